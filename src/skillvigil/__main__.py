@@ -1,0 +1,3 @@
+from skillvigil.cli import main
+
+main()

@@ -1,0 +1,215 @@
+"""The frozen values that the stages hand on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Status = Literal["pass", "fail", "flaky", "error", "skip"]
+Blame = Literal["skill", "case", "agent", "judge", "environment"]
+Symptom = Literal[
+    "success",
+    "auth-failure",
+    "network-error",
+    "cli-missing",
+    "wrong-output",
+    "timeout",
+    "partial-success",
+    "unknown",
+]
+SkipKind = Literal["forced", "deprecated", "login", "side-effects", "requirement", "budget", "case"]
+
+WORST_FIRST: tuple[Status, ...] = ("fail", "error", "flaky", "pass", "skip")
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What a skill says of itself that decides whether it can be tested."""
+
+    programs: tuple[str, ...] = ()
+    any_program: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    mcp_servers: tuple[str, ...] = ()
+    systems: tuple[str, ...] = ()
+    login: bool = False
+    side_effects: bool = False
+    deprecated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    path: str  # from the repository's root, with slashes: the skill's identity
+    folder: Path
+    file: Path
+    description: str = ""
+    body: str = ""
+    needs: Needs = Needs()
+    model_invocable: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class CheckSpec:
+    """A check as written. `grading.checks` gives it its meaning."""
+
+    id: str
+    type: str
+    options: Mapping[str, Any]
+    file: Path | None = None
+    place: tuple[str | int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CaseFile:
+    source: Path
+    target: str  # from the workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    prompt: str
+    expect: tuple[str, ...] = ()
+    background: str = ""  # an expected result in prose, beside the criteria in `expect`
+    checks: tuple[CheckSpec, ...] = ()
+    files: tuple[CaseFile, ...] = ()
+    negative: bool = False
+    timeout: float | None = None
+    folder: Path | None = None  # where its check scripts live
+    problem: str | None = None  # why it cannot run
+
+    @property
+    def judged(self) -> bool:
+        return bool(self.expect) or not self.checks
+
+    @property
+    def tests_triggering(self) -> bool:
+        """The agent must pick the skill, or leave it, by its description alone."""
+        return any(check.type in ("skill_used", "skill_not_used") for check in self.checks)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["user", "agent"]
+    text: str
+    at: float = 0  # seconds since the epoch
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    tool: str
+    args: Mapping[str, Any]
+    output: str
+    is_error: bool = False
+    command: str | None = None  # set when the tool is a shell
+    exit_code: int | None = None
+    skill: str | None = None  # the path of the skill that this loaded
+    duration_sec: float = 0
+    at: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Anything else that happened in a trial. It is kept in the log under its own name."""
+
+    event: str
+    data: Mapping[str, Any] = field(default_factory=dict)
+    at: float = 0
+
+
+Event = Message | ToolUse | Notice
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """Something other than the skill that kept a trial from a verdict."""
+
+    blame: Blame
+    reason: str
+    provider: bool = False  # a model's provider failed
+    fatal: bool = False  # and will for every later trial
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    """What one agent did in one trial, with secrets already masked."""
+
+    events: tuple[Event, ...] = ()
+    started_at: float = 0
+    duration_sec: float = 0
+    limit_sec: float = 0  # 0 for none
+    timed_out: bool = False
+    fault: Fault | None = None
+    usage: Usage = Usage()
+
+    @property
+    def answers(self) -> str:
+        return "\n\n".join(e.text for e in self.events if isinstance(e, Message) and e.role == "agent")
+
+    @property
+    def tools(self) -> list[ToolUse]:
+        return [event for event in self.events if isinstance(event, ToolUse)]
+
+    @property
+    def commands(self) -> list[ToolUse]:
+        return [tool for tool in self.tools if tool.command is not None]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    id: str
+    passed: bool
+    detail: str
+    type: str = ""
+    cannot_run: Blame | None = None  # whose fault it is, if the check gave no answer
+
+
+@dataclass(frozen=True, slots=True)
+class Criterion:
+    text: str
+    met: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A judge's reply, after its quote was found in the transcript."""
+
+    verdict: Literal["pass", "fail", "skip"]
+    symptom: Symptom
+    reason: str
+    confidence: float
+    quote: str
+    criteria: tuple[Criterion, ...] = ()
+    advisory: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: Status
+    symptom: Symptom = "unknown"
+    blame: Blame | None = None
+    reason: str = ""
+    evidence: str = ""
+    skip_kind: SkipKind | None = None
+    advisory: bool = False
+
+
+def skipped(kind: SkipKind, reason: str) -> Outcome:
+    return Outcome("skip", reason=reason, skip_kind=kind)
+
+
+def untested(blame: Blame, reason: str, symptom: Symptom = "unknown") -> Outcome:
+    return Outcome("error", symptom, blame, reason)

@@ -1,0 +1,44 @@
+"""Exit codes, and the errors that reach a user as a message."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    UNTESTED = 3
+    INTERNAL = 4
+    INTERRUPTED = 130
+
+
+class SkillvigilError(Exception):
+    """Its text is the whole message: no traceback is shown."""
+
+    exit_code = Exit.INTERNAL
+
+
+class UsageError(SkillvigilError):
+    """Wrong usage or configuration."""
+
+    exit_code = Exit.USAGE
+
+
+class InputError(UsageError):
+    """A file that cannot be used, with the place and the cause."""
+
+    def __init__(self, file: object, cause: str, line: int | None = None) -> None:
+        super().__init__(f"{file}:{line}: {cause}" if line else f"{file}: {cause}")
+        self.file = str(file)
+        self.cause = cause
+        self.line = line
+
+
+class LimitError(InputError):
+    """A file or folder past one of the stated limits."""
+
+
+class EnvironmentFault(SkillvigilError):
+    """The machine let us down: set-up, the sandbox, the disk or a listed service."""
+
+    exit_code = Exit.UNTESTED

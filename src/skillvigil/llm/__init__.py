@@ -1,0 +1,17 @@
+"""Models behind the OpenAI API."""
+
+from skillvigil.llm.client import OPENAI_URL, Client, Endpoint
+from skillvigil.llm.types import ChatMessage, Model, ProviderError, Reply, Request, Tool, ToolCall
+
+__all__ = [
+    "OPENAI_URL",
+    "ChatMessage",
+    "Client",
+    "Endpoint",
+    "Model",
+    "ProviderError",
+    "Reply",
+    "Request",
+    "Tool",
+    "ToolCall",
+]

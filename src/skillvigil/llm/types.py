@@ -1,0 +1,77 @@
+"""What is asked of a model and what comes back, whichever API carries it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from skillvigil.domain import Usage
+from skillvigil.errors import Exit, SkillvigilError
+
+ChatMessage = dict[str, Any]
+
+
+class ProviderError(SkillvigilError):
+    """A request got no usable reply. If `fatal`, no later request will either."""
+
+    exit_code = Exit.UNTESTED
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        fatal: bool = False,
+        transient: bool = False,
+        status: int | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(reason)
+        self.fatal = fatal
+        self.transient = transient
+        self.status = status
+        self.retry_after = retry_after
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    role: str  # sent as X-Skillvigil-Role
+    messages: Sequence[ChatMessage]  # in the shape of Chat Completions, whichever API carries them
+    tools: Sequence[Tool] = ()
+    schema: Mapping[str, Any] | None = None  # constrains the reply's text
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the request's body
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, as the model wrote it
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    cut_short: bool = False  # the output limit or a content filter ended it
+    echo: Mapping[str, Any] = field(default_factory=dict)  # what the provider wants back next time
+
+    def as_message(self) -> ChatMessage:
+        message: ChatMessage = {"role": "assistant", "content": self.text or (None if self.calls else "")}
+        if self.calls:
+            message["tool_calls"] = [
+                {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+                for c in self.calls
+            ]
+        return {**message, **self.echo}
+
+
+class Model(Protocol):
+    async def complete(self, request: Request) -> Reply:
+        """The model's reply, or `ProviderError`."""

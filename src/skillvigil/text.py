@@ -1,0 +1,60 @@
+"""Small operations on untrusted text."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def cut_mark(omitted: int) -> str:
+    return f"\n[... {omitted:,} bytes cut ...]\n"
+
+
+def cut_middle(text: str, limit: int) -> str:
+    """At most `limit` bytes of the text's two ends, with a mark in between."""
+    if len(text) * 4 <= limit:
+        return text
+    data = text.encode(errors="replace")
+    if len(data) <= limit:
+        return text
+    end = max(1, (limit - len(cut_mark(len(data)))) // 2)
+    head, tail = data[:end].decode(errors="ignore"), data[-end:].decode(errors="ignore")
+    return head + cut_mark(len(data) - 2 * end) + tail
+
+
+def fold(text: str) -> str:
+    return " ".join(text.split())
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = fold(printable(text[: limit * 20]))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def printable(text: str) -> str:
+    """Without what a terminal would obey or XML would refuse."""
+    return _UNPRINTABLE.sub("", _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
+
+
+def encodable(text: str) -> str:
+    """JSON and file names can carry lone surrogates, which UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    nearest = get_close_matches(word.lower(), list(known), n=1, cutoff=0.5)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def glob_matches(path: str, pattern: str) -> bool:
+    """`*` crosses slashes, `**/` may be empty, and `dir/**` takes in `dir` itself."""
+    pattern = pattern.removeprefix("./").rstrip("/") or "."
+    forms = {pattern, pattern.replace("**/", "")}
+    return path == pattern or any(fnmatchcase(path, f) or fnmatchcase(path + "/", f) for f in forms)
