@@ -1,0 +1,38 @@
+"""The embedded model: a small one on this machine's CPU, with no key.
+
+Only the child processes import the packages of the `local` extra.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.util import find_spec
+
+from skillvigil import llm
+from skillvigil.errors import UsageError
+from skillvigil.local import children
+from skillvigil.local.model import LocalModel
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "filelock", "numpy", "tqdm")
+# A full context takes minutes to read on two cores. A trial has a limit of its own.
+_REQUEST_TIMEOUT = 900
+
+
+@asynccontextmanager
+async def open_model(name: str) -> AsyncIterator[llm.Model]:
+    """Serves `local` or `local:NAME` until the block ends, fetching it on first use."""
+    source = DEFAULT_MODEL if name == "local" else name.removeprefix("local:")
+    if not source:
+        raise UsageError("`local:` needs a hub model or a file after it, as in local:OWNER/MODEL")
+    if missing := [package for package in _EXTRA if find_spec(package) is None]:
+        raise UsageError(
+            f"the embedded model needs the `local` extra ({missing[0]} is missing). "
+            "In a clone of skillvigil, run: pip install '.[local]'"
+        )
+    weights = await children.fetch(source)
+    async with children.serve(weights) as (url, key):
+        client = llm.Client(llm.Endpoint(url, key, api="chat", retries=0, request_timeout=_REQUEST_TIMEOUT))
+        try:
+            yield LocalModel(client.model(name))
+        finally:
+            await client.close()

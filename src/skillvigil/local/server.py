@@ -1,0 +1,36 @@
+"""The child process that serves a GGUF file with llama.cpp."""
+
+import os
+
+import xllamacpp
+
+from skillvigil.local.lifeline import Lifeline
+
+CONTEXT_TOKENS = 8192
+
+
+def main() -> None:
+    parent = Lifeline()
+    params = xllamacpp.CommonParams()
+    params.model.path = parent.order["weights"]
+    params.api_keys = [parent.order["key"]]
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.ui = params.endpoint_slots = False
+    params.n_ctx = CONTEXT_TOKENS
+    params.ctx_shift = False  # an overflow is an error, never a silent cut
+    params.n_gpu_layers = 0
+    params.cache_ram_mib = 1024  # keeps the agent's prompt while the judge has the slot
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    params.verbosity = 1
+    server = xllamacpp.Server(params)
+    parent.answer(url=server.listening_address)
+
+
+def _threads() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, 8)  # beyond that, memory is the limit
+
+
+if __name__ == "__main__":
+    main()
