@@ -20,10 +20,15 @@ MAX_NESTING = 64
 MAX_EXPANDED = 4 * MAX_BYTES
 
 Place = Sequence[str | int]
-Texts = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
 M = TypeVar("M", bound=BaseModel)
+
+
+def listed(value: Any) -> Any:
+    """Where a list is expected, one text is a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
 
 
 class Strict(BaseModel):
@@ -44,6 +49,17 @@ class Strict(BaseModel):
                     "unknown_key", "unknown key '{key}'{hint}", {"key": key, "hint": hint}
                 )
         return {key: value for key, value in data.items() if value is not None}
+
+
+class Lenient(BaseModel):
+    """A part of another tool's file: unknown keys are kept in `model_extra`, for a warning."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: Any) -> Any:
+        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
 
 
 class _Loader(yaml.CSafeLoader):
@@ -108,13 +124,9 @@ def parse_yaml(text: str, file: Path, first_line: int = 1) -> Any:
             cause += f" ({error.context}{began})"
         if mark and "\t" in "".join(text.split("\n")[mark.line : mark.line + 1])[: mark.column + 1]:
             cause += "; indent with spaces, not tabs"
-        raise InputError(shown(file), f"invalid YAML: {cause}", mark and mark.line + first_line) from None
-    except (
-        yaml.YAMLError,
-        ValueError,
-        LookupError,
-        AttributeError,
-    ) as error:  # a tag such as !!int can raise these
+        line = mark.line + first_line if mark else None
+        raise InputError(shown(file), f"invalid YAML: {cause}", line) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # from tags like !!int
         raise InputError(shown(file), f"invalid YAML: {str(error).splitlines()[0]}") from None
 
 
@@ -202,7 +214,7 @@ def _refuse_bombs(text: str, file: Path, first_line: int) -> None:
     opened: list[tuple[str | None, int]] = []  # anchor, and the size before it
     heights = [0]
     for event in yaml.parse(text, _Loader):
-        line = event.start_mark.line + first_line
+        line = first_line + (event.start_mark.line if event.start_mark else 0)
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, size))
             heights.append(0)

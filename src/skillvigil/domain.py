@@ -46,6 +46,19 @@ class Skill:
     body: str = ""
     needs: Needs = Needs()
     model_invocable: bool = True
+    loose: bool = False  # a folder of cases that belong to no one skill
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """All that grading knows of a skill. A run stores it, so that it can be graded again anywhere."""
+
+    name: str
+    path: str
+    description: str
+    body: str
+    done_when: str = ""
+    scripts: tuple[str, ...] = ()  # from the skill's folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +99,10 @@ class Case:
     def tests_triggering(self) -> bool:
         """The agent must pick the skill, or leave it, by its description alone."""
         return any(check.type in ("skill_used", "skill_not_used") for check in self.checks)
+
+    @property
+    def must_not_trigger(self) -> bool:
+        return any(check.type == "skill_not_used" and not check.options for check in self.checks)
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,6 +32,9 @@ class Masker:
             text = text.replace(form, MASK)
         return self._encoded.sub(MASK, text) if self._encoded else text
 
+    def all(self, texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(self, texts))
+
     def within(self, value: Any) -> Any:
         """A JSON value with every string in it masked."""
         if isinstance(value, str):

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
+MAX_SHOWN = 32 * 1024  # of one tool's output, to a model
+
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -37,6 +39,11 @@ def one_line(text: str, limit: int = 200) -> str:
 def printable(text: str) -> str:
     """Without what a terminal would obey or XML would refuse."""
     return _UNPRINTABLE.sub("", _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
+
+
+def for_log(text: str) -> str:
+    """Printable, and with nothing that GitHub's runner would take for a command."""
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", printable(text).replace("##[", "## ["))
 
 
 def encodable(text: str) -> str:

@@ -1,6 +1,7 @@
 """Models behind the OpenAI API."""
 
 from skillvigil.llm.client import OPENAI_URL, Client, Endpoint
+from skillvigil.llm.health import check_health
 from skillvigil.llm.types import ChatMessage, Model, ProviderError, Reply, Request, Tool, ToolCall
 
 __all__ = [
@@ -14,4 +15,5 @@ __all__ = [
     "Request",
     "Tool",
     "ToolCall",
+    "check_health",
 ]

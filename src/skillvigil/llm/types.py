@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from skillvigil.domain import Usage
+from skillvigil.domain import Blame, Fault, Usage
 from skillvigil.errors import Exit, SkillvigilError
 
 ChatMessage = dict[str, Any]
@@ -29,6 +29,10 @@ class ProviderError(SkillvigilError):
         self.transient = transient
         self.status = status
         self.retry_after = retry_after
+
+    def as_fault(self, blame: Blame) -> Fault:
+        """A refusal of one request, for its length say, is no sign that the provider is down."""
+        return Fault(blame, str(self), provider=self.transient or self.fatal, fatal=self.fatal)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,141 @@
+"""Our own agent: a model, two tools and a loop."""
+
+import json
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib.resources import files
+from typing import Any
+
+from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentSpec, Connect, Say, Task
+from skillvigil.agents.recorder import Recorder
+from skillvigil.domain import Message, ToolUse
+from skillvigil.llm import ChatMessage, Model, Request, Tool, ToolCall, check_health
+from skillvigil.sandbox.capture import Capture
+from skillvigil.sandbox.workspace import Workspace
+from skillvigil.text import MAX_SHOWN, cut_middle, did_you_mean, one_line
+
+_INSTRUCTIONS = files(__package__).joinpath("builtin.md").read_text(encoding="utf-8")
+
+
+def _tool(name: str, argument: str, description: str) -> Tool:
+    shape = {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
+    return Tool(name, description, {**shape, "additionalProperties": False})
+
+
+TOOLS = (
+    _tool("load_skill", "name", "Read a skill's instructions, and learn which folder it is in."),
+    _tool("bash", "command", "Run a shell command, and get its output and exit code."),
+)
+
+
+class Builtin:
+    def __init__(self, spec: AgentSpec, connect: Connect) -> None:
+        self._open = partial(connect, spec.model, spec.base_url, spec.key_env)
+
+    async def check_health(self) -> None:
+        await check_health(await self._open())
+
+    @asynccontextmanager
+    async def session(self, task: Task, workspace: Workspace, recorder: Recorder) -> AsyncIterator[Say]:
+        yield _Conversation(await self._open(), task, workspace, recorder).say
+
+
+class _Conversation:
+    def __init__(self, model: Model, task: Task, workspace: Workspace, recorder: Recorder) -> None:
+        self._model = model
+        self._task = task
+        self._workspace = workspace
+        self._recorder = recorder
+        self._messages: list[ChatMessage] = [
+            {"role": "system", "content": recorder.mask(system_prompt(task))}
+        ]
+        self._calls = 0
+
+    async def say(self, text: str) -> None:
+        mask = self._recorder.mask
+        self._messages.append({"role": "user", "content": mask(text)})
+        while True:
+            reply = await self._model.complete(Request("agent", self._messages, TOOLS))
+            self._recorder.usage += reply.usage
+            self._messages.append(mask.within(reply.as_message()))
+            if reply.text.strip():
+                self._recorder.add(Message("agent", reply.text))
+            if reply.cut_short:
+                raise AgentError("the model's reply was cut short by its output limit or a content filter")
+            if not reply.calls:
+                return
+            for call in reply.calls:
+                result = mask(await self._use(call))
+                self._messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+
+    async def _use(self, call: ToolCall) -> str:
+        self._calls += 1
+        if self._calls > MAX_TOOL_CALLS:
+            raise AgentError(f"the agent went past the limit of {MAX_TOOL_CALLS} tool calls")
+        match call.name, _arguments(call):
+            case "bash", {"command": str(command)} if "\0" not in command:
+                return await self._bash(command)
+            case "load_skill", {"name": str(name)}:
+                return self._load_skill(name)
+        advice = 'Error: the tools are load_skill {"name": text} and bash {"command": text}.'
+        self._recorder.add(ToolUse(call.name, {"arguments": call.arguments}, advice, is_error=True))
+        return advice
+
+    def _load_skill(self, name: str) -> str:
+        skill = self._task.loadable.get(name.strip())
+        if not skill:
+            hint = did_you_mean(name[:200], (skill.name for skill in self._task.listed))
+            answer = f"Error: there is no skill named {name!r}{hint}"
+            self._recorder.add(ToolUse("load_skill", {"name": name}, answer, is_error=True))
+            return answer
+        folder = str(self._workspace.place_of(skill.folder))
+        also = " ($SKILL_DIR)" if skill.folder == self._workspace.layout.skill else ""
+        body = skill.body.replace("{baseDir}", folder).replace("${CLAUDE_SKILL_DIR}", folder)
+        answer = f"Skill: {skill.name}\nFolder: {folder}{also}\nIts relative paths start there.\n\n{body}"
+        self._recorder.add(ToolUse("load_skill", {"name": name}, answer, skill=skill.path))
+        return answer
+
+    async def _bash(self, command: str) -> str:
+        if not self._workspace.started:
+            with self._recorder.off_the_clock():
+                await self._workspace.start()
+        capture, code = Capture(self._recorder.mask), None
+        at, began = time.time(), time.monotonic()
+        try:
+            code = await self._workspace.shell(command, capture)
+        finally:  # a command that the clock ended is evidence too
+            output = capture.text()
+            self._recorder.add(
+                ToolUse(
+                    "bash",
+                    {"command": command},
+                    output,
+                    is_error=code != 0,
+                    command=command,
+                    exit_code=code,
+                    duration_sec=round(time.monotonic() - began, 3),
+                    at=at,
+                )
+            )
+        ending = f"\n[exit code {code}]" if code else ""
+        return (cut_middle(output, MAX_SHOWN - len(ending)) or "[no output]") + ending
+
+
+def system_prompt(task: Task) -> str:
+    lines = [_INSTRUCTIONS, "Skills:"]
+    lines += (f"- {skill.name}: {one_line(skill.description, 1024)}" for skill in task.listed)
+    lines += ["", f"Today is {task.today}."]
+    if task.intended:
+        lines.append(f"The user has the skill {task.intended.name} in mind.")
+    if task.files:
+        lines.append(f"In your working folder: {', '.join(task.files)}")
+    return "\n".join(lines)
+
+
+def _arguments(call: ToolCall) -> Any:
+    try:
+        return json.loads(call.arguments, strict=False)
+    except (ValueError, RecursionError):
+        return None

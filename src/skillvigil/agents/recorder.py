@@ -1,0 +1,74 @@
+"""Collects a transcript as it happens, masked, and keeps the trial's clock."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
+
+from skillvigil.domain import Event, Fault, Message, ToolUse, Transcript, Usage
+from skillvigil.masking import Masker
+
+
+class Recorder:
+    def __init__(self, mask: Masker, limit: float) -> None:
+        self.mask = mask
+        self.usage = Usage()
+        self._limit = limit
+        self._events: list[Event] = []
+        self._started_at = time.time()
+        self._duration = 0.0
+        self._clock: asyncio.Timeout | None = None
+
+    def add(self, event: Event) -> None:
+        event = replace(event, at=event.at or time.time())
+        if isinstance(event, Message):
+            event = replace(event, text=self.mask(event.text))
+        elif isinstance(event, ToolUse):
+            event = replace(
+                event,
+                tool=self.mask(event.tool),
+                args=self.mask.within(event.args),
+                output=self.mask(event.output),
+                command=self.mask.within(event.command),
+            )
+        else:
+            event = replace(event, data=self.mask.within(event.data))
+        self._events.append(event)
+
+    @asynccontextmanager
+    async def on_the_clock(self) -> AsyncIterator[None]:
+        """Ends its body, quietly, at the trial's limit."""
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(self._limit or None) as self._clock:
+                yield
+        except TimeoutError:
+            if not (self._clock and self._clock.expired()):
+                raise
+        finally:
+            self._duration += time.monotonic() - began
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For our own work, such as copying files, which is no measure of the skill."""
+        assert self._clock
+        deadline, began = self._clock.when(), time.monotonic()
+        self._clock.reschedule(None)
+        try:
+            yield
+        finally:
+            paused = time.monotonic() - began
+            self._duration -= paused
+            self._clock.reschedule(deadline and deadline + paused)
+
+    def transcript(self, fault: Fault | None) -> Transcript:
+        return Transcript(
+            events=tuple(self._events),
+            started_at=self._started_at,
+            duration_sec=round(self._duration, 3),
+            limit_sec=self._limit,
+            timed_out=bool(self._clock and self._clock.expired()),
+            fault=fault and replace(fault, reason=self.mask(fault.reason)),
+            usage=self.usage,
+        )

@@ -1,0 +1,73 @@
+"""The command line: it parses and prints. Each command is one file, and one line below."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from skillvigil import __version__
+from skillvigil.errors import Exit, SkillvigilError
+
+COMMANDS = {
+    "run": "Test skills with an agent, and say which are broken.",
+    "plan": "Show what would run and what is skipped, with no model call.",
+    "report": "Merge run folders and print a report.",
+    "grade": "Judge a run's stored trials again, with no agent call.",
+}
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is called, so that `--help` is instant."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        command.help = command.help or COMMANDS[cmd_name]
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group("skillvigil", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="skillvigil")
+def cli() -> None:
+    """Continuous QA for Agent Skills: an issue only when a skill is really broken, with proof."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    sys.exit(_exit_code())
+
+
+def _exit_code() -> int:
+    try:
+        return int(cli.main(prog_name="skillvigil", standalone_mode=False) or Exit.OK)
+    except click.ClickException as error:
+        error.show()
+        return Exit.USAGE
+    except (click.Abort, KeyboardInterrupt):
+        return Exit.INTERRUPTED
+    except SkillvigilError as error:
+        _complain(str(error))
+        return error.exit_code
+    except Exception as error:
+        if os.environ.get("SKILLVIGIL_DEBUG"):
+            raise
+        _complain(
+            f"a fault in skillvigil: {error!r}. Please report it; SKILLVIGIL_DEBUG=1 shows where it is."
+        )
+        return Exit.INTERNAL
+
+
+def _complain(message: str) -> None:
+    from skillvigil.text import for_log
+
+    click.echo(f"Error: {for_log(message)}", err=True)

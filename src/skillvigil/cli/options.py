@@ -1,0 +1,80 @@
+"""Flags that several commands share. None has a default here: the settings hold those."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+option = partial(click.option, show_envvar=True)
+
+
+def group(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value not in (None, (), "")}
+
+
+def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if not value:
+        return None
+    parts = re.fullmatch(r"(\d{1,9})/(\d{1,9})", value.strip())
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise click.BadParameter(f"{value!r} is not I/N with I from 1 to N, such as 2/4")
+    if int(parts[2]) > 256:
+        raise click.BadParameter(f"{parts[2]} is past the limit of 256 shards")
+    return int(parts[1]), int(parts[2])
+
+
+path = click.argument("path", default=".", type=click.Path(exists=True, path_type=Path))
+config = option("--config", type=FILE, help="Settings, in place of skillvigil.yml.")
+
+selection = group(
+    option("--skill", "skills", metavar="NAME", multiple=True, help="A name, path or glob. Repeatable."),
+    option(
+        "--case", "cases", metavar="GLOB", multiple=True, envvar="CASE_GLOB", help="Cases, by id. Repeatable."
+    ),
+    option(
+        "--cases-per-skill", type=click.IntRange(1), metavar="N", help="Only the first N cases of a skill."
+    ),
+    option("--changed-since", metavar="REF", help="Only skills that changed since this git revision."),
+    option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1."),
+    config,
+    option("--overrides", type=FILE, help="Overrides in k-skill's format."),
+    option("--cases", "cases_dir", type=FOLDER, help="Run this folder's loose cases instead."),
+)
+
+agents = option(
+    "--agent", metavar="NAME", multiple=True, envvar="PROVIDERS", help="Repeatable. Default: builtin."
+)
+
+models = group(
+    option("--model", metavar="NAME", help="The agent's model, or `local`. Default: gpt-5.5."),
+    option(
+        "--judge-model", metavar="NAME", envvar="JUDGE_MODEL", help="Default: gpt-5.5, or the local model."
+    ),
+    option("--base-url", metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible endpoint."),
+    option("--judge-base-url", metavar="URL", help="The judge's endpoint. Default: --base-url."),
+    option("--api", type=click.Choice(["auto", "chat", "responses"]), help="Which API. Default: auto."),
+    option(
+        "--parallel", type=click.IntRange(1, 1024), metavar="N", envvar="MAX_PARALLEL", help="Default: 4."
+    ),
+    option(
+        "--timeout",
+        type=click.FloatRange(0, 1e7),
+        metavar="SECONDS",
+        envvar="CASE_TIMEOUT_SEC",
+        help="For each trial; 0 for none. Default: 180.",
+    ),
+)
+
+sandbox = option("--sandbox", type=click.Choice(["auto", "bwrap", "none"]), help="Default: auto.")

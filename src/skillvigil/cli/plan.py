@@ -1,0 +1,70 @@
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillvigil.cli import options
+from skillvigil.cli.planning import plan_from
+from skillvigil.engine.estimate import estimate_tokens
+from skillvigil.engine.matrix import matrix
+from skillvigil.engine.plan import Plan
+from skillvigil.engine.staging import masker_for
+from skillvigil.text import count, for_log, one_line
+
+
+@click.command("plan")
+@options.path
+@options.selection
+@options.agents
+@click.option("--json", "as_json", is_flag=True, help="Print the skills and their cases as JSON.")
+@click.option("--matrix", "as_matrix", is_flag=True, help="Print a GitHub Actions matrix of shards.")
+@click.option(
+    "--shards", type=click.IntRange(1, 256), metavar="N", help="With --matrix. Default: one a skill."
+)
+def command(path: Path, as_json: bool, as_matrix: bool, shards: int | None, **flags: Any) -> None:
+    if as_matrix and (as_json or flags["shard"]):
+        raise click.UsageError("--matrix goes with neither --json nor --shard")
+    plan = plan_from(path, flags)
+    mask = masker_for(plan, os.environ)
+    if as_matrix:
+        click.echo(json.dumps(matrix(plan, shards)))
+    elif as_json:
+        click.echo(json.dumps(mask.within(_as_data(plan)), ensure_ascii=False, indent=1))
+    else:
+        click.echo(for_log(mask("\n".join(_lines(plan)))))
+
+
+def _as_data(plan: Plan) -> dict[str, Any]:
+    skills = [
+        {
+            "name": target.skill.name,
+            "path": target.skill.path,
+            "skip": target.skip,
+            "problem": target.facts.unreadable or (target.facts.fault and target.facts.fault.reason),
+            "cases": [
+                {"id": case.id, "prompt": case.prompt, "problem": case.problem} for case in target.cases
+            ],
+        }
+        for target in plan.targets
+    ]
+    return {"skills": skills, "estimated_tokens": estimate_tokens(plan)}
+
+
+def _lines(plan: Plan) -> Iterator[str]:
+    width = min(60, max((len(target.skill.path) for target in plan.targets), default=0))
+    for target in plan.targets:
+        path = one_line(target.skill.path if target.skill.path != "." else target.skill.name).ljust(width)
+        if runnable := target.runnable:
+            ids = one_line(", ".join(case.id for case in runnable), 60)
+            yield f"run    {path}  {count(len(runnable), 'case')}: {ids}"
+        for outcome in dict.fromkeys(filter(None, map(target.decided, target.cases))):
+            yield f"{outcome.status:6} {path}  {one_line(outcome.evidence or outcome.reason, 600)}"
+    cases = sum(len(target.runnable) for target in plan.targets)
+    skips = sum(bool(target.skip) for target in plan.targets)
+    yield (
+        f"\n{count(len(plan.targets), 'skill')}, {skips:,} skipped; {count(cases, 'case')} to run, "
+        f"for roughly {estimate_tokens(plan):,} tokens"
+    )

@@ -1,0 +1,36 @@
+"""From flags to a plan."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillvigil.agents import agent_spec
+from skillvigil.cli.options import given
+from skillvigil.engine.plan import Plan, make_plan
+from skillvigil.engine.project import open_project
+from skillvigil.engine.selection import Selection
+from skillvigil.settings import Settings
+from skillvigil.text import for_log, one_line
+
+_MOST_WARNINGS = 30
+
+
+def plan_from(path: Path, flags: Mapping[str, Any]) -> Plan:
+    values = given(flags)
+    selection = Selection(**{f.name: values.pop(f.name) for f in fields(Selection) if f.name in values})
+    if "agent" in values:
+        values["agent"] = tuple(name for names in values["agent"] for name in names.split(",") if name)
+    chosen = {name: value for name, value in values.items() if name in Settings.model_fields}
+    project = open_project(path, values.get("config"), values.get("overrides"), chosen)
+    for name in project.settings.agent:
+        agent_spec(name, project.settings)  # an unknown one is wrong usage, before anything is written
+    plan = make_plan(project, selection, os.environ)
+    for warning in plan.warnings[:_MOST_WARNINGS]:
+        click.echo(f"Warning: {for_log(one_line(warning, 600))}", err=True)
+    if len(plan.warnings) > _MOST_WARNINGS:
+        click.echo(f"Warning: and {len(plan.warnings) - _MOST_WARNINGS:,} more", err=True)
+    return plan

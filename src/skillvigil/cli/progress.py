@@ -1,0 +1,70 @@
+"""Shows a run as it goes: a live line on a terminal, plain lines anywhere else."""
+
+import asyncio
+import shutil
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from skillvigil.records.formats import CaseRecord
+from skillvigil.records.results import Key
+from skillvigil.reports.terminal import badge
+from skillvigil.text import for_log, one_line
+
+_CLEAR_LINE = "\r\x1b[K"
+_SPINNER = "|/-\\"
+
+
+class ConsoleProgress:
+    def __init__(self, total: int, name_agents: bool) -> None:
+        self._total = total
+        self._name_agents = name_agents
+        self._done = 0
+        self._running: dict[Key, tuple[str, float]] = {}
+        self._live = sys.stderr.isatty()
+        self._next_frame: asyncio.TimerHandle | None = None
+
+    def note(self, text: str) -> None:
+        self._print(text)
+
+    def started(self, key: Key, name: str, trial: int) -> None:
+        self._running[key] = (
+            self._label(key, name) + (f" (try {trial})" if trial > 1 else ""),
+            time.monotonic(),
+        )
+        self._draw()
+
+    def finished(self, key: Key, name: str, case: CaseRecord) -> None:
+        self._running.pop(key, None)
+        self._done += 1
+        if case.trials:
+            counter = f"[{self._done:{len(str(self._total))}}/{self._total}]"
+            self._print(f"{counter} {badge(case.status)} {self._label(key, name)}  {case.duration_sec:.1f} s")
+
+    def close(self) -> None:
+        self._write(_CLEAR_LINE * self._live)
+
+    def _label(self, key: Key, name: str) -> str:
+        return for_log(one_line(f"{name} / {key[1]}" + f" with {key[2]}" * self._name_agents))
+
+    def _print(self, line: str) -> None:
+        self._write(f"{_CLEAR_LINE * self._live}{line}\n")
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._next_frame:
+            self._next_frame.cancel()
+        if not (self._live and self._running):
+            return
+        now = time.monotonic()
+        running = ", ".join(f"{label} {now - since:.0f} s" for label, since in self._running.values())
+        line = f"{_SPINNER[int(now * 5) % len(_SPINNER)]} {self._done}/{self._total}  {running}"
+        # Wrapping is off for this line, since wide characters take more columns than their count.
+        self._write(f"{_CLEAR_LINE}\x1b[?7l{line[: shutil.get_terminal_size().columns - 1]}\x1b[?7h")
+        self._next_frame = asyncio.get_running_loop().call_later(0.2, self._draw)
+
+    def _write(self, text: str) -> None:
+        with suppress(OSError):  # a closed pipe must not end the run
+            click.echo(text, nl=False, err=True)

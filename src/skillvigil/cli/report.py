@@ -1,0 +1,15 @@
+from pathlib import Path
+
+import click
+
+from skillvigil.cli import options
+from skillvigil.records.merge import load_runs
+from skillvigil.reports import REPORTS
+
+
+@click.command("report")
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=options.FOLDER)
+@click.option("--format", "kind", type=click.Choice(list(REPORTS)), default="markdown", show_default=True)
+def command(folders: tuple[Path, ...], kind: str) -> None:
+    _, render = REPORTS[kind]
+    click.echo(render(load_runs(folders)), nl=False)

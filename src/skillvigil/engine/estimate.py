@@ -1,0 +1,25 @@
+"""A rough count of the tokens that a plan will spend, if every case passes at its first trial."""
+
+from skillvigil.engine.catalog import SIBLINGS
+from skillvigil.engine.plan import Plan
+
+_BYTES_A_TOKEN = 4
+_AGENT_CALLS = 3  # load the skill, run a command, answer
+_OUR_PROMPTS = 1_500  # bytes of instructions and tools, in each call
+_JUDGE_PROMPT = 3_000
+_TRANSCRIPT = 4_000
+
+
+def estimate_tokens(plan: Plan) -> int:
+    skills, settings = plan.project.skills, plan.project.settings
+    listed = min(len(skills), 1 + (SIBLINGS if settings.siblings is None else settings.siblings))
+    catalog = listed * sum(len(skill.description.encode()) for skill in skills) // len(skills)
+    size = 0
+    for target in plan.targets:
+        body = len(target.skill.body.encode())
+        for case in target.runnable:
+            size += _AGENT_CALLS * (_OUR_PROMPTS + catalog + len(case.prompt.encode()))
+            size += (_AGENT_CALLS - 1) * body + _TRANSCRIPT
+            size += (_JUDGE_PROMPT + body + _TRANSCRIPT) * case.judged
+    tokens = size * len(set(settings.agent)) // _BYTES_A_TOKEN
+    return int(float(f"{tokens:.2g}"))

@@ -1,0 +1,45 @@
+"""When a run stops starting trials: its budget is spent, or a provider is gone."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from skillvigil.domain import Blame, Fault, Outcome, Usage, skipped, untested
+
+FAILURES_IN_A_ROW = 10
+
+
+@dataclass(slots=True)
+class Budget:
+    max_trials: int | None
+    max_tokens: int | None
+    trials: int = 0
+    usage: Usage = field(default_factory=Usage)
+
+    def spent(self) -> Outcome | None:
+        if self.max_trials is not None and self.trials >= self.max_trials:
+            return skipped("budget", f"over budget: --max-trials {self.max_trials}")
+        if self.max_tokens is not None and self.usage.total >= self.max_tokens:
+            return skipped("budget", f"over budget: --max-tokens {self.max_tokens}")
+        return None
+
+
+@dataclass(slots=True)
+class Breaker:
+    """Its parties are the judge (None) and each agent, so that one agent's dead key spares the others."""
+
+    _tripped: dict[str | None, Outcome] = field(default_factory=dict)
+    _failures: Counter[str | None] = field(default_factory=Counter)
+
+    def stops(self, agent: str) -> Outcome | None:
+        return self._tripped.get(None) or self._tripped.get(agent)
+
+    def trip(self, party: str | None, blame: Blame, reason: str) -> None:
+        self._tripped.setdefault(party, untested(blame, f"the run was stopped: {reason}"))
+
+    def note(self, party: str | None, fault: Fault | None) -> None:
+        self._failures[party] = self._failures[party] + 1 if fault and fault.provider else 0
+        if fault and fault.fatal:
+            self.trip(party, fault.blame, fault.reason)
+        elif fault and self._failures[party] >= FAILURES_IN_A_ROW:
+            reason = f"{FAILURES_IN_A_ROW} provider failures in a row; the last: {fault.reason}"
+            self.trip(party, fault.blame, reason)

@@ -1,0 +1,149 @@
+"""What a run will do. Planning calls no model and starts no skill's code."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from functools import cache
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from skillvigil.documents import problem_at, shown
+from skillvigil.domain import Case, Fault, Outcome, Skill
+from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables
+from skillvigil.engine.project import Project
+from skillvigil.engine.selection import Selection, assign_shards, changed_skills, chosen_cases, named_skills
+from skillvigil.errors import InputError, LimitError, UsageError
+from skillvigil.grading.checks import build_check
+from skillvigil.grading.status import Facts, decide
+from skillvigil.sandbox.environment import key_variables, own_secrets
+from skillvigil.settings import SkillSettings
+from skillvigil.skills.cases import load_cases
+from skillvigil.skills.reading import check_size
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A skill, with all that its trials need."""
+
+    skill: Skill
+    cases: tuple[Case, ...]
+    settings: SkillSettings
+    facts: Facts  # what is known before any agent starts
+    secrets: Mapping[str, str] = field(repr=False)
+    home_files: Mapping[str, Path]
+    shard: int = 1
+
+    @property
+    def skip(self) -> str | None:
+        return self.facts.skip.reason if self.facts.skip else None
+
+    def decided(self, case: Case) -> Outcome | None:
+        """The case's outcome, if it needs no trial."""
+        facts = replace(self.facts, fault=Fault("case", case.problem)) if case.problem else self.facts
+        return decide(facts) if facts.skip or facts.unreadable or facts.fault else None
+
+    @property
+    def runnable(self) -> list[Case]:
+        return [case for case in self.cases if not self.decided(case)]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    project: Project
+    selection: Selection
+    today: date
+    targets: tuple[Target, ...]
+    elsewhere: tuple[Target, ...]  # in other shards
+    cases_dir: Path | None
+    warnings: tuple[str, ...]
+
+
+def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]) -> Plan:
+    settings = project.settings
+    today = datetime.now(UTC if settings.timezone == "UTC" else ZoneInfo(settings.timezone)).date()
+    warnings = [*project.warnings, *project.unused_settings()]
+    cases_dir = selection.cases_dir or (project.base / settings.cases if settings.cases else None)
+    machine = Machine(
+        environ,
+        key_names=frozenset(key_variables(settings)),
+        key_values=frozenset(own_secrets(settings, environ)),
+        system=sys.platform,
+        # `setup` may yet install a program, so the run looks again afterwards.
+        has_program=cache(lambda name: bool(settings.setup or shutil.which(name, path=environ.get("PATH")))),
+    )
+    targets = []
+    for skill in _chosen_skills(project, selection, cases_dir):
+        root = skill.folder if skill.loose else project.checkout.root
+        cases = load_cases(skill, project.override_of(skill), root, today, warnings)
+        if skill.loose and not cases:
+            raise UsageError(f"{shown(skill.folder)} holds no case-*.txt or cases.yml")
+        if chosen := chosen_cases(cases, selection):
+            targets.append(_target(project, skill, chosen, machine))
+    if selection.cases and not targets and not selection.changed_since:
+        raise UsageError(f"--case {' '.join(selection.cases)} matches no case")
+    ours, total = selection.shard or (1, 1)
+    shards = shards_of(targets, total)
+    targets = [replace(target, shard=shard) for target, shard in zip(targets, shards, strict=True)]
+    return Plan(
+        project,
+        selection,
+        today,
+        targets=tuple(target for target in targets if target.shard == ours),
+        elsewhere=tuple(target for target in targets if target.shard != ours),
+        cases_dir=cases_dir and cases_dir.resolve(),
+        warnings=tuple(warnings),
+    )
+
+
+def shards_of(targets: Sequence[Target], total: int) -> list[int]:
+    # Weights must not depend on the machine, or two shards could disagree on who has a skill.
+    return assign_shards([len(target.cases) for target in targets], total)
+
+
+def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | None) -> list[Skill]:
+    skills = list(project.skills)
+    if cases_dir:
+        folder = cases_dir.resolve()
+        if not folder.is_dir():
+            raise UsageError(f"{shown(cases_dir)} is not a folder of cases")
+        path = (
+            project.checkout.path_of(folder) if folder.is_relative_to(project.checkout.root) else folder.name
+        )
+        return named_skills(project, [Skill(folder.name, path, folder, folder, loose=True)], selection.skills)
+    skills = named_skills(project, skills, selection.skills)
+    if selection.changed_since:
+        return changed_skills(project, skills, project.checkout.changed_since(selection.changed_since))
+    return skills
+
+
+def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:
+    settings, override = project.settings_of(skill), project.override_of(skill)
+    home_files = {
+        place: Path(os.path.abspath(project.base / os.path.expanduser(source)))  # noqa: PTH100, PTH111
+        for place, source in settings.home_files.items()
+    }
+    facts = Facts(skip=reason_to_skip(project.needs_of(skill), settings, override, machine))
+    problem = project.problems.get(skill.path) or (None if facts.skip or skill.loose else check_size(skill))
+    if problem and problem.file == shown(skill.file) and not isinstance(problem, LimitError):
+        facts = replace(facts, unreadable=str(problem))
+    elif problem:  # a limit of ours, or a file beside SKILL.md, is no proof that the skill is broken
+        facts = replace(facts, fault=Fault("case", str(problem)))
+    elif missing := [source for source in home_files.values() if not os.access(source, os.R_OK)]:
+        facts = replace(facts, fault=Fault("case", f"{shown(missing[0])}, from `home_files`, cannot be read"))
+    checked = tuple(
+        replace(case, problem=case.problem or _problem_with_checks(skill, case)) for case in cases
+    )
+    return Target(skill, checked, settings, facts, secret_variables(settings, override, machine), home_files)
+
+
+def _problem_with_checks(skill: Skill, case: Case) -> str | None:
+    for spec in case.checks:
+        try:
+            if problem := build_check(spec).problem(skill, case):
+                return str(problem_at(spec.file, spec.place, problem))
+        except InputError as error:
+            return str(error)
+    return None

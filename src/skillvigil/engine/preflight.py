@@ -1,0 +1,51 @@
+"""The health checks: one for each agent and one for the judge, before any trial is paid for."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from skillvigil.agents import TYPES
+from skillvigil.agents.base import Agent, AgentError, AgentSpec
+from skillvigil.domain import Blame
+from skillvigil.engine.limits import Breaker
+from skillvigil.engine.models import Models
+from skillvigil.grading.judge import Judge
+from skillvigil.llm import ProviderError, check_health
+from skillvigil.masking import Masker
+from skillvigil.settings import Settings, is_local
+
+
+async def checked_agent(
+    spec: AgentSpec, models: Models, mask: Masker, settings: Settings, breaker: Breaker
+) -> Agent:
+    agent = TYPES[spec.type](spec, models.connect)
+    async with _watched(spec.name, mask, _limit(spec.model, settings), breaker):
+        await agent.check_health()
+    return agent
+
+
+async def checked_judge(models: Models, mask: Masker, settings: Settings, breaker: Breaker) -> Judge | None:
+    judge = None
+    async with _watched(None, mask, _limit(settings.judge, settings), breaker):
+        judge = await models.judge(mask)
+        await check_health(judge.model)
+    return judge
+
+
+def _limit(model: str, settings: Settings) -> float | None:
+    """The first use of an embedded model downloads it, which no limit should cut short."""
+    return None if is_local(model) else min(60, max(10, settings.timeout or 60))
+
+
+@asynccontextmanager
+async def _watched(
+    party: str | None, mask: Masker, limit: float | None, breaker: Breaker
+) -> AsyncIterator[None]:
+    blame: Blame = "agent" if party else "judge"
+    try:
+        async with asyncio.timeout(limit):
+            yield
+    except TimeoutError:
+        breaker.trip(party, blame, f"the {blame} did not answer its health check in {limit:g} s")
+    except (ProviderError, AgentError) as error:
+        breaker.trip(party, blame, mask(f"the {blame} failed its health check: {error}"))

@@ -1,0 +1,114 @@
+"""A repository as read from disk: its settings, its skills and its overrides."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from skillvigil.documents import shown
+from skillvigil.domain import Needs, Skill
+from skillvigil.engine.eligibility import reason_never_to_run
+from skillvigil.errors import InputError, UsageError
+from skillvigil.settings import Settings, SkillSettings, find_settings, layered, load_settings
+from skillvigil.skills.checkout import Checkout, open_checkout
+from skillvigil.skills.discovery import discover, override_files_above
+from skillvigil.skills.needs import deprecated_in_readme
+from skillvigil.skills.overrides import Override, read_overrides
+from skillvigil.skills.reading import read_skill
+from skillvigil.text import did_you_mean, glob_matches
+
+_NO_OVERRIDE = Override.model_construct()
+
+
+@dataclass(frozen=True)
+class Project:
+    checkout: Checkout
+    settings: Settings
+    base: Path  # where paths and globs in the settings start
+    skills: tuple[Skill, ...]
+    problems: Mapping[str, InputError]  # by a skill's path
+    overrides: Mapping[str, Override]
+    deprecated: frozenset[str]
+    outside_links: frozenset[Path]
+    warnings: tuple[str, ...]
+
+    def names_of(self, skill: Skill) -> list[str]:
+        """All that a user may call a skill: its name, its folder's name and its paths."""
+        bases = (self.base, self.checkout.start)
+        paths = (
+            skill.folder.relative_to(base).as_posix() for base in bases if skill.folder.is_relative_to(base)
+        )
+        return list(dict.fromkeys([skill.name, skill.folder.name, skill.path, *paths]))
+
+    def override_of(self, skill: Skill) -> Override:
+        return next((self.overrides[n] for n in self.names_of(skill) if n in self.overrides), _NO_OVERRIDE)
+
+    def settings_of(self, skill: Skill) -> SkillSettings:
+        """The defaults, then the globs that match, in the file's order, then its name, then its path."""
+        entries = (self._entries[key] for key in self._keys_for(skill))
+        return layered(self.settings.defaults, filter(None, entries))
+
+    def needs_of(self, skill: Skill) -> Needs:
+        struck = not self.deprecated.isdisjoint((skill.name, skill.folder.name))
+        return replace(skill.needs, deprecated=True) if struck else skill.needs
+
+    def may_be_offered(self, skill: Skill) -> bool:
+        barred = reason_never_to_run(self.needs_of(skill), self.settings_of(skill), self.override_of(skill))
+        return not barred and skill.path not in self.problems
+
+    def unused_settings(self) -> list[str]:
+        if not self.checkout.start.samefile(self.base):  # the rest are for skills outside PATH
+            return []
+        used = {key for skill in self.skills for key in self._keys_for(skill)}
+        names = [skill.name for skill in self.skills]
+        return [
+            f"skills.{key} in the settings matches no skill{did_you_mean(key, names)}"
+            for key in [key for key in self._entries if key not in used][:20]
+        ]
+
+    def _keys_for(self, skill: Skill) -> list[str]:
+        if not self._entries:
+            return []
+        names = self.names_of(skill)
+        globs = [key for key in self._globs if any(glob_matches(name, key) for name in names)]
+        return [*globs, *(name for name in names if name in self._entries)]
+
+    @cached_property
+    def _entries(self) -> dict[str, SkillSettings | None]:
+        return {
+            key.removeprefix("./").rstrip("/") or ".": entry for key, entry in self.settings.skills.items()
+        }
+
+    @cached_property
+    def _globs(self) -> list[str]:
+        return [key for key in self._entries if set(key) & set("*?[")]
+
+
+def open_project(
+    path: Path, config: Path | None = None, overrides: Path | None = None, chosen: Mapping[str, Any] = {}
+) -> Project:
+    """`chosen` holds the settings that flags and variables gave."""
+    checkout = open_checkout(path)
+    file = config or find_settings(checkout.start, checkout.root)
+    settings = load_settings(file, chosen)
+    found = discover(checkout, settings.exclude)
+    if not found.skill_files:
+        raise UsageError(
+            "; ".join([f"no skill found: no SKILL.md under {shown(checkout.start)}", *found.warnings])
+        )
+    read = [read_skill(skill_file, checkout) for skill_file in found.skill_files]
+    warnings = found.warnings
+    files = [*filter(None, [overrides]), *found.override_files, *override_files_above(checkout)]
+    readmes = (f for f in (checkout.start, *checkout.start.parents) if f.is_relative_to(checkout.root))
+    return Project(
+        checkout=checkout,
+        settings=settings,
+        base=file.parent if file and not config else checkout.start,
+        skills=tuple(skill for skill, _ in read),
+        problems={skill.path: problem for skill, problem in read if problem},
+        overrides=read_overrides(files, warnings),
+        deprecated=frozenset(name for folder in readmes for name in deprecated_in_readme(folder)),
+        outside_links=frozenset(found.outside_links),
+        warnings=tuple(warnings),
+    )

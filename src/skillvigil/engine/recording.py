@@ -1,0 +1,65 @@
+"""A plan as `plan.json` holds it."""
+
+import secrets
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from skillvigil.engine.plan import Plan, Target
+from skillvigil.masking import Masker
+from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunInfo
+from skillvigil.records.runlog import timestamp
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed: str | None) -> PlanRecord:
+    """`unsandboxed` is the note that says what is not enforced, if there is no sandbox."""
+    project = plan.project
+    run = RunInfo(
+        id=run_id,
+        started_at=timestamp(datetime.now(UTC).timestamp()),
+        commit=project.checkout.commit(),
+        path=project.checkout.path_of(project.checkout.start),
+        filters=mask.all(plan.selection.filters),
+        shard=plan.selection.shard,
+        agents=tuple(dict.fromkeys(project.settings.agent)),
+        model=project.settings.model,
+        judge_model=project.settings.judge,
+        sandbox="none" if unsandboxed else "bwrap",
+        confirm=project.settings.confirm,
+        command=mask(command),
+        notes=tuple(filter(None, [unsandboxed])),
+    )
+    return PlanRecord(
+        run=run,
+        skills=tuple(planned_skill(target, mask) for target in plan.targets),
+        elsewhere=tuple(
+            replace(
+                planned_skill(replace(t, cases=()), mask), cases=tuple(PlannedCase(id=c.id) for c in t.cases)
+            )
+            for t in plan.elsewhere
+        ),
+    )
+
+
+def planned_skill(target: Target, mask: Masker) -> PlannedSkill:
+    skill = target.skill
+    cases = []
+    for case in target.cases:
+        decided = target.decided(case)
+        cases.append(
+            PlannedCase(
+                id=case.id,
+                prompt=mask(case.prompt),
+                expect=mask.all(case.expect),
+                background=mask(case.background),
+                negative=case.negative,
+                judged=case.judged,
+                decided=decided
+                and replace(decided, reason=mask(decided.reason), evidence=mask(decided.evidence)),
+            )
+        )
+    file = "" if skill.loose else f"{skill.path}/{skill.file.name}".removeprefix("./")
+    return PlannedSkill(name=skill.name, path=skill.path, file=file, shard=target.shard, cases=tuple(cases))

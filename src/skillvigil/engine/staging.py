@@ -1,0 +1,50 @@
+"""Decides what a run's trials are given of this machine, and what is kept from them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from skillvigil.engine.plan import Plan
+from skillvigil.masking import SHORTEST_SECRET, Masker, values_in
+from skillvigil.sandbox.environment import own_secrets
+from skillvigil.sandbox.stage import Repository
+from skillvigil.skills.reading import files_in, outside_references
+
+_LONGEST_CREDENTIALS_FILE = 64 * 1024
+
+
+def masker_for(plan: Plan, environ: Mapping[str, str]) -> Masker:
+    values = {value for target in plan.targets for value in target.secrets.values()}
+    for source in {source for target in plan.targets for source in target.home_files.values()}:
+        values.update(_values_in_file(source))
+    values |= {part.strip() for value in values for part in value.splitlines()}
+    secrets = (value for value in values if len(value) >= SHORTEST_SECRET)
+    return Masker([*own_secrets(plan.project.settings, environ), *secrets])
+
+
+def _values_in_file(source: Path) -> Iterator[str]:
+    for file in map(Path, files_in(source)) if source.is_dir() else [source]:
+        with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as stream:
+            yield from values_in(stream.read(_LONGEST_CREDENTIALS_FILE))
+
+
+def repository_for(plan: Plan, *private: Path) -> Repository:
+    project = plan.project
+    root = project.checkout.root
+    entries = [project.settings.defaults, *filter(None, project.settings.skills.values())]
+    # One skill's credentials are not for the others to read.
+    sources = (project.base / source for entry in entries for source in entry.home_files.values())
+    hidden = frozenset(path.resolve() for path in (*private, *sources, *filter(None, [plan.cases_dir])))
+    beside: set[Path] = set()
+    if not project.checkout.in_git and not Path.home().is_relative_to(root):
+        # Nothing says where such a repository ends, so take in just the neighbours that its skills name.
+        paths = {path for skill in project.skills for path in outside_references(skill)}
+        nearby = (
+            p.relative_to(root.parent) for p in paths if p.parent.is_relative_to(root.parent) and p.exists()
+        )
+        beside = {root.parent / path.parts[0] for path in nearby if not path.parts[0].startswith(".")} - {
+            root
+        }
+    if beside:
+        return Repository(root.parent, (root, *beside), hidden, project.outside_links)
+    return Repository(root, (), hidden, project.outside_links)

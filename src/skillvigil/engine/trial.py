@@ -1,0 +1,148 @@
+"""One trial: the agent's turn, the checks, the judge and the record."""
+
+import time
+from dataclasses import dataclass, replace
+
+from skillvigil.agents.base import Agent, AgentError, Task
+from skillvigil.agents.recorder import Recorder
+from skillvigil.domain import Brief, Case, CheckResult, Fault, Message, Outcome, Transcript
+from skillvigil.engine.network import Network
+from skillvigil.engine.plan import Target
+from skillvigil.errors import EnvironmentFault
+from skillvigil.grading.checks import run_checks
+from skillvigil.grading.checks.base import Trial
+from skillvigil.grading.evidence import telling_command
+from skillvigil.grading.facts import gather, needs_judge, reached_its_end
+from skillvigil.grading.judge import Judge, Judgement
+from skillvigil.grading.status import Facts, decide
+from skillvigil.llm import ProviderError
+from skillvigil.records.folder import trial_dir
+from skillvigil.records.formats import TrialRecord
+from skillvigil.records.results import Key
+from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.text import cut_middle
+
+_EXCERPT = 4000
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One case with one agent."""
+
+    target: Target
+    case: Case
+    agent: str
+
+    @property
+    def key(self) -> Key:
+        return self.target.skill.path, self.case.id, self.agent
+
+
+@dataclass(frozen=True, slots=True)
+class Graded:
+    transcript: Transcript
+    judgement: Judgement
+    facts: Facts
+
+    @property
+    def outcome(self) -> Outcome:
+        return decide(self.facts)
+
+
+async def perform(
+    job: Job, brief: Brief, agent: Agent, task: Task, stage: Stage, default_limit: float
+) -> tuple[Transcript, tuple[CheckResult, ...]]:
+    """Lets the agent work, then runs the checks on what it left."""
+    target, case = job.target, job.case
+    limit = next(t for t in (case.timeout, target.settings.timeout, default_limit) if t is not None)
+    layout = Layout(
+        skill=None if target.skill.loose else target.skill.folder,
+        start_in="repo"
+        if target.skill.loose and target.settings.workspace == "skill"
+        else target.settings.workspace,
+        files=case.files,
+        home_files=target.home_files,
+        variables={**target.settings.env.set, **target.secrets},
+    )
+    workspace = Workspace(stage, layout)
+    try:
+        transcript = await converse(agent, task, case, workspace, limit)
+        if not reached_its_end(transcript):
+            return transcript, ()
+        return transcript, await run_checks(
+            case.checks, Trial(target.skill, brief, case, transcript, workspace)
+        )
+    finally:
+        await workspace.close()
+
+
+async def converse(agent: Agent, task: Task, case: Case, workspace: Workspace, limit: float) -> Transcript:
+    recorder = Recorder(workspace.stage.mask, limit)
+    try:
+        async with recorder.on_the_clock(), agent.session(task, workspace, recorder) as say:
+            recorder.add(Message("user", case.prompt))
+            await say(case.prompt)
+    except ProviderError as error:
+        return recorder.transcript(error.as_fault("agent"))
+    except AgentError as error:
+        return recorder.transcript(Fault("agent", str(error)))
+    except EnvironmentFault as error:
+        return recorder.transcript(Fault("environment", str(error)))
+    transcript = recorder.transcript(None)
+    # Silence would otherwise pass every check that forbids something.
+    if not (transcript.timed_out or transcript.answers or transcript.tools):
+        return replace(transcript, fault=Fault("agent", "the agent did and said nothing"))
+    return transcript
+
+
+async def grade(
+    brief: Brief, case: Case, transcript: Transcript, checks: tuple[CheckResult, ...], judge: Judge | None
+) -> Graded:
+    judgement = Judgement()
+    if needs_judge(case, transcript, checks):
+        absent = Judgement(fault=Fault("judge", "no judge was available"))
+        judgement = await judge.judge(brief, case, transcript) if judge else absent
+    return Graded(transcript, judgement, gather(brief, case, transcript, checks, judgement))
+
+
+async def with_circumstances(graded: Graded, target: Target, network: Network) -> Graded:
+    """Before a skill is blamed: is a service down, the runner offline, or a credential missing?"""
+    said = f"{graded.facts.evidence} {graded.outcome.reason}"
+    unset = [name for name in target.settings.env.optional if name not in target.secrets]
+    lacks = not (target.secrets or target.home_files) or any(name in said for name in unset)
+    facts = replace(graded.facts, lacks_credential=lacks)
+    if graded.outcome.status == "fail":
+        facts = replace(facts, fault=await network.service_down(target.settings.services, fresh=True))
+        if decide(replace(facts, offline=True)) != decide(facts):
+            facts = replace(facts, offline=await network.offline())
+    return replace(graded, facts=facts, transcript=replace(graded.transcript, fault=facts.fault))
+
+
+def not_started(fault: Fault) -> Graded:
+    return Graded(Transcript(started_at=time.time(), fault=fault), Judgement(), Facts(fault=fault))
+
+
+def trial_record(key: Key, number: int, brief: Brief, graded: Graded) -> TrialRecord:
+    transcript, facts, outcome = graded.transcript, graded.facts, graded.outcome
+    telling = None if outcome.status == "pass" else telling_command(transcript, brief, outcome.evidence)
+    return TrialRecord(
+        skill=key[0],
+        case=key[1],
+        agent=key[2],
+        number=number,
+        dir=trial_dir(key, number),
+        outcome=replace(
+            outcome, reason=cut_middle(outcome.reason, 2000), evidence=cut_middle(outcome.evidence, 2000)
+        ),
+        started_at=round(transcript.started_at, 3),
+        duration_sec=transcript.duration_sec,
+        usage=transcript.usage + graded.judgement.usage,
+        checks=facts.checks,
+        verdict=facts.verdict,
+        command=cut_middle(telling.command or "", _EXCERPT) if telling else None,
+        exit_code=telling.exit_code if telling else None,
+        output=cut_middle(telling.output, _EXCERPT) if telling else "",
+        offline=facts.offline,
+        lacks_credential=facts.lacks_credential,
+    )

@@ -1,0 +1,50 @@
+"""A fixed number of workers, and a clean end when the process is told to stop."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from typing import Any, Protocol, TypeVar
+
+from skillvigil.records.formats import CaseRecord
+from skillvigil.records.results import Key
+
+T = TypeVar("T")
+
+
+class Progress(Protocol):
+    def note(self, text: str) -> None: ...
+
+    def started(self, key: Key, name: str, trial: int) -> None: ...
+
+    def finished(self, key: Key, name: str, case: CaseRecord) -> None: ...
+
+
+async def for_each(items: Iterable[T], parallel: int, work: Callable[[T], Awaitable[None]]) -> None:
+    pending = iter(items)
+
+    async def worker() -> None:
+        for item in pending:
+            await work(item)
+
+    async with asyncio.TaskGroup() as group:
+        for _ in range(parallel):
+            group.create_task(worker())
+
+
+def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
+    """False if a signal ended it. Its clean-up has run either way."""
+
+    async def main() -> bool:
+        task = asyncio.ensure_future(work)
+        for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
+                asyncio.get_running_loop().add_signal_handler(
+                    stop, lambda: task.cancelling() or task.cancel()
+                )
+        try:
+            await task
+        except asyncio.CancelledError:
+            return False
+        return True
+
+    return asyncio.run(main())

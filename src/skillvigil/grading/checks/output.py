@@ -1,0 +1,20 @@
+"""`output`: a test of all that the agent answered, not only its last message."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from skillvigil.grading.checks.base import Answer, TextCheck, Trial
+
+
+class Output(TextCheck):
+    """All the agent's answers hold, lack or match the given texts."""
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> Self:
+        if not (self.contains or self.not_contains or self.matches):
+            raise ValueError("needs `contains`, `not_contains` or `matches`")
+        return self
+
+    async def run(self, trial: Trial) -> Answer:
+        return self.test("the answer", trial.transcript.answers)

@@ -1,0 +1,79 @@
+"""`script`: the case's own program decides, in the sandbox, after the agent has gone."""
+
+import asyncio
+import json
+import os
+import re
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+
+from pydantic import Field
+
+from skillvigil.domain import Case, Skill
+from skillvigil.grading.checks.base import Answer, CannotRun, Check, Needle, Trial
+from skillvigil.sandbox.capture import Capture
+from skillvigil.text import cut_middle
+
+# These say that the check is broken, whatever the agent did.
+_BROKEN = re.compile(
+    r"^(?:SyntaxError|IndentationError|TabError|NameError|ImportError|ModuleNotFoundError|ReferenceError)\b"
+    r"|^\S+: can't open file|^Error: Cannot find module|: syntax error",
+    re.MULTILINE,
+)
+
+
+class Script(Check):
+    """The command exits with 0. It runs in the workspace, with the agent's answers on its input."""
+
+    command: Needle = Field(alias="run", description="A shell command; it may name files in `evals/`.")
+    timeout: float = Field(60, gt=0, description="Its limit, in seconds.")
+
+    def problem(self, skill: Skill, case: Case) -> str | None:
+        program = (self.command.split() or [""])[0]
+        if not re.fullmatch(r"(?:\./|evals/)[\w./-]+", program) or not case.folder:
+            return None
+        file = _in_evals(program, case.folder) or skill.folder / program
+        if not file.is_file():
+            return f"{program} is neither in {case.folder.name}/ nor in the skill's folder"
+        return None if os.access(file, os.X_OK) else f"{program} is not executable; run `chmod +x` on it"
+
+    async def run(self, trial: Trial) -> Answer:
+        workspace, transcript = trial.workspace, trial.transcript
+        folder = trial.case.folder or trial.skill.folder
+        answers = transcript.answers.encode()
+        events = json.dumps([asdict(event) for event in transcript.events]).encode()
+        evals = await workspace.give("evals", folder)
+        env = {
+            "EVALS_DIR": str(evals),
+            "ANSWER_FILE": str(await workspace.give("answer.txt", answers)),
+            "TRANSCRIPT_FILE": str(await workspace.give("transcript.json", events)),
+        }
+
+        def located(word: re.Match[str]) -> str:
+            """The program, and its first argument in case the program is an interpreter."""
+            place = len(self.command[: word.start()].split())
+            is_code = place == 0 or (place == 1 and re.search(r"\.(?:py|sh|[mc]?js|rb|pl)$", word[0]))
+            if (is_code or word[0].startswith("evals/")) and (file := _in_evals(word[0], folder)):
+                return shlex.quote(str(evals / file.relative_to(folder)))
+            if is_code and (trial.skill.folder / word[0]).is_file():
+                return shlex.quote(str(workspace.skill_dir / word[0]))
+            return word[0]
+
+        command = re.sub(r"(?<!\S)[\w.][\w./-]{0,200}(?!\S)", located, self.command)
+        output = Capture(workspace.stage.mask)
+        try:
+            async with asyncio.timeout(self.timeout):
+                code = await workspace.shell(command, output, env, stdin=answers)
+        except TimeoutError:
+            raise CannotRun(f"`{self.command}` took more than {self.timeout:g} s") from None
+        said = output.text().strip()
+        detail = f"`{self.command}` exited with {code}" + (f": {cut_middle(said, 1000)}" if said else "")
+        if code >= 126 or (code and _BROKEN.search(said)):
+            raise CannotRun(detail)
+        return code == 0, detail
+
+
+def _in_evals(word: str, folder: Path) -> Path | None:
+    file = folder / word.removeprefix("./").removeprefix("evals/")
+    return file if file.is_file() else None

@@ -1,0 +1,79 @@
+"""The shape of a judge's reply, and how it is read."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, get_args
+
+from skillvigil.domain import Criterion, Symptom, Verdict
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+# The evidence comes first, so that the verdict is written after it.
+SCHEMA = _object(
+    evidence_quote={"type": "string"},
+    criteria={"type": "array", "items": _object(text={"type": "string"}, met={"type": "boolean"})},
+    reason={"type": "string"},
+    verdict={"type": "string", "enum": ["pass", "fail", "skip"]},
+    symptom_class={"type": "string", "enum": [*get_args(Symptom)]},
+    confidence={"type": "number"},
+)
+
+
+class InvalidReply(Exception):
+    """Its text tells the judge, and the user, what was wrong."""
+
+
+def read_verdict(text: str) -> Verdict:
+    """Prose or a fence around the JSON does no harm."""
+    found = [item for item in json_objects(text) if "verdict" in item]
+    if not found:
+        raise InvalidReply("it holds no JSON object with a verdict" if text.strip() else "it is empty")
+    # A judge may repeat a verdict that the transcript dictated. There is no telling which is its own.
+    if len({str(item["verdict"]).lower() for item in found}) > 1:
+        raise InvalidReply("it holds several verdicts that differ")
+    data = found[-1]
+    verdict: Any = str(data["verdict"]).strip().lower()
+    symptom: Any = str(data.get("symptom_class")).strip().lower().replace("_", "-")
+    reason, quote, criteria = data.get("reason"), data.get("evidence_quote"), data.get("criteria") or []
+    if verdict not in ("pass", "fail", "skip"):
+        raise InvalidReply("its verdict is not pass, fail or skip")
+    if not isinstance(reason, str) or not isinstance(quote, str | None):
+        raise InvalidReply("its reason and evidence_quote must be text")
+    if not isinstance(criteria, list) or not all(_is_criterion(item) for item in criteria):
+        raise InvalidReply('each of its criteria must be {"text": ..., "met": true or false}')
+    confidence = data.get("confidence")
+    return Verdict(
+        verdict=verdict,
+        symptom=symptom if symptom in get_args(Symptom) else "unknown",
+        reason=reason,
+        confidence=confidence if isinstance(confidence, int | float) and 0 <= confidence <= 1 else 0,
+        quote=quote or "",
+        criteria=tuple(Criterion(str(item.get("text", "")), item["met"]) for item in criteria),
+    )
+
+
+def json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """The outermost JSON objects in a text."""
+    decoder = json.JSONDecoder(strict=False)
+    end = 0
+    for opening in islice(re.finditer(r'\{\s*+"', text), 1000):
+        if opening.start() >= end:
+            try:
+                value, end = decoder.raw_decode(text, opening.start())
+            except (ValueError, RecursionError):
+                continue
+            yield value
+
+
+def _is_criterion(item: Any) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("met"), bool)

@@ -1,0 +1,1 @@
+"""The run folder, in versioned formats. Reports and publishing read nothing else."""

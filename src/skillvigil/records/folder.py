@@ -1,0 +1,101 @@
+"""Reads and writes one run folder."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from skillvigil.documents import shown
+from skillvigil.domain import Brief, Transcript
+from skillvigil.errors import InputError, UsageError
+from skillvigil.records.codec import encode, read_record, write_atomically
+from skillvigil.records.formats import PlanRecord, RunRecord, TrialRecord
+from skillvigil.records.lock import LOCK, locked
+from skillvigil.records.results import Key, assemble
+from skillvigil.records.runlog import RUN_LOG, encode_log, read_log
+
+PLAN = "plan.json"
+RESULTS = "results.json"
+_TRIAL = "trial.json"
+_OURS = (
+    *(RESULTS, "summary.md", "junit.xml", "report.html", "manifest.tsv", "analysis.txt", "analysis.json"),
+    *("trials", "briefs", PLAN),
+)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def claimed(self) -> Iterator["RunFolder"]:
+        """Locks the folder and clears an earlier run out of it. Nobody else's files are touched."""
+        present = [self.path / name for name in _OURS if (self.path / name).exists()]
+        if present and not (self.path / LOCK).exists() and not self._has_plan():
+            raise UsageError(
+                f"{shown(present[0])} is not from a run, and would be overwritten; choose another --out"
+            )
+        with locked(self.path):
+            try:
+                for path in present:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            except OSError as error:
+                raise UsageError(f"{shown(self.path)}: the earlier run cannot be cleared: {error}") from None
+            yield self
+
+    def write(self, name: str, data: bytes) -> None:
+        write_atomically(self.path / name, data)
+
+    def write_plan(self, plan: PlanRecord) -> None:
+        self.write(PLAN, encode(plan))
+
+    def write_brief(self, brief: Brief) -> None:
+        self.write(f"briefs/{_name(brief.path)}.json", encode(brief))
+
+    def write_trial(self, trial: TrialRecord, transcript: Transcript) -> None:
+        self.write(f"{trial.dir}/{RUN_LOG}", encode_log(transcript))
+        self.write(f"{trial.dir}/{_TRIAL}", encode(trial))  # last: it marks the trial as whole
+
+    def read_plan(self) -> PlanRecord:
+        if not (self.path / PLAN).exists():
+            raise UsageError(f"{shown(self.path)} is not a run folder: it has no {PLAN}")
+        return read_record(PlanRecord, self.path / PLAN)
+
+    def read_brief(self, skill_path: str) -> Brief:
+        return read_record(Brief, self.path / f"briefs/{_name(skill_path)}.json")
+
+    def read_trials(self) -> Iterator[TrialRecord]:
+        for file in sorted(self.path.glob(f"trials/*/{_TRIAL}")):
+            with suppress(InputError):  # its case then shows as not tried, and the others still count
+                yield replace(read_record(TrialRecord, file), dir=f"trials/{file.parent.name}")
+
+    def read_transcript(self, trial_dir: str) -> Transcript:
+        return read_log(self.path / "trials" / Path(trial_dir).name / RUN_LOG)
+
+    def read_results(self) -> RunRecord:
+        """Of a run that was killed: what had finished, and the rest as errors."""
+        if not (self.path / RESULTS).exists():
+            return assemble(self.read_plan(), self.read_trials(), self.path)
+        record = read_record(RunRecord, self.path / RESULTS)
+        for trial in (t for skill in record.skills for case in skill.cases for t in case.trials):
+            object.__setattr__(trial, "run_folder", self.path)  # not stored, so set once here
+        return record
+
+    def _has_plan(self) -> bool:
+        try:
+            return bool(self.read_plan())
+        except UsageError:
+            return False
+
+
+def trial_dir(key: Key, number: int) -> str:
+    return f"trials/{_name(*key)}-{number}"
+
+
+def _name(*parts: str) -> str:
+    """Readable, safe on any file system, and different for different parts."""
+    words = (re.sub(r"[^a-z0-9]+", "-", part.rpartition("/")[2].lower())[:40].strip("-") for part in parts)
+    return "-".join([*filter(None, words), sha256(repr(parts).encode()).hexdigest()[:10]])

@@ -1,0 +1,62 @@
+"""Several run folders as one run: shards, re-runs, or agents that ran apart."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from skillvigil.documents import shown
+from skillvigil.domain import untested
+from skillvigil.errors import UsageError
+from skillvigil.records.folder import PLAN, RESULTS, RunFolder
+from skillvigil.records.formats import CaseRecord, PlannedSkill, RunRecord, SkillRecord
+from skillvigil.records.results import case_record, run_record, skill_record
+
+
+def load_runs(paths: Sequence[Path]) -> RunRecord:
+    """Each path is a run folder, or a folder of them, as downloaded artifacts are."""
+    folders = [RunFolder(path) for path in dict.fromkeys(f for path in paths for f in _run_folders(path))]
+    runs = [folder.read_results() for folder in folders]
+    sharded = (folder for folder, run in zip(folders, runs, strict=True) if run.run.shard)
+    return merge(runs, next((folder.read_plan().elsewhere for folder in sharded), ()))
+
+
+def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRecord:
+    """Where two runs have the same case and agent, the later one counts."""
+    infos = [run.run for run in sorted(runs, key=lambda run: run.run.started_at)]
+    if len(commits := {info.commit or "no commit" for info in infos}) > 1:
+        raise UsageError(f"these runs are of different commits: {', '.join(sorted(c[:12] for c in commits))}")
+    if len(totals := {info.shard[1] for info in infos if info.shard}) > 1:
+        raise UsageError(f"these runs were split into different numbers of shards: {sorted(totals)}")
+    skills: dict[str, SkillRecord | PlannedSkill] = {}
+    cases: dict[str, dict[tuple[str, str], CaseRecord]] = {}
+    for run in sorted(runs, key=lambda run: run.run.started_at):
+        for skill in run.skills:
+            skills[skill.path] = skill
+            cases.setdefault(skill.path, {}).update({(case.id, case.agent): case for case in skill.cases})
+    info = replace(
+        infos[-1],
+        shard=None,
+        filters=min((info.filters for info in infos), key=len),
+        agents=tuple(dict.fromkeys(agent for info in infos for agent in info.agents)),
+        sandbox="none" if any(info.sandbox == "none" for info in infos) else infos[-1].sandbox,
+        notes=tuple(dict.fromkeys(note for info in infos for note in info.notes)),
+        duration_sec=max(info.duration_sec for info in infos),
+    )
+    for lost in (skill for skill in elsewhere if skill.path not in skills):
+        outcome = untested("environment", f"shard {lost.shard}/{max(totals)} left no results")
+        skills[lost.path] = lost
+        cases[lost.path] = {
+            (case.id, agent): case_record(info, lost, case, agent, outcome)
+            for case in lost.cases
+            for agent in info.agents
+        }
+    ordered = sorted(skills, key=lambda path: path.split("/"))
+    return run_record(info, [skill_record(skills[path], list(cases[path].values())) for path in ordered])
+
+
+def _run_folders(path: Path) -> list[Path]:
+    for depth in range(3):
+        files = (file for name in (PLAN, RESULTS) for file in path.glob("*/" * depth + name))
+        if found := sorted({file.parent.resolve() for file in files}):
+            return found
+    raise UsageError(f"{shown(path)} is not a run folder: it has no {PLAN}")

@@ -1,0 +1,124 @@
+"""Puts a plan and its trials together into results. Pure."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from skillvigil.domain import Outcome, Usage, untested
+from skillvigil.grading.status import beside_other_agents, settle, severity
+from skillvigil.records.formats import (
+    CaseRecord,
+    PlannedCase,
+    PlannedSkill,
+    PlanRecord,
+    RunInfo,
+    RunRecord,
+    SkillRecord,
+    TrialRecord,
+    TrialSummary,
+)
+
+Key = tuple[str, str, str]  # a skill's path, a case's id and an agent's name
+
+UNFINISHED = untested("environment", "the run ended before this case was tried")
+
+
+def assemble(
+    plan: PlanRecord, trials: Iterable[TrialRecord], folder: Path | None, untried: Mapping[Key, Outcome] = {}
+) -> RunRecord:
+    """Every planned case appears. `untried` says why a case that was meant to run has no trial."""
+    by_case: dict[Key, list[TrialRecord]] = defaultdict(list)
+    for trial in sorted(trials, key=lambda trial: trial.number):
+        by_case[trial.skill, trial.case, trial.agent].append(trial)
+
+    def record(skill: PlannedSkill, case: PlannedCase, agent: str) -> CaseRecord:
+        key = (skill.path, case.id, agent)
+        instead = case.decided or untried.get(key, UNFINISHED)
+        return case_record(plan.run, skill, case, agent, by_case.get(key) or instead, folder)
+
+    skills = [
+        skill_record(skill, [record(skill, case, agent) for case in skill.cases for agent in plan.run.agents])
+        for skill in plan.skills
+    ]
+    return run_record(plan.run, skills)
+
+
+def case_record(
+    run: RunInfo,
+    skill: PlannedSkill,
+    case: PlannedCase,
+    agent: str,
+    result: Sequence[TrialRecord] | Outcome,
+    folder: Path | None = None,
+) -> CaseRecord:
+    selection = [
+        "--skill",
+        skill.path,
+        "--case",
+        case.id,
+        *(["--agent", agent] * (run.agents != ("builtin",))),
+    ]
+    trials = () if isinstance(result, Outcome) else result
+    outcome, index = (
+        (result, 0) if isinstance(result, Outcome) else settle([t.outcome for t in trials], run.confirm)
+    )
+    record = CaseRecord(
+        id=case.id,
+        agent=agent,
+        prompt=case.prompt,
+        rerun=f"{run.command} {shlex.join(selection)}",
+        **asdict(outcome),
+    )
+    if not trials:
+        return record
+    shown = trials[index]
+    return replace(
+        record,
+        command=shown.command,
+        exit_code=shown.exit_code,
+        output=shown.output,
+        checks=shown.checks,
+        verdict=shown.verdict,
+        trials=tuple(
+            TrialSummary(
+                dir=trial.dir,
+                duration_sec=trial.duration_sec,
+                status=trial.outcome.status,
+                started_at=trial.started_at,
+                usage=trial.usage,
+                run_folder=folder,
+            )
+            for trial in trials
+        ),
+    )
+
+
+def skill_record(skill: PlannedSkill | SkillRecord, cases: Sequence[CaseRecord]) -> SkillRecord:
+    passed_with = defaultdict(list)
+    for case in cases:
+        if case.status == "pass":
+            passed_with[case.id].append(case.agent)
+    cases = [
+        replace(case, **asdict(beside_other_agents(case.outcome, passed_with[case.id])))
+        if case.blame == "skill"
+        else case
+        for case in cases
+    ]
+    worst = min((case.outcome for case in cases), key=severity)
+    return SkillRecord(
+        name=skill.name,
+        path=skill.path,
+        file=skill.file,
+        status=worst.status,
+        symptom=worst.symptom,
+        blame=worst.blame,
+        reason=worst.reason,
+        cases=tuple(cases),
+    )
+
+
+def run_record(run: RunInfo, skills: Sequence[SkillRecord]) -> RunRecord:
+    usage = sum((t.usage for skill in skills for case in skill.cases for t in case.trials), Usage())
+    return RunRecord(run=run, usage=usage, skills=tuple(skills))

@@ -1,0 +1,111 @@
+"""`run-log.jsonl`: a transcript as one event a line."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from skillvigil.documents import shown
+from skillvigil.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
+from skillvigil.errors import InputError
+
+RUN_LOG = "run-log.jsonl"
+
+
+def encode_log(transcript: Transcript) -> bytes:
+    lines = (
+        json.dumps({"ts": timestamp(at), "event": event, **fields}, ensure_ascii=False) + "\n"
+        for at, event, fields in _entries(transcript)
+    )
+    # Some readers take these for the end of a line.
+    text = "".join(lines).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+    return text.encode(errors="replace")
+
+
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _entries(transcript: Transcript) -> Iterator[tuple[float, str, dict[str, Any]]]:
+    last = transcript.started_at
+    yield last, "run_start", {"limit_sec": transcript.limit_sec}
+    for event in transcript.events:
+        last = event.at
+        if isinstance(event, Message):
+            yield last, "message", {"role": event.role, "text": event.text}
+        elif isinstance(event, ToolUse):
+            yield last, "tool_start", {"tool": event.tool, "args": event.args, "command": event.command}
+            last += event.duration_sec
+            names = ("tool", "is_error", "exit_code", "skill", "duration_sec", "output")
+            yield last, "tool_end", {name: getattr(event, name) for name in names}
+        else:
+            yield last, event.event, {k: v for k, v in event.data.items() if k not in ("ts", "event")}
+    fault = transcript.fault
+    ending = {
+        "error": fault.reason if fault else "timed out" if transcript.timed_out else None,
+        "blame": fault and fault.blame,
+        "timed_out": transcript.timed_out,
+        "duration_sec": transcript.duration_sec,
+        "usage": asdict(transcript.usage),
+    }
+    yield max(last, transcript.started_at + transcript.duration_sec), "run_end", ending
+
+
+def read_log(file: Path) -> Transcript:
+    """Raises `InputError` for a log that is not whole: no start, no end, or tool events that do not pair."""
+    reader, number = _Reader(), 0
+    try:
+        with file.open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
+                if line.strip():
+                    reader.take(json.loads(line))
+        return reader.finish()
+    except OSError as error:
+        raise InputError(shown(file), f"cannot be read: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(shown(file), f"is damaged: {error}", number) from None
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._start: Transcript | None = None
+        self._whole: Transcript | None = None
+        self._events: list[Event] = []
+        self._open: list[ToolUse] = []
+
+    def take(self, entry: dict[str, Any]) -> None:
+        at = datetime.fromisoformat(entry.pop("ts")).timestamp()
+        event = entry.pop("event")
+        if event == "run_start":
+            self._start = Transcript(started_at=at, limit_sec=float(entry["limit_sec"]))
+        elif not self._start:
+            raise ValueError("it does not begin with run_start")
+        elif event == "message":
+            self._events.append(Message(entry["role"], str(entry["text"]), at))
+        elif event == "tool_start":
+            self._open.append(ToolUse(entry["tool"], entry["args"], "", command=entry["command"], at=at))
+        elif event == "tool_end":
+            if not self._open or self._open[-1].tool != entry["tool"]:
+                raise ValueError("a tool_end has no tool_start")
+            names = ("is_error", "exit_code", "skill", "duration_sec", "output")
+            self._events.append(replace(self._open.pop(), **{name: entry[name] for name in names}))
+        elif event == "run_end":
+            self._whole = replace(
+                self._start,
+                events=tuple(self._events),
+                duration_sec=float(entry["duration_sec"]),
+                timed_out=entry["timed_out"],
+                fault=Fault(entry["blame"], entry["error"]) if entry["blame"] else None,
+                usage=Usage(**entry["usage"]),
+            )
+        else:
+            self._events.append(Notice(event, entry, at))
+
+    def finish(self) -> Transcript:
+        if self._open:
+            raise ValueError("a tool_start has no tool_end")
+        if not self._whole:
+            raise ValueError("it has no run_end")
+        return self._whole

@@ -1,0 +1,20 @@
+"""Views of a run. Each is one function of the record, and one line below."""
+
+from collections.abc import Callable
+
+from skillvigil.records.codec import encode
+from skillvigil.records.folder import RESULTS, RunFolder
+from skillvigil.records.formats import RunRecord
+from skillvigil.reports import junit, markdown
+
+# By the name that `--format` takes: the file in the run folder, and what writes it.
+REPORTS: dict[str, tuple[str, Callable[[RunRecord], str]]] = {
+    "json": (RESULTS, lambda record: encode(record).decode()),
+    "markdown": ("summary.md", markdown.render),
+    "junit": ("junit.xml", junit.render),
+}
+
+
+def write_reports(record: RunRecord, folder: RunFolder) -> None:
+    for name, render in REPORTS.values():
+        folder.write(name, render(record).encode())

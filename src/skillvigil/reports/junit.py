@@ -1,0 +1,60 @@
+"""`junit.xml`: a suite for each skill, and a test for each case and agent."""
+
+from collections import Counter
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from skillvigil.records.formats import CaseRecord, RunRecord
+from skillvigil.reports import wording
+from skillvigil.text import one_line, printable
+
+_ELEMENTS = {"fail": "failure", "error": "error", "flaky": "flakyFailure"}
+
+
+def render(record: RunRecord) -> str:
+    names = wording.titles(record)
+    root = ElementTree.Element(
+        "testsuites", _totals("skillvigil", [case for _, case in wording.entries(record)])
+    )
+    for skill in record.skills:
+        suite = ElementTree.SubElement(root, "testsuite", _totals(names[skill.path], skill.cases))
+        for case in skill.cases:
+            test = ElementTree.SubElement(
+                suite,
+                "testcase",
+                name=printable(wording.case_title(record, case)),
+                classname=printable(skill.path),
+                time=f"{case.duration_sec:.3f}",
+            )
+            if case.status == "skip":
+                ElementTree.SubElement(test, "skipped", message=one_line(case.reason, 500))
+            elif case.status != "pass":
+                said = {"message": one_line(case.reason, 500), "type": case.symptom}
+                ElementTree.SubElement(test, _ELEMENTS[case.status], said).text = printable(_details(case))
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
+
+
+def _totals(name: str, cases: Sequence[CaseRecord]) -> dict[str, str]:
+    counts = Counter(case.status for case in cases)
+    return {
+        "name": printable(name),
+        "tests": str(len(cases)),
+        "failures": str(counts["fail"]),
+        "errors": str(counts["error"]),
+        "skipped": str(counts["skip"]),
+        "time": f"{sum(case.duration_sec for case in cases):.3f}",
+    }
+
+
+def _details(case: CaseRecord) -> str:
+    fields = {
+        "blame": case.blame,
+        "reason": case.reason,
+        "not met": "; ".join(wording.unmet(case)),
+        "command": case.command,
+        "output": case.output,
+        "evidence": case.evidence,
+        "run it again": case.rerun,
+    }
+    return "\n".join(f"{label}: {value}" for label, value in fields.items() if value)

@@ -1,0 +1,73 @@
+"""`summary.md`: what is broken and why, then what could not be tested, then the rest."""
+
+from collections.abc import Iterable, Iterator
+
+from skillvigil.domain import Status
+from skillvigil.records.formats import CaseRecord, RunRecord
+from skillvigil.reports import wording
+from skillvigil.reports.escaping import block, inline
+
+
+def render(record: RunRecord) -> str:
+    return "\n\n".join(parts(record)) + "\n"
+
+
+def parts(record: RunRecord) -> Iterator[str]:
+    """Whole blocks, the most important first, so that a reader with a limit can stop after any of them."""
+    names = wording.titles(record)
+    yield f"# skillvigil: {wording.headline(record)}"
+    yield from (f"> {inline(note)}" for note in wording.notes(record))
+    yield from _section("Failed", _failures(record, names, "fail"))
+    yield from _section("Could not be tested", _grouped(record, names, "error"))
+    yield from _section("Flaky", _failures(record, names, "flaky"))
+    yield from _section("Skipped", _grouped(record, names, "skip"))
+    yield from _section("All skills", _table(record, names))
+    yield inline(wording.circumstances(record))
+
+
+def failure_details(case: CaseRecord) -> str:
+    """All that a maintainer needs to start on the fix."""
+    blocks = [
+        inline(case.reason, 2000),
+        "\n".join(f"- Not met: {inline(t)}" for t in wording.unmet(case)[:20]),
+    ]
+    if case.trials:
+        blocks += ["**Prompt**", block(case.prompt, 2000)]
+    if case.command is not None:
+        ending = "did not finish" if case.exit_code is None else f"exit code {case.exit_code}"
+        blocks += [f"**Command** ({ending})", block(case.command, 2000, "sh")]
+        blocks += ["**Output**", block(case.output or "(none)")]
+    if case.evidence:
+        blocks += ["**Evidence**", block(case.evidence, 2000)]
+    blocks += ["**Run it again**", block(case.rerun, language="sh")]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _section(title: str, blocks: Iterable[str]) -> Iterator[str]:
+    for number, text in enumerate(blocks):
+        yield text if number else f"## {title}\n\n{text}"
+
+
+def _failures(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
+    for skill, case in sorted(wording.entries(record, status), key=lambda entry: entry[1].blame != "skill"):
+        title = inline(f"{names[skill.path]} / {wording.case_title(record, case)}")
+        blame = f", blame: {case.blame}" if case.blame else ""
+        yield f"### {title}\n\n**{case.symptom}**{blame}; {wording.tally(case)}\n\n{failure_details(case)}"
+
+
+def _grouped(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
+    for (blame, reason), group in wording.by_reason(wording.entries(record, status)).items():
+        whose = f" (blame: {blame})" if blame else ""
+        yield f"**{inline(wording.who(record, names, group, 30), 2000)}**{whose}: {inline(reason, 2000)}"
+
+
+def _table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    for first in range(0, len(record.skills), 500):
+        rows = ["| skill | status | cases passed | time |", "|---|---|---|---|"]
+        for skill in record.skills[first : first + 500]:
+            passed = sum(case.status == "pass" for case in skill.cases)
+            status = skill.status + " (advisory)" * any(case.advisory for case in skill.cases)
+            seconds = sum(case.duration_sec for case in skill.cases)
+            name = inline(names[skill.path])
+            rows.append(f"| {name} | {status} | {passed} of {len(skill.cases)} | {seconds:.1f} s |")
+        yield "\n".join(rows)

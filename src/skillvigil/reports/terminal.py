@@ -1,0 +1,78 @@
+"""The end of a run, for a person at a terminal or reading a job's log."""
+
+from collections.abc import Iterator
+
+from click import style
+
+from skillvigil.domain import Status
+from skillvigil.records.formats import CaseRecord, RunRecord
+from skillvigil.reports import wording
+from skillvigil.text import for_log, one_line
+
+_COLOURS: dict[Status, str] = {
+    "fail": "red",
+    "error": "magenta",
+    "flaky": "yellow",
+    "pass": "green",
+    "skip": "cyan",
+}
+_MOST_LINES = 16
+_MOST_GROUPS = 40
+
+
+def badge(status: Status) -> str:
+    return style(f"{status.upper():5}", fg=_COLOURS[status], bold=True)
+
+
+def render(record: RunRecord) -> str:
+    return "\n".join(_lines(record))
+
+
+def _lines(record: RunRecord) -> Iterator[str]:
+    names = wording.titles(record)
+    yield from _grouped(record, names, "skip")
+    for status in ("flaky", "fail"):
+        for skill, case in wording.entries(record, status):
+            title = for_log(one_line(f"{names[skill.path]} / {wording.case_title(record, case)}"))
+            blame = f", blame: {case.blame}" if case.blame else ""
+            finding = f"({case.symptom}{blame}; {wording.tally(case)})"
+            yield f"\n{badge(case.status)} {style(title, bold=True)}  {finding}"
+            yield from _details(case)
+    yield from _grouped(record, names, "error")
+    yield ""
+    yield from (f"Note: {for_log(note)}" for note in wording.notes(record))
+    yield style(wording.headline(record), bold=True)
+    yield style(f"({for_log(wording.circumstances(record))})", dim=True)
+
+
+def _details(case: CaseRecord) -> Iterator[str]:
+    yield from _field("why", case.reason)
+    yield from _field("not met", "\n".join(wording.unmet(case)))
+    if case.command is not None:
+        ending = "did not finish" if case.exit_code is None else f"exit code {case.exit_code}"
+        yield from _field("command", f"{case.command.strip()}   [{ending}]")
+        yield from _field("output", case.output or "(none)")
+    yield from _field("evidence", case.evidence)
+    if case.trials and case.trials[0].run_folder:
+        yield from _field("log", f"{case.trials[0].run_folder / case.trials[0].dir}/run-log.jsonl")
+    yield from _field("again", case.rerun)
+
+
+def _field(label: str, text: str) -> Iterator[str]:
+    lines = for_log(text).strip("\n").splitlines()
+    if len(lines) > _MOST_LINES:
+        lines = [*lines[:4], f"[... {len(lines) - _MOST_LINES + 1} lines cut ...]", *lines[5 - _MOST_LINES :]]
+    for number, line in enumerate(lines):
+        margin = "" if number else label
+        yield f"{style(f'{margin:>10} |', dim=True)} {line}"
+
+
+def _grouped(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
+    groups = list(wording.by_reason(wording.entries(record, status)).items())
+    for number, ((blame, reason), group) in enumerate(groups[:_MOST_GROUPS]):
+        whose = f"  (blame: {blame})" if blame else ""
+        who = for_log(one_line(wording.who(record, names, group), 1000))
+        yield "\n" * (not number) + f"{badge(status)} {style(who, bold=True)}{whose}"
+        yield from _field("why", reason)
+    if len(groups) > _MOST_GROUPS:
+        yield f"      and {len(groups) - _MOST_GROUPS:,} more, in summary.md"

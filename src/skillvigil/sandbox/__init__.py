@@ -1,0 +1,1 @@
+"""Where a trial runs: its folders, its environment and its processes."""

@@ -1,0 +1,120 @@
+"""What the trials of one run share: a copy of the repository, and whatever `setup` installed."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from skillvigil.masking import Masker
+from skillvigil.sandbox import bubblewrap
+from skillvigil.sandbox.environment import program_folders, search_path
+from skillvigil.sandbox.trees import copy_tree, is_hidden, remove_tree
+
+_PREFIX = "skillvigil-run-"
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    """What of the machine is copied for trials."""
+
+    root: Path
+    only: tuple[Path, ...] = ()  # if set, just these entries of `root`
+    hidden: frozenset[Path] = frozenset()
+    follow: frozenset[Path] = frozenset()
+
+
+@dataclass
+class Stage:
+    scratch: Path
+    repository: Repository
+    sandboxed: bool
+    environ: Mapping[str, str]
+    mask: Masker
+    has_setup: bool = False
+    _copying: asyncio.Task[None] | None = field(default=None, init=False)
+
+    @property
+    def snapshot(self) -> Path:
+        return self.scratch / "repo"
+
+    @property
+    def tools(self) -> Path:
+        """The home folder of `setup`. Trials find its programs and libraries."""
+        return self.scratch / "tools"
+
+    @cached_property
+    def bwrap(self) -> Sequence[str]:
+        private = [self.repository.root, self.scratch, *self.repository.hidden]
+        return bubblewrap.base_command(self.environ, private)
+
+    def has_program(self, name: str) -> bool:
+        installed = [*program_folders(self.tools), str(self.snapshot / "node_modules/.bin")]
+        # A link that `setup` made may hold a path that is valid only inside the sandbox.
+        if any(os.path.lexists(Path(folder, name)) for folder in installed):
+            return True
+        return shutil.which(name, path=":".join(search_path(self.environ))) is not None
+
+    async def take_snapshot(self) -> None:
+        """Once, when the first trial needs files. A run in which no command runs copies nothing."""
+        self._copying = self._copying or asyncio.create_task(asyncio.to_thread(self._copy))
+        await asyncio.shield(self._copying)
+
+    def _copy(self) -> None:
+        repository = self.repository
+        hidden = {*repository.hidden, self.scratch}
+
+        def leave_out(path: Path) -> bool:
+            if repository.only and path.parent == repository.root and path not in repository.only:
+                return True
+            return path in hidden or is_hidden(path) or _is_environment_or_run(path)
+
+        copy_tree(
+            repository.root,
+            self.snapshot,
+            leave_out=leave_out,
+            follow=repository.follow,
+            relink_within=repository.root,
+            share_files=self.sandboxed and not self.has_setup,
+        )
+        self.tools.mkdir(exist_ok=True)
+
+
+def _is_environment_or_run(path: Path) -> bool:
+    """A virtual environment does not work from a copy, and a run folder holds the criteria."""
+    return path.is_dir() and any(
+        os.path.lexists(path / s) for s in ("pyvenv.cfg", "conda-meta", ".skillvigil.lock")
+    )
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    _remove_abandoned()
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    lock = os.open(folder, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
+        os.close(lock)
+
+
+def _remove_abandoned() -> None:
+    """A run that was killed leaves its folder, with any `home_files`, but not its lock."""
+    for folder in Path(tempfile.gettempdir()).glob(_PREFIX + "*"):
+        with suppress(OSError):
+            status = folder.lstat()
+            if status.st_uid == os.getuid() and status.st_mtime < time.time() - 60:
+                lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove_tree(folder)
+                finally:
+                    os.close(lock)

@@ -1,0 +1,119 @@
+"""The first process of a trial. It starts commands on request, and when it ends so do they.
+
+It runs as a script, with the standard library alone, on the socket whose number is its argument.
+A request is a length, a JSON object and three file descriptors. A reply is a line of JSON.
+The socket closes when the trial is over or its runner has died, however it died.
+"""
+
+import json
+import os
+import resource
+import select
+import signal
+import socket
+import sys
+
+MAX_FILE_BYTES = 2 * 1024**3
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def main() -> None:
+    channel = socket.socket(fileno=int(sys.argv[1]))
+    channel.set_inheritable(False)
+    child_ended, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a namespace's first process then ignores it
+    adopts_orphans = os.getpid() != 1 and sys.platform == "linux"
+    if adopts_orphans:
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    requests: dict[int, int] = {}
+    groups: list[int] = []
+    try:
+        channel.sendall(b"{}\n")
+        while True:
+            ready, _, _ = select.select([channel.fileno(), child_ended], [], [])
+            if child_ended in ready:
+                os.read(child_ended, 4096)
+                while (ended := _reap()) is not None:
+                    if ended[0] in requests:
+                        reply = {"id": requests.pop(ended[0]), "exit": ended[1]}
+                        channel.sendall(json.dumps(reply).encode() + b"\n")
+            if channel.fileno() in ready:
+                length, streams, _, _ = socket.recv_fds(channel, 8, 3)
+                if not length:
+                    return
+                request = json.loads(channel.recv(int.from_bytes(length), socket.MSG_WAITALL))
+                groups.append(_start(request["argv"], request["cwd"], request["env"], streams))
+                requests[groups[-1]] = request["id"]
+    except (OSError, ValueError):
+        return
+    finally:
+        if os.getpid() != 1:  # in a namespace, the kernel does this
+            for group in groups:
+                _kill(-group)
+            if adopts_orphans:
+                _kill_children()
+
+
+def _start(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> int:
+    if pid := os.fork():
+        for stream in streams:
+            os.close(stream)
+        return pid
+    try:
+        os.setsid()
+        for target, stream in enumerate(streams):
+            os.dup2(stream, target)
+            os.close(stream)
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if resource.getrlimit(resource.RLIMIT_FSIZE)[1] == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE_BYTES + 1, MAX_FILE_BYTES + 1))
+        os.chdir(cwd)
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        os.write(2, f"{argv[0]}: {error}\n".encode(errors="replace"))
+        os._exit(127 if isinstance(error, FileNotFoundError) else 126)
+    finally:
+        os._exit(126)
+
+
+def _reap() -> tuple[int, int] | None:
+    try:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return None
+    code = os.waitstatus_to_exitcode(status)
+    return (pid, code if code >= 0 else 128 - code) if pid else None
+
+
+def _kill(pid: int) -> None:
+    try:
+        os.kill(pid, signal.SIGKILL)
+    except OSError:
+        return
+
+
+def _kill_children() -> None:
+    """Each one that dies hands its own children to us, so go on until there are none."""
+    while children := [int(name) for name in os.listdir("/proc") if name.isdigit() and _is_ours(name)]:
+        for child in children:
+            _kill(child)
+            os.waitpid(child, 0)
+
+
+def _is_ours(pid: str) -> bool:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as stat:
+            return int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid()
+    except (OSError, IndexError):
+        return False
+
+
+if __name__ == "__main__":
+    main()

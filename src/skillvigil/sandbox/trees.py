@@ -1,0 +1,88 @@
+"""Copies, measures and removes folders that untrusted code has had its hands on."""
+
+import os
+import re
+import shutil
+import stat
+import subprocess
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+_DOTENV = re.compile(r"\.env(\.(?!example$|sample$|template$|dist$).+)?|\.envrc")
+
+
+def is_hidden(path: Path) -> bool:
+    """What no trial may see of a checkout: history, criteria, keys and earlier runs."""
+    name = path.name.lower()
+    if name in (".git", ".skillvigil", ".git-credentials", ".netrc") or _DOTENV.fullmatch(name):
+        return True
+    if name == "evals" and "node_modules" not in path.parts:
+        is_a_skill = (path / "SKILL.md").exists() and not (path.parent / "SKILL.md").exists()
+        return not is_a_skill
+    return False
+
+
+def copy_tree(
+    source: Path,
+    target: Path,
+    *,
+    leave_out: Callable[[Path], bool] = lambda _: False,
+    follow: Collection[Path] = (),
+    relink_within: Path | None = None,
+    share_files: bool = False,
+) -> None:
+    """Links stay links, except `follow`. With `share_files`, the copy must never be written to."""
+    pending = [(source, target)]
+    while pending:
+        folder, copy = pending.pop()
+        copy.mkdir(parents=True, exist_ok=True)
+        with suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
+            for entry in entries:
+                path = Path(entry)
+                if leave_out(path):
+                    continue
+                if entry.is_dir(follow_symlinks=False) or path in follow:
+                    pending.append((path, copy / entry.name))
+                elif entry.is_symlink():
+                    (copy / entry.name).symlink_to(_portable_link(path, relink_within))
+                elif entry.is_file():
+                    with suppress(PermissionError, FileNotFoundError):
+                        copy_file(path, copy / entry.name, share_files)
+
+
+def copy_file(source: Path, target: Path, share: bool = False) -> None:
+    if share:
+        with suppress(OSError):  # another file system, or somebody else's file
+            return target.hardlink_to(source)
+    shutil.copyfile(source, target)
+    return target.chmod(stat.S_IMODE(source.stat().st_mode) & 0o777 | 0o600)
+
+
+def _portable_link(link: Path, root: Path | None) -> Path:
+    """An absolute link into the checkout must lead into the copy."""
+    target = link.readlink()
+    if root and target.is_absolute() and target.is_relative_to(root):
+        return Path(os.path.relpath(target, link.parent))
+    return target
+
+
+def disk_used(folder: Path) -> int:
+    used = 0
+    pending = [str(folder)]
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    used += entry.stat(follow_symlinks=False).st_blocks * 512
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+    return used
+
+
+def remove_tree(folder: Path) -> None:
+    with suppress(OSError, RecursionError):
+        return shutil.rmtree(folder)
+    # Package managers leave read-only folders, and a tree can be deeper than Python recurses.
+    subprocess.run(["sh", "-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], stderr=subprocess.DEVNULL)
+    return None

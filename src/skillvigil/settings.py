@@ -1,0 +1,171 @@
+"""`skillvigil.yml`, and the flags and variables that take precedence over it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from skillvigil.documents import Strict, Texts, listed, read_yaml, validate
+from skillvigil.errors import UsageError
+
+FILE_NAMES = ("skillvigil.yml", "skillvigil.yaml")
+DEFAULT_MODEL = "gpt-5.5"
+
+
+def web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if (
+        parts.scheme not in ("http", "https")
+        or not parts.hostname
+        or parts.port == 0
+        or re.search(r"\s", url)
+    ):
+        raise ValueError("should be an http:// or https:// address")
+    return url
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f"{name!r} is not the name of a variable")
+    return name
+
+
+def _inside_home(path: str) -> str:
+    relative = PurePosixPath(path.removeprefix("~/"))
+    if relative.is_absolute() or ".." in relative.parts or not relative.parts:
+        raise ValueError(f"{path!r} is not a path inside the home folder")
+    return str(relative)
+
+
+def _zone(name: str) -> str:
+    try:
+        return name if name == "UTC" else ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone, such as Asia/Seoul") from None
+
+
+def _skip_reason(value: str | bool) -> str | bool:
+    switches = {"true": "skipped in the settings", "yes": "skipped in the settings", "false": "", "no": ""}
+    return switches.get(str(value).lower(), value)
+
+
+Url = Annotated[str, AfterValidator(web_address)]
+Variable = Annotated[str, AfterValidator(_variable)]
+Variables = Annotated[tuple[Variable, ...], BeforeValidator(listed)]
+Seconds = Annotated[float, Field(ge=0)]
+
+
+class EnvSettings(Strict):
+    required: Variables = Field(
+        (), description="Passed on and masked. If one is unset, the skill is skipped."
+    )
+    optional: Variables = Field((), description="Passed on and masked, if set.")
+    set: dict[Variable, str] = Field({}, description="Fixed values. They are not masked.")
+
+
+class SkillSettings(Strict):
+    workspace: Literal["empty", "skill", "repo"] = Field(
+        "empty", description="A trial starts in an empty folder, or in a copy of the skill or the repository."
+    )
+    env: EnvSettings = Field(default_factory=EnvSettings, description="The variables that the skill gets.")
+    home_files: dict[Annotated[str, AfterValidator(_inside_home)], str] = Field(
+        {}, description="Files for the trial's home folder, each with its source. Their values are masked."
+    )
+    watch: Texts = Field((), description="Globs of other files that count for `--changed-since`.")
+    services: Annotated[tuple[Url, ...], BeforeValidator(listed)] = Field(
+        (), description="Addresses that the skill depends on. While one is down, the skill is not blamed."
+    )
+    timeout: Seconds | None = Field(None, description="The limit of a trial, in seconds; 0 for none.")
+    skip: Annotated[str, BeforeValidator(_skip_reason)] = Field("", description="Why it must never run.")
+    login: bool | None = Field(None, description="It needs a person's login, so it is skipped.")
+    side_effects: bool | None = Field(None, description="It books, pays, sends or deletes, so it is skipped.")
+
+
+class AgentSettings(Strict):
+    type: str = Field("builtin", description="The kind of agent.")
+    model: str | None = Field(None, description="Its model, in place of the run's.")
+    base_url: Url | None = Field(None, description="Its endpoint, in place of the run's.")
+    key_env: Variable | None = Field(None, description="The variable that holds its key.")
+
+
+class Settings(Strict):
+    exclude: Texts = Field((), description="Globs of folders that hold no skills to test.")
+    setup: Texts = Field((), description="Commands run once, sandboxed, on a copy of the repository.")
+    defaults: SkillSettings = Field(default_factory=SkillSettings, description="Settings for every skill.")
+    skills: dict[str, SkillSettings | None] = Field({}, description="Settings by name, path or glob.")
+    cases: str | None = Field(None, description="A folder of loose cases, run in place of the skills' own.")
+    agent: Texts = Field(("builtin",), min_length=1, description="The agents to run.")
+    agents: dict[str, AgentSettings] = Field({}, description="Further agents, by name.")
+    model: str = Field(DEFAULT_MODEL, description="The agent's model; `local` is the embedded one.")
+    judge_model: str | None = Field(
+        None, description="The judge's model: gpt-5.5, or `model` if it is local."
+    )
+    base_url: Url | None = Field(None, description="An OpenAI-compatible endpoint; OpenAI's by default.")
+    judge_base_url: Url | None = Field(None, description="The judge's endpoint; `base_url` by default.")
+    api: Literal["auto", "chat", "responses"] = Field(
+        "auto", description="`auto` is Responses on OpenAI's host and Chat Completions elsewhere."
+    )
+    parallel: int = Field(4, ge=1, le=1024, description="Trials at once.")
+    timeout: Seconds = Field(180, description="The limit of a trial, in seconds; 0 for none.")
+    judge_timeout: Seconds | None = Field(None, description="The judge's limit; `timeout` by default.")
+    setup_timeout: Seconds = Field(900, description="The limit of each `setup` command; 0 for none.")
+    request_timeout: float = Field(300, gt=0, description="After this a model request is sent again.")
+    retries: int = Field(3, ge=0, le=10, description="Further tries of a request that failed.")
+    confirm: int = Field(2, ge=0, description="Further tries of a case that failed.")
+    max_trials: int | None = Field(None, ge=0, description="No trial starts after this many.")
+    max_tokens: int | None = Field(None, ge=0, description="No trial starts after this many tokens.")
+    siblings: int | None = Field(
+        None, ge=0, description="Other skills listed to the agent: 30 by default, 3 for a local model."
+    )
+    sandbox: Literal["auto", "bwrap", "none"] = Field("auto", description="`auto` is bwrap where it works.")
+    timezone: Annotated[str, AfterValidator(_zone)] = Field("UTC", description="The zone of `{{ today }}`.")
+    network_check: Url | None = Field(None, description="If this does not answer, the runner is offline.")
+
+    @property
+    def judge(self) -> str:
+        return self.judge_model or (self.model if is_local(self.model) else DEFAULT_MODEL)
+
+
+def is_local(model: str) -> bool:
+    return model == "local" or model.startswith("local:")
+
+
+def find_settings(start: Path, root: Path) -> Path | None:
+    """The nearest settings file from `start` up to `root`, so that one skill runs as it does among all."""
+    folders = [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]
+    return next((f / name for f in folders for name in FILE_NAMES if (f / name).exists()), None)
+
+
+def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
+    """`chosen` holds what flags and variables gave."""
+    settings = validate(Settings, read_yaml(file) if file else {}, file)
+    for key in ("base_url", "judge_base_url"):
+        try:
+            web_address(chosen.get(key, "http://unset"))
+        except ValueError as error:
+            raise UsageError(f"--{key.replace('_', '-')}: {error}") from None
+    if "timeout" in chosen:  # a flag beats the file, its per-skill entries too
+        untimed = {"timeout": None}
+        skills = {key: entry and entry.model_copy(update=untimed) for key, entry in settings.skills.items()}
+        chosen = {**chosen, "skills": skills, "defaults": settings.defaults.model_copy(update=untimed)}
+    return settings.model_copy(update=chosen)
+
+
+def layered(base: SkillSettings, entries: Iterable[SkillSettings]) -> SkillSettings:
+    """Later entries win. Variables, files, globs and services add up."""
+    for entry in entries:
+        update = {key: getattr(entry, key) for key in entry.model_fields_set}
+        update["env"] = EnvSettings.model_construct(
+            required=base.env.required + entry.env.required,
+            optional=base.env.optional + entry.env.optional,
+            set=base.env.set | entry.env.set,
+        )
+        update["home_files"] = base.home_files | entry.home_files
+        update["watch"] = base.watch + entry.watch
+        update["services"] = base.services + entry.services
+        base = base.model_copy(update=update)
+    return base

@@ -1,0 +1,1 @@
+"""Finds skills and reads what their authors wrote: SKILL.md, cases and overrides."""

@@ -1,0 +1,86 @@
+"""A skill's cases, from every place that they can come from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from skillvigil.documents import shown
+from skillvigil.domain import Case, Skill
+from skillvigil.errors import InputError
+from skillvigil.skills.cases import dates, foreign, generated, native
+from skillvigil.skills.cases.source import MAX_CASES, MAX_CRITERIA, Source
+from skillvigil.skills.overrides import Override
+from skillvigil.text import encodable, glob_matches, one_line
+
+# By the name of a file in `evals/`, in lower case.
+READERS: dict[str, Callable[[Source], Iterable[Case]]] = {
+    "cases.yml": native.read_cases,
+    "cases.yaml": native.read_cases,
+    "evals.json": foreign.read_evals,
+    "eval_queries.json": foreign.read_queries,
+    "case-*.txt": native.read_text_case,
+}
+
+
+def load_cases(skill: Skill, override: Override, root: Path, today: date, warnings: list[str]) -> list[Case]:
+    """Never empty for a real skill, and never raises: a case that cannot be read has a `problem`."""
+    cases = _written_cases(skill, root, warnings)
+    if override.default_inputs.test_prompt:
+        cases.append(generated.override_case(override))
+    if len(cases) > MAX_CASES:
+        problem = f"{shown(skill.folder)}: has more than the limit of {MAX_CASES:,} cases"
+        return [Case("cases", "", problem=problem)]
+    if not cases and not skill.loose:
+        cases.append(generated.smoke_case(skill, override))
+    return [_finished(case, skill, today) for case in _with_distinct_ids(cases)]
+
+
+def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
+    try:
+        folders = [skill.folder] if skill.loose else [f for f in skill.folder.iterdir() if _is_evals(f)]
+        files = sorted(file for folder in folders for file in folder.iterdir())
+    except OSError as error:
+        return [Case("evals", "", problem=f"{error.filename}: cannot be read: {error.strerror}")]
+    cases: list[Case] = []
+    for pattern, read in READERS.items():
+        for file in (file for file in files if glob_matches(file.name.lower(), pattern)):
+            try:
+                cases += list(read(Source(file, skill, root, warnings)))
+            except InputError as error:
+                cases.append(Case(file.stem if "*" in pattern else file.name, "", problem=str(error)))
+    return cases
+
+
+def _is_evals(folder: Path) -> bool:
+    return folder.name.lower() == "evals" and folder.is_dir()
+
+
+def _with_distinct_ids(cases: list[Case]) -> list[Case]:
+    """The first case with an id keeps it; later ones get a number that no other case has."""
+    ids = [one_line(case.id) or "case" for case in cases]
+    taken, used, distinct = set(ids), set(), []
+    for case, wanted in zip(cases, ids, strict=True):
+        name, number = wanted, 1
+        while name in used or (number > 1 and name in taken):
+            number += 1
+            name = f"{wanted}-{number}"
+        used.add(name)
+        distinct.append(replace(case, id=name))
+    return distinct
+
+
+def _finished(case: Case, skill: Skill, today: date) -> Case:
+    if len(case.expect) > MAX_CRITERIA:
+        return replace(case, expect=(), problem=f"has more than the limit of {MAX_CRITERIA} criteria")
+    prompt = encodable(case.prompt)
+    # No agent picks such a skill by itself, so a user would name it.
+    if prompt and not skill.model_invocable and not case.must_not_trigger and skill.name not in prompt:
+        prompt = f"Use the {skill.name} skill. {prompt}"
+    return replace(
+        case,
+        prompt=dates.fill(prompt, today),
+        expect=dates.fill(case.expect, today),
+        background=dates.fill(case.background, today),
+        checks=tuple(replace(check, options=dates.fill(check.options, today)) for check in case.checks),
+    )

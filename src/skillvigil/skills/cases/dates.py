@@ -1,0 +1,24 @@
+"""`{{ today }}` and `{{ today + 30d }}`. Any other braces stay as typed."""
+
+import re
+from datetime import date, timedelta
+from typing import Any
+
+_TODAY = re.compile(r"\{\{\s*+today\s*+(?:([+-])\s*+(\d{1,4})\s*+([dw])\s*+)?\}\}", re.IGNORECASE)
+
+
+def fill(value: Any, today: date) -> Any:
+    """The value with the dates in all its texts filled in."""
+
+    def day(match: re.Match[str]) -> str:
+        sign, number, unit = match.groups()
+        days = int(sign + number) * (7 if unit in "wW" else 1) if sign else 0
+        return (today + timedelta(days)).isoformat()
+
+    if isinstance(value, str):
+        return _TODAY.sub(day, value)
+    if isinstance(value, dict):
+        return {key: fill(item, today) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(fill(item, today) for item in value)
+    return value

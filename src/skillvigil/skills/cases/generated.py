@@ -1,0 +1,35 @@
+"""Cases that nobody wrote in `evals/`: the smoke case, and an override's prompt."""
+
+import re
+
+from skillvigil.domain import Case, Skill
+from skillvigil.skills.frontmatter import section
+from skillvigil.skills.overrides import Override
+from skillvigil.text import one_line
+
+_ASK_FOR_VERDICT = (
+    "End your answer with one line: `VERDICT: PASS` if the skill did its job, else `VERDICT: FAIL`."
+)
+
+
+def override_case(override: Override) -> Case:
+    prompt = override.default_inputs.test_prompt
+    return Case("override", prompt if "VERDICT:" in prompt else f"{prompt}\n\n{_ASK_FOR_VERDICT}")
+
+
+def smoke_case(skill: Skill, override: Override) -> Case:
+    lines = [f"Use the {skill.name} skill to carry out one small, typical request from start to finish."]
+    if skill.description:
+        lines.append(f"What it is for: {one_line(skill.description, 1024)}")
+    if override.test_path:
+        lines.append(f"Use only this part of it: {override.test_path}.")
+    # Only a bullet in quotes is something that a user would say.
+    elif quoted := re.search(r'^[ \t]*[-*] +["“](.{8,300}?)["”]', section(skill.body, "when to use"), re.M):
+        lines.append(f"A user might say: {quoted[1]}")
+    if override.default_inputs.location:
+        lines.append(f"My location is {override.default_inputs.location}.")
+    lines.append(
+        "Choose realistic values for any input that is missing, and do not ask me: I cannot answer. "
+        "Do not book, buy, send, post or delete anything."
+    )
+    return Case("smoke", "\n".join([*lines, "", _ASK_FOR_VERDICT]))

@@ -1,0 +1,72 @@
+"""Our own formats: `cases.yml`, and `case-*.txt` with an optional `.yml` of the same stem."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from skillvigil.documents import Place, Strict, Texts, problem_at, read_text, read_yaml, validate
+from skillvigil.domain import Case, CheckSpec
+from skillvigil.settings import Seconds
+from skillvigil.skills.cases.source import Source
+
+
+class CaseEntry(Strict):
+    id: str | None = Field(None, description="Its name in reports and for `--case`.")
+    description: str = Field("", description="A note for people. No model sees it.")
+    prompt: str = Field(pattern=r"\S", description="The user's request.")
+    files: Texts = Field((), description="Files or folders, copied into the workspace.")
+    expect: Texts = Field((), description="What must be true afterwards, for the judge.")
+    negative: bool = Field(False, description="The skill should turn this request down.")
+    timeout: Seconds | None = Field(None, description="The limit of a trial, in seconds; 0 for none.")
+    checks: tuple[dict[str, Any], ...] = Field((), description="Tests of the transcript or workspace.")
+
+
+class _CasesFile(Strict):
+    skill: str | None = None
+    cases: Any = None
+
+
+def read_cases(source: Source) -> Iterator[Case]:
+    data = read_yaml(source.file)
+    if isinstance(data, list):
+        return source.each(data, (), partial(_case, source), "case")
+    entries = validate(_CasesFile, data, source.file).cases
+    return source.each([] if entries is None else entries, ("cases",), partial(_case, source), "case")
+
+
+def read_text_case(source: Source) -> Iterator[Case]:
+    prompt = read_text(source.file).strip()
+    beside = (source.file.with_suffix(suffix) for suffix in (".yml", ".yaml"))
+    file = next((file for file in beside if file.exists()), None)
+    entry = (read_yaml(file) if file else None) or {}
+    if not prompt:
+        raise problem_at(source.file, (), "is empty")
+    if not isinstance(entry, dict) or "prompt" in entry:
+        raise problem_at(file, (), f"should be a case's keys without `prompt`, which is {source.file.name}")
+    source = replace(source, file=file or source.file)
+    yield _case(source, {**entry, "prompt": prompt}, (), source.file.stem)
+
+
+def _case(source: Source, data: Any, place: Place, case_id: str) -> Case:
+    entry = validate(CaseEntry, data, source.file, place)
+    return Case(
+        id=entry.id or case_id,
+        prompt=entry.prompt,
+        expect=tuple(text for text in entry.expect if text.strip()),
+        checks=tuple(_check(source, check, (*place, "checks", n), n) for n, check in enumerate(entry.checks)),
+        files=tuple(source.case_file(name, (*place, "files", n)) for n, name in enumerate(entry.files)),
+        negative=entry.negative,
+        timeout=entry.timeout,
+        folder=source.file.parent,
+    )
+
+
+def _check(source: Source, data: dict[str, Any], place: Place, index: int) -> CheckSpec:
+    kind = data.get("type")
+    if not isinstance(kind, str):
+        raise problem_at(source.file, place, "a check needs a `type`")
+    options = {key: value for key, value in data.items() if key not in ("id", "type")}
+    return CheckSpec(str(data.get("id") or f"{kind}-{index + 1}"), kind, options, source.file, tuple(place))

@@ -1,0 +1,66 @@
+"""The repository that holds the skills, and what git knows of it."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillvigil.errors import UsageError
+from skillvigil.text import encodable, one_line
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    root: Path  # git's top folder; without git, PATH itself
+    start: Path  # PATH
+    in_git: bool
+
+    def path_of(self, folder: Path) -> str:
+        return encodable(folder.relative_to(self.root).as_posix())
+
+    def commit(self) -> str | None:
+        return (
+            (self._git("rev-parse", "--verify", "-q", "HEAD").stdout.strip() or None) if self.in_git else None
+        )
+
+    def changed_since(self, ref: str) -> set[str]:
+        """Paths that differ from where this branch left `ref`. A rename gives both of its paths."""
+        if not self.in_git:
+            raise UsageError(f"--changed-since needs a git repository, and {self.start} is not in one")
+        commit = self._git(
+            "rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}"
+        ).stdout.strip()
+        if not commit:
+            raise UsageError(
+                f"--changed-since: git does not know {ref!r}; in a shallow clone, fetch it first"
+            )
+        # A shallow clone has no common ancestor. The plain difference then errs on the side of testing more.
+        base = self._git("merge-base", commit, "HEAD").stdout.strip() or commit
+        paths: set[str] = set()
+        for listing in (
+            self._git("diff", "--name-only", "--no-renames", "-z", base, "--"),
+            self._git("ls-files", "--others", "--exclude-standard", "-z"),
+        ):
+            if listing.returncode:
+                raise UsageError(f"--changed-since: git failed: {one_line(listing.stderr)}")
+            paths.update(filter(None, listing.stdout.split("\0")))
+        return paths
+
+    def _git(self, *args: str) -> subprocess.CompletedProcess[str]:
+        command = ["git", "--no-optional-locks", "-C", str(self.root), *args]
+        try:
+            return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+        except OSError as error:
+            return subprocess.CompletedProcess(command, 127, "", str(error))
+
+
+def open_checkout(path: Path) -> Checkout:
+    start = Path(
+        os.path.realpath(path.parent if path.is_file() and path.name.lower() == "skill.md" else path)
+    )
+    if not start.is_dir():
+        raise UsageError(f"{path} is not a folder")
+    # A home folder under git holds dotfiles and keys, so it never counts as the repository.
+    above = (folder for folder in start.parents if not Path.home().is_relative_to(folder))
+    top = next((folder for folder in (start, *above) if (folder / ".git").exists()), None)
+    return Checkout(top or start, start, in_git=top is not None)

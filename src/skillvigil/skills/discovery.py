@@ -1,0 +1,157 @@
+"""Walks a repository for skills and override files."""
+
+import os
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skillvigil.documents import shown
+from skillvigil.errors import LimitError
+from skillvigil.skills.checkout import Checkout
+from skillvigil.text import count, glob_matches
+
+MAX_SKILLS = 10_000
+MAX_DEPTH = 32
+
+_NEVER = {
+    ".git",
+    ".hg",
+    ".svn",
+    ".skillvigil",
+    "node_modules",
+    "site-packages",
+    "__pycache__",
+    ".venv",
+    ".tox",
+}
+_TEMPLATES = {"template", "_template", "_templates", "skill-template", "template-skill"}
+# These hold samples, unless the folder is itself a skill of that name.
+_SAMPLES = {
+    *("test", "tests", "__tests__", "testdata", "test-data", "test_data", "evals", "templates"),
+    *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures"),
+}
+
+
+@dataclass(slots=True)
+class Found:
+    skill_files: list[Path] = field(default_factory=list)
+    override_files: list[Path] = field(default_factory=list)  # nearest the root first
+    outside_links: list[Path] = field(default_factory=list)  # links that lead to skills outside the checkout
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class _Folder:
+    path: Path
+    depth: int = 0
+    in_skill: bool = False
+    sample: bool = False
+
+
+def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
+    """The skills under PATH. What links make visible twice is found once, by its real path."""
+    found = Found()
+    files: list[Path] = []
+    samples: list[Path] = []
+    visited: set[str] = set()
+    folders, links = deque([_Folder(checkout.start)]), deque[_Folder]()
+    while folders or links:
+        folder = folders.popleft() if folders else _follow(links.popleft(), checkout, found)
+        if folder is None or (real := os.path.realpath(folder.path)) in visited:
+            continue
+        try:
+            entries = sorted(os.scandir(folder.path), key=lambda entry: entry.name)
+        except OSError as error:
+            found.warnings.append(f"{shown(folder.path)}: cannot be searched: {error.strerror}")
+            continue
+        if folder.depth and any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
+            continue
+        file = next((Path(e) for e in entries if e.name.lower() == "skill.md" and not _is_dir(e)), None)
+        sample = folder.sample or (folder.depth > 0 and _holds_samples(folder, has_skill=file is not None))
+        if not sample:
+            visited.add(real)
+            if folder.path.name == "config":
+                found.override_files += (Path(e) for e in entries if _is_override_file(e.name))
+        if file:
+            (samples if sample else files).append(file)
+        for entry in entries:
+            if entry.name in _NEVER or not _is_dir(entry) or _excluded(Path(entry), checkout, exclude):
+                continue
+            child = _Folder(Path(entry), folder.depth + 1, folder.in_skill or file is not None, sample)
+            if child.depth > MAX_DEPTH:
+                found.warnings.append(
+                    f"{shown(child.path)}: not searched, past the depth limit of {MAX_DEPTH}"
+                )
+            elif not entry.is_symlink():
+                folders.append(child)
+            elif not sample:
+                links.append(child)
+        if len(files) > 2 * MAX_SKILLS:  # links may yet prove some of them the same
+            break
+    found.skill_files = _distinct(files)
+    if len(found.skill_files) > MAX_SKILLS:
+        raise LimitError(shown(checkout.start), f"holds more than the limit of {MAX_SKILLS:,} skills")
+    if samples:
+        found.warnings.append(
+            f"left out {count(len(samples), 'SKILL.md file')} among test fixtures and templates, "
+            f"such as {shown(samples[0])}; give a folder as PATH to test it"
+        )
+    return found
+
+
+def override_files_above(checkout: Checkout) -> list[Path]:
+    """Those outside PATH but in its repository: a forced skip holds when one skill is run alone."""
+    if checkout.start == checkout.root:
+        return []
+    files = []
+    for folder, names, file_names in os.walk(checkout.root):
+        names[:] = sorted(name for name in names if name not in _NEVER and name.lower() not in _SAMPLES)
+        if Path(folder).name == "config" and not Path(folder).is_relative_to(checkout.start):
+            files += [Path(folder, name) for name in file_names if _is_override_file(name)]
+    return sorted(files, key=lambda file: len(file.parts))
+
+
+def _is_override_file(name: str) -> bool:
+    return name.lower() in ("skill-overrides.yml", "skill-overrides.yaml")
+
+
+def _is_dir(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a loop of links
+        return False
+
+
+def _holds_samples(folder: _Folder, has_skill: bool) -> bool:
+    name = folder.path.name.lower()
+    if name in _TEMPLATES or (folder.in_skill and (name in _SAMPLES or name == "assets")):
+        return True
+    return name in _SAMPLES and not has_skill and folder.path.parent.name != "plugins"
+
+
+def _excluded(folder: Path, checkout: Checkout, patterns: tuple[str, ...]) -> bool:
+    if not patterns:
+        return False
+    bases = [base for base in (checkout.start, *checkout.start.parents) if base.is_relative_to(checkout.root)]
+    paths = [folder.relative_to(base).as_posix() for base in bases if folder.is_relative_to(base)]
+    return any(glob_matches(path, pattern) for path in paths for pattern in patterns)
+
+
+def _follow(link: _Folder, checkout: Checkout, found: Found) -> _Folder | None:
+    target = Path(os.path.realpath(link.path))
+    if checkout.start.is_relative_to(target):
+        return None
+    if target.is_relative_to(checkout.root):
+        return _Folder(target, link.depth, link.in_skill)
+    # A link out of the checkout could lead anywhere, so it must plainly be to skills.
+    if link.path.name == "skills" or any((target / name).exists() for name in ("SKILL.md", "skill.md")):
+        found.outside_links.append(link.path)
+        return link
+    return None
+
+
+def _distinct(files: list[Path]) -> list[Path]:
+    by_target: dict[str, Path] = {}
+    for file in sorted(files, key=Path.is_symlink):
+        by_target.setdefault(os.path.realpath(file), file)
+    return sorted(by_target.values(), key=lambda file: file.parent.parts)

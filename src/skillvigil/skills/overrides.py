@@ -1,0 +1,62 @@
+"""k-skill's `config/skill-overrides.yml`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from skillvigil.documents import Lenient, problem_at, read_yaml, shown, validate
+from skillvigil.settings import Variables
+from skillvigil.text import did_you_mean
+
+_CLASSES = ("location", "login", "destructive", "api_key", "proxy_dependent", "read_only")
+
+
+def _as_flags(value: Any) -> Any:
+    """`category_override: login` says which class a skill is in, and so which it is not in."""
+    if not isinstance(value, str | list):
+        return value
+    names = [str(name).replace("-", "_") for name in ([value] if isinstance(value, str) else value)]
+    if unknown := [name for name in names if name not in _CLASSES]:
+        raise ValueError(f"{unknown[0]!r} is not one of {', '.join(_CLASSES)}")
+    return {name: name in names for name in _CLASSES}
+
+
+class DefaultInputs(Lenient):
+    test_prompt: str = ""
+    location: str = ""
+
+
+class Override(Lenient):
+    force_skip: bool = False
+    reason: str = ""
+    default_inputs: DefaultInputs = Field(default_factory=DefaultInputs)
+    env_required: Variables = ()
+    category_override: Annotated[dict[str, bool], BeforeValidator(_as_flags)] = Field({})
+    test_path: str = ""
+
+    @property
+    def names_a_safe_use(self) -> bool:
+        return bool(self.default_inputs.test_prompt or self.test_path)
+
+
+def read_overrides(files: Sequence[Path], warnings: list[str]) -> dict[str, Override]:
+    """For each skill the first file that names it wins, and a forced skip in any of them holds."""
+    merged: dict[str, Override] = {}
+    for file in files:
+        data = read_yaml(file) or {}
+        if not isinstance(data, dict):
+            raise problem_at(file, (), "should map the names of skills to their overrides")
+        unknown: dict[str, None] = {}
+        for name, entry in data.items():
+            override = validate(Override, entry, file, (name,))
+            unknown |= dict.fromkeys(override.model_extra or ())
+            winner = merged.setdefault(str(name), override)
+            if override.force_skip and not winner.force_skip:
+                merged[str(name)] = winner.model_copy(update={"force_skip": True, "reason": override.reason})
+        for key in unknown:
+            warnings.append(
+                f"{shown(file)}: ignored the key {key!r}{did_you_mean(key, Override.model_fields)}"
+            )
+    return merged

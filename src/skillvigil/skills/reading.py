@@ -1,0 +1,117 @@
+"""Turns a folder with a SKILL.md into a `Skill`."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from skillvigil.documents import read_text, shown
+from skillvigil.domain import Brief, Skill
+from skillvigil.errors import InputError, LimitError
+from skillvigil.skills import frontmatter
+from skillvigil.skills.checkout import Checkout
+from skillvigil.skills.needs import is_true, read_needs
+from skillvigil.text import fold, one_line
+
+MAX_FOLDER_BYTES = 256 * 1024 * 1024
+MAX_FOLDER_FILES = 20_000
+
+_SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua", ".r")
+
+
+def read_skill(file: Path, checkout: Checkout) -> tuple[Skill, InputError | None]:
+    """The skill, and what kept it from being read. A skill with such a problem still has its name."""
+    folder = file.parent
+    skill = Skill(one_line(folder.name) or "skill", checkout.path_of(folder), folder, file)
+    try:
+        text = frontmatter.split(_own_text(file), file)
+        if not (text.fields or text.body.strip()):
+            raise InputError(shown(file), "is empty")
+        name, description = text.fields.get("name"), text.fields.get("description")
+        skill = replace(
+            skill,
+            name=(one_line(name) if isinstance(name, str) else "") or skill.name,
+            description=fold(_as_text(description)) or _first_paragraph(text.body),
+            body=text.body.strip(),
+            model_invocable=not is_true(text.fields.get("disable-model-invocation")),
+        )
+        # k-skill generates a stub from skill.json, and keeps the real text beside it.
+        if (folder / "skill.json").exists() and (folder / "instruction.md").exists():
+            skill = replace(skill, body=f"{skill.body}\n\n{_own_text(folder / 'instruction.md').strip()}")
+        return replace(skill, needs=read_needs(text.fields, folder)), None
+    except InputError as problem:
+        return skill, problem
+
+
+def check_size(skill: Skill) -> LimitError | None:
+    size = 0
+    for number, entry in enumerate(files_in(skill.folder), 1):
+        with suppress(OSError):
+            size += entry.stat(follow_symlinks=False).st_size
+        if number > MAX_FOLDER_FILES or size > MAX_FOLDER_BYTES:
+            limit = f"{MAX_FOLDER_BYTES >> 20} MiB or {MAX_FOLDER_FILES:,} files"
+            return LimitError(shown(skill.folder), f"is past the limit of {limit} for a skill's folder")
+    return None
+
+
+def brief_of(skill: Skill) -> Brief:
+    scripts = [] if skill.loose else filter(_is_script, files_in(skill.folder, ("evals", "node_modules")))
+    return Brief(
+        skill.name,
+        skill.path,
+        skill.description,
+        skill.body,
+        done_when=frontmatter.section(skill.body, "done when|완료 기준"),
+        scripts=tuple(sorted(os.path.relpath(script, skill.folder) for script in scripts)),
+    )
+
+
+def outside_references(skill: Skill) -> set[Path]:
+    """What its text points to beyond its own folder, such as `../shared/terms.md`."""
+    mentions = re.findall(r"(?<![.\w])(?<!\.\./)(?:\.\./){1,32}[\w@-][\w./@-]*", skill.body)
+    return {Path(os.path.normpath(skill.folder / mention.rstrip("."))) for mention in mentions}
+
+
+def files_in(folder: Path, without: tuple[str, ...] = ()) -> Iterator[os.DirEntry[str]]:
+    pending = [str(folder)]
+    while pending:
+        try:
+            entries = list(os.scandir(pending.pop()))
+        except OSError:
+            continue
+        if any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
+            continue
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                yield entry
+            elif entry.name not in (".git", ".skillvigil", *without):
+                pending.append(entry.path)
+
+
+def _own_text(file: Path) -> str:
+    # The text goes to a model, so a link must not be a way to read a key file.
+    if file.is_symlink() and not os.path.realpath(file).lower().endswith(".md"):
+        raise InputError(shown(file), "is a link, and not to a Markdown file")
+    return read_text(file)
+
+
+def _is_script(entry: os.DirEntry[str]) -> bool:
+    return entry.name.lower().endswith(_SCRIPT_SUFFIXES) or (
+        "." not in entry.name and os.access(entry, os.X_OK)
+    )
+
+
+def _as_text(value: object) -> str:
+    """`description: [beta] Does things` and the like are not text to YAML, but are to their author."""
+    if isinstance(value, dict):
+        return " ".join(f"{key}: {_as_text(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return " ".join(map(_as_text, value))
+    return "" if value is None else str(value)
+
+
+def _first_paragraph(body: str) -> str:
+    lines = [line for line in body[:10_000].split("\n") if not line.startswith("#")]
+    return one_line("\n".join(lines).strip().partition("\n\n")[0], 500)

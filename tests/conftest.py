@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import settings
+from support.model import ScriptedModel
+from support.repo import Repo
+
+from skillvigil.sandbox.bubblewrap import why_unusable
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def model():
+    server = ScriptedModel()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def repo(tmp_path, model):
+    return Repo(tmp_path, model)
+
+
+@pytest.fixture(scope="session")
+def bwrap():
+    if obstacle := why_unusable():
+        pytest.skip(obstacle)
