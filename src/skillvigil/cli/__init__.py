@@ -14,6 +14,7 @@ COMMANDS = {
     "plan": "Show what would run and what is skipped, with no model call.",
     "report": "Merge run folders and print a report.",
     "grade": "Judge a run's stored trials again, with no agent call.",
+    "lint": "Find faults in skills and their cases, with no model call.",
 }
 
 

@@ -38,15 +38,18 @@ def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 path = click.argument("path", default=".", type=click.Path(exists=True, path_type=Path))
 config = option("--config", type=FILE, help="Settings, in place of skillvigil.yml.")
 
+skill = option("--skill", "skills", metavar="NAME", multiple=True, help="A name, path or glob. Repeatable.")
+changed_since = option("--changed-since", metavar="REF", help="Only skills changed since this git revision.")
+
 selection = group(
-    option("--skill", "skills", metavar="NAME", multiple=True, help="A name, path or glob. Repeatable."),
+    skill,
     option(
         "--case", "cases", metavar="GLOB", multiple=True, envvar="CASE_GLOB", help="Cases, by id. Repeatable."
     ),
     option(
         "--cases-per-skill", type=click.IntRange(1), metavar="N", help="Only the first N cases of a skill."
     ),
-    option("--changed-since", metavar="REF", help="Only skills that changed since this git revision."),
+    changed_since,
     option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1."),
     config,
     option("--overrides", type=FILE, help="Overrides in k-skill's format."),

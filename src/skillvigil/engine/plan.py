@@ -14,7 +14,7 @@ from skillvigil.documents import problem_at, shown
 from skillvigil.domain import Case, Fault, Outcome, Skill
 from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables
 from skillvigil.engine.project import Project
-from skillvigil.engine.selection import Selection, assign_shards, changed_skills, chosen_cases, named_skills
+from skillvigil.engine.selection import Selection, assign_shards, chosen_cases, chosen_skills, named_skills
 from skillvigil.errors import InputError, LimitError, UsageError
 from skillvigil.grading.checks import build_check
 from skillvigil.grading.status import Facts, decide
@@ -63,7 +63,7 @@ class Plan:
 
 def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]) -> Plan:
     settings = project.settings
-    today = datetime.now(UTC if settings.timezone == "UTC" else ZoneInfo(settings.timezone)).date()
+    today = today_in(settings.timezone)
     warnings = [*project.warnings, *project.unused_settings()]
     cases_dir = selection.cases_dir or (project.base / settings.cases if settings.cases else None)
     machine = Machine(
@@ -98,13 +98,16 @@ def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]
     )
 
 
+def today_in(zone: str) -> date:
+    return datetime.now(UTC if zone == "UTC" else ZoneInfo(zone)).date()
+
+
 def shards_of(targets: Sequence[Target], total: int) -> list[int]:
     # Weights must not depend on the machine, or two shards could disagree on who has a skill.
     return assign_shards([len(target.cases) for target in targets], total)
 
 
 def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | None) -> list[Skill]:
-    skills = list(project.skills)
     if cases_dir:
         folder = cases_dir.resolve()
         if not folder.is_dir():
@@ -113,10 +116,7 @@ def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | Non
             project.checkout.path_of(folder) if folder.is_relative_to(project.checkout.root) else folder.name
         )
         return named_skills(project, [Skill(folder.name, path, folder, folder, loose=True)], selection.skills)
-    skills = named_skills(project, skills, selection.skills)
-    if selection.changed_since:
-        return changed_skills(project, skills, project.checkout.changed_since(selection.changed_since))
-    return skills
+    return chosen_skills(project, selection)
 
 
 def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:
@@ -133,13 +133,11 @@ def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine)
         facts = replace(facts, fault=Fault("case", str(problem)))
     elif missing := [source for source in home_files.values() if not os.access(source, os.R_OK)]:
         facts = replace(facts, fault=Fault("case", f"{shown(missing[0])}, from `home_files`, cannot be read"))
-    checked = tuple(
-        replace(case, problem=case.problem or _problem_with_checks(skill, case)) for case in cases
-    )
+    checked = tuple(replace(case, problem=case.problem or problem_with_checks(skill, case)) for case in cases)
     return Target(skill, checked, settings, facts, secret_variables(settings, override, machine), home_files)
 
 
-def _problem_with_checks(skill: Skill, case: Case) -> str | None:
+def problem_with_checks(skill: Skill, case: Case) -> str | None:
     for spec in case.checks:
         try:
             if problem := build_check(spec).problem(skill, case):

@@ -32,6 +32,7 @@ class Project:
     deprecated: frozenset[str]
     outside_links: frozenset[Path]
     warnings: tuple[str, ...]
+    override_files: tuple[Path, ...] = ()
 
     def names_of(self, skill: Skill) -> list[str]:
         """All that a user may call a skill: its name, its folder's name and its paths."""
@@ -111,4 +112,5 @@ def open_project(
         deprecated=frozenset(name for folder in readmes for name in deprecated_in_readme(folder)),
         outside_links=frozenset(found.outside_links),
         warnings=tuple(warnings),
+        override_files=tuple(files),
     )

@@ -37,6 +37,13 @@ class Selection:
         return tuple(f"{flag} {value}" for flag, values in flags.items() for value in values if value)
 
 
+def chosen_skills(project: Project, selection: Selection) -> list[Skill]:
+    skills = named_skills(project, project.skills, selection.skills)
+    if selection.changed_since:
+        return changed_skills(project, skills, project.checkout.changed_since(selection.changed_since))
+    return skills
+
+
 def named_skills(project: Project, skills: Sequence[Skill], patterns: Sequence[str]) -> list[Skill]:
     chosen: set[str] = set()
     for pattern in patterns:

@@ -1,0 +1,24 @@
+"""What `lint` and `review` share: their flags, their output and their exit code."""
+
+import click
+
+from skillvigil.cli import options
+from skillvigil.errors import Exit
+from skillvigil.findings import Inspection
+from skillvigil.reports.findings import FORMATS
+from skillvigil.text import for_log, one_line
+
+flags = options.group(
+    options.path,
+    click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", show_default=True),
+    options.skill,
+    options.changed_since,
+    options.config,
+)
+
+
+def finish(inspection: Inspection, form: str) -> Exit:
+    for note in inspection.notes:
+        click.echo(f"Warning: {for_log(one_line(note, 600))}", err=True)
+    click.echo(FORMATS[form](inspection))
+    return Exit.FAILED if inspection.failed else Exit.OK

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import click
+
+from skillvigil.cli import inspecting
+from skillvigil.engine.lint import lint
+from skillvigil.engine.project import open_project
+from skillvigil.engine.selection import Selection
+
+
+@click.command("lint")
+@inspecting.flags
+def command(
+    path: Path, form: str, skills: tuple[str, ...], changed_since: str | None, config: Path | None
+) -> int:
+    selection = Selection(skills, changed_since=changed_since)
+    return inspecting.finish(lint(open_project(path, config), selection), form)

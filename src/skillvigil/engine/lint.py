@@ -1,0 +1,48 @@
+"""Lints the chosen skills, with their cases read as a run would read them."""
+
+from collections import defaultdict
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from skillvigil.domain import Skill
+from skillvigil.engine.plan import problem_with_checks, today_in
+from skillvigil.engine.project import Project
+from skillvigil.engine.selection import Selection, chosen_skills
+from skillvigil.findings import Examined, Inspection
+from skillvigil.skills.cases import load_cases
+from skillvigil.skills.lint import lint_skill
+from skillvigil.skills.lint.subject import Subject
+from skillvigil.skills.reading import check_size
+
+# `{{ today - 7d }}` is no fixed date, so it is filled in with one that cannot be taken for a past one.
+_FAR_AHEAD = date(3000, 1, 1)
+
+
+def lint(project: Project, selection: Selection) -> Inspection:
+    by_name: dict[tuple[Path, str], list[Skill]] = defaultdict(list)
+    for skill in project.skills:
+        by_name[skill.folder.parent, skill.name].append(skill)
+    examined = []
+    for skill in chosen_skills(project, selection):
+        namesake = next((other for other in by_name[skill.folder.parent, skill.name] if other != skill), None)
+        findings = lint_skill(_subject(project, skill, namesake))
+        examined.append(Examined(skill.name, skill.path, skill.folder, findings))
+    notes = (*project.warnings, *project.unused_settings())
+    return Inspection("lint", project.checkout.root, tuple(examined), notes)
+
+
+def _subject(project: Project, skill: Skill, namesake: Skill | None) -> Subject:
+    root = project.checkout.root
+    warnings: list[str] = []
+    cases = load_cases(skill, project.override_of(skill), root, _FAR_AHEAD, warnings)
+    return Subject(
+        skill,
+        root,
+        today_in(project.settings.timezone),
+        problem=project.problems.get(skill.path) or check_size(skill),
+        cases=[replace(case, problem=case.problem or problem_with_checks(skill, case)) for case in cases],
+        case_warnings=warnings,
+        override_files=project.override_files,
+        namesake=namesake,
+    )

@@ -1,0 +1,147 @@
+"""The output of `lint` and `review`. Each format is one function, and one line at the end."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from skillvigil import __version__
+from skillvigil.documents import shown
+from skillvigil.findings import Examined, Finding, Inspection
+from skillvigil.text import count, encodable, for_log, one_line
+
+_SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_SECURITY_SEVERITY = {"error": "9.0", "warning": "5.0"}  # GitHub's critical and medium
+
+
+def as_text(inspection: Inspection) -> str:
+    if inspection.command == "lint":
+        lines = [_line(finding) for finding in inspection.findings]
+    else:
+        lines = []
+        for skill in inspection.skills:
+            if skill.findings or len(inspection.skills) == 1:
+                lines.append(f"{skill.risk}: {one_line(skill.name)} ({one_line(shown(skill.folder))})")
+                lines += (f"  {_line(finding)}" for finding in skill.findings)
+    return for_log("\n".join([*lines, *[""] * bool(lines), headline(inspection)]))
+
+
+def as_json(inspection: Inspection) -> str:
+    def entry(finding: Finding) -> dict[str, Any]:
+        return {
+            "path": _from(inspection.root, finding.file),
+            "line": finding.line,
+            "rule": finding.rule.id,
+            "severity": finding.rule.severity,
+            "message": _message(finding),
+        }
+
+    def reviewed(skill: Examined) -> dict[str, Any]:
+        findings = [
+            entry(f) | {"file": _from(skill.folder, f.file), "reason": f.reason, "evidence": f.evidence}
+            for f in skill.findings
+        ]
+        return {"name": skill.name, "path": skill.path, "risk": skill.risk, "findings": findings}
+
+    if inspection.command == "lint":
+        return _dumps({"findings": [entry(finding) for finding in inspection.findings]})
+    return _dumps({"skills": [reviewed(skill) for skill in inspection.skills]})
+
+
+def as_github(inspection: Inspection) -> str:
+    """Errors first: GitHub shows only a step's first annotations."""
+    lines = []
+    for finding in sorted(inspection.findings, key=lambda finding: finding.rule.severity):
+        file = _property(_from(inspection.root, finding.file))
+        title = _property(f"skillvigil {inspection.command}: {finding.rule.id}")
+        place = f"file={file},line={finding.line},title={title}"
+        lines.append(f"::{finding.rule.severity} {place}::{_data(_message(finding))}")
+    return "\n".join([*lines, headline(inspection)])
+
+
+def as_sarif(inspection: Inspection) -> str:
+    findings = inspection.findings
+    rules = {rule: index for index, rule in enumerate(dict.fromkeys(finding.rule for finding in findings))}
+    described = [
+        {
+            "id": rule.id,
+            "shortDescription": {"text": rule.summary},
+            "defaultConfiguration": {"level": rule.severity},
+            "properties": {"tags": ["security"], "security-severity": _SECURITY_SEVERITY[rule.severity]}
+            if inspection.command == "review"
+            else {},
+        }
+        for rule in rules
+    ]
+    results = [
+        {
+            "ruleId": finding.rule.id,
+            "ruleIndex": rules[finding.rule],
+            "level": finding.rule.severity,
+            # In SARIF, brackets make links.
+            "message": {"text": _message(finding).translate({ord(c): f"\\{c}" for c in "\\[]"})},
+            "locations": [
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": quote(_from(inspection.root, finding.file))},
+                        "region": {"startLine": finding.line},
+                    }
+                }
+            ],
+        }
+        for finding in findings
+    ]
+    run = {
+        "tool": {"driver": {"name": "skillvigil", "version": __version__, "rules": described}},
+        "automationDetails": {"id": f"skillvigil-{inspection.command}/"},
+        "results": results,
+    }
+    return _dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def headline(inspection: Inspection) -> str:
+    if not inspection.skills:
+        return "No skill changed"
+    if inspection.command == "lint":
+        found = Counter(finding.rule.severity for finding in inspection.findings)
+        parts = [count(found["error"], "error"), count(found["warning"], "warning")]
+    else:
+        parts = [f"{n:,} {risk}" for risk, n in sorted(Counter(s.risk for s in inspection.skills).items())]
+    return f"{count(len(inspection.skills), 'skill')}: {', '.join(parts)}"
+
+
+def _line(finding: Finding) -> str:
+    place = f"{one_line(shown(finding.file), 1000)}:{finding.line}"
+    return f"{place}: {finding.rule.severity}: {_message(finding)} [{finding.rule.id}]"
+
+
+def _message(finding: Finding) -> str:
+    return one_line(finding.message, 600)
+
+
+def _from(base: Path, file: Path) -> str:
+    return encodable(os.path.relpath(file, base))
+
+
+def _dumps(data: dict[str, Any]) -> str:
+    """ASCII, and without the runner's older `##[command]`, which it obeys anywhere in a line."""
+    return json.dumps(data, indent=1).replace("##[", "##\\u005b")
+
+
+def _data(text: str) -> str:
+    return for_log(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")
+
+
+FORMATS: dict[str, Callable[[Inspection], str]] = {
+    "text": as_text,
+    "json": as_json,
+    "github": as_github,
+    "sarif": as_sarif,
+}

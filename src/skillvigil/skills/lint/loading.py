@@ -1,0 +1,82 @@
+"""Faults that keep an agent from loading a skill, or from seeing all of its description."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillvigil.documents import parse_yaml, shown
+from skillvigil.errors import InputError, LimitError
+from skillvigil.skills.lint.subject import Hit, Subject
+from skillvigil.text import did_you_mean, one_line
+
+# A value without quotes, with the lines that continue it. Only a name or description must be whole.
+_PLAIN_VALUE = re.compile(
+    r"""^( *+(?:(?:name|description): ++(?!["'{]|\[[^\]\n]*+$)|(?!name:|description:)[\w-]++: ++))"""
+    r"[^\s|>#&].*+(?:\n ++(?![\w-]++:\s|- ).*+)*+",
+    re.MULTILINE,
+)
+
+
+def unreadable(subject: Subject) -> Iterator[Hit]:
+    problem = subject.problem
+    if problem and problem.file == shown(subject.skill.file) and not isinstance(problem, LimitError):
+        yield Hit(problem.cause, problem.line)
+
+
+def untestable(subject: Subject) -> Iterator[Hit]:
+    if (problem := subject.problem) and not any(unreadable(subject)):
+        file = Path(problem.file).absolute()
+        yield Hit(problem.cause, problem.line, None if file.is_dir() else file)
+
+
+def front_matter(subject: Subject) -> Iterator[Hit]:
+    front = subject.front
+    if not subject.text:
+        return
+    if front.raw is None and subject.text.lstrip().startswith("---"):
+        yield Hit("the front matter is never closed; put `---` on a line of its own before and after it")
+    elif front.raw is None:
+        yield Hit("has no front matter, so no description; start it with `name` and `description` in `---`")
+    elif front.invalid and not _mended_by_quotes(subject):
+        yield Hit(front.invalid.cause, front.invalid.line)
+
+
+def unquoted_value(subject: Subject) -> Iterator[Hit]:
+    if (invalid := subject.front.invalid) and _mended_by_quotes(subject):
+        yield Hit(
+            f"{invalid.cause}; put the value in quotes, or a strict agent skips the skill", invalid.line
+        )
+
+
+def no_description(subject: Subject) -> Iterator[Hit]:
+    fields = subject.front.fields
+    if subject.front.raw is None or any(front_matter(subject)):
+        return
+    if not str(fields.get("description") or "").strip():
+        typo = next((key for key in fields if key != "description" and _near_description(key)), None)
+        hint = f"; is {one_line(typo)!r} meant to be it?" if typo else ""
+        yield subject.at("description", f"has no description, so no agent knows when to use it{hint}")
+
+
+def cut_description(subject: Subject) -> Iterator[Hit]:
+    value = re.search(
+        r"""^description:[ \t]*+\n?[ \t]*+(?!["'|>])(.*+(?:\n[ \t].*+)*+)""",
+        subject.front.raw or "",
+        re.M | re.I,
+    )
+    if value and (lost := re.search(r"(?<!\S)#.*", value[1])):
+        reason = f"YAML ends the description at ` #`, so agents never see {one_line(lost[0], 60)!r}"
+        yield subject.at("description", f"{reason}; put it in quotes")
+
+
+def _near_description(key: str) -> bool:
+    return key.startswith("d") and bool(did_you_mean(key, ["description"]))
+
+
+def _mended_by_quotes(subject: Subject) -> bool:
+    """Lenient agents read such front matter as its author meant it."""
+    try:
+        parse_yaml(_PLAIN_VALUE.sub(r"\1text", subject.front.raw or ""), subject.skill.file)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,153 @@
+"""Files and scripts that the instructions send an agent to."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from skillvigil.skills.lint.subject import Hit, Subject
+from skillvigil.skills.markdown import Line, prose_of
+from skillvigil.text import did_you_mean, one_line
+
+_OWN_FOLDERS = ("scripts", "references", "assets")
+_SHELLS = ("", "sh", "bash", "shell", "zsh", "console", "terminal", "shell-session", "powershell", "pwsh")
+
+_LINK = re.compile(
+    r"(?:(?<![\w\]\\])|(?<=[^\x00-\x7f]))\[(?:[^\[\]]|\[[^\[\]]*+\]){0,300}+\]"
+    r"""\(\s*+(?:<(?P<a>[^<>\n]{1,300}+)>|(?P<b>(?:[^\s()]|\([^\s()]*+\)){1,300}+))(?:\s++["'].{0,300}?)?\s*+\)"""
+    r"""|^ {0,3}\[(?!\^)[^\]]{1,300}+\]:\s++(?P<c>\S++)(?:\s++["'(].*+)?\s*+$"""
+)
+_TOLD_TO_READ = re.compile(
+    r"\b(?i:see|read|open|load|consult|follow)\b:? (`?)"
+    r"((?:(?:\./)?(?:references|assets|scripts)|\.\.)/[\w./-]{1,200}\.\w{1,8})\1(?![\w/*<{])"
+)
+_SKILL_DIR = r"(?:\{baseDir\}|\$\{?(?:CLAUDE_)?SKILL_DIR\}?)\"?/"
+_INTERPRETER = r"(?:python[\d.]*|(?:ba|z)?sh|node|tsx|ruby|perl|php|pwsh|Rscript|(?:uv|deno|bun) run|bun)"
+_RUN = re.compile(
+    rf"(?:(?<![\w./-])(?P<interpreter>{_INTERPRETER})(?: ++--?[\w-]++){{0,5}} ++"
+    r"|(?P<told>\b(?i:run|execute):? `?)|^\s*+(?:\$ )?|(?:&&|\|) *+)"
+    rf"""["']?(?P<path>{_SKILL_DIR}[\w./-]{{1,200}}|(?:\./)?(?:[\w-]{{1,64}}/)?scripts/[\w./-]{{1,200}})"""
+    r"""(?<!\.)(?=\.?(?:[\s"'`;,:)]|$)|[^\x00-\x7f])""",
+    re.ASCII,
+)
+_PLACEHOLDER = re.compile(
+    r"[{}<>$*\[\]|…\\]|\.\.\.|path/to|YYYY|NNN|XXX"
+    r"|(?i:(?:^|/)(?:(?:your|my|some)[-_][\w-]*|foo|bar|example|file_?name|file|name|x)\.\w+$)"
+)
+_HOST = re.compile(r"www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|kr)(?:/|$)|[^/]*@")
+_HYPOTHETICAL = re.compile(
+    r"\b(?:e\.g\.|for example|such as|if (?:it|there|the \w+|present)|never|do not|don't"
+    r"|(?:project|repo|repository|user)'s|your (?:project|repo|repository))",
+    re.IGNORECASE,
+)
+
+
+def missing_file(subject: Subject) -> Iterator[Hit]:
+    for file, lines in subject.instructions.items():
+        for number, text in enumerate(prose_of(lines, inline_code=False).split("\n"), 1):
+            for path in (*_linked(text), *_to_read(text)):
+                if not _locate(subject, path):
+                    yield Hit(_absent(subject, path), number, file)
+
+
+def missing_mention(subject: Subject) -> Iterator[Hit]:
+    """A path in backticks may be an example, or a file in the user's project."""
+    for file, lines in subject.instructions.items():
+        for number, text in enumerate(prose_of(lines, inline_code=True).split("\n"), 1):
+            for path in _to_read(text, quote="`"):
+                if not _locate(subject, path):
+                    yield Hit(_absent(subject, path), number, file)
+
+
+def missing_script(subject: Subject) -> Iterator[Hit]:
+    for file, number, path, _ in _scripts(subject):
+        if not _locate(subject, path):
+            yield Hit(f"tells the agent to run a script, but {_absent(subject, path)}", number, file)
+
+
+def not_executable(subject: Subject) -> Iterator[Hit]:
+    for file, number, path, directly in _scripts(subject):
+        script = _locate(subject, path) if directly else None
+        if script and not script.stat().st_mode & 0o111:
+            yield Hit(f"runs {path} directly, but it is not executable; run `chmod +x` on it", number, file)
+
+
+def _linked(text: str) -> Iterator[str]:
+    for link in _LINK.finditer(text) if "]" in text else ():
+        path = unquote(re.split(r"[#?]|:\d+$", link["a"] or link["b"] or link["c"])[0])
+        if ":" in path or path.startswith(("/", "~")) or _PLACEHOLDER.search(path) or _HOST.match(path):
+            continue
+        # `[text](url)` names no file.
+        if re.search(r"\.[A-Za-z]\w*$", path) or path.removeprefix("./").startswith(_OWN_FOLDERS):
+            yield path
+
+
+def _to_read(text: str, quote: str = "") -> Iterator[str]:
+    if "/" in text and not _HYPOTHETICAL.search(text):
+        paths = (told[2] for told in _TOLD_TO_READ.finditer(text) if told[1] == quote)
+        yield from (path for path in paths if not _PLACEHOLDER.search(path))
+
+
+def _scripts(subject: Subject) -> Iterator[tuple[Path, int, str, bool]]:
+    """Each script that the agent is told to run: the place, the path, and if it is run directly."""
+    for file, lines in subject.instructions.items():
+        made = {path for line in lines for path in _written(line.text)}
+        for line in _commands(lines):
+            for run in _RUN.finditer(line.text):
+                bare = not (run["interpreter"] or run["told"])
+                path = re.sub(_SKILL_DIR, "", run["path"])
+                # Alone on a line of no language, a path is part of a listing.
+                listed = bare and (line.language is None or not (line.language or run["path"][0] in ".${"))
+                if listed or _PLACEHOLDER.search(path) or path.removeprefix("./") in made or path[-1] == "/":
+                    continue
+                top = path.removeprefix("./").partition("/")[0]
+                if path != run["path"] or top in ("scripts", subject.skill.folder.name):
+                    yield file, line.number, path, bare
+
+
+def _commands(lines: list[Line]) -> Iterator[Line]:
+    moved = False  # after `cd`, a path starts somewhere else
+    for line, prose in zip(lines, prose_of(lines, inline_code=True).split("\n"), strict=True):
+        in_code = line.language is not None and not line.fence
+        moves = re.search(r"\bcd (?![\"']?(?:\{baseDir|\$\{?(?:CLAUDE_)?SKILL_DIR))", line.text)
+        moved = (moved and in_code) or bool(moves)
+        if moved or "/" not in line.text:
+            continue
+        if line.language is None and not _HYPOTHETICAL.search(prose):
+            yield Line(line.number, prose)
+        elif line.language in _SHELLS and not line.text.lstrip().startswith("#"):
+            yield line
+
+
+def _written(text: str) -> list[str]:
+    """Scripts that the agent is to make first."""
+    if "scripts/" not in text:
+        return []
+    verbs = (
+        r"(?:\s>|\b(?i:creates?|writes?|saves?|generates?|tee|touch|cp|copy|curl|wget)\b|^\s*#+ (?=scripts))"
+    )
+    return re.findall(rf"{verbs}.{{0,80}}?(scripts/[\w./-]*\w)(?!.{{0,80}}scripts/)", text)
+
+
+def _locate(subject: Subject, path: str) -> Path | None:
+    """Authors count from the skill, from its plugin or from the repository, and an agent finds all three."""
+    folder = subject.skill.folder
+    above = [parent for parent in folder.parents if parent.is_relative_to(subject.root)]
+    bases = [folder, *([] if path.startswith("../") else above)]
+    if path.removeprefix("./").startswith(f"{folder.name}/"):
+        bases.append(folder.parent)
+    if subject.skill.file.is_symlink():
+        bases.append(subject.skill.file.resolve().parent)
+    return next((base / path for base in bases if os.path.exists(base / path)), None)  # noqa: PTH110 - never raises
+
+
+def _absent(subject: Subject, path: str) -> str:
+    wanted = subject.skill.folder / path
+    if os.path.islink(wanted):  # noqa: PTH114 - never raises
+        return f"{one_line(path)} is a link to nothing"
+    try:
+        names = [entry.name for entry in wanted.parent.iterdir()]
+    except (OSError, ValueError):
+        names = []
+    return f"{one_line(path)} does not exist{did_you_mean(wanted.name, names[:500])}"

@@ -1,0 +1,96 @@
+"""The parts of the Agent Skills specification that agents forgive."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from unicodedata import normalize
+
+from skillvigil.skills.lint.subject import Hit, Subject
+from skillvigil.text import one_line
+
+MAX_LINES = 500
+_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
+_TEXTS = ("name", "description", "license", "compatibility", "allowed-tools")
+_SPECIFIED = (*_TEXTS, "metadata")
+# Outside the specification, but read by an agent.
+_EXTENSIONS = (
+    *("argument-hint", "arguments", "disable-model-invocation", "user-invocable", "when_to_use"),
+    *("model", "effort", "context", "agent", "hooks", "paths", "shell"),
+)
+
+
+def file_name(subject: Subject) -> Iterator[Hit]:
+    if subject.skill.file.name != "SKILL.md":
+        yield Hit("should be named SKILL.md; not every agent finds it in other letter case")
+
+
+def no_name(subject: Subject) -> Iterator[Hit]:
+    if subject.front.raw is not None and not subject.front.fields.get("name"):
+        yield subject.at("name", f"has no name; add `name: {one_line(subject.skill.folder.name)}`")
+
+
+def name_format(subject: Subject) -> Iterator[Hit]:
+    name = _name(subject)
+    if name and (name != name.lower() or not all(word.isalnum() for word in name.split("-"))):
+        yield subject.at(
+            "name",
+            f"the name {one_line(name)!r} should be lower-case letters and digits, with single hyphens",
+        )
+
+
+def name_mismatch(subject: Subject) -> Iterator[Hit]:
+    name, folder = _name(subject), normalize("NFKC", subject.skill.folder.name)
+    is_repository = (subject.skill.folder / ".git").exists()  # which anyone may clone under any name
+    if name and name != folder and not is_repository:
+        yield subject.at(
+            "name", f"the name {one_line(name)!r} is not that of its folder, {one_line(folder)!r}"
+        )
+
+
+def duplicate_name(subject: Subject) -> Iterator[Hit]:
+    if subject.namesake:
+        yield subject.at("name", f"{subject.namesake.path} has the same name; an agent sees only one of them")
+
+
+def field_length(subject: Subject) -> Iterator[Hit]:
+    for key, most in _LENGTHS.items():
+        value = subject.front.fields.get(key)
+        if isinstance(value, str) and (length := len(value.strip())) > most:
+            yield subject.at(key, f"`{key}` has {length:,} characters; the limit is {most:,}")
+
+
+def field_type(subject: Subject) -> Iterator[Hit]:
+    fields = subject.front.fields
+    for key in _TEXTS:
+        if fields.get(key) and not isinstance(fields[key], str):
+            hint = "names with spaces between them" if key == "allowed-tools" else "put it in quotes"
+            yield subject.at(key, f"`{key}` should be text: {hint}")
+    if "compatibility" in fields and not fields["compatibility"]:
+        yield subject.at("compatibility", "`compatibility` is empty; fill it in or leave it out")
+    # Nested values pass: that is how several agents read a skill's requirements.
+    if fields.get("metadata") and not isinstance(fields["metadata"], dict):
+        yield subject.at("metadata", "`metadata` should be a mapping of keys to values")
+
+
+def unknown_field(subject: Subject) -> Iterator[Hit]:
+    known = (*_SPECIFIED, *_EXTENSIONS)
+    for key in [key for key in subject.front.fields if key not in known][:20]:
+        nearest = get_close_matches(key[:64], known, n=1, cutoff=0.8)
+        hint = f"did you mean {nearest[0]!r}?" if nearest else "move it under `metadata`"
+        yield subject.at(key, f"{one_line(key)!r} is not a field of the specification; {hint}")
+
+
+def empty_body(subject: Subject) -> Iterator[Hit]:
+    if subject.text and not subject.skill.body:
+        yield Hit("has no instructions after its front matter")
+
+
+def long_body(subject: Subject) -> Iterator[Hit]:
+    if (lines := subject.text.rstrip().count("\n") + 1) > MAX_LINES:
+        yield Hit(
+            f"has {lines:,} lines, which an agent loads whole; move what is past {MAX_LINES} to references/"
+        )
+
+
+def _name(subject: Subject) -> str:
+    name = subject.front.fields.get("name")
+    return normalize("NFKC", name.strip()) if isinstance(name, str) else ""

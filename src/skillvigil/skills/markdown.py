@@ -1,0 +1,53 @@
+"""Tells the prose of a Markdown file from its code, line by line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_FENCE = re.compile(r"[\s>]*+(?:(?:[-*+]|\d+[.)])\s++)?(`{3,}+(?!.*`)|~{3,}+)\s*+([\w+#-]*)")
+_LIST_ITEM = re.compile(r"\s*+(?:[-*+]|\d+[.)])\s")
+_CODE_OR_COMMENT = re.compile(r"(?<!`)(`{1,3}+)(?!`)(?:[^\n]|\n(?!\n)){1,1000}?(?<!`)\1(?!`)|<!--")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    text: str
+    language: str | None = None  # None in prose; "" in code that names none
+    fence: bool = False  # it opens or closes a block
+
+
+def lines_of(text: str) -> Iterator[Line]:
+    fence, language = "", ""
+    in_list = in_paragraph = False
+    for number, line in enumerate(text.split("\n"), 1):
+        marker = _FENCE.match(line) if "```" in line or "~~~" in line else None
+        if fence:
+            closes = bool(marker and marker[1].startswith(fence) and not line[marker.end(1) :].strip())
+            yield Line(number, line, language, closes)
+            fence = "" if closes else fence
+        elif marker:
+            fence, language, in_paragraph = marker[1], marker[2].lower(), False
+            yield Line(number, line, language, fence=True)
+        elif line.startswith(("    ", "\t")) and not (in_list or in_paragraph):
+            yield Line(number, line, "")
+        else:
+            if line.strip():
+                in_list = bool(_LIST_ITEM.match(line)) or (in_list and (in_paragraph or line[0].isspace()))
+            in_paragraph = bool(line.strip()) and not line.startswith("#")
+            yield Line(number, line)
+
+
+def prose_of(lines: list[Line], inline_code: bool) -> str:
+    """The text without its code blocks and comments. Every line keeps its number."""
+    text = "\n".join(line.text if line.language is None else "" for line in lines)
+    parts, position, last_close = [], 0, text.rfind("-->")
+    while found := _CODE_OR_COMMENT.search(text, position):
+        end = found.end()
+        if not found[1] and end <= last_close:
+            end = text.index("-->", end) + 3
+        hidden = text[found.start() : end]
+        kept = hidden if found[1] and inline_code else "…" + "\n" * hidden.count("\n")
+        parts += [text[position : found.start()], kept]
+        position = end
+    return "".join([*parts, text[position:]])
