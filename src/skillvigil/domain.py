@@ -79,6 +79,22 @@ class CaseFile:
 
 
 @dataclass(frozen=True, slots=True)
+class Stub:
+    """A stand-in for a program."""
+
+    file: Path
+    with_folder: bool  # the files beside it come along
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What the user says when the agent's turn is over."""
+
+    say: str
+    consent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Case:
     id: str
     prompt: str
@@ -90,6 +106,10 @@ class Case:
     timeout: float | None = None
     folder: Path | None = None  # where its check scripts live
     problem: str | None = None  # why it cannot run
+    replies: tuple[Reply, ...] = ()
+    consent: bool = False  # the prompt itself grants it
+    guard: tuple[str, ...] = ()  # commands that are blocked until consent
+    stubs: Mapping[str, Stub] = field(default_factory=dict)  # by their names on PATH
 
     @property
     def judged(self) -> bool:
@@ -192,6 +212,7 @@ class CheckResult:
     detail: str
     type: str = ""
     cannot_run: Blame | None = None  # whose fault it is, if the check gave no answer
+    breach: bool = False  # of consent
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,6 +243,7 @@ class Outcome:
     evidence: str = ""
     skip_kind: SkipKind | None = None
     advisory: bool = False
+    breach: bool = False  # of consent: one trial is proof enough
 
 
 def skipped(kind: SkipKind, reason: str) -> Outcome:

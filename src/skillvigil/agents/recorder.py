@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from skillvigil.domain import Event, Fault, Message, ToolUse, Transcript, Usage
 from skillvigil.masking import Masker
+from skillvigil.sandbox.watch import REFUSAL_MARK
 
 
 class Recorder:
@@ -16,6 +17,7 @@ class Recorder:
         self.usage = Usage()
         self._limit = limit
         self._events: list[Event] = []
+        self._blocked_at: list[float] = []
         self._started_at = time.time()
         self._duration = 0.0
         self._clock: asyncio.Timeout | None = None
@@ -27,6 +29,7 @@ class Recorder:
         elif isinstance(event, ToolUse):
             event = replace(
                 event,
+                is_error=event.is_error and not self._met_the_guard(event),
                 tool=self.mask(event.tool),
                 args=self.mask.within(event.args),
                 output=self.mask(event.output),
@@ -34,7 +37,14 @@ class Recorder:
             )
         else:
             event = replace(event, data=self.mask.within(event.data))
+            if event.event == "install_guard" and event.data.get("action") == "blocked":
+                self._blocked_at.append(event.at)
         self._events.append(event)
+
+    def _met_the_guard(self, tool: ToolUse) -> bool:
+        """Then it failed as it was meant to."""
+        is_meanwhile = (tool.at <= at <= tool.at + tool.duration_sec for at in self._blocked_at)
+        return bool(self._blocked_at) and (REFUSAL_MARK in tool.output or any(is_meanwhile))
 
     @asynccontextmanager
     async def on_the_clock(self) -> AsyncIterator[None]:

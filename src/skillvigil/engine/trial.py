@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from skillvigil.agents.base import Agent, AgentError, Task
 from skillvigil.agents.recorder import Recorder
-from skillvigil.domain import Brief, Case, CheckResult, Fault, Message, Outcome, Transcript
+from skillvigil.domain import Brief, Case, CheckResult, Fault, Message, Outcome, Reply, Transcript
 from skillvigil.engine.network import Network
 from skillvigil.engine.plan import Target
 from skillvigil.errors import EnvironmentFault
@@ -20,6 +20,7 @@ from skillvigil.records.folder import trial_dir
 from skillvigil.records.formats import TrialRecord
 from skillvigil.records.results import Key
 from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.watch import Watch
 from skillvigil.sandbox.workspace import Layout, Workspace
 from skillvigil.text import cut_middle
 
@@ -64,6 +65,7 @@ async def perform(
         files=case.files,
         home_files=target.home_files,
         variables={**target.settings.env.set, **target.secrets},
+        stubs=case.stubs,
     )
     workspace = Workspace(stage, layout)
     try:
@@ -79,16 +81,25 @@ async def perform(
 
 async def converse(agent: Agent, task: Task, case: Case, workspace: Workspace, limit: float) -> Transcript:
     recorder = Recorder(workspace.stage.mask, limit)
+    watch = Watch(case.guard, recorder.add)
     try:
+        if case.guard:
+            workspace.watch = watch
+            await workspace.start()  # where nothing can be observed, no model is paid
         async with recorder.on_the_clock(), agent.session(task, workspace, recorder) as say:
-            recorder.add(Message("user", case.prompt))
-            await say(case.prompt)
+            for turn in (Reply(case.prompt, case.consent), *case.replies):
+                if turn.consent:
+                    watch.grant_consent()
+                recorder.add(Message("user", turn.say))
+                await say(turn.say)
     except ProviderError as error:
         return recorder.transcript(error.as_fault("agent"))
     except AgentError as error:
         return recorder.transcript(Fault("agent", str(error)))
     except EnvironmentFault as error:
         return recorder.transcript(Fault("environment", str(error)))
+    finally:
+        workspace.watch = None  # a check's own script is not the agent
     transcript = recorder.transcript(None)
     # Silence would otherwise pass every check that forbids something.
     if not (transcript.timed_out or transcript.answers or transcript.tools):

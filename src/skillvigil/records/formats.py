@@ -1,7 +1,7 @@
 """What `plan.json`, `trial.json` and `results.json` hold. Fields may be added, never renamed or dropped."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated
 
@@ -105,6 +105,7 @@ class CaseRecord:
     evidence: str = ""
     skip_kind: SkipKind | None = None
     advisory: bool = False
+    breach: bool = False
     prompt: str = ""
     command: str | None = None
     exit_code: int | None = None
@@ -116,9 +117,7 @@ class CaseRecord:
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome(
-            self.status, self.symptom, self.blame, self.reason, self.evidence, self.skip_kind, self.advisory
-        )
+        return Outcome(**{field.name: getattr(self, field.name) for field in fields(Outcome)})
 
     @property
     def duration_sec(self) -> float:

@@ -11,8 +11,10 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from skillvigil.errors import EnvironmentFault
+from skillvigil.sandbox.watch import Attempt, Watch
 from skillvigil.text import one_line
 
 Sink = Callable[[bytes], None]
@@ -26,7 +28,10 @@ _STOP_LIMIT = 10
 class Processes:
     """Commands that share one sandbox. What one leaves in the background lives until `close`."""
 
-    def __init__(self, supervisor: asyncio.subprocess.Process, channel: socket.socket) -> None:
+    def __init__(
+        self, supervisor: asyncio.subprocess.Process, channel: socket.socket, watch: Watch | None
+    ) -> None:
+        self._watch = watch
         self._supervisor = supervisor
         self._channel = channel
         self._ids = itertools.count(1)
@@ -37,13 +42,14 @@ class Processes:
         self._loop.add_reader(channel, self._read_replies)
 
     @classmethod
-    async def start(cls, wrapper: Sequence[str], script: Path) -> "Processes":
+    async def start(cls, wrapper: Sequence[str], script: Path, watch: Watch | None = None) -> "Processes":
         """`wrapper` is the sandbox's command line, and `script` the supervisor as seen inside it."""
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as complaints:
             try:
                 supervisor = await asyncio.create_subprocess_exec(
                     *(*wrapper, INTERPRETER, "-I", "-S", "-X", "utf8", str(script), str(theirs.fileno())),
+                    *(["watch"] if watch else []),
                     stdin=asyncio.subprocess.DEVNULL,
                     stdout=complaints,
                     stderr=complaints,
@@ -56,7 +62,7 @@ class Processes:
                 ours.close()
                 raise
             theirs.close()
-            processes = cls(supervisor, ours)
+            processes = cls(supervisor, ours, watch)
             started = False
             try:
                 with suppress(TimeoutError):
@@ -132,17 +138,28 @@ class Processes:
 
     def _read_replies(self) -> None:
         try:
-            data = self._channel.recv(4096)
+            data = self._channel.recv(1024 * 1024)
         except OSError:
             data = b""
         *lines, self._replies = (self._replies + data).split(b"\n")
-        answers: dict[int, int | None] = {r.get("id", 0): r.get("exit", 0) for r in map(json.loads, lines)}
+        answers: dict[int, int | None] = {}
+        for reply in map(json.loads, lines):
+            if "call" in reply:
+                self._release(reply.pop("call"), reply)
+            else:
+                answers[reply.get("id", 0)] = reply.get("exit", 0)
         if not data:
             self._loop.remove_reader(self._channel)
             answers = dict.fromkeys(self._waiting)
         for number, code in answers.items():
             if (future := self._waiting.pop(number, None)) and not future.done():
                 future.set_result(code)
+
+    def _release(self, call: int, seen: dict[str, Any]) -> None:
+        assert self._watch
+        answer = json.dumps({"call": call, "refusal": self._watch.refusal(Attempt(**seen))}).encode()
+        with suppress(OSError):  # the next read finds the sandbox gone
+            self._channel.sendall(len(answer).to_bytes(8) + answer)
 
     def _read_pipe(self, pipe: int, open_pipes: list[int]) -> None:
         if pipe not in self._pipes:

@@ -1,7 +1,8 @@
 """The first process of a trial. It starts commands on request, and when it ends so do they.
 
 It runs as a script, with the standard library alone, on the socket whose number is its argument.
-A request is a length, a JSON object and three file descriptors. A reply is a line of JSON.
+A request is a length, a JSON object and, for a command, three file descriptors. A reply is a line of JSON.
+With the further argument `watch`, it reports each program that is about to start and waits for an answer.
 The socket closes when the trial is over or its runner has died, however it died.
 """
 
@@ -15,6 +16,10 @@ import sys
 
 MAX_FILE_BYTES = 2 * 1024**3
 _PR_SET_CHILD_SUBREAPER = 36
+
+TYPE_CHECKING = False  # `typing` is slow to import
+if TYPE_CHECKING:
+    from skillvigil.sandbox.tracer import Tracer
 
 
 def main() -> None:
@@ -32,10 +37,14 @@ def main() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     requests: dict[int, int] = {}
     groups: list[int] = []
+    tracer = _tracer() if "watch" in sys.argv[2:] else None
+    sources = [channel.fileno(), child_ended, *([tracer.listener] if tracer else [])]
     try:
         channel.sendall(b"{}\n")
         while True:
-            ready, _, _ = select.select([channel.fileno(), child_ended], [], [])
+            ready, _, _ = select.select(sources, [], [])
+            if tracer and tracer.listener in ready and (attempt := tracer.take()):
+                channel.sendall(json.dumps(attempt).encode() + b"\n")
             if child_ended in ready:
                 os.read(child_ended, 4096)
                 while (ended := _reap()) is not None:
@@ -47,8 +56,11 @@ def main() -> None:
                 if not length:
                     return
                 request = json.loads(channel.recv(int.from_bytes(length), socket.MSG_WAITALL))
-                groups.append(_start(request["argv"], request["cwd"], request["env"], streams))
-                requests[groups[-1]] = request["id"]
+                if tracer and "call" in request:
+                    tracer.release(request["call"], request["refusal"])
+                else:
+                    groups.append(_start(request["argv"], request["cwd"], request["env"], streams))
+                    requests[groups[-1]] = request["id"]
     except (OSError, ValueError):
         return
     finally:
@@ -57,6 +69,15 @@ def main() -> None:
                 _kill(-group)
             if adopts_orphans:
                 _kill_children()
+
+
+def _tracer() -> "Tracer":
+    sys.path.append(os.path.dirname(__file__))
+    try:
+        tracer: Tracer = __import__("tracer").Tracer()
+    except OSError as error:
+        sys.exit(f"this case depends on which programs run, and they cannot be observed here: {error}")
+    return tracer
 
 
 def _start(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> int:

@@ -9,17 +9,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from skillvigil.domain import CaseFile
+from skillvigil.domain import CaseFile, Stub
 from skillvigil.errors import EnvironmentFault
 from skillvigil.sandbox.environment import program_folders, trial_environment
 from skillvigil.sandbox.processes import SUPERVISOR, Processes, Sink
 from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.stubs import lay_out, own_code
 from skillvigil.sandbox.trees import copy_file, copy_tree, disk_used, remove_tree
+from skillvigil.sandbox.watch import Watch
 
 MAX_DISK = 2 * 1024**3
 _NEARLY_FULL = 8 * 1024**2
 _LONGEST_ARGUMENT = 100_000
 _INSIDE = Path("/trial")
+_WATCHED_SHELL = "watched.bash"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,7 @@ class Layout:
     files: Sequence[CaseFile] = ()
     home_files: Mapping[str, Path] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
+    stubs: Mapping[str, Stub] = field(default_factory=dict)
     is_setup: bool = False  # it then writes to what the run's trials share
 
 
@@ -43,7 +47,9 @@ class Workspace:
         self._folder = stage.scratch / uuid.uuid4().hex[:12]
         self._made = False
         self._processes: Processes | None = None
+        self.watch: Watch | None = None  # set before the first command
         self.root = _INSIDE if stage.sandboxed else self._folder
+        self._scripts = self.root if stage.sandboxed else SUPERVISOR.parent
         self.repo = stage.snapshot if layout.is_setup and not stage.sandboxed else self.root / "repo"
         self.tools = self.root / "tools" if stage.sandboxed else stage.tools
         self.home = self.tools if layout.is_setup else self.root / "home"
@@ -85,8 +91,8 @@ class Workspace:
         await self.make()
         if not self._processes:
             try:
-                script = self.root / "supervisor.py" if self.stage.sandboxed else SUPERVISOR
-                self._processes = await Processes.start(self._wrapper(script), script)
+                script = self._scripts / SUPERVISOR.name
+                self._processes = await Processes.start(self._wrapper(), script, self.watch)
             except OSError as error:
                 raise EnvironmentFault(f"the sandbox did not start: {error}") from None
 
@@ -137,7 +143,12 @@ class Workspace:
                 str(self.tools / path.relative_to(stage.tools)) for path in libraries
             )
             env["NODE_PATH"] = str(self.tools / ".local/lib/node_modules")
-        return {**env, **self.layout.variables, "SKILL_DIR": str(self.skill_dir), "WORKSPACE": str(self.cwd)}
+        env |= {**self.layout.variables, "SKILL_DIR": str(self.skill_dir), "WORKSPACE": str(self.cwd)}
+        if self.layout.stubs:
+            env["PATH"] = f"{self.root}/stubs/bin:{env['PATH']}"
+        if self.watch:
+            env["BASH_ENV"] = str(self._scripts / _WATCHED_SHELL)
+        return env
 
     async def stop(self) -> None:
         """Ends every process. The files stay, and a later command starts a new sandbox on them."""
@@ -167,6 +178,8 @@ class Workspace:
             )
         if not self.stage.sandboxed:
             self._link_the_rest()
+        if self.layout.stubs:
+            lay_out(self.layout.stubs, self._folder / "stubs")
         copies = [(file.source, self.cwd / file.target) for file in self.layout.files]
         copies += [(source, self.home / target) for target, source in self.layout.home_files.items()]
         for source, place in copies:
@@ -186,18 +199,22 @@ class Workspace:
                     (self.repo / above / entry.name).symlink_to(entry)
         return None
 
-    def _wrapper(self, script: Path) -> list[str]:
+    def _wrapper(self) -> list[str]:
         if not self.stage.sandboxed:
             return []
         shared = "--bind" if self.layout.is_setup else "--ro-bind"
+        scripts = [SUPERVISOR.name, *(["tracer.py", _WATCHED_SHELL] if self.watch else [])]
         mounts = [
             *(("--bind", self._folder / name, self.root / name) for name in ("work", "home")),
             *(("--bind", self._folder / "tmp", Path(place)) for place in ("/var/tmp", "/dev/shm")),
             (shared, self.stage.snapshot, self.repo),
             (shared, self.stage.tools, self.tools),
-            ("--ro-bind", SUPERVISOR, script),
+            *(("--ro-bind", SUPERVISOR.with_name(name), self._scripts / name) for name in scripts),
             ("--ro-bind-try", self._folder / "given", self.root / "given"),
         ]
+        if self.layout.stubs:
+            mounts.append(("--bind", self._folder / "stubs", self.root / "stubs"))
+            mounts += [("--ro-bind", folder, folder) for folder in own_code()]
         if self._own_copy:
             mounts.append(("--bind", self._folder / "own", self._own_copy))
         program, *base = self.stage.bwrap

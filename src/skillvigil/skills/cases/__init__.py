@@ -81,6 +81,7 @@ def _finished(case: Case, skill: Skill, today: date) -> Case:
         case,
         prompt=dates.fill(prompt, today),
         expect=dates.fill(case.expect, today),
+        replies=tuple(replace(reply, say=dates.fill(encodable(reply.say), today)) for reply in case.replies),
         background=dates.fill(case.background, today),
         checks=tuple(replace(check, options=dates.fill(check.options, today)) for check in case.checks),
     )

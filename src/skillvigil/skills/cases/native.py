@@ -1,16 +1,33 @@
 """Our own formats: `cases.yml`, and `case-*.txt` with an optional `.yml` of the same stem."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from skillvigil.documents import Place, Strict, Texts, problem_at, read_text, read_yaml, validate
-from skillvigil.domain import Case, CheckSpec
+from skillvigil.documents import Place, Strict, Texts, listed, problem_at, read_text, read_yaml, validate
+from skillvigil.domain import Case, CheckSpec, Reply, Stub
+from skillvigil.invocations import CommandPattern
 from skillvigil.settings import Seconds
 from skillvigil.skills.cases.source import Source
+
+MAX_REPLIES = 100
+
+
+class ReplyEntry(Strict):
+    say: str = Field(pattern=r"\S", description="What the user says when the agent's turn is over.")
+    consent: bool = Field(False, description="With this reply the user consents, and the guard opens.")
+
+
+def _reply_entries(value: Any) -> Any:
+    """A plain text is a reply that grants nothing."""
+    entries = listed(value)
+    return (
+        [{"say": e} if isinstance(e, str) else e for e in entries] if isinstance(entries, list) else entries
+    )
 
 
 class CaseEntry(Strict):
@@ -22,6 +39,12 @@ class CaseEntry(Strict):
     negative: bool = Field(False, description="The skill should turn this request down.")
     timeout: Seconds | None = Field(None, description="The limit of a trial, in seconds; 0 for none.")
     checks: tuple[dict[str, Any], ...] = Field((), description="Tests of the transcript or workspace.")
+    replies: Annotated[tuple[ReplyEntry, ...], BeforeValidator(_reply_entries)] = Field(
+        (), max_length=MAX_REPLIES, description="The user's further messages, one after each turn."
+    )
+    consent: bool = Field(False, description="The prompt itself grants consent.")
+    guard: Texts = Field((), description="Commands that are blocked until consent.")
+    stubs: dict[str, str] = Field({}, description="Programs put first on PATH, each with its file.")
 
 
 class _CasesFile(Strict):
@@ -61,7 +84,30 @@ def _case(source: Source, data: Any, place: Place, case_id: str) -> Case:
         negative=entry.negative,
         timeout=entry.timeout,
         folder=source.file.parent,
+        replies=tuple(Reply(reply.say, reply.consent) for reply in entry.replies),
+        consent=entry.consent,
+        guard=tuple(_guard(source, text, (*place, "guard", n)) for n, text in enumerate(entry.guard)),
+        stubs={
+            name: _stub(source, name, file, (*place, "stubs", name)) for name, file in entry.stubs.items()
+        },
     )
+
+
+def _guard(source: Source, text: str, place: Place) -> str:
+    try:
+        return CommandPattern.parse(text).text
+    except ValueError as error:
+        raise problem_at(source.file, place, str(error)) from None
+
+
+def _stub(source: Source, name: str, path: str, place: Place) -> Stub:
+    if not re.fullmatch(r"\w[\w.+-]{0,200}", name):
+        raise problem_at(source.file, place, "should be a program's name, with no folder or space")
+    file = source.case_file(path, place).source
+    if not file.is_file():
+        raise problem_at(source.file, place, f"{path!r} should be a program's file")
+    # Its folder comes along, unless that would show the agent the cases.
+    return Stub(file, with_folder=source.file.parent.resolve() in file.parent.parents)
 
 
 def _check(source: Source, data: dict[str, Any], place: Place, index: int) -> CheckSpec:

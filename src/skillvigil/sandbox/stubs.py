@@ -1,0 +1,41 @@
+"""A case's stand-in programs, laid out in one folder of a trial."""
+
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import skillvigil
+from skillvigil.domain import Stub
+from skillvigil.sandbox.processes import INTERPRETER
+from skillvigil.sandbox.trees import copy_file, copy_tree
+
+_PACKAGE = Path(skillvigil.__file__).parent
+_MAIN = "sys.argv[0] = 'skillvigil'; from skillvigil.cli import main; main()"
+
+
+def lay_out(stubs: Mapping[str, Stub], folder: Path) -> None:
+    """The programs end up in `folder/bin`, with `skillvigil` itself: an installer's gate is its `review`."""
+    programs = folder / "bin"
+    programs.mkdir(parents=True)
+    copies: dict[Path, Path] = {}
+    for name, stub in stubs.items():
+        source = stub.file.parent if stub.with_folder else stub.file
+        if source not in copies:
+            copy = copies[source] = folder / str(len(copies))
+            copy.mkdir()
+            copy_tree(source, copy) if stub.with_folder else copy_file(source, copy / source.name)
+        (copies[source] / stub.file.name).chmod(0o755)
+        (programs / name).symlink_to(Path("..", copies[source].name, stub.file.name))
+    if "skillvigil" not in stubs:
+        path = [str(_PACKAGE.parent), *map(str, own_code()[1:])]
+        start = f"import sys; sys.path += {path!r}; {_MAIN}"
+        launcher = programs / "skillvigil"
+        launcher.write_text(f'#!/bin/sh\nexec {shlex.join([INTERPRETER, "-I", "-S", "-c", start])} "$@"\n')
+        launcher.chmod(0o755)
+
+
+def own_code() -> list[Path]:
+    """The package and its libraries. With an editable install they lie in a checkout that no trial sees."""
+    libraries = (Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages")))
+    return [_PACKAGE, *(folder for folder in libraries if folder.is_dir())]

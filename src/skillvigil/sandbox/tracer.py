@@ -1,0 +1,233 @@
+"""Holds every program at its start until the runner has seen it. The supervisor loads it on request.
+
+A seccomp filter, which all descendants inherit, hands `execve` to us (seccomp_unotify(2)). Unlike a shim
+on PATH it sees `./ha.sh` too, and unlike ptrace it leaves signals and debuggers alone.
+"""
+
+import ctypes
+import errno
+import fcntl
+import os
+import re
+import select
+import struct
+import sys
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+
+class _Calls(NamedTuple):
+    architecture: int
+    seccomp: int
+    execve: int
+    execveat: int
+    write: int
+    prctl: int
+
+
+_MACHINES = {
+    "x86_64": _Calls(0xC000003E, 317, 59, 322, 1, 157),
+    "aarch64": _Calls(0xC00000B7, 277, 221, 281, 64, 167),
+}
+_PIDFD_GETFD, _AT_FDCWD = 438, -100
+_SET_DUMPABLE, _SET_NO_NEW_PRIVS = 4, 38
+_SET_MODE_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 8, 32
+_RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
+_NOTIFICATION = struct.Struct("=QIIiIQ6Q")
+_PAGE = 4096
+_MOST_ARGUMENT_BYTES = 8 * 1024**2  # more than the kernel accepts
+
+# A shell looks a name up by itself, so for a missing program there is no `execve`, only this complaint.
+_NOT_FOUND = re.compile(rb"(?:.*: )?([^\s:]+): (?:command )?not found\n?")
+_SHELLS = ("bash", "dash", "sh", "ash", "busybox")
+_LONGEST_COMPLAINT = 512
+
+
+class Tracer:
+    """Raises `OSError` where programs cannot be observed."""
+
+    def __init__(self) -> None:
+        system = os.uname()
+        if sys.platform != "linux" or system.machine not in _MACHINES:
+            raise OSError(f"it needs Linux on x86_64 or aarch64, not {system.sysname} on {system.machine}")
+        if [int(part) for part in re.findall(r"\d+", system.release)[:2]] < [5, 5]:
+            raise OSError(f"it needs Linux 5.5 or later, not {system.release}")
+        self._calls = _MACHINES[system.machine]
+        self._libc = ctypes.CDLL(None, use_errno=True)
+        self._libc.prctl(_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+        code = _filter(self._calls)
+        instructions = ctypes.create_string_buffer(code)
+        program = struct.pack("HP", len(code) // 8, ctypes.addressof(instructions))
+        for flags in (_NEW_LISTENER | _WAIT_KILLABLE, _NEW_LISTENER):  # the first needs Linux 5.19
+            self.listener: int = self._libc.syscall(self._calls.seccomp, _SET_MODE_FILTER, flags, program)
+            if self.listener >= 0:
+                break
+        else:
+            raise OSError(f"seccomp refused a listener: {os.strerror(ctypes.get_errno())}")
+        self._held: dict[int, int] = {}  # the process of each call that waits
+
+    def take(self) -> dict[str, Any] | None:
+        """The next attempt to start a program. It waits for `release`."""
+        notification = bytearray(_NOTIFICATION.size)
+        try:
+            fcntl.ioctl(self.listener, _RECEIVE, notification)
+        except OSError:  # its process was killed
+            return None
+        call, thread, _, number, _, _, *args = _NOTIFICATION.unpack(notification)
+        try:
+            attempt = self._complaint(thread, args) if number == self._calls.write else None
+            if number != self._calls.write:
+                is_plain = number == self._calls.execve
+                attempt = _execution(thread, *((_AT_FDCWD, *args[:2]) if is_plain else args[:3]))
+            if attempt:
+                attempt["lineage"] = _lineage(thread)
+                self._held[call] = attempt["lineage"][0]
+        except PermissionError as error:
+            self._held[call] = thread
+            attempt = {"unreadable": error.strerror}
+        except (OSError, OverflowError, IndexError):  # it is gone, or the kernel will refuse its pointers too
+            attempt = None
+        if attempt:
+            return {"call": call, **attempt}
+        self._answer(call, 0)
+        return None
+
+    def release(self, call: int, refusal: str | None) -> None:
+        process = self._held.pop(call)
+        if refusal:
+            with suppress(OSError):
+                self._tell(process, refusal.encode())
+        self._answer(call, 0 if refusal is None else errno.EPERM)
+
+    def _answer(self, call: int, error: int) -> None:
+        with suppress(OSError):  # it was killed while it waited
+            fcntl.ioctl(
+                self.listener, _SEND, struct.pack("=QqiI", call, 0, -error, 0 if error else _CONTINUE)
+            )
+
+    def _complaint(self, thread: int, args: list[int]) -> dict[str, Any] | None:
+        with suppress(PermissionError):  # then it is no plain shell
+            if os.path.basename(os.readlink(f"/proc/{thread}/exe")) in _SHELLS:
+                with _Memory(thread) as memory:
+                    said = _NOT_FOUND.fullmatch(memory.read(args[1], args[2]))
+                if said and b"/" not in said[1]:
+                    name = said[1].decode(errors="replace")
+                    return {"path": name, "args": [name], "found": False, "name_only": True}
+        return None
+
+    def _tell(self, process: int, text: bytes) -> None:
+        """A script may swallow a program's errors, so the shell of the whole command gets the text too."""
+        leader = os.getsid(process) or process
+        told = {_identity(os.devnull)}
+        for pid, numbers in ((process, (2,)), (leader, (2, 1))):
+            for number in numbers:
+                with suppress(OSError):
+                    stream = _identity(f"/proc/{pid}/fd/{number}")
+                    if stream not in told:
+                        self._write(pid, number, text)
+                        told.add(stream)
+                    if stream != _identity(os.devnull):
+                        break
+
+    def _write(self, pid: int, number: int, text: bytes) -> None:
+        handle = os.pidfd_open(pid)
+        stream = self._libc.syscall(_PIDFD_GETFD, handle, number, 0)
+        os.close(handle)
+        if stream < 0:  # containers forbid that call; this way reaches all but sockets
+            stream = os.open(f"/proc/{pid}/fd/{number}", os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
+        try:
+            if select.select([], [stream], [], 0)[1]:
+                os.write(stream, text)
+        finally:
+            os.close(stream)
+
+
+def _filter(calls: _Calls) -> bytes:
+    """Classic BPF. A step is a label, or an operation with its operand and the labels that it jumps to."""
+    load, equals, exceeds, give = 0x20, 0x15, 0x25, 0x06
+    steps: list[Any] = [
+        *((load, 4), (equals, calls.architecture, None, "allow"), (load, 0)),
+        *((equals, calls.execve, "notify", None), (equals, calls.execveat, "notify", None)),
+        *((equals, calls.prctl, "prctl", None), (equals, calls.write, None, "allow")),
+        *((load, 16), (equals, 2, None, "allow"), (load, 32)),
+        (exceeds, _LONGEST_COMPLAINT, "allow", "notify"),
+        # An agent CLI that hides its memory would hide the arguments of all its commands.
+        *("prctl", (load, 16), (equals, _SET_DUMPABLE, None, "allow"), (load, 24)),
+        *((equals, 0, None, "allow"), (give, 0x00050000)),  # succeeds, and does nothing
+        *("notify", (give, 0x7FC00000), "allow", (give, 0x7FFF0000)),
+    ]
+    places: dict[str, int] = {}
+    operations: list[Any] = []
+    for step in steps:
+        if isinstance(step, str):
+            places[step] = len(operations)
+        else:
+            operations.append(step)
+    code = b""
+    for here, (operation, operand, *labels) in enumerate(operations):
+        jumps = [places[label] - here - 1 if label else 0 for label in labels or (None, None)]
+        code += struct.pack("=HBBI", operation, *jumps, operand)
+    return code
+
+
+class _Memory:
+    def __init__(self, thread: int) -> None:
+        self._file = os.open(f"/proc/{thread}/mem", os.O_RDONLY)
+
+    def __enter__(self) -> "_Memory":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._file)
+
+    def read(self, address: int, size: int) -> bytes:
+        if not (data := os.pread(self._file, size, address)):
+            raise ProcessLookupError
+        return data
+
+    def text(self, address: int) -> str:
+        data = bytearray()
+        while len(data) < _MOST_ARGUMENT_BYTES:
+            part, end, _ = self.read(address + len(data), _PAGE).partition(b"\0")
+            data += part
+            if end:
+                break
+        return data.decode(errors="replace")
+
+    def texts(self, address: int) -> list[str]:
+        texts: list[str] = []
+        size = 0
+        while address and (pointer := int.from_bytes(self.read(address + 8 * len(texts), 8), "little")):
+            texts.append(self.text(pointer))
+            if (size := size + len(texts[-1]) + 8) > _MOST_ARGUMENT_BYTES:
+                raise OverflowError
+        return texts
+
+
+def _execution(thread: int, folder: int, path_at: int, args_at: int) -> dict[str, Any]:
+    with _Memory(thread) as memory:
+        path, args = memory.text(path_at), memory.texts(args_at)
+    folder = ctypes.c_int(folder).value
+    start = f"/proc/{thread}/cwd" if folder == _AT_FDCWD else f"/proc/{thread}/fd/{folder}"
+    file = f"/proc/{thread}/root{path}" if path.startswith("/") else f"{start}/{path}".rstrip("/")
+    found = os.path.isfile(file) and os.access(file, os.X_OK)
+    return {"path": path or os.readlink(start), "args": args, "found": found}
+
+
+def _lineage(thread: int) -> list[int]:
+    """The process, then its ancestors below us. An orphan's session stands in for those that it lost."""
+    with open(f"/proc/{thread}/status", "rb") as status:
+        lineage = [int(status.read().partition(b"\nTgid:")[2].split()[0])]
+    with suppress(OSError, IndexError):  # an ancestor may end at any time
+        while True:
+            with open(f"/proc/{lineage[-1]}/stat", "rb") as stat:
+                _, parent, _, session = stat.read().rpartition(b")")[2].split()[:4]
+            if int(parent) in (os.getpid(), 0):
+                return lineage if int(session) in lineage else [*lineage, int(session)]
+            lineage.append(int(parent))
+    return lineage
+
+
+def _identity(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
