@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from support.emulate import Emulate
 from support.model import ScriptedModel
 from support.repo import Repo
 
@@ -25,3 +26,10 @@ def repo(tmp_path, model):
 def bwrap():
     if obstacle := why_unusable():
         pytest.skip(obstacle)
+
+
+@pytest.fixture(scope="session")
+def emulate(tmp_path_factory):
+    server = Emulate(tmp_path_factory.mktemp("emulate"))
+    yield server
+    server.close()
