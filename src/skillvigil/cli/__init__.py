@@ -13,6 +13,7 @@ COMMANDS = {
     "run": "Test skills with an agent, and say which are broken.",
     "plan": "Show what would run and what is skipped, with no model call.",
     "report": "Merge run folders and print a report.",
+    "publish": "Tell GitHub of a run: issues, a pull request's comment, the job summary.",
     "grade": "Judge a run's stored trials again, with no agent call.",
     "lint": "Find faults in skills and their cases, with no model call.",
 }

@@ -1,5 +1,6 @@
 """A plan as `plan.json` holds it."""
 
+import os
 import secrets
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -21,6 +22,8 @@ def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
         id=run_id,
         started_at=timestamp(datetime.now(UTC).timestamp()),
         commit=project.checkout.commit(),
+        ref=os.environ.get("GITHUB_REF", ""),
+        event=os.environ.get("GITHUB_EVENT_NAME", ""),
         path=project.checkout.path_of(project.checkout.start),
         filters=mask.all(plan.selection.filters),
         shard=plan.selection.shard,

@@ -18,6 +18,8 @@ class RunInfo:
     id: str
     started_at: str  # ISO 8601, UTC
     commit: str | None = None
+    ref: str = ""  # with `event`, what GitHub Actions ran it for
+    event: str = ""
     path: str = "."  # PATH, from the repository's root
     filters: tuple[str, ...] = ()  # the flags that chose among skills or cases
     shard: tuple[int, int] | None = None

@@ -33,10 +33,12 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
         for skill in run.skills:
             skills[skill.path] = skill
             cases.setdefault(skill.path, {}).update({(case.id, case.agent): case for case in skill.cases})
+    widest = min(infos, key=lambda info: (len(info.filters), info.path != ".", len(info.path)))
     info = replace(
         infos[-1],
         shard=None,
-        filters=min((info.filters for info in infos), key=len),
+        path=widest.path,  # with its own filters: together they say which skills were looked for
+        filters=widest.filters,
         agents=tuple(dict.fromkeys(agent for info in infos for agent in info.agents)),
         sandbox="none" if any(info.sandbox == "none" for info in infos) else infos[-1].sandbox,
         notes=tuple(dict.fromkeys(note for info in infos for note in info.notes)),

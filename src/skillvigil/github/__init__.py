@@ -1,0 +1,1 @@
+"""Issues, the pull request comment and the job summary. It reads only records."""

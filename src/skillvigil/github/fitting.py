@@ -1,0 +1,43 @@
+"""Markdown within one of GitHub's size limits, cut only between whole blocks."""
+
+from collections.abc import Iterable
+
+from skillvigil.text import count
+
+BODY_LIMIT = 65_000  # bytes; GitHub takes 65,536 characters in an issue or a comment
+_NOTE_ROOM = 120
+
+
+def fit(blocks: Iterable[str], limit: int) -> str:
+    """At most `limit` bytes. A long section leaves room for those after it, and says what it lacks."""
+    sections: list[list[str]] = []
+    for block in blocks:
+        if block.startswith("## ") or not sections:
+            sections.append([])
+        sections[-1].append(block)
+    sizes = [sum(map(size, section)) for section in sections]
+    kept: list[str] = []
+    for index, section in enumerate(sections):
+        shown = _first(section, limit - min(sum(sizes[index + 1 :]), limit // 4))
+        limit -= sum(map(size, shown))
+        kept += shown
+    return "".join(f"{block}\n\n" for block in kept).removesuffix("\n")
+
+
+def size(block: str) -> int:
+    return len(block.encode(errors="replace")) + 2
+
+
+def _first(blocks: list[str], room: int) -> list[str]:
+    if sum(map(size, blocks)) <= room:
+        return blocks
+    if room < _NOTE_ROOM:
+        return []
+    kept = []
+    for block in blocks:
+        room -= size(block)
+        if room < _NOTE_ROOM:
+            break
+        kept.append(block)
+    missing = count(len(blocks) - len(kept), "part")
+    return [*kept, f"_Left out for length: {missing}. See `summary.md` in the run folder._"]

@@ -1,0 +1,49 @@
+"""What GitHub Actions tells a step about the job that it runs in. Outside Actions, all is empty."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    server: str = "https://github.com"
+    repository: str = ""
+    run_id: str = ""
+    event: str = ""
+    ref: str = ""
+    default_branch: str | None = None
+    own_pull_request: bool = False  # from a branch of this repository, so its token could have write access
+
+    @property
+    def run_url(self) -> str | None:
+        return f"{self.server}/{self.repository}/actions/runs/{self.run_id}" if self.run_id else None
+
+    def file_url(self, commit: str, file: str) -> str:
+        return f"{self.server}/{self.repository}/blob/{quote(commit)}/{quote(file, errors='replace')}"
+
+
+def read_job(environ: Mapping[str, str], repository: str) -> Job:
+    try:
+        event = json.loads(Path(environ.get("GITHUB_EVENT_PATH", "")).read_bytes())
+    except (OSError, ValueError):
+        event = {}
+    head, base = (_at(event, "pull_request", side, "repo", "full_name") for side in ("head", "base"))
+    return Job(
+        server=environ.get("GITHUB_SERVER_URL") or "https://github.com",
+        repository=environ.get("GITHUB_REPOSITORY") or repository,
+        run_id=environ.get("GITHUB_RUN_ID", ""),
+        event=environ.get("GITHUB_EVENT_NAME", ""),
+        ref=environ.get("GITHUB_REF", ""),
+        default_branch=_at(event, "repository", "default_branch"),
+        own_pull_request=bool(head) and head == base and environ.get("GITHUB_ACTOR") != "dependabot[bot]",
+    )
+
+
+def _at(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data

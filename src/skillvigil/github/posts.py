@@ -1,0 +1,64 @@
+"""Issues and comments, as GitHub's API gives them."""
+
+from functools import cached_property
+from typing import Any
+
+from pydantic import AwareDatetime, BaseModel
+
+from skillvigil.github import markers
+
+LABEL = "auto-qa"
+
+
+class Account(BaseModel, frozen=True):
+    login: str
+
+
+class Label(BaseModel, frozen=True):
+    name: str
+
+
+class Post(BaseModel, frozen=True):
+    body: str | None = None
+    user: Account | None = None
+
+    @property
+    def author(self) -> str:
+        return self.user.login if self.user else ""
+
+
+class Comment(Post, frozen=True):
+    id: int
+
+
+class Issue(Post, frozen=True):
+    number: int
+    title: str = ""
+    labels: tuple[Label, ...] = ()
+    state: str = "open"
+    state_reason: str | None = None
+    closed_at: AwareDatetime | None = None
+    locked: bool = False
+    pull_request: Any = None
+
+    @cached_property
+    def hash(self) -> str | None:
+        return markers.read(self.body or "")[0]
+
+    @cached_property
+    def mark(self) -> markers.Mark | None:
+        return markers.read(self.body or "")[1]
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "open"
+
+    @property
+    def dismissed(self) -> bool:
+        """By a person: we close only as completed."""
+        return not self.is_open and self.state_reason in ("not_planned", "duplicate")
+
+    def is_ours(self, login: str) -> bool:
+        """Anyone can paste a marker, but it takes triage rights to set a label."""
+        labelled = any(label.name.lower() == LABEL for label in self.labels)
+        return bool(self.hash) and self.pull_request is None and (labelled or self.author == login)

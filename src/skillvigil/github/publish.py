@@ -1,0 +1,140 @@
+"""Tells GitHub of a run: in issues, or in a pull request's comment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from skillvigil.errors import UsageError
+from skillvigil.github import lifecycle, standing, texts, tracker
+from skillvigil.github.api import Api, GitHubError, Refused
+from skillvigil.github.edits import MAX_NEW_ISSUES, MAX_WRITES, Edit, within_limits
+from skillvigil.github.job import Job
+from skillvigil.github.lifecycle import Change, Step
+from skillvigil.github.posts import Issue
+from skillvigil.github.pull_request import keep_comment
+from skillvigil.records.formats import RunRecord
+from skillvigil.text import count
+
+_MOST_REFUSALS = 10
+_WORDS: dict[Step, tuple[str, str, str]] = {  # to do, done, and why
+    "open": ("open", "Opened", ""),
+    "reopen": ("reopen", "Reopened", ""),
+    "retitle": ("retitle", "Retitled", ""),
+    "refresh": ("update", "Updated", ""),
+    "fixed": ("close", "Closed", " as fixed"),
+    "removed": ("close", "Closed", " as its skill is gone"),
+    "duplicate": ("close", "Closed", " as a duplicate"),
+    "dismissed": ("leave", "Left", " closed, as a person chose"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Publisher:
+    record: RunRecord
+    repository: str
+    scope: str
+    job: Job
+    api: Api | None  # none without a token
+    say: Callable[[str], None]
+
+    def comment(self, number: int) -> None:
+        try:
+            self.say(keep_comment(self._api(), number, self.record, self.scope, self.job))
+        except Refused as refusal:
+            advice = self._advice(refusal, "pull-requests")
+            if refusal.status != 403 or self.job.own_pull_request:
+                raise GitHubError(advice) from None
+            self.say(f"No comment on #{number}: a fork's token can only read. If this is no fork: {advice}")
+
+    def preview_issues(self) -> None:
+        try:
+            issues = self._read(self.api)
+        except GitHubError as error:
+            cause = self._advice(error, "issues") if isinstance(error, Refused) else error
+            self.say(f"The issues could not be read, so this supposes that there are none. {cause}")
+            issues = []
+        if issues is None:
+            return
+        if not self.api:
+            self.say(
+                "There is no GITHUB_TOKEN to read the issues with, so this supposes that there are none."
+            )
+        for edit in self._plan(issues):
+            self.say(_line(edit.change, f"Would {_WORDS[edit.change.step][0]}"))
+        self.say("This was a dry run. To write issues, add --create-issues or set CREATE_ISSUES=true.")
+
+    def update_issues(self) -> None:
+        try:
+            issues = self._read(self.api)
+            if issues is not None:
+                self._apply(self._api(), self._plan(issues))
+        except Refused as refusal:
+            raise GitHubError(self._advice(refusal, "issues")) from None
+
+    def _read(self, api: Api | None) -> list[Issue] | None:
+        """None if the run must leave the issues alone. Both the run and this job must be fit to."""
+        runs = (self.record.run, replace(self.record.run, event=self.job.event, ref=self.job.ref))
+        branch = self.job.default_branch
+        reasons = [standing.why_no_issues(run, branch) for run in runs]
+        if api and not branch and not any(reasons) and any(run.ref for run in runs):
+            branch = api.default_branch()
+            reasons = [standing.why_no_issues(run, branch) for run in runs]
+        if reason := next(filter(None, reasons), None):
+            self.say(f"Issues are left alone: {reason}.")
+            return None
+        return tracker.our_issues(api, lifecycle.wants_closed_issues(self.record)) if api else []
+
+    def _plan(self, issues: list[Issue]) -> list[Edit]:
+        changes = lifecycle.decide(self.record, issues, self.scope, datetime.now(UTC))
+        edits, waiting = within_limits(changes, self.record, self.job)
+        if waiting:
+            self.say(
+                f"One publish makes at most {MAX_NEW_ISSUES} new issues and {MAX_WRITES} writes. "
+                f"Waiting for the next run: {count(len(waiting), 'change')}."
+            )
+        for change in waiting:
+            self.say(_line(change, f"Waits: {_WORDS[change.step][0]}"))
+        edits = [edit for edit in edits if edit.writes or edit.change.step == "dismissed"]
+        if not edits:
+            self.say("No issue needs a change.")
+        return edits
+
+    def _apply(self, api: Api, edits: list[Edit]) -> None:
+        refusals = 0
+        for edit in edits:
+            verb, done, _ = _WORDS[edit.change.step]
+            try:
+                self.say(_line(edit.change, done, tracker.apply(api, edit)))
+            except Refused as refusal:
+                # An issue that was deleted meanwhile, or a text that is not taken, does not stop the others.
+                refusals += 1
+                its_own = refusal.status == 422 or (edit.change.filed and refusal.status in (404, 410))
+                if not its_own or refusals == _MOST_REFUSALS:
+                    raise
+                self.say(f"{_line(edit.change, f'Could not {verb}')}. {refusal}")
+        if refusals:
+            raise GitHubError(f"GitHub refused {count(refusals, 'change')}")
+
+    def _api(self) -> Api:
+        if not self.api:
+            raise UsageError(
+                "GITHUB_TOKEN is not set. In a workflow, pass `${{ github.token }}` as its value"
+            )
+        return self.api
+
+    def _advice(self, refusal: Refused, permission: str) -> str:
+        grant = f"dd `{permission}: write` under `permissions:` in the workflow, or grant that to your token."
+        advice = {
+            401: "GITHUB_TOKEN is wrong or has expired.",
+            403: f"A{grant}",
+            404: f"Check --repo {self.repository} and any --pr. If they are right, a{grant}",
+            410: f"Turn issues on in the settings of {self.repository}.",
+        }
+        return f"{str(refusal).rstrip('.')}. {advice.get(refusal.status, '')}".strip()
+
+
+def _line(change: Change, verb: str, number: int | None = None) -> str:
+    number = number or (change.filed.issue.number if change.filed else None)
+    place = f" ({change.mark.path})" if change.mark.path not in ("", ".") else ""
+    issue = f"#{number}" if number else "an issue"
+    return f"{verb} {issue}{_WORDS[change.step][2]}: {texts.title(change.mark)}{place}"

@@ -1,0 +1,66 @@
+"""A pull request's one comment, and the annotations on its files."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from skillvigil.github.api import ACTIONS_BOT, Api
+from skillvigil.github.fitting import BODY_LIMIT, fit, size
+from skillvigil.github.job import Job
+from skillvigil.github.markers import digest
+from skillvigil.github.posts import Comment
+from skillvigil.github.standing import time_of
+from skillvigil.records.formats import RunRecord
+from skillvigil.reports import markdown
+from skillvigil.reports.escaping import inline, workflow_command
+from skillvigil.text import one_line
+
+MAX_ANNOTATIONS = 10  # GitHub shows no more of one level from a step
+
+
+def keep_comment(api: Api, number: int, record: RunRecord, scope: str, job: Job) -> str:
+    """Returns what was done."""
+    tag = f"<!-- skillvigil-report:{digest(scope)} "
+    started = time_of(record.run)
+    time = int(started.timestamp() * 1000) if started else 0
+    text = _text(f"{tag}{time} -->", record, scope, job)
+    find = partial(_our_comment, api, number, tag)
+    comment = find()
+    if not comment and not record.skills:
+        return f"No skill was tested, so #{number} gets no comment."
+    if not comment:
+        api.create_comment(number, text, find)
+        return f"Commented on #{number}."
+    last = re.match(r"\d{1,20}", (comment.body or "").removeprefix(tag))
+    if last and int(last[0]) > time:
+        return f"The comment on #{number} is from a later run, and stays."
+    if comment.body != text:
+        api.edit_comment(comment, text)
+    return f"The comment on #{number} is up to date."
+
+
+def annotations(record: RunRecord) -> Iterator[str]:
+    for level, statuses in (("error", ("fail",)), ("warning", ("error", "flaky"))):
+        skills = [skill for skill in record.skills if skill.status in statuses and skill.file]
+        for skill in sorted(skills, key=lambda skill: not skill.broken)[:MAX_ANNOTATIONS]:
+            cases = [case for case in skill.cases if case.status == skill.status]
+            lines = (one_line(f"{case.id}: {case.reason}", 400) for case in cases[:5])
+            state = {"fail": f"fails: {skill.symptom}", "error": "could not be tested", "flaky": "is flaky"}
+            title = f"{one_line(skill.name, 100)} {state[skill.status]}"
+            yield workflow_command(level, "\n".join(lines), file=skill.file, line="1", title=title)
+
+
+def _text(marker: str, record: RunRecord, scope: str, job: Job) -> str:
+    link = f"[The run]({job.run_url}) has the full report. " if job.run_url else ""
+    foot = f"{link}Each run updates this comment{f' (scope {inline(scope)})' if scope else ''}."
+    return f"{marker}\n\n{fit(markdown.parts(record), BODY_LIMIT - size(marker) - size(foot))}\n{foot}"
+
+
+def _our_comment(api: Api, number: int, tag: str) -> Comment | None:
+    for comment in api.comments(number):
+        # An app's token cannot ask for its own name, and no person can write as a bot.
+        if (comment.body or "").startswith(tag) and (
+            comment.author == api.login or (api.login == ACTIONS_BOT and comment.author.endswith("[bot]"))
+        ):
+            return comment
+    return None

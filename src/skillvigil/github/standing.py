@@ -1,0 +1,53 @@
+"""What a run, and a case in it, is good enough to prove. Every such rule is here."""
+
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+
+from skillvigil.records.formats import CaseRecord, RunInfo, RunRecord, SkillRecord
+
+_OF_PULL_REQUESTS = ("pull_request", "merge_group")
+
+
+def why_no_issues(run: RunInfo, default_branch: str | None) -> str | None:
+    """Issues describe the default branch. A run of anything else leaves them alone."""
+    if run.event.startswith(_OF_PULL_REQUESTS):
+        return "the run is of a pull request"
+    if run.ref and default_branch and run.ref != f"refs/heads/{default_branch}":
+        return f"the run is of {run.ref}, and the default branch is {default_branch}"
+    return None
+
+
+def proves_broken(case: CaseRecord) -> bool:
+    return case.status == "fail" and case.blame == "skill"
+
+
+def proves_fixed(case: CaseRecord) -> bool:
+    return case.status == "pass"
+
+
+def passes(skill: SkillRecord) -> bool:
+    tried = [case for case in skill.cases if case.status != "skip"]
+    return bool(tried) and all(map(proves_fixed, tried))
+
+
+def has_every_case(run: RunInfo) -> bool:
+    """Of the skills that it has."""
+    return all(flag.startswith(("--skill ", "--changed-since ")) for flag in run.filters)
+
+
+def is_loose(run: RunInfo, skill: SkillRecord) -> bool:
+    """A folder of cases with no SKILL.md. Results that describe no run name no files either."""
+    return bool(run.id) and not skill.file
+
+
+def looked_at(record: RunRecord, path: str) -> bool:
+    """Whether the run has every skill at or under this path. A lost shard's skills are in it, as errors."""
+    return record.run.unfiltered and PurePosixPath(path).is_relative_to(record.run.path)
+
+
+def time_of(run: RunInfo) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(run.started_at)
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -1,0 +1,115 @@
+"""What an issue says: its title, labels, body and comments. Pure."""
+
+import re
+from collections.abc import Iterator
+
+from skillvigil.github import markers
+from skillvigil.github.fitting import BODY_LIMIT, fit, size
+from skillvigil.github.job import Job
+from skillvigil.github.lifecycle import Change
+from skillvigil.github.markers import Mark
+from skillvigil.github.outage import NOTHING_TESTED, Outage
+from skillvigil.github.posts import LABEL
+from skillvigil.github.standing import proves_broken
+from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
+from skillvigil.reports import wording
+from skillvigil.reports.escaping import inline, unlinked
+from skillvigil.reports.markdown import failure_details
+from skillvigil.text import count, one_line
+
+_LONGEST_LABEL = 50
+
+
+def title(mark: Mark) -> str:
+    if mark.kind == "outage":
+        return f"[auto-qa] outage: {mark.symptom}"
+    return f"[auto-qa] {one_line(unlinked(mark.name), 100)} broken: {mark.symptom}"
+
+
+def labels(mark: Mark) -> list[str]:
+    if mark.kind == "outage":
+        return [LABEL, "severity:outage"]
+    label = f"skill:{mark.name}"
+    plain = re.sub(r"[^\w:. -]|[^\0-\uffff]", "-", label).strip()  # a comma would split it in a query
+    if plain != label or len(label) > _LONGEST_LABEL:
+        plain = f"{plain[: _LONGEST_LABEL - 9]}-{markers.digest(mark.name)[:8]}"
+    return [LABEL, "severity:fail", plain]
+
+
+def body(mark: Mark, subject: SkillRecord | Outage, record: RunRecord, job: Job) -> str:
+    if isinstance(subject, Outage):
+        blocks, closes = _outage(subject, record), "after the next healthy run"
+    else:
+        blocks, closes = _failures(mark, subject, record, job), "when the failing cases pass"
+    scope = f", scope {mark.scope}" if mark.scope else ""
+    head = markers.write(mark)
+    foot = (
+        f"---\n\nFound by skillvigil in {_the_run(record, job)}: "
+        f"{inline(wording.circumstances(record) + scope)}.\n\n"
+        f"This issue closes itself {closes}. To hear no more of this symptom, close it as not planned. "
+        "Each run rewrites this text, so put your notes in a comment."
+    )
+    return f"{head}\n\n{fit(blocks, BODY_LIMIT - size(head) - size(foot))}\n{foot}"
+
+
+def comment(change: Change, record: RunRecord, job: Job) -> str | None:
+    run, symptom = _the_run(record, job), inline(change.mark.symptom)
+    match change.step:
+        case "reopen":
+            return f"It fails again in {run}, with **{symptom}**. The description has the proof."
+        case "retitle" if change.filed:
+            before = inline(change.filed.mark.symptom)
+            return (
+                f"The symptom is now **{symptom}**, not {before}. The description has the proof from {run}."
+            )
+        case "fixed" if change.mark.kind == "outage":
+            return f"The outage is over in {run}: {wording.headline(record)}."
+        case "fixed":
+            return f"The skill passes again in {run}."
+        case "removed":
+            return f"The skill is not in {run}: it was removed, renamed or excluded."
+        case "duplicate":
+            return f"Not fixed, but continued in #{change.kept}: one issue is enough."
+    return None
+
+
+def _the_run(record: RunRecord, job: Job) -> str:
+    words = f"the run of {inline(record.run.started_at[:16].replace('T', ' '))} UTC"
+    words = words if record.run.started_at else "the last run"
+    return f"[{words}]({job.run_url})" if job.run_url else words
+
+
+def _failures(mark: Mark, skill: SkillRecord, record: RunRecord, job: Job) -> Iterator[str]:
+    failing = sorted(filter(proves_broken, skill.cases), key=lambda case: case.symptom != mark.symptom)
+    place = inline(skill.file or skill.path)
+    if record.run.commit and skill.file:
+        place = f"[{place}]({job.file_url(record.run.commit, skill.file)})"
+    yield f"**{inline(skill.name)}** ({place}) fails {len(failing)} of {count(len(skill.cases), 'case')}."
+    if earlier := sorted(set(mark.pairs) - {(case.id, case.agent) for case in failing}):
+        listed = inline(", ".join(f"{case} with {agent}" for case, agent in earlier))
+        yield f"Failed in an earlier run, and not yet seen to pass: {listed}."
+    yield from (_case(wording.case_title(record, case), case) for case in failing)
+
+
+def _outage(outage: Outage, record: RunRecord) -> Iterator[str]:
+    if outage.symptoms == (NOTHING_TESTED,):
+        yield "No case could be tested, so nothing is known about the skills until this is mended."
+    else:
+        yield (
+            f"{count(len(outage.skills), 'skill')} show **{' or '.join(outage.symptoms)}** at once. "
+            "The cause is likely to be something that they share, so they get no issues of their own."
+        )
+    names = wording.titles(record)
+    entries = [
+        (skill, case) for skill in outage.skills for case in skill.cases if case.status in ("fail", "error")
+    ]
+    if example := next(((skill, case) for skill, case in entries if case.trials), None):
+        yield _case(f"For example: {names[example[0].path]} / {example[1].id}", example[1])
+    for (blame, reason), group in wording.by_reason(entries).items():
+        who = inline(wording.who(record, names, group, 200), 8000)
+        yield f"- **{who}** (blame: {blame}): {inline(reason, 1000)}"
+
+
+def _case(heading: str, case: CaseRecord) -> str:
+    tally = f"; {wording.tally(case)}" if case.status == "fail" else ""
+    return f"### {inline(heading)}\n\n**{case.symptom}**{tally}\n\n{failure_details(case)}"
