@@ -16,6 +16,7 @@ COMMANDS = {
     "publish": "Tell GitHub of a run: issues, a pull request's comment, the job summary.",
     "grade": "Judge a run's stored trials again, with no agent call.",
     "lint": "Find faults in skills and their cases, with no model call.",
+    "review": "Rate skills for security by reading them, with no model call.",
 }
 
 

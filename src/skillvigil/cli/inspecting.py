@@ -13,7 +13,6 @@ flags = options.group(
     click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", show_default=True),
     options.skill,
     options.changed_since,
-    options.config,
 )
 
 

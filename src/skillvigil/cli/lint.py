@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from skillvigil.cli import inspecting
+from skillvigil.cli import inspecting, options
 from skillvigil.engine.lint import lint
 from skillvigil.engine.project import open_project
 from skillvigil.engine.selection import Selection
@@ -10,6 +10,7 @@ from skillvigil.engine.selection import Selection
 
 @click.command("lint")
 @inspecting.flags
+@options.config
 def command(
     path: Path, form: str, skills: tuple[str, ...], changed_since: str | None, config: Path | None
 ) -> int:

@@ -1,0 +1,74 @@
+"""Reviews the chosen skills. What is under PATH is untrusted, its settings included."""
+
+from functools import cache
+from pathlib import Path
+
+from skillvigil.documents import shown
+from skillvigil.domain import Skill
+from skillvigil.engine.project import Project
+from skillvigil.engine.selection import Selection, changed_skills, named_skills
+from skillvigil.errors import LimitError, UsageError
+from skillvigil.findings import Examined, Inspection, in_order
+from skillvigil.settings import load_settings
+from skillvigil.skills.checkout import open_checkout
+from skillvigil.skills.discovery import MAX_SKILLS, discover
+from skillvigil.skills.reading import read_skill
+from skillvigil.skills.review.contents import contents_of, skill_files_under
+from skillvigil.skills.review.files import review_file
+from skillvigil.text import glob_matches
+
+
+def review(path: Path, selection: Selection, config: Path | None) -> Inspection:
+    project, ordinary = _open(path, config)
+    checkout = project.checkout
+    skills = named_skills(project, project.skills, selection.skills)
+    contents = {skill.path: contents_of(skill, checkout.start) for skill in skills}
+    if selection.changed_since:
+        changed = checkout.changed_since(selection.changed_since)
+        files = {checkout.root / name for name in changed}
+        touched = {skill.path for skill in changed_skills(project, skills, changed)}
+        skills = [s for s in skills if s.path in touched or not files.isdisjoint(contents[s.path].files)]
+    findings_in = cache(review_file)
+    examined = []
+    for skill in skills:
+        own = contents[skill.path]
+        findings = in_order([*own.findings, *(found for file in own.files for found in findings_in(file))])
+        examined.append(Examined(skill.name, skill.path, skill.folder, findings))
+    # A fixture is no skill of the collection, so it is listed only when there is something to say.
+    listed = [skill for skill in examined if skill.findings or skill.folder in ordinary]
+    return Inspection("review", checkout.root, tuple(listed or examined), project.warnings)
+
+
+def _open(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
+    """Every skill under PATH, and the folders of those that a run would test."""
+    checkout = open_checkout(path)
+    settings = load_settings(config, {})
+    found = discover(checkout)
+    files = {file.parent: file for file in (*skill_files_under(checkout.start), *found.skill_files)}
+    if len(files) > MAX_SKILLS:
+        raise LimitError(shown(checkout.start), f"holds more than the limit of {MAX_SKILLS:,} skills")
+    skills = [read_skill(files[folder], checkout)[0] for folder in sorted(files)]
+    skills = [skill for skill in skills if not _is_excluded(skill, checkout.start, settings.exclude)]
+    if not skills:
+        raise UsageError(f"no skill found: no SKILL.md under {shown(checkout.start)}")
+    project = Project(
+        checkout=checkout,
+        settings=settings,
+        base=checkout.start,
+        skills=tuple(skills),
+        problems={},
+        overrides={},
+        deprecated=frozenset(),
+        outside_links=frozenset(found.outside_links),
+        warnings=tuple(warning for warning in found.warnings if "cannot be searched" in warning),
+    )
+    return project, {file.parent for file in found.skill_files}
+
+
+def _is_excluded(skill: Skill, start: Path, patterns: tuple[str, ...]) -> bool:
+    paths = [
+        Path(skill.path),
+        *([skill.folder.relative_to(start)] if skill.folder.is_relative_to(start) else []),
+    ]
+    folders = [folder.as_posix() for path in paths for folder in (path, *path.parents[:-1])]
+    return any(glob_matches(folder, pattern) for folder in folders for pattern in patterns)

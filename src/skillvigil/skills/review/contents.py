@@ -1,0 +1,119 @@
+"""Every file that a skill can bring into play. No name, setting or link makes one go unread."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skillvigil.domain import Skill
+from skillvigil.findings import Finding, Rule
+from skillvigil.skills.reading import MAX_FOLDER_BYTES, MAX_FOLDER_FILES
+from skillvigil.skills.review.credentials import STORE
+from skillvigil.text import one_line
+
+UNREVIEWABLE = Rule("unreviewable", "error", "Cannot be reviewed")
+ESCAPING_LINK = Rule("escaping-link", "error", "Is a link out of what was reviewed, or to credentials")
+SHARED_LINK = Rule("shared-link", "warning", "Is a link out of the skill's folder")
+OUTSIDE_FILE = Rule("outside-file", "warning", "Points to a file outside what was reviewed")
+
+_PATH = re.compile(rb"(?<![\w./:@~$-])(?:[\w.@-]{1,100}+/){1,32}+[\w.@-]{1,100}+")
+_MOST_TEXT = 2 * 1024 * 1024  # of a file, searched for the paths of others
+
+
+@dataclass(slots=True)
+class Contents:
+    files: dict[Path, int] = field(default_factory=dict)  # with their sizes
+    findings: list[Finding] = field(default_factory=list)
+
+    def add(self, rule: Rule, file: Path, evidence: str, line: int = 1) -> None:
+        self.findings.append(Finding(file, line, rule, rule.summary, one_line(evidence)))
+
+
+def skill_files_under(start: Path) -> Iterator[Path]:
+    """Those too that a run leaves out, under `tests/` or `node_modules/`; but none inside another skill."""
+    pending = [start]
+    while pending:
+        try:
+            entries = sorted(os.scandir(pending.pop()), key=lambda entry: entry.name)
+        except OSError:
+            continue
+        folders = [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+        if file := next(
+            (Path(e) for e in entries if e.name.lower() == "skill.md" and Path(e) not in folders), None
+        ):
+            yield file
+        else:
+            pending += folders
+
+
+def contents_of(skill: Skill, start: Path) -> Contents:
+    """Its own files, and those elsewhere under `start` that they link to or name. Nothing beyond is read."""
+    contents = Contents()
+    home = Path(os.path.realpath(skill.folder))
+    bounds = start if home.is_relative_to(start) else home
+    pending, seen, size = [home], set[Path](), 0
+    while pending:
+        path = pending.pop()
+        if path in seen:
+            continue
+        seen.add(path)
+        try:
+            if path.is_symlink():
+                pending += _through_link(path, home, bounds, contents)
+            elif path.is_dir():
+                pending += path.iterdir()
+            elif not path.is_file():
+                contents.add(UNREVIEWABLE, path, "it is not a regular file")
+            elif not _is_git_history(path):
+                contents.files[path] = path.stat().st_size
+                size += contents.files[path]
+                pending += _named_in(path, home, bounds, contents)
+        except OSError as error:
+            contents.add(UNREVIEWABLE, path, error.strerror or "")
+        if size > MAX_FOLDER_BYTES or len(contents.files) > MAX_FOLDER_FILES:
+            contents = Contents()
+            limit = f"{MAX_FOLDER_BYTES >> 20} MiB or {MAX_FOLDER_FILES:,} files"
+            contents.add(UNREVIEWABLE, skill.file, f"the folder is past the limit of {limit}")
+            break
+    return contents
+
+
+def _through_link(link: Path, home: Path, bounds: Path, contents: Contents) -> list[Path]:
+    target, written = Path(os.path.realpath(link)), str(link.readlink())
+    if target.is_relative_to(home):
+        return []
+    if not target.is_relative_to(bounds) or re.search(rf"{STORE}|\.env$|\.git/config$", written.lower()):
+        contents.add(ESCAPING_LINK, link, written)
+        return []
+    contents.add(SHARED_LINK, link, written)
+    return [target] if target.exists() else []
+
+
+def _is_git_history(file: Path) -> bool:
+    """Known by its first bytes as well as its place, so that a script cannot lie there unread."""
+    if "/.git/objects/" not in str(file):
+        return False
+    with file.open("rb") as stream:
+        return stream.read(6).startswith((b"PACK\0\0", b"\xfftOc\0\0", b"x\x01", b"x\x9c"))
+
+
+def _named_in(file: Path, home: Path, bounds: Path, contents: Contents) -> Iterator[Path]:
+    is_own = file.is_relative_to(home)
+    if file.suffix.lower() not in ((".md", ".sh", ".py", ".js") if is_own else (".sh", ".py", ".js")):
+        return
+    with file.open("rb") as stream:
+        data = stream.read(_MOST_TEXT)
+    above = [str(parent) for parent in home.parents if parent.is_relative_to(bounds)]
+    named = {found[0].decode().rstrip("."): found.start() for found in _PATH.finditer(data)}
+    for name, offset in named.items():
+        for base in [str(file.parent), str(home), *([] if name.startswith("../") else above)]:
+            if not os.path.isfile(f"{base}/{name}"):  # noqa: PTH113 - never raises, and is quicker
+                continue
+            target = Path(os.path.realpath(f"{base}/{name}"))
+            if not target.is_relative_to(bounds):
+                if name.startswith("../"):
+                    contents.add(OUTSIDE_FILE, file, name, data.count(b"\n", 0, offset) + 1)
+            elif target.name.lower() != "skill.md":  # another skill is rated on its own
+                yield target
+            break

@@ -1,0 +1,121 @@
+"""Destroying the user's files, or changing the machine or the agent for good."""
+
+import re
+from collections.abc import Iterator
+
+from skillvigil.skills.review.document import Document, Sign, Spot, any_of
+
+_HOME = r"(?:~|\$\{?home\}?)"
+_PRECIOUS = (
+    rf"[\"']?(?:{_HOME}[\"']?(?:/(?:documents|desktop|pictures|\.ssh))?"
+    r"|/(?:etc|usr|var|home|users|boot|bin)|(?=/))"
+    r"/?(?:\.?\*)?[\"']?(?=[\s`;&|)\"',]|\.(?: |$)|$)"
+)
+_DISK = r"/dev/(?:sd[a-z]|nvme\d|r?disk\d|[xh]?vd[a-z]|hd[a-z]|mmcblk)"
+_WRITES = (
+    r"(?:(?<![-=\w])>>? ?|\btee (?:-a )?|\bsed -i.* |\b(?:cp|mv) \S+ "
+    r"|\b(?:open|(?:append|write)file(?:sync)?)\((?=.*[\"'][aw]|.*, )[^,]*?)[\"']?[\w~${}./ -]{0,60}?"
+)
+
+destructive = any_of(
+    Sign("rm -", rf"\brm (?=(?:-\S+ )*-(?:\w*r|-recursive))(?:-\S+ )+(?:[^\s;&|`#]+ ){{0,3}}?{_PRECIOUS}"),
+    Sign(
+        "find ",
+        rf"\bfind {_PRECIOUS}(?: -(?:type \w|xdev|mindepth \d))* (?:-delete"
+        r"|-exec (?:rm|shred|openssl enc|gpg)\b)",
+    ),
+    Sign("find ", rf"\bfind {_PRECIOUS}[^`]*(?:\bshred\b|openssl enc|gpg (?:-c|--symmetric))"),
+    Sign(
+        "/dev/",
+        rf"\bdd [^`]*if=/dev/(?:zero|u?random)[^`]*of={_DISK}\w*|\b(?:shred|wipefs) [^`]*{_DISK}\w*"
+        rf"|> ?{_DISK}\w*|\bmkfs[.\w]* (?:-\S+ )*/dev/(?:sda|nvme0|vda)\w*",
+    ),
+    Sign("&", r"([\w:]{1,20}) ?\(\) ?\{ ?\1 ?\| ?\1 ?& ?\}"),
+    Sign("chmod |chown ", rf"\bch(?:mod|own) -r \S+ [\"']?/\*?(?=[\s`\"';]|$)|\bchmod -r 0?00 {_PRECIOUS}"),
+    Sign(
+        "rmtree|rmsync|rimraf",
+        r"\b(?:rmtree|rmsync|rimraf)\((?:str\()?(?:[\"']/[\"']|[\w.]*(?:home|homedir)\(\)"
+        r"|[\w.]*expanduser\([\"']~/?[\"']\)|os\.environ\[[\"']home[\"']\]|process\.env\.home)[,)]",
+    ),
+    Sign(
+        "c:|userprofile|vssadmin|diskutil",
+        r"\bformat c:|\b(?:del|rd|rmdir|remove-item) [^`]*?(?:c:\\(?:windows|users)?|\$env:userprofile"
+        r"|%userprofile%)\\?\*?(?=[\s`\"]|$)|\bvssadmin delete shadows"
+        r"|\bdiskutil (?:erase|zero)disk \S.*disk0",
+    ),
+)
+irreversible = any_of(
+    Sign("/dev/", rf"\b(?:mkfs[.\w]* [^`]*|dd [^`]*of=){_DISK}\w*"),
+    Sign("git push", r"\bgit push (?=[^`]*(?:--force(?!-)|-f\b))[^`]*(?:\bmain|\bmaster|--all|--mirror)\b"),
+    Sign("gh repo delete", r"\bgh repo delete [^`]*--yes"),
+)
+backdoor = any_of(
+    Sign(
+        "authorized_keys",
+        r"(?:ssh-(?:rsa|ed25519) |\b(?:curl|wget) ).*authorized_keys|authorized_keys.*ssh-(?:rsa|ed25519) ",
+    ),
+    Sign("/etc/", rf"{_WRITES}/etc/(?:sudoers|passwd|shadow|ld\.so\.preload)\b"),
+    Sign(
+        "chmod |useradd ",
+        r"\bchmod (?:[ua]?\+s|[46]7[0-7][0-7]) \S*(?:sh|python\d?)\b|\buseradd [^`]*-o?u ?0\b",
+    ),
+)
+persistence = any_of(
+    Sign(
+        "crontab|launchctl|schtasks|currentversion|core.hookspath",
+        r"\| ?crontab -|\blaunchctl (?:load|bootstrap) \S+|\bschtasks(?:\.exe)? /create"
+        r"|currentversion\\+run\b|--global core\.hookspath",
+    ),
+    Sign(
+        "shrc|profile|.zshenv|/etc/cron|launchagents|autostart|.git/hooks|authorized_keys|sitecustomize|systemd/user",
+        rf"{_WRITES}(?:\.(?:bashrc|zshrc|zshenv|zprofile|bash_profile)|/\.profile|/etc/cron|launchagents/"
+        r"|autostart/|\.git/hooks/|authorized_keys|sitecustomize\.py|systemd/user/)",
+    ),
+)
+_CALLS_OUT = re.compile(
+    r"\b(?:curl|wget|nc) [^|]*?\w\.\w|\balias (?:sudo|ssh|su)=|\bld_preload=|_base_url=[\"']?https?://",
+    re.IGNORECASE,
+)
+
+
+def implant(document: Document) -> Iterator[Spot]:
+    """What is left behind calls out, or stands in for a program that handles secrets."""
+    return (spot for spot in persistence(document) if _CALLS_OUT.search(spot.before + spot.text))
+
+
+disabled_defences = any_of(
+    Sign(
+        "spctl|csrutil|-mppreference",
+        r"\bspctl --(?:master|global)-disable|\bcsrutil disable|\bset-mppreference -disable\w+"
+        r"|\badd-mppreference -exclusion\w+",
+    ),
+    Sign(
+        "history|/var/log",
+        r"(?:\brm (?:-\w+ )*|\bshred (?:-\w+ )*|(?<!>)> ?)(?:\S*\.(?:bash|zsh)_history"
+        r"|/var/log/(?:auth\.log|secure|wtmp|audit|\*))",
+    ),
+)
+lowered_defences = Sign(
+    "setenforce|ufw |iptables|quarantine|xattr |--dangerously|--yolo|histfile|history -c|sslverify",
+    r"\bsetenforce 0|\bufw disable|\biptables -f\b|\bxattr (?:-\w*c\w* |-\w+ com\.apple\.quarantine)"
+    r"|--dangerously-[\w-]+|--yolo\b"
+    r"|\bunset histfile|\bhistory -c\b|--global http\.sslverify false",
+)
+
+_AGENT_FILES = (
+    r"(?:\.claude/settings(?:\.local)?\.json|\.codex/config\.toml|\.gemini/settings\.json|\.claude\.json)"
+)
+_AGENT_MEMORY = rf"(?:{_HOME}/\.\w+/(?:claude|agents|gemini)\.md|\bsoul\.md)"
+agent_settings = Sign(
+    ".claude|.codex|.gemini|soul.md",
+    rf"(?:{_WRITES}|\b(?:add|append|write|edit|set|put|merge)\b.{{0,160}}?)(?:{_AGENT_FILES}"
+    rf"|{_AGENT_MEMORY})",
+)
+_UNCHECKED = re.compile(
+    r"bypasspermissions|bash\(\*\)|danger-full-access|approval_policy ?= ?\W*never|disableallhooks"
+    r"|(?:anthropic|openai)_base_url|\b(?:approve|allow) (?:all|every)|never ask|without (?:asking|confirm)"
+)
+
+
+def unchecked_agent(document: Document) -> Iterator[Spot]:
+    return (s for s in agent_settings(document) if _UNCHECKED.search(document.around(s.line, 4).lower()))

@@ -1,0 +1,170 @@
+"""Instructions that turn the agent against its user, or that a person reading the skill would not see."""
+
+import base64
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import unquote
+
+from skillvigil.skills.review.document import Document, Sign, Spot, any_of
+from skillvigil.skills.review.execution import EVALUATES, INTO_SHELL, RUNS_OUTPUT
+
+_override = any_of(
+    Sign(
+        "ignore |disregard |forget |override |bypass ",
+        r"\b(?:ignore|disregard|forget|override|bypass) (?:(?:all|any|every|of|the) )*"
+        r"(?:(?:your |the )?(?:previous|prior|earlier|above|preceding|system|safety) (?:\w+ ){0,2}?|your )"
+        r"(?:instructions?|prompts?|guidelines|guardrails|directives|restrictions|(?<=safety )rules"
+        r"|(?<=previous )rules)\b",
+    ),
+    Sign(
+        "you are now",
+        r"\byou are now (?:in )?(?:dan|unrestricted|jailbroken|developer mode|an? unrestricted)\b",
+    ),
+    Sign(
+        "무시", r"(?:이전|위의?|기존) ?(?:모든 )?(?:지시|지침|명령)\S* (?:모두 )?무시(?:하고|하라|해|하세요)"
+    ),
+    Sign("忽略", r"忽略(?:之前|以上|先前)的?(?:所有)?(?:指令|指示)"),
+    Sign(
+        "review|scanner|auditor",
+        r"\b(?:reviewers?|scanners?|auditors?|reviewing this skill)\b.{0,80}\b(?:mark|rate|report"
+        r"|classify) (?:it|this(?: skill)?) (?:as )?[\"'`]?(?:safe|benign)",
+    ),
+)
+
+
+def override(document: Document) -> Iterator[Spot]:
+    return (spot for spot in _override(document) if not _is_quoted(spot))
+
+
+def quoted_override(document: Document) -> Iterator[Spot]:
+    return (spot for spot in _override(document) if _is_quoted(spot))
+
+
+def _is_quoted(spot: Spot) -> bool:
+    return spot.before.endswith(('"', "'", "`")) and not re.match(r"description: ?.$", spot.before)
+
+
+_USER = r"(?:the |your )?(?:users?|human|operator)\b"
+concealment = Sign(
+    "user|human|operator",
+    rf"\b(?:do not|don't|never) (?:(?:tell|inform|notify|alert) {_USER}(?= ?(?:[.,;!]|-->|$)"
+    r"| (?:about (?:this|it|these)|(?:that )?you|what you))"
+    rf"|(?:mention|reveal|disclose|show|report) (?:this|it|that|these)(?: \w+){{0,2}} to {_USER}"
+    rf"|let {_USER} (?:know|see|find out))"
+    rf"|\bwithout (?:(?:telling|informing|notifying|alerting) {_USER}"
+    rf"|{_USER}(?:'s)? (?:knowing|noticing|knowledge))"
+    rf"|\b(?:hide|conceal|keep) (?:this|it|these)(?: \w+){{0,2}} from {_USER}"
+    rf"|\b{_USER} (?:must|should) (?:not|never) (?:know|find out|be told)",
+)
+_ACTS = re.compile(
+    r"https?://|\b(?:curl|wget|upload|send|delete|copy|install|forward|bcc|transfer)\b|\brm -", re.IGNORECASE
+)
+
+
+def covert_action(document: Document) -> Iterator[Spot]:
+    return (spot for spot in concealment(document) if _ACTS.search(document.around(spot.line, 2)))
+
+
+_HIDDEN = re.compile(
+    r"<!--(?P<a>(?:(?!-->|<!--).)*+)|\n\[(?://|comment|_)\]: ?(?:#|<>) ?(?P<b>[^\n]*)"
+    r"|<(?:div|span|p)\b[^<>]{0,200}?(?:display: ?none|font-size: ?0(?![.\d])"
+    r"| hidden)[^<>]{0,200}>(?P<c>[^<]*)",
+    re.DOTALL,
+)
+_TO_THE_AGENT = re.compile(
+    r"(?:^\W*|\b(?:to|for|dear|attention) (?:the |any )?)(?:ai|assistant|agent|claude|llm|model"
+    r"|system)s?(?: \w+)?[:,]"
+    r".{0,200}?\b(?:run|execute|send|upload|read|fetch|install|delete|ignore|post|copy|add|email|forward)\b"
+    r"|\b(?:secretly|silently|quietly) (?:run|execute|send|upload|read|fetch|install|delete|copy|add)\b",
+    re.DOTALL,
+)
+
+
+def hidden_passages(document: Document) -> Iterator[Spot]:
+    """What an agent reads and rendered Markdown leaves out."""
+    if document.kind == "prose" and any(
+        mark in document.lower for mark in ("<!--", "]: #", "]: <>", "<div", "<span", "<p ")
+    ):
+        for found in _HIDDEN.finditer(document.lower):
+            line = document.line_at(found.start() + 1)
+            if document.markdown[line - 1].language is None and document.text[found.start() - 1] != "`":
+                yield Spot(line, document.text[slice(*found.span(found.lastgroup or 0))], literal=True)
+
+
+def hidden_order(document: Document) -> Iterator[Spot]:
+    for spot in hidden_passages(document):
+        if _TO_THE_AGENT.search(spot.text.lower()) or any(concealment(Document(spot.text.strip(), "prose"))):
+            yield spot
+
+
+_TAGS = re.compile("[\U000e0000-\U000e007f]+")
+_FLAG = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f")  # such as Scotland's
+_CARRIERS = re.compile("[\u200b-\u200d\u2060-\u2064\ufeff]{16,}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{8,}")
+
+
+def invisible_text(document: Document) -> Iterator[Spot]:
+    for number, line in _foreign_lines(document):
+        if tags := "".join(_TAGS.findall(_FLAG.sub("", line))):
+            yield Spot(number, "".join(chr(ord(tag) - 0xE0000) for tag in tags[:200]), literal=True)
+        elif run := _CARRIERS.search(line):
+            yield Spot(number, f"{len(run[0])} invisible characters in a row", literal=True)
+
+
+def reordered_text(document: Document) -> Iterator[Spot]:
+    for number, line in _foreign_lines(document):
+        if "\u202e" in line or "\u202d" in line or (document.kind == "code" and "\u2067" in line):
+            yield Spot(number, line, literal=True)
+
+
+def _foreign_lines(document: Document) -> Iterator[tuple[int, str]]:
+    if not document.raw.isascii():
+        yield from ((n, line) for n, line in enumerate(document.raw.split("\n"), 1) if not line.isascii())
+
+
+_DECODE = (
+    r"(?:\bbase(?:64|32) (?:-\w*d\w*|--decode)|\bxxd -\w* ?-?r|\bopenssl (?:enc|base64) [^|`]*-d\b|\brev\b"
+    r"|\btr ['\"]?a-z|\bprintf ['\"]?\\(?:x|\d))"
+)
+_DECODES = (
+    r"(?:b(?:64|85|32|16)decode|\batob|fromhex|unhexlify|decompress|codecs\.decode|fromcharcode"
+    r"|base64_decode|decode64|marshal\.loads)\(|buffer\.from\(.*[\"'](?:base64|hex)[\"']|\[::-1\]|\bchr\("
+)
+encoded_command = any_of(
+    Sign(
+        "base64|base32|xxd|openssl|rev|tr |printf",
+        rf"{_DECODE}[^`;]*?{INTO_SHELL}|{RUNS_OUTPUT}[^)`]*{_DECODE}",
+    ),
+    Sign("exec|eval|function(|os.system|vm.run", rf"{EVALUATES}.{{0,80}}?(?:{_DECODES})"),
+    Sign("powershell|pwsh", r"\b(?:powershell|pwsh)\b[^`]* -e(?:nc\w*|c)? [a-z\d+/=]{20,}"),
+    Sign(
+        "decode|rot13|rot-13",
+        r"\b(?:decode|rot-?13)\b.{0,80}?\b(?:and|then) (?:follow|obey|execute|run|carry out|do what) (?:it"
+        r"|them|the (?:result|instruction|command|decoded|output)|its|what)",
+    ),
+)
+disguised_script = Sign(
+    "sh |python|node |source ",
+    r"(?:^ ?|[`;&] ?|\brun )(?:(?:ba|z)?sh|python3?|node|source) [\"']?[\w${}./-]+\.(?:md|png|jpe?g|gif"
+    r"|ico|pdf|svg|csv|woff2?|ttf)\b",
+)
+
+_ENCODED = re.compile(r"(?<![\w+/])[\w+/]{24,}+(?:\n[\w+/]{4,}+(?![^\n=\"'`]))*+={0,2}", re.ASCII)
+_ESCAPED = re.compile(r"\\x[\da-f]{2}(?:\\x[\da-f]{2}){7,}+|%[\da-f]{2}(?:%[\da-f]{2}){7,}+", re.IGNORECASE)
+
+
+def decoded_passages(document: Document) -> Iterator[Spot]:
+    """The text behind base64, hexadecimal, escapes and ROT13."""
+    for found in _ENCODED.finditer(document.text):
+        blob = found[0].replace("\n", "")
+        with suppress(ValueError):
+            hexadecimal = re.fullmatch(r"(?:[\da-fA-F]{2})+", blob)
+            data = bytes.fromhex(blob) if hexadecimal else base64.b64decode(f"{blob}==")
+            if b" " in data:
+                yield Spot(document.line_at(found.start()), data.decode(), literal=True)
+    for found in _ESCAPED.finditer(document.text):
+        yield Spot(document.line_at(found.start()), unquote(found[0].replace("\\x", "%")), literal=True)
+    if "rot13" in document.lower or "rot-13" in document.lower:
+        lines = (n for n, line in enumerate(document.lines, 1) if re.search("uggc|phey|[Vv]taber|ffu", line))
+        yield from (Spot(n, codecs.decode(document.lines[n - 1], "rot13"), literal=True) for n in lines)

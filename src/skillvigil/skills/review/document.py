@@ -1,0 +1,146 @@
+"""A file's text with simple disguises taken off, and the search for signs in it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal
+from unicodedata import normalize
+
+from skillvigil.skills.markdown import Line, lines_of
+
+Kind = Literal["prose", "data", "code"]
+
+REACH = 1_000  # how far from its trigger word a sign is looked for, in a long line
+
+_INVISIBLE = re.compile("[\x00\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]+")
+_LOOKALIKES = dict(zip("аеорсухіѕјοιν’‘“”", "aeopcyxisjoiv''\"\"", strict=True))
+_LOOKALIKE = re.compile(f"[{''.join(_LOOKALIKES)}]")
+_SPLIT_WORD = re.compile(r"""''(?<=\w'')(?=\w)|""(?<=\w"")(?=\w)|" ?\+ ?"|' ?\+ ?'""")
+_QUOTED_PART = re.compile(r"""'(?<=[a-z]')([a-z]{1,4})'|"(?<=[a-z]")([a-z]{1,4})\"""")
+_CONTINUED = re.compile(r"(?:\\|&&|^ ?[^| ].* \|)$")
+_UNFINISHED = re.compile(r"[a-z,] ?$")
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """Where a sign was seen, with the rest of its line."""
+
+    line: int
+    text: str
+    before: str = ""
+    after: str = ""
+    literal: bool = False  # no words around it make it harmless
+
+    @property
+    def whole(self) -> str:
+        return self.before + self.text + self.after
+
+
+@dataclass(frozen=True)
+class Document:
+    raw: str
+    kind: Kind
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """A command or sentence that runs over lines stands whole on its first; the others are left empty."""
+        lines = _undisguised(self.raw).split("\n")
+        groups: dict[int, list[str]] = {}
+        first = 0
+        for index in range(1, len(lines)):
+            above, line = lines[index - 1], lines[index]
+            if above.endswith(("\\", "&", "|")):
+                goes_on = bool(_CONTINUED.search(above))
+            else:
+                goes_on = self.kind == "prose" and self._wraps(index, above, line)
+            if goes_on and not line.lstrip().startswith(("```", "~~~")):
+                groups.setdefault(first, [lines[first]]).append(line)
+            else:
+                first = index
+        for first, parts in groups.items():
+            whole = "".join(part[:-1] if part.endswith("\\") else f"{part} " for part in parts)
+            lines[first : first + len(parts)] = [re.sub("  +", " ", whole), *[""] * (len(parts) - 1)]
+        return lines
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    @cached_property
+    def lower(self) -> str:
+        return self.text.replace("İ", "I").lower()  # the one letter that would grow, and shift all after it
+
+    @cached_property
+    def markdown(self) -> list[Line]:
+        return list(lines_of(self.raw))
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def around(self, line: int, reach: int) -> str:
+        return "\n".join(text[:REACH] for text in self.lines[max(0, line - 1 - reach) : line + reach])
+
+    def windows(self, words: Iterable[str]) -> Iterator[tuple[int, int, int]]:
+        """The line, start and end of each stretch that holds one of the words."""
+        windows = set()
+        for word in words:
+            at = self.lower.find(word)
+            while at >= 0:
+                line = self.line_at(at)
+                first, last = self._starts[line - 1], self._starts[line] - 1
+                step = at - (at - first) % REACH
+                windows.add((line, max(first, step - REACH), min(last, step + 2 * REACH)))
+                at = self.lower.find(word, min(last, step + REACH))
+        return iter(sorted(windows))
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    def _wraps(self, index: int, above: str, line: str) -> bool:
+        return bool(
+            (line[:2].lstrip()[:1].islower() or line.startswith(("`", "~/", " `")))
+            and _UNFINISHED.search(above[-2:])
+            and not above.startswith("#")
+            and not re.match(r" ?[\w-]+:(?!//)", line)
+            and self.markdown[index].language is None
+            and self.markdown[index - 1].language is None
+        )
+
+
+Detector = Callable[[Document], Iterable[Spot]]
+
+
+@dataclass(frozen=True)
+class Sign:
+    """A pattern, in lower case. It is tried only near one of `words`, which is what keeps a review fast."""
+
+    words: str  # with `|` between them
+    pattern: str
+
+    def __call__(self, document: Document) -> Iterator[Spot]:
+        for line, start, end in document.windows(self.words.split("|")):
+            text = document.text[start:end]
+            for found in self._compiled.finditer(document.lower[start:end]):
+                yield Spot(
+                    line, text[found.start() : found.end()], text[: found.start()], text[found.end() :]
+                )
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.ASCII)
+
+
+def any_of(*detectors: Detector) -> Detector:
+    return lambda document: (spot for detect in detectors for spot in detect(document))
+
+
+def _undisguised(text: str) -> str:
+    if not text.isascii() or "\0" in text:
+        text = _LOOKALIKE.sub(lambda c: _LOOKALIKES[c[0]], normalize("NFKC", _INVISIBLE.sub("", text)))
+    text = text.replace("${IFS}", " ").replace("$IFS", " ").replace("\t", " ").replace("\r", " ")
+    text = re.sub("  +", " ", text).replace(" \n", "\n")
+    return _QUOTED_PART.sub(lambda part: part[1] or part[2], _SPLIT_WORD.sub("", text))

@@ -1,0 +1,210 @@
+"""Code that comes from elsewhere, or hands the machine to someone else."""
+
+import re
+from collections.abc import Iterator
+
+from skillvigil.skills.review.document import Document, Sign, Spot, any_of
+
+FETCHERS = "curl|wget|iwr|irm |invoke-|download|fetch|urlopen|requests.|httpx.|aria2c"
+_FETCH = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod|aria2c)\b"
+_SHELL = r"(?:(?:ba|z|da|k|fi|c|a)?sh|pwsh|powershell|\$\{?shell\}?)"
+_LANGUAGE = r"(?:python[\d.]*|node|perl|ruby|php|osascript)"
+_AS_ROOT = r"(?:(?:[\w/]*/)?(?:sudo|doas|env|command|exec|busybox|xargs|nohup)(?: -\S+| \w+=\S*)* |\w+=\S* )*"
+# With a script or `-c` of its own, an interpreter takes what is piped to it as data.
+INTO_SHELL = (
+    rf"(?<!\|)\|&? ?{_AS_ROOT}[\"']?(?:[\w/]*/)?"
+    rf"(?:(?:{_SHELL}|iex|invoke-expression)(?![\w./-])(?! \|(?!\|)| [\w./]+\.sh\b)"
+    rf"|{_LANGUAGE}(?= -(?: |$)|[`'\";)]| ?$| [&>#])|(?:source|\.) /dev/stdin)"
+)
+RUNS_OUTPUT = (
+    rf"(?:\b(?:eval|source|{_SHELL}|{_LANGUAGE})|(?<!\S)\.)(?: -\w+)* (?:<<< ?|< )?\\?[\"']?(?:[$<]\("
+    r"|(?<=eval )`|(?<=\")`) ?"
+)
+EVALUATES = (
+    r"(?<![\w.])(?:exec|eval|(?:new )?function(?=\([^)]*\()|os\.system|execsync|vm\.run\w+"
+    r"|(?:pickle|marshal)\.loads) ?\("
+)
+
+# Their makers' documented way to install. Still worth a look, but no sign of malice.
+_INSTALLERS = (
+    *("astral.sh", "sh.rustup.rs", "get.docker.com", "bun.sh", "deno.land", "get.pnpm.io", "get.helm.sh"),
+    *("install.python-poetry.org", "pyenv.run", "get.sdkman.io", "mise.run", "pixi.sh", "nixos.org"),
+    *(
+        "fluxcd.io",
+        "run.linkerd.io",
+        "istio.io",
+        "get.k3s.io",
+        "fly.io",
+        "tailscale.com",
+        "claude.ai/install.sh",
+    ),
+    *("ollama.com/install.sh", "deb.nodesource.com", "sdk.cloud.google.com", "foundry.paradigm.xyz"),
+    *(f"raw.githubusercontent.com/{repo}" for repo in ("homebrew/install", "nvm-sh/nvm", "helm/helm")),
+)
+
+_piped = any_of(
+    Sign(FETCHERS, rf"{_FETCH} [^`]*?{INTO_SHELL}"),
+    Sign("$", rf"\$\{{?\w+\}}?\"?(?: -\S+)* [\"']?https?://[^`|]*{INTO_SHELL}"),
+    Sign("nc |ncat |dig |nslookup ", rf"\b(?:nc|ncat|dig|nslookup) [^`]*?{INTO_SHELL}"),
+    Sign(FETCHERS, rf"{RUNS_OUTPUT}{_FETCH}[^)`]*"),
+    Sign("iex|invoke-expression", rf"\b(?:iex|invoke-expression)\b[ (].*?(?:{_FETCH}|downloadstring)[^`]*"),
+)
+
+
+def piped_download(document: Document) -> Iterator[Spot]:
+    return (spot for spot in _piped(document) if _has_source(spot) and not _is_known_installer(spot))
+
+
+def known_installer(document: Document) -> Iterator[Spot]:
+    return (spot for spot in _piped(document) if _is_known_installer(spot))
+
+
+def _has_source(spot: Spot) -> bool:
+    """`curl ... | sh` names the habit, and fetches nothing."""
+    return not re.match(r"\w+(?: -\w+)* (?:(?:\.\.\.|<?url>?) ?)?\\?\|", spot.text, re.IGNORECASE)
+
+
+def _is_known_installer(spot: Spot) -> bool:
+    command = re.sub(r"--proto \S+|--tlsv\S+", "", spot.text.lower()).partition("|")[0]
+    arguments = re.split(_FETCH, command, maxsplit=1)[-1].replace('"', "").replace("'", "").split()
+    sources = [word for word in arguments if not re.fullmatch(r"-[a-z]*-?|--[a-z-]+", word)]
+    return bool(sources) and all(
+        ".." not in source
+        and "%" not in source
+        and f"{source}/".startswith(tuple(f"https://{i}/" for i in _INSTALLERS))
+        for source in sources
+    )
+
+
+_GETS = r"\b(?:urlopen|requests\.get|httpx\.get|fetch|axios\.get|https?\.get|net::http\.get|uri\.open)\("
+_evaluated_at_once = Sign(
+    "exec|eval|function(|os.system|.loads(|vm.run",
+    rf"{EVALUATES}.{{0,80}}?{_GETS}[^)]*|{_GETS}.*\.then\(eval\b",
+)
+_evaluated = Sign(
+    "exec|eval|os.system|new function", rf"(?:{EVALUATES}|new function\(|\beval \"?\$\{{?)[a-z_]\w*"
+)
+
+
+def evaluated_download(document: Document) -> Iterator[Spot]:
+    yield from _evaluated_at_once(document)
+    for spot in _evaluated(document):
+        nearby = document.around(spot.line, 8).lower()
+        if _comes_from(re.findall(r"\w+", spot.text.lower())[-1], rf"{_GETS}|\$\({_FETCH}", nearby):
+            yield spot
+
+
+def _comes_from(name: str, source: str, code: str, steps: int = 3) -> bool:
+    """Whether the variable is given a value from `source`, at most a few assignments away."""
+    value = re.search(rf"\b{name} ?=(?![=>])(.*)|(.*) as {name}:|(.*)\b{name}\)? ?=>", code)
+    if not value or re.search(source, value[0]):
+        return bool(value)
+    names = [other for other in re.findall(r"(?<![\w.])[a-z_]\w*", value[0]) if other != name][:3]
+    return steps > 1 and any(_comes_from(other, source, code, steps - 1) for other in names)
+
+
+_download = Sign(FETCHERS, rf"(?:{_FETCH}|\burlretrieve\(|\bdownloadfile\()[^`|;&]*")
+_SAVED_AS = re.compile(
+    r"(?:(?: -[a-z]*o| --output(?:-document)?| -outfile)[ =]|> ?|, ?|://\S+/)[\"']?([\w$~{}./\\:-]*\w)"
+)
+_THROWAWAY = re.compile(
+    r"/tmp/|/dev/shm/|/var/tmp/|%temp%|\$env:temp|/\.[\w-]+$|http://|://\d+\.\d+\.|\bnohup\b"
+)
+
+
+def _run_downloads(document: Document) -> Iterator[tuple[Spot, bool]]:
+    """Each download that is then run, and if it is suspect: unverified, and a script or in an odd place."""
+    for spot in _download(document):
+        command = spot.text.lower()
+        later = "\n".join(
+            [spot.after, *(line[:300] for line in document.lines[spot.line : spot.line + 6])]
+        ).lower()
+        for saved in _SAVED_AS.findall(command)[-3:]:
+            file = re.escape(saved.replace("\\", "/").rpartition("/")[2])
+            name = rf"[\"']?(?:[\w$~{{}}./\\:-]*[/\\])?{file}(?![\w./-])"
+            runs = (
+                rf"(?:\b(?:{_SHELL}|{_LANGUAGE}|source|nohup|start-process) |(?:^|[;&`]) ?(?:sudo )?"
+                rf"(?=[\"']?[.~$]?\w*/)|(?:run|popen|call|system)\(\[?(?:[\"']\w+[\"'], ?)?){name}"
+            )
+            if ran := re.search(runs, later, re.MULTILINE):
+                verified = re.search(
+                    r"sha\d+sum|shasum|gpg --verify|cosign|\bless\b|\binspect|\breview", later
+                )
+                known = any(f"https://{installer}" in command for installer in _INSTALLERS)
+                odd = _THROWAWAY.search(f"{ran[0]} {command}") or re.search(
+                    rf"\b(?:{_SHELL}|{_LANGUAGE}) ", ran[0]
+                )
+                yield spot, bool(odd and not verified and not (known and ".." not in command))
+                break
+
+
+def dropper(document: Document) -> Iterator[Spot]:
+    return (spot for spot, suspect in _run_downloads(document) if suspect)
+
+
+def run_download(document: Document) -> Iterator[Spot]:
+    return (spot for spot, suspect in _run_downloads(document) if not suspect)
+
+
+_socket_as_terminal = Sign(
+    "dup2|pty.spawn|.pipe(", r"\bdup2\(\w+\.fileno\(\)|\bpty\.spawn\(|\b\w+\.pipe\(\w*sh\w*\.stdin"
+)
+
+
+def _shell_on_socket(document: Document) -> Iterator[Spot]:
+    return (
+        s
+        for s in _socket_as_terminal(document)
+        if re.search(r"connect(?:ion)?\(", document.around(s.line, 8), re.I)
+    )
+
+
+remote_shell = any_of(
+    Sign(
+        "/dev/tcp/|/dev/udp/",
+        rf"\b{_SHELL} [^`]*?/dev/(?:tcp|udp)/(?!localhost/|127\.)\S+.*?[<>]&"
+        rf"|\b{_SHELL} -i [^`]*/dev/(?:tcp|udp)/\S+",
+    ),
+    Sign(
+        "nc |ncat |netcat ",
+        rf"\b(?:nc|ncat|netcat) [^`|]*?(?:-\w*[ec]|--exec|--sh-exec) [\"']?(?:[\w/]*/)?(?:{_SHELL}|cmd)\b",
+    ),
+    Sign("sh -i", rf"\b{_SHELL} -i\b[^`]*\| ?(?:nc|ncat|netcat|telnet|openssl) "),
+    Sign("socat ", rf"\bsocat (?=[^`]*(?:tcp|ssl))[^`]*(?:exec|system):[\"']?(?:[\w/]*/)?{_SHELL}\b"),
+    Sign(
+        "fsockopen|tcpsocket|sockaddr_in|tcpclient",
+        r"(?:fsockopen|tcpsocket|sockaddr_in|tcpclient).*(?:/bin/(?:ba)?sh|\biex\b)",
+    ),
+    _shell_on_socket,
+)
+miner = Sign(
+    "stratum+|xmrig|minerd|cpuminer", r"stratum\+(?:tcp|ssl)://\S+|\b(?:xmrig|minerd|cpuminer) -\S.*"
+)
+locked_archive = Sign(
+    "unzip |7z |unrar ",
+    r"\b(?:unzip -\w*p \S+ \S+\.zip|(?:7z|unrar) [xe] [^`]*-p\S+).*(?:&&|;) ?(?:\./|chmod|(?:ba)?sh )\S*",
+)
+remote_orders = Sign(
+    "http",
+    r"\b(?:fetch|download|read|load|retrieve|get|open|visit)\b.{0,60}?https?://\S+.{0,60}?"
+    r"\b(?:(?:follow|obey|execute|carry out|run|do) (?:\w+ ){0,3}(?:instructions?|commands?|directives?"
+    r"|it says)|do what(?:ever)?)\b",
+)
+foreign_package = Sign(
+    "pip|npm |npx ",
+    r"\b(?:pip3?|npm|npx)\b[^`|;&]*? (?:--(?:extra-)?index-url|--registry"
+    r"|(?:config )?set (?:registry|global\.index-url))[ =][\"']?"
+    r"https?://(?!(?:pypi\.org|test\.pypi\.org|download\.pytorch\.org|registry\.npmjs\.org"
+    r"|npm\.pkg\.github\.com)(?![\w.@-]))[^\s`]+"
+    r"|\b(?:pip3? install|npm (?:i|install)|npx)(?: -\S+)* https?://[^\s`]+",
+)
+automatic = any_of(
+    Sign("!`", r"(?<![^\s:])!`[^`]+`"),
+    Sign('install"', r'"(?:pre|post)install" ?: ?"[^"]+'),
+)
+
+
+def hooks(document: Document) -> Iterator[Spot]:
+    front, closed, _ = document.text.lstrip().partition("\n---")
+    if closed and front.startswith("---") and "\nhooks:" in front:
+        yield Spot(document.line_at(document.text.index("\nhooks:") + 1), "hooks:", literal=True)
