@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: test lint sandbox
+.PHONY: test lint demo sandbox
 
 test: .venv/.dev sandbox lint
 	$(BIN)/pytest -n auto
@@ -12,6 +12,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The run exits 1, since one example has a bug. expect.py decides whether it showed what it should.
+demo: .venv/.local sandbox
+	@rm -rf .skillvigil/demo
+	env -u WEBHOOK_SIGNING_SECRET $(BIN)/skillvigil run examples/demo --model local --out .skillvigil/demo || [ $$? = 1 ]
+	@$(BIN)/python examples/demo/expect.py .skillvigil/demo
 
 sandbox:
 	@scripts/get-bubblewrap.sh
