@@ -119,6 +119,8 @@ def parse_yaml(text: str, file: Path, first_line: int = 1) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = error.problem or ""
+        if "nesting depth" in cause:  # libyaml reads ahead, and may reach its own limit before ours
+            raise _too_deep(file, first_line + (mark.line if mark else 0)) from None
         if error.context:
             began = f" from line {error.context_mark.line + first_line}" if error.context_mark else ""
             cause += f" ({error.context}{began})"

@@ -58,6 +58,7 @@ def values_in(config: str) -> Iterator[str]:
         yield from re.findall(r"://[^/:@\s]*:([^/@\s]+)@", line)
         yield from re.findall(r"(?i)\b(?:password|bearer|token)\s+([^\s\"']+)", line)
         yield from re.findall(r"^(\S+)\s+[#;]", value)
+        yield from re.findall(r"^\w+=([^=].*)", value)  # .npmrc has a colon before the name
 
 
 def _url_forms(secret: str) -> Iterator[str]:

@@ -44,7 +44,7 @@ class Found:
 class _Folder:
     path: Path
     depth: int = 0
-    in_skill: bool = False
+    in_skill: bool = False  # its parent is a skill
     sample: bool = False
 
 
@@ -77,7 +77,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
         for entry in entries:
             if entry.name in _NEVER or not _is_dir(entry) or _excluded(Path(entry), checkout, exclude):
                 continue
-            child = _Folder(Path(entry), folder.depth + 1, folder.in_skill or file is not None, sample)
+            child = _Folder(Path(entry), folder.depth + 1, file is not None, sample)
             if child.depth > MAX_DEPTH:
                 found.warnings.append(
                     f"{shown(child.path)}: not searched, past the depth limit of {MAX_DEPTH}"
