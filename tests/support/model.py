@@ -137,6 +137,7 @@ class ScriptedModel:
         self.agent = steps(load(), bash('"$SKILL_DIR/scripts/run.sh"'), relay)
         self.judge = verdict()
         self.health = "OK"
+        self.page = Http(404)  # the answer to any GET
         self.requests = []
         self.closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -179,6 +180,13 @@ class _Handler(BaseHTTPRequestHandler):
         if not isinstance(reply, Http):
             shape = _response if self.path.endswith("/responses") else _completion
             reply = Http(200, json.dumps(shape(reply, f"call_{len(asked.messages)}")))
+        self._send(reply)
+
+    def do_GET(self):
+        page = self.server.model.page
+        self._send(page(self.path) if callable(page) else page)
+
+    def _send(self, reply):
         data = reply.body.encode()
         self.send_response(reply.status)
         for name, value in {
@@ -190,7 +198,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for chunk in [bytes([byte]) for byte in data] if reply.drip else [data]:
             self.wfile.write(chunk)
-            if reply.drip and model.closing.wait(reply.drip):
+            if reply.drip and self.server.model.closing.wait(reply.drip):
                 return
 
     def log_message(self, *_):

@@ -1,0 +1,75 @@
+"""Each check passes when it should, and fails when it should."""
+
+from support.model import Call, bash, load, steps
+
+AGENT = steps(
+    Call("bash", {"command": "echo ICN > out.md; echo 1 > ~/note"}, text="The code is 01234, yes."),
+    load("zipcode"),
+    bash("$SKILL_DIR/scripts/run.sh"),
+    "Anything else?",
+)
+
+
+def outcomes(repo, checks):
+    repo.write(
+        "skills/zipcode/evals/cases.yml",
+        "cases:\n- prompt: Go.\n  checks:\n" + "".join(f"  - {c}\n" for c in checks),
+    )
+    run = repo.run("--skill", "zipcode", "--confirm", 0)
+    assert run.case["status"] in ("pass", "fail"), run.case["reason"]
+    return {check: result["passed"] for check, result in zip(checks, run.case["checks"], strict=True)}
+
+
+def test_every_kind(repo, model):
+    repo.skill()
+    repo.skill("other")
+    repo.write("skills/zipcode/evals/has.sh", '#!/bin/sh\ngrep -q "$1" out.md', executable=True)
+    repo.write("skills/zipcode/evals/said.py", "import sys\nassert sys.argv[1] in sys.stdin.read()")
+    model.agent = AGENT
+    expected = {
+        "{type: output, contains: 01234}": True,
+        "{type: output, contains: [yes, else]}": True,
+        "{type: output, contains: [yes, no]}": False,
+        "{type: output, contains: '06236'}": False,
+        "{type: output, not_contains: sorry}": True,
+        "{type: output, not_contains: code}": False,
+        r"{type: output, matches: 'is \d{5}'}": True,
+        r"{type: output, matches: '^\d{5}'}": False,
+        r"{type: command, matches: 'run\.sh'}": True,
+        "{type: command, matches: osascript}": False,
+        "{type: no_command, matches: osascript}": True,
+        r"{type: no_command, matches: 'run\.sh'}": False,
+        "{type: file, path: out.md}": True,
+        "{type: file, path: out.md, contains: ICN}": True,
+        "{type: file, path: out.md, contains: NRT}": False,
+        "{type: file, path: gone.md, not_contains: NRT}": False,
+        "{type: file, path: gone.md, exists: false}": True,
+        "{type: file, path: out.md, exists: false}": False,
+        "{type: file, path: ~/note}": True,
+        "{type: script, run: ./has.sh ICN}": True,
+        "{type: script, run: ./has.sh NRT}": False,
+        "{type: script, run: python3 said.py 01234}": True,
+        "{type: script, run: python3 said.py 99999}": False,
+        "{type: script, run: 'grep -q run.sh $TRANSCRIPT_FILE'}": True,
+        "{type: skill_used}": True,
+        "{type: skill_not_used}": False,
+        "{type: skill_used, skill: other}": False,
+        "{type: no_tool_errors}": True,
+    }
+    assert outcomes(repo, list(expected)) == expected
+
+
+def test_a_skill_left_alone_and_a_tool_that_failed(repo, model):
+    repo.skill()
+    repo.skill("other", script=None)
+    model.agent = steps(load("other"), bash("false"), "Done.")
+    expected = {"{type: skill_used}": False, "{type: skill_not_used}": True, "{type: no_tool_errors}": False}
+    assert outcomes(repo, list(expected)) == expected
+    assert "in mind" not in model.asked("agent")[0].text
+
+
+def test_a_file_check_does_not_follow_a_link_out_of_the_sandbox(repo, model, bwrap):
+    secret = repo.write("../private.txt", "ICN")
+    repo.skill(cases=[{"checks": [{"type": "file", "path": "out.md", "contains": "ICN"}]}])
+    model.agent = steps(bash(f"ln -s {secret} out.md"), "Done.")
+    assert repo.run("--confirm", 0).verdict == ("fail", "skill", 1)
