@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: test lint demo sandbox
+.PHONY: test lint demo sandbox docs bench
 
 test: .venv/.dev sandbox lint
 	$(BIN)/pytest -n auto
@@ -18,6 +18,12 @@ demo: .venv/.local sandbox
 	@rm -rf .skillvigil/demo
 	env -u WEBHOOK_SIGNING_SECRET $(BIN)/skillvigil run examples/demo --model local --out .skillvigil/demo || [ $$? = 1 ]
 	@$(BIN)/python examples/demo/expect.py .skillvigil/demo
+
+bench: .venv/.dev sandbox
+	$(BIN)/python benchmarks/speed.py
+
+docs: .venv/.dev
+	$(BIN)/python scripts/reference.py > docs/reference.md
 
 sandbox:
 	@scripts/get-bubblewrap.sh

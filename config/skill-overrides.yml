@@ -1,0 +1,21 @@
+# Overrides in k-skill's format, by the name of a skill. skillvigil reads every file at this path,
+# at any depth. This one is a sample to copy: no skill here has these names.
+
+train-booking:
+  force_skip: true
+  reason: makes a real reservation
+
+flight-search:
+  default_inputs:
+    test_prompt: Find a one-way flight from ICN to NRT on {{ today + 30d }}.
+
+petrol-nearby:
+  default_inputs:
+    location: Gangnam Station, Seoul
+
+marketplace:
+  category_override: {destructive: true}
+  test_path: search only
+
+company-filings:
+  env_required: [FILINGS_API_KEY]
