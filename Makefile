@@ -35,3 +35,18 @@ $(BIN)/python:
 .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	@touch $@
+
+# act, actionlint and zizmor. The Action installs itself from the wheels, so act needs no network.
+.PHONY: workflow-tools test-workflows
+workflow-tools: .tools/workflow/bin/act .tools/wheels/.complete
+
+.tools/workflow/bin/act:
+	scripts/get-workflow-tools.sh
+
+.tools/wheels/.complete: pyproject.toml | $(BIN)/python
+	$(BIN)/pip wheel --quiet --wheel-dir $(@D) hatchling .
+	@rm $(@D)/skillvigil-*.whl && touch $@
+
+# With the longer scenarios, which `make test` skips.
+test-workflows: .venv/.dev sandbox emulate workflow-tools
+	SKILLVIGIL_ALL_SCENARIOS=1 $(BIN)/pytest tests/action

@@ -24,6 +24,10 @@ class UsageError(SkillvigilError):
     exit_code = Exit.USAGE
 
 
+class NoSkillFound(UsageError):
+    """PATH holds no SKILL.md."""
+
+
 class InputError(UsageError):
     """A file that cannot be used, with the place and the cause."""
 

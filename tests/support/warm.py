@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from importlib import import_module
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
@@ -14,9 +15,9 @@ _context.set_forkserver_preload(
 )
 
 
-def run(args, cwd, env, timeout):
+def run(args, cwd, env, timeout, module="skillvigil.cli"):
     with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
-        process = _context.Process(target=_main, args=(args, cwd, env, stdout.name, stderr.name))
+        process = _context.Process(target=_main, args=(module, args, cwd, env, stdout.name, stderr.name))
         process.start()
         try:
             process.join(timeout)
@@ -26,9 +27,8 @@ def run(args, cwd, env, timeout):
         return process.exitcode, stdout.read().decode(), stderr.read().decode()
 
 
-def _main(args, cwd, env, stdout, stderr):
-    from skillvigil.cli import main
-
+def _main(module, args, cwd, env, stdout, stderr):
+    main = import_module(module).main
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)

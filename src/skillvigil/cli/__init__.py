@@ -17,6 +17,7 @@ COMMANDS = {
     "grade": "Judge a run's stored trials again, with no agent call.",
     "lint": "Find faults in skills and their cases, with no model call.",
     "review": "Rate skills for security by reading them, with no model call.",
+    "init": "Write the workflow and the settings for a repository.",
 }
 
 

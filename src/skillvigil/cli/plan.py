@@ -28,13 +28,18 @@ def command(path: Path, as_json: bool, as_matrix: bool, shards: int | None, **fl
     if as_matrix and (as_json or flags["shard"]):
         raise click.UsageError("--matrix goes with neither --json nor --shard")
     plan = plan_from(path, flags)
-    mask = masker_for(plan, os.environ)
     if as_matrix:
         click.echo(json.dumps(matrix(plan, shards)))
     elif as_json:
-        click.echo(json.dumps(mask.within(_as_data(plan)), ensure_ascii=False, indent=1))
+        click.echo(
+            json.dumps(masker_for(plan, os.environ).within(_as_data(plan)), ensure_ascii=False, indent=1)
+        )
     else:
-        click.echo(for_log(mask("\n".join(_lines(plan)))))
+        show(plan)
+
+
+def show(plan: Plan) -> None:
+    click.echo(for_log(masker_for(plan, os.environ)("\n".join(_lines(plan)))))
 
 
 def _as_data(plan: Plan) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def command(ctx: click.Context, /, path: Path, out: Path | None, **flags: Any) -
     agents = set(plan.project.settings.agent)
     progress = ConsoleProgress(len(agents) * sum(len(t.runnable) for t in plan.targets), len(agents) > 1)
     with RunFolder(out or _new_folder(run_id)).claimed() as folder:
-        finished = execute(plan, folder, run_id, _command_line(ctx), os.environ, progress)
+        finished = execute(plan, folder, run_id, command_line(ctx), os.environ, progress)
         progress.close()
         return conclude(finished, folder)
 
@@ -68,7 +68,7 @@ def _new_folder(run_id: str) -> Path:
     return Path(".skillvigil/runs", run_id)
 
 
-def _command_line(ctx: click.Context) -> str:
+def command_line(ctx: click.Context) -> str:
     words = ["skillvigil", "run", str(ctx.params["path"])]
     for param in ctx.command.params:
         name = str(param.name)

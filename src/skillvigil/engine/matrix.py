@@ -1,21 +1,55 @@
 """A plan as a GitHub Actions matrix."""
 
+import re
 from collections import defaultdict
+from dataclasses import replace
 
+from skillvigil.domain import untested
 from skillvigil.engine.plan import Plan, shards_of
 from skillvigil.engine.selection import MAX_SHARDS
+from skillvigil.records.formats import PlanRecord
 from skillvigil.text import one_line
 
 
 def matrix(plan: Plan, shards: int | None) -> dict[str, list[dict[str, str]]]:
     """One job a skill, as far as GitHub's limit allows. No job is empty."""
-    total = min(shards or MAX_SHARDS, len(plan.targets))
+    total = _jobs(plan, shards)
     names = defaultdict(list)
     for target, shard in zip(plan.targets, shards_of(plan.targets, total), strict=True):
-        names[shard].append(one_line(target.skill.name, 64))
+        names[shard].append(_label(target.skill.name))
     return {
         "include": [
-            {"shard": f"{shard}/{total}", "name": first + (f" and {len(rest)} more" if rest else "")}
+            {
+                "id": str(shard),
+                "shard": f"{shard}/{total}",
+                "name": first + (f" and {len(rest)} more" if rest else ""),
+            }
             for shard, (first, *rest) in sorted(names.items())
         ]
     }
+
+
+def before_the_jobs(record: PlanRecord, plan: Plan, shards: int | None) -> PlanRecord:
+    """The results if no job reports. Merged with the jobs' own, it fills their gaps."""
+    total = _jobs(plan, shards)
+    skills = []
+    for skill, shard in zip(record.skills, shards_of(plan.targets, total), strict=True):
+        lost = untested(
+            "environment", f"shard {shard}/{total} left no results: its job died or was cancelled"
+        )
+        # A program that is missing here may well be on the runner that was set up for the skill.
+        cases = (
+            case if case.decided and case.decided.skip_kind != "requirement" else replace(case, decided=lost)
+            for case in skill.cases
+        )
+        skills.append(replace(skill, shard=shard, cases=tuple(cases)))
+    return replace(record, run=replace(record.run, provisional=True), skills=tuple(skills))
+
+
+def _jobs(plan: Plan, shards: int | None) -> int:
+    return min(shards or MAX_SHARDS, len(plan.targets))
+
+
+def _label(name: str) -> str:
+    """A job's name goes into the runner's log and through its expressions."""
+    return re.sub(r"[^\w .+/-]", "_", one_line(name, 64))

@@ -9,7 +9,7 @@ from typing import Any
 from skillvigil.documents import shown
 from skillvigil.domain import Needs, Skill
 from skillvigil.engine.eligibility import reason_never_to_run
-from skillvigil.errors import InputError, UsageError
+from skillvigil.errors import InputError, NoSkillFound
 from skillvigil.settings import Settings, SkillSettings, find_settings, layered, load_settings
 from skillvigil.skills.checkout import Checkout, open_checkout
 from skillvigil.skills.discovery import discover, override_files_above
@@ -95,7 +95,7 @@ def open_project(
     settings = load_settings(file, chosen)
     found = discover(checkout, settings.exclude)
     if not found.skill_files:
-        raise UsageError(
+        raise NoSkillFound(
             "; ".join([f"no skill found: no SKILL.md under {shown(checkout.start)}", *found.warnings])
         )
     read = [read_skill(skill_file, checkout) for skill_file in found.skill_files]

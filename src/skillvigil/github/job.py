@@ -31,19 +31,19 @@ def read_job(environ: Mapping[str, str], repository: str) -> Job:
         event = json.loads(Path(environ.get("GITHUB_EVENT_PATH", "")).read_bytes())
     except (OSError, ValueError):
         event = {}
-    head, base = (_at(event, "pull_request", side, "repo", "full_name") for side in ("head", "base"))
+    head, base = (value_at(event, "pull_request", side, "repo", "full_name") for side in ("head", "base"))
     return Job(
         server=environ.get("GITHUB_SERVER_URL") or "https://github.com",
         repository=environ.get("GITHUB_REPOSITORY") or repository,
         run_id=environ.get("GITHUB_RUN_ID", ""),
         event=environ.get("GITHUB_EVENT_NAME", ""),
         ref=environ.get("GITHUB_REF", ""),
-        default_branch=_at(event, "repository", "default_branch"),
+        default_branch=value_at(event, "repository", "default_branch"),
         own_pull_request=bool(head) and head == base and environ.get("GITHUB_ACTOR") != "dependabot[bot]",
     )
 
 
-def _at(data: Any, *keys: str) -> Any:
+def value_at(data: Any, *keys: str) -> Any:
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data

@@ -31,6 +31,7 @@ class RunInfo:
     command: str = "skillvigil run"  # runs it again, but for the selection
     notes: tuple[str, ...] = ()
     duration_sec: float = 0
+    provisional: bool = False  # it stands in for shards, and gives way to any that reports
 
     @property
     def unfiltered(self) -> bool:

@@ -22,14 +22,15 @@ def load_runs(paths: Sequence[Path]) -> RunRecord:
 
 def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRecord:
     """Where two runs have the same case and agent, the later one counts."""
-    infos = [run.run for run in sorted(runs, key=lambda run: run.run.started_at)]
+    runs = sorted(runs, key=lambda run: (not run.run.provisional, run.run.started_at))
+    infos = [run.run for run in runs]
     if len(commits := {info.commit or "no commit" for info in infos}) > 1:
         raise UsageError(f"these runs are of different commits: {', '.join(sorted(c[:12] for c in commits))}")
     if len(totals := {info.shard[1] for info in infos if info.shard}) > 1:
         raise UsageError(f"these runs were split into different numbers of shards: {sorted(totals)}")
     skills: dict[str, SkillRecord | PlannedSkill] = {}
     cases: dict[str, dict[tuple[str, str], CaseRecord]] = {}
-    for run in sorted(runs, key=lambda run: run.run.started_at):
+    for run in runs:
         for skill in run.skills:
             skills[skill.path] = skill
             cases.setdefault(skill.path, {}).update({(case.id, case.agent): case for case in skill.cases})

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,37 +20,37 @@ class Checkout:
         return encodable(folder.relative_to(self.root).as_posix())
 
     def commit(self) -> str | None:
-        return (
-            (self._git("rev-parse", "--verify", "-q", "HEAD").stdout.strip() or None) if self.in_git else None
-        )
+        return self.resolve("HEAD") if self.in_git else None
+
+    def resolve(self, ref: str) -> str | None:
+        found = self.git("rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}")
+        return found.stdout.strip() or None
 
     def changed_since(self, ref: str) -> set[str]:
         """Paths that differ from where this branch left `ref`. A rename gives both of its paths."""
         if not self.in_git:
             raise UsageError(f"--changed-since needs a git repository, and {self.start} is not in one")
-        commit = self._git(
-            "rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}"
-        ).stdout.strip()
+        commit = self.resolve(ref)
         if not commit:
             raise UsageError(
                 f"--changed-since: git does not know {ref!r}; in a shallow clone, fetch it first"
             )
         # A shallow clone has no common ancestor. The plain difference then errs on the side of testing more.
-        base = self._git("merge-base", commit, "HEAD").stdout.strip() or commit
+        base = self.git("merge-base", commit, "HEAD").stdout.strip() or commit
         paths: set[str] = set()
         for listing in (
-            self._git("diff", "--name-only", "--no-renames", "-z", base, "--"),
-            self._git("ls-files", "--others", "--exclude-standard", "-z"),
+            self.git("diff", "--name-only", "--no-renames", "-z", base, "--"),
+            self.git("ls-files", "--others", "--exclude-standard", "--exclude=.skillvigil/", "-z"),
         ):
             if listing.returncode:
                 raise UsageError(f"--changed-since: git failed: {one_line(listing.stderr)}")
             paths.update(filter(None, listing.stdout.split("\0")))
         return paths
 
-    def _git(self, *args: str) -> subprocess.CompletedProcess[str]:
+    def git(self, *args: str, env: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
         command = ["git", "--no-optional-locks", "-C", str(self.root), *args]
         try:
-            return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+            return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", env=env)
         except OSError as error:
             return subprocess.CompletedProcess(command, 127, "", str(error))
 

@@ -1,0 +1,268 @@
+# The reusable workflow: plan, a matrix over the skills, then publish and the gate. See docs/action.md.
+#
+# `./` is the caller's checkout, so each job fetches the Action from this file's own commit. It reads
+# `job.workflow_sha` through JSON because actionlint does not know that property yet.
+# The secrets are the caller's, so no environment here could hold them, as zizmor would like.
+name: Skill QA
+
+on:
+  workflow_call:
+    inputs:
+      path:
+        description: A repository, a folder of skills or one skill.
+        type: string
+        default: .
+      config:
+        description: A settings file, in place of skillvigil.yml.
+        type: string
+        default: ""
+      skills:
+        description: Only these skills. Names, paths or globs, separated by commas or new lines.
+        type: string
+        default: ""
+      agents:
+        description: The agents to test with, separated by commas or new lines.
+        type: string
+        default: ""
+      model:
+        description: The agent's model, or `local`, which needs no key.
+        type: string
+        default: ""
+      judge-model:
+        description: The judge's model.
+        type: string
+        default: ""
+      base-url:
+        description: An OpenAI-compatible endpoint.
+        type: string
+        default: ""
+      create-issues:
+        description: Open, update and close issues. Otherwise the log says what would be done.
+        type: boolean
+        default: false
+      changed-since:
+        description: Only skills that changed since this revision. On a pull request, its base.
+        type: string
+        default: ""
+      scope:
+        description: Keeps apart the issues and comments of several workflows in one repository.
+        type: string
+        default: ""
+      fail-on:
+        description: "`fail`: a skill failed. `error`: that, or one could not be tested. `never`."
+        type: string
+        default: error
+      args:
+        description: Further flags of `skillvigil run`.
+        type: string
+        default: ""
+      shards:
+        description: The number of balanced jobs. 0 is one a skill, up to 256.
+        type: number
+        default: 0
+      runs-on:
+        description: A runner's label, or a JSON list of labels.
+        type: string
+        default: ubuntu-24.04
+      setup:
+        description: Bash commands that prepare each runner that tests skills, outside the sandbox and with no keys.
+        type: string
+        default: ""
+      timeout-minutes:
+        description: The limit of each job that tests skills.
+        type: number
+        default: 120
+      action-repository:
+        description: Where this workflow lives. Needed only where the runner does not say, as on Enterprise Server.
+        type: string
+        default: skillvigil/skillvigil
+      action-ref:
+        description: The revision of `action-repository`.
+        type: string
+        default: main
+    secrets:
+      api-key:
+        description: The key of the agent's model.
+        required: false
+      judge-api-key:
+        description: The key of the judge's model, if it is another.
+        required: false
+      skill-env:
+        description: NAME=VALUE lines. Variables that skills declare in skillvigil.yml, and further agents' keys.
+        required: false
+    outputs:
+      status:
+        description: "The worst status of any skill: `fail`, `error`, `flaky`, `pass` or `skip`."
+        value: ${{ jobs.publish.outputs.status }}
+      failed-skills:
+        description: The names of the skills that failed, one a line.
+        value: ${{ jobs.publish.outputs.failed-skills }}
+
+permissions: {}
+
+jobs:
+  plan:
+    name: plan
+    runs-on: ${{ startsWith(inputs.runs-on, '[') && fromJSON(inputs.runs-on) || inputs.runs-on }}
+    timeout-minutes: 20
+    permissions:
+      contents: read
+    outputs:
+      matrix: ${{ steps.plan.outputs.matrix }}
+      has-work: ${{ steps.plan.outputs.has-work }}
+      status: ${{ steps.plan.outputs.status }}
+      changed-since: ${{ steps.plan.outputs.changed-since }}
+      artifact-prefix: ${{ steps.plan.outputs.artifact-prefix }}
+    steps:
+      - name: Check out the skills
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 2 # a pull request's merge commit, and its base
+          persist-credentials: false
+      - name: Fetch skillvigil
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.action-repository }}
+          ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
+          path: .skillvigil/action
+          persist-credentials: false
+      - name: Plan
+        id: plan
+        uses: ./.skillvigil/action
+        with:
+          command: plan
+          shards: ${{ inputs.shards }}
+          path: ${{ inputs.path }}
+          config: ${{ inputs.config }}
+          skills: ${{ inputs.skills }}
+          agents: ${{ inputs.agents }}
+          model: ${{ inputs.model }}
+          judge-model: ${{ inputs.judge-model }}
+          base-url: ${{ inputs.base-url }}
+          changed-since: ${{ inputs.changed-since }}
+          scope: ${{ inputs.scope }}
+          fail-on: ${{ inputs.fail-on }}
+          args: ${{ inputs.args }}
+          api-key: ${{ secrets.api-key }} # zizmor: ignore[secrets-outside-env]
+          judge-api-key: ${{ secrets.judge-api-key }} # zizmor: ignore[secrets-outside-env]
+          skill-env: ${{ secrets.skill-env }} # zizmor: ignore[secrets-outside-env]
+      # It lists every skill as untested, so that one whose job leaves nothing is still reported.
+      - name: Keep the plan
+        if: ${{ !cancelled() && steps.plan.outputs.run-dir }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: ${{ steps.plan.outputs.artifact-prefix }}-plan
+          path: ${{ steps.plan.outputs.run-dir }}
+          overwrite: true
+
+  run:
+    name: run (${{ matrix.name }})
+    needs: plan
+    # A lint error in one skill does not keep the others from being tested.
+    if: ${{ !cancelled() && needs.plan.outputs.has-work == 'true' }}
+    runs-on: ${{ startsWith(inputs.runs-on, '[') && fromJSON(inputs.runs-on) || inputs.runs-on }}
+    timeout-minutes: ${{ inputs.timeout-minutes }}
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      max-parallel: 16
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix || '{"include":[{"name":"nothing"}]}') }}
+    steps:
+      - name: Check out the skills
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 2
+          persist-credentials: false
+      - name: Set up
+        if: ${{ inputs.setup }}
+        shell: bash
+        run: bash -eo pipefail -c "$SETUP"
+        env:
+          SETUP: ${{ inputs.setup }}
+      - name: Fetch skillvigil
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.action-repository }}
+          ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
+          path: .skillvigil/action
+          persist-credentials: false
+      - name: Run
+        id: run
+        uses: ./.skillvigil/action
+        with:
+          command: run
+          shard: ${{ matrix.shard }}
+          run-dir: ${{ runner.temp }}/skillvigil-run
+          path: ${{ inputs.path }}
+          config: ${{ inputs.config }}
+          skills: ${{ inputs.skills }}
+          agents: ${{ inputs.agents }}
+          model: ${{ inputs.model }}
+          judge-model: ${{ inputs.judge-model }}
+          base-url: ${{ inputs.base-url }}
+          changed-since: ${{ needs.plan.outputs.changed-since }} # a branch may have moved by now
+          scope: ${{ inputs.scope }}
+          fail-on: ${{ inputs.fail-on }}
+          args: ${{ inputs.args }}
+          api-key: ${{ secrets.api-key }} # zizmor: ignore[secrets-outside-env]
+          judge-api-key: ${{ secrets.judge-api-key }} # zizmor: ignore[secrets-outside-env]
+          skill-env: ${{ secrets.skill-env }} # zizmor: ignore[secrets-outside-env]
+      # Also after a cancellation: the trials that had ended count.
+      - name: Keep the results
+        if: ${{ always() && steps.run.outcome != 'skipped' }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: ${{ needs.plan.outputs.artifact-prefix }}-${{ matrix.id }}
+          path: ${{ runner.temp }}/skillvigil-run
+          overwrite: true
+
+  # The only job that can write. It has no key, and does not check the skills out.
+  publish:
+    name: publish
+    needs: [plan, run]
+    if: ${{ !cancelled() }}
+    runs-on: ${{ startsWith(inputs.runs-on, '[') && fromJSON(inputs.runs-on) || inputs.runs-on }}
+    timeout-minutes: 90 # time to wait out a rate limit
+    permissions:
+      contents: read # to fetch skillvigil
+      issues: write # to open, update and close issues
+      pull-requests: write # for the one comment
+    concurrency:
+      group: skillvigil-publish-${{ github.ref }}-${{ inputs.scope }}
+      cancel-in-progress: false
+    outputs:
+      status: ${{ needs.plan.outputs.status == 'fail' && 'fail' || steps.publish.outputs.status || needs.plan.outputs.status }}
+      failed-skills: ${{ steps.publish.outputs.failed-skills }}
+    steps:
+      - name: Fetch skillvigil
+        if: ${{ needs.plan.outputs.artifact-prefix }}
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.action-repository }}
+          ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
+          path: .skillvigil/action
+          persist-credentials: false
+      - name: Collect the results
+        if: ${{ needs.plan.outputs.artifact-prefix }}
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: ${{ needs.plan.outputs.artifact-prefix }}-*
+          path: ${{ runner.temp }}/skillvigil-runs
+      - name: Publish
+        id: publish
+        if: ${{ needs.plan.outputs.artifact-prefix }}
+        uses: ./.skillvigil/action
+        with:
+          command: publish
+          run-dir: ${{ runner.temp }}/skillvigil-runs
+          create-issues: ${{ inputs.create-issues }}
+          scope: ${{ inputs.scope }}
+          fail-on: ${{ inputs.fail-on }}
+      # GitHub counts a skipped job as passed, so this one always runs and can be the required check.
+      - name: Gate
+        if: ${{ needs.plan.result != 'success' }}
+        shell: bash
+        run: |
+          echo "::error title=skillvigil::The plan job did not pass. Its annotations say why."
+          exit 1

@@ -1,0 +1,141 @@
+name: skillvigil
+description: Has a real agent use each Agent Skill, and opens an issue only when one is really broken, with proof.
+author: skillvigil
+branding:
+  icon: eye
+  color: purple
+
+# A setting's input is empty by default, so that skillvigil.yml decides.
+inputs:
+  command:
+    description: "`all` (run, then publish), `plan`, `run` or `publish`."
+    default: all
+  path:
+    description: A repository, a folder of skills or one skill.
+    default: .
+  config:
+    description: A settings file, in place of skillvigil.yml.
+    default: ""
+  skills:
+    description: Only these skills. Names, paths or globs, separated by commas or new lines.
+    default: ""
+  agents:
+    description: The agents to test with, separated by commas or new lines. Their CLIs are installed.
+    default: ""
+  model:
+    description: The agent's model, or `local`, which needs no key.
+    default: ""
+  judge-model:
+    description: The judge's model.
+    default: ""
+  base-url:
+    description: An OpenAI-compatible endpoint.
+    default: ""
+  api-key:
+    description: The key of the agent's model.
+    default: ""
+  judge-api-key:
+    description: The key of the judge's model, if it is another.
+    default: ""
+  skill-env:
+    description: NAME=VALUE lines. Variables that skills declare in skillvigil.yml, and further agents' keys.
+    default: ""
+  github-token:
+    description: Writes the issues and the pull request comment. No skill gets it.
+    default: ${{ github.token }}
+  create-issues:
+    description: "`true` opens, updates and closes issues. Otherwise the log says what would be done."
+    default: ""
+  changed-since:
+    description: Only skills that changed since this revision. On a pull request, its base, unless `skills` is given.
+    default: ""
+  shard:
+    description: With `run`, only part I of N, such as 2/4.
+    default: ""
+  shards:
+    description: With `plan`, the number of jobs in the matrix. By default one a skill, up to 256.
+    default: ""
+  run-dir:
+    description: The run folder to write. With `publish`, the one to read, or a folder of them.
+    default: ""
+  scope:
+    description: Keeps apart the issues and comments of several workflows in one repository.
+    default: ""
+  fail-on:
+    description: "`fail`: a skill failed. `error`: that, or one could not be tested. `never`."
+    default: error
+  args:
+    description: Further flags of `skillvigil run` (with `publish`, of `skillvigil publish`). No shell reads them.
+    default: ""
+
+outputs:
+  status:
+    description: "The worst status of any skill: `fail`, `error`, `flaky`, `pass` or `skip`."
+    value: ${{ steps.skillvigil.outputs.status }}
+  exit-code:
+    description: The CLI's exit code, whatever `fail-on` says.
+    value: ${{ steps.skillvigil.outputs.exit-code }}
+  results-file:
+    description: The path of results.json.
+    value: ${{ steps.skillvigil.outputs.results-file }}
+  run-dir:
+    description: The run folder.
+    value: ${{ steps.skillvigil.outputs.run-dir }}
+  failed-skills:
+    description: The names of the skills that failed, one a line.
+    value: ${{ steps.skillvigil.outputs.failed-skills }}
+  matrix:
+    description: From `plan`, a job matrix. Each entry has `shard`, `name` and `id`.
+    value: ${{ steps.skillvigil.outputs.matrix }}
+  has-work:
+    description: "`true` if there are skills to run."
+    value: ${{ steps.skillvigil.outputs.has-work }}
+  artifact-prefix:
+    description: From `plan`, a name for artifacts that no other plan of the same workflow run has.
+    value: ${{ steps.skillvigil.outputs.artifact-prefix }}
+  changed-since:
+    description: The commit that changes were counted from, if they were.
+    value: ${{ steps.skillvigil.outputs.changed-since }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install skillvigil
+      id: install
+      shell: bash
+      run: |
+        for python in python3 python3.1{3,2,1} "$RUNNER_TOOL_CACHE"/Python/3.1[1-9].*/*/bin/python; do
+          if "$python" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            exec "$python" -I "$GITHUB_ACTION_PATH/src/skillvigil/github/action/install.py"
+          fi
+        done
+        echo "::error title=skillvigil::This runner has no Python 3.11 or later with venv. Run actions/setup-python first."
+        exit 1
+
+    - name: Run skillvigil
+      id: skillvigil
+      shell: bash
+      # -I keeps the checkout off the import path. One stream keeps ::stop-commands:: in order with what it guards.
+      run: exec "$SKILLVIGIL_PYTHON" -I -u -m skillvigil.cli.action 2>&1
+      env:
+        SKILLVIGIL_PYTHON: ${{ steps.install.outputs.python }}
+        SKILLVIGIL_INPUT_COMMAND: ${{ inputs.command }}
+        SKILLVIGIL_INPUT_PATH: ${{ inputs.path }}
+        SKILLVIGIL_INPUT_CONFIG: ${{ inputs.config }}
+        SKILLVIGIL_INPUT_SKILLS: ${{ inputs.skills }}
+        SKILLVIGIL_INPUT_AGENTS: ${{ inputs.agents }}
+        SKILLVIGIL_INPUT_MODEL: ${{ inputs.model }}
+        SKILLVIGIL_INPUT_JUDGE_MODEL: ${{ inputs.judge-model }}
+        SKILLVIGIL_INPUT_BASE_URL: ${{ inputs.base-url }}
+        SKILLVIGIL_INPUT_API_KEY: ${{ inputs.api-key }}
+        SKILLVIGIL_INPUT_JUDGE_API_KEY: ${{ inputs.judge-api-key }}
+        SKILLVIGIL_INPUT_SKILL_ENV: ${{ inputs.skill-env }}
+        SKILLVIGIL_INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        SKILLVIGIL_INPUT_CREATE_ISSUES: ${{ inputs.create-issues }}
+        SKILLVIGIL_INPUT_CHANGED_SINCE: ${{ inputs.changed-since }}
+        SKILLVIGIL_INPUT_SHARD: ${{ inputs.shard }}
+        SKILLVIGIL_INPUT_SHARDS: ${{ inputs.shards }}
+        SKILLVIGIL_INPUT_RUN_DIR: ${{ inputs.run-dir }}
+        SKILLVIGIL_INPUT_SCOPE: ${{ inputs.scope }}
+        SKILLVIGIL_INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        SKILLVIGIL_INPUT_ARGS: ${{ inputs.args }}

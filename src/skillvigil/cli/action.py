@@ -1,0 +1,209 @@
+"""The GitHub Action: `action.yml` runs this module, with its inputs in the environment."""
+
+import hashlib
+import os
+import sys
+import traceback
+from contextlib import redirect_stderr
+from dataclasses import replace
+from io import StringIO
+from pathlib import Path
+
+import click
+
+from skillvigil.cli import cli, inspecting, run
+from skillvigil.cli.plan import show
+from skillvigil.cli.planning import plan_from
+from skillvigil.engine.lint import lint
+from skillvigil.engine.matrix import before_the_jobs, matrix
+from skillvigil.engine.plan import Plan
+from skillvigil.engine.recording import new_run_id, plan_record
+from skillvigil.engine.review import review
+from skillvigil.engine.staging import masker_for
+from skillvigil.errors import EnvironmentFault, Exit, NoSkillFound, SkillvigilError, UsageError
+from skillvigil.findings import Inspection
+from skillvigil.github.action import history, keys, machine, runner, summary
+from skillvigil.github.action.event import pull_request
+from skillvigil.github.action.inputs import PREFIX, Inputs, read_inputs
+from skillvigil.github.action.outcome import StepOutcome
+from skillvigil.records.codec import encode, write_atomically
+from skillvigil.records.folder import RESULTS, RunFolder
+from skillvigil.records.formats import RunRecord
+from skillvigil.records.merge import load_runs
+from skillvigil.skills.checkout import open_checkout
+
+
+class Step:
+    """One use of the Action. `outcome` holds all that is known so far, so an error loses no output."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.outcome = StepOutcome()
+        for name in [name for name in os.environ if name.startswith(PREFIX) or name == "CREATE_ISSUES"]:
+            del os.environ[name]
+        self._keyless = dict(os.environ)  # for installers
+        self._pull = pull_request(os.environ)
+        self._temp = Path(os.environ["RUNNER_TEMP"])
+        self._run_dir = Path(inputs.run_dir or self._temp / "skillvigil-run").absolute()
+        runner.hide(inputs.skill_env.values())
+        os.environ.update(inputs.skill_env)
+        if inputs.github_token:
+            os.environ["GITHUB_TOKEN"] = inputs.github_token
+
+    def perform(self) -> None:
+        if self.inputs.command == "publish":
+            self._publish(self._read_results(merged=True), self.inputs.args)
+            return
+        try:
+            context, plan = self._plan()
+        except NoSkillFound as nothing:  # nothing can be broken, and a repository may start out empty
+            runner.annotate("warning", str(nothing))
+            runner.summarize("## skillvigil: no skill found")
+            return
+        if not self._may_run(plan):
+            return
+        if self.inputs.command == "plan":
+            self._hand_out(plan, context)
+            return
+        self._run(plan, context)
+        record = self._read_results(merged=False)
+        if self.inputs.command == "all":
+            self._publish(record, ())
+
+    def _plan(self) -> tuple[click.Context, Plan]:
+        """Reads the flags as `run` does, so that `args` count for the plan too."""
+        inputs = self.inputs
+        words = [f"--out={self._run_dir}", *inputs.flags, *inputs.args, "--", inputs.path]
+        context = run.command.make_context("run", words)
+        flags = context.params
+        self._run_dir = flags["out"].absolute()
+        checkout = open_checkout(flags["path"])
+        if ref := flags["changed_since"]:
+            flags["changed_since"] = history.available(ref, checkout, inputs.github_token)
+        elif self._pull and not flags["skills"]:
+            flags["changed_since"] = history.base_of(self._pull, checkout, inputs.github_token)
+        with redirect_stderr(sys.stderr if inputs.command == "plan" else StringIO()):  # `run` warns again
+            plan = plan_from(flags["path"], flags)
+        base = flags["changed_since"] and checkout.resolve(flags["changed_since"])
+        self.outcome = replace(self.outcome, changed_since=base or "")
+        os.environ.update(keys.key_environment(inputs, plan.project.settings, os.environ))
+        return context, plan
+
+    def _may_run(self, plan: Plan) -> bool:
+        """Makes the checks that need no key. False on a pull request that has none."""
+        judged = any(case.judged for target in plan.targets for case in target.runnable)
+        missing = self._pull and plan.targets and keys.missing_keys(plan.project.settings, os.environ, judged)
+        not_run = None
+        if missing:
+            not_run = (
+                f"No skill was run: this pull request has no key ({', '.join(missing)}), as is usual for "
+                "a fork's. Its skills got the checks that need none: lint, review and plan."
+            )
+            runner.annotate("notice", not_run)
+        inspections = self._inspect(plan) if self._pull and (missing or self.inputs.command != "run") else []
+        if missing or self.inputs.command == "plan":
+            with runner.commands_off():
+                show(plan)
+        if missing or inspections or self.inputs.command == "plan":
+            runner.summarize(summary.render(plan, inspections, not_run))
+        return not missing
+
+    def _inspect(self, plan: Plan) -> list[Inspection]:
+        project, selection = plan.project, plan.selection
+        # The review reads no settings, since the pull request could exclude its own skill in them.
+        both = (lint(project, selection), review(project.checkout.start, selection, config=None))
+        inspections = [inspection for inspection in both if inspection.skills]
+        for inspection in inspections:
+            if inspecting.finish(replace(inspection, notes=()), "github"):
+                self.outcome = replace(self.outcome, status="fail", code=Exit.FAILED)
+        return inspections
+
+    def _hand_out(self, plan: Plan, context: click.Context) -> None:
+        inputs = self.inputs
+        mask = masker_for(plan, os.environ)
+        record = plan_record(plan, mask, new_run_id(), run.command_line(context), unsandboxed=None)
+        with RunFolder(self._run_dir).claimed() as folder:
+            folder.write_plan(before_the_jobs(record, plan, inputs.shards))
+        identity = repr((inputs.scope, inputs.path, inputs.flags, inputs.args)).encode()
+        self.outcome = replace(
+            self.outcome,
+            has_work=bool(plan.targets),
+            matrix=matrix(plan, inputs.shards),
+            run_dir=self._run_dir,
+            artifact_prefix=f"skillvigil-{hashlib.sha256(identity).hexdigest()[:8]}",
+        )
+
+    def _run(self, plan: Plan, context: click.Context) -> None:
+        settings = plan.project.settings
+        if any(target.runnable for target in plan.targets):
+            if settings.sandbox != "none" and (obstacle := machine.prepare_sandbox(self._keyless)):
+                runner.annotate("warning", f"There is no sandbox on this runner: {obstacle}")
+            machine.install_local_model(settings, self._keyless)
+        self.outcome = replace(self.outcome, run_dir=self._run_dir)
+        with runner.commands_off(), context:
+            code = run.command.invoke(context)
+        if code in (Exit.INTERNAL, Exit.INTERRUPTED):
+            self.outcome = self.outcome.broken_off(code)
+
+    def _read_results(self, merged: bool) -> RunRecord:
+        record = load_runs([self._run_dir])
+        file = self._temp / "skillvigil-merged" / RESULTS if merged else self._run_dir / RESULTS
+        if merged:
+            write_atomically(file, encode(record))
+        self.outcome = replace(self.outcome, run_dir=self._run_dir).with_results(record, file)
+        return record
+
+    def _publish(self, record: RunRecord, args: tuple[str, ...]) -> None:
+        inputs, pull = self.inputs, self._pull
+        tried = any(case.trials for skill in record.skills for case in skill.cases)
+        exposed = inputs.command == "all" and tried and record.run.sandbox == "none"
+        issues = inputs.create_issues and not pull
+        words = ["publish", f"--repo={os.environ['GITHUB_REPOSITORY']}"]
+        words += [f"--scope={inputs.scope}"] * bool(inputs.scope)
+        words += ["--create-issues"] * (issues and not exposed)
+        if pull and pull.number and os.environ.get("GITHUB_TOKEN"):
+            words.append(f"--pr={pull.number}")
+        try:
+            cli.main([*words, *args, "--", str(self._run_dir)], standalone_mode=False)
+        except EnvironmentFault as error:
+            if not (pull and pull.outside):
+                raise
+            runner.annotate("warning", str(error))  # its token could not have written anyway
+        if issues and exposed:
+            raise UsageError(
+                "no issue was written: the trials had no sandbox, and this job holds a token that can write. "
+                "Install bubblewrap on the runner, or use the reusable workflow, which publishes apart."
+            )
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    step, fail_on = None, "error"
+    try:
+        inputs = read_inputs(os.environ)
+        step, fail_on = Step(inputs), inputs.fail_on
+        step.perform()
+        outcome = step.outcome
+    except (Exception, KeyboardInterrupt) as error:
+        code, message = _explained(error)
+        runner.annotate("error", message)
+        outcome = (step.outcome if step else StepOutcome()).broken_off(code)
+    runner.set_outputs(outcome.outputs())
+    sys.exit(outcome.step_exit(fail_on))
+
+
+def _explained(error: BaseException) -> tuple[Exit, str]:
+    if isinstance(error, SkillvigilError):
+        return error.exit_code, str(error)
+    if isinstance(error, click.ClickException):
+        return Exit.USAGE, error.format_message()
+    if isinstance(error, click.Abort | KeyboardInterrupt):
+        return Exit.INTERRUPTED, "the job was cancelled"
+    with runner.commands_off():
+        traceback.print_exception(error, file=sys.stdout)
+    return Exit.INTERNAL, f"a fault in skillvigil: {error!r}. Please report it."
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+import re
+from pathlib import Path
+
+import click
+
+from skillvigil.cli import options
+from skillvigil.documents import shown
+from skillvigil.errors import UsageError
+from skillvigil.github import caller
+from skillvigil.settings import FILE_NAMES, find_settings
+from skillvigil.skills.checkout import open_checkout
+from skillvigil.text import for_log
+
+_NEXT = """
+Next:
+  1. Give the repository your model's key:  gh secret set OPENAI_API_KEY
+     Or, for a small model that needs none, set `model: local` in skillvigil.yml.
+  2. See what would be tested:  skillvigil plan
+  3. Commit both files."""
+
+
+def _action(ctx: click.Context, param: click.Parameter, value: str) -> tuple[str, str]:
+    parts = re.fullmatch(r"([A-Za-z0-9][\w.-]*/[\w.-]+)(?:@([\w./+-]+))?", value, re.ASCII)
+    if not parts:
+        raise click.BadParameter(f"{value!r} is not OWNER/NAME or OWNER/NAME@REF")
+    return parts[1], parts[2] or caller.REF
+
+
+@click.command("init")
+@options.path
+@click.option(
+    "--action",
+    metavar="OWNER/NAME[@REF]",
+    default=f"{caller.REPOSITORY}@{caller.REF}",
+    show_default=True,
+    callback=_action,
+    help="Where the workflow finds skillvigil. A commit as REF pins it.",
+)
+def command(path: Path, action: tuple[str, str]) -> None:
+    checkout = open_checkout(path)
+    inside = checkout.path_of(checkout.start)
+    if "${{" in inside or not inside.isprintable():
+        raise UsageError(f"{inside!r} cannot be named in a workflow; rename the folder")
+    settings = find_settings(checkout.start, checkout.root) or checkout.start / FILE_NAMES[0]
+    workflow = _caller_in(checkout.root) or checkout.root / caller.WORKFLOW
+    created = [_create(workflow, caller.workflow(*action, inside)), _create(settings, caller.settings())]
+    if any(created):
+        click.echo(_NEXT)
+
+
+def _caller_in(root: Path) -> Path | None:
+    """One that was renamed. A second would test every skill twice."""
+    callers = (file for file in sorted(root.glob(".github/workflows/*.y*ml")) if file.is_file())
+    return next((f for f in callers if re.search(rb"uses:.*/workflows/qa\.yml@", f.read_bytes())), None)
+
+
+def _create(file: Path, text: str) -> bool:
+    name = for_log(shown(file))
+    if file.exists() or file.is_symlink():
+        click.echo(f"Kept {name}, which already exists")
+        return False
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(text)
+    except OSError as error:
+        raise UsageError(f"{name}: cannot be written: {error.strerror}") from None
+    click.echo(f"Wrote {name}")
+    return True

@@ -1,0 +1,69 @@
+"""Finds the commit that changes are counted from, and fetches what a shallow clone lacks for that."""
+
+import base64
+import os
+import re
+
+from skillvigil.errors import UsageError
+from skillvigil.github.action.event import PullRequest
+from skillvigil.skills.checkout import Checkout
+from skillvigil.text import one_line
+
+_DEPTH = 200
+
+
+def base_of(pull: PullRequest, checkout: Checkout, token: str) -> str:
+    # A commit names its parents even where a shallow clone does not have them.
+    header = checkout.git("cat-file", "commit", "HEAD").stdout.partition("\n\n")[0]
+    parents = re.findall(r"(?m)^parent (\w+)$", header)
+    if parents[1:] == [pull.head]:
+        # GitHub's merge commit. Its first parent is the base as it was merged; the event's can be older.
+        return checkout.resolve(parents[0]) or _fetch(checkout, parents[0], token, depth=1)
+    return available(pull.base, checkout, token) or pull.base
+
+
+def available(ref: str, checkout: Checkout, token: str) -> str | None:
+    """A name for `ref` that git knows here. None for the zeros that a new branch's first push gives."""
+    if set(ref) == {"0"} and len(ref) >= 40:
+        return None
+    if not checkout.in_git:
+        raise UsageError("finding the skills that changed needs a git clone: run actions/checkout first")
+    known = ref if checkout.resolve(ref) else checkout.resolve(f"origin/{ref}")
+    if _shallow(checkout) and not (known and checkout.git("merge-base", known, "HEAD").stdout):
+        # If this fails, the plain difference stands in, which only tests more.
+        _git_fetch(checkout, checkout.commit() or "HEAD", token, _DEPTH)
+        known = ref if checkout.resolve(ref) else known  # such as HEAD~3
+        if known and not checkout.git("merge-base", known, "HEAD").stdout:
+            _git_fetch(checkout, checkout.resolve(known) or known, token, _DEPTH)
+    return known or _fetch(checkout, ref.removeprefix("origin/"), token, _DEPTH)
+
+
+def _fetch(checkout: Checkout, ref: str, token: str, depth: int) -> str:
+    problem = _git_fetch(checkout, ref, token, depth)
+    if commit := not problem and checkout.resolve("FETCH_HEAD"):
+        return commit
+    raise UsageError(
+        f"{ref!r} is not in this clone and could not be fetched ({problem}); "
+        "check the name, or give actions/checkout `fetch-depth: 0`"
+    )
+
+
+def _git_fetch(checkout: Checkout, ref: str, token: str, depth: int) -> str | None:
+    """Returns what went wrong. The token goes to GitHub's own server only, and is not stored."""
+    if re.search(r"^[-+]|[:*\s]", ref):
+        return "it is not the name of a revision"
+    env = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+    if token and (server := env.get("GITHUB_SERVER_URL")):
+        credential = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        # The empty value drops a header that actions/checkout left: GitHub refuses a request with two.
+        for index, value in enumerate(["", f"Authorization: Basic {credential}"]):
+            env[f"GIT_CONFIG_KEY_{index}"] = f"http.{server}/.extraheader"
+            env[f"GIT_CONFIG_VALUE_{index}"] = value
+        env["GIT_CONFIG_COUNT"] = "2"
+    limit = [f"--depth={depth}"] * _shallow(checkout)  # a whole clone stays whole
+    done = checkout.git("fetch", "-q", "--no-tags", "--no-recurse-submodules", *limit, "origin", ref, env=env)
+    return (one_line(done.stderr) or "git failed") if done.returncode else None
+
+
+def _shallow(checkout: Checkout) -> bool:
+    return checkout.git("rev-parse", "--is-shallow-repository").stdout.strip() == "true"

@@ -1,0 +1,97 @@
+"""The Action's inputs, and the flags that they stand for. Pure."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from skillvigil.errors import UsageError
+
+PREFIX = "SKILLVIGIL_INPUT_"
+_SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Inputs:
+    command: str
+    path: str
+    flags: tuple[str, ...]  # of `run`
+    args: tuple[str, ...]
+    shards: int | None
+    run_dir: str
+    scope: str
+    fail_on: str
+    create_issues: bool
+    api_key: str = field(repr=False)
+    judge_api_key: str = field(repr=False)
+    github_token: str = field(repr=False)
+    skill_env: Mapping[str, str] = field(repr=False)
+
+
+def read_inputs(environ: Mapping[str, str]) -> Inputs:
+    def text(name: str) -> str:
+        return environ.get(PREFIX + name.upper().replace("-", "_"), "").strip()
+
+    def choice(name: str, *choices: str) -> str:
+        if (value := text(name).lower() or choices[0]) not in choices:
+            raise UsageError(f"the input `{name}` is {text(name)!r}; it should be {' or '.join(choices)}")
+        return value
+
+    command = choice("command", "all", "plan", "run", "publish")
+    if command == "plan" and text("shard"):
+        raise UsageError("the input `shard` does not go with `command: plan`; did you mean `shards`?")
+    single = ("config", "model", "judge-model", "base-url", "changed-since", "shard")
+    # With `=`, a value that starts with a dash is still a value.
+    flags = [f"--{name}={text(name)}" for name in single if text(name)]
+    flags += (f"--{flag}={item}" for flag in ("skill", "agent") for item in _items(text(f"{flag}s")))
+    return Inputs(
+        command=command,
+        path=text("path") or ".",
+        flags=tuple(flags),
+        args=_words(text("args")),
+        shards=_shards(text("shards")),
+        run_dir=text("run-dir"),
+        scope=text("scope"),
+        fail_on=choice("fail-on", "error", "fail", "never"),
+        create_issues=_switch(text("create-issues") or environ.get("CREATE_ISSUES", "").strip()),
+        api_key=text("api-key"),
+        judge_api_key=text("judge-api-key"),
+        github_token=text("github-token"),
+        skill_env=_variables(text("skill-env")),
+    )
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in re.split(r"[,\n]", text) if item.strip()]
+
+
+def _words(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as error:
+        raise UsageError(f"the input `args` cannot be split into words: {error}") from None
+
+
+def _shards(text: str) -> int | None:
+    if text and not (re.fullmatch(r"[0-9]{1,3}", text) and int(text) <= 256):
+        raise UsageError(f"the input `shards` is {text!r}; it should be a number up to the limit of 256")
+    return int(text or 0) or None
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in _SWITCH:
+        raise UsageError(f"the input `create-issues` is {text!r}; it should be true or false")
+    return _SWITCH[text.lower()]
+
+
+def _variables(text: str) -> dict[str, str]:
+    """As in a .env file. An error names the line and never shows it, since it is a secret."""
+    variables = {}
+    for number, line in enumerate(map(str.strip, text.removeprefix("\ufeff").split("\n")), 1):
+        if not line or line.startswith("#"):
+            continue
+        parts = re.fullmatch(r"(?:export\s+)?([A-Za-z_][A-Za-z0-9_]*)\s*=\s*(['\"]?)(.*)\2", line)
+        if not parts:
+            raise UsageError(f"line {number} of `skill-env` is not NAME=VALUE")
+        variables[parts[1]] = parts[3]
+    return variables

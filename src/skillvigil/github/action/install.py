@@ -1,0 +1,71 @@
+"""The Action's first step: installs it into an environment of its own, and leaves the job's Python alone.
+
+It runs before anything is installed, so it imports only the standard library.
+"""
+
+import fcntl
+import hashlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def tool_folder(name: str) -> Path:
+    """In the runner's tool cache, so that a runner which stays installs each thing once."""
+    cache = os.environ.get("RUNNER_TOOL_CACHE", "")
+    return Path(cache if os.access(cache, os.W_OK) else os.environ["RUNNER_TEMP"], "skillvigil", name)
+
+
+def install_once(
+    folder: Path, commands: Sequence[Sequence[str | Path]], environ: Mapping[str, str], part: str = "base"
+) -> None:
+    """Raises `OSError` or `CalledProcessError`. An installation that was cut short is made again."""
+    stamp = folder / f".installed-{part}"
+    with _alone_in(folder):
+        if not stamp.exists():
+            for command in commands:
+                subprocess.run(command, cwd=folder, env=environ, stdin=subprocess.DEVNULL, check=True)
+            stamp.touch()
+
+
+def pip_install(python: str | Path, requirement: str) -> list[str | Path]:
+    flags = ("--quiet", "--no-compile", "--disable-pip-version-check")
+    return [python, "-I", "-m", "pip", "install", *flags, requirement]
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _fingerprint(source: Path) -> str:
+    digest = hashlib.sha256(f"{sys.base_prefix} {sys.version}".encode())
+    for file in sorted([source / "pyproject.toml", *(source / "src").rglob("*")]):
+        if file.is_file() and "__pycache__" not in file.parts:
+            digest.update(bytes(file.relative_to(source)) + b"\0" + file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def main() -> int:
+    source = Path(__file__).resolve().parents[4]
+    folder = tool_folder(_fingerprint(source))
+    python = folder / "bin/python"
+    create: list[str | Path] = [sys.executable, "-I", "-m", "venv", folder]
+    try:
+        install_once(folder, [create, pip_install(python, str(source))], os.environ)
+    except (OSError, subprocess.CalledProcessError) as error:
+        print(f"::error title=skillvigil::skillvigil could not be installed: {error}")
+        return 1
+    with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
+        print(f"python={python}", file=outputs)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,62 @@
+"""How a step ended: its outputs, and whether it is red. Pure."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skillvigil.domain import WORST_FIRST, Status
+from skillvigil.errors import Exit
+from skillvigil.records.formats import RunRecord
+from skillvigil.text import one_line
+
+_TOLERATED = {"error": (), "fail": (Exit.UNTESTED,), "never": (Exit.FAILED, Exit.UNTESTED)}
+_MOST_CHARACTERS = 200_000  # a job's outputs may hold 1 MB, counted in UTF-16
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepOutcome:
+    status: Status = "skip"
+    code: int = Exit.OK
+    fatal: bool = False  # the Action could not do its own job, which no `fail-on` excuses
+    has_work: bool = False
+    failed_skills: Sequence[str] = ()
+    results_file: Path | None = None
+    run_dir: Path | None = None
+    matrix: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=lambda: {"include": []})
+    artifact_prefix: str = ""
+    changed_since: str = ""
+
+    def with_results(self, record: RunRecord, file: Path) -> "StepOutcome":
+        statuses = {self.status, *record.counts, *["error"] * (record.exit_code == Exit.UNTESTED)}
+        status = next(status for status in WORST_FIRST if status in statuses)
+        return replace(
+            self,
+            status=status,
+            code=self.code or record.exit_code,
+            has_work=bool(record.skills),
+            failed_skills=[skill.name for skill in record.skills if skill.status == "fail"],
+            results_file=file,
+        )
+
+    def broken_off(self, code: int) -> "StepOutcome":
+        return replace(self, status="fail" if self.status == "fail" else "error", code=code, fatal=True)
+
+    def step_exit(self, fail_on: str) -> int:
+        return Exit.OK if self.code in _TOLERATED[fail_on] and not self.fatal else self.code
+
+    def outputs(self) -> dict[str, str]:
+        names = "\n".join(map(one_line, self.failed_skills))
+        if len(names) > _MOST_CHARACTERS:
+            names = names[:_MOST_CHARACTERS].rpartition("\n")[0]
+        return {
+            "status": self.status,
+            "exit-code": str(int(self.code)),
+            "results-file": str(self.results_file or ""),
+            "run-dir": str(self.run_dir or ""),
+            "failed-skills": names,
+            "matrix": json.dumps(self.matrix),
+            "has-work": json.dumps(self.has_work),
+            "artifact-prefix": self.artifact_prefix,
+            "changed-since": self.changed_since,
+        }

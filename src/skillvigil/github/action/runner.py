@@ -1,0 +1,48 @@
+"""Speaks to the runner: outputs, annotations, masks and the job summary."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from skillvigil.masking import SHORTEST_SECRET
+from skillvigil.reports.escaping import workflow_command
+from skillvigil.text import one_line
+
+
+def set_outputs(outputs: Mapping[str, str]) -> None:
+    end = secrets.token_hex(16)
+    _append("GITHUB_OUTPUT", "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in outputs.items()))
+
+
+def summarize(markdown: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", f"{markdown}\n\n")
+
+
+def annotate(level: str, message: str) -> None:
+    print(workflow_command(level, one_line(message, 2000), title="skillvigil"), flush=True)
+
+
+def hide(values: Iterable[str]) -> None:
+    """GitHub masks each whole line of a secret, but not the value after its `=`."""
+    for value in values:
+        if len(value) >= SHORTEST_SECRET:
+            print(f"::add-mask::{value.replace('%', '%25').replace(chr(13), '%0D')}", flush=True)
+
+
+@contextmanager
+def commands_off() -> Iterator[None]:
+    """Nothing printed in the block is a command to the runner."""
+    token = secrets.token_hex(16)
+    print(f"::stop-commands::{token}", flush=True)
+    try:
+        yield
+    finally:
+        print(f"\n::{token}::", flush=True)
+
+
+def _append(variable: str, text: str) -> None:
+    if file := os.environ.get(variable):
+        with Path(file).open("a", encoding="utf-8", errors="replace") as stream:
+            stream.write(text)

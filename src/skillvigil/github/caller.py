@@ -1,0 +1,27 @@
+"""The two files that set a repository up: the workflow that calls ours, and its settings."""
+
+import json
+import re
+from importlib.resources import files
+
+# Where skillvigil is published. The docs and qa.yml name it too, and a test keeps them the same.
+REPOSITORY = "skillvigil/skillvigil"
+REF = "main"
+WORKFLOW = ".github/workflows/skillvigil.yml"
+
+
+def workflow(repository: str = REPOSITORY, ref: str = REF, path: str = ".") -> str:
+    pinned = re.fullmatch(r"[0-9a-f]{40}", ref)
+    uses = f"{repository}/.github/workflows/qa.yml@{ref}" + (
+        "" if pinned else " # zizmor: ignore[unpinned-uses]"
+    )
+    inputs = "" if path == "." else f"      path: {json.dumps(path, ensure_ascii=False)}\n"
+    return _template("workflow.yml").replace("<uses>", uses).replace("<inputs>\n", inputs)
+
+
+def settings() -> str:
+    return _template("skillvigil.yml")
+
+
+def _template(name: str) -> str:
+    return (files(__package__) / "templates" / f"{name}.in").read_text(encoding="utf-8")

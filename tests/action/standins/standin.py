@@ -1,0 +1,43 @@
+"""GitHub's three actions, on local folders, with the habits of the real ones that a workflow can trip on."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+env = os.environ
+path = Path(env["WITH_PATH"] or ".")
+store = Path(env["STANDIN_ARTIFACTS"])
+
+
+def checkout():
+    origin = Path(env["STANDIN_HOST"], env["WITH_REPOSITORY"] or env["GITHUB_REPOSITORY"]).resolve()
+    ref = env["WITH_REF"] or env["GITHUB_REF"]
+    path.mkdir(parents=True, exist_ok=True)
+    for args in (
+        ["init", "-q", "-b", "main"],
+        ["remote", "add", "origin", origin.as_uri()],
+        ["fetch", "-q", "--no-tags", f"--depth={env['WITH_FETCH_DEPTH'] or 1}", "origin", ref],
+        ["checkout", "-q", "--detach", "FETCH_HEAD"],
+    ):
+        subprocess.run(["git", *args], cwd=path, check=True)
+
+
+def upload_artifact():
+    artifact = store / env["WITH_NAME"]
+    assert not set(env["WITH_NAME"]) & set('":<>|*?\r\n\\/'), "not a valid name"
+    if not path.exists():
+        return
+    if artifact.exists() and env["WITH_OVERWRITE"] == "true":
+        shutil.rmtree(artifact)
+    shutil.copytree(path, artifact, ignore=shutil.ignore_patterns(".*"))
+
+
+def download_artifact():
+    artifacts = list(store.glob(env["WITH_PATTERN"]))
+    for artifact in artifacts:
+        shutil.copytree(artifact, path if len(artifacts) == 1 else path / artifact.name)
+
+
+globals()[sys.argv[1].replace("-", "_")]()

@@ -1,0 +1,80 @@
+"""The Action's second step alone, with the environment that action.yml gives it. Much quicker than act."""
+
+import json
+import re
+from dataclasses import dataclass
+
+import yaml
+
+from support import warm
+from support.repo import KEY, PROJECT
+
+ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
+
+
+@dataclass
+class Ended:
+    code: int
+    log: str
+    outputs: dict
+    summary: str
+
+    @property
+    def results(self):
+        with open(self.outputs["results-file"]) as file:  # noqa: PTH123
+            return {skill["name"]: skill for skill in json.load(file)["skills"]}
+
+    @property
+    def jobs(self):
+        return json.loads(self.outputs["matrix"])["include"]
+
+    @property
+    def commands(self):
+        """The lines that a runner would obey."""
+        obeyed = re.sub(r"(?s)::stop-commands::(\w+)\n.*?\n::\1::\n", "", self.log)
+        return [line for line in obeyed.splitlines() if line.lstrip().startswith("::") or "##[" in line]
+
+
+class ActionStep:
+    def __init__(self, repo):
+        self._repo = repo
+        self.folder = repo.root
+        self.temp = repo.base / "runner"
+        self.temp.mkdir()
+        self.env = {name: value for name, value in repo.env.items() if name != "OPENAI_API_KEY"} | {
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_ACTION_PATH": str(PROJECT),
+            "GITHUB_REPOSITORY": "owner/skills",
+            "GITHUB_EVENT_NAME": "schedule",
+            "GITHUB_REF": "refs/heads/main",
+            "GITHUB_EVENT_PATH": str(self.temp / "event.json"),
+            "GITHUB_OUTPUT": str(self.temp / "output"),
+            "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
+            "RUNNER_TEMP": str(self.temp),
+        }
+        self.on("schedule", {})
+
+    def on(self, trigger, event):
+        self.env["GITHUB_EVENT_NAME"] = trigger
+        (self.temp / "event.json").write_text(json.dumps({"repository": {"default_branch": "main"}, **event}))
+
+    def __call__(self, **inputs):
+        # With no token, nothing asks GitHub.
+        values = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
+        values |= {"github-token": "", "api-key": KEY}
+        for name, value in inputs.items():
+            assert name.replace("_", "-") in values
+            values[name.replace("_", "-")] = str(value)
+        wiring = ACTION["runs"]["steps"][-1]["env"].items()
+        wired = {variable: re.fullmatch(r"\$\{\{ inputs\.(\S+) \}\}", value) for variable, value in wiring}
+        env = self.env | {variable: values[name[1]] for variable, name in wired.items() if name}
+        output, summary = self.temp / "output", self.temp / "summary"
+        for file in (output, summary):
+            file.write_text("")
+        code, stdout, stderr = warm.run([], self.folder, env, 240, "skillvigil.cli.action")
+        assert code != 4, stdout + stderr
+        outputs = {
+            name: value for name, _, value in re.findall(r"(?s)(\S+)<<(\w+)\n(.*?)\n\2\n", output.read_text())
+        }
+        assert outputs.keys() == ACTION["outputs"].keys()
+        return Ended(code, stdout + stderr, outputs, summary.read_text())
