@@ -3,6 +3,8 @@
 import asyncio
 import json
 
+import pytest
+
 from skillvigil.domain import Usage
 from skillvigil.llm import ChatMessage, Reply, Request, Tool, ToolCall
 from skillvigil.local.model import MOST_CALLS, LocalModel
@@ -29,7 +31,7 @@ class Server:
 
     def offered(self) -> list[str]:
         schema = self.requests[-1].schema or {}
-        return [name for choice in schema.get("anyOf", [schema]) for name in choice["properties"]]
+        return [name for choice in schema["anyOf"] for name in choice["properties"]]
 
 
 def ran(command: str, output: str = "done") -> list[ChatMessage]:
@@ -72,6 +74,24 @@ def test_calls_are_limited_in_each_turn() -> None:
     assert server.offered() == ["answer"]
     server.ask(*history, Reply("So far.").as_message(), {"role": "user", "content": "Go on."})
     assert "bash" in server.offered()
+
+
+@pytest.mark.parametrize(
+    ("body", "offered"),
+    [
+        ('```bash\npython3 "$SKILL_DIR/go.py"\n```', ["bash"]),
+        ("```sh\nnode scripts/go.js\n```", ["bash"]),
+        ("Advice about scripts/.\n```bash\nset -eu\n```", ["load_skill", "bash", "answer"]),
+    ],
+)
+def test_only_a_skills_own_script_must_be_run_before_the_answer(body: str, offered: list[str]) -> None:
+    call = ToolCall("1", "load_skill", '{"name": "a"}')
+    loaded = [Reply(calls=(call,)).as_message(), {"role": "tool", "tool_call_id": "1", "content": body}]
+    server = Server('{"bash": {"command": "go"}}', '{"answer": ""}')
+    server.ask(*loaded)
+    assert server.offered() == offered
+    server.ask(*loaded, *ran("go", body))
+    assert "answer" in server.offered()
 
 
 def test_an_unfinished_command_is_never_run() -> None:

@@ -34,6 +34,7 @@ async def serve(weights: str) -> AsyncIterator[tuple[str, str]]:
     # A trial shares our network, so the port alone would let its shell use the model.
     key = secrets.token_urlsafe(32)
     env = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
+    env["GOMP_SPINCOUNT"] = "2000"  # by default idle threads spin so long that a busy machine crawls
     with tempfile.TemporaryFile() as log:
         async with _child("server", {"weights": weights, "key": key}, env, log) as answer:
             if "url" not in answer:

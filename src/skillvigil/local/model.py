@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 from skillvigil.llm import Model, ProviderError, Reply, Request
 from skillvigil.local import steps
@@ -20,16 +21,22 @@ class LocalModel:
         if not request.tools:
             return await self._ask(request)
         made = steps.calls_this_turn(request.messages)
-        reply = await self._step(request, may_call=len(made) < MOST_CALLS)
+        shell = [tool for tool in request.tools if tool.name == "bash"]
+        if len(made) >= MOST_CALLS:
+            return await self._step(request, steps.schema(()))
+        if shell and steps.script_is_due(request.messages):
+            # Left to choose, a small model often makes the script's result up.
+            return await self._step(request, steps.schema(shell, may_answer=False))
+        reply = await self._step(request, steps.schema(request.tools))
         if reply.calls and (reply.calls[0].name, reply.calls[0].arguments) in made[-1:]:
             # The same call again would give the same result, and then the same call.
-            answer = await self._step(request, may_call=False)
+            answer = await self._step(request, steps.schema(()))
             return replace(answer, usage=reply.usage + answer.usage)
         return reply
 
-    async def _step(self, request: Request, *, may_call: bool) -> Reply:
-        step = Request(request.role, steps.write(request), schema=steps.schema(request.tools, may_call))
-        return steps.read(await self._ask(step), call_id=f"call_{len(request.messages)}")
+    async def _step(self, request: Request, schema: dict[str, Any]) -> Reply:
+        reply = await self._ask(Request(request.role, steps.write(request), schema=schema))
+        return steps.read(reply, call_id=f"call_{len(request.messages)}")
 
     async def _ask(self, request: Request) -> Reply:
         # The first answer is the likeliest one. A repeat is sampled: a copy would confirm nothing.

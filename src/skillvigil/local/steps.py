@@ -1,6 +1,7 @@
 """Tool use as plain chat: each reply is one JSON step, which a grammar keeps well formed."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -9,11 +10,22 @@ from typing import Any
 from skillvigil.llm import ChatMessage, Reply, Request, Tool, ToolCall
 from skillvigil.local import worked
 
+_SHELL_BLOCK = re.compile(r"^ *```(?:bash|sh|shell|console)\n(.*?)```", re.MULTILINE | re.DOTALL)
+_OWN_SCRIPT = re.compile(r"SKILL_DIR\b|\bscripts/")
 
-def schema(tools: Sequence[Tool], may_call: bool) -> dict[str, Any]:
-    answer = _object({"answer": {"type": "string"}})
-    calls = [_object({tool.name: dict(tool.parameters)}) for tool in tools]
-    return {"anyOf": [*calls, answer]} if may_call else answer
+
+def schema(tools: Sequence[Tool], *, may_answer: bool = True) -> dict[str, Any]:
+    choices = [_object({tool.name: dict(tool.parameters)}) for tool in tools]
+    if may_answer:
+        choices.append(_object({"answer": {"type": "string"}}))
+    return {"anyOf": choices}
+
+
+def script_is_due(messages: Sequence[ChatMessage]) -> bool:
+    """The model has just loaded a skill that shows how to run a script of its own."""
+    if [name for name, _ in calls_this_turn(messages)][-1:] != ["load_skill"]:
+        return False
+    return any(map(_OWN_SCRIPT.search, _SHELL_BLOCK.findall(messages[-1]["content"])))
 
 
 def write(request: Request) -> list[ChatMessage]:
@@ -51,7 +63,7 @@ def calls_this_turn(messages: Sequence[ChatMessage]) -> list[tuple[str, str]]:
 
 def _turns(messages: Sequence[ChatMessage]) -> Iterator[tuple[str, str]]:
     asked, called = "", ""
-    for message in messages:
+    for count, message in enumerate(messages, 1):
         role, text = message["role"], message.get("content") or ""
         if role == "assistant":
             calls = [call["function"] for call in message.get("tool_calls") or ()]
@@ -59,7 +71,9 @@ def _turns(messages: Sequence[ChatMessage]) -> Iterator[tuple[str, str]]:
             called = calls[-1]["name"] if calls else ""
             yield role, "\n".join(map(_json, made or [{"answer": text}]))
         elif role == "tool":
-            yield "user", worked.RESULTS.get(called, worked.RESULT).format(text=text.strip(), request=asked)
+            form = worked.INSTRUCTIONS if called == "load_skill" else worked.RESULT
+            form = worked.SCRIPT if script_is_due(messages[:count]) else form
+            yield "user", form.format(text=text.strip(), request=asked)
         elif role == "user":
             asked = text
             yield "user", f"Request: {text}"

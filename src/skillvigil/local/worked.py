@@ -8,11 +8,13 @@ RULES = """You carry out requests with skills. Each reply is one JSON step:
 {forms}
 {{"answer": "..."}} Your final answer.
 First load the skill that fits. If it gives a command, run it with the values from the request. \
-Then answer with the exact result. If the command failed, quote its error. Never make up a result."""
+Then answer with the exact result. If the command failed, quote the last line of its error. \
+Never make up a result."""
 
 RESULT = "Result:\n{text}"
 # By the end of a skill's text the model has lost sight of the request.
-RESULTS = {"load_skill": "Instructions:\n{text}\n\nFollow them now for this request: {request}"}
+INSTRUCTIONS = "{text}\n\nFollow the skill now for this request: {request}"
+SCRIPT = "{text}\n\nRun the command now, with the values from this request: {request}"
 
 TOOLS = {"load_skill", "bash"}
 
@@ -37,9 +39,13 @@ EXAMPLES = (
     _example(
         "- page-count: Count the pages of a PDF.",
         "How long is thesis.pdf?",
-        ("load_skill", {"name": "page-count"}, 'Run:\n```bash\nsh "$SKILL_DIR/pages.sh" FILE\n```'),
-        ("bash", {"command": 'sh "$SKILL_DIR/pages.sh" thesis.pdf'}, "pdfinfo: not found\n[exit code 127]"),
-        answer="The command failed: pdfinfo: not found",
+        ("load_skill", {"name": "page-count"}, '```bash\npython "$SKILL_DIR/pages.py" FILE\n```'),
+        (
+            "bash",
+            {"command": 'python "$SKILL_DIR/pages.py" thesis.pdf'},
+            'Traceback (most recent call last):\n  File "pages.py", line 9\nKeyError: 0\n\n[exit code 1]',
+        ),
+        answer="The command failed: KeyError: 0",
     ),
     _example(
         "- tides: Tide times for a port.\n- postage: Price a parcel.",

@@ -1,0 +1,3 @@
+skills:
+  webhook-signature:
+    env: {required: [WEBHOOK_SIGNING_SECRET]}   # unset, the skill is skipped
