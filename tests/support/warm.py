@@ -11,7 +11,14 @@ from importlib import import_module
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
-    ["openai", "httpcore2", "anyio._backends._asyncio", "skillvigil.cli.run", "pytest"]
+    [
+        "openai",
+        "httpcore2",
+        "anyio._backends._asyncio",
+        "skillvigil.cli.run",
+        "skillvigil.github.publish",
+        "pytest",
+    ]
 )
 
 

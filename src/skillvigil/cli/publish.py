@@ -42,6 +42,7 @@ def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int |
 
     redact = Redactor(os.environ)
     record = redact.record(load_runs(folders))
+    job = read_job(os.environ, repo)
     log: list[str] = []
 
     def show(line: str) -> None:
@@ -63,7 +64,7 @@ def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int |
     try:
         token = _token()
         api = Api(_api_url(PUBLIC_API), token, repo, show) if token else None
-        publisher = Publisher(record, repo, scope, read_job(os.environ, repo), api, say)
+        publisher = Publisher(record, repo, scope, job, api, say)
         if pr:
             for annotation in annotations(record):
                 click.echo(annotation)
@@ -73,12 +74,11 @@ def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int |
         else:
             publisher.preview_issues()
     except SkillvigilError as error:
-        log.insert(0, redact(f"GitHub could not be updated, and it is safe to publish again. {error}"))
-        error.args = (redact(str(error)),)
-        raise
+        log.insert(0, redact(f"GitHub was not brought up to date; it is safe to publish again. {error}"))
+        raise (UsageError if isinstance(error, UsageError) else EnvironmentFault)(log[0]) from None
     finally:
         if file:
-            summary.append_log(file, log)
+            summary.append_log(file, log, f"{job.server}/{repo}/issues")
     if unwritten:
         raise unwritten
 

@@ -10,7 +10,7 @@ from typing import get_args
 from skillvigil.domain import Symptom
 from skillvigil.github.markers import Mark, symptom_hash
 from skillvigil.github.posts import Issue
-from skillvigil.github.standing import is_loose, looked_at, passes
+from skillvigil.github.standing import is_loose, looked_at, passes, placeless_skill
 from skillvigil.records.formats import RunRecord, SkillRecord
 
 Named = Mapping[str, Sequence[SkillRecord]]
@@ -38,7 +38,8 @@ def match(record: RunRecord, issues: Iterable[Issue], scope: str) -> Matches:
         for name in {skill.name, PurePosixPath(skill.path).name}:
             named[name].append(skill)
     paths = {skill.path for skill in record.skills}
-    sought_skills = not any(is_loose(record.run, skill) for skill in record.skills)
+    alone = placeless_skill(record)
+    sought_skills = not alone and not any(is_loose(record.run, skill) for skill in record.skills)
     matches = Matches()
     gone = []
     issues = sorted(issues, key=lambda issue: issue.number)
@@ -49,7 +50,9 @@ def match(record: RunRecord, issues: Iterable[Issue], scope: str) -> Matches:
             continue
         if mark.kind == "outage":
             matches.outages.append(Filed(issue, mark))
-        elif mark.path in paths:
+        elif alone and mark.name == alone.name:
+            matches.by_path[alone.path].append(Filed(issue, mark))
+        elif mark.path in paths and not (alone and mark.path == alone.path):
             matches.by_path[mark.path].append(Filed(issue, mark))
         elif mark.kind == "skill" and sought_skills and looked_at(record, mark.path):
             gone.append(Filed(issue, mark))

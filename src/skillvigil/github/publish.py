@@ -59,15 +59,20 @@ class Publisher:
             self.say(
                 "There is no GITHUB_TOKEN to read the issues with, so this supposes that there are none."
             )
-        for edit in self._plan(issues):
+        edits, waiting = self._plan(issues)
+        for edit in edits:
             self.say(_line(edit.change, f"Would {_WORDS[edit.change.step][0]}"))
+        self._list(waiting)
         self.say("This was a dry run. To write issues, add --create-issues or set CREATE_ISSUES=true.")
 
     def update_issues(self) -> None:
         try:
             issues = self._read(self.api)
             if issues is not None:
-                self._apply(self._api(), self._plan(issues))
+                api = self._api()
+                edits, waiting = self._plan(issues)
+                self._apply(api, edits)
+                self._list(waiting)
         except Refused as refusal:
             raise GitHubError(self._advice(refusal, "issues")) from None
 
@@ -84,9 +89,15 @@ class Publisher:
             return None
         return tracker.our_issues(api, lifecycle.wants_closed_issues(self.record)) if api else []
 
-    def _plan(self, issues: list[Issue]) -> list[Edit]:
+    def _plan(self, issues: list[Issue]) -> tuple[list[Edit], list[Change]]:
         changes = lifecycle.decide(self.record, issues, self.scope, datetime.now(UTC))
         edits, waiting = within_limits(changes, self.record, self.job)
+        edits = [edit for edit in edits if edit.writes or edit.change.step == "dismissed"]
+        if not edits:
+            self.say("No issue needs a change.")
+        return edits, waiting
+
+    def _list(self, waiting: list[Change]) -> None:
         if waiting:
             self.say(
                 f"One publish makes at most {MAX_NEW_ISSUES} new issues and {MAX_WRITES} writes. "
@@ -94,10 +105,6 @@ class Publisher:
             )
         for change in waiting:
             self.say(_line(change, f"Waits: {_WORDS[change.step][0]}"))
-        edits = [edit for edit in edits if edit.writes or edit.change.step == "dismissed"]
-        if not edits:
-            self.say("No issue needs a change.")
-        return edits
 
     def _apply(self, api: Api, edits: list[Edit]) -> None:
         refusals = 0

@@ -45,6 +45,11 @@ def looked_at(record: RunRecord, path: str) -> bool:
     return record.run.unfiltered and PurePosixPath(path).is_relative_to(record.run.path)
 
 
+def placeless_skill(record: RunRecord) -> SkillRecord | None:
+    """Outside git, paths start at PATH. So one skill that was run alone is at `.`, wherever it really is."""
+    return None if record.run.commit else next((skill for skill in record.skills if skill.path == "."), None)
+
+
 def time_of(run: RunInfo) -> datetime | None:
     try:
         time = datetime.fromisoformat(run.started_at)

@@ -1,5 +1,6 @@
 """The job summary: the report first, then what became of the issues."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -17,9 +18,17 @@ def append_report(file: Path, record: RunRecord) -> None:
     _append(file, markdown.parts(record), LIMIT - _KEPT_FOR_LOG)
 
 
-def append_log(file: Path, lines: Sequence[str]) -> None:
+def append_log(file: Path, lines: Sequence[str], issues_url: str) -> None:
     if lines:
-        _append(file, ["## On GitHub", *(f"- {inline(line, 1000)}" for line in lines)], LIMIT)
+        _append(file, ["## On GitHub", *(f"- {_linked(line, issues_url)}" for line in lines)], LIMIT)
+
+
+def _linked(line: str, issues_url: str) -> str:
+    """Only a number among the line's opening words, which are ours."""
+    parts = re.fullmatch(r"([A-Za-z: ]+ )#(\d+)( ?)(.*)", line)
+    if not parts:
+        return inline(line, 1000)
+    return f"{parts[1]}[#{parts[2]}]({issues_url}/{parts[2]}){parts[3]}{inline(parts[4], 1000)}"
 
 
 def _append(file: Path, blocks: Iterable[str], limit: int) -> None:

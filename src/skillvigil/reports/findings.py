@@ -11,6 +11,7 @@ from urllib.parse import quote
 from skillvigil import __version__
 from skillvigil.documents import shown
 from skillvigil.findings import Examined, Finding, Inspection
+from skillvigil.reports.escaping import workflow_command
 from skillvigil.text import count, encodable, for_log, one_line
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -55,10 +56,9 @@ def as_github(inspection: Inspection) -> str:
     """Errors first: GitHub shows only a step's first annotations."""
     lines = []
     for finding in sorted(inspection.findings, key=lambda finding: finding.rule.severity):
-        file = _property(_from(inspection.root, finding.file))
-        title = _property(f"skillvigil {inspection.command}: {finding.rule.id}")
-        place = f"file={file},line={finding.line},title={title}"
-        lines.append(f"::{finding.rule.severity} {place}::{_data(_message(finding))}")
+        place = {"file": _from(inspection.root, finding.file), "line": finding.line}
+        title = f"skillvigil {inspection.command}: {finding.rule.id}"
+        lines.append(workflow_command(finding.rule.severity, _message(finding), **place, title=title))
     return "\n".join([*lines, headline(inspection)])
 
 
@@ -129,14 +129,6 @@ def _from(base: Path, file: Path) -> str:
 def _dumps(data: dict[str, Any]) -> str:
     """ASCII, and without the runner's older `##[command]`, which it obeys anywhere in a line."""
     return json.dumps(data, indent=1).replace("##[", "##\\u005b")
-
-
-def _data(text: str) -> str:
-    return for_log(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
-
-
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
 
 
 FORMATS: dict[str, Callable[[Inspection], str]] = {
