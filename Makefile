@@ -50,3 +50,13 @@ workflow-tools: .tools/workflow/bin/act .tools/wheels/.complete
 # With the longer scenarios, which `make test` skips.
 test-workflows: .venv/.dev sandbox emulate workflow-tools
 	SKILLVIGIL_ALL_SCENARIOS=1 $(BIN)/pytest tests/action
+
+# The independent GitHub API. Tests that need it are skipped until it is installed.
+.PHONY: emulate
+emulate: .tools/emulate/node_modules/emulate
+
+.tools/node/bin/node:
+	scripts/get-emulate.sh node
+
+.tools/emulate/node_modules/emulate: | .tools/node/bin/node
+	scripts/get-emulate.sh emulate
