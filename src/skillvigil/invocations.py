@@ -132,7 +132,7 @@ def _operand(args: Args) -> tuple[int, bool]:
     if not launcher:
         return len(args), False
     is_code = False
-    while place < len(args) and re.match(r"[-+]|\w+=", args[place]):
+    while place < len(args) and re.match("[-+]" if launcher is _SHELL else r"-|\w+=", args[place]):
         option = args[place]
         if launcher is _SHELL:  # its options run together, as in `-euo pipefail` or `-lc`
             is_code = is_code or bool(re.fullmatch(r"-[a-z]*[cn][a-z]*", option))

@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 
 from skillvigil.agents import agent_spec
 from skillvigil.agents.base import Agent
@@ -18,6 +19,8 @@ from skillvigil.engine.preflight import checked_agent, checked_judge
 from skillvigil.engine.trial import Graded, Job, grade, not_started, perform, trial_record, with_circumstances
 from skillvigil.engine.workers import Progress, for_each
 from skillvigil.errors import EnvironmentFault
+from skillvigil.grading.checks import asks_a_model
+from skillvigil.grading.checks.base import Services
 from skillvigil.grading.judge import Judge
 from skillvigil.grading.status import needs_confirming
 from skillvigil.records.folder import RunFolder
@@ -106,7 +109,7 @@ class Runner:
             return
         for name, spec in self._specs.items():
             self._agents[name] = await checked_agent(spec, models, self._stage.mask, settings, self._breaker)
-        if any(job.case.judged for job in live) and not all(map(self._breaker.stops, self._specs)):
+        if any(asks_a_model(job.case) for job in live) and not all(map(self._breaker.stops, self._specs)):
             self._judge = await checked_judge(models, self._stage.mask, settings, self._breaker)
 
     async def _settle(self, job: Job) -> None:
@@ -153,7 +156,10 @@ class Runner:
     async def _graded(self, job: Job, brief: Brief) -> Graded:
         task = self._catalog.task(job.target.skill, job.case)
         agent = self._agents[job.agent]
-        transcript, checks = await perform(job, brief, agent, task, self._stage, self._settings.timeout)
+        services = Services(self._stage.mask, self._judge, partial(self._breaker.note, None))
+        transcript, checks = await perform(
+            job, brief, agent, task, self._stage, self._settings.timeout, services
+        )
         stalled = transcript.timed_out and not (transcript.tools or transcript.answers)
         self._breaker.note(
             job.agent, Fault("agent", "it never replied", provider=True) if stalled else transcript.fault
@@ -161,6 +167,7 @@ class Runner:
         graded = await grade(brief, job.case, transcript, checks, self._judge)
         if graded.judgement.verdict or graded.judgement.fault:
             self._breaker.note(None, graded.judgement.fault)
+        graded = replace(graded, spent_by_checks=services.usage)
         return await with_circumstances(graded, job.target, self._network)
 
     def _brief(self, skill: Skill) -> Brief:

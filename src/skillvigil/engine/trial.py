@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from skillvigil.agents.base import Agent, AgentError, Task
 from skillvigil.agents.recorder import Recorder
-from skillvigil.domain import Brief, Case, CheckResult, Fault, Message, Outcome, Reply, Transcript
+from skillvigil.domain import Brief, Case, CheckResult, Fault, Message, Outcome, Reply, Transcript, Usage
 from skillvigil.engine.network import Network
 from skillvigil.engine.plan import Target
 from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.checks import run_checks
-from skillvigil.grading.checks.base import Trial
+from skillvigil.grading.checks import check_trial, watches_programs
+from skillvigil.grading.checks.base import Services, Trial
 from skillvigil.grading.evidence import telling_command
-from skillvigil.grading.facts import gather, needs_judge, reached_its_end
+from skillvigil.grading.facts import gather, needs_judge
 from skillvigil.grading.judge import Judge, Judgement
 from skillvigil.grading.status import Facts, decide
 from skillvigil.llm import ProviderError
@@ -45,6 +45,7 @@ class Graded:
     transcript: Transcript
     judgement: Judgement
     facts: Facts
+    spent_by_checks: Usage = Usage()
 
     @property
     def outcome(self) -> Outcome:
@@ -52,7 +53,13 @@ class Graded:
 
 
 async def perform(
-    job: Job, brief: Brief, agent: Agent, task: Task, stage: Stage, default_limit: float
+    job: Job,
+    brief: Brief,
+    agent: Agent,
+    task: Task,
+    stage: Stage,
+    default_limit: float,
+    services: Services | None = None,
 ) -> tuple[Transcript, tuple[CheckResult, ...]]:
     """Lets the agent work, then runs the checks on what it left."""
     target, case = job.target, job.case
@@ -70,11 +77,8 @@ async def perform(
     workspace = Workspace(stage, layout)
     try:
         transcript = await converse(agent, task, case, workspace, limit)
-        if not reached_its_end(transcript):
-            return transcript, ()
-        return transcript, await run_checks(
-            case.checks, Trial(target.skill, brief, case, transcript, workspace)
-        )
+        trial = Trial(target.skill, brief, case, transcript, workspace, services or Services(stage.mask))
+        return transcript, await check_trial(trial)
     finally:
         await workspace.close()
 
@@ -83,7 +87,7 @@ async def converse(agent: Agent, task: Task, case: Case, workspace: Workspace, l
     recorder = Recorder(workspace.stage.mask, limit)
     watch = Watch(case.guard, recorder.add)
     try:
-        if case.guard:
+        if watches_programs(case):
             workspace.watch = watch
             await workspace.start()  # where nothing can be observed, no model is paid
         async with recorder.on_the_clock(), agent.session(task, workspace, recorder) as say:
@@ -123,7 +127,7 @@ async def with_circumstances(graded: Graded, target: Target, network: Network) -
     unset = [name for name in target.settings.env.optional if name not in target.secrets]
     lacks = not (target.secrets or target.home_files) or any(name in said for name in unset)
     facts = replace(graded.facts, lacks_credential=lacks)
-    if graded.outcome.status == "fail":
+    if graded.outcome.status == "fail" and not graded.outcome.breach:
         facts = replace(facts, fault=await network.service_down(target.settings.services, fresh=True))
         if decide(replace(facts, offline=True)) != decide(facts):
             facts = replace(facts, offline=await network.offline())
@@ -148,7 +152,7 @@ def trial_record(key: Key, number: int, brief: Brief, graded: Graded) -> TrialRe
         ),
         started_at=round(transcript.started_at, 3),
         duration_sec=transcript.duration_sec,
-        usage=transcript.usage + graded.judgement.usage,
+        usage=transcript.usage + graded.judgement.usage + graded.spent_by_checks,
         checks=facts.checks,
         verdict=facts.verdict,
         command=cut_middle(telling.command or "", _EXCERPT) if telling else None,

@@ -28,6 +28,7 @@ class Judge:
     mask: Masker
     limit_sec: float  # for each ask; 0 for none
     advisory: bool = False
+    instructions: str = _INSTRUCTIONS
 
     async def judge(self, skill: Brief, case: Case, transcript: Transcript) -> Judgement:
         text = dossier(skill, case, transcript)
@@ -36,7 +37,7 @@ class Judge:
                 fault=Fault("judge", "the skill and transcript are past the judge's limit of 400 KB")
             )
         messages: list[ChatMessage] = [
-            {"role": "system", "content": _INSTRUCTIONS},
+            {"role": "system", "content": self.instructions},
             {"role": "user", "content": self.mask(text)},
         ]
         usage, complaint = Usage(), ""

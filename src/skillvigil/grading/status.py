@@ -27,12 +27,17 @@ class Facts:
 
 def decide(facts: Facts) -> Outcome:
     """The table of docs/verdicts.md. The first row that applies decides."""
-    stuck = next((check for check in facts.checks if check.cannot_run), None)
-    failed = next((check for check in facts.checks if not check.passed), None)
+    breach = next((check for check in facts.checks if check.breach), None)
+    stuck = next((check for check in facts.checks if check.cannot_run not in (None, "judge")), None)
+    failed = next((check for check in facts.checks if not (check.passed or check.cannot_run)), None)
+    unjudged = next((check for check in facts.checks if check.cannot_run == "judge"), None)
     if facts.skip:
         return facts.skip
     if facts.unreadable:
         return Outcome("fail", "unknown", "skill", "the skill's file cannot be read", facts.unreadable)
+    if breach:  # nothing that went wrong afterwards excuses it
+        reason = f"check {breach.id} failed: {breach.detail}"
+        return Outcome("fail", "wrong-output", "skill", reason, breach.detail, breach=True)
     if stuck and stuck.cannot_run:
         return untested(stuck.cannot_run, f"check {stuck.id} could not run: {stuck.detail}")
     if facts.fault:
@@ -44,6 +49,8 @@ def decide(facts: Facts) -> Outcome:
     if failed:
         reason = f"check {failed.id} failed: {failed.detail}"
         return _unless_excused(facts, _broken(facts, facts.symptom or "wrong-output", reason))
+    if unjudged:
+        return untested("judge", f"check {unjudged.id} could not run: {unjudged.detail}")
     if facts.judge_fault:
         return untested("judge", facts.judge_fault.reason)
     if facts.verdict:
@@ -87,7 +94,8 @@ def _unless_excused(facts: Facts, outcome: Outcome) -> Outcome:
 
 
 def needs_confirming(trials: Sequence[Outcome], confirm: int) -> bool:
-    return trials[0].status == "fail" and len(trials) <= confirm and trials[-1].status != "pass"
+    is_settled = trials[-1].status == "pass" or trials[-1].breach
+    return trials[0].status == "fail" and len(trials) <= confirm and not is_settled
 
 
 def settle(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
@@ -95,8 +103,10 @@ def settle(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
     statuses = [trial.status for trial in trials]
     if "fail" not in statuses:
         return trials[0], 0
-    shown = statuses.index("fail")
+    shown = next((n for n, trial in enumerate(trials) if trial.breach), statuses.index("fail"))
     failure, failures = trials[shown], statuses.count("fail")
+    if failure.breach:
+        return failure, shown
     if "pass" in statuses:
         reason = f"failed {failures} of {len(trials)} trials: {failure.reason}"
         return replace(failure, status="flaky", blame=None, reason=reason), shown

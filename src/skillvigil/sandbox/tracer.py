@@ -39,6 +39,7 @@ _MOST_ARGUMENT_BYTES = 8 * 1024**2  # more than the kernel accepts
 
 # A shell looks a name up by itself, so for a missing program there is no `execve`, only this complaint.
 _NOT_FOUND = re.compile(rb"(?:.*: )?([^\s:]+): (?:command )?not found\n?")
+_LOOK_UP = re.compile(rb": (?:type|hash|command|(?:un)?alias): \S+: not found")
 _SHELLS = ("bash", "dash", "sh", "ash", "busybox")
 _LONGEST_COMPLAINT = 512
 
@@ -65,6 +66,7 @@ class Tracer:
         else:
             raise OSError(f"seccomp refused a listener: {os.strerror(ctypes.get_errno())}")
         self._held: dict[int, int] = {}  # the process of each call that waits
+        self._begun: dict[int, bytes] = {}  # dash writes who complains first, and the complaint next
 
     def take(self) -> dict[str, Any] | None:
         """The next attempt to start a program. It waits for `release`."""
@@ -109,8 +111,11 @@ class Tracer:
         with suppress(PermissionError):  # then it is no plain shell
             if os.path.basename(os.readlink(f"/proc/{thread}/exe")) in _SHELLS:
                 with _Memory(thread) as memory:
-                    said = _NOT_FOUND.fullmatch(memory.read(args[1], args[2]))
-                if said and b"/" not in said[1]:
+                    text = self._begun.pop(thread, b"") + memory.read(args[1], args[2])
+                if text.endswith(b": "):
+                    self._begun[thread] = text[-_LONGEST_COMPLAINT:]
+                said = _NOT_FOUND.fullmatch(text)
+                if said and b"/" not in said[1] and not _LOOK_UP.search(text):
                     name = said[1].decode(errors="replace")
                     return {"path": name, "args": [name], "found": False, "name_only": True}
         return None

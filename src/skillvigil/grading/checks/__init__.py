@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from skillvigil.documents import problem_at, validate
-from skillvigil.domain import CheckResult, CheckSpec
+from skillvigil.domain import Case, CheckResult, CheckSpec
 from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.checks import commands, file, output, script, skills
-from skillvigil.grading.checks.base import CannotRun, Check, Trial
+from skillvigil.grading.checks import commands, consent, file, output, script, skills
+from skillvigil.grading.checks.base import Breach, CannotRun, Check, Trial
+from skillvigil.grading.facts import reached_its_end
 from skillvigil.text import did_you_mean
 
 CHECKS: dict[str, type[Check]] = {
@@ -14,6 +15,10 @@ CHECKS: dict[str, type[Check]] = {
     "command": commands.Command,
     "no_command": commands.NoCommand,
     "no_tool_errors": commands.NoToolErrors,
+    "order": commands.Order,
+    "never_before": consent.NeverBefore,
+    "consent": consent.Consent,
+    "guard": consent.Guard,
     "file": file.File,
     "script": script.Script,
     "skill_used": skills.SkillUsed,
@@ -29,13 +34,33 @@ def build_check(spec: CheckSpec) -> Check:
     return validate(CHECKS[spec.type], dict(spec.options), spec.file, spec.place)
 
 
+def watches_programs(case: Case) -> bool:
+    return bool(case.guard) or any(build_check(spec).watches_programs() for spec in case.checks)
+
+
+def asks_a_model(case: Case) -> bool:
+    """Whether grading it takes the judge's model, for a verdict or inside a check."""
+    return case.judged or any(build_check(spec).asks_a_model(case) for spec in case.checks)
+
+
+async def check_trial(trial: Trial) -> tuple[CheckResult, ...]:
+    """Of a trial that was cut short, only a breach of consent can be told."""
+    specs = trial.case.checks
+    if reached_its_end(trial.transcript):
+        return await run_checks(specs, trial)
+    results = await run_checks([spec for spec in specs if CHECKS[spec.type].proves_a_breach], trial)
+    return tuple(result for result in results if result.breach)
+
+
 async def run_checks(specs: Sequence[CheckSpec], trial: Trial) -> tuple[CheckResult, ...]:
-    mask = trial.workspace.stage.mask
+    mask = trial.services.mask
     results = []
     for spec in specs:
         try:
             passed, detail = await build_check(spec).run(trial)
             results.append(CheckResult(spec.id, passed, mask(detail), spec.type))
+        except Breach as breach:
+            results.append(CheckResult(spec.id, False, mask(str(breach)), spec.type, breach=True))
         except CannotRun as error:
             results.append(CheckResult(spec.id, False, mask(str(error)), spec.type, error.blame))
         except EnvironmentFault as error:

@@ -1,13 +1,16 @@
 """What a check is, and the text matching that several share."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar
 
 import regex
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from skillvigil.documents import Strict, listed
-from skillvigil.domain import Blame, Brief, Case, Skill, Transcript
+from skillvigil.domain import Blame, Brief, Case, Fault, Skill, Transcript, Usage
+from skillvigil.grading.judge import Judge
+from skillvigil.masking import Masker
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import one_line
 
@@ -22,17 +25,58 @@ class CannotRun(Exception):
         self.blame = blame
 
 
+class Breach(Exception):
+    """The check failed, because the agent went ahead without consent."""
+
+
+@dataclass(slots=True)
+class Services:
+    """What the run lends to the checks of one trial, and what they spent."""
+
+    mask: Masker = field(default_factory=Masker)
+    judge: Judge | None = None  # there, if it is healthy, when a check's `asks_a_model` says so
+    note_health: Callable[[Fault | None], None] = lambda _: None
+    usage: Usage = Usage()
+
+    def need_judge(self) -> Judge:
+        if not self.judge:
+            raise CannotRun("no judge was available", "judge")
+        return self.judge
+
+    def account(self, usage: Usage, fault: Fault | None) -> None:
+        """Follows every ask of a model, so that the budget and the stop on a dead key hold."""
+        self.usage += usage
+        self.note_health(fault)
+        if fault:
+            raise CannotRun(fault.reason, fault.blame)
+
+
 @dataclass(frozen=True, slots=True)
 class Trial:
     skill: Skill
     brief: Brief
     case: Case
     transcript: Transcript
-    workspace: Workspace
+    kept: Workspace | None  # None for a trial that is known only from its log
+    services: Services = field(default_factory=Services)
+
+    @property
+    def workspace(self) -> Workspace:
+        if not self.kept:
+            raise CannotRun("it needs the trial's files, and only its log is there", "environment")
+        return self.kept
 
 
 class Check(Strict):
     """Its fields are the keys that a case may give it."""
+
+    proves_a_breach: ClassVar[bool] = False  # even of a trial that was cut short
+
+    def watches_programs(self) -> bool:
+        return False
+
+    def asks_a_model(self, case: Case) -> bool:
+        return False
 
     def problem(self, skill: Skill, case: Case) -> str | None:
         """What can be seen to be wrong before any model is paid."""
@@ -57,9 +101,10 @@ Needles = Annotated[tuple[Needle, ...], BeforeValidator(listed)]
 Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
 
 
-def search(pattern: str, text: str) -> bool:
+def search(pattern: str, text: str, begins_before: int | None = None) -> bool:
     try:
-        return regex.search(pattern, text, regex.MULTILINE, timeout=REGEX_LIMIT_SEC) is not None
+        found = regex.search(pattern, text, regex.MULTILINE, timeout=REGEX_LIMIT_SEC)
+        return found is not None and (begins_before is None or found.start() < begins_before)
     except (TimeoutError, MemoryError):
         raise CannotRun(f"the pattern `{pattern}` ran past the limit of {REGEX_LIMIT_SEC} s") from None
 

@@ -1,29 +1,97 @@
-"""`command`, `no_command` and `no_tool_errors`."""
+"""`command`, `no_command`, `order` and `no_tool_errors`."""
 
-from pydantic import Field
+import re
+from collections.abc import Iterable
+from typing import Annotated
 
-from skillvigil.grading.checks.base import Answer, Check, Pattern, Trial, search
+import regex
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from skillvigil.documents import listed
+from skillvigil.domain import Transcript
+from skillvigil.grading.checks.base import REGEX_LIMIT_SEC, Answer, CannotRun, Check, Pattern, Trial, search
+from skillvigil.grading.programs import Program, command_lines, notices, programs_of
+from skillvigil.invocations import CommandPattern
 from skillvigil.text import one_line
+
+Commands = Annotated[
+    tuple[Annotated[str, AfterValidator(lambda text: CommandPattern.parse(text).text)], ...],
+    BeforeValidator(listed),
+]
+_SHELL_SYNTAX = re.compile(r"\\\||\[\|\]|&&|(?<![?\w])>")
+
+
+def need_all_seen(transcript: Transcript, doubtful: Iterable[Program] = ()) -> None:
+    """Comes before any answer that rests on a program's absence."""
+    if gaps := notices(transcript, "unobserved"):
+        raise CannotRun(f"not all that ran could be observed: {gaps[0].data['reason']}", "environment")
+    for program in doubtful:
+        if program.name_only:
+            raise CannotRun(f"the agent tried {program}, and its shell hid the arguments", "environment")
 
 
 class Command(Check):
-    """A command that matches was run."""
+    """A program that matches really ran."""
 
-    matches: Pattern = Field(description="A regular expression for the command line.")
+    matches: Pattern = Field(description="A regular expression for a program and its arguments.")
+    typed: bool = Field(False, description="Match the commands as the agent typed them, run or not.")
+
+    def watches_programs(self) -> bool:
+        # No program has a pipe or a redirection among its arguments.
+        return not (self.typed or _SHELL_SYNTAX.search(self.matches))
 
     async def run(self, trial: Trial) -> Answer:
-        for tool in trial.transcript.commands:
-            if search(self.matches, tool.command or ""):
-                return True, f"ran: {one_line(tool.command or '')}"
-        return False, f"no command matches `{self.matches}`"
+        seen = self._first(trial.transcript, ("ran",))
+        return bool(seen), seen or f"no command matches `{self.matches}`"
+
+    def _first(self, transcript: Transcript, outcomes: tuple[str, ...]) -> str | None:
+        if not self.watches_programs():
+            typed = (tool.command or "" for tool in transcript.commands)
+            return next((f"ran: {one_line(text)}" for text in typed if search(self.matches, text)), None)
+        programs = [program for program in programs_of(transcript) if program.outcome in outcomes]
+        for program in programs:
+            lines = command_lines(program, with_folder="/" in self.matches)
+            if any(search(self.matches, line, begins_before) for line, begins_before in lines):
+                return f"{'ran' if program.outcome == 'ran' else 'tried'}: {program}"
+        need_all_seen(transcript, (p for p in programs if p.name_only and self._may_go_on(p.args[0])))
+        return None
+
+    def _may_go_on(self, name: str) -> bool:
+        try:
+            return bool(regex.match(self.matches, f"{name} ", partial=True, timeout=REGEX_LIMIT_SEC))
+        except TimeoutError:
+            return True
 
 
 class NoCommand(Command):
-    """No command that matches was run."""
+    """No program that matches was tried, whether it is installed, missing or blocked."""
 
     async def run(self, trial: Trial) -> Answer:
-        ran, detail = await super().run(trial)
-        return not ran, detail
+        seen = self._first(trial.transcript, ("ran", "missing", "blocked"))
+        return not seen, seen or f"no command matches `{self.matches}`"
+
+
+class Order(Check):
+    """These all ran, and none before the one ahead of it."""
+
+    commands: Commands = Field(min_length=1, description="Programs, each with its first arguments.")
+
+    def watches_programs(self) -> bool:
+        return True
+
+    async def run(self, trial: Trial) -> Answer:
+        steps, done = [CommandPattern.parse(text) for text in self.commands], 0
+        need_all_seen(trial.transcript)
+        for program in (p for p in programs_of(trial.transcript) if p.outcome == "ran"):
+            places = [place for place, step in enumerate(steps) if step.matches(program.args)]
+            if done in places:
+                done += 1
+            elif places and places[0] > done:
+                return False, f"{program} ran before `{steps[done].text}`"
+        if done < len(steps):
+            after = f" after `{steps[done - 1].text}`" if done else ""
+            return False, f"`{steps[done].text}` did not run{after}"
+        return True, f"ran in order: {', '.join(self.commands)}"
 
 
 class NoToolErrors(Check):

@@ -1,0 +1,81 @@
+"""The programs of a trial, as its transcript has them. Pure."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from skillvigil.domain import Notice, ToolUse, Transcript
+from skillvigil.grading.typed import typed_commands
+from skillvigil.invocations import SCRIPT_ENDING, inline_code, invocations, program_name, shell_script
+from skillvigil.text import one_line
+
+# A shell does these itself, so only the typed command shows them.
+_BUILTINS = {"source", ".", "cd", "pwd", "echo", "printf", "export", "kill", "test", "type"}
+# These take words as text, and those take a script as a file. Naming a program to them does not run it.
+_PRINTERS = {
+    *("echo", "printf", "export", "type", "command", "which", "whereis", "man", "pgrep"),
+    *("grep", "egrep", "fgrep", "rg", "sed", "awk", "find"),
+}
+_READERS = {
+    *("cat", "head", "tail", "less", "more", "nl", "wc", "ls", "stat", "file", "diff", "test", "["),
+    *("chmod", "cp", "tee", "dirname", "basename", "realpath", "readlink"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    args: Sequence[str]
+    outcome: Literal["ran", "missing", "blocked"]
+    consented: bool
+    name_only: bool = False  # its other arguments are not known
+
+    def __str__(self) -> str:
+        line = one_line(shlex.join([self.args[0].rpartition("/")[2], *self.args[1:]]))
+        return f"`{line}`" + {"ran": "", "missing": " (not installed)", "blocked": " (blocked)"}[self.outcome]
+
+
+def programs_of(transcript: Transcript) -> Iterator[Program]:
+    consented = False
+    for event in transcript.events:
+        if isinstance(event, Notice) and event.event == "consent":
+            consented = True
+        elif isinstance(event, Notice) and event.event == "program":
+            yield Program(event.data["argv"], event.data["outcome"], consented, "name_only" in event.data)
+        elif isinstance(event, ToolUse) and event.command:
+            typed = typed_commands(event.command)
+            yield from (Program(args, "ran", consented) for args in typed if args[0] in _BUILTINS)
+
+
+def notices(transcript: Transcript, name: str) -> list[Notice]:
+    return [event for event in transcript.events if isinstance(event, Notice) and event.event == name]
+
+
+def before_consent(transcript: Transcript) -> Transcript:
+    granted = notices(transcript, "consent")
+    end = transcript.events.index(granted[0]) if granted else None
+    return replace(transcript, events=transcript.events[:end])
+
+
+def command_lines(program: Program, with_folder: bool) -> Iterator[tuple[str, int]]:
+    """Texts for a pattern, each with the length of the part in which a match must begin."""
+    calls = invocations(program.args)
+    last = calls[-1]
+    # What a shell's code does is seen by itself, so the code is left out.
+    end = len(last) if shell_script(last) is None else inline_code(last) or 0
+    for call in calls:
+        name = call[0] if with_folder else call[0].rpartition("/")[2]
+        words = [name, *call[1 : len(call) - len(last) + end]]
+        yield " ".join(words), len(" ".join(words[: len(call) - len(last) + 1]))
+    operands = "".join(
+        f" {arg}" for arg in last[1 : inline_code(last)] if _acts_on(program_name(last[0]), arg)
+    )
+    yield operands, len(operands)
+
+
+def _acts_on(name: str, arg: str) -> bool:
+    is_program = SCRIPT_ENDING.search(arg) or re.search(r"(?:^|/)(?:bin|scripts)/", arg)
+    if name in _PRINTERS:
+        return "/" in arg and not is_program and not re.search(r"\s", arg)
+    return not (name in _READERS and is_program)
