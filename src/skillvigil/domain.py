@@ -1,5 +1,6 @@
 """The frozen values that the stages hand on."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ Symptom = Literal[
     "unknown",
 ]
 SkipKind = Literal["forced", "deprecated", "login", "side-effects", "requirement", "budget", "case"]
+Severity = Literal["critical", "warning", "info"]
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "flaky", "pass", "skip")
 
@@ -95,6 +97,23 @@ class Reply:
 
 
 @dataclass(frozen=True, slots=True)
+class Oracle:
+    """A test skill, with what its own settings give it."""
+
+    skill: Skill
+    limit_sec: float = 180  # 0 for none
+    variables: Mapping[str, str] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    home_files: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def script(self) -> bool:
+        """Whether it decides by `scripts/verify`, with no model."""
+        file = self.skill.folder / "scripts/verify"
+        return os.access(file, os.X_OK) and file.is_file()
+
+
+@dataclass(frozen=True, slots=True)
 class Case:
     id: str
     prompt: str
@@ -110,6 +129,8 @@ class Case:
     consent: bool = False  # the prompt itself grants it
     guard: tuple[str, ...] = ()  # commands that are blocked until consent
     stubs: Mapping[str, Stub] = field(default_factory=dict)  # by their names on PATH
+    smoke: bool = False  # nobody wrote it
+    oracles: Mapping[str, Oracle] = field(default_factory=dict)  # by what its checks call them
 
     @property
     def judged(self) -> bool:
@@ -206,6 +227,17 @@ class Transcript:
 
 
 @dataclass(frozen=True, slots=True)
+class Diff:
+    """One difference that a test skill found."""
+
+    location: str
+    type: str
+    severity: Severity
+    expected: str = ""
+    actual: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     id: str
     passed: bool
@@ -213,6 +245,8 @@ class CheckResult:
     type: str = ""
     cannot_run: Blame | None = None  # whose fault it is, if the check gave no answer
     breach: bool = False  # of consent
+    score: float | None = None  # from a test skill
+    diffs: tuple[Diff, ...] = ()  # the worst first
 
 
 @dataclass(frozen=True, slots=True)

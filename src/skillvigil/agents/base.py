@@ -43,6 +43,7 @@ class Task:
     intended: Skill | None  # None when choosing the skill is part of the test
     files: Sequence[str]
     today: str
+    role: str = "agent"  # for `X-Skillvigil-Role`
 
 
 class Agent(Protocol):

@@ -42,6 +42,20 @@ class Builtin:
         yield _Conversation(await self._open(), task, workspace, recorder).say
 
 
+class OnModel:
+    """The same agent, on a model that is open already."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    async def check_health(self) -> None:
+        await check_health(self._model)
+
+    @asynccontextmanager
+    async def session(self, task: Task, workspace: Workspace, recorder: Recorder) -> AsyncIterator[Say]:
+        yield _Conversation(self._model, task, workspace, recorder).say
+
+
 class _Conversation:
     def __init__(self, model: Model, task: Task, workspace: Workspace, recorder: Recorder) -> None:
         self._model = model
@@ -57,7 +71,7 @@ class _Conversation:
         mask = self._recorder.mask
         self._messages.append({"role": "user", "content": mask(text)})
         while True:
-            reply = await self._model.complete(Request("agent", self._messages, TOOLS))
+            reply = await self._model.complete(Request(self._task.role, self._messages, TOOLS))
             self._recorder.usage += reply.usage
             self._messages.append(mask.within(reply.as_message()))
             if reply.text.strip():

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from skillvigil.domain import Skill
+from skillvigil.engine.oracles import Oracles
 from skillvigil.engine.plan import problem_with_checks, today_in
 from skillvigil.engine.project import Project
 from skillvigil.engine.selection import Selection, chosen_skills
@@ -23,19 +24,20 @@ def lint(project: Project, selection: Selection) -> Inspection:
     by_name: dict[tuple[Path, str], list[Skill]] = defaultdict(list)
     for skill in project.skills:
         by_name[skill.folder.parent, skill.name].append(skill)
-    examined = []
+    examined, oracles = [], Oracles(project)
     for skill in chosen_skills(project, selection):
         namesake = next((other for other in by_name[skill.folder.parent, skill.name] if other != skill), None)
-        findings = lint_skill(_subject(project, skill, namesake))
+        findings = lint_skill(_subject(project, skill, namesake, oracles))
         examined.append(Examined(skill.name, skill.path, skill.folder, findings))
     notes = (*project.warnings, *project.unused_settings())
     return Inspection("lint", project.checkout.root, tuple(examined), notes)
 
 
-def _subject(project: Project, skill: Skill, namesake: Skill | None) -> Subject:
+def _subject(project: Project, skill: Skill, namesake: Skill | None, oracles: Oracles) -> Subject:
     root = project.checkout.root
     warnings: list[str] = []
     cases = load_cases(skill, project.override_of(skill), root, _FAR_AHEAD, warnings)
+    cases = [oracles.attach(skill, case) for case in cases]
     return Subject(
         skill,
         root,

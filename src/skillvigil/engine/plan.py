@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from skillvigil.documents import problem_at, shown
 from skillvigil.domain import Case, Fault, Outcome, Skill
 from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables
+from skillvigil.engine.oracles import Oracles, unused_script
 from skillvigil.engine.project import Project
 from skillvigil.engine.selection import Selection, assign_shards, chosen_cases, chosen_skills, named_skills
 from skillvigil.errors import InputError, LimitError, UsageError
@@ -59,6 +60,7 @@ class Plan:
     elsewhere: tuple[Target, ...]  # in other shards
     cases_dir: Path | None
     warnings: tuple[str, ...]
+    oracles: frozenset[Path] = frozenset()  # the folders of the skills that serve as such
 
 
 def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]) -> Plan:
@@ -74,14 +76,19 @@ def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]
         # `setup` may yet install a program, so the run looks again afterwards.
         has_program=cache(lambda name: bool(settings.setup or shutil.which(name, path=environ.get("PATH")))),
     )
-    targets = []
+    targets, oracles = [], Oracles(project)
     for skill in _chosen_skills(project, selection, cases_dir):
         root = skill.folder if skill.loose else project.checkout.root
         cases = load_cases(skill, project.override_of(skill), root, today, warnings)
         if skill.loose and not cases:
             raise UsageError(f"{shown(skill.folder)} holds no case-*.txt or cases.yml")
-        if chosen := chosen_cases(cases, selection):
+        if skill.folder in oracles.serving and cases[0].smoke and skill.path not in project.problems:
+            if selection.skills:
+                warnings.append(f"{skill.name} is a test skill with no cases; run a skill that it tests")
+        elif chosen := [oracles.attach(skill, case, machine) for case in chosen_cases(cases, selection)]:
             targets.append(_target(project, skill, chosen, machine))
+    used = [oracle for target in targets for case in target.cases for oracle in case.oracles.values()]
+    warnings += dict.fromkeys(filter(None, map(unused_script, used)))
     if selection.cases and not targets and not selection.changed_since:
         raise UsageError(f"--case {' '.join(selection.cases)} matches no case")
     ours, total = selection.shard or (1, 1)
@@ -95,6 +102,7 @@ def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]
         elsewhere=tuple(target for target in targets if target.shard != ours),
         cases_dir=cases_dir and cases_dir.resolve(),
         warnings=tuple(warnings),
+        oracles=oracles.serving | {oracle.skill.folder for oracle in used},
     )
 
 
@@ -121,10 +129,7 @@ def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | Non
 
 def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:
     settings, override = project.settings_of(skill), project.override_of(skill)
-    home_files = {
-        place: Path(os.path.abspath(project.base / os.path.expanduser(source)))  # noqa: PTH100, PTH111
-        for place, source in settings.home_files.items()
-    }
+    home_files = project.home_files_of(skill)
     facts = Facts(skip=reason_to_skip(project.needs_of(skill), settings, override, machine))
     problem = project.problems.get(skill.path) or (None if facts.skip or skill.loose else check_size(skill))
     if problem and problem.file == shown(skill.file) and not isinstance(problem, LimitError):

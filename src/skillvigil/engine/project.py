@@ -1,5 +1,6 @@
 """A repository as read from disk: its settings, its skills and its overrides."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -49,6 +50,12 @@ class Project:
         """The defaults, then the globs that match, in the file's order, then its name, then its path."""
         entries = (self._entries[key] for key in self._keys_for(skill))
         return layered(self.settings.defaults, filter(None, entries))
+
+    def home_files_of(self, skill: Skill) -> dict[str, Path]:
+        return {
+            place: Path(os.path.abspath(self.base / os.path.expanduser(source)))  # noqa: PTH100, PTH111
+            for place, source in self.settings_of(skill).home_files.items()
+        }
 
     def needs_of(self, skill: Skill) -> Needs:
         struck = not self.deprecated.isdisjoint((skill.name, skill.folder.name))

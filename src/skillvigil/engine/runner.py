@@ -17,6 +17,7 @@ from skillvigil.engine.network import Network
 from skillvigil.engine.plan import Plan
 from skillvigil.engine.preflight import checked_agent, checked_judge
 from skillvigil.engine.trial import Graded, Job, grade, not_started, perform, trial_record, with_circumstances
+from skillvigil.engine.verifier import on_the_judges_model
 from skillvigil.engine.workers import Progress, for_each
 from skillvigil.errors import EnvironmentFault
 from skillvigil.grading.checks import asks_a_model
@@ -44,6 +45,7 @@ class Runner:
     ) -> None:
         self._settings = settings = plan.project.settings
         self._record = record
+        self._today = plan.today
         self._stage = stage
         self._folder = folder
         self._environ = environ
@@ -57,6 +59,7 @@ class Runner:
         )
         # A skill that must never run must not run as somebody's sibling either.
         offered = [skill for skill in plan.project.skills if plan.project.may_be_offered(skill)]
+        offered = [skill for skill in offered if skill.folder not in plan.oracles]  # they are the criteria
         self._catalog = Catalog(offered, siblings, plan.today)
         self._jobs = [
             Job(t, case, agent) for t in plan.targets for case in t.runnable for agent in self._specs
@@ -157,6 +160,7 @@ class Runner:
         task = self._catalog.task(job.target.skill, job.case)
         agent = self._agents[job.agent]
         services = Services(self._stage.mask, self._judge, partial(self._breaker.note, None))
+        services.verifier = on_the_judges_model(services, self._today)
         transcript, checks = await perform(
             job, brief, agent, task, self._stage, self._settings.timeout, services
         )

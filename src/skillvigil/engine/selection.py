@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from skillvigil.domain import Case, Skill
+from skillvigil.engine.oracles import Oracles
 from skillvigil.engine.project import Project
 from skillvigil.errors import UsageError
 from skillvigil.skills.reading import outside_references
@@ -63,7 +64,7 @@ def named_skills(project: Project, skills: Sequence[Skill], patterns: Sequence[s
 
 
 def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str]) -> list[Skill]:
-    """Those whose folder changed, or a file that they point to or watch."""
+    """Those whose folder changed, or a file that they point to or watch, or one of their oracles."""
     root = project.checkout.root
     touched = changed | {str(parent) for path in changed for parent in PurePosixPath(path).parents}
     from_base = [os.path.relpath(root / path, project.base) for path in changed]
@@ -74,13 +75,17 @@ def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str])
             watched[glob] = any(glob_matches(path, glob) for path in (*touched, *from_base))
         return watched[glob]
 
-    return [
-        skill
-        for skill in skills
-        if skill.path in touched
-        or any(os.path.relpath(path, root) in touched for path in outside_references(skill))
-        or any(map(watches, project.settings_of(skill).watch))
-    ]
+    def has_changed(skill: Skill | str) -> bool:
+        if isinstance(skill, str):  # an oracle that is gone
+            return any(PurePosixPath(path).name == PurePosixPath(skill).name for path in touched)
+        return (
+            skill.path in touched
+            or any(os.path.relpath(path, root) in touched for path in outside_references(skill))
+            or any(map(watches, project.settings_of(skill).watch))
+        )
+
+    oracles = Oracles(project)
+    return [skill for skill in skills if has_changed(skill) or any(map(has_changed, oracles.used_by(skill)))]
 
 
 def chosen_cases(cases: Sequence[Case], selection: Selection) -> list[Case]:

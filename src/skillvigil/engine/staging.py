@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from skillvigil.engine.plan import Plan
+from skillvigil.domain import Oracle
+from skillvigil.engine.plan import Plan, Target
 from skillvigil.masking import SHORTEST_SECRET, Masker, values_in
 from skillvigil.sandbox.environment import own_secrets
 from skillvigil.sandbox.stage import Repository
@@ -14,8 +15,10 @@ _LONGEST_CREDENTIALS_FILE = 64 * 1024
 
 
 def masker_for(plan: Plan, environ: Mapping[str, str]) -> Masker:
-    values = {value for target in plan.targets for value in target.secrets.values()}
-    for source in {source for target in plan.targets for source in target.home_files.values()}:
+    holders: list[Target | Oracle] = [*plan.targets]
+    holders += (oracle for t in plan.targets for case in t.cases for oracle in case.oracles.values())
+    values = {value for holder in holders for value in holder.secrets.values()}
+    for source in {source for holder in holders for source in holder.home_files.values()}:
         values.update(_values_in_file(source))
     values |= {part.strip() for value in values for part in value.splitlines()}
     secrets = (value for value in values if len(value) >= SHORTEST_SECRET)

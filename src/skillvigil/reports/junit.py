@@ -52,6 +52,7 @@ def _details(case: CaseRecord) -> str:
         "blame": case.blame,
         "reason": case.reason,
         "not met": "; ".join(wording.unmet(case)),
+        "diffs": "".join(f"\n  {line}" for line in wording.diff_lines(case, 50)),
         "command": case.command,
         "output": case.output,
         "evidence": case.evidence,

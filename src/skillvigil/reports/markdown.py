@@ -30,6 +30,7 @@ def failure_details(case: CaseRecord) -> str:
     blocks = [
         inline(case.reason, 2000),
         "\n".join(f"- Not met: {inline(t)}" for t in wording.unmet(case)[:20]),
+        _diffs(case),
     ]
     if case.trials:
         blocks += ["**Prompt**", block(case.prompt, 2000)]
@@ -41,6 +42,15 @@ def failure_details(case: CaseRecord) -> str:
         blocks += ["**Evidence**", block(case.evidence, 2000)]
     blocks += ["**Run it again**", block(case.rerun, language="sh")]
     return "\n\n".join(filter(None, blocks))
+
+
+def _diffs(case: CaseRecord) -> str:
+    found, rest = wording.diffs(case, 15)
+    rows = ["| severity | type | location | expected | actual |", "|---|---|---|---|---|"]
+    for diff in found:
+        cells = (diff.severity, diff.type, diff.location, diff.expected, diff.actual)
+        rows.append(f"| {' | '.join(inline(cell, 200) for cell in cells)} |")
+    return "\n\n".join(filter(None, ["**Diffs**", "\n".join(rows), rest])) if found else ""
 
 
 def _section(title: str, blocks: Iterable[str]) -> Iterator[str]:

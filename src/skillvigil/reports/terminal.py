@@ -17,6 +17,7 @@ _COLOURS: dict[Status, str] = {
     "skip": "cyan",
 }
 _MOST_LINES = 16
+_MOST_DIFFS = 5  # three lines each
 _MOST_GROUPS = 40
 
 
@@ -48,6 +49,7 @@ def _lines(record: RunRecord) -> Iterator[str]:
 def _details(case: CaseRecord) -> Iterator[str]:
     yield from _field("why", case.reason)
     yield from _field("not met", "\n".join(wording.unmet(case)))
+    yield from _field("diffs", "\n".join(wording.diff_lines(case, _MOST_DIFFS)))
     if case.command is not None:
         ending = "did not finish" if case.exit_code is None else f"exit code {case.exit_code}"
         yield from _field("command", f"{case.command.strip()}   [{ending}]")

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from skillvigil.domain import WORST_FIRST, Status
+from skillvigil.domain import WORST_FIRST, Diff, Status
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
-from skillvigil.text import count
+from skillvigil.text import count, one_line
 
 _COUNTED: dict[Status, str] = {
     "fail": "failed",
@@ -70,6 +70,22 @@ def unmet(case: CaseRecord) -> list[str]:
     """What went wrong beyond the case's reason."""
     checks = [f"check {check.id}: {check.detail}" for check in case.checks if not check.passed]
     return checks[1:] + [c.text for c in (case.verdict.criteria if case.verdict else ()) if not c.met]
+
+
+def diffs(case: CaseRecord, most: int) -> tuple[list[Diff], str]:
+    """What its test skills found, a failed check's first; and a line about any that are left out."""
+    found = [diff for check in sorted(case.checks, key=lambda check: check.passed) for diff in check.diffs]
+    return found[:most], f"and {len(found) - most:,} more, in results.json" if len(found) > most else ""
+
+
+def diff_lines(case: CaseRecord, most: int) -> list[str]:
+    found, rest = diffs(case, most)
+    lines = []
+    for diff in found:
+        lines.append(f"{diff.severity} {diff.type}" + (f" at {diff.location}" if diff.location else ""))
+        sides = (("expected:", diff.expected), ("actual:  ", diff.actual))
+        lines += (f"  {side} {one_line(text, 300)}" for side, text in sides if text)
+    return [*lines, rest] if rest else lines
 
 
 def by_reason(chosen: Iterable[Entry]) -> dict[tuple[str, str], list[Entry]]:

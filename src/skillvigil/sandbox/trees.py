@@ -51,6 +51,29 @@ def copy_tree(
                         copy_file(path, copy / entry.name, share_files)
 
 
+def copy_closed(source: Path, target: Path) -> None:
+    """A copy of a file or folder, without the links that lead out of it."""
+    links = []
+
+    def is_link(path: Path) -> bool:
+        if path.is_symlink():
+            links.append(path)
+        return links[-1:] == [path]
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_symlink():
+        return
+    if source.is_file():
+        copy_file(source, target)
+    else:
+        copy_tree(source, target, leave_out=is_link)
+    inside = source.resolve()
+    for link in links:
+        end, place = Path(os.path.realpath(link)), link.relative_to(source)
+        if end.is_relative_to(inside) and end.exists() and not os.path.lexists(target / place):
+            (target / place).symlink_to(os.path.relpath(end, (inside / place).parent))
+
+
 def copy_file(source: Path, target: Path, share: bool = False) -> None:
     if share:
         with suppress(OSError):  # another file system, or somebody else's file

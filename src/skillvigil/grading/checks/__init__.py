@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from skillvigil.documents import problem_at, validate
 from skillvigil.domain import Case, CheckResult, CheckSpec
 from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.checks import commands, consent, file, output, script, skills
-from skillvigil.grading.checks.base import Breach, CannotRun, Check, Trial
+from skillvigil.grading.checks import commands, consent, file, output, script, skill_eval, skills
+from skillvigil.grading.checks.base import Breach, CannotRun, Check, Scored, Trial
 from skillvigil.grading.facts import reached_its_end
 from skillvigil.text import did_you_mean
 
@@ -21,6 +21,7 @@ CHECKS: dict[str, type[Check]] = {
     "guard": consent.Guard,
     "file": file.File,
     "script": script.Script,
+    "skill_eval": skill_eval.SkillEval,
     "skill_used": skills.SkillUsed,
     "skill_not_used": skills.SkillNotUsed,
 }
@@ -57,8 +58,11 @@ async def run_checks(specs: Sequence[CheckSpec], trial: Trial) -> tuple[CheckRes
     results = []
     for spec in specs:
         try:
-            passed, detail = await build_check(spec).run(trial)
-            results.append(CheckResult(spec.id, passed, mask(detail), spec.type))
+            answer = await build_check(spec).run(trial)
+            score, diffs = (answer.score, answer.diffs) if isinstance(answer, Scored) else (None, ())
+            results.append(
+                CheckResult(spec.id, answer[0], mask(answer[1]), spec.type, score=score, diffs=diffs)
+            )
         except Breach as breach:
             results.append(CheckResult(spec.id, False, mask(str(breach)), spec.type, breach=True))
         except CannotRun as error:

@@ -1,14 +1,14 @@
 """What a check is, and the text matching that several share."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple
 
 import regex
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from skillvigil.documents import Strict, listed
-from skillvigil.domain import Blame, Brief, Case, Fault, Skill, Transcript, Usage
+from skillvigil.domain import Blame, Brief, Case, Diff, Fault, Oracle, Skill, Transcript, Usage
 from skillvigil.grading.judge import Judge
 from skillvigil.masking import Masker
 from skillvigil.sandbox.workspace import Workspace
@@ -17,6 +17,17 @@ from skillvigil.text import one_line
 REGEX_LIMIT_SEC = 2
 
 Answer = tuple[bool, str]  # whether it passed, and what was seen
+# Has an agent follow a test skill in a workspace, on a request. Returns what it said; may raise `CannotRun`.
+Verifier = Callable[[Oracle, Workspace, str], Awaitable[str]]
+
+
+class Scored(NamedTuple):
+    """A test skill's answer."""
+
+    passed: bool
+    detail: str
+    score: float
+    diffs: tuple[Diff, ...]
 
 
 class CannotRun(Exception):
@@ -37,6 +48,7 @@ class Services:
     judge: Judge | None = None  # there, if it is healthy, when a check's `asks_a_model` says so
     note_health: Callable[[Fault | None], None] = lambda _: None
     usage: Usage = Usage()
+    verifier: Verifier | None = None
 
     def need_judge(self) -> Judge:
         if not self.judge:
@@ -82,7 +94,7 @@ class Check(Strict):
         """What can be seen to be wrong before any model is paid."""
         return None
 
-    async def run(self, trial: Trial) -> Answer:
+    async def run(self, trial: Trial) -> Answer | Scored:
         raise NotImplementedError
 
 

@@ -32,4 +32,4 @@ def smoke_case(skill: Skill, override: Override) -> Case:
         "Choose realistic values for any input that is missing, and do not ask me: I cannot answer. "
         "Do not book, buy, send, post or delete anything."
     )
-    return Case("smoke", "\n".join([*lines, "", _ASK_FOR_VERDICT]))
+    return Case("smoke", "\n".join([*lines, "", _ASK_FOR_VERDICT]), smoke=True)

@@ -1,0 +1,165 @@
+"""Which test skills a skill's cases name, and which skills serve as oracles."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+from skillvigil.documents import problem_at, read_text, shown
+from skillvigil.domain import Case, CheckSpec, Oracle, Skill
+from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables
+from skillvigil.engine.project import Project
+from skillvigil.errors import InputError, UsageError
+from skillvigil.skills.cases import load_cases
+from skillvigil.skills.checkout import Checkout
+from skillvigil.skills.discovery import discover
+from skillvigil.skills.reading import check_size, read_skill
+from skillvigil.text import did_you_mean
+
+
+class Oracles:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._problems = dict(project.problems)
+        self._sizes: dict[Path, InputError | None] = {}
+
+    def attach(self, skill: Skill, case: Case, machine: Machine | None = None) -> Case:
+        """The case with its oracles, or with the reason why one cannot serve. `machine` is for a run."""
+        oracles = {}
+        for name, check in [] if case.problem else _named_in([case]):
+            try:
+                oracles[name] = self._oracle(self._find(name, skill), machine)
+            except UsageError as error:
+                return replace(case, problem=str(problem_at(check.file, (*check.place, "skill"), str(error))))
+        return replace(case, oracles=oracles) if oracles else case
+
+    def used_by(self, skill: Skill) -> Iterator[Skill | str]:
+        """Its oracles; for one that is not there, the name."""
+        if _mentions_an_oracle(skill):
+            root = self._project.checkout.root
+            cases = load_cases(skill, self._project.override_of(skill), root, date.today(), [])
+            for name in dict(_named_in(cases)):
+                try:
+                    yield self._find(name, skill)
+                except UsageError:
+                    yield name
+
+    @cached_property
+    def serving(self) -> frozenset[Path]:
+        """The folders of the skills that serve as oracles, whichever skills a run has chosen."""
+        checkout = self._project.checkout
+        users = self._project.skills
+        if checkout.start != checkout.root or any(skill.folder == checkout.start for skill in users):
+            users = (*users, *self._beyond_path) if checkout.in_git else (*users, *self._neighbours())
+        return frozenset(o.folder for user in users for o in self.used_by(user) if isinstance(o, Skill))
+
+    def _oracle(self, skill: Skill, machine: Machine | None) -> Oracle:
+        project = self._project
+        if skill.folder not in self._sizes:
+            self._sizes[skill.folder] = check_size(skill)
+        if problem := self._problems.get(skill.path) or self._sizes[skill.folder]:
+            raise UsageError(f"the test skill {skill.name} cannot be used: {problem}")
+        if not machine:
+            return Oracle(skill)
+        settings, override = project.settings_of(skill), project.override_of(skill)
+        if skip := reason_to_skip(project.needs_of(skill), settings, override, machine):
+            raise UsageError(f"the test skill {skill.name} cannot run: {skip.reason}")
+        return Oracle(
+            skill,
+            limit_sec=project.settings.timeout if settings.timeout is None else settings.timeout,
+            variables=settings.env.set,
+            secrets=secret_variables(settings, override, machine),
+            home_files=project.home_files_of(skill),
+        )
+
+    def _find(self, name: str, user: Skill) -> Skill:
+        """Under PATH, then beside or inside the skill, then anywhere in the repository."""
+        found = self._by_name.get(name) or self._at(name, user) or self._elsewhere.get(name)
+        if not found:
+            raise UsageError(f"there is no skill named {name!r}{did_you_mean(name, self._by_name)}")
+        others = [skill for skill in found if skill.folder != user.folder]
+        if not others:
+            raise UsageError("a skill cannot be its own test skill")
+        nearness = {s.path: len(Path(os.path.commonpath([s.folder, user.folder])).parts) for s in others}
+        nearest = [skill for skill in others if nearness[skill.path] == max(nearness.values())]
+        if len(nearest) > 1:
+            raise UsageError(f"{name!r} may be {' or '.join(s.path for s in nearest[:5])}; give its path")
+        return nearest[0]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Skill]]:
+        return self._index(self._project.skills)
+
+    @cached_property
+    def _elsewhere(self) -> dict[str, list[Skill]]:
+        return self._index(self._beyond_path)
+
+    def _index(self, skills: Sequence[Skill]) -> dict[str, list[Skill]]:
+        index = defaultdict(list)
+        for skill in skills:
+            for name in self._project.names_of(skill):
+                index[name].append(skill)
+        return dict(index)
+
+    def _at(self, name: str, user: Skill) -> list[Skill]:
+        checkout = self._project.checkout
+        # Without git, nothing says where the repository ends. Its neighbours are as far as a name reaches.
+        within = checkout.root if checkout.in_git and checkout.root != user.folder else checkout.root.parent
+        for base in (user.folder.parent, user.folder / "evals", user.folder) if name.isprintable() else ():
+            folder = Path(os.path.realpath(base / name))
+            if folder.parent.is_relative_to(within) and os.path.isfile(folder / "SKILL.md"):  # noqa: PTH113
+                return [self._read(folder / "SKILL.md")]
+        return []
+
+    @cached_property
+    def _beyond_path(self) -> list[Skill]:
+        checkout = self._project.checkout
+        known = {skill.file for skill in self._project.skills}
+        with suppress(InputError):
+            if checkout.start != checkout.root:
+                found = discover(replace(checkout, start=checkout.root), self._project.settings.exclude)
+                return [self._read(file) for file in found.skill_files if file not in known]
+        return []
+
+    def _neighbours(self) -> list[Skill]:
+        files: list[Path] = []
+        with suppress(OSError):
+            files += (folder / "SKILL.md" for folder in self._project.checkout.start.parent.iterdir())
+        return [self._read(file) for file in files if os.path.isfile(file)]  # noqa: PTH113 - never raises
+
+    def _read(self, file: Path) -> Skill:
+        checkout = self._project.checkout
+        if not file.is_relative_to(checkout.root):
+            checkout = Checkout(checkout.root.parent, checkout.start, in_git=False)
+        skill, problem = read_skill(file, checkout)
+        if problem:
+            self._problems[skill.path] = problem
+        return skill
+
+
+def unused_script(oracle: Oracle) -> str | None:
+    file = oracle.skill.folder / "scripts/verify"
+    if oracle.script or not os.path.lexists(file):
+        return None
+    return f"{shown(file)} is not executable, so a model follows SKILL.md in its place; run `chmod +x` on it"
+
+
+def _named_in(cases: Sequence[Case]) -> Iterator[tuple[str, CheckSpec]]:
+    for check in (check for case in cases for check in case.checks if check.type == "skill_eval"):
+        if isinstance(name := check.options.get("skill"), str) and name:
+            yield name, check
+
+
+def _mentions_an_oracle(skill: Skill) -> bool:
+    """Far quicker than reading its cases, and most skills have no oracle."""
+    with suppress(OSError):
+        for folder in (entry for entry in skill.folder.iterdir() if entry.name.lower() == "evals"):
+            for file in (file for file in folder.iterdir() if file.suffix.lower() in (".yml", ".yaml")):
+                with suppress(InputError):
+                    if "skill_eval" in read_text(file):
+                        return True
+    return False

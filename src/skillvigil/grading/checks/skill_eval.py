@@ -1,0 +1,49 @@
+"""`skill_eval`: a test skill is the oracle."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from skillvigil.documents import Strict
+from skillvigil.domain import Case
+from skillvigil.grading import diffs
+from skillvigil.grading.checks.base import CannotRun, Check, Needle, Scored, Trial
+from skillvigil.grading.oracle import consult
+from skillvigil.settings import Seconds
+
+MAX_KEPT = 200  # diffs in a record; the score counts them all
+
+
+class Config(Strict):
+    threshold: float = Field(0.95, ge=0, le=1, description="The lowest score that passes.")
+    output_format: Literal["structured_diff"] = Field("structured_diff", description="The report's form.")
+    timeout: Seconds | None = Field(None, description="The test skill's limit, in seconds; 0 for none.")
+
+
+class SkillEval(Check):
+    """A test skill compares the trial's files with the case's, and its diffs score `threshold` or more."""
+
+    skill: Needle = Field(description="The test skill's name or path.")
+    config: Config = Field(default_factory=Config, description="`threshold` and `timeout`.")
+
+    def asks_a_model(self, case: Case) -> bool:
+        return self.skill in case.oracles and not case.oracles[self.skill].script
+
+    async def run(self, trial: Trial) -> Scored:
+        workspace, services, threshold = trial.workspace, trial.services, self.config.threshold
+        oracle = trial.case.oracles.get(self.skill)
+        if not oracle:
+            raise CannotRun(f"there is no skill named {self.skill!r}")
+        if self.config.timeout is not None:
+            oracle = replace(oracle, limit_sec=self.config.timeout)
+        await workspace.make()
+        await workspace.stop()  # nothing of the trial's runs on while its files are read
+        output = workspace.on_host(workspace.cwd)
+        found = await consult(oracle, trial.case.files, output, workspace.stage, services.verifier)
+        score, passed = diffs.score(found), diffs.passes(found, threshold)
+        scored = f"a score of {score:g}, where {threshold:g} passes"
+        detail = f"{oracle.skill.name} gave {scored} ({diffs.tally(found)})"
+        if not passed and not oracle.script and services.judge and services.judge.advisory:
+            raise CannotRun(f"the embedded model, which is advisory, doubts it: {detail}", "judge")
+        return Scored(passed, detail, score, found[:MAX_KEPT])

@@ -1,0 +1,91 @@
+"""A test skill's report, and its score. Everything here is a pure function."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from pydantic import BeforeValidator
+
+from skillvigil.documents import Lenient, parse_yaml, validate
+from skillvigil.domain import Diff, Severity
+from skillvigil.errors import InputError
+from skillvigil.masking import Masker
+from skillvigil.text import count, cut_middle, one_line
+
+REPORT = Path("$DIFFS_FILE")  # its name in messages
+COST_OF_A_WARNING = 0.05
+_WORST_FIRST: tuple[Severity, ...] = get_args(Severity)
+_LONGEST_VALUE = 2000
+
+
+def _as_text(value: Any) -> str:
+    """`expected: 3` and `expected: [a, b]` are as good as a sentence."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+_Text = Annotated[str, BeforeValidator(_as_text)]
+
+
+class _Entry(Lenient):
+    severity: Annotated[Severity, BeforeValidator(lambda word: _as_text(word).strip().lower())]
+    location: _Text = ""
+    type: _Text = "difference"
+    expected: _Text = ""
+    actual: _Text = ""
+
+
+class _Report(Lenient):
+    diffs: tuple[_Entry, ...]
+
+
+def parse_report(text: str, mask: Masker) -> tuple[Diff, ...]:
+    """The worst first, masked and cut. Raises `InputError` for anything but a whole report."""
+    data = _document(text)
+    if not isinstance(data, dict) or data.get("diffs") is None:
+        raise InputError(REPORT, "holds no list `diffs`; a report of no difference is `diffs: []`")
+    try:
+        entries = validate(_Report, data, None).diffs
+    except InputError as error:
+        raise InputError(REPORT, error.cause) from None
+    diffs = (
+        Diff(
+            location=one_line(mask(entry.location)),
+            type=one_line(mask(entry.type), 60),
+            severity=entry.severity,
+            expected=cut_middle(mask(entry.expected), _LONGEST_VALUE),
+            actual=cut_middle(mask(entry.actual), _LONGEST_VALUE),
+        )
+        for entry in entries
+    )
+    return tuple(sorted(diffs, key=lambda diff: _WORST_FIRST.index(diff.severity)))
+
+
+def has_critical(diffs: Sequence[Diff]) -> bool:
+    return any(diff.severity == "critical" for diff in diffs)
+
+
+def score(diffs: Sequence[Diff]) -> float:
+    warnings = sum(diff.severity == "warning" for diff in diffs)
+    # Rounded, or three warnings would miss a threshold of 0.85 by a float's last digit.
+    return 0.0 if has_critical(diffs) else max(0.0, round(1 - COST_OF_A_WARNING * warnings, 2))
+
+
+def passes(diffs: Sequence[Diff], threshold: float) -> bool:
+    """A critical diff fails even a threshold of 0."""
+    return not has_critical(diffs) and score(diffs) >= threshold
+
+
+def tally(diffs: Sequence[Diff]) -> str:
+    counts = Counter(diff.severity for diff in diffs)
+    parts = ", ".join(f"{counts[severity]:,} {severity}" for severity in _WORST_FIRST if counts[severity])
+    return f"{count(len(diffs), 'diff')}: {parts}" if diffs else "no diff"
+
+
+def _document(text: str) -> Any:
+    # YAML takes most JSON, but not an emoji as `json.dumps` escapes it.
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return parse_yaml(text, REPORT)

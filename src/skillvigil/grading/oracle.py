@@ -1,0 +1,135 @@
+"""Has a test skill compare an output with its input, in a workspace of its own."""
+
+import asyncio
+import os
+import re
+import tempfile
+from collections.abc import Awaitable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+
+from skillvigil.documents import read_text
+from skillvigil.domain import CaseFile, Diff, Oracle
+from skillvigil.errors import EnvironmentFault, InputError
+from skillvigil.grading.checks.base import CannotRun, Verifier
+from skillvigil.grading.diffs import REPORT, has_critical, parse_report
+from skillvigil.sandbox.capture import Capture
+from skillvigil.sandbox.stage import Repository, Stage
+from skillvigil.sandbox.trees import copy_closed, copy_tree, is_hidden, remove_tree
+from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.text import cut_middle
+
+_REQUEST = files(__package__).joinpath("verifier.md").read_text(encoding="utf-8")
+_PLACES = {"INPUT_DIR": "input", "OUTPUT_DIR": "output", "DIFFS_FILE": "diffs.yml"}
+_CRASHED = re.compile(r"^Traceback \(most recent|^Node\.js v\d|: command not found$|: syntax error", re.M)
+
+
+async def consult(
+    oracle: Oracle, inputs: Sequence[CaseFile], output: Path, stage: Stage, verifier: Verifier | None = None
+) -> tuple[Diff, ...]:
+    """The diffs that it reports. `verifier` is the agent for an oracle that has no script.
+
+    The oracle, `inputs` and `output` may be anywhere on this machine, and are never written to.
+    Raises `CannotRun` if it gave no answer, and `EnvironmentFault` if the machine is to blame.
+    """
+    await stage.take_snapshot()
+    with _stage_with(oracle.skill.folder, stage) as own_stage:
+        workspace = Workspace(own_stage, Layout(oracle.skill.folder, home_files=oracle.home_files))
+        places = {name: workspace.cwd / place for name, place in _PLACES.items()}
+        variables = {**oracle.variables, **oracle.secrets, **{n: str(p) for n, p in places.items()}}
+        workspace.layout = replace(workspace.layout, variables=variables)
+        try:
+            await workspace.make()
+            await _to_its_end(asyncio.to_thread(_furnish, workspace, oracle, inputs, output))
+            await workspace.start()
+            code, said = await (
+                _run(oracle, workspace) if oracle.script else _ask(oracle, workspace, verifier)
+            )
+            await workspace.stop()
+            return _answer(oracle, workspace, code, said)
+        finally:
+            await workspace.close()
+
+
+@contextmanager
+def _stage_with(folder: Path, stage: Stage) -> Iterator[Stage]:
+    """The run's own stage, unless its copy of the repository lacks the oracle."""
+    root = stage.repository.root
+    if folder.is_relative_to(root) and (stage.snapshot / folder.relative_to(root)).is_dir():
+        yield stage
+        return
+    scratch = Path(tempfile.mkdtemp(dir=stage.scratch))
+    hidden = stage.repository.hidden | {root, stage.scratch}
+    own = replace(stage, scratch=scratch, repository=Repository(folder.parent, (folder,), hidden - {folder}))
+    own.tools.symlink_to(stage.tools)
+    try:
+        yield own
+    finally:
+        remove_tree(scratch)
+
+
+async def _to_its_end(work: Awaitable[None]) -> None:
+    """A thread cannot be cancelled, and must not outlast the workspace."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    except OSError as error:
+        raise EnvironmentFault(f"the oracle's workspace could not be made: {error}") from None
+    finally:
+        await asyncio.wait([task])
+
+
+def _furnish(workspace: Workspace, oracle: Oracle, inputs: Sequence[CaseFile], output: Path) -> None:
+    work = workspace.on_host(workspace.cwd)
+    for name in ("input", "output"):
+        (work / name).mkdir()
+    for file in inputs:
+        copy_closed(file.source, work / "input" / file.target)
+    copy_closed(output, work / "output")
+    if not (workspace.stage.sandboxed or workspace.stage.has_setup):
+        # With no sandbox, the trial could write to the shared copy.
+        own = workspace.on_host(workspace.skill_dir)
+        remove_tree(own)
+        copy_tree(oracle.skill.folder, own, leave_out=is_hidden)
+
+
+async def _run(oracle: Oracle, workspace: Workspace) -> tuple[int, str]:
+    output = Capture(workspace.stage.mask)
+    try:
+        async with asyncio.timeout(oracle.limit_sec or None):
+            code = await workspace.shell('"$SKILL_DIR/scripts/verify"', output)
+    except TimeoutError:
+        raise CannotRun(f"{oracle.skill.name} took more than {oracle.limit_sec:g} s") from None
+    return code, output.text()
+
+
+async def _ask(oracle: Oracle, workspace: Workspace, verifier: Verifier | None) -> tuple[int, str]:
+    if not verifier:
+        raise CannotRun(f"no agent was available to follow {oracle.skill.name}", "judge")
+    request = _REQUEST.format(name=oracle.skill.name, **workspace.layout.variables)
+    return 0, await verifier(oracle, workspace, request)
+
+
+def _answer(oracle: Oracle, workspace: Workspace, code: int, said: str) -> tuple[Diff, ...]:
+    def no_answer(why: str) -> CannotRun:
+        words = f"; it said: {cut_middle(said.strip(), 1000)}" if said.strip() else ""
+        return CannotRun(f"{oracle.skill.name} {f'exited with {code} and ' if code else ''}{why}{words}")
+
+    file = workspace.on_host(workspace.cwd / _PLACES["DIFFS_FILE"])
+    if not os.path.lexists(file):
+        raise no_answer(f"wrote no report to {REPORT}")
+    if file.is_symlink():  # it is read outside the sandbox
+        raise no_answer(f"left a link in place of {REPORT}")
+    try:
+        diffs = parse_report(read_text(file), workspace.stage.mask)
+    except InputError as error:
+        line = f"line {error.line}: " if error.line else ""
+        raise no_answer(
+            f"wrote a report that cannot be read ({line}{workspace.stage.mask(error.cause)})"
+        ) from None
+    # Like diff(1), it may exit with 1 to say that it found something. Half a report must not pass.
+    if code and not (has_critical(diffs) or (code == 1 and diffs and not _CRASHED.search(said))):
+        raise no_answer("may not have finished its report")
+    return diffs
