@@ -16,6 +16,10 @@ FILE_NAMES = ("skillvigil.yml", "skillvigil.yaml")
 DEFAULT_MODEL = "gpt-5.5"
 
 
+class OpenAiUrl(str):
+    """An address from OPENAI_BASE_URL, which is no place for another maker's agent or key."""
+
+
 def web_address(url: str) -> str:
     parts = urlsplit(url)
     if (
@@ -90,6 +94,7 @@ class AgentSettings(Strict):
     model: str | None = Field(None, description="Its model, in place of the run's.")
     base_url: Url | None = Field(None, description="Its endpoint, in place of the run's.")
     key_env: Variable | None = Field(None, description="The variable that holds its key.")
+    command: str | None = Field(None, description="For `type: command`: the shell command that is the agent.")
 
 
 class Settings(Strict):

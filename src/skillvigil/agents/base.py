@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from skillvigil.agents.recorder import Recorder
+from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.domain import Skill
 from skillvigil.errors import Exit, SkillvigilError
 from skillvigil.llm import Model
@@ -13,8 +14,6 @@ from skillvigil.sandbox.workspace import Workspace
 
 MAX_TOOL_CALLS = 200
 
-# Opens a model by its name, its base URL and the variable that holds its key.
-Connect = Callable[[str, str | None, str], Awaitable[Model]]
 # Takes one message of the user's, and returns when the agent's turn is over.
 Say = Callable[[str], Awaitable[None]]
 
@@ -32,6 +31,8 @@ class AgentSpec:
     model: str
     base_url: str | None
     key_env: str
+    command: str = ""  # of a user's own agent
+    provider: str = "openai"  # codex's `model_provider`
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,18 @@ class Task:
     files: Sequence[str]
     today: str
     role: str = "agent"  # for `X-Skillvigil-Role`
+
+
+class Providers(Protocol):
+    """An agent's way to its model."""
+
+    environ: Mapping[str, str]
+
+    async def connect(self, name: str, base_url: str | None, key_env: str) -> Model:
+        """Opens a model by its name, its base URL and the variable that holds its key."""
+
+    def upstream(self, base_url: str, key_env: str) -> Upstream:
+        """For a program that makes its own requests."""
 
 
 class Agent(Protocol):

@@ -8,7 +8,7 @@ from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentSpec, Connect, Say, Task
+from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentSpec, Providers, Say, Task
 from skillvigil.agents.recorder import Recorder
 from skillvigil.domain import Message, ToolUse
 from skillvigil.llm import ChatMessage, Model, Request, Tool, ToolCall, check_health
@@ -31,8 +31,8 @@ TOOLS = (
 
 
 class Builtin:
-    def __init__(self, spec: AgentSpec, connect: Connect) -> None:
-        self._open = partial(connect, spec.model, spec.base_url, spec.key_env)
+    def __init__(self, spec: AgentSpec, providers: Providers) -> None:
+        self._open = partial(providers.connect, spec.model, spec.base_url, spec.key_env)
 
     async def check_health(self) -> None:
         await check_health(await self._open())

@@ -35,6 +35,13 @@ def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     return int(parts[1]), int(parts[2])
 
 
+def _base_url(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    from skillvigil.settings import OpenAiUrl
+
+    inherited = ctx.get_parameter_source("base_url") == click.core.ParameterSource.ENVIRONMENT
+    return OpenAiUrl(value) if value and inherited else value
+
+
 path = click.argument("path", default=".", type=click.Path(exists=True, path_type=Path))
 config = option("--config", type=FILE, help="Settings, in place of skillvigil.yml.")
 
@@ -65,7 +72,13 @@ models = group(
     option(
         "--judge-model", metavar="NAME", envvar="JUDGE_MODEL", help="Default: gpt-5.5, or the local model."
     ),
-    option("--base-url", metavar="URL", envvar="OPENAI_BASE_URL", help="An OpenAI-compatible endpoint."),
+    option(
+        "--base-url",
+        metavar="URL",
+        envvar="OPENAI_BASE_URL",
+        callback=_base_url,
+        help="An OpenAI-compatible endpoint.",
+    ),
     option("--judge-base-url", metavar="URL", help="The judge's endpoint. Default: --base-url."),
     option("--api", type=click.Choice(["auto", "chat", "responses"]), help="Which API. Default: auto."),
     option(

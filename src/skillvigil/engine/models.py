@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
+from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.grading.judge import Judge
 from skillvigil.llm import OPENAI_URL, Client, Endpoint, Model, ProviderError
 from skillvigil.masking import Masker
@@ -13,32 +14,40 @@ from skillvigil.settings import Settings, is_local
 class Models:
     def __init__(self, settings: Settings, environ: Mapping[str, str], stack: AsyncExitStack) -> None:
         self._settings = settings
-        self._environ = environ
+        self.environ = environ
         self._stack = stack
         self._clients: dict[Endpoint, Client] = {}
+        self._upstreams: dict[Endpoint, Upstream] = {}
         self._local: dict[str, Model] = {}
         self._loading = asyncio.Lock()
 
     async def connect(self, name: str, base_url: str | None, key_env: str) -> Model:
         if is_local(name):
             return await self._embedded(name)
-        key = self._environ.get(key_env, "").strip()
-        if not key and not base_url:
+        endpoint = self._endpoint(base_url or OPENAI_URL, key_env)
+        if not endpoint.key and not base_url:
             raise ProviderError(f"{key_env} is not set; set it, or use `--model local`", fatal=True)
-        if not (key.isascii() and key.isprintable()):
-            raise ProviderError(f"{key_env} holds characters that no key has", fatal=True)
-        settings = self._settings
-        endpoint = Endpoint(
-            base_url or OPENAI_URL, key, settings.api, settings.retries, settings.request_timeout
-        )
         if endpoint not in self._clients:
             self._clients[endpoint] = Client(endpoint)
             self._stack.push_async_callback(self._clients[endpoint].close)
         return self._clients[endpoint].model(name)
 
+    def upstream(self, base_url: str, key_env: str) -> Upstream:
+        endpoint = self._endpoint(base_url, key_env)
+        if endpoint not in self._upstreams:
+            self._upstreams[endpoint] = Upstream(endpoint)
+            self._stack.push_async_callback(self._upstreams[endpoint].close)
+        return self._upstreams[endpoint]
+
+    def _endpoint(self, base_url: str, key_env: str) -> Endpoint:
+        key, settings = self.environ.get(key_env, "").strip(), self._settings
+        if not (key.isascii() and key.isprintable()):
+            raise ProviderError(f"{key_env} holds characters that no key has", fatal=True)
+        return Endpoint(base_url, key, settings.api, settings.retries, settings.request_timeout)
+
     async def judge(self, mask: Masker) -> Judge:
         settings = self._settings
-        key_env = "JUDGE_API_KEY" if self._environ.get("JUDGE_API_KEY") else "OPENAI_API_KEY"
+        key_env = "JUDGE_API_KEY" if self.environ.get("JUDGE_API_KEY") else "OPENAI_API_KEY"
         model = await self.connect(settings.judge, settings.judge_base_url or settings.base_url, key_env)
         limit = settings.timeout if settings.judge_timeout is None else settings.judge_timeout
         return Judge(model, mask, limit, advisory=is_local(settings.judge))

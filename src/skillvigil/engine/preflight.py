@@ -18,7 +18,7 @@ from skillvigil.settings import Settings, is_local
 async def checked_agent(
     spec: AgentSpec, models: Models, mask: Masker, settings: Settings, breaker: Breaker
 ) -> Agent:
-    agent = TYPES[spec.type](spec, models.connect)
+    agent = TYPES[spec.type](spec, models)
     async with _watched(spec.name, mask, _limit(spec.model, settings), breaker):
         await agent.check_health()
     return agent

@@ -7,7 +7,7 @@ from pathlib import Path
 from skillvigil.domain import Oracle
 from skillvigil.engine.plan import Plan, Target
 from skillvigil.masking import SHORTEST_SECRET, Masker, values_in
-from skillvigil.sandbox.environment import own_secrets
+from skillvigil.sandbox.environment import other_agents_keys, own_secrets
 from skillvigil.sandbox.stage import Repository
 from skillvigil.skills.reading import files_in, outside_references
 
@@ -22,7 +22,7 @@ def masker_for(plan: Plan, environ: Mapping[str, str]) -> Masker:
         values.update(_values_in_file(source))
     values |= {part.strip() for value in values for part in value.splitlines()}
     secrets = (value for value in values if len(value) >= SHORTEST_SECRET)
-    return Masker([*own_secrets(plan.project.settings, environ), *secrets])
+    return Masker([*own_secrets(plan.project.settings, environ), *other_agents_keys(environ), *secrets])
 
 
 def _values_in_file(source: Path) -> Iterator[str]:

@@ -4,10 +4,12 @@ import asyncio
 import json
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import partial
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from skillvigil.llm import chat, responses
@@ -16,9 +18,14 @@ from skillvigil.llm.types import Model, ProviderError, Reply, Request
 from skillvigil.masking import Masker
 from skillvigil.text import one_line
 
+T = TypeVar("T")
+
 OPENAI_URL = "https://api.openai.com/v1"
 LONGEST_RETRY_WAIT = 120
-_SPENT_QUOTA = ("insufficient_quota", "billing_hard_limit_reached", "exceeded your current quota")
+_SPENT_QUOTA = (
+    *("insufficient_quota", "billing_hard_limit_reached", "exceeded your current quota"),
+    "credit balance is too low",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +41,20 @@ class Endpoint:
         if self.api == "auto":
             return urlsplit(self.base_url).hostname == urlsplit(OPENAI_URL).hostname
         return self.api == "responses"
+
+
+async def retried(send: Callable[[], Awaitable[T]], retries: int, throttle: Throttle) -> T:
+    attempt = 0
+    while True:
+        try:
+            async with throttle.slot():
+                return await send()
+        except ProviderError as error:
+            wait = error.retry_after or 0.5 * 2**attempt * random.uniform(0.75, 1)
+            if not error.transient or attempt >= retries or wait > LONGEST_RETRY_WAIT:
+                raise
+        attempt += 1
+        await asyncio.sleep(wait)
 
 
 class Client:
@@ -57,17 +78,7 @@ class Client:
         await self._sdk.close()
 
     async def complete(self, model: str, request: Request) -> Reply:
-        attempt = 0
-        while True:
-            try:
-                async with self._throttle.slot():
-                    return await self._send(model, request)
-            except ProviderError as error:
-                wait = error.retry_after or 0.5 * 2**attempt * random.uniform(0.75, 1)
-                if not error.transient or attempt >= self._endpoint.retries or wait > LONGEST_RETRY_WAIT:
-                    raise
-            attempt += 1
-            await asyncio.sleep(wait)
+        return await retried(partial(self._send, model, request), self._endpoint.retries, self._throttle)
 
     async def _send(self, model: str, request: Request) -> Reply:
         import openai
@@ -88,7 +99,7 @@ class Client:
             raise ProviderError(f"{model} gave no whole reply in {limit:g} s", transient=True) from None
         except openai.APIStatusError as error:
             text = self._mask(error.response.text)
-            raise _refusal(model, error.status_code, text, error.response.headers) from None
+            raise refusal(model, error.status_code, text, error.response.headers) from None
         except openai.APIError as error:
             host = urlsplit(self._endpoint.base_url).netloc.rpartition("@")[2]
             cause = self._mask(str(error.__cause__ or "") or str(error))
@@ -112,12 +123,12 @@ class _NamedModel:
         return await self.client.complete(self.name, request)
 
 
-def _refusal(model: str, status: int, body: str, headers: Mapping[str, str]) -> ProviderError:
+def refusal(model: str, status: int, body: str, headers: Mapping[str, str]) -> ProviderError:
     detail = body
     with suppress(ValueError, LookupError, TypeError):
         detail = str(json.loads(body)["error"]["message"])
     said = f"(HTTP {status}): {one_line(detail, 300)}"
-    if status in (401, 403):
+    if status in (401, 403) or "API_KEY_INVALID" in body:  # Google answers a dead key with 400
         return ProviderError(f"the key for {model} was rejected {said}", fatal=True, status=status)
     if status == 402 or any(sign in body for sign in _SPENT_QUOTA):
         return ProviderError(f"the quota for {model} is spent {said}", fatal=True, status=status)

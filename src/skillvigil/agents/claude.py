@@ -1,0 +1,105 @@
+"""Anthropic's Claude Code."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from skillvigil.agents.driver.cli import Cli, Package, Setup
+from skillvigil.agents.driver.stream import Json, Stream
+from skillvigil.agents.relay.apis import ANTHROPIC, usage_in
+
+_ALLOWED = "Bash,Skill,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Agent,ToolSearch"
+_BEARERS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+
+
+class ClaudeEvents(Stream):
+    def read(self, event: Json) -> bool:
+        match event["type"], event.get("subtype"):
+            case "system", "init":
+                self.session = event["session_id"] + ""
+            case "assistant", _:
+                # A sub-agent speaks to the agent, and the CLI puts its own errors in the agent's mouth.
+                to_user = not (event.get("parent_tool_use_id") or event.get("error"))
+                for block in event["message"]["content"]:
+                    self._block(block, to_user)
+            case "user", _:
+                content = event["message"]["content"]
+                for block in [] if isinstance(content, str) else content:
+                    if block["type"] == "tool_result":
+                        self._result(block, event.get("tool_use_result"))
+            case "result", subtype:
+                self.whole = True
+                self.usage += usage_in(event.get("usage") or {})
+                if event.get("is_error") or subtype != "success":  # an API failure has the subtype `success`
+                    self.failure = str(event.get("result") or event.get("errors") or subtype)
+            case _:
+                return False
+        return True
+
+    def _block(self, block: Json, to_user: bool) -> None:
+        if block["type"] == "text" and to_user:
+            self.said(block["text"])
+        elif block["type"] == "tool_use":
+            tool, args = block["name"], block["input"]
+            command = str(args.get("command", "")) if tool == "Bash" else None
+            self.tool_began(block["id"], tool, args, command, args.get("skill") if tool == "Skill" else None)
+
+    def _result(self, block: Json, details: Any) -> None:
+        key, content, failed = block["tool_use_id"], block.get("content") or "", bool(block.get("is_error"))
+        output = content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+        call, code = self.running(key), None
+        details = details if isinstance(details, dict) else {}
+        if call and call.command is not None:
+            if failed and (ending := re.match(r"Exit code (\d+)\n?", output)):
+                output, code = output[ending.end() :], int(ending[1])
+            elif not failed and not details.get("backgroundTaskId"):
+                code = 1 if details.get("returnCodeInterpretation") else 0  # such as grep's "no match"
+                if "stdout" in details:  # the model may have been shown only its start
+                    output = "\n".join(filter(None, (details["stdout"], details.get("stderr"))))
+        self.tool_ended(key, output, failed, code)
+
+
+class Claude(Cli):
+    package = Package("claude", "@anthropic-ai/claude-code", "2.1.358")
+    default_model = "claude-sonnet-5-6"
+    default_url = "https://api.anthropic.com"
+    url_variable = "ANTHROPIC_BASE_URL"
+    skills_folder = ".claude/skills"
+    events = ClaudeEvents
+    api = ANTHROPIC
+
+    def key_header(self) -> str | None:
+        headers = {"ANTHROPIC_AUTH_TOKEN": "authorization", "CLAUDE_CODE_OAUTH_TOKEN": None}
+        return headers.get(self.spec.key_env, self.api.key_header)
+
+    def files(self, setup: Setup) -> Mapping[str, str]:
+        # The check before a fetch asks Anthropic about the host, past the relay.
+        return {".claude/settings.json": json.dumps({"skipWebFetchPreflight": True})}
+
+    def variables(self, setup: Setup) -> Mapping[str, str]:
+        return {
+            self.spec.key_env if self.spec.key_env in _BEARERS else "ANTHROPIC_API_KEY": setup.key,
+            "ANTHROPIC_BASE_URL": setup.url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+            "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "2",
+            # Only the trial's own limit ends a command.
+            "BASH_DEFAULT_TIMEOUT_MS": "86400000",
+            "BASH_MAX_TIMEOUT_MS": "86400000",
+        }
+
+    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+        bare = ["--tools=", "--disable-slash-commands", f"--system-prompt={setup.instructions}"]
+        working = [f"--allowedTools={_ALLOWED}", f"--append-system-prompt={setup.instructions}"]
+        return [
+            *("-p", "--output-format", "stream-json", "--verbose", "--model", self.spec.model),
+            # Not the repository's own settings: its skills would shadow those under test.
+            *("--permission-mode", "dontAsk", "--setting-sources", "user", "--strict-mcp-config"),
+            *(bare if setup.bare else working),
+            *(["--resume", session] if session else []),
+        ]

@@ -1,0 +1,71 @@
+"""The skills of a trial, installed where a CLI looks for them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from skillvigil.agents.base import Task
+from skillvigil.domain import Skill
+from skillvigil.sandbox.workspace import Workspace
+
+
+class Shelf:
+    """Each is a link to the skill's place in the trial's repository, so `$SKILL_DIR` is the same folder."""
+
+    def __init__(self, task: Task, workspace: Workspace, under_home: str) -> None:
+        self.folder = workspace.home / under_home
+        self._task = task
+        self._workspace = workspace
+        self._links: dict[str, Skill] = {}
+        # The skill under test has first call on its name.
+        for skill in sorted(task.listed, key=lambda skill: skill.folder != workspace.layout.skill):
+            name = re.sub(r"[^\w.-]+", "-", skill.name).strip(".-")[:60] or "skill"
+            self._links[f"{name}-{len(self._links)}" if name in self._links else name] = skill
+
+    def install(self) -> None:
+        """Before any process of the trial starts, so no link on the way is the trial's."""
+        folder = self._workspace.on_host(self.folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, skill in self._links.items():
+            (folder / name).symlink_to(self._workspace.place_of(skill.folder))
+
+    def named(self, name: object) -> Skill | None:
+        name = str(name).strip().removeprefix("/")
+        return self._links.get(name) or next((s for s in self._task.listed if s.name == name), None)
+
+    def read_in(self, text: str) -> Skill | None:
+        """The skill whose SKILL.md a command or a tool's arguments name."""
+        for folder in re.findall(r"(?<![\w.-])([\w.-]+)[\"'}]{0,2}/(?i:skill\.md)", text):
+            by_place = (s for s in self._task.listed if self._place(s).name == folder)
+            if skill := self._links.get(folder) or next(by_place, None):
+                return skill
+        return None
+
+    def instructions(self) -> str:
+        """What the builtin agent is told too. It goes beside the CLI's own prompt, and not in the user's."""
+        return "\n".join(self._instructions())
+
+    def _instructions(self) -> Iterator[str]:
+        task = self._task
+        yield "Report what really happened. Never make up a result, and do not rewrite a skill's scripts."
+        yield (
+            f"The skills in {self.folder} are links. A skill's relative paths, and {{baseDir}}, "
+            "start at the real folder that its link leads to: run its files from there."
+        )
+        yield f"Today is {task.today}."
+        if skill := task.intended:
+            yield f"The user has the skill {skill.name} in mind."
+            yield f"Its instructions are in {self._place(skill) / skill.file.name}; that folder is $SKILL_DIR."
+        if task.files:
+            yield f"In your working folder: {', '.join(task.files)}"
+
+    def _place(self, skill: Skill) -> Path:
+        return self._workspace.place_of(skill.folder)
+
+
+def write_home(workspace: Workspace, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        file = workspace.on_host(workspace.home / name)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.unlink(missing_ok=True)
+        file.write_text(text, encoding="utf-8")

@@ -1,0 +1,93 @@
+"""The little that the relay knows of each provider's API."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from skillvigil.domain import Usage
+
+_HELLO = "Reply with OK."
+_MESSAGES = [{"role": "user", "content": _HELLO}]
+_LONGEST_EVENT = 16 * 1024**2
+
+# A stand-in key reaches only these: no files, no fine-tuning, no account.
+GENERATING = re.compile(
+    r"(/v1\w*)?/(responses(/compact)?|chat/completions|messages|models/[\w.@-]+:(streamG|g)enerateContent)"
+)
+COUNTING = re.compile(r"(/v1\w*)?/(messages/count_tokens|models/[\w.@-]+:countTokens)")
+
+
+@dataclass(frozen=True, slots=True)
+class Api:
+    key_header: str
+    greeting: Callable[[str], tuple[str, dict[str, Any]]]  # by model: the path and body of a health check
+    adds_version: bool = False  # its clients add `/v1` themselves
+
+    def root(self, base_url: str) -> str:
+        """A gateway's one address then serves every API, with or without its `/v1`."""
+        return re.sub(r"/v1(beta)?/?$", "", base_url) if self.adds_version else base_url
+
+
+RESPONSES = Api("authorization", lambda model: ("/responses", {"model": model, "input": _MESSAGES}))
+CHAT = Api("authorization", lambda model: ("/chat/completions", {"model": model, "messages": _MESSAGES}))
+ANTHROPIC = Api(
+    "x-api-key",
+    lambda model: ("/v1/messages", {"model": model, "max_tokens": 16, "messages": _MESSAGES}),
+    adds_version=True,
+)
+GEMINI = Api(
+    "x-goog-api-key",
+    lambda model: (
+        f"/v1beta/models/{model}:generateContent",
+        {"contents": [{"role": "user", "parts": [{"text": _HELLO}]}]},
+    ),
+    adds_version=True,
+)
+
+_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_INPUT_NAMES = (*_INPUT, "prompt_tokens", "promptTokenCount")
+_OUTPUT_NAMES = ("output_tokens", "completion_tokens", "candidatesTokenCount", "thoughtsTokenCount")
+
+
+def usage_in(counts: Any) -> Usage:
+    """Token counts, under any provider's names for them. Cached input counts as input."""
+    known = {name: n for name, n in counts.items() if isinstance(n, int) and n > 0}
+    return Usage(*(sum(known.get(name, 0) for name in names) for names in (_INPUT_NAMES, _OUTPUT_NAMES)))
+
+
+class Meter:
+    """Counts the tokens of one reply as it passes."""
+
+    def __init__(self, streamed: bool) -> None:
+        self._streamed = streamed
+        self._held = bytearray()
+        self._usage = Usage()
+
+    def feed(self, data: bytes) -> None:
+        self._held += data
+        if self._streamed and b"\n" in data:
+            *lines, self._held = self._held.split(b"\n")
+            for line in lines:
+                self._read(line)
+        if len(self._held) > _LONGEST_EVENT:
+            self._held.clear()
+
+    def total(self) -> Usage:
+        self._read(self._held)
+        return self._usage
+
+    def _read(self, line: bytearray) -> None:
+        if b'"usage' not in line:
+            return
+        with suppress(ValueError, AttributeError, RecursionError):
+            event = json.loads(line.removeprefix(b"data:"))
+            holder = event.get("response") or event.get("message") or event
+            seen = usage_in(holder.get("usage") or holder.get("usageMetadata"))
+            # A stream repeats its counts as they grow.
+            self._usage = Usage(
+                max(seen.input_tokens, self._usage.input_tokens),
+                max(seen.output_tokens, self._usage.output_tokens),
+            )

@@ -1,0 +1,186 @@
+"""The trial's side of the relay: a port on loopback and a stand-in key, both gone when the trial ends."""
+
+import asyncio
+import json
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+import h11
+
+from skillvigil.agents.relay.apis import COUNTING, GENERATING, Meter
+from skillvigil.agents.relay.upstream import Refused, Upstream
+from skillvigil.domain import Usage
+from skillvigil.errors import EnvironmentFault
+from skillvigil.llm import ProviderError
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+MAX_REQUEST = 64 * 1024**2
+_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
+_NOT_PASSED = {
+    *_KEY_HEADERS,
+    *("host", "connection", "keep-alive", "content-length", "transfer-encoding", "te", "upgrade", "expect"),
+    *("accept-encoding", "proxy-authorization", "set-cookie"),
+}
+
+
+class Relay:
+    def __init__(self, upstream: Upstream, model: str, role: str, give_up: Callable[[Exception], None]) -> None:
+        """`give_up` hears of a provider's failure that no CLI could get past."""
+        self.key = f"skillvigil-stand-in-{secrets.token_hex(16)}"
+        self.url = ""
+        self.usage = Usage()
+        self.last_request = b""
+        self.last_failure: ProviderError | None = None  # unless a good reply came after it
+        self._upstream = upstream
+        self._model = model
+        self._role = role
+        self._give_up = give_up
+        self._serving: set[asyncio.Task[None]] = set()
+        self._in_flight = 0
+        self._busy_since = self._busy = 0.0
+
+    @asynccontextmanager
+    async def listening(self) -> AsyncIterator[None]:
+        try:
+            server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
+        except OSError as error:
+            raise EnvironmentFault(f"the relay cannot listen on loopback: {error}") from None
+        self.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        try:
+            yield
+        finally:
+            server.close()
+            for task in self._serving:
+                task.cancel()
+            await asyncio.gather(*self._serving, return_exceptions=True)
+
+    def idle_clock(self) -> float:
+        """Seconds, on a clock that stands still while the model is at work."""
+        return (self._busy_since if self._in_flight else time.monotonic()) - self._busy
+
+    @contextmanager
+    def _waiting_for_the_model(self) -> Iterator[None]:
+        if not self._in_flight:
+            self._busy_since = time.monotonic()
+        self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            if not self._in_flight:
+                self._busy += time.monotonic() - self._busy_since
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.create_task(self._serve(_Caller(reader, writer)))
+        self._serving.add(task)
+        task.add_done_callback(self._serving.discard)
+        task.add_done_callback(lambda _: writer.close())
+
+    async def _serve(self, caller: "_Caller") -> None:
+        with suppress(OSError, UnicodeError, h11.ProtocolError):
+            request = await caller.next_event()
+            if not isinstance(request, h11.Request):
+                return
+            headers = {name.decode(): value.decode("ascii") for name, value in request.headers}
+            target = request.target.decode()
+            path = target.partition("?")[0]
+            body = await caller.body()
+            signed = [name for name in _KEY_HEADERS if self._is_the_key(headers.get(name, ""))]
+            if "upgrade" in headers:  # codex then falls back from a WebSocket at once
+                await caller.refuse(426, "the relay speaks plain HTTP")
+            elif request.method != b"POST" or not (GENERATING.fullmatch(path) or COUNTING.fullmatch(path)):
+                await caller.refuse(404, "the relay passes on model requests only")
+            elif not signed:
+                await caller.refuse(401, "that is not this trial's key")
+            elif body is None:
+                await caller.refuse(413, f"the request is past the limit of {MAX_REQUEST >> 20} MiB")
+            else:
+                passed = {name: value for name, value in headers.items() if name not in _NOT_PASSED}
+                with self._waiting_for_the_model():
+                    await self._forward(caller, target, passed, signed, body)
+
+    def _is_the_key(self, value: str) -> bool:
+        return secrets.compare_digest(value.rpartition(" ")[2], self.key)
+
+    async def _forward(
+        self, caller: "_Caller", target: str, headers: dict[str, str], signed: list[str], body: bytes
+    ) -> None:
+        matters = bool(GENERATING.fullmatch(target.partition("?")[0]))
+        if matters:
+            self.last_request = body
+        try:
+            response = await self._upstream.post(target, headers, signed, body, self._model, self._role)
+        except ProviderError as error:
+            if matters:
+                self.last_failure = error
+            if isinstance(error, Refused):
+                return await caller.answer(error.status or 502, error.body)
+            if matters:
+                self._give_up(error)
+            return await caller.refuse(error.status or 502, str(error))
+        if matters:
+            self.last_failure = None
+        return await self._pass_back(response, caller, matters)
+
+    async def _pass_back(self, response: "Response", caller: "_Caller", metered: bool) -> None:
+        import httpx2
+
+        meter = Meter(streamed="event-stream" in response.headers.get("content-type", ""))
+        headers = [
+            (name, self._upstream.mask(value))
+            for name, value in response.headers.items()
+            if name not in _NOT_PASSED and name != "content-encoding" and value.isascii()
+        ]
+        try:
+            await caller.begin(response.status_code, headers)
+            async for data in response.aiter_bytes():
+                meter.feed(data)
+                await caller.send(h11.Data(data))
+            await caller.send(h11.EndOfMessage())
+        except httpx2.HTTPError as error:  # the CLI sees the reply break off, and may ask again
+            self.last_failure = self._upstream.unreachable(error)
+        finally:
+            self.usage += meter.total() if metered else Usage()
+            await response.aclose()
+
+
+class _Caller:
+    """One connection, for one request."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._http = h11.Connection(h11.SERVER)
+
+    async def next_event(self) -> object:
+        while (event := self._http.next_event()) is h11.NEED_DATA:
+            self._http.receive_data(await self._reader.read(256 * 1024))
+        return event
+
+    async def body(self) -> bytes | None:
+        body = bytearray()
+        while isinstance(event := await self.next_event(), h11.Data):
+            body += event.data
+            if len(body) > MAX_REQUEST:
+                return None
+        return bytes(body)
+
+    async def send(self, event: h11.Event) -> None:
+        self._writer.write(self._http.send(event) or b"")
+        await self._writer.drain()
+
+    async def begin(self, status: int, headers: list[tuple[str, str]]) -> None:
+        await self.send(h11.Response(status_code=status, headers=[*headers, ("connection", "close")]))
+
+    async def answer(self, status: int, body: str) -> None:
+        await self.begin(status, [("content-type", "application/json")])
+        await self.send(h11.Data(body.encode()))
+        await self.send(h11.EndOfMessage())
+
+    async def refuse(self, status: int, reason: str) -> None:
+        await self.answer(status, json.dumps({"error": {"message": reason}}))

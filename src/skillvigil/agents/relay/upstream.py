@@ -1,0 +1,99 @@
+"""The provider's side of the relay. Only here does the real key go into a request."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from skillvigil.agents.relay.apis import Api
+from skillvigil.llm import Endpoint, ProviderError
+from skillvigil.llm.client import refusal, retried
+from skillvigil.llm.throttle import Throttle
+from skillvigil.masking import Masker
+from skillvigil.text import one_line
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+
+class Refused(ProviderError):
+    """A refusal of one request, which a CLI may get past: by compacting its context, or with another model."""
+
+    def __init__(self, error: ProviderError, body: str) -> None:
+        super().__init__(str(error), fatal=error.fatal, status=error.status)
+        self.body = body
+
+
+class Upstream:
+    """One connection pool for one endpoint, shared by all trials."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        import httpx2
+
+        self._endpoint = endpoint
+        self._base = urlsplit(endpoint.base_url)
+        self._throttle = Throttle()
+        self.mask = Masker([endpoint.key] if len(endpoint.key) > 3 else [])
+        self._http = httpx2.AsyncClient(
+            timeout=httpx2.Timeout(endpoint.request_timeout, connect=min(20, endpoint.request_timeout)),
+            limits=httpx2.Limits(max_connections=None),
+        )
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self._endpoint.key)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def check_health(self, api: Api, model: str, key_header: str) -> None:
+        path, body = api.greeting(model)
+        headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
+        try:
+            response = await self.post(path, headers, [key_header], json.dumps(body).encode(), model, "health")
+            await asyncio.shield(response.aclose())
+        except Refused as error:
+            # The provider is there. It may not know the model by a name that the CLI will translate.
+            if error.status == 403:
+                raise
+
+    async def post(
+        self, target: str, headers: Mapping[str, str], key_headers: list[str], body: bytes, model: str, role: str
+    ) -> "Response":
+        """A good reply, still to be read and closed, or `ProviderError` once retries are spent."""
+        path, _, query = target.partition("?")
+        url = self._base._replace(
+            path=self._base.path.rstrip("/") + path, query="&".join(filter(None, (self._base.query, query)))
+        )
+        key = self._endpoint.key or "none"
+        signed = {name: f"Bearer {key}" if name == "authorization" else key for name in key_headers}
+        headers = {**headers, **signed, "x-skillvigil-role": role}
+        send = partial(self._send, url.geturl(), headers, body, model)
+        return await retried(send, self._endpoint.retries, self._throttle)
+
+    async def _send(self, url: str, headers: Mapping[str, str], body: bytes, model: str) -> "Response":
+        import httpx2
+
+        try:
+            request = self._http.build_request("POST", url, headers=headers, content=body)
+            response = await self._http.send(request, stream=True)
+            if response.is_success:
+                return response
+            try:
+                await response.aread()
+            finally:
+                with suppress(httpx2.HTTPError):
+                    await response.aclose()
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise self.unreachable(error) from None
+        text = self.mask(response.text)
+        refused = refusal(model, response.status_code, text, response.headers)
+        ends_the_run = refused.fatal and refused.status not in (403, 404)
+        raise refused if refused.transient or ends_the_run else Refused(refused, text)
+
+    def unreachable(self, error: Exception) -> ProviderError:
+        cause = one_line(self.mask(str(error) or type(error).__name__))
+        return ProviderError(f"cannot reach {self._base.netloc.rpartition('@')[2]}: {cause}", transient=True)

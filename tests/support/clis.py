@@ -1,0 +1,117 @@
+"""The real agent CLIs, driven by the same scripts as the builtin agent.
+
+    repo.run("--agent", use_cli(repo, "codex"))
+
+`bash(...)` and `load(...)` become each CLI's own tools, and a request reads as it does from the builtin agent.
+"""
+
+import io
+import itertools
+import json
+import re
+import time
+from functools import cached_property
+
+import pytest
+
+from skillvigil.agents import PACKAGES
+from support.model import Asked, Call, Http, ScriptedModel, _Handler
+from support.repo import KEY, PROJECT
+from support.wires import Anthropic, Gemini, wire_of
+
+TOOLS = PROJECT / ".tools"
+_CLI_S_OWN = re.compile(r"\s*<(system-reminder|environment_context|session_context|system_reminder)")
+_AROUND_OUTPUT = re.compile(r"\AChunk ID: .*?\nOutput:\n", re.DOTALL)
+_numbers = itertools.count()
+
+
+def use_cli(repo, name):
+    """Puts an agent's CLI on the repository's PATH, with the scripted model as its provider."""
+    if name not in PACKAGES:
+        return name
+    programs = TOOLS / "agents" / name / "node_modules/.bin"
+    if not (programs / PACKAGES[name].program).exists():
+        pytest.skip(f"{name} is not installed; run `make .tools/agents/{name}`")
+    repo.env["PATH"] = f"{programs}:{repo.env['PATH']}"
+    url = repo.env["OPENAI_BASE_URL"]
+    repo.env |= {
+        "claude": {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url},
+        "gemini": {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url},
+    }.get(name, {})
+    return name
+
+
+class AskedByCli(Asked):
+    @cached_property
+    def tools(self):
+        return wire_of(self.path).tools(self.body)
+
+    @cached_property
+    def messages(self):
+        """All that the CLI itself wrote comes first, as one system message."""
+        system, rest = [], []
+        for message in wire_of(self.path).messages(self.body):
+            role, text = message["role"], message["content"]
+            if role == "system" or (role == "user" and _CLI_S_OWN.match(text)):
+                system.append(text)
+            elif role == "user" and text.startswith("Base directory for this skill"):
+                rest[-1]["content"] = text
+            else:
+                rest.append({"role": role, "content": _AROUND_OUTPUT.sub("", text)})
+        return [{"role": "system", "content": "\n".join(system)}, *rest]
+
+    def in_its_own_tools(self, call):
+        if call.name == "load_skill":
+            name = call.arguments["name"]
+            loaders = {"Skill": {"skill": name}}
+            call = Call("bash", {"command": f"cat ~/.agents/skills/{name}/SKILL.md"})
+            if tool := next((tool for tool in self.tools if tool in loaders), None):
+                return tool, loaders[tool]
+        if call.name == "bash":
+            command = call.arguments["command"]
+            shells = {
+                "exec_command": {"cmd": command, "yield_time_ms": 30_000},
+                "Bash": {"command": command},
+            }
+            return next((tool, shells[tool]) for tool in self.tools if tool in shells)
+        return call.name, call.arguments
+
+
+class ModelForAnyAgent(ScriptedModel):
+    """Also streams, in the APIs of OpenAI, Anthropic and Google."""
+
+    def __init__(self):
+        super().__init__()
+        self._server.RequestHandlerClass = _StreamingHandler
+
+
+class _StreamingHandler(_Handler):
+    def do_POST(self):
+        data = self.rfile.read(int(self.headers["Content-Length"]))
+        body, wire = json.loads(data), wire_of(self.path)
+        if body.get("stream") or wire in (Anthropic, Gemini, None):
+            return self._stream(body, wire)
+        connection, self.rfile = self.rfile, io.BytesIO(data)
+        try:
+            return super().do_POST()
+        finally:
+            self.rfile = connection
+
+    def _stream(self, body, wire):
+        model, reply = self.server.model, Http(404)
+        if wire:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            asked = AskedByCli(self.path, headers, body, time.monotonic())
+            model.requests.append(asked)
+            reply = getattr(model, asked.role)
+            reply = reply(asked) if callable(reply) else reply
+        if not isinstance(reply, Http):
+            call = asked.in_its_own_tools(reply) if isinstance(reply, Call) else None
+            events = wire.reply(reply if isinstance(reply, str) else reply.text, call, next(_numbers))
+            reply = Http(200, events, {"Content-Type": "text/event-stream"})
+        data = reply.body.encode()
+        self.send_response(reply.status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **reply.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
