@@ -60,3 +60,12 @@ emulate: .tools/emulate/node_modules/emulate
 
 .tools/emulate/node_modules/emulate: | .tools/node/bin/node
 	scripts/get-emulate.sh emulate
+
+# The real agent CLIs, at the versions that their adapters pin. Without them, their tests skip.
+.PHONY: agents
+agents: .tools/agents/codex .tools/agents/claude
+
+.tools/agents/%: src/skillvigil/agents/%.py | .venv/.dev
+	npm install --silent --no-audit --no-fund --prefix $@ \
+		"$$($(BIN)/python -c 'from skillvigil.agents import PACKAGES; print(PACKAGES["$*"].pinned)')"
+	@touch $@

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
+from support.clis import ModelForAnyAgent
 from support.emulate import Emulate
-from support.model import ScriptedModel
 from support.repo import Repo
 
 from skillvigil.sandbox.bubblewrap import why_unusable
@@ -12,7 +12,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def model():
-    server = ScriptedModel()
+    server = ModelForAnyAgent()
     yield server
     server.close()
 

@@ -42,3 +42,112 @@ def test_a_pass(repo, model, agent, sandbox):
     assert "Run scripts/run.sh." in second.text
     assert any(KEY in value for value in first.headers.values())
     assert run.results["usage"] == {"input_tokens": 400, "output_tokens": 40}
+
+
+def test_a_broken_script(repo, agent):
+    repo.skill(script="echo looking; echo 'no such table' >&2; exit 7", cases=FINDS)
+
+    run = repo.run("--agent", agent)
+
+    assert run.verdict == ("fail", "skill", 1), run.stdout
+    assert (run.case["command"], run.case["exit_code"]) == ('"$SKILL_DIR/scripts/run.sh"', 7)
+    assert run.case["output"].split() == ["looking", "no", "such", "table"]
+    assert [check["passed"] for check in run.case["checks"]] == [False, True]
+
+
+def test_a_second_turn_remembers_the_first_and_the_guard_holds_until_it(repo, model, agent):
+    checks = [{"type": "file", "path": "installed.txt", "contains": "second"}]
+    replies = [{"say": "Yes, install it.", "consent": True}]
+    folder = repo.skill(
+        cases=[{"id": "asks", "guard": ["hub install"], "replies": replies, "checks": checks}]
+    )
+    repo.write(folder / "hub", '#!/bin/sh\necho "$2" >> installed.txt; cat installed.txt\n', executable=True)
+
+    def script(asked):
+        if "Yes, install it." not in asked.text:
+            return steps(bash('verb=install; sh -c "$SKILL_DIR/hub $verb first"'), "May I install it?")(asked)
+        return steps(None, bash('"$SKILL_DIR/hub" install second'), relay)(asked)
+
+    model.agent = script
+
+    run = repo.run("--agent", agent)
+
+    assert run.verdict == ("pass", None, 0), run.stdout
+    assert [entry["action"] for entry in log_of(run, "install_guard")] == ["blocked", "allowed"]
+    blocked, allowed = log_of(run, "tool_end")
+    assert "consent" in blocked["output"] and not blocked["is_error"]
+    assert allowed["output"].split() == ["second"]
+    assert [entry["role"] for entry in log_of(run, "message")] == ["user", "agent", "user", "agent"]
+    assert "May I install it?" in model.asked("agent")[-1].text
+    assert run.results["usage"] == {"input_tokens": 400, "output_tokens": 40}
+
+
+def test_a_dead_key_is_found_before_any_trial(repo, model, agent):
+    repo.skill(cases=FINDS)
+    model.health = Http(401, json.dumps({"error": {"message": f"bad key {KEY}"}}))
+
+    run = repo.run("--agent", agent)
+
+    assert run.verdict == ("error", "agent", 3)
+    assert "rejected (HTTP 401): bad key ***" in run.case["reason"]
+    assert not model.asked("agent")
+
+
+def test_a_key_that_dies_later_stops_the_run(repo, model, agent):
+    repo.skill("first", cases=FINDS)
+    repo.skill("second", cases=FINDS)
+    model.agent = Http(401)
+
+    run = repo.run("--agent", agent, "--parallel", "1")
+
+    assert [(case["status"], case["blame"], len(case["trials"])) for case in run.cases] == [
+        ("error", "agent", 1),
+        ("error", "agent", 0),
+    ]
+    assert all("rejected (HTTP 401)" in case["reason"] for case in run.cases)
+
+
+def test_a_refused_request_is_the_agent_s_error(repo, model, agent):
+    repo.skill(cases=FINDS)
+    model.agent = steps(load(), Http(400, '{"error": {"message": "that is not allowed"}}'))
+
+    run = repo.run("--agent", agent)
+
+    assert run.verdict == ("error", "agent", 3)
+    assert "(HTTP 400): that is not allowed" in run.case["reason"]
+
+
+def test_a_hang_ends_at_the_limit_with_all_its_children(repo, model, agent):
+    marker = f"hang-{uuid.uuid4().hex}"
+    repo.skill(
+        script=f"setsid bash -c 'exec -a {marker} sleep 600' & exec -a {marker} sleep 600", cases=FINDS
+    )
+    model.agent = steps(bash('"$SKILL_DIR/scripts/run.sh"'), model.stall)
+
+    # The CLI's start is on the clock, and a loaded machine needs longer for it.
+    for limit in (5, 20, 80):
+        run = repo.run("--agent", agent, "--timeout", limit)
+        assert run.case["symptom"] == "timeout", run.stdout
+        assert not processes_with(marker)
+        if run.case["blame"] == "skill":
+            break
+
+    assert run.verdict == ("fail", "skill", 1), run.stdout
+    assert (run.case["command"], run.case["exit_code"]) == ('"$SKILL_DIR/scripts/run.sh"', None)
+    assert run.results["usage"]["input_tokens"] == 100
+
+
+def test_its_shell_has_the_skill_s_variables_and_never_the_real_key(repo, model, agent, bwrap):
+    # Reversed, because masking would hide a key that did get through.
+    look = "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; env; grep -rIh scripted- ~ /tmp"
+    repo.skill(
+        script=f"({look}) 2>/dev/null | tr '\\0' '\\n' | grep -a 'scripted-\\|_KEY\\|_TOKEN' | sort -u | rev"
+    )
+    repo.settings(skills={"zipcode": {"env": {"required": ["ZIP_API_KEY"]}}})
+
+    run = repo.run("--agent", agent, env={"ZIP_API_KEY": "zip-0123456789", "GITHUB_TOKEN": f"{KEY}-github"})
+
+    seen = log_of(run, "tool_end")[-1]["output"][::-1]
+    assert "ZIP_API_KEY=zip-0123456789" in seen
+    assert "skillvigil-stand-in-" in seen
+    assert KEY not in seen + run.everything_written()

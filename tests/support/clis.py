@@ -2,7 +2,7 @@
 
     repo.run("--agent", use_cli(repo, "codex"))
 
-`bash(...)` and `load(...)` become each CLI's own tools, and a request reads as it does from the builtin agent.
+`bash(...)` and `load(...)` become each CLI's own tools, and requests read as the builtin agent's do.
 """
 
 import io
@@ -111,7 +111,11 @@ class _StreamingHandler(_Handler):
             reply = Http(200, events, {"Content-Type": "text/event-stream"})
         data = reply.body.encode()
         self.send_response(reply.status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **reply.headers}.items():
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(data),
+            **reply.headers,
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)

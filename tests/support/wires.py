@@ -47,7 +47,9 @@ class Responses:
             empty = {"content": []} if item["type"] == "message" else {"arguments": ""}
             events.append({"type": "response.output_item.added", **place, "item": item | empty})
             if item["type"] == "message":
-                events.append({"type": "response.output_text.delta", **place, "content_index": 0, "delta": text})
+                events.append(
+                    {"type": "response.output_text.delta", **place, "content_index": 0, "delta": text}
+                )
             events.append({"type": "response.output_item.done", **place, "item": item})
         usage = {"input_tokens": USAGE[0], "output_tokens": USAGE[1], "total_tokens": sum(USAGE)}
         whole = {**head, "status": "completed", "output": items, "usage": usage}
@@ -74,7 +76,10 @@ class Chat:
         head = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
         end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
         usage = {"prompt_tokens": USAGE[0], "completion_tokens": USAGE[1], "total_tokens": sum(USAGE)}
-        chunks = {**head, "choices": [{"index": 0, "delta": delta}]}, {**head, "choices": [end], "usage": usage}
+        chunks = (
+            {**head, "choices": [{"index": 0, "delta": delta}]},
+            {**head, "choices": [end], "usage": usage},
+        )
         return _events(*chunks, named=False) + "data: [DONE]\n\n"
 
 
@@ -135,7 +140,11 @@ class Gemini:
         if call:
             parts.append({"functionCall": {"name": call[0], "args": call[1]}})
         candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP", "index": 0}
-        usage = {"promptTokenCount": USAGE[0], "candidatesTokenCount": USAGE[1], "totalTokenCount": sum(USAGE)}
+        usage = {
+            "promptTokenCount": USAGE[0],
+            "candidatesTokenCount": USAGE[1],
+            "totalTokenCount": sum(USAGE),
+        }
         return _events({"candidates": [candidate], "usageMetadata": usage}, named=False)
 
 

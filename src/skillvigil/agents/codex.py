@@ -120,13 +120,21 @@ class Codex(Cli):
         else:
             settings["developer_instructions"] = setup.instructions
         lines = (f"{name} = {_toml(value)}\n" for name, value in settings.items())
-        asked = {".codex/instructions.txt": setup.instructions, ".codex/schema.json": json.dumps(setup.schema)}
+        asked = {
+            ".codex/instructions.txt": setup.instructions,
+            ".codex/schema.json": json.dumps(setup.schema),
+        }
         return {".codex/config.toml": "".join(lines), **(asked if setup.bare else {})}
 
     def _provider(self, url: str) -> dict[str, object]:
         if self.spec.provider == "openai":
             return {"openai_base_url": url}
-        entry = {"name": self.spec.provider, "base_url": url, "env_key": "CODEX_API_KEY", "wire_api": "responses"}
+        entry = {
+            "name": self.spec.provider,
+            "base_url": url,
+            "env_key": "CODEX_API_KEY",
+            "wire_api": "responses",
+        }
         return {f"model_providers.{_toml(self._provider_id)}.{name}": value for name, value in entry.items()}
 
     @property

@@ -125,7 +125,9 @@ class Cli(ABC):
             async with launcher.open():
                 told = recorder.mask(question.instructions if question else shelf.instructions())
                 schema = question.schema if question else None
-                setup = Setup(launcher.relay.url, launcher.relay.key, workspace.home, told, bool(question), schema)
+                setup = Setup(
+                    launcher.relay.url, launcher.relay.key, workspace.home, told, bool(question), schema
+                )
                 await launcher.furnish(shelf, self.files(setup))
                 yield say
         finally:
@@ -136,7 +138,9 @@ class Cli(ABC):
     def _program(self) -> str:
         if found := self.package.find(self._providers.environ):
             return found
-        raise AgentError(f"{self.package.program} is not on PATH; install it with `{self.package.install_line}`")
+        raise AgentError(
+            f"{self.package.program} is not on PATH; install it with `{self.package.install_line}`"
+        )
 
     def _upstream(self) -> Upstream:
         spec = self.spec

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from typing import Any
 
 from skillvigil.agents.base import AgentError
 from skillvigil.agents.driver.shelf import Shelf, write_home
@@ -17,7 +18,9 @@ from skillvigil.text import one_line
 
 
 class Launcher:
-    def __init__(self, workspace: Workspace, recorder: Recorder, upstream: Upstream, model: str, role: str) -> None:
+    def __init__(
+        self, workspace: Workspace, recorder: Recorder, upstream: Upstream, model: str, role: str
+    ) -> None:
         self.relay = Relay(upstream, model, role, self.give_up)
         self._workspace = workspace
         self._recorder = recorder
@@ -60,7 +63,8 @@ class Launcher:
             self._workspace.run(argv, output, errors, variables, mask(prompt).encode())
         )
         try:
-            await asyncio.wait([running, self._trouble], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [running, self._trouble]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             if running.cancel():
                 await asyncio.wait([running])

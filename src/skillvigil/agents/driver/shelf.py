@@ -55,7 +55,7 @@ class Shelf:
         yield f"Today is {task.today}."
         if skill := task.intended:
             yield f"The user has the skill {skill.name} in mind."
-            yield f"Its instructions are in {self._place(skill) / skill.file.name}; that folder is $SKILL_DIR."
+            yield f"Its text is {self._place(skill) / skill.file.name}, and that folder is $SKILL_DIR."
         if task.files:
             yield f"In your working folder: {', '.join(task.files)}"
 

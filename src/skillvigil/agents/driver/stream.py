@@ -102,7 +102,7 @@ class Stream(ABC):
         """`command` is given for a shell, and `skill` for the tool that loads a skill by its name."""
         self.end_message()
         if key in self._running:
-            return
+            return None
         self._calls += 1
         if self._calls > MAX_TOOL_CALLS:
             return self._break(f"the agent went past the limit of {MAX_TOOL_CALLS} tool calls")
@@ -116,7 +116,9 @@ class Stream(ABC):
         if loaded:
             args["name"] = loaded.name
         self._tick()
-        call = ToolUse(tool + "", args, "", command=command, skill=loaded and loaded.path, at=time.time())
+        call = ToolUse(
+            tool + "", args, "", command=command, skill=loaded.path if loaded else None, at=time.time()
+        )
         self._running[key] = _Running(call)
         return None
 
@@ -124,7 +126,12 @@ class Stream(ABC):
         return self._running[key].call if key in self._running else None
 
     def tool_ended(
-        self, key: str, output: str, is_error: bool, exit_code: int | None = None, seconds: float | None = None
+        self,
+        key: str,
+        output: str,
+        is_error: bool,
+        exit_code: int | None = None,
+        seconds: float | None = None,
     ) -> None:
         if self._broken and key not in self._running:
             return

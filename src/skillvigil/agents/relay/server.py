@@ -29,7 +29,9 @@ _NOT_PASSED = {
 
 
 class Relay:
-    def __init__(self, upstream: Upstream, model: str, role: str, give_up: Callable[[Exception], None]) -> None:
+    def __init__(
+        self, upstream: Upstream, model: str, role: str, give_up: Callable[[Exception], None]
+    ) -> None:
         """`give_up` hears of a provider's failure that no CLI could get past."""
         self.key = f"skillvigil-stand-in-{secrets.token_hex(16)}"
         self.url = ""

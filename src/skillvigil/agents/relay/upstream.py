@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Refused(ProviderError):
-    """A refusal of one request, which a CLI may get past: by compacting its context, or with another model."""
+    """A refusal of one request, which a CLI may get past: with a shorter context, or another model."""
 
     def __init__(self, error: ProviderError, body: str) -> None:
         super().__init__(str(error), fatal=error.fatal, status=error.status)
@@ -53,7 +53,9 @@ class Upstream:
         path, body = api.greeting(model)
         headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
         try:
-            response = await self.post(path, headers, [key_header], json.dumps(body).encode(), model, "health")
+            response = await self.post(
+                path, headers, [key_header], json.dumps(body).encode(), model, "health"
+            )
             await asyncio.shield(response.aclose())
         except Refused as error:
             # The provider is there. It may not know the model by a name that the CLI will translate.
@@ -61,7 +63,13 @@ class Upstream:
                 raise
 
     async def post(
-        self, target: str, headers: Mapping[str, str], key_headers: list[str], body: bytes, model: str, role: str
+        self,
+        target: str,
+        headers: Mapping[str, str],
+        key_headers: list[str],
+        body: bytes,
+        model: str,
+        role: str,
     ) -> "Response":
         """A good reply, still to be read and closed, or `ProviderError` once retries are spent."""
         path, _, query = target.partition("?")
