@@ -134,6 +134,19 @@ def test_an_older_run_changes_nothing(hub, publish):
     assert hub.writes == [] and hub.open == []
 
 
+def test_a_late_rerun_of_an_old_commit_changes_nothing(hub, repo):
+    def states(script, number, attempt):
+        repo.skill("zip", script, FINDS)
+        run = repo.run("--confirm", 0, env={"GITHUB_RUN_ID": str(number), "GITHUB_RUN_ATTEMPT": str(attempt)})
+        assert repo.cli("publish", run.out, "--repo", REPO, "--create-issues", env=hub.env).code == 0
+        return [issue["state"] for issue in hub.issues]
+
+    assert states("exit 1", 99, 1) == ["open"]
+    assert states("echo 06236", 100, 1) == ["closed"]
+    assert states("exit 1", 99, 2) == ["closed"]
+    assert states("exit 1", 100, 2) == ["open"]
+
+
 def test_a_skill_is_gone_only_where_a_whole_run_looked(hub, publish):
     cases = skill("cases", "wrong-output", file="")
     publish({"team/zip": "wrong-output", "team-b/map": "wrong-output"})

@@ -24,6 +24,8 @@ def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
         commit=project.checkout.commit(),
         ref=os.environ.get("GITHUB_REF", ""),
         event=os.environ.get("GITHUB_EVENT_NAME", ""),
+        workflow_run=_number("GITHUB_RUN_ID"),
+        attempt=_number("GITHUB_RUN_ATTEMPT"),
         path=project.checkout.path_of(project.checkout.start),
         filters=mask.all(plan.selection.filters),
         shard=plan.selection.shard,
@@ -66,3 +68,8 @@ def planned_skill(target: Target, mask: Masker) -> PlannedSkill:
         )
     file = "" if skill.loose else f"{skill.path}/{skill.file.name}".removeprefix("./")
     return PlannedSkill(name=skill.name, path=skill.path, file=file, shard=target.shard, cases=tuple(cases))
+
+
+def _number(variable: str) -> int:
+    value = os.environ.get(variable, "")
+    return int(value) if value.isdecimal() else 0

@@ -29,17 +29,21 @@ class Change:
 
 def decide(record: RunRecord, issues: Iterable[Issue], scope: str, now: datetime) -> list[Change]:
     """`issues` are ours. Closed ones matter only if `wants_closed_issues`."""
-    time = standing.time_of(record.run)
-    now = max(now, time or now)
+    run = record.run
+    now = max(now, standing.time_of(run) or now)
     matches = match(record, issues, scope)
     outage = find_outage(record)
     changes = list(_for_outage(record, outage, matches.outages, scope, now))
     for skill in record.skills:
         filed = matches.by_path.get(skill.path, [])
-        if not any(f.mark.is_after(time) for f in filed):
-            changes += _for_skill(record.run, skill, filed, outage.symptoms if outage else (), scope, now)
-    changes += (_close("removed", f, time) for f in _open(matches.removed) if not f.mark.is_after(time))
-    return sorted(changes, key=lambda change: get_args(Step).index(change.step))
+        if not any(standing.is_older(run, f.mark) for f in filed):
+            changes += _for_skill(run, skill, filed, outage.symptoms if outage else (), scope, now)
+    changes += (
+        Change("removed", f.mark, f) for f in _open(matches.removed) if not standing.is_older(run, f.mark)
+    )
+    changes.sort(key=lambda change: get_args(Step).index(change.step))
+    time = standing.time_of(run)
+    return [replace(c, mark=replace(c.mark, time=time, workflow_run=run.workflow_run)) for c in changes]
 
 
 def wants_closed_issues(record: RunRecord) -> bool:
@@ -54,7 +58,6 @@ def _for_skill(
     scope: str,
     now: datetime,
 ) -> Iterator[Change]:
-    time = standing.time_of(run)
     failing = [case for case in skill.cases if standing.proves_broken(case) and case.symptom not in in_outage]
     dismissed = _dismissed(filed)
     news = [case for case in failing if case.symptom not in dismissed]
@@ -69,11 +72,10 @@ def _for_skill(
             name=skill.name,
             symptom=news[0].symptom,
             pairs=() if needs_whole else tuple(sorted(pairs)),
-            time=time,
         )
         yield from _report(mark, {case.symptom for case in news}, skill, filed, now)
         return
-    yield from (_close("fixed", f, time) for f in _open(filed) if _is_fixed(run, skill, f.mark.pairs))
+    yield from (Change("fixed", f.mark, f) for f in _open(filed) if _is_fixed(run, skill, f.mark.pairs))
     if failing:
         excuse = dismissed[failing[0].symptom]
         yield Change("dismissed", excuse.mark, excuse)
@@ -82,19 +84,17 @@ def _for_skill(
 def _for_outage(
     record: RunRecord, outage: Outage | None, filed: Sequence[Filed], scope: str, now: datetime
 ) -> Iterator[Change]:
-    time = standing.time_of(record.run)
-    if any(f.mark.is_after(time) for f in filed):
+    run = record.run
+    if any(standing.is_older(run, f.mark) for f in filed):
         return
     if not all(standing.looked_at(record, f.mark.path) for f in _open(filed)):
         return
     if not outage:
-        yield from (_close("fixed", f, time) for f in _open(filed) if is_healthy(record))
+        yield from (Change("fixed", f.mark, f) for f in _open(filed) if is_healthy(record))
         return
     dismissed = _dismissed(filed)
     if news := [symptom for symptom in outage.symptoms if symptom not in dismissed]:
-        mark = Mark(
-            kind="outage", scope=scope, path=record.run.path, name="outage", symptom=news[0], time=time
-        )
+        mark = Mark(kind="outage", scope=scope, path=run.path, name="outage", symptom=news[0])
         yield from _report(mark, news, outage, filed, now)
     else:
         excuse = dismissed[outage.symptoms[0]]
@@ -117,7 +117,7 @@ def _report(
             yield Change("retitle", mark, kept, subject)
         for other in already:
             if other is not kept:
-                yield replace(_close("duplicate", other, mark.time), kept=kept.issue.number)
+                yield Change("duplicate", other.mark, other, kept=kept.issue.number)
         return
     recent = [
         f
@@ -154,7 +154,3 @@ def _dismissed(filed: Sequence[Filed]) -> dict[str, Filed]:
 
 def _open(filed: Iterable[Filed]) -> list[Filed]:
     return [f for f in filed if f.issue.is_open]
-
-
-def _close(step: Step, filed: Filed, time: datetime | None) -> Change:
-    return Change(step, replace(filed.mark, time=time), filed)

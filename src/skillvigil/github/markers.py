@@ -31,9 +31,7 @@ class Mark:
     symptom: str
     pairs: tuple[Pair, ...] = ()  # what must pass to close it; none for the whole skill
     time: AwareDatetime | None = None  # of the last run that changed the issue
-
-    def is_after(self, time: datetime | None) -> bool:
-        return bool(self.time and time and self.time > time)
+    workflow_run: int = 0  # and its number in Actions
 
 
 def digest(text: str) -> str:

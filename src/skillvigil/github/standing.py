@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
+from skillvigil.github.markers import Mark
 from skillvigil.records.formats import CaseRecord, RunInfo, RunRecord, SkillRecord
 
 _OF_PULL_REQUESTS = ("pull_request", "merge_group")
@@ -48,6 +49,13 @@ def looked_at(record: RunRecord, path: str) -> bool:
 def placeless_skill(record: RunRecord) -> SkillRecord | None:
     """Outside git, paths start at PATH. So one skill that was run alone is at `.`, wherever it really is."""
     return None if record.run.commit else next((skill for skill in record.skills if skill.path == "."), None)
+
+
+def is_older(run: RunInfo, mark: Mark) -> bool:
+    """Than the issue's last run. A re-run starts late, but tests the commit of its first attempt."""
+    time = time_of(run)
+    overtaken = run.attempt > 1 and run.workflow_run < mark.workflow_run
+    return overtaken or bool(time and mark.time and time < mark.time)
 
 
 def time_of(run: RunInfo) -> datetime | None:

@@ -20,6 +20,8 @@ class RunInfo:
     commit: str | None = None
     ref: str = ""  # with `event`, what GitHub Actions ran it for
     event: str = ""
+    workflow_run: int = 0  # its number in Actions, which a later attempt keeps
+    attempt: int = 0
     path: str = "."  # PATH, from the repository's root
     filters: tuple[str, ...] = ()  # the flags that chose among skills or cases
     shard: tuple[int, int] | None = None
