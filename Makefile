@@ -62,8 +62,12 @@ emulate: .tools/emulate/node_modules/emulate
 	scripts/get-emulate.sh emulate
 
 # The real agent CLIs, at the versions that their adapters pin. Without them, their tests skip.
-.PHONY: agents
+.PHONY: agents test-agents
 agents: .tools/agents/codex .tools/agents/claude
+
+# `make test` holds only codex and claude to the conformance suite.
+test-agents: sandbox agents .tools/agents/gemini .tools/agents/opencode .tools/agents/copilot
+	TEST_AGENTS="codex claude gemini opencode copilot" $(BIN)/pytest tests/agents
 
 .tools/agents/%: src/skillvigil/agents/%.py | .venv/.dev
 	npm install --silent --no-audit --no-fund --prefix $@ \

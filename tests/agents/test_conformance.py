@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 from support.clis import use_cli
-from support.model import Http, bash, load, relay, steps
+from support.model import Http, bash, in_turn, load, relay, steps, verdict
 from support.repo import KEY, processes_with
 
 AGENTS = os.environ.get("TEST_AGENTS", "codex claude").split()
@@ -151,3 +151,20 @@ def test_its_shell_has_the_skill_s_variables_and_never_the_real_key(repo, model,
     assert "ZIP_API_KEY=zip-0123456789" in seen
     assert "skillvigil-stand-in-" in seen
     assert KEY not in seen + run.everything_written()
+
+
+def test_as_the_judge_it_needs_no_second_key_and_has_a_context_of_its_own(repo, model, agent):
+    repo.skill(cases=[{"id": "judged", "expect": "Gives a zip code."}])
+    model.judge = in_turn("It looks fine to me.", verdict(quote="06236"))
+    own_key = {"codex": "CODEX_API_KEY", "copilot": "COPILOT_PROVIDER_API_KEY"}.get(agent)
+    env = {"OPENAI_API_KEY": None, **({own_key: KEY} if own_key else {})}
+
+    run = repo.run("--agent", agent, *["--judge-model", agent] * (agent == "opencode"), env=env)
+
+    assert run.verdict == ("pass", None, 0), run.stdout
+    assert run.results["run"]["judge_model"].startswith(agent)
+    assert run.results["usage"] == {"input_tokens": 500, "output_tokens": 50}
+    first, again = model.asked("judge")
+    assert not first.results and "Gives a zip code." in first.prompt and "evidence_quote" in first.text
+    assert not {"exec_command", "Bash", "bash", "run_shell_command", "Skill", "skill"} & set(first.tools)
+    assert "It looks fine to me." in again.prompt

@@ -21,7 +21,10 @@ from support.wires import Anthropic, Gemini, wire_of
 
 TOOLS = PROJECT / ".tools"
 _CLI_S_OWN = re.compile(r"\s*<(system-reminder|environment_context|session_context|system_reminder)")
-_AROUND_OUTPUT = re.compile(r"\AChunk ID: .*?\nOutput:\n", re.DOTALL)
+_WRAPPING = re.compile(
+    r"\AChunk ID: (?s:.*?)\nOutput:\n|\A<untrusted_context>\nOutput: |\A<current_datetime>.*\n\n"
+    r"|\n(Process Group PGID: \d+\n</untrusted_context>|<shellId: .*>)\Z"
+)
 _numbers = itertools.count()
 
 
@@ -33,6 +36,9 @@ def use_cli(repo, name):
     if not (programs / PACKAGES[name].program).exists():
         pytest.skip(f"{name} is not installed; run `make .tools/agents/{name}`")
     repo.env["PATH"] = f"{programs}:{repo.env['PATH']}"
+    if name == "opencode":  # it would download ripgrep, and codex brings one
+        ripgreps = [*TOOLS.glob("agents/codex/node_modules/@openai/*/vendor/*/codex-path")]
+        repo.env["PATH"] += f":{ripgreps[0]}"
     url = repo.env["OPENAI_BASE_URL"]
     repo.env |= {
         "claude": {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url},
@@ -54,16 +60,20 @@ class AskedByCli(Asked):
             role, text = message["role"], message["content"]
             if role == "system" or (role == "user" and _CLI_S_OWN.match(text)):
                 system.append(text)
-            elif role == "user" and text.startswith("Base directory for this skill"):
+            elif role == "user" and text.startswith(("Base directory for this skill", "<skill-context")):
                 rest[-1]["content"] = text
             else:
-                rest.append({"role": role, "content": _AROUND_OUTPUT.sub("", text)})
+                rest.append({"role": role, "content": _WRAPPING.sub("", text)})
         return [{"role": "system", "content": "\n".join(system)}, *rest]
 
     def in_its_own_tools(self, call):
         if call.name == "load_skill":
             name = call.arguments["name"]
-            loaders = {"Skill": {"skill": name}}
+            loaders = {
+                "Skill": {"skill": name},
+                "activate_skill": {"name": name},
+                "skill": {"skill" if "read_bash" in self.tools else "name": name},
+            }
             call = Call("bash", {"command": f"cat ~/.agents/skills/{name}/SKILL.md"})
             if tool := next((tool for tool in self.tools if tool in loaders), None):
                 return tool, loaders[tool]
@@ -72,6 +82,8 @@ class AskedByCli(Asked):
             shells = {
                 "exec_command": {"cmd": command, "yield_time_ms": 30_000},
                 "Bash": {"command": command},
+                "run_shell_command": {"command": command},
+                "bash": {"command": command, "description": "A scripted step"},
             }
             return next((tool, shells[tool]) for tool in self.tools if tool in shells)
         return call.name, call.arguments

@@ -1,24 +1,36 @@
 """The agents that use skills. Each is one file, and one line below; all yield the same `Transcript`."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from skillvigil.agents.base import Agent, AgentSpec, Providers
+from skillvigil.agents.base import AgentSpec, AgentType
 from skillvigil.agents.builtin import Builtin
 from skillvigil.agents.claude import Claude
 from skillvigil.agents.codex import Codex
+from skillvigil.agents.command import Command
+from skillvigil.agents.copilot import Copilot
 from skillvigil.agents.driver.cli import Cli, Package
+from skillvigil.agents.gemini import Gemini
+from skillvigil.agents.kimi import Kimi
+from skillvigil.agents.opencode import Opencode
 from skillvigil.errors import UsageError
 from skillvigil.sandbox.environment import AGENT_ALIASES, AGENT_KEYS
-from skillvigil.settings import AgentSettings, OpenAiUrl, Settings, is_local
+from skillvigil.settings import AgentSettings, OpenAiUrl, Settings, is_local, web_address
 from skillvigil.text import did_you_mean
 
-CLIS: dict[str, type[Cli]] = {
+TYPES: dict[str, type[AgentType]] = {
+    "builtin": Builtin,
     "codex": Codex,
     "claude": Claude,
+    "gemini": Gemini,
+    "opencode": Opencode,
+    "copilot": Copilot,
+    "kimi-coding": Kimi,
+    "command": Command,
 }
-TYPES: dict[str, Callable[[AgentSpec, Providers], Agent]] = {"builtin": Builtin, **CLIS}
-PACKAGES: dict[str, Package] = {kind: cli.package for kind, cli in CLIS.items()}
+PACKAGES: dict[str, Package] = {name: kind.package for name, kind in TYPES.items() if issubclass(kind, Cli)}
+_JUDGES = (*PACKAGES, "kimi-coding")
 
 
 def packages_for(settings: Settings) -> list[Package]:
@@ -28,29 +40,89 @@ def packages_for(settings: Settings) -> list[Package]:
     return list(dict.fromkeys(PACKAGES[kind] for kind in kinds if kind in PACKAGES))
 
 
-def _entry(name: str, settings: Settings) -> AgentSettings:
-    entry = settings.agents.get(name) or AgentSettings(type=name)
-    return entry.model_copy(update={"type": AGENT_ALIASES.get(entry.type, entry.type)})
-
-
 def agent_spec(name: str, settings: Settings, environ: Mapping[str, str] = os.environ) -> AgentSpec:
     entry = _entry(name, settings)
     if entry.type not in TYPES:
         known = [*TYPES] if name in settings.agents else [*TYPES, *settings.agents]
         hint = did_you_mean(entry.type, known) or f"; the agents are {', '.join(known)}"
         raise UsageError(f"unknown agent {entry.type!r}{hint}")
-    cli = CLIS.get(entry.type)
-    model = settings.model if not cli or "model" in settings.model_fields_set else cli.default_model
-    if cli and is_local(entry.model or model):
+    if (entry.type == "command") != bool(entry.command and entry.command.strip()):
+        raise UsageError(f"agents.{name} in the settings: `type: command` and `command` go together")
+    kind = TYPES[entry.type]
+    model = entry.model or (settings.model if "model" in settings.model_fields_set else kind.default_model)
+    if is_local(model) and entry.type not in ("builtin", "command"):
         raise UsageError(f"agent {name}: the embedded model works only with the builtin agent")
-    url = settings.base_url
-    if cli and cli.url_variable:
-        url = environ.get(cli.url_variable) or (None if isinstance(url, OpenAiUrl) else url)
-    keys = AGENT_KEYS.get(entry.type, ("OPENAI_API_KEY",))
-    return AgentSpec(
-        name=name,
-        type=entry.type,
-        model=entry.model or model,
-        base_url=entry.base_url or url,
-        key_env=entry.key_env or next((key for key in keys if environ.get(key)), keys[0]),
+    url = entry.base_url or _url_for(kind, settings, environ)
+    spec = AgentSpec(name, entry.type, model, url, entry.key_env or "", entry.command or "", api=settings.api)
+    spec = kind.completed(spec, environ)
+    # The run's own endpoint is sent OPENAI_API_KEY anyway, so a gateway for several APIs needs one key.
+    keys = [
+        *AGENT_KEYS.get(entry.type, ["OPENAI_API_KEY"]),
+        *["OPENAI_API_KEY"] * _is_the_run_s(url, settings),
+    ]
+    wanted = "OPENAI_API_KEY" if "OPENAI_API_KEY" in keys else keys[0]
+    return replace(spec, key_env=spec.key_env or next(filter(environ.get, keys), wanted))
+
+
+def judge_spec(settings: Settings, environ: Mapping[str, str]) -> AgentSpec | None:
+    """The agent that `judge_model` names, as NAME or NAME:MODEL. None if it names a model."""
+    name, _, model = settings.judge.partition(":")
+    entry = _entry(name, settings)
+    if entry.type not in _JUDGES:
+        return None
+    its_own = {
+        "model": model or entry.model or TYPES[entry.type].default_model,
+        "base_url": settings.judge_base_url or entry.base_url,
+        "key_env": "JUDGE_API_KEY" if environ.get("JUDGE_API_KEY") else entry.key_env,
+    }
+    return agent_spec(
+        name, settings.model_copy(update={"agents": {name: entry.model_copy(update=its_own)}}), environ
     )
+
+
+def with_agents(settings: Settings, environ: Mapping[str, str]) -> Settings:
+    """Checks the run's agents, and notes their keys and the judge that they imply."""
+    specs = [agent_spec(name, settings, environ) for name in settings.agent]
+    settings = with_judge(settings, environ, settings.agent)
+    # An entry makes its key one of the run's own: masked, and kept from skills.
+    entries = {
+        spec.name: _entry(spec.name, settings).model_copy(update={"key_env": spec.key_env})
+        for spec in filter(None, [judge_spec(settings, environ), *specs])
+        if spec.type == "codex" and spec.provider != "openai"
+    }
+    return settings.model_copy(update={"agents": settings.agents | entries})
+
+
+def with_judge(settings: Settings, environ: Mapping[str, str], agents: Iterable[str]) -> Settings:
+    """Where the usual judge has no key and an agent has one, that agent is the judge too."""
+    has_key = any(environ.get(name, "").strip() for name in ("JUDGE_API_KEY", "OPENAI_API_KEY"))
+    if has_key or settings.judge_model or settings.judge_base_url or is_local(settings.judge):
+        return settings
+    for name in agents:
+        if _entry(name, settings).type in _JUDGES and ":" not in name:
+            spec = agent_spec(name, settings, environ)
+            if environ.get(spec.key_env) or spec.provider != "openai":
+                return settings.model_copy(update={"judge_model": f"{name}:{spec.model}"})
+    return settings
+
+
+def _entry(name: str, settings: Settings) -> AgentSettings:
+    """An entry with no `type` that bears a built-in agent's name adjusts that agent."""
+    entry = settings.agents.get(name) or AgentSettings(type=name)
+    is_built_in = "type" not in entry.model_fields_set and AGENT_ALIASES.get(name, name) in TYPES
+    kind = name if is_built_in else entry.type
+    return entry.model_copy(update={"type": AGENT_ALIASES.get(kind, kind)})
+
+
+def _url_for(kind: type[AgentType], settings: Settings, environ: Mapping[str, str]) -> str | None:
+    if own := environ.get(kind.url_variable, "").strip():
+        try:
+            return web_address(own)
+        except ValueError as error:
+            raise UsageError(f"{kind.url_variable}: {error}") from None
+    is_for_others = isinstance(settings.base_url, OpenAiUrl) and not kind.takes_openai_url
+    return None if is_for_others else settings.base_url
+
+
+def _is_the_run_s(url: str | None, settings: Settings) -> bool:
+    return bool(url) and url in (settings.base_url, settings.judge_base_url)

@@ -3,14 +3,15 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.domain import Skill
 from skillvigil.errors import Exit, SkillvigilError
-from skillvigil.llm import Model
+from skillvigil.llm import OPENAI_URL, Model, ProviderError
 from skillvigil.sandbox.workspace import Workspace
+from skillvigil.settings import DEFAULT_MODEL
 
 MAX_TOOL_CALLS = 200
 
@@ -33,6 +34,7 @@ class AgentSpec:
     key_env: str
     command: str = ""  # of a user's own agent
     provider: str = "openai"  # codex's `model_provider`
+    api: str = "auto"  # for a CLI that speaks both of OpenAI's APIs
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +69,28 @@ class Agent(Protocol):
         self, task: Task, workspace: Workspace, recorder: Recorder
     ) -> AbstractAsyncContextManager[Say]:
         """One conversation. It may be cancelled at any point; what it recorded by then is kept."""
+
+
+class AgentType(Agent):
+    """A kind of agent, and what it takes where the settings are silent."""
+
+    default_model: ClassVar[str] = DEFAULT_MODEL
+    default_url: ClassVar[str] = OPENAI_URL
+    url_variable: ClassVar[str] = ""  # its own counterpart of OPENAI_BASE_URL
+    takes_openai_url: ClassVar[bool] = True
+
+    def __init__(self, spec: AgentSpec, providers: Providers) -> None:
+        self.spec = spec
+        self._providers = providers
+
+    @classmethod
+    def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
+        """What only this kind knows. `key_env` is still empty unless the settings name it."""
+        return spec
+
+    def _require_key(self) -> None:
+        """An endpoint of the user's own may need none."""
+        if not self.spec.base_url and not self._providers.environ.get(self.spec.key_env, "").strip():
+            raise ProviderError(
+                f"{self.spec.key_env} is not set, and {self.spec.name} needs a key", fatal=True
+            )

@@ -4,11 +4,10 @@ import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentSpec, Providers, Say, Task
+from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentType, Say, Task
 from skillvigil.agents.recorder import Recorder
 from skillvigil.domain import Message, ToolUse
 from skillvigil.llm import ChatMessage, Model, Request, Tool, ToolCall, check_health
@@ -30,16 +29,16 @@ TOOLS = (
 )
 
 
-class Builtin:
-    def __init__(self, spec: AgentSpec, providers: Providers) -> None:
-        self._open = partial(providers.connect, spec.model, spec.base_url, spec.key_env)
+class Builtin(AgentType):
+    async def open_model(self) -> Model:
+        return await self._providers.connect(self.spec.model, self.spec.base_url, self.spec.key_env)
 
     async def check_health(self) -> None:
-        await check_health(await self._open())
+        await check_health(await self.open_model())
 
     @asynccontextmanager
     async def session(self, task: Task, workspace: Workspace, recorder: Recorder) -> AsyncIterator[Say]:
-        yield _Conversation(await self._open(), task, workspace, recorder).say
+        yield _Conversation(await self.open_model(), task, workspace, recorder).say
 
 
 class OnModel:

@@ -65,6 +65,7 @@ class Claude(Cli):
     default_model = "claude-sonnet-5-6"
     default_url = "https://api.anthropic.com"
     url_variable = "ANTHROPIC_BASE_URL"
+    takes_openai_url = False
     skills_folder = ".claude/skills"
     events = ClaudeEvents
     api = ANTHROPIC

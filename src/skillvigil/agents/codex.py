@@ -3,16 +3,22 @@
 import json
 import re
 import shlex
+import tomllib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlencode
 
+from pydantic import BaseModel, ValidationError
+
+from skillvigil.agents.base import AgentSpec
 from skillvigil.agents.driver.cli import Cli, Package, Setup
-from skillvigil.agents.driver.stream import Json, Stream
+from skillvigil.agents.driver.stream import MISSHAPEN, Json, Stream
 from skillvigil.agents.relay.apis import RESPONSES, usage_in
-from skillvigil.domain import ToolUse
-from skillvigil.llm import OPENAI_URL
-from skillvigil.settings import DEFAULT_MODEL
+from skillvigil.errors import InputError, UsageError
+from skillvigil.settings import OpenAiUrl, Url, Variable
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search")
 _FEATURES_OFF = (
@@ -56,10 +62,11 @@ class CodexEvents(Stream):
             self.tool_ended(item["id"], output, failed or bool(code), code)
         return True
 
-    def output_so_far(self, call: ToolUse) -> str:
+    def output_so_far(self, key: str) -> str:
         """The stream holds output back until a command ends, but the model has been shown it."""
-        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return _shown_output(json.loads(self._relay.last_request)["input"])[call.command]
+        with suppress(*MISSHAPEN):
+            if (call := self.running(key)) and call.command:
+                return _shown_output(json.loads(self._relay.last_request)["input"])[call.command]
         return ""
 
 
@@ -89,13 +96,58 @@ def _shown_output(items: Sequence[Json]) -> Mapping[str | None, str]:
     return shown
 
 
+class _Provider(BaseModel):
+    base_url: Url
+    env_key: Variable | None = None
+    query_params: dict[str, str] = {}
+
+
+_LOCAL_PROVIDERS = {
+    "ollama": _Provider(base_url="http://localhost:11434/v1"),
+    "lmstudio": _Provider(base_url="http://localhost:1234/v1"),
+}
+
+
+def _provider_in(file: Path, name: str) -> _Provider | None:
+    try:
+        entry = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("model_providers", {}).get(name)
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, AttributeError) as error:
+        raise InputError(file, f"cannot be read: {error}") from None
+    try:
+        return None if entry is None else _Provider.model_validate(entry)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(
+            file, f"{'.'.join(['model_providers', name, *map(str, fault['loc'])])}: {fault['msg']}"
+        ) from None
+
+
 class Codex(Cli):
     package = Package("codex", "@openai/codex", "0.177.3")
-    default_model = DEFAULT_MODEL
-    default_url = OPENAI_URL
     skills_folder = ".agents/skills"
     events = CodexEvents
     api = RESPONSES
+
+    @classmethod
+    def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
+        """CODEX_PROVIDER names one of codex's own providers, or one in the user's config.toml."""
+        name = environ.get("CODEX_PROVIDER", "").strip() or "openai"
+        if name == "openai":
+            return spec
+        file = Path(environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+        entry = _provider_in(file, name) or _LOCAL_PROVIDERS.get(name)
+        if not entry and not spec.base_url:
+            raise UsageError(
+                f"CODEX_PROVIDER: {file} has no [model_providers.{name}]; add it, or give --base-url"
+            )
+        if not entry or (spec.base_url and not isinstance(spec.base_url, OpenAiUrl)):
+            return replace(spec, provider=name, key_env=spec.key_env or (entry and entry.env_key) or "")
+        # A provider that names no key must not be sent OpenAI's.
+        key_env = spec.key_env or entry.env_key or "CODEX_PROVIDER_API_KEY"
+        query = f"?{urlencode(entry.query_params)}" if entry.query_params else ""
+        return replace(spec, provider=name, base_url=entry.base_url + query, key_env=key_env)
 
     def files(self, setup: Setup) -> Mapping[str, str]:
         settings: dict[str, object] = {
@@ -141,7 +193,7 @@ class Codex(Cli):
     def _provider_id(self) -> str:
         """Codex does not let its own providers be pointed at the relay."""
         name = self.spec.provider
-        return f"{name}-relayed" if name in ("ollama", "lmstudio") else name
+        return f"{name}-relayed" if name in _LOCAL_PROVIDERS else name
 
     def variables(self, setup: Setup) -> Mapping[str, str]:
         return {"CODEX_API_KEY": setup.key}

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from skillvigil.agents import agent_spec
+from skillvigil.agents import with_agents
 from skillvigil.cli.options import given
 from skillvigil.engine.plan import Plan, make_plan
 from skillvigil.engine.project import open_project
@@ -26,8 +26,8 @@ def plan_from(path: Path, flags: Mapping[str, Any]) -> Plan:
         values["agent"] = tuple(name for names in values["agent"] for name in names.split(",") if name)
     chosen = {name: value for name, value in values.items() if name in Settings.model_fields}
     project = open_project(path, values.get("config"), values.get("overrides"), chosen)
-    for name in project.settings.agent:
-        agent_spec(name, project.settings)  # an unknown one is wrong usage, before anything is written
+    # An unknown agent is wrong usage, before anything is written.
+    project = replace(project, settings=with_agents(project.settings, os.environ))
     plan = make_plan(project, selection, os.environ)
     for warning in plan.warnings[:_MOST_WARNINGS]:
         click.echo(f"Warning: {for_log(one_line(warning, 600))}", err=True)

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
+from skillvigil.agents import TYPES, judge_spec
+from skillvigil.agents.asking import as_model
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.grading.judge import Judge
 from skillvigil.llm import OPENAI_URL, Client, Endpoint, Model, ProviderError
@@ -48,7 +50,12 @@ class Models:
     async def judge(self, mask: Masker) -> Judge:
         settings = self._settings
         key_env = "JUDGE_API_KEY" if self.environ.get("JUDGE_API_KEY") else "OPENAI_API_KEY"
-        model = await self.connect(settings.judge, settings.judge_base_url or settings.base_url, key_env)
+        if spec := judge_spec(settings, self.environ):
+            model = await self._stack.enter_async_context(
+                as_model(TYPES[spec.type](spec, self), self.environ, mask, settings)
+            )
+        else:
+            model = await self.connect(settings.judge, settings.judge_base_url or settings.base_url, key_env)
         limit = settings.timeout if settings.judge_timeout is None else settings.judge_timeout
         return Judge(model, mask, limit, advisory=is_local(settings.judge))
 

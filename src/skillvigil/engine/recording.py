@@ -5,6 +5,7 @@ import secrets
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from skillvigil.agents import agent_spec
 from skillvigil.engine.plan import Plan, Target
 from skillvigil.masking import Masker
 from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunInfo
@@ -30,7 +31,9 @@ def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
         filters=mask.all(plan.selection.filters),
         shard=plan.selection.shard,
         agents=tuple(dict.fromkeys(project.settings.agent)),
-        model=project.settings.model,
+        model=", ".join(
+            dict.fromkeys(agent_spec(name, project.settings).model for name in project.settings.agent)
+        ),
         judge_model=project.settings.judge,
         sandbox="none" if unsandboxed else "bwrap",
         confirm=project.settings.confirm,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
+from skillvigil.agents import with_judge
 from skillvigil.domain import Brief, Case, Fault
 from skillvigil.engine.limits import Breaker
 from skillvigil.engine.models import Models
@@ -28,12 +29,12 @@ class Regrader:
     ) -> None:
         self._source = source
         self._target = target
-        self._settings = settings
         self._environ = environ
         self._breaker = Breaker()
         self._judge: Judge | None = None
         self._trials: list[TrialRecord] = []
         plan = source.read_plan()
+        self._settings = settings = with_judge(settings, environ, plan.run.agents)
         self._plan = replace(plan, run=replace(plan.run, judge_model=settings.judge))
         self._cases = {(skill.path, case.id): case for skill in plan.skills for case in skill.cases}
 

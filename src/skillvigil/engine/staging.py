@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from skillvigil.agents.command import files_named
 from skillvigil.domain import Oracle
 from skillvigil.engine.plan import Plan, Target
 from skillvigil.masking import SHORTEST_SECRET, Masker, values_in
@@ -48,6 +49,14 @@ def repository_for(plan: Plan, *private: Path) -> Repository:
         beside = {root.parent / path.parts[0] for path in nearby if not path.parts[0].startswith(".")} - {
             root
         }
+    commands = (
+        entry.command or ""
+        for name, entry in project.settings.agents.items()
+        if name in project.settings.agent
+    )
+    programs = frozenset(
+        file for command in commands for file in files_named(command) if not file.is_relative_to(root)
+    )
     if beside:
-        return Repository(root.parent, (root, *beside), hidden, project.outside_links)
-    return Repository(root, (), hidden, project.outside_links)
+        return Repository(root.parent, (root, *beside), hidden, project.outside_links, programs)
+    return Repository(root, (), hidden, project.outside_links, programs)

@@ -5,9 +5,19 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
-from skillvigil.domain import Blame, CheckResult, Outcome, SkipKind, Status, Symptom, Usage, Verdict
+from skillvigil.domain import (
+    WORST_FIRST,
+    Blame,
+    CheckResult,
+    Outcome,
+    SkipKind,
+    Status,
+    Symptom,
+    Usage,
+    Verdict,
+)
 from skillvigil.errors import Exit
 
 FORMAT = 1
@@ -139,6 +149,15 @@ class SkillRecord:
     reason: str = ""
     file: str = ""
     cases: tuple[CaseRecord, ...] = ()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def agents(self) -> dict[str, Status]:
+        """Its row of the skill-by-agent table: with each agent, the worst of its cases."""
+        worst: dict[str, Status] = {}
+        for case in self.cases:
+            worst[case.agent] = min(case.status, worst.get(case.agent, "skip"), key=WORST_FIRST.index)
+        return worst
 
     @property
     def broken(self) -> bool:

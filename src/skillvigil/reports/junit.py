@@ -18,6 +18,10 @@ def render(record: RunRecord) -> str:
     )
     for skill in record.skills:
         suite = ElementTree.SubElement(root, "testsuite", _totals(names[skill.path], skill.cases))
+        if len(record.run.agents) > 1:
+            row = ElementTree.SubElement(suite, "properties")
+            for agent, status in skill.agents.items():
+                ElementTree.SubElement(row, "property", name=printable(f"agent.{agent}"), value=status)
         for case in skill.cases:
             test = ElementTree.SubElement(
                 suite,

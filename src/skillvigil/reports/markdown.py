@@ -21,6 +21,7 @@ def parts(record: RunRecord) -> Iterator[str]:
     yield from _section("Could not be tested", _grouped(record, names, "error"))
     yield from _section("Flaky", _failures(record, names, "flaky"))
     yield from _section("Skipped", _grouped(record, names, "skip"))
+    yield from _section("By agent", _by_agent(record, names))
     yield from _section("All skills", _table(record, names))
     yield inline(wording.circumstances(record))
 
@@ -69,6 +70,16 @@ def _grouped(record: RunRecord, names: dict[str, str], status: Status) -> Iterat
     for (blame, reason), group in wording.by_reason(wording.entries(record, status)).items():
         whose = f" (blame: {blame})" if blame else ""
         yield f"**{inline(wording.who(record, names, group, 30), 2000)}**{whose}: {inline(reason, 2000)}"
+
+
+def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    agents = record.run.agents
+    for first in range(0, len(record.skills) if len(agents) > 1 else 0, 500):
+        rows = [["skill", *map(inline, agents)], ["---"] * (len(agents) + 1)]
+        for skill in record.skills[first : first + 500]:
+            cells = (skill.agents.get(agent, "-") for agent in agents)
+            rows.append([inline(names[skill.path]), *(f"**{c}**" if c == "fail" else c for c in cells)])
+        yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:

@@ -40,10 +40,30 @@ def _lines(record: RunRecord) -> Iterator[str]:
             yield f"\n{badge(case.status)} {style(title, bold=True)}  {finding}"
             yield from _details(case)
     yield from _grouped(record, names, "error")
+    yield from _by_agent(record, names)
     yield ""
     yield from (f"Note: {for_log(note)}" for note in wording.notes(record))
     yield style(wording.headline(record), bold=True)
     yield style(f"({for_log(wording.circumstances(record))})", dim=True)
+
+
+def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    """Where there are too many skills to show, those on which the agents differ come first."""
+    agents = {agent: for_log(one_line(agent, 24)).ljust(5) for agent in record.run.agents}
+    if len(agents) < 2 or not record.skills:
+        return
+    shown = sorted(record.skills, key=lambda skill: len(set(skill.agents.values())) < 2)[:_MOST_GROUPS]
+    titles = [for_log(one_line(names[skill.path], 48)) for skill in shown]
+    width = max(map(len, ["skill", *titles]))
+    yield "\n" + style("  ".join(["skill".ljust(width), *agents.values()]).rstrip(), bold=True)
+    for skill, title in zip(shown, titles, strict=True):
+        cells = (
+            (badge(skill.agents[agent]) if agent in skill.agents else "-    ") + " " * (len(heading) - 5)
+            for agent, heading in agents.items()
+        )
+        yield "  ".join([title.ljust(width), *cells]).rstrip()
+    if len(record.skills) > len(shown):
+        yield f"and {len(record.skills) - len(shown):,} more, in summary.md"
 
 
 def _details(case: CaseRecord) -> Iterator[str]:

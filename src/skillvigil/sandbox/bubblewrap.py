@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,7 +36,9 @@ def why_unusable() -> str | None:
     return f"bubblewrap does not start: {said or f'exit {probe.returncode}'}" if probe.returncode else None
 
 
-def base_command(environ: Mapping[str, str], private: Sequence[Path]) -> list[str]:
+def base_command(
+    environ: Mapping[str, str], private: Sequence[Path], programs: Collection[Path] = ()
+) -> list[str]:
     """The start of every bwrap command line. `private` folders stay unseen even under a system one."""
     program = shutil.which("bwrap")
     if not program:
@@ -49,7 +51,9 @@ def base_command(environ: Mapping[str, str], private: Sequence[Path]) -> list[st
     mounts += [(path, ["--symlink", str(path.readlink()), str(path)]) for path in system if path.is_symlink()]
     mounts += [(folder, ["--size", "65536", "--tmpfs", str(folder)]) for folder in covered]
     extra: list[Path] = []
-    for path in sorted(set(_toolchains(environ, private)), key=lambda path: path.parts):
+    for path in sorted(
+        {*_toolchains(environ, private), *_with_libraries(programs, private)}, key=lambda path: path.parts
+    ):
         shown_already = _under(path, extra) or (_under(path, system) and not _under(path, covered))
         if not shown_already and not any(folder.is_relative_to(path.resolve()) for folder in private):
             extra.append(path)
@@ -76,6 +80,16 @@ def _toolchains(environ: Mapping[str, str], private: Sequence[Path]) -> Iterator
             with suppress(OSError):
                 targets = {Path(os.path.realpath(e)).parent for e in os.scandir(folder) if e.is_symlink()}
                 yield from (path for target in targets for path in _installation(target, private))
+
+
+def _with_libraries(programs: Iterable[Path], private: Sequence[Path]) -> Iterator[Path]:
+    for program in programs:
+        yield program
+        if program.parent.name in ("bin", ".bin"):
+            yield from _installation(program.parent, private)
+            yield from (
+                _installation(Path(os.path.realpath(program)).parent, private) if program.is_symlink() else ()
+            )
 
 
 def _installation(programs: Path, private: Sequence[Path]) -> Iterator[Path]:

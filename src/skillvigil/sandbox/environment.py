@@ -17,6 +17,7 @@ AGENT_KEYS = {
     "codex": ("CODEX_API_KEY", "OPENAI_API_KEY"),
     "claude": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
     "gemini": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "copilot": ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN"),
     "kimi-coding": ("KIMI_API_KEY",),
 }
 AGENT_ALIASES = {"claude-code": "claude"}

@@ -28,6 +28,7 @@ class Repository:
     only: tuple[Path, ...] = ()  # if set, just these entries of `root`
     hidden: frozenset[Path] = frozenset()
     follow: frozenset[Path] = frozenset()
+    programs: frozenset[Path] = frozenset()  # files from elsewhere, shown read-only where they are
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Stage:
     @cached_property
     def bwrap(self) -> Sequence[str]:
         private = [self.repository.root, self.scratch, *self.repository.hidden]
-        return bubblewrap.base_command(self.environ, private)
+        return bubblewrap.base_command(self.environ, private, self.repository.programs)
 
     def has_program(self, name: str) -> bool:
         installed = [*program_folders(self.tools), str(self.snapshot / "node_modules/.bin")]

@@ -1,23 +1,27 @@
 """An agent that is somebody's CLI. An adapter says how to start it; this does the rest."""
 
+import asyncio
 import shutil
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from skillvigil.agents.base import AgentError, AgentSpec, Providers, Say, Task
+from skillvigil.agents.base import AgentError, AgentSpec, AgentType, Providers, Say, Task
 from skillvigil.agents.driver.launcher import Launcher
 from skillvigil.agents.driver.shelf import Shelf
 from skillvigil.agents.driver.stream import Stream
 from skillvigil.agents.recorder import Recorder
-from skillvigil.agents.relay.apis import Api
+from skillvigil.agents.relay.apis import CHAT, RESPONSES, Api
 from skillvigil.agents.relay.upstream import Upstream
-from skillvigil.llm import ProviderError
+from skillvigil.llm import Endpoint
 from skillvigil.sandbox.environment import search_path
-from skillvigil.sandbox.workspace import Workspace
+from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.workspace import Layout, Workspace
+
+_LONGEST_UNPACKING = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,8 @@ class Setup:
     url: str  # the relay's
     key: str  # the stand-in
     home: Path
+    repo: Path
+    shared: Path  # read-only, and the same for all trials
     instructions: str
     bare: bool = False  # it is to answer one question, with no tools, and `instructions` as its whole prompt
     schema: Mapping[str, Any] | None = None  # of that answer
@@ -62,18 +68,23 @@ class Question:
     schema: Mapping[str, Any] | None
 
 
-class Cli(ABC):
+class Cli(AgentType):
     package: ClassVar[Package]
-    default_model: ClassVar[str]
-    default_url: ClassVar[str]
-    url_variable: ClassVar[str | None] = None  # where OPENAI_BASE_URL is not for it
     skills_folder: ClassVar[str]  # under HOME
     events: ClassVar[type[Stream]]
-    api: Api
+    # Arguments with which it unpacks itself. Run once, into `Setup.shared`, they spare each trial the work.
+    unpacking: ClassVar[Sequence[str]] = ()
 
     def __init__(self, spec: AgentSpec, providers: Providers) -> None:
-        self.spec = spec
-        self._providers = providers
+        super().__init__(spec, providers)
+        self._unpacked: set[Path] = set()
+        self._unpacking = asyncio.Lock()
+
+    @property
+    def api(self) -> Api:
+        """For a CLI that speaks both of OpenAI's APIs, the one that the builtin agent would take."""
+        endpoint = Endpoint(self.spec.base_url or self.default_url, api=self.spec.api)
+        return RESPONSES if endpoint.uses_responses else CHAT
 
     @abstractmethod
     def files(self, setup: Setup) -> Mapping[str, str]:
@@ -125,9 +136,10 @@ class Cli(ABC):
             async with launcher.open():
                 told = recorder.mask(question.instructions if question else shelf.instructions())
                 schema = question.schema if question else None
-                setup = Setup(
-                    launcher.relay.url, launcher.relay.key, workspace.home, told, bool(question), schema
-                )
+                folders = workspace.home, workspace.repo, workspace.tools
+                setup = Setup(launcher.relay.url, launcher.relay.key, *folders, told, bool(question), schema)
+                with recorder.off_the_clock():
+                    await self._unpack(program, workspace.stage)
                 await launcher.furnish(shelf, self.files(setup))
                 yield say
         finally:
@@ -143,8 +155,20 @@ class Cli(ABC):
         )
 
     def _upstream(self) -> Upstream:
-        spec = self.spec
-        upstream = self._providers.upstream(self.api.root(spec.base_url or self.default_url), spec.key_env)
-        if not upstream.has_key and not spec.base_url:
-            raise ProviderError(f"{spec.key_env} is not set, and {spec.name} needs a key", fatal=True)
-        return upstream
+        self._require_key()
+        return self._providers.upstream(
+            self.api.root(self.spec.base_url or self.default_url), self.spec.key_env
+        )
+
+    async def _unpack(self, program: str, stage: Stage) -> None:
+        async with self._unpacking:
+            if self.unpacking and stage.tools not in self._unpacked:
+                workspace = Workspace(stage, Layout(is_setup=True))
+                try:
+                    async with asyncio.timeout(_LONGEST_UNPACKING):
+                        await workspace.run([program, *self.unpacking], lambda _: None)
+                except TimeoutError:
+                    raise AgentError(f"{program} did not start in {_LONGEST_UNPACKING} s") from None
+                finally:
+                    await workspace.close()
+                self._unpacked.add(stage.tools)

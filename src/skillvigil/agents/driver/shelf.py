@@ -8,6 +8,8 @@ from skillvigil.agents.base import Task
 from skillvigil.domain import Skill
 from skillvigil.sandbox.workspace import Workspace
 
+_IN_A_PROJECT = (".agents", ".claude", ".codex", ".gemini", ".github", ".opencode")
+
 
 class Shelf:
     """Each is a link to the skill's place in the trial's repository, so `$SKILL_DIR` is the same folder."""
@@ -27,7 +29,19 @@ class Shelf:
         folder = self._workspace.on_host(self.folder)
         folder.mkdir(parents=True, exist_ok=True)
         for name, skill in self._links.items():
-            (folder / name).symlink_to(self._workspace.place_of(skill.folder))
+            (folder / name).symlink_to(self._place(skill))
+        if self._workspace.layout.start_in == "repo":
+            self._hide_rivals()
+
+    def _hide_rivals(self) -> None:
+        """A CLI also finds the project's own skills: stale copies of ours, and ones that must never run."""
+        on_host = self._workspace.on_host
+        root = on_host(self._workspace.repo)
+        for file in [file for folder in _IN_A_PROJECT for file in root.glob(f"{folder}/skills/*/SKILL.md")]:
+            offered, real = self._task.loadable.get(file.parent.name), file.parent.resolve()
+            is_ours = real in (on_host(self._place(s)).resolve() for s in (*self._task.listed, offered) if s)
+            if not is_ours and real.is_relative_to(root):
+                (real / file.name).unlink(missing_ok=True)
 
     def named(self, name: object) -> Skill | None:
         name = str(name).strip().removeprefix("/")

@@ -19,7 +19,7 @@ from skillvigil.text import cut_middle, one_line
 LONGEST_EVENT = 64 * 1024**2
 MOST_NOTICES = 200
 _LONGEST_NOTICE = 8 * 1024
-_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 Json = dict[str, Any]
 
@@ -28,6 +28,7 @@ Json = dict[str, Any]
 class _Running:
     call: ToolUse
     seconds: float = 0
+    output: str = ""
 
 
 class Stream(ABC):
@@ -55,9 +56,9 @@ class Stream(ABC):
     def read(self, event: Json) -> bool:
         """False for an event that means nothing to this adapter. It is then kept as it came."""
 
-    def output_so_far(self, call: ToolUse) -> str:
+    def output_so_far(self, key: str) -> str:
         """Of a call that never ended."""
-        return ""
+        return self._running[key].output
 
     def begin_turn(self) -> None:
         self.whole, self.failure = False, None
@@ -80,9 +81,9 @@ class Stream(ABC):
         """However it ended. A command that the clock cut off is evidence too."""
         self.end_message()
         self._tick()
-        for key, running in list(self._running.items()):
+        for key in list(self._running):
             # A server that is still up when the agent is done has not failed.
-            self.tool_ended(key, self.output_so_far(running.call), is_error=not self.whole)
+            self.tool_ended(key, self.output_so_far(key), is_error=not self.whole)
 
     def said(self, text: str) -> None:
         self.saying(text)
@@ -94,7 +95,7 @@ class Stream(ABC):
     def end_message(self) -> None:
         text, self._words = "".join(self._words), []
         if text.strip():
-            self._recorder.add(Message("agent", self._stored(text)))
+            self._recorder.add(Message("agent", self.stored(text)))
 
     def tool_began(
         self, key: str, tool: str, args: Mapping[str, Any], command: str | None = None, skill: object = None
@@ -122,6 +123,10 @@ class Stream(ABC):
         self._running[key] = _Running(call)
         return None
 
+    def tool_printed(self, key: str, so_far: str) -> None:
+        if key in self._running:
+            self._running[key].output = so_far + ""
+
     def running(self, key: str) -> ToolUse | None:
         return self._running[key].call if key in self._running else None
 
@@ -139,13 +144,16 @@ class Stream(ABC):
         running = self._running[key]
         call = replace(
             running.call,
-            output=self._stored(output),
+            output=self.stored(output),
             is_error=is_error,
             exit_code=None if exit_code is None else int(exit_code),
             skill=None if is_error else running.call.skill,
             duration_sec=round(running.seconds if seconds is None else seconds, 3),
         )
         del self._running[key]
+        self.record(key, call)
+
+    def record(self, key: str, call: ToolUse) -> None:
         self._recorder.add(call)
 
     def _tick(self) -> None:
@@ -155,7 +163,7 @@ class Stream(ABC):
             running.seconds += (now - self._ticked) / len(self._running)
         self._ticked = now
 
-    def _stored(self, text: str) -> str:
+    def stored(self, text: str) -> str:
         return cut_middle(self._recorder.mask(text), MAX_STORED)
 
     def _line(self, line: bytearray) -> None:
@@ -166,13 +174,13 @@ class Stream(ABC):
             event = json.loads(text)
             if not self.read(event if "type" in event.keys() else {"type": None}):  # noqa: SIM118
                 self._keep(event, text)
-        except _MISSHAPEN:
+        except MISSHAPEN:
             self._break(f"the agent's event stream cannot be read: {one_line(self._recorder.mask(text))}")
 
     def _keep(self, event: Json, text: str) -> None:
         self._notices += 1
         if self._notices <= MOST_NOTICES:
-            kept = event if len(text) <= _LONGEST_NOTICE else cut_middle(self._stored(text), _LONGEST_NOTICE)
+            kept = event if len(text) <= _LONGEST_NOTICE else cut_middle(self.stored(text), _LONGEST_NOTICE)
             self._recorder.add(Notice("agent_event", {"data": kept}))
 
     def _break(self, reason: str) -> None:

@@ -1,0 +1,85 @@
+"""An agent as a plain `Model`, so that it can be the judge and grading need not know."""
+
+import json
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from skillvigil.agents.base import Agent, AgentError, Task
+from skillvigil.agents.builtin import Builtin
+from skillvigil.agents.driver.cli import Cli, Question
+from skillvigil.agents.recorder import Recorder
+from skillvigil.domain import Message
+from skillvigil.errors import EnvironmentFault
+from skillvigil.llm import Model, ProviderError, Reply, Request
+from skillvigil.masking import Masker
+from skillvigil.sandbox import bubblewrap
+from skillvigil.sandbox.stage import Repository, Stage, scratch_folder
+from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.settings import Settings
+
+_NO_SKILLS = Task(listed=(), loadable={}, intended=None, files=(), today="")
+
+
+@asynccontextmanager
+async def as_model(
+    agent: Agent, environ: Mapping[str, str], mask: Masker, settings: Settings
+) -> AsyncIterator[Model]:
+    if isinstance(agent, Builtin):
+        yield await agent.open_model()
+        return
+    assert isinstance(agent, Cli)
+    sandboxed = settings.sandbox == "bwrap" or (settings.sandbox == "auto" and not bubblewrap.why_unusable())
+    with scratch_folder() as scratch:
+        (nothing := scratch / "nothing").mkdir()
+        yield _CliModel(agent, Stage(scratch, Repository(nothing), sandboxed, environ, mask))
+
+
+@dataclass(frozen=True, slots=True)
+class _CliModel:
+    """Each request is a new session in an empty workspace, with no tools and nothing of any trial."""
+
+    cli: Cli
+    stage: Stage
+
+    async def complete(self, request: Request) -> Reply:
+        try:
+            if request.role == "health":
+                await self.cli.check_health()
+                return Reply()
+            if request.tools:
+                raise ProviderError(
+                    f"{self.cli.spec.name} cannot stand in for a model with tools", fatal=True
+                )
+            return await self._ask(request)
+        except (AgentError, EnvironmentFault) as error:
+            raise ProviderError(str(error), transient=True) from None
+
+    async def _ask(self, request: Request) -> Reply:
+        question = Question(request.role, "\n\n".join(_instructions(request)), request.schema)
+        workspace, recorder = Workspace(self.stage, Layout()), Recorder(self.stage.mask, 0)
+        try:
+            async with (
+                recorder.on_the_clock(),
+                self.cli.session(_NO_SKILLS, workspace, recorder, question) as say,
+            ):
+                await say("\n\n".join(_prompt(request)))
+        finally:
+            await workspace.close()
+        said = [event.text for event in recorder.transcript(None).events if isinstance(event, Message)]
+        return Reply(said[-1] if said else "", usage=recorder.usage)
+
+
+def _instructions(request: Request) -> Iterator[str]:
+    yield from (message["content"] for message in request.messages if message["role"] == "system")
+    yield "Answer from the message alone. Use no tool."
+    if request.schema:
+        yield f"Your whole reply is one JSON object of this schema: {json.dumps(request.schema)}"
+
+
+def _prompt(request: Request) -> Iterator[str]:
+    for message in request.messages:
+        if message["role"] == "user":
+            yield message["content"]
+        elif message["role"] == "assistant":
+            yield f"You replied:\n{message['content']}"

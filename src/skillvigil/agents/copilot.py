@@ -1,0 +1,117 @@
+"""GitHub's Copilot CLI, offline, with the relay as its provider. GitHub or any other may be behind that."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from skillvigil.agents.base import AgentSpec
+from skillvigil.agents.driver.cli import Cli, Package, Setup
+from skillvigil.agents.driver.stream import Json, Stream
+from skillvigil.agents.relay.apis import RESPONSES
+
+_TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+_CACHE = "Library/Caches/copilot" if sys.platform == "darwin" else ".cache/copilot"
+_BOOKKEEPING = ("user.message", "assistant.turn_start", "assistant.turn_end", "assistant.reasoning")
+_ENDED = re.compile(r"\n?<shellId: (\S+) completed with exit code (-?\d+)>\s*\Z")
+_STILL_RUNNING = re.compile(r"<[^<>]*shellId: ([^\s>]+)[^<>]*>\s*\Z")
+
+
+class CopilotEvents(Stream):
+    def read(self, event: Json) -> bool:
+        data = event.get("data") or {}
+        match event["type"]:
+            case "assistant.message":
+                if not (data.get("parentToolCallId") or event.get("agentId")):  # a sub-agent's
+                    self.said(data["content"])
+            case "tool.execution_start":
+                tool, args = data["toolName"], data.get("arguments") or {}
+                args = args if isinstance(args, dict) else {"input": args}
+                command = str(args.get("command", "")) if tool == "bash" else None
+                self.tool_began(
+                    data["toolCallId"], tool, args, command, args.get("skill") if tool == "skill" else None
+                )
+            case "tool.execution_partial_result":
+                self.tool_printed(data["toolCallId"], data["partialOutput"])
+            case "tool.execution_complete":
+                self._ended(data)
+            case "session.error":
+                self.failure = str(data["message"])
+            case "result":
+                self.whole, self.session = True, event["sessionId"] + ""
+                self.failure = self.failure if event.get("exitCode") else None
+            case other:
+                return other in _BOOKKEEPING or bool(event.get("ephemeral"))
+        return True
+
+    def _ended(self, data: Json) -> None:
+        key = data["toolCallId"]
+        output = (data.get("result") or {}).get("content") or (data.get("error") or {}).get("message", "")
+        call = self.running(key)
+        if ended := _ENDED.search(output[-200:]):
+            # A slow command outlives its call, and a later `read_bash` brings its end.
+            origin = self._shells.pop(ended[1], None)
+            text, code = output[: -len(ended[0])], int(ended[2])
+            if origin and origin != key and self.running(origin):
+                self.tool_ended(origin, self.output_so_far(origin) + text, bool(code), code)
+            elif call and call.command is not None:
+                return self.tool_ended(key, text, bool(code), code)
+        elif call and call.command is not None and (left := _STILL_RUNNING.search(output[-600:])):
+            self._shells[left[1]] = key
+            return self.tool_printed(key, output[: -len(left[0])])
+        return self.tool_ended(key, output, not data["success"])
+
+    @cached_property
+    def _shells(self) -> dict[str, str]:
+        return {}
+
+
+class Copilot(Cli):
+    package = Package(
+        "copilot",
+        "@github/copilot",
+        "1.0.102",
+        untested="not run against GitHub's Copilot service, only with another provider",
+    )
+    default_url = "https://api.githubcopilot.com"
+    url_variable = "COPILOT_PROVIDER_BASE_URL"
+    skills_folder = ".copilot/skills"
+    events = CopilotEvents
+    unpacking = ("--no-auto-update", "--version")
+
+    @classmethod
+    def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
+        """A GitHub token goes to GitHub alone."""
+        if spec.base_url:
+            own = "COPILOT_PROVIDER_API_KEY"
+            is_its_own = environ.get(own) or spec.base_url == environ.get(cls.url_variable)
+            return replace(spec, key_env=spec.key_env or (own if is_its_own else "OPENAI_API_KEY"))
+        api = "responses" if spec.api == "auto" and re.match(r"gpt-[5-9]", spec.model) else spec.api
+        return replace(spec, api=api, key_env=spec.key_env or next(filter(environ.get, _TOKENS), _TOKENS[0]))
+
+    def key_header(self) -> str | None:
+        return self.api.key_header if self.spec.base_url else None
+
+    def files(self, setup: Setup) -> Mapping[str, str]:
+        return {".copilot/copilot-instructions.md": setup.instructions}
+
+    def variables(self, setup: Setup) -> Mapping[str, str]:
+        as_itself = {"COPILOT_PROVIDER_HEADERS": "Copilot-Integration-Id: copilot-developer-cli"}
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PKG_CACHE_HOME": str(setup.shared / _CACHE),
+            "COPILOT_PROVIDER_BASE_URL": setup.url,
+            "COPILOT_PROVIDER_API_KEY": setup.key,
+            "COPILOT_PROVIDER_WIRE_API": "responses" if self.api is RESPONSES else "completions",
+            **({} if self.spec.base_url else as_itself),
+        }
+
+    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+        return [
+            *("--output-format", "json", "--model", self.spec.model, "--no-ask-user"),
+            *("--disable-builtin-mcps", "--disable-client-telemetry"),
+            *(["--available-tools=none"] if setup.bare else ["--allow-all", "--bash-env=on"]),
+            *([f"--resume={session}"] if session else []),
+        ]

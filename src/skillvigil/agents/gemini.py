@@ -1,0 +1,134 @@
+"""Google's Gemini CLI."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from skillvigil.agents.driver.cli import Cli, Package, Setup
+from skillvigil.agents.driver.stream import MISSHAPEN, Json, Stream
+from skillvigil.agents.relay.apis import GEMINI, usage_in
+from skillvigil.domain import ToolUse
+
+_ENDING = re.compile(r"^(Exit Code|Signal): (\w+)$", re.MULTILINE)
+
+
+class GeminiEvents(Stream):
+    """The stream has no exit codes, and no output of a tool that reads. The model's next request has both."""
+
+    @cached_property
+    def _awaiting(self) -> dict[str, ToolUse]:
+        return {}
+
+    def read(self, event: Json) -> bool:
+        if event["type"] in ("message", "tool_use"):
+            self._record_awaiting()
+        match event["type"]:
+            case "init":
+                self.session = event["session_id"] + ""
+            case "message":
+                if event["role"] == "assistant":
+                    self.saying(event["content"])
+            case "tool_use":
+                tool, args = event["tool_name"], event["parameters"]
+                command = str(args.get("command", "")) if tool == "run_shell_command" else None
+                skill = args.get("name") if tool == "activate_skill" else None
+                self.tool_began(event["tool_id"], tool, args, command, skill)
+            case "tool_result":
+                output = event.get("output") or (event.get("error") or {}).get("message", "")
+                self.tool_ended(event["tool_id"], output, event["status"] != "success")
+            case "result":
+                self.whole = True
+                self.usage += usage_in(event.get("stats") or {})
+                if event["status"] != "success":
+                    self.failure = str((event.get("error") or {}).get("message", event["status"]))
+            case _:
+                return False
+        return True
+
+    def record(self, key: str, call: ToolUse) -> None:
+        self._awaiting[key] = call
+
+    def end_turn(self) -> None:
+        self._record_awaiting()
+        super().end_turn()
+        self._record_awaiting()
+
+    def _record_awaiting(self) -> None:
+        shown = _shown_to_the_model(self._relay.last_request) if self._awaiting else {}
+        for key, call in self._awaiting.items():
+            text = shown.get(key) or shown.get(key.removeprefix(f"{call.tool}__"))
+            if text is not None and call.command is None:
+                call = replace(call, output=self.stored(text))
+            elif text is not None and not call.is_error:
+                call = _with_ending(call, text)
+            super().record(key, call)
+        self._awaiting.clear()
+
+
+def _shown_to_the_model(request: bytes) -> dict[str, str]:
+    with suppress(*MISSHAPEN):
+        parts = (part for turn in json.loads(request)["contents"] for part in turn["parts"])
+        results = (part["functionResponse"] for part in parts if "functionResponse" in part)
+        return {result.get("id"): "\n".join(map(str, result["response"].values())) for result in results}
+    return {}
+
+
+def _with_ending(call: ToolUse, shown: str) -> ToolUse:
+    """What follows the command's own output says how it ended, unless it ended well."""
+    last_line = call.output.rstrip().rpartition("\n")[2]
+    ending = _ENDING.search(
+        shown[-1000:].rpartition(last_line)[2] if _ENDING.match(last_line) else shown[-200:]
+    )
+    if not ending:
+        return replace(call, exit_code=0)
+    return replace(
+        call,
+        is_error=True,
+        exit_code=int(ending[2]) if ending[1] == "Exit Code" and ending[2].isdecimal() else None,
+    )
+
+
+class Gemini(Cli):
+    package = Package("gemini", "@google/gemini-cli", "0.72.0")
+    default_model = "gemini-3.8-flash"
+    default_url = "https://generativelanguage.googleapis.com"
+    url_variable = "GOOGLE_GEMINI_BASE_URL"
+    takes_openai_url = False
+    skills_folder = ".gemini/skills"
+    events = GeminiEvents
+    api = GEMINI
+
+    def files(self, setup: Setup) -> Mapping[str, str]:
+        shell = {"enableInteractiveShell": False, "inactivityTimeout": 86400}
+        settings: Json = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 2},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "experimental": {"enableAgents": False},  # the stream leaves a sub-agent's commands out
+            "model": {"disableLoopDetection": True},  # it would end a turn as if it had gone well
+            "skills": {"enabled": not setup.bare},
+            "tools": {"core": []} if setup.bare else {"shell": shell},
+            # Its file tools see only these, beside the working folder.
+            "context": {"includeDirectories": [str(setup.repo)], "includeDirectoryTree": False},
+        }
+        told = ".gemini/system.md" if setup.bare else ".gemini/GEMINI.md"
+        return {".gemini/settings.json": json.dumps(settings), told: setup.instructions}
+
+    def variables(self, setup: Setup) -> Mapping[str, str]:
+        return {
+            "GEMINI_API_KEY": setup.key,
+            "GOOGLE_GEMINI_BASE_URL": setup.url,
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            **({"GEMINI_SYSTEM_MD": str(setup.home / ".gemini/system.md")} if setup.bare else {}),
+        }
+
+    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+        return [
+            *("-o", "stream-json", "--skip-trust", "-m", self.spec.model),
+            *("--approval-mode", "default" if setup.bare else "yolo"),
+            *(["--resume", session] if session else []),
+        ]

@@ -1,0 +1,16 @@
+"""The builtin agent, on Kimi's coding endpoint."""
+
+from skillvigil.agents.builtin import Builtin
+from skillvigil.llm import Model
+
+
+class Kimi(Builtin):
+    default_model = "kimi-for-coding"
+    default_url = "https://api.kimi.com/coding/v1"
+    url_variable = "KIMI_BASE_URL"
+    takes_openai_url = False
+
+    async def open_model(self) -> Model:
+        self._require_key()
+        spec = self.spec
+        return await self._providers.connect(spec.model, spec.base_url or self.default_url, spec.key_env)

@@ -1,0 +1,114 @@
+"""opencode, on any OpenAI-compatible endpoint."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from importlib.resources import files
+
+from skillvigil.agents.base import AgentSpec
+from skillvigil.agents.driver.cli import Cli, Package, Setup
+from skillvigil.agents.driver.stream import Json, Stream
+from skillvigil.agents.relay.apis import RESPONSES
+from skillvigil.domain import Usage
+
+_CONFIG = ".config/opencode"
+_OFF = (
+    *("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"),
+    *("PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE"),
+)
+
+
+class OpencodeEvents(Stream):
+    @cached_property
+    def _ended(self) -> set[str]:
+        return set()
+
+    def read(self, event: Json) -> bool:
+        match event["type"]:
+            case "step_start":
+                self.session, self.whole = event["sessionID"] + "", False
+            case "text":
+                self.said(event["part"]["text"])
+            case "tool_use" | "tool_progress":
+                self._tool(event["part"])
+            case "step_finish":
+                self.whole = event["part"].get("reason") != "tool-calls"
+                if event["part"].get("reason") in ("length", "content-filter"):
+                    self.failure = "the model's reply was cut short by its output limit or a content filter"
+                tokens = event["part"].get("tokens") or {}
+                read = tokens.get("input", 0) + sum(tokens.get("cache", {}).values())
+                self.usage += Usage(read, tokens.get("output", 0) + tokens.get("reasoning", 0))
+            case "error":
+                self.failure = str(event["error"].get("data", {}).get("message") or event["error"])
+            case _:
+                return False
+        return True
+
+    def _tool(self, part: Json) -> None:
+        key, tool, state = part.get("id") or part["callID"], part["tool"], part["state"]
+        if key in self._ended:  # the plugin and the CLI both report it
+            return
+        args, details = state["input"], state.get("metadata") or {}
+        command = str(args.get("command", "")) if tool == "bash" else None
+        self.tool_began(key, tool, args, command, args.get("name") if tool == "skill" else None)
+        if state["status"] == "running":
+            self.tool_printed(key, details.get("output") or "")
+            return
+        self._ended.add(key)
+        code = details.get("exit")
+        failed = state["status"] == "error" or (command is not None and code != 0)
+        self.tool_ended(key, state.get("output") or state.get("error") or "", failed, code)
+
+
+class Opencode(Cli):
+    package = Package("opencode", "opencode-ai", "1.19.5")
+    skills_folder = f"{_CONFIG}/skills"
+    events = OpencodeEvents
+
+    @classmethod
+    def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
+        """Its users write `openai/gpt-5.5`. To a gateway, that may be the model's whole name."""
+        return spec if spec.base_url else replace(spec, model=spec.model.removeprefix("openai/"))
+
+    def files(self, setup: Setup) -> Mapping[str, str]:
+        provider: Json = {
+            "npm": "@ai-sdk/openai" if self.api is RESPONSES else "@ai-sdk/openai-compatible",
+            "options": {"baseURL": setup.url, "apiKey": "{env:OPENCODE_RELAY_KEY}"},
+            "models": {self.spec.model: {}},
+        }
+        told = str(setup.home / _CONFIG / "instructions.txt")
+        settings = {
+            **dict.fromkeys(("autoupdate", "snapshot", "lsp", "formatter"), False),
+            "share": "disabled",
+            "enabled_providers": ["relay"],
+            "provider": {"relay": provider},
+            "permission": "deny" if setup.bare else "allow",
+            **(
+                {"agent": {"build": {"prompt": f"{{file:{told}}}"}}}
+                if setup.bare
+                else {"instructions": [told]}
+            ),
+        }
+        return {
+            f"{_CONFIG}/opencode.json": json.dumps(settings),
+            f"{_CONFIG}/instructions.txt": setup.instructions,
+            f"{_CONFIG}/plugins/progress.js": files(__package__).joinpath("opencode.js").read_text("utf-8"),
+            # Without these it would install its plugin library from npm, in every trial.
+            f"{_CONFIG}/node_modules/.keep": "",
+            f"{_CONFIG}/package-lock.json": json.dumps(
+                {"packages": {"": {"dependencies": {"@opencode-ai/plugin": self.package.version}}}}
+            ),
+        }
+
+    def variables(self, setup: Setup) -> Mapping[str, str]:
+        return {
+            "OPENCODE_RELAY_KEY": setup.key,
+            "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": "86400000",
+            **{f"OPENCODE_DISABLE_{name}": "1" for name in _OFF},
+        }
+
+    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+        # With no title it would ask the model for one.
+        which = ["--session", session] if session else ["--title", "trial"]
+        return ["run", "--format", "json", "-m", f"relay/{self.spec.model}", *which]
