@@ -137,6 +137,8 @@ class _Conversation:
 
 
 def system_prompt(task: Task) -> str:
+    if task.instructions:
+        return task.instructions
     lines = [_INSTRUCTIONS, "Skills:"]
     lines += (f"- {skill.name}: {one_line(skill.description, 1024)}" for skill in task.listed)
     lines += ["", f"Today is {task.today}."]

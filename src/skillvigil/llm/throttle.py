@@ -2,10 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 
 from skillvigil.llm.types import ProviderError
+
+# Called before every request to any provider, retries too. It refuses one by raising `ProviderError`.
+before_request: ContextVar[Callable[[], None]] = ContextVar("before_request", default=lambda: None)
 
 
 class Throttle:
@@ -22,6 +26,7 @@ class Throttle:
         while self._in_flight + 1 > self._allowed:
             self._freed.clear()
             await self._freed.wait()
+        before_request.get()()
         self._in_flight += 1
         began = time.monotonic()
         try:
