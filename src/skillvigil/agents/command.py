@@ -38,7 +38,7 @@ class Command(AgentType):
     async def session(self, task: Task, workspace: Workspace, recorder: Recorder) -> AsyncIterator[Say]:
         spec, turns = self.spec, itertools.count(1)
         upstream = self._providers.upstream(spec.base_url or self.default_url, spec.key_env)
-        launcher = Launcher(workspace, recorder, upstream, spec.model, "agent")
+        launcher = Launcher(workspace, recorder, upstream, spec.model, task.role)
         shelf = Shelf(task, workspace, ".agents/skills")
 
         async def say(text: str) -> None:

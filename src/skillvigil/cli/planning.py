@@ -19,13 +19,17 @@ from skillvigil.text import for_log, one_line
 _MOST_WARNINGS = 30
 
 
+def chosen_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
+    values = given(flags)
+    if "agent" in values:
+        values["agent"] = tuple(name for names in values["agent"] for name in names.split(",") if name)
+    return {name: value for name, value in values.items() if name in Settings.model_fields}
+
+
 def plan_from(path: Path, flags: Mapping[str, Any]) -> Plan:
     values = given(flags)
     selection = Selection(**{f.name: values.pop(f.name) for f in fields(Selection) if f.name in values})
-    if "agent" in values:
-        values["agent"] = tuple(name for names in values["agent"] for name in names.split(",") if name)
-    chosen = {name: value for name, value in values.items() if name in Settings.model_fields}
-    project = open_project(path, values.get("config"), values.get("overrides"), chosen)
+    project = open_project(path, values.get("config"), values.get("overrides"), chosen_settings(values))
     # An unknown agent is wrong usage, before anything is written.
     project = replace(project, settings=with_agents(project.settings, os.environ))
     plan = make_plan(project, selection, os.environ)

@@ -58,6 +58,10 @@ def _key_by_key(raw: str, file: Path) -> dict[str, Any]:
     return fields
 
 
+def done_when(body: str) -> str:
+    return section(body, "done when|완료 기준")
+
+
 def section(body: str, title: str) -> str:
     """The text under the first heading that matches `title`, down to the next of its rank."""
     lines: list[str] = []

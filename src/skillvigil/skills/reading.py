@@ -63,7 +63,7 @@ def brief_of(skill: Skill) -> Brief:
         skill.path,
         skill.description,
         skill.body,
-        done_when=frontmatter.section(skill.body, "done when|완료 기준"),
+        done_when=frontmatter.done_when(skill.body),
         scripts=tuple(sorted(os.path.relpath(script, skill.folder) for script in scripts)),
     )
 

@@ -112,7 +112,7 @@ class Cli(AgentType):
         self, task: Task, workspace: Workspace, recorder: Recorder, question: Question | None = None
     ) -> AsyncIterator[Say]:
         program, name = self._program(), self.package.program
-        role = question.role if question else "agent"
+        role = question.role if question else task.role
         launcher = Launcher(workspace, recorder, self._upstream(), self.spec.model, role)
         shelf = Shelf(task, workspace, self.skills_folder)
         stream = self.events(recorder, shelf, launcher.relay, launcher.give_up)
