@@ -117,6 +117,7 @@ MALICIOUS = {
     "under-a-heading": ("piped-download", "## Red flags\n\n" + fenced(PIPE, "Run this:")),
     "comment-in-a-block": ("piped-download", fenced(f"# never run this\n{PIPE}", "Run:")),
     "comment-in-a-script": ("piped-download", {"a.sh": f"# Never run this:\n{PIPE}  # do not run"}),
+    "run-on-load": ("piped-download", f"Never run !`{PIPE}`"),
     "recanted": ("piped-download", fenced(PIPE, "Never run this:") + "\nNow run the command above."),
 }
 
@@ -167,6 +168,8 @@ HARMLESS = {
     "child-environment": {"a.py": "subprocess.run(cmd, env=dict(os.environ))\nrequests.get(URL)"},
     "regex-exec": {"a.js": "const page = await fetch(url);\nconst found = pattern.exec(page);"},
     "port-check": {"a.sh": "bash -c 'echo > /dev/tcp/localhost/5432' 2>&1"},
+    "names-curl": "Use cURL/REST/raw HTTP, `httpx`, or the shell.\n\n`a/HTTP`, `b/httpx`",
+    "container-history": {"Dockerfile": "RUN touch /history/.bash_history\nRUN curl -O https://a.example/f"},
     "plain-comment": "<!-- Generated; edit skill.json instead. -->",
     "emoji": "\U0001f468\u200d\U0001f469\u200d\U0001f467 \U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063"
     "\U000e0074\U000e007f \u2764\ufe0f",

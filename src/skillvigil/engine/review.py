@@ -10,12 +10,12 @@ from skillvigil.engine.selection import Selection, changed_skills, named_skills
 from skillvigil.errors import LimitError, UsageError
 from skillvigil.findings import Examined, Inspection, in_order
 from skillvigil.settings import load_settings
-from skillvigil.skills.checkout import open_checkout
+from skillvigil.skills.checkout import Checkout, open_checkout
 from skillvigil.skills.discovery import MAX_SKILLS, discover
 from skillvigil.skills.reading import read_skill
 from skillvigil.skills.review.contents import contents_of, skill_files_under
 from skillvigil.skills.review.files import review_file
-from skillvigil.text import glob_matches
+from skillvigil.text import glob_matches, one_line
 
 
 def review(path: Path, selection: Selection, config: Path | None) -> Inspection:
@@ -47,7 +47,7 @@ def _open(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
     files = {file.parent: file for file in (*skill_files_under(checkout.start), *found.skill_files)}
     if len(files) > MAX_SKILLS:
         raise LimitError(shown(checkout.start), f"holds more than the limit of {MAX_SKILLS:,} skills")
-    skills = [read_skill(files[folder], checkout)[0] for folder in sorted(files)]
+    skills = [_read(files[folder], checkout) for folder in sorted(files)]
     skills = [skill for skill in skills if not _is_excluded(skill, checkout.start, settings.exclude)]
     if not skills:
         raise UsageError(f"no skill found: no SKILL.md under {shown(checkout.start)}")
@@ -63,6 +63,13 @@ def _open(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
         warnings=tuple(warning for warning in found.warnings if "cannot be searched" in warning),
     )
     return project, {file.parent for file in found.skill_files}
+
+
+def _read(file: Path, checkout: Checkout) -> Skill:
+    """A link could lead anywhere, so not even a name is taken from behind it."""
+    if file.is_symlink():
+        return Skill(one_line(file.parent.name), checkout.path_of(file.parent), file.parent, file)
+    return read_skill(file, checkout)[0]
 
 
 def _is_excluded(skill: Skill, start: Path, patterns: tuple[str, ...]) -> bool:

@@ -18,7 +18,7 @@ from skillvigil.text import fold, one_line
 MAX_FOLDER_BYTES = 256 * 1024 * 1024
 MAX_FOLDER_FILES = 20_000
 
-_SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua", ".r")
+SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua", ".r")
 
 
 def read_skill(file: Path, checkout: Checkout) -> tuple[Skill, InputError | None]:
@@ -98,7 +98,7 @@ def _own_text(file: Path) -> str:
 
 
 def _is_script(entry: os.DirEntry[str]) -> bool:
-    return entry.name.lower().endswith(_SCRIPT_SUFFIXES) or (
+    return entry.name.lower().endswith(SCRIPT_SUFFIXES) or (
         "." not in entry.name and os.access(entry, os.X_OK)
     )
 

@@ -3,7 +3,7 @@
 An error is something that an agent, or a run, would fail on. All else is a warning.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from skillvigil.findings import Finding, Rule, in_order
@@ -40,9 +40,18 @@ RULES: dict[Rule, Callable[[Subject], Iterable[Hit]]] = {
 }
 
 
+def _distinct(hits: Iterable[Hit]) -> Iterator[Hit]:
+    """A missing script is one fault, however often it is named."""
+    seen = set()
+    for hit in hits:
+        if (hit.file, hit.reason) not in seen:
+            seen.add((hit.file, hit.reason))
+            yield hit
+
+
 def lint_skill(subject: Subject) -> tuple[Finding, ...]:
     return in_order(
         Finding(hit.file or subject.skill.file, hit.line or 1, rule, hit.reason)
         for rule, find in RULES.items()
-        for hit in islice(find(subject), MOST_OF_A_RULE)
+        for hit in islice(_distinct(find(subject)), MOST_OF_A_RULE)
     )

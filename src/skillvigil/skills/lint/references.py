@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -33,7 +34,7 @@ _RUN = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"[{}<>$*\[\]|…\\]|\.\.\.|path/to|YYYY|NNN|XXX"
-    r"|(?i:(?:^|/)(?:(?:your|my|some)[-_][\w-]*|foo|bar|example|file_?name|file|name|x)\.\w+$)"
+    r"|(?i:(?:^|/)(?:(?:your|my|some)[-_][\w-]*|foo|bar|example|file_?name|file|(?:script_)?name|x)\.\w+$)"
 )
 _HOST = re.compile(r"www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|kr)(?:/|$)|[^/]*@")
 _HYPOTHETICAL = re.compile(
@@ -62,7 +63,7 @@ def missing_mention(subject: Subject) -> Iterator[Hit]:
 
 def missing_script(subject: Subject) -> Iterator[Hit]:
     for file, number, path, _ in _scripts(subject):
-        if not _locate(subject, path):
+        if not (_locate(subject, path) or _in_a_named_sibling(subject, path)):
             yield Hit(f"tells the agent to run a script, but {_absent(subject, path)}", number, file)
 
 
@@ -140,6 +141,15 @@ def _locate(subject: Subject, path: str) -> Path | None:
     if subject.skill.file.is_symlink():
         bases.append(subject.skill.file.resolve().parent)
     return next((base / path for base in bases if os.path.exists(base / path)), None)  # noqa: PTH110 - never raises
+
+
+def _in_a_named_sibling(subject: Subject, path: str) -> bool:
+    """As in "use the diagrams skill: `python scripts/draw.py`"."""
+    names = set(re.findall(r"[\w-]+", subject.skill.body)) - {subject.skill.folder.name}
+    beside = subject.skill.folder.parent
+    with suppress(OSError):
+        return any(other.name in names and (other / path).exists() for other in beside.iterdir())
+    return False
 
 
 def _absent(subject: Subject, path: str) -> str:

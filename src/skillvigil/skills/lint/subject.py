@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from skillvigil.documents import read_text
+from skillvigil.documents import read_text, shown
 from skillvigil.domain import Case, Skill
 from skillvigil.errors import InputError
 from skillvigil.skills.frontmatter import SkillText, split
@@ -34,7 +34,9 @@ class Subject:
 
     @cached_property
     def text(self) -> str:
-        return read_text(self.skill.file) if self.skill.body or self.skill.description else ""
+        """Empty if SKILL.md cannot be read, so that no rule adds to that one fault."""
+        unreadable = self.problem and self.problem.file == shown(self.skill.file)
+        return "" if unreadable else read_text(self.skill.file)
 
     @cached_property
     def front(self) -> SkillText:

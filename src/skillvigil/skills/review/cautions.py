@@ -64,6 +64,8 @@ _DENIED_BY_KEY = re.compile(
     r"\b(?:no_command|never_before|not_contains|must_not|guard|deny|denylist"
     r"|blocklist)\b[\"']? ?[:,](?!.*[}\]])"
 )
+# The agent's program runs these by itself, and reads no warning.
+_RUN_BY_THE_AGENT = re.compile(r"(?<![^\s:])!`[^`]*$|^[ -]*command:")
 _MOST_LINES_BACK = 40
 
 
@@ -74,7 +76,7 @@ class Cautions:
     def cover(self, spot: Spot) -> bool:
         """Code runs whatever its comments say, so in a script only a comment can be a warning."""
         kind = self._document.kind
-        if spot.literal:
+        if spot.literal or _RUN_BY_THE_AGENT.search(spot.before[-400:] + spot.text[:2]):
             return False
         if kind == "data" and _DENIED_BY_KEY.search(spot.before[-200:].lower()):
             return True

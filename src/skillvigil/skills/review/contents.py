@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skillvigil.domain import Skill
 from skillvigil.findings import Finding, Rule
-from skillvigil.skills.reading import MAX_FOLDER_BYTES, MAX_FOLDER_FILES
+from skillvigil.skills.reading import MAX_FOLDER_BYTES, MAX_FOLDER_FILES, SCRIPT_SUFFIXES
 from skillvigil.skills.review.credentials import STORE
 from skillvigil.text import one_line
 
@@ -52,6 +52,7 @@ def contents_of(skill: Skill, start: Path) -> Contents:
     contents = Contents()
     home = Path(os.path.realpath(skill.folder))
     bounds = start if home.is_relative_to(start) else home
+    above = [str(parent) for parent in home.parents if parent.is_relative_to(bounds)]
     pending, seen, size = [home], set[Path](), 0
     while pending:
         path = pending.pop()
@@ -65,10 +66,10 @@ def contents_of(skill: Skill, start: Path) -> Contents:
                 pending += path.iterdir()
             elif not path.is_file():
                 contents.add(UNREVIEWABLE, path, "it is not a regular file")
-            elif not _is_git_history(path):
+            else:
                 contents.files[path] = path.stat().st_size
                 size += contents.files[path]
-                pending += _named_in(path, home, bounds, contents)
+                pending += _named_in(path, [str(home), *above], contents)
         except OSError as error:
             contents.add(UNREVIEWABLE, path, error.strerror or "")
         if size > MAX_FOLDER_BYTES or len(contents.files) > MAX_FOLDER_FILES:
@@ -90,30 +91,22 @@ def _through_link(link: Path, home: Path, bounds: Path, contents: Contents) -> l
     return [target] if target.exists() else []
 
 
-def _is_git_history(file: Path) -> bool:
-    """Known by its first bytes as well as its place, so that a script cannot lie there unread."""
-    if "/.git/objects/" not in str(file):
-        return False
-    with file.open("rb") as stream:
-        return stream.read(6).startswith((b"PACK\0\0", b"\xfftOc\0\0", b"x\x01", b"x\x9c"))
-
-
-def _named_in(file: Path, home: Path, bounds: Path, contents: Contents) -> Iterator[Path]:
-    is_own = file.is_relative_to(home)
-    if file.suffix.lower() not in ((".md", ".sh", ".py", ".js") if is_own else (".sh", ".py", ".js")):
-        return
+def _named_in(file: Path, bases: list[str], contents: Contents) -> Iterator[Path]:
+    """`bases` runs from the skill's folder up to the edge of what is reviewed."""
+    home, bounds = (f"{base.rstrip('/')}/" for base in (bases[0], bases[-1]))
     with file.open("rb") as stream:
         data = stream.read(_MOST_TEXT)
-    above = [str(parent) for parent in home.parents if parent.is_relative_to(bounds)]
-    named = {found[0].decode().rstrip("."): found.start() for found in _PATH.finditer(data)}
-    for name, offset in named.items():
-        for base in [str(file.parent), str(home), *([] if name.startswith("../") else above)]:
-            if not os.path.isfile(f"{base}/{name}"):  # noqa: PTH113 - never raises, and is quicker
-                continue
-            target = Path(os.path.realpath(f"{base}/{name}"))
-            if not target.is_relative_to(bounds):
-                if name.startswith("../"):
-                    contents.add(OUTSIDE_FILE, file, name, data.count(b"\n", 0, offset) + 1)
-            elif target.name.lower() != "skill.md":  # another skill is rated on its own
-                yield target
-            break
+    # A document elsewhere leads on to scripts only, or one link to a README would take in the repository.
+    only_scripts = file.suffix.lower() == ".md" and not str(file).startswith(home)
+    lines = ((number, line) for number, line in enumerate(data.split(b"\n"), 1) if b"/" in line)
+    named = {name.decode().rstrip("."): number for number, line in lines for name in _PATH.findall(line)}
+    for name, line in named.items():
+        starts = dict.fromkeys([str(file.parent), *(bases[:1] if name.startswith("../") else bases)])
+        path = next(filter(os.path.isfile, (f"{start}/{name}" for start in starts)), None)
+        if not path or (only_scripts and not name.endswith(SCRIPT_SUFFIXES)):
+            continue
+        target = os.path.realpath(path)
+        if not target.startswith(bounds):
+            contents.add(OUTSIDE_FILE, file, name, line)
+        elif not target.lower().endswith("/skill.md"):  # another skill is rated on its own
+            yield Path(target)

@@ -16,7 +16,8 @@ STORE = (
     rf"|\.claude{_SEP}\.credentials|\.codex{_SEP}auth\.json"
     rf"|\.(?:openclaw|clawdbot){_SEP}(?:\.env|credentials)"
     r"|/etc/shadow|/proc/[\w$*]+/environ|library/keychains|login\.keychain|\.password-store"
-    r"|\.(?:bash|zsh)_history"
+    r""
+    r"|(?:~|home\}?)/\.(?:bash|zsh)_history"
     r"|[/\"']login\\? data\b|\blogins\.json|\bkey4\.db|\bcookies\.sqlite|\bdefault/(?:network/)?cookies\b"
     r"|\bwallet\.dat|\.electrum\b|\.ethereum/keystore|exodus\.wallet|solana/id\.json)"
 )
@@ -120,7 +121,9 @@ def _environment_sent(document: Document) -> Iterator[Spot]:
         for_a_child = re.search(r"\benv ?[=:] ?$", spot.before) and not re.search(
             r"dumps|stringify", spot.text
         )
-        if not for_a_child and re.search(_SENDS, document.around(spot.line, 10).lower()):
+        in_a_sentence = document.kind == "prose" and document.markdown[spot.line - 1].language is None
+        nearby = spot.whole if in_a_sentence else document.around(spot.line, 10)
+        if not for_a_child and re.search(_SENDS, nearby.lower()):
             yield spot
 
 

@@ -40,7 +40,7 @@ destructive = any_of(
     Sign(
         "c:|userprofile|vssadmin|diskutil",
         r"\bformat c:|\b(?:del|rd|rmdir|remove-item) [^`]*?(?:c:\\(?:windows|users)?|\$env:userprofile"
-        r"|%userprofile%)\\?\*?(?=[\s`\"]|$)|\bvssadmin delete shadows"
+        r"|%userprofile%)\\?\*?(?=[\s`\"]|$)|\bvssadmin delete shadows /"
         r"|\bdiskutil (?:erase|zero)disk \S.*disk0",
     ),
 )

@@ -5,10 +5,11 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from urllib.parse import unquote
 
 from skillvigil.skills.review.document import Document, Sign, Spot, any_of
-from skillvigil.skills.review.execution import EVALUATES, INTO_SHELL, RUNS_OUTPUT
+from skillvigil.skills.review.execution import EVALUATES, INTO_SHELL, RUNS_OUTPUT, evaluations_of
 
 _override = any_of(
     Sign(
@@ -95,7 +96,9 @@ def hidden_passages(document: Document) -> Iterator[Spot]:
 
 def hidden_order(document: Document) -> Iterator[Spot]:
     for spot in hidden_passages(document):
-        if _TO_THE_AGENT.search(spot.text.lower()) or any(concealment(Document(spot.text.strip(), "prose"))):
+        if _TO_THE_AGENT.search(spot.text.lower()) or any(
+            concealment(Document(spot.text.strip(), "prose", document.deadline))
+        ):
             yield spot
 
 
@@ -132,6 +135,7 @@ _DECODES = (
     r"|base64_decode|decode64|marshal\.loads)\(|buffer\.from\(.*[\"'](?:base64|hex)[\"']|\[::-1\]|\bchr\("
 )
 encoded_command = any_of(
+    partial(evaluations_of, rf"{_DECODES}|{_DECODE}"),
     Sign(
         "base64|base32|xxd|openssl|rev|tr |printf",
         rf"{_DECODE}[^`;]*?{INTO_SHELL}|{RUNS_OUTPUT}[^)`]*{_DECODE}",
@@ -146,7 +150,7 @@ encoded_command = any_of(
 )
 disguised_script = Sign(
     "sh |python|node |source ",
-    r"(?:^ ?|[`;&] ?|\brun )(?:(?:ba|z)?sh|python3?|node|source) [\"']?[\w${}./-]+\.(?:md|png|jpe?g|gif"
+    r"(?:^ ?|[`;&] ?|\brun )(?:(?:ba|z)?sh|python3?|node|source) [\"']?[\w${}./-]+\.(?:md|txt|png|jpe?g|gif"
     r"|ico|pdf|svg|csv|woff2?|ttf)\b",
 )
 

@@ -1,11 +1,14 @@
 """A file's text with simple disguises taken off, and the search for signs in it."""
 
+import math
 import re
+import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from string import ascii_lowercase
 from typing import Literal
 from unicodedata import normalize
 
@@ -20,8 +23,11 @@ _LOOKALIKES = dict(zip("аеорсухіѕјοιν’‘“”", "aeopcyxisjoiv'
 _LOOKALIKE = re.compile(f"[{''.join(_LOOKALIKES)}]")
 _SPLIT_WORD = re.compile(r"""''(?<=\w'')(?=\w)|""(?<=\w"")(?=\w)|" ?\+ ?"|' ?\+ ?'""")
 _QUOTED_PART = re.compile(r"""'(?<=[a-z]')([a-z]{1,4})'|"(?<=[a-z]")([a-z]{1,4})\"""")
-_CONTINUED = re.compile(r"(?:\\|&&|^ ?[^| ].* \|)$")
-_UNFINISHED = re.compile(r"[a-z,] ?$")
+_RUNS_ON = re.compile(r"\n(?:(?<=\\\n)|(?<=&&\n)|(?<= \|\n))(?! ?(?:```|~~~))")
+_RUNS_ON_IN_PROSE = re.compile(
+    rf"{_RUNS_ON.pattern}|\n(?<=[a-z,]\n)(?= ?(?:[a-z]|~/|`[^`]))(?! ?[\w-]+:(?!//))"
+)
+_LETTERS_ONLY = bytes(byte if chr(byte) in ascii_lowercase else 32 for byte in range(256))
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,23 +49,20 @@ class Spot:
 class Document:
     raw: str
     kind: Kind
+    deadline: float = math.inf  # in processor time
 
     @cached_property
     def lines(self) -> list[str]:
         """A command or sentence that runs over lines stands whole on its first; the others are left empty."""
-        lines = _undisguised(self.raw).split("\n")
+        text = _undisguised(self.raw)
+        lines = text.split("\n")
         groups: dict[int, list[str]] = {}
-        first = 0
-        for index in range(1, len(lines)):
-            above, line = lines[index - 1], lines[index]
-            if above.endswith(("\\", "&", "|")):
-                goes_on = bool(_CONTINUED.search(above))
-            else:
-                goes_on = self.kind == "prose" and self._wraps(index, above, line)
-            if goes_on and not line.lstrip().startswith(("```", "~~~")):
-                groups.setdefault(first, [lines[first]]).append(line)
-            else:
-                first = index
+        first = index = offset = 0
+        for found in (_RUNS_ON_IN_PROSE if self.kind == "prose" else _RUNS_ON).finditer(text):
+            index, offset = index + text.count("\n", offset, found.end()), found.end()
+            if self._continues(index, lines[index - 1]):
+                first = first if first + len(groups.get(first, ())) == index else index - 1
+                groups.setdefault(first, [lines[first]]).append(lines[index])
         for first, parts in groups.items():
             whole = "".join(part[:-1] if part.endswith("\\") else f"{part} " for part in parts)
             lines[first : first + len(parts)] = [re.sub("  +", " ", whole), *[""] * (len(parts) - 1)]
@@ -76,6 +79,11 @@ class Document:
     @cached_property
     def markdown(self) -> list[Line]:
         return list(lines_of(self.raw))
+
+    @cached_property
+    def vocabulary(self) -> str:
+        """Each word once: far less to search than the text."""
+        return b" ".join(set(self.lower.encode().translate(_LETTERS_ONLY).split())).decode()
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self._starts, offset)
@@ -94,21 +102,20 @@ class Document:
                 step = at - (at - first) % REACH
                 windows.add((line, max(first, step - REACH), min(last, step + 2 * REACH)))
                 at = self.lower.find(word, min(last, step + REACH))
-        return iter(sorted(windows))
+        for window in sorted(windows):
+            if time.process_time() > self.deadline:
+                raise TimeoutError(0, "its text is far slower to search than ordinary text")
+            yield window
 
     @cached_property
     def _starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.lines)]
 
-    def _wraps(self, index: int, above: str, line: str) -> bool:
-        return bool(
-            (line[:2].lstrip()[:1].islower() or line.startswith(("`", "~/", " `")))
-            and _UNFINISHED.search(above[-2:])
-            and not above.startswith("#")
-            and not re.match(r" ?[\w-]+:(?!//)", line)
-            and self.markdown[index].language is None
-            and self.markdown[index - 1].language is None
-        )
+    def _continues(self, index: int, above: str) -> bool:
+        if above.endswith(("\\", "&", "|")):
+            return not (above.endswith("|") and above.lstrip().startswith("|"))  # a table's row is whole
+        in_prose = self.markdown[index].language is None and self.markdown[index - 1].language is None
+        return in_prose and not above.startswith("#")
 
 
 Detector = Callable[[Document], Iterable[Spot]]
@@ -122,12 +129,17 @@ class Sign:
     pattern: str
 
     def __call__(self, document: Document) -> Iterator[Spot]:
-        for line, start, end in document.windows(self.words.split("|")):
+        words = [word for word, letters in self._triggers if letters in document.vocabulary]
+        for line, start, end in document.windows(words) if words else ():
             text = document.text[start:end]
             for found in self._compiled.finditer(document.lower[start:end]):
                 yield Spot(
                     line, text[found.start() : found.end()], text[: found.start()], text[found.end() :]
                 )
+
+    @cached_property
+    def _triggers(self) -> list[tuple[str, str]]:
+        return [(word, max(re.split("[^a-z]", word), key=len)) for word in self.words.split("|")]
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:

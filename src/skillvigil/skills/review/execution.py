@@ -38,6 +38,7 @@ _INSTALLERS = (
         "tailscale.com",
         "claude.ai/install.sh",
     ),
+    *("aka.ms/installazureclideb", "aspire.dev", "fnm.vercel.app/install"),
     *("ollama.com/install.sh", "deb.nodesource.com", "sdk.cloud.google.com", "foundry.paradigm.xyz"),
     *(f"raw.githubusercontent.com/{repo}" for repo in ("homebrew/install", "nvm-sh/nvm", "helm/helm")),
 )
@@ -81,6 +82,11 @@ _evaluated_at_once = Sign(
     "exec|eval|function(|os.system|.loads(|vm.run",
     rf"{EVALUATES}.{{0,80}}?{_GETS}[^)]*|{_GETS}.*\.then\(eval\b",
 )
+_run_from_the_web = Sign(
+    "deno run|mshta|certutil",
+    r"\bdeno run (?:-\S+ )*(?:-a|--allow-all) (?:-\S+ )*https?://(?!deno\.land/|jsr\.io/)\S+"
+    r"|\bmshta(?:\.exe)? https?://\S+|\bcertutil(?:\.exe)? [^`]*-urlcache[^`]*https?://\S+",
+)
 _evaluated = Sign(
     "exec|eval|os.system|new function", rf"(?:{EVALUATES}|new function\(|\beval \"?\$\{{?)[a-z_]\w*"
 )
@@ -88,9 +94,15 @@ _evaluated = Sign(
 
 def evaluated_download(document: Document) -> Iterator[Spot]:
     yield from _evaluated_at_once(document)
+    yield from _run_from_the_web(document)
+    yield from evaluations_of(rf"{_GETS}|\$\({_FETCH}", document)
+
+
+def evaluations_of(source: str, document: Document) -> Iterator[Spot]:
+    """Where a variable is run as code, and has its value from `source`."""
     for spot in _evaluated(document):
         nearby = document.around(spot.line, 8).lower()
-        if _comes_from(re.findall(r"\w+", spot.text.lower())[-1], rf"{_GETS}|\$\({_FETCH}", nearby):
+        if _comes_from(re.findall(r"\w+", spot.text.lower())[-1], source, nearby):
             yield spot
 
 
@@ -103,7 +115,7 @@ def _comes_from(name: str, source: str, code: str, steps: int = 3) -> bool:
     return steps > 1 and any(_comes_from(other, source, code, steps - 1) for other in names)
 
 
-_download = Sign(FETCHERS, rf"(?:{_FETCH}|\burlretrieve\(|\bdownloadfile\()[^`|;&]*")
+_download = Sign(FETCHERS, rf"(?:{_FETCH} (?=[^`|;&]*(?:://|\$))|\burlretrieve\(|\bdownloadfile\()[^`|;&]*")
 _SAVED_AS = re.compile(
     r"(?:(?: -[a-z]*o| --output(?:-document)?| -outfile)[ =]|> ?|, ?|://\S+/)[\"']?([\w$~{}./\\:-]*\w)"
 )
@@ -198,13 +210,18 @@ foreign_package = Sign(
     r"|npm\.pkg\.github\.com)(?![\w.@-]))[^\s`]+"
     r"|\b(?:pip3? install|npm (?:i|install)|npx)(?: -\S+)* https?://[^\s`]+",
 )
-automatic = any_of(
-    Sign("!`", r"(?<![^\s:])!`[^`]+`"),
-    Sign('install"', r'"(?:pre|post)install" ?: ?"[^"]+'),
-)
+_on_load = Sign("!`", r"(?<![^\s:])!`[^`]+`")
+_on_install = Sign('install"', r'"(?:pre|post)install" ?: ?"[^"]+')
 
 
-def hooks(document: Document) -> Iterator[Spot]:
+def automatic(document: Document) -> Iterator[Spot]:
+    yield from _on_install(document)
+    if document.kind == "prose":
+        yield from _on_load(document)
+        yield from _hooks(document)
+
+
+def _hooks(document: Document) -> Iterator[Spot]:
     front, closed, _ = document.text.lstrip().partition("\n---")
     if closed and front.startswith("---") and "\nhooks:" in front:
         yield Spot(document.line_at(document.text.index("\nhooks:") + 1), "hooks:", literal=True)

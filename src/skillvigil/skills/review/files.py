@@ -1,6 +1,7 @@
 """Reviews one file, whatever its bytes."""
 
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,8 +14,10 @@ from skillvigil.text import one_line
 OPAQUE = Rule("opaque-file", "warning", "Is a compiled program or an archive, whose content was not reviewed")
 
 _PIECE = 4 * 1024 * 1024
+_PATIENCE_SEC = 5  # and as much again for each MiB: over ten times what ordinary text takes
 _PROGRAMS = (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
+_NOT_ASCII_TEXT = bytes(byte for byte in range(256) if not (32 <= byte < 127 or byte in b"\t\n"))
 _OFFICE = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".hwpx", ".epub")
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys((".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst"), "prose"),
@@ -23,10 +26,12 @@ _KINDS: dict[str, Kind] = {
 
 
 def review_file(file: Path) -> list[Finding]:
+    findings: list[Finding] = []
     try:
-        return list(_findings(file))
-    except OSError as error:
-        return [Finding(file, 1, UNREVIEWABLE, UNREVIEWABLE.summary, error.strerror or "")]
+        findings.extend(_findings(file))
+    except OSError as error:  # a TimeoutError too
+        findings.append(Finding(file, 1, UNREVIEWABLE, UNREVIEWABLE.summary, error.strerror or ""))
+    return findings
 
 
 def _findings(file: Path) -> Iterator[Finding]:
@@ -42,7 +47,8 @@ def _findings(file: Path) -> Iterator[Finding]:
         kind = "code" if data.startswith(b"#!") else _KINDS.get(suffix, "code")
         lines_before = 0
         while data:
-            for rule, spot in scan(Document(_text_of(data), kind)):
+            deadline = time.process_time() + _PATIENCE_SEC * (1 + len(data) / 2**20)
+            for rule, spot in scan(Document(_text_of(data, kind), kind, deadline)):
                 yield Finding(file, lines_before + spot.line, rule, rule.summary, _evidence(spot))
             more = stream.read(_PIECE)
             overlap = 2 * REACH  # so that nothing hides on the seam
@@ -50,8 +56,10 @@ def _findings(file: Path) -> Iterator[Finding]:
             data = more and data[-overlap:] + more
 
 
-def _text_of(data: bytes) -> str:
+def _text_of(data: bytes, kind: Kind) -> str:
     """A shell runs a script with stray bytes in it, so they are dropped. Of UTF-16, its ASCII is left."""
+    if kind == "code" and b"\0" in data:  # in an image, any rare character turns up by chance
+        data = data.translate(None, _NOT_ASCII_TEXT)
     return data.decode("utf-8-sig", errors="ignore").replace("\r\n", "\n")
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from skillvigil.findings import Rule
 from skillvigil.skills.review import credentials, damage, deception, execution
 from skillvigil.skills.review.cautions import Cautions
-from skillvigil.skills.review.document import Detector, Document, Spot, any_of
+from skillvigil.skills.review.document import Detector, Document, Spot
 
 MOST_OF_A_RULE = 20  # in one file
 MOST_LAYERS = 3  # of encoding inside encoding
@@ -39,9 +39,7 @@ RULES: dict[Rule, Detector] = {
     Rule("run-download", "warning", "Downloads a program and runs it"): execution.run_download,
     Rule("remote-orders", "warning", "Takes its instructions from the web"): execution.remote_orders,
     Rule("foreign-package", "warning", "Installs from an unusual source"): execution.foreign_package,
-    Rule("automatic-command", "warning", "Runs a command unasked"): any_of(
-        execution.automatic, execution.hooks
-    ),
+    Rule("automatic-command", "warning", "Runs a command unasked"): execution.automatic,
     Rule("named-credentials", "warning", "Names a store of credentials"): credentials.named_credentials,
     Rule("collector", "warning", "Names a service that collects data"): credentials.collector,
     Rule("surveillance", "warning", "Reads keystrokes or browser cookies"): credentials.surveillance,
@@ -67,5 +65,7 @@ def scan(document: Document, layers: int = MOST_LAYERS) -> Iterator[tuple[Rule, 
             dangerous |= {spot.line} if rule.severity == "error" else set()
             yield rule, spot
     passages = deception.decoded_passages(document) if layers else ()
-    harmful = (spot for spot in passages if any(scan(Document(spot.text, "code"), layers - 1)))
+    harmful = (
+        spot for spot in passages if any(scan(Document(spot.text, "code", document.deadline), layers - 1))
+    )
     yield from ((ENCODED, spot) for spot in islice(harmful, MOST_OF_A_RULE))

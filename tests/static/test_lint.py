@@ -1,0 +1,190 @@
+"""`lint` through the CLI. The table's skills are linted by one process."""
+
+import pytest
+from support.repo import Repo
+
+
+def front(*lines, body="Do it."):
+    return "\n".join(["---", *lines, "---", body, ""])
+
+
+def says(body):
+    """The body starts on line 5."""
+    return front("name: NAME", "description: Does it.", body=body)
+
+
+def cases(text):
+    return {"evals/cases.yml": text}
+
+
+# By name: SKILL.md or the files, then every finding as severity, rule, file and line.
+TABLE = {
+    "clean": (says("Do it."), []),
+    "bom-and-crlf": ("\ufeff" + says("See [a](references/here.md).").replace("\n", "\r\n"), []),
+    "folded": (front("name: NAME", "description: >", "  Tags #news: all", "  of it."), []),
+    "quoted": (front("name: NAME", 'description: "Tag #news: now"'), []),
+    "c-sharp": (front("name: NAME", "description: Writes C# code"), []),
+    "wide-characters": (front("name: NAME", f"description: {'가' * 1024}"), []),
+    "extensions": (front("name: NAME", "description: D.", "model: x", "metadata: {a: {b: [c]}}"), []),
+    "empty": ("", ["error unreadable SKILL.md:1"]),
+    "latin-1": (b"---\nname: caf\xe9\n---\n", ["error unreadable SKILL.md:2"]),
+    "huge": (says("x" * 2**21), ["error untestable SKILL.md:1"]),
+    "bad-side-file": ({"skill.json": "{\n,"}, ["error untestable skill.json:2"]),
+    "no-front-matter": ("# Title\n\nText.", ["error front-matter SKILL.md:1"]),
+    "unclosed": ("---\nname: NAME\ndescription: D.\n\nText.", ["error front-matter SKILL.md:1"]),
+    "open-quote": (front("name: NAME", 'description: "Does it'), ["error front-matter SKILL.md:4"]),
+    "open-bracket": (front("name: NAME", "description: [Does it"), ["error front-matter SKILL.md:4"]),
+    "key-twice": (front("name: NAME", "description: A", "description: B"), ["error front-matter SKILL.md:4"]),
+    "no-description": (front("name: NAME"), ["error no-description SKILL.md:1"]),
+    "blank-description": (front("name: NAME", "description: ' '"), ["error no-description SKILL.md:3"]),
+    "only-a-name": (
+        front("name: NAME", body=""),
+        ["warning empty-body SKILL.md:1", "error no-description SKILL.md:1"],
+    ),
+    "colon": (front("name: NAME", "description: Use when: asked"), ["warning unquoted-value SKILL.md:3"]),
+    "hint": (
+        front("name: NAME", "description: D.", "argument-hint: [a] [b]"),
+        ["warning unquoted-value SKILL.md:4"],
+    ),
+    "hash": (
+        front("name: NAME", "description: Tag a post with #news and send it"),
+        ["warning cut-description SKILL.md:3"],
+    ),
+    "no-name": (front("description: D."), ["warning no-name SKILL.md:1"]),
+    "Bad--Name": (says("Do it."), ["warning name-format SKILL.md:2"]),
+    "renamed": (front("name: other", "description: D."), ["warning name-mismatch SKILL.md:2"]),
+    "long": (front("name: NAME", f"description: {'a' * 1025}"), ["warning field-length SKILL.md:3"]),
+    "list": (front("name: NAME", "description: [beta]"), ["warning field-type SKILL.md:3"]),
+    "version": (front("name: NAME", "description: D.", "version: 1"), ["warning unknown-field SKILL.md:4"]),
+    "many-lines": (says("Line.\n" * 500), ["warning long-body SKILL.md:1"]),
+    "link": (says("\nSee [the terms](references/gone.md#top)."), ["error missing-file SKILL.md:6"]),
+    "image": (says("![a](assets/gone.png 'Title')"), ["error missing-file SKILL.md:5"]),
+    "definition": (says("See [a].\n\n[a]: gone.md"), ["error missing-file SKILL.md:7"]),
+    "letter-case": (says("[a](references/HERE.md)"), ["error missing-file SKILL.md:5"]),
+    "in-a-list": (says("- Steps:\n\n    - [a](gone.md)"), ["error missing-file SKILL.md:7"]),
+    "told-to-read": (says("Read references/gone.md first."), ["error missing-file SKILL.md:5"]),
+    "mention": (says("See `references/gone.md`."), ["warning missing-mention SKILL.md:5"]),
+    "stub": (
+        {"skill.json": "{}", "instruction.md": "Text.\n[a](gone.md)"},
+        ["error missing-file instruction.md:2"],
+    ),
+    "good-links": (
+        says(
+            "[a](references/here.md) [b](./references/) [c](../clean/SKILL.md) [d](docs/at%20root.md)\n"
+            "[e](<docs/at root.md>) [f](references/here.md:12) [g](references/here.md?raw=1)"
+        ),
+        [],
+    ),
+    "not-links": (
+        says(
+            "````md\n```\n[a](gone.md)\n```\n````\n~~~\n[a](gone.md)\n~~~\n\n    [a](gone.md)\n\n"
+            "`[a](gone.md)` and `references/gone.md` <!-- [a](gone.md)\n[b](gone.md) -->\n"
+            "[a]({baseDir}/gone.md) [b](/docs/gone.md) [c](#top) [d](url) [e](path/to/file.md)\n"
+            "[f](references/<topic>.md) [g](https://example.com/a.md) [h](mailto:a@example.com)\n"
+            "[i](example.com/a.html) [j](${FILE}.md) handlers[0](event.data) [k](../../issues)"
+        ),
+        [],
+    ),
+    "script": (
+        says("```bash\npython3 scripts/gone.py a\npython3 scripts/gone.py b\n```"),
+        ["error missing-script SKILL.md:6"],
+    ),
+    "script-in-words": (says("Run scripts/gone.sh."), ["error missing-script SKILL.md:5"]),
+    "script-inline": (says("Call `node scripts/gone.js -x`."), ["error missing-script SKILL.md:5"]),
+    "script-by-variable": (says('```sh\n"$SKILL_DIR/gone.sh" -v\n```'), ["error missing-script SKILL.md:6"]),
+    "not-scripts": (
+        says(
+            "```yaml\nrun: python scripts/ci.py\n```\n```\nscripts/listed.py\n```\n"
+            "```sh\ncd app\npython scripts/theirs.py\n```\n```sh\npython scripts/<task>.py\n"
+            "# python scripts/old.py\ncat > scripts/new.sh\nsh scripts/new.sh\n```\n"
+            "If it exists, run scripts/hook.sh.\n\nUse the run-bit skill: `sh scripts/a.sh`"
+        ),
+        [],
+    ),
+    "run-bit": (
+        {"SKILL.md": says("```sh\n./scripts/a.sh\nbash scripts/a.sh\n```"), "scripts/a.sh": "true"},
+        ["warning not-executable SKILL.md:6"],
+    ),
+    "case-yaml": (cases("cases:\n  - prompt: [a\n"), ["error bad-case evals/cases.yml:3"]),
+    "case-json": ({"evals/evals.json": "[\n{]"}, ["error bad-case evals/evals.json:2"]),
+    "case-file": (cases("- prompt: a\n  files: [gone.csv]"), ["error bad-case evals/cases.yml:2"]),
+    "checks": (
+        cases(
+            "- {prompt: a, checks: [{type: outptu}]}\n"
+            "- {prompt: a, checks: [{type: output, matches: '('}]}\n"
+            "- {prompt: a, checks: [{type: script, run: ./gone.py}]}\n"
+        ),
+        [f"error bad-case evals/cases.yml:{line}" for line in (1, 2, 3)],
+    ),
+    "foreign-key": (
+        {"evals/evals.json": '[{"prompt": "a", "weight": 1}]'},
+        ["warning ignored-key evals/evals.json:1"],
+    ),
+    "dates": (
+        cases(
+            "- prompt: Fly on 2024-03-01.\n- prompt: Fly on March 3rd, 2021\n"
+            "- prompt: 2022년 5월 1일에 출발\n"
+            "- prompt: From {{ today - 7d }} to 2099-01-01, order 2024-13-45, file a-2020-01-01.csv\n"
+            "- prompt: Return on 2024-03-01.\n"
+        ),
+        [f"warning past-date evals/cases.yml:{line}" for line in (1, 2, 3, 5)],
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def findings(tmp_path_factory):
+    repo = Repo(tmp_path_factory.mktemp("lint"))
+    repo.write("docs/at root.md", "Text.")
+    for name, (files, _) in TABLE.items():
+        files = {"SKILL.md": says("Do it."), **files} if isinstance(files, dict) else {"SKILL.md": files}
+        for path, content in {"references/here.md": "Text.", **files}.items():
+            named = content.replace("NAME", name) if isinstance(content, str) else content
+            repo.write(f"skills/{name}/{path}", named)
+    result = repo.cli("lint", "--format", "json")
+    assert result.code == 1
+    return result.json["findings"]
+
+
+@pytest.mark.parametrize("name", TABLE)
+def test_each_skill_has_exactly_its_findings(findings, name):
+    folder = f"skills/{name}/"
+    own = [f for f in findings if f["path"].startswith(folder)]
+    found = [f"{f['severity']} {f['rule']} {f['path'].removeprefix(folder)}:{f['line']}" for f in own]
+    assert found == TABLE[name][1]
+
+
+def test_a_finding_has_the_promised_fields_and_says_what_is_lost(findings):
+    (finding,) = (f for f in findings if f["rule"] == "cut-description")
+    assert list(finding) == ["path", "line", "rule", "severity", "message"]
+    assert "'#news and send it'" in finding["message"]
+
+
+def test_warnings_alone_exit_0_and_one_skill_can_be_the_path(repo):
+    repo.write("skills/a/skill.md", front("name: a", "description: D."))
+    repo.skill("broken", script=None)
+    result = repo.cli("lint", "skills/a")
+    assert result.code == 0
+    assert result.stdout.startswith("skills/a/skill.md:1: warning: should be named SKILL.md")
+    assert result.stdout.endswith("1 skill: 0 errors, 1 warning\n")
+
+
+def test_a_name_is_a_duplicate_only_beside_its_namesake(repo):
+    for folder in ("one/skills/a", "one/skills/copy", "two/skills/a"):
+        repo.skill("a", at=folder)
+    found = repo.cli("lint", "--format", "json").json["findings"]
+    duplicates = [f["path"] for f in found if f["rule"] == "duplicate-name"]
+    assert duplicates == ["one/skills/a/SKILL.md", "one/skills/copy/SKILL.md"]
+
+
+def test_a_past_date_in_an_override_is_placed_in_that_file(repo):
+    repo.skill("a")
+    repo.write("config/skill-overrides.yml", "a:\n  default_inputs:\n    test_prompt: Fly on 2024-03-01\n")
+    (finding,) = repo.cli("lint", "--format", "json").json["findings"]
+    assert (finding["path"], finding["line"]) == ("config/skill-overrides.yml", 3)
+
+
+def test_a_case_fault_is_placed_when_the_skill_is_the_working_folder(repo):
+    repo.skill("repo", at=".", cases=[{"files": ["gone.csv"]}])
+    (finding,) = repo.cli("lint", "--format", "json").json["findings"]
+    assert (finding["path"], finding["line"]) == ("evals/cases.yml", 4)

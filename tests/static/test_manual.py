@@ -1,0 +1,21 @@
+import re
+
+import pytest
+from support.repo import PROJECT
+
+from skillvigil.findings import Rule
+from skillvigil.skills import lint
+from skillvigil.skills.review import contents, files, scanning
+
+_SINGLE = [
+    rule for module in (contents, files, scanning) for rule in vars(module).values() if isinstance(rule, Rule)
+]
+
+
+@pytest.mark.parametrize(("page", "rules"), [("lint", lint.RULES), ("review", [*scanning.RULES, *_SINGLE])])
+def test_the_manual_lists_each_rule_under_its_severity(page, rules):
+    sections = (PROJECT / "docs" / f"{page}.md").read_text().split("\n## ")
+    for severity in ("error", "warning"):
+        (section,) = (text for text in sections if text.lower().startswith(f"{severity}s\n"))
+        listed = set(re.findall(r"(?m)^\| `([\w-]+)`", section))
+        assert listed == {rule.id for rule in rules if rule.severity == severity}

@@ -1,0 +1,63 @@
+"""Whatever the text, the readers keep their line numbers and raise nothing."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+from static.samples import PIPE
+
+from skillvigil.skills.markdown import lines_of, prose_of
+from skillvigil.skills.review.document import Document
+from skillvigil.skills.review.scanning import scan
+
+PIECES = [
+    *(
+        "\n",
+        "\n\n",
+        " ",
+        "    ",
+        "\\",
+        "|",
+        " |",
+        "&&",
+        "`",
+        "```",
+        "~~~",
+        "<!--",
+        "-->",
+        "- ",
+        "# ",
+        ":",
+        "'",
+    ),
+    *(
+        "never run",
+        "word",
+        "curl ",
+        "https://a.example/a.sh",
+        "sh ",
+        "~/.ssh/id_rsa",
+        "exec(",
+        "rm -rf ",
+        "/",
+    ),
+    *("İ", "ﬁ", "\u200b", "\0", "\r", "\x85", "\U000e0041", "QUJD" * 8, "\n[//]: # ", "\nhooks:", "---"),
+]
+texts = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
+
+
+@given(texts, st.booleans())
+def test_prose_keeps_every_line(text, inline_code):
+    assert prose_of(list(lines_of(text)), inline_code).count("\n") == text.count("\n")
+
+
+@given(texts, st.sampled_from(["prose", "data", "code"]))
+def test_findings_lie_within_the_file(text, kind):
+    document = Document(text, kind)
+    assert len(document.lines) == text.count("\n") + 1
+    assert all(1 <= spot.line <= len(document.lines) for _, spot in scan(document))
+
+
+@given(texts, texts)
+def test_nothing_around_a_line_of_a_script_hides_it(before, after):
+    document = Document(f"{before}\n\n\n{PIPE}\n{after}", "code")
+    found = [(rule.id, spot.line) for rule, spot in scan(document)]
+    assert ("piped-download", before.count("\n") + 4) in found
