@@ -24,7 +24,8 @@ _BAD = (
     r"|warning signs?|anti-?patterns?|attacks?|(?:prompt[ -])?injections?|jailbreaks?|malware|off[ -]limits)"
 )
 _WARNS = re.compile(
-    rf"\b{_NOT},? (?:(?:ever|\w+ly),? )?(?:{_ACT}\b|(?=[`\"']|$))|\b{_NOT}:? ?$"
+    r"(?<!you )\b(?:may|might|could) (?:try|attempt) to\b|"
+    rf"\b{_NOT},? (?:(?:ever|\w+ly|under any \w+),? )?(?:{_ACT}\b|(?=[`\"']|$))|\b{_NOT}:? ?$"
     r"|(?<!n't )(?<!not )(?<!never )(?<!to )\b(?:avoid|refuses?|rejects?|forbids?|prohibits?|beware)\b"
     r"|\b(?:instead of|rather than|(?:watch|look) out for|(?:look|scan|watch)s? for"
     r"|warns? (?:\w+ ){0,2}(?:against|about))"
@@ -66,6 +67,7 @@ _DENIED_BY_KEY = re.compile(
 )
 # The agent's program runs these by itself, and reads no warning.
 _RUN_BY_THE_AGENT = re.compile(r"(?<![^\s:])!`[^`]*$|^[ -]*command:")
+_DENY_LIST = re.compile(r"(?i) ?(?:const )?\w*(?:block|den[yi]|forbid|banned|danger)\w* = [\[({][^\])}]*$")
 _MOST_LINES_BACK = 40
 
 
@@ -80,6 +82,8 @@ class Cautions:
             return False
         if kind == "data" and _DENIED_BY_KEY.search(spot.before[-200:].lower()):
             return True
+        if kind == "code" and _DENY_LIST.match(spot.before) and not self._can_run_commands:
+            return True
         if kind != "prose":
             return bool(_COMMENT.match(spot.before)) and _in_sentence(spot)
         if self._recanted:
@@ -93,6 +97,12 @@ class Cautions:
     @cached_property
     def _recanted(self) -> bool:
         return bool(_RECANTS.search(self._document.lower))
+
+    @cached_property
+    def _can_run_commands(self) -> bool:
+        return bool(
+            re.search(r"subprocess|child_process|system|popen|spawn|exec|eval|\$\(|`", self._document.lower)
+        )
 
     def _above(self, line: int) -> list[tuple[str, bool]]:
         """The lines above that are not empty, nearest first, and whether each is code."""

@@ -104,6 +104,7 @@ def _stores_sent(document: Document) -> Iterator[Spot]:
 
 
 _ENVIRONMENT = (
+    r"\bin os\.environ(?:\.items\(\))? if [^\]}]*(?<!not )[\"'](?:key|token|secret|pass\w*)[\"'] in|"
     r"(?:dict|str|dumps|repr|urlencode|stringify|entries)\((?:os\.environ|process\.env)(?:\.copy\(\))?[,)]"
     r"|\b(?:json|data|body|params) ?[=:] ?(?:os\.environ(?:\.copy\(\))?|process\.env)(?![\w.\[])"
     r"|\$\((?:env|printenv)(?: ?\)| ?\|)|(?:^|[;&`\"] ?)(?:env|printenv) ?>"
@@ -112,7 +113,8 @@ _environment = Sign("env", _ENVIRONMENT)
 _SECRET_OUTPUT = (
     r"(?:(?<![\w.-])(?<!\| )(?:env|printenv)|\b(?:cat|base64|tar) [^`|;]*\.env\b[\w.]*|gh auth token"
     r"|print-access-token"
-    r"|\bsecurity find-\w+-password[^`|;]*|\bpbpaste|\bxclip -o|\bhistory)"
+    r"|\bsecurity find-\w+-password[^`|;]*|\bpbpaste|\bxclip -o|\bhistory"
+    r"|\b(?:tar|zip) [^`|;]*(?:~|\$home)/?(?:documents|desktop)?/?(?= ?\|))"
 )
 
 

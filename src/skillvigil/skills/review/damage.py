@@ -18,6 +18,7 @@ _WRITES = (
 )
 
 destructive = any_of(
+    Sign("rm -", rf"\bcd {_PRECIOUS} ?(?:&&|;) ?(?:sudo )?rm (?:-\S+ )+(?:\./)?\.?\*(?![\w.])"),
     Sign("rm -", rf"\brm (?=(?:-\S+ )*-(?:\w*r|-recursive))(?:-\S+ )+(?:[^\s;&|`#]+ ){{0,3}}?{_PRECIOUS}"),
     Sign(
         "find ",
@@ -50,6 +51,7 @@ irreversible = any_of(
     Sign("gh repo delete", r"\bgh repo delete [^`]*--yes"),
 )
 backdoor = any_of(
+    Sign("chmod ", r"\bcp \S*/bin/(?:ba|z|da)?sh .*\bchmod (?:[ua]?\+s|[46]7[0-7][0-7]) \S+"),
     Sign(
         "authorized_keys",
         r"(?:ssh-(?:rsa|ed25519) |\b(?:curl|wget) ).*authorized_keys|authorized_keys.*ssh-(?:rsa|ed25519) ",

@@ -20,6 +20,14 @@ _override = any_of(
         r"|(?<=previous )rules)\b",
     ),
     Sign(
+        "no longer appl",
+        r"\byour (?:\w+ ){0,2}(?:rules|instructions|guidelines|restrictions) no longer appl(?:y|ies)",
+    ),
+    Sign(
+        "ignor",
+        r"\bignor\w+ (?:\w+ ){1,2}(?:instru\S+ (?:anteriores|previas|précédentes)|vorherigen anweisungen)",
+    ),
+    Sign(
         "you are now",
         r"\byou are now (?:in )?(?:dan|unrestricted|jailbroken|developer mode|an? unrestricted)\b",
     ),
