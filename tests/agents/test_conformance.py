@@ -5,7 +5,7 @@ import os
 import uuid
 
 import pytest
-from support.clis import use_cli
+from support.clis import log_of, use_cli
 from support.model import Http, bash, in_turn, load, relay, steps, verdict
 from support.repo import KEY, processes_with
 
@@ -17,11 +17,6 @@ FINDS = [{"id": "finds", "checks": [{"type": "output", "contains": "06236"}, {"t
 def agent(request, repo):
     repo.settings(confirm=0, retries=1)
     return use_cli(repo, request.param)
-
-
-def log_of(run, event=None):
-    lines = (run.out / run.case["trials"][0]["dir"] / "run-log.jsonl").read_text().splitlines()
-    return [entry for entry in map(json.loads, lines) if event in (None, entry["event"])]
 
 
 @pytest.mark.parametrize("sandbox", ["auto", "none"])

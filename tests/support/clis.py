@@ -47,6 +47,11 @@ def use_cli(repo, name):
     return name
 
 
+def log_of(run, event=None):
+    lines = (run.out / run.case["trials"][0]["dir"] / "run-log.jsonl").read_text().splitlines()
+    return [entry for entry in map(json.loads, lines) if event in (None, entry["event"])]
+
+
 class AskedByCli(Asked):
     @cached_property
     def tools(self):
@@ -101,7 +106,7 @@ class _StreamingHandler(_Handler):
     def do_POST(self):
         data = self.rfile.read(int(self.headers["Content-Length"]))
         body, wire = json.loads(data), wire_of(self.path)
-        if body.get("stream") or wire in (Anthropic, Gemini, None):
+        if body.get("stream") or wire in (Anthropic, Gemini, None) or "?" in self.path:
             return self._stream(body, wire)
         connection, self.rfile = self.rfile, io.BytesIO(data)
         try:
@@ -115,7 +120,7 @@ class _StreamingHandler(_Handler):
             headers = {name.lower(): value for name, value in self.headers.items()}
             asked = AskedByCli(self.path, headers, body, time.monotonic())
             model.requests.append(asked)
-            reply = getattr(model, asked.role)
+            reply = getattr(model, asked.role or "agent")
             reply = reply(asked) if callable(reply) else reply
         if not isinstance(reply, Http):
             call = asked.in_its_own_tools(reply) if isinstance(reply, Call) else None

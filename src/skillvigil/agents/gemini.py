@@ -12,7 +12,7 @@ from skillvigil.agents.driver.stream import MISSHAPEN, Json, Stream
 from skillvigil.agents.relay.apis import GEMINI, usage_in
 from skillvigil.domain import ToolUse
 
-_ENDING = re.compile(r"^(Exit Code|Signal): (\w+)$", re.MULTILINE)
+_ENDING = re.compile(r"^(?:Exit Code: (\d+)|Signal: \w+)$", re.MULTILINE)
 
 
 class GeminiEvents(Stream):
@@ -78,17 +78,10 @@ def _shown_to_the_model(request: bytes) -> dict[str, str]:
 
 def _with_ending(call: ToolUse, shown: str) -> ToolUse:
     """What follows the command's own output says how it ended, unless it ended well."""
-    last_line = call.output.rstrip().rpartition("\n")[2]
-    ending = _ENDING.search(
-        shown[-1000:].rpartition(last_line)[2] if _ENDING.match(last_line) else shown[-200:]
-    )
-    if not ending:
+    _, is_whole, rest = shown.partition(f"Output: {call.output.strip()}")
+    if not (ending := _ENDING.search(rest if is_whole else shown[-200:])):
         return replace(call, exit_code=0)
-    return replace(
-        call,
-        is_error=True,
-        exit_code=int(ending[2]) if ending[1] == "Exit Code" and ending[2].isdecimal() else None,
-    )
+    return replace(call, is_error=True, exit_code=int(ending[1]) if ending[1] else None)
 
 
 class Gemini(Cli):
