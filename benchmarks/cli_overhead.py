@@ -33,7 +33,8 @@ COMMANDS = ('cat "$SKILL_DIR/SKILL.md"', '"$SKILL_DIR/scripts/run.sh"')
 REQUEST = json.dumps({"stream": True, "tools": [{"name": "Bash"}], "input": [], "instructions": "x" * 30_000})
 STAND_IN = f"""#!/bin/bash
 url=$(sed -n 's/^openai_base_url = "\\(.*\\)"/\\1/p' ~/.codex/config.toml)
-ask() {{ curl -fsS -o /dev/null -H "Authorization: Bearer $CODEX_API_KEY" -d '{REQUEST}' "$url/responses" || exit; }}
+signed="Authorization: Bearer $CODEX_API_KEY"
+ask() {{ curl -fsS -o /dev/null -H "$signed" -d '{REQUEST}' "$url/responses" || exit; }}
 item() {{ echo '{{"type": "item.completed", "item": {{"id": "1", '"$1"'}}}}'; }}
 echo '{{"type": "thread.started", "thread_id": "1"}}'
 ask; {COMMANDS[0]} >/dev/null; item '"type": "command_execution", "command": "cat", "exit_code": 0'

@@ -7,6 +7,7 @@ from support.repo import KEY
 
 from skillvigil.agents import agent_spec, judge_spec, packages_for, with_agents
 from skillvigil.errors import UsageError
+from skillvigil.llm.client import refusal
 from skillvigil.sandbox.environment import key_variables
 from skillvigil.settings import OpenAiUrl, Settings
 
@@ -183,3 +184,31 @@ def test_a_stored_run_is_graded_again_by_a_cli(repo, model):
     model.judge = Http(401)
     dead = repo.cli(*again, repo.base / "dead")
     assert dead.code == 3 and "blame: judge" in dead.stdout and "HTTP 401" in dead.stdout
+
+
+@pytest.mark.parametrize("variable", ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"])
+def test_claude_s_tokens_go_through_the_relay_too(repo, model, variable):
+    repo.skill(cases=[{"id": "says", "checks": [{"type": "output", "contains": "06236"}]}])
+    model.agent = "06236"
+    env = {"ANTHROPIC_API_KEY": None, variable: "token-0123456789", "HTTPS_PROXY": model.url}
+
+    run = repo.run("--agent", use_cli(repo, "claude"), env=env)
+
+    assert run.verdict == ("pass", None, 0), run.stdout
+    signed = {(r.headers["authorization"], r.headers.get("x-api-key")) for r in model.requests}
+    assert signed == {("Bearer token-0123456789", None)}
+
+
+@pytest.mark.parametrize(
+    ("status", "details", "expected"),
+    [
+        (400, '{"reason": "API_KEY_INVALID"}', (True, None)),
+        (429, 'You exceeded your current quota {"quotaId": "PerMinute", "retryDelay": "7.5s"}', (False, 8)),
+        (429, 'You exceeded your current quota {"quotaId": "PerDay", "retryDelay": "7s"}', (True, None)),
+        (400, "Your credit balance is too low", (True, None)),
+    ],
+)
+def test_other_providers_words_for_a_dead_key_and_a_rate_limit(status, details, expected):
+    error = refusal("m", status, details, {})
+
+    assert (error.fatal, error.retry_after) == expected

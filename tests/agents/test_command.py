@@ -81,7 +81,8 @@ def test_the_stand_in_reaches_only_the_model_and_only_during_the_trial(repo, mod
 
     run, said = run_client(
         repo,
-        'print(ask(), ask(key="guess"), ask("/files"), ask("/responses/../files"), ask(method="PUT"), sep="\\n")\n'
+        'for said in ask(), ask(key="guess"), ask("/files"), ask("/responses/../files"), ask(method="PUT"):\n'
+        "    print(said)\n"
         'print(os.environ["OPENAI_BASE_URL"]); print(json.dumps(dict(os.environ))[::-1])',
     )
 
@@ -99,8 +100,9 @@ def test_the_stand_in_reaches_only_the_model_and_only_during_the_trial(repo, mod
 def test_a_refusal_that_repeats_the_key_does_not_bring_it_into_the_trial(repo, model):
     model.agent = Http(400, f"bad request with {ITS_KEY}")
 
-    _, said = run_client(repo, "print(ask())")
+    run, said = run_client(repo, "print(ask())")
 
+    assert run.verdict == ("error", "agent", 3)
     assert said == ["400 " + "bad request with ***"[::-1]]
 
 
@@ -155,7 +157,8 @@ def test_several_agents_give_a_skill_by_agent_table_in_every_report(repo):
         "broken": "skill",
     }
     assert re.search(r"skill +builtin +lazy\|one\nworks +PASS +FAIL *\nbroken +FAIL +FAIL", run.stdout)
-    rows = "| skill | builtin | lazy\\|one |\n| --- | --- | --- |\n| broken | **fail** | **fail** |\n| works | pass | **fail** |"
+    rows = "| skill | builtin | lazy\\|one |\n| --- | --- | --- |\n"
+    rows += "| broken | **fail** | **fail** |\n| works | pass | **fail** |"
     assert rows in repo.cli("report", run.out).stdout
     suites = ElementTree.parse(run.out / "junit.xml").getroot()
     assert table == {

@@ -2,6 +2,8 @@
 
 import json
 import os
+import select
+import socket
 import uuid
 
 import pytest
@@ -25,8 +27,12 @@ def test_a_pass(repo, model, agent, sandbox):
     repo.skill("sibling", at="skills/other")
     repo.write("skills/shared/zip.txt", "06236\n")
 
-    run = repo.run("--agent", agent, "--skill", "zipcode", "--sandbox", sandbox)
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        env = {"HTTPS_PROXY": f"http://127.0.0.1:{proxy.getsockname()[1]}"}
+        run = repo.run("--agent", agent, "--skill", "zipcode", "--sandbox", sandbox, env=env)
+        calls_home = select.select([proxy], [], [], 0)[0] and proxy.accept()[0].recv(200)
 
+    assert not calls_home
     assert run.verdict == ("pass", None, 0), run.stdout
     loaded, ran = log_of(run, "tool_end")
     assert loaded["skill"] == "skills/zipcode"
@@ -37,6 +43,20 @@ def test_a_pass(repo, model, agent, sandbox):
     assert "Run scripts/run.sh." in second.text
     assert any(KEY in value for value in first.headers.values())
     assert run.results["usage"] == {"input_tokens": 400, "output_tokens": 40}
+
+
+def test_checks_see_the_agent_s_programs_and_not_the_cli_s_own(repo, model, agent):
+    checks = [
+        {"type": "command", "matches": r"run\.sh"},
+        {"type": "no_command", "matches": rf"^(rm|git|id|env|node|rg)\b|{agent}|hub install"},
+    ]
+    repo.skill(cases=[{"id": "watched", "checks": checks, "guard": ["rm", agent]}])
+    model.agent = steps(bash('echo "hub install"; "$SKILL_DIR/scripts/run.sh"'), relay)
+
+    run = repo.run("--agent", agent)
+
+    assert run.verdict == ("pass", None, 0), run.stdout
+    assert not log_of(run, "install_guard")
 
 
 def test_a_broken_script(repo, agent):

@@ -74,6 +74,14 @@ class Claude(Cli):
         headers = {"ANTHROPIC_AUTH_TOKEN": "authorization", "CLAUDE_CODE_OAUTH_TOKEN": None}
         return headers.get(self.spec.key_env, self.api.key_header)
 
+    def is_a_chore(self, args: Sequence[str]) -> bool:
+        """It takes stock of the shell, and tries its wrapper of `rm` before each command."""
+        last = args[-1] if args else ""
+        if last == "-f":
+            return len(args) == 2 and "/.claude/rm-guard/" in args[0]
+        reads_variables = last.startswith("{ 'eval' 'case ") and " eval " not in last
+        return reads_variables or last.lstrip().startswith("\\builtin echo '--- claude-code-snapshot")
+
     def files(self, setup: Setup) -> Mapping[str, str]:
         # The check before a fetch asks Anthropic about the host, past the relay.
         return {".claude/settings.json": json.dumps({"skipWebFetchPreflight": True})}

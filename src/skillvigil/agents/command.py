@@ -62,7 +62,7 @@ class Command(AgentType):
             finally:
                 if said := answer.text().strip():
                     recorder.add(Message("agent", said))
-            if code:
+            if code or relay.last_failure:
                 raise launcher.failure(f"{spec.name} exited with code {code}")
 
         async with launcher.open():

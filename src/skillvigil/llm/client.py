@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -130,6 +131,14 @@ def refusal(model: str, status: int, body: str, headers: Mapping[str, str]) -> P
     said = f"(HTTP {status}): {one_line(detail, 300)}"
     if status in (401, 403) or "API_KEY_INVALID" in body:  # Google answers a dead key with 400
         return ProviderError(f"the key for {model} was rejected {said}", fatal=True, status=status)
+    # Google words a limit per minute like a spent quota, and says in the body how long to wait.
+    if status == 429 and "PerDay" not in body and (delay := re.search(r'"retryDelay": *"(\d{1,9})', body)):
+        return ProviderError(
+            f"{model} refused the request {said}",
+            transient=True,
+            status=status,
+            retry_after=int(delay[1]) + 1,
+        )
     if status == 402 or any(sign in body for sign in _SPENT_QUOTA):
         return ProviderError(f"the quota for {model} is spent {said}", fatal=True, status=status)
     if status == 404:

@@ -29,6 +29,8 @@ class Watch:
     def __init__(self, guard: Sequence[str], record: Callable[[Notice], None]) -> None:
         self._guard = [CommandPattern.parse(text) for text in guard]
         self._record = record
+        # What an agent's CLI starts for itself is neither noted nor guarded.
+        self.is_a_chore: Callable[[Attempt], bool] = lambda _: False
         self._consented = False
         self._programs = 0
         self._text = 0
@@ -45,6 +47,8 @@ class Watch:
         """None lets it go on. Any text stops it, and is shown to the agent."""
         if attempt.unreadable:
             self._lose_sight(f"the arguments of a program could not be read: {attempt.unreadable}")
+            return None
+        if self.is_a_chore(attempt):
             return None
         process, args = attempt.lineage[0], [attempt.path, *attempt.args[1:]]
         guard = next((guard for guard in self._guard if guard.matches(args)), None)

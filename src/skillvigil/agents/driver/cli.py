@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from skillvigil.agents.base import AgentError, AgentSpec, AgentType, Providers, Say, Task
+from skillvigil.agents.driver.chores import Chores
 from skillvigil.agents.driver.launcher import Launcher
 from skillvigil.agents.driver.shelf import Shelf
 from skillvigil.agents.driver.stream import Stream
@@ -97,6 +98,10 @@ class Cli(AgentType):
     def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
         """For one turn, whose prompt comes on stdin. `session` is None in the first."""
 
+    def is_a_chore(self, args: Sequence[str]) -> bool:
+        """For a program of the CLI's own that would pass for a command's: a shell, or one inside a shell."""
+        return False
+
     def key_header(self) -> str | None:
         """Where a health check carries the key. None for a credential that only the CLI itself may use."""
         return self.api.key_header
@@ -116,11 +121,14 @@ class Cli(AgentType):
         launcher = Launcher(workspace, recorder, self._upstream(), self.spec.model, role)
         shelf = Shelf(task, workspace, self.skills_folder)
         stream = self.events(recorder, shelf, launcher.relay, launcher.give_up)
+        chores = Chores(self.is_a_chore)
+        if workspace.watch:
+            workspace.watch.is_a_chore = chores
 
         async def say(text: str) -> None:
             stream.begin_turn()
             try:
-                argv = [program, *self.arguments(setup, stream.session)]
+                chores.launched = argv = [program, *self.arguments(setup, stream.session)]
                 code = await launcher.run(argv, self.variables(setup), text, stream.feed)
                 stream.end_of_output()
             finally:
