@@ -15,8 +15,9 @@ from skillvigil.documents import parse_yaml
 from skillvigil.domain import CheckResult, Fault, Message, Outcome, Skill, ToolUse, Transcript, Verdict
 from skillvigil.engine.selection import assign_shards
 from skillvigil.errors import InputError
+from skillvigil.grading.repeats import Rule
 from skillvigil.grading.replies import InvalidReply, read_verdict
-from skillvigil.grading.status import Facts, decide, needs_confirming, settle
+from skillvigil.grading.status import Facts, decide
 from skillvigil.masking import Masker, values_in
 from skillvigil.records.runlog import encode_log, read_log
 from skillvigil.sandbox.capture import Capture
@@ -181,8 +182,8 @@ def test_no_false_alarm_and_no_false_pass(facts):
 def test_only_a_failure_in_every_trial_is_a_failure(statuses, confirm):
     pending = [Outcome(status, blame="skill" if status == "fail" else None) for status in statuses]
     trials = [pending.pop(0)]
-    while needs_confirming(trials, confirm):
+    while Rule(confirm).wants_another(trials):
         trials.append(pending.pop(0))
-    status = settle(trials, confirm)[0].status
+    status = Rule(confirm).settle(trials)[0].status
     assert (status == "fail") == (statuses[: confirm + 1] == ["fail"] * (confirm + 1))
     assert (status == "pass") == (statuses[0] == "pass")

@@ -124,8 +124,7 @@ def parse_yaml(text: str, file: Path, first_line: int = 1) -> Any:
         if error.context:
             began = f" from line {error.context_mark.line + first_line}" if error.context_mark else ""
             cause += f" ({error.context}{began})"
-        if mark and "\t" in "".join(text.split("\n")[mark.line : mark.line + 1])[: mark.column + 1]:
-            cause += "; indent with spaces, not tabs"
+        cause += _likely_cause(text, mark.line) if mark else ""
         line = mark.line + first_line if mark else None
         raise InputError(shown(file), f"invalid YAML: {cause}", line) from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # from tags like !!int
@@ -203,6 +202,19 @@ def _plain(kind: str, message: str) -> str:
         "missing": "is required",
     }
     return words.get(kind, message.removeprefix("Value error, ").removeprefix("Input "))
+
+
+def _likely_cause(text: str, line: int) -> str:
+    """What an editor or a web page put there, and a person cannot see or does not suspect."""
+    nearby = "\n".join(text.split("\n")[max(0, line - 1) : line + 1])
+    signs = {
+        r"^ *\t": "indent with spaces, not tabs",
+        "\u00a0": "this line or the one before has a no-break space; type a plain one",
+        "^```": "remove the Markdown fence",
+    }
+    return next(
+        (f"; {advice}" for sign, advice in signs.items() if re.search(sign, nearby, re.MULTILINE)), ""
+    )
 
 
 def _too_deep(file: Path, line: int) -> LimitError:

@@ -18,9 +18,10 @@ Symptom = Literal[
     "partial-success",
     "unknown",
 ]
-SkipKind = Literal["forced", "deprecated", "login", "side-effects", "requirement", "budget", "case"]
+SkipKind = Literal["forced", "deprecated", "login", "side-effects", "requirement", "budget", "case", "probe"]
 Severity = Literal["critical", "warning", "info"]
 
+TRIGGER_CHECKS = {"skill_used": True, "skill_not_used": False}
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "flaky", "pass", "skip")
 
 
@@ -139,11 +140,17 @@ class Case:
     @property
     def tests_triggering(self) -> bool:
         """The agent must pick the skill, or leave it, by its description alone."""
-        return any(check.type in ("skill_used", "skill_not_used") for check in self.checks)
+        return any(check.type in TRIGGER_CHECKS for check in self.checks)
+
+    @property
+    def should_trigger(self) -> bool | None:
+        """None if the case says nothing of whether its own skill is picked."""
+        wanted = (TRIGGER_CHECKS.get(check.type) for check in self.checks if not check.options)
+        return next((answer for answer in wanted if answer is not None), None)
 
     @property
     def must_not_trigger(self) -> bool:
-        return any(check.type == "skill_not_used" and not check.options for check in self.checks)
+        return self.should_trigger is False
 
 
 @dataclass(frozen=True, slots=True)

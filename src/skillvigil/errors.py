@@ -42,6 +42,10 @@ class LimitError(InputError):
     """A file or folder past one of the stated limits."""
 
 
+class NewerFormatError(InputError):
+    """A file that a later release wrote."""
+
+
 class EnvironmentFault(SkillvigilError):
     """The machine let us down: set-up, the sandbox, the disk or a listed service."""
 

@@ -52,6 +52,12 @@ def _zone(name: str) -> str:
         raise ValueError(f"{name!r} is not a time zone, such as Asia/Seoul") from None
 
 
+def _days(value: Any) -> Any:
+    spelt = re.fullmatch(r"(\d+(?:\.\d+)?) *([wdhms])[a-z]*", str(value).strip().lower())
+    seconds = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+    return float(spelt[1]) * seconds[spelt[2]] / 86_400 if spelt else value
+
+
 def _skip_reason(value: str | bool) -> str | bool:
     switches = {"true": "skipped in the settings", "yes": "skipped in the settings", "false": "", "no": ""}
     return switches.get(str(value).lower(), value)
@@ -84,6 +90,9 @@ class SkillSettings(Strict):
         (), description="Addresses that the skill depends on. While one is down, the skill is not blamed."
     )
     timeout: Seconds | None = Field(None, description="The limit of a trial, in seconds; 0 for none.")
+    pass_threshold: float | None = Field(
+        None, gt=0, le=1, description="With `repeat`, the share of a case's trials that must pass."
+    )
     skip: Annotated[str, BeforeValidator(_skip_reason)] = Field("", description="Why it must never run.")
     login: bool | None = Field(None, description="It needs a person's login, so it is skipped.")
     side_effects: bool | None = Field(None, description="It books, pays, sends or deletes, so it is skipped.")
@@ -121,6 +130,12 @@ class Settings(Strict):
     request_timeout: float = Field(300, gt=0, description="After this a model request is sent again.")
     retries: int = Field(3, ge=0, le=10, description="Further tries of a request that failed.")
     confirm: int = Field(2, ge=0, description="Further tries of a case that failed.")
+    repeat: int = Field(1, ge=1, le=1000, description="Trials of every case.")
+    baseline: bool = Field(False, description="Also run every case without the skills, and compare.")
+    probe: Literal["first", "only", "off"] = Field("off", description="Replay probes; needs `--state`.")
+    probe_max_age: Annotated[float, BeforeValidator(_days), Field(ge=0)] = Field(
+        14, description="Days, or a time such as `12h`, for which a full pass vouches for its probe."
+    )
     max_trials: int | None = Field(None, ge=0, description="No trial starts after this many.")
     max_tokens: int | None = Field(None, ge=0, description="No trial starts after this many tokens.")
     siblings: int | None = Field(

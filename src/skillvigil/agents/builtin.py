@@ -1,7 +1,6 @@
 """Our own agent: a model, two tools and a loop."""
 
 import json
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.resources import files
@@ -9,9 +8,9 @@ from typing import Any
 
 from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentType, Say, Task
 from skillvigil.agents.recorder import Recorder
+from skillvigil.agents.shell import run_recorded
 from skillvigil.domain import Message, ToolUse
 from skillvigil.llm import ChatMessage, Model, Request, Tool, ToolCall, check_health
-from skillvigil.sandbox.capture import Capture
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import MAX_SHOWN, cut_middle, did_you_mean, one_line
 
@@ -111,29 +110,9 @@ class _Conversation:
         return answer
 
     async def _bash(self, command: str) -> str:
-        if not self._workspace.started:
-            with self._recorder.off_the_clock():
-                await self._workspace.start()
-        capture, code = Capture(self._recorder.mask), None
-        at, began = time.time(), time.monotonic()
-        try:
-            code = await self._workspace.shell(command, capture)
-        finally:  # a command that the clock ended is evidence too
-            output = capture.text()
-            self._recorder.add(
-                ToolUse(
-                    "bash",
-                    {"command": command},
-                    output,
-                    is_error=code != 0,
-                    command=command,
-                    exit_code=code,
-                    duration_sec=round(time.monotonic() - began, 3),
-                    at=at,
-                )
-            )
-        ending = f"\n[exit code {code}]" if code else ""
-        return (cut_middle(output, MAX_SHOWN - len(ending)) or "[no output]") + ending
+        tool = await run_recorded(command, self._workspace, self._recorder)
+        ending = f"\n[exit code {tool.exit_code}]" if tool.exit_code else ""
+        return (cut_middle(tool.output, MAX_SHOWN - len(ending)) or "[no output]") + ending
 
 
 def system_prompt(task: Task) -> str:

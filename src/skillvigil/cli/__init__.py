@@ -14,6 +14,7 @@ COMMANDS = {
     "plan": "Show what would run and what is skipped, with no model call.",
     "report": "Merge run folders and print a report.",
     "publish": "Tell GitHub of a run: issues, a pull request's comment, the job summary.",
+    "remember": "Add the run folders of several shards to a state folder.",
     "grade": "Judge a run's stored trials again, with no agent call.",
     "lint": "Find faults in skills and their cases, with no model call.",
     "review": "Rate skills for security by reading them, with no model call.",

@@ -93,4 +93,5 @@ models = group(
     ),
 )
 
+state = option("--state", type=NEW_FOLDER, help="A folder that keeps history and probes between runs.")
 sandbox = option("--sandbox", type=click.Choice(["auto", "bwrap", "none"]), help="Default: auto.")

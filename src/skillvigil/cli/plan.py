@@ -12,6 +12,7 @@ from skillvigil.engine.estimate import estimate_tokens
 from skillvigil.engine.matrix import matrix
 from skillvigil.engine.plan import Plan
 from skillvigil.engine.staging import masker_for
+from skillvigil.records.state import StateFolder
 from skillvigil.text import count, for_log, one_line
 
 
@@ -19,6 +20,7 @@ from skillvigil.text import count, for_log, one_line
 @options.path
 @options.selection
 @options.agents
+@options.state
 @click.option("--json", "as_json", is_flag=True, help="Print the skills and their cases as JSON.")
 @click.option("--matrix", "as_matrix", is_flag=True, help="Print a GitHub Actions matrix of shards.")
 @click.option(
@@ -27,7 +29,7 @@ from skillvigil.text import count, for_log, one_line
 def command(path: Path, as_json: bool, as_matrix: bool, shards: int | None, **flags: Any) -> None:
     if as_matrix and (as_json or flags["shard"]):
         raise click.UsageError("--matrix goes with neither --json nor --shard")
-    plan = plan_from(path, flags)
+    plan = plan_from(path, flags, StateFolder(flags["state"]) if flags["state"] else None)
     if as_matrix:
         click.echo(json.dumps(matrix(plan, shards)))
     elif as_json:

@@ -39,9 +39,13 @@ class ConsoleProgress:
     def finished(self, key: Key, name: str, case: CaseRecord) -> None:
         self._running.pop(key, None)
         self._done += 1
+        self._total = max(self._total, self._done)  # comparisons come on top
         if case.trials:
+            via = ", by its probe" * (case.via == "probe")
             counter = f"[{self._done:{len(str(self._total))}}/{self._total}]"
-            self._print(f"{counter} {badge(case.status)} {self._label(key, name)}  {case.duration_sec:.1f} s")
+            self._print(
+                f"{counter} {badge(case.status)} {self._label(key, name)}  {case.duration_sec:.1f} s{via}"
+            )
 
     def close(self) -> None:
         self._write(_CLEAR_LINE * self._live)

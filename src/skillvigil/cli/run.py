@@ -1,5 +1,6 @@
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ from skillvigil.cli.progress import ConsoleProgress
 from skillvigil.documents import shown
 from skillvigil.engine.recording import new_run_id
 from skillvigil.engine.run import Finished, execute
-from skillvigil.errors import Exit
+from skillvigil.errors import EnvironmentFault, Exit
 from skillvigil.records.codec import write_atomically
 from skillvigil.records.folder import RunFolder
+from skillvigil.records.history import with_history
+from skillvigil.records.state import StateFolder, claimed_state
 from skillvigil.reports import terminal, write_reports
 from skillvigil.text import for_log
 
@@ -34,22 +37,47 @@ _REPEATED = ("config", "overrides", "cases_dir", "model", "judge_model", "base_u
 @click.option(
     "--max-tokens", type=click.IntRange(0), metavar="N", help="Start no trial after this many tokens."
 )
+@click.option("--repeat", type=click.IntRange(1, 1000), metavar="N", help="Trials of every case. Default: 1.")
+@click.option(
+    "--baseline", is_flag=True, default=None, help="Also run each case without the skill, and compare."
+)
+@click.option("--against", metavar="REF", help="Try failures on this git revision too; old ones then exit 0.")
+@options.state
+@click.option(
+    "--probe", type=click.Choice(["first", "only", "off"]), help="Replay passes with no model. Default: off."
+)
 @options.sandbox
 @click.option(
     "--out", type=options.NEW_FOLDER, help="The run folder. Default: a new one in .skillvigil/runs/."
 )
 @click.pass_context
 def command(ctx: click.Context, /, path: Path, out: Path | None, **flags: Any) -> Exit:
-    plan = plan_from(path, flags)
-    run_id = new_run_id()
-    if out and plan.project.checkout.start.is_relative_to(out.resolve()):
-        raise click.BadParameter("it holds the skills; give a folder of its own", param_hint="--out")
-    agents = set(plan.project.settings.agent)
-    progress = ConsoleProgress(len(agents) * sum(len(t.runnable) for t in plan.targets), len(agents) > 1)
-    with RunFolder(out or _new_folder(run_id)).claimed() as folder:
-        finished = execute(plan, folder, run_id, command_line(ctx), os.environ, progress)
-        progress.close()
-        return conclude(finished, folder)
+    if out and out == flags["state"]:
+        raise click.BadParameter("it is the run folder; give a folder of its own", param_hint="--state")
+    with claimed_state(flags["state"]) as state:
+        plan = plan_from(path, flags, state)
+        settings = plan.project.settings
+        if flags["probe"] in ("first", "only") and not state:
+            raise click.UsageError("--probe needs --state, the folder in which probes are kept")
+        if settings.probe != "off" and (settings.baseline or settings.repeat > 1):
+            raise click.UsageError("--baseline and --repeat measure the agent, so they need --probe off")
+        if out and plan.project.checkout.start.is_relative_to(out.resolve()):
+            raise click.BadParameter("it holds the skills; give a folder of its own", param_hint="--out")
+        agents, run_id = set(settings.agent), new_run_id()
+        progress = ConsoleProgress(len(agents) * sum(len(t.runnable) for t in plan.targets), len(agents) > 1)
+        with RunFolder(out or _new_folder(run_id)).claimed() as folder:
+            finished = execute(plan, folder, run_id, command_line(ctx), os.environ, progress)
+            progress.close()
+            return conclude(_remembered(finished, state) if state else finished, folder)
+
+
+def _remembered(finished: Finished, state: StateFolder) -> Finished:
+    state.learn(finished.record)
+    try:
+        state.save()
+    except EnvironmentFault as error:
+        click.echo(f"Warning: state: {for_log(str(error))}", err=True)
+    return replace(finished, record=with_history(finished.record, state.state))
 
 
 def conclude(finished: Finished, folder: RunFolder) -> Exit:
@@ -73,6 +101,6 @@ def command_line(ctx: click.Context) -> str:
     for param in ctx.command.params:
         name = str(param.name)
         typed = ctx.get_parameter_source(name) == ParameterSource.COMMANDLINE
-        if typed and name in (*_REPEATED, "timeout", "sandbox") and ctx.params[name] != "":
+        if typed and name in (*_REPEATED, "timeout", "sandbox", "repeat") and ctx.params[name] != "":
             words += [param.opts[0], str(ctx.params[name])]
     return shlex.join(words)

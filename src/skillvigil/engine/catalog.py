@@ -6,9 +6,20 @@ from datetime import date
 
 from skillvigil.agents.base import Task
 from skillvigil.domain import Case, Skill
+from skillvigil.engine.plan import Plan
 
 SIBLINGS = 30
 LOCAL_SIBLINGS = 3
+
+
+def catalog_of(plan: Plan, for_a_local_model: bool) -> "Catalog":
+    project = plan.project
+    usual = LOCAL_SIBLINGS if for_a_local_model else SIBLINGS
+    # A skill that must never run must not run as a sibling either, and an oracle holds the criteria.
+    offered = [s for s in project.skills if project.may_be_offered(s) and s.folder not in plan.oracles]
+    return Catalog(
+        offered, usual if project.settings.siblings is None else project.settings.siblings, plan.today
+    )
 
 
 class Catalog:

@@ -15,7 +15,7 @@ def matrix(plan: Plan, shards: int | None) -> dict[str, list[dict[str, str]]]:
     """One job a skill, as far as GitHub's limit allows. No job is empty."""
     total = _jobs(plan, shards)
     names = defaultdict(list)
-    for target, shard in zip(plan.targets, shards_of(plan.targets, total), strict=True):
+    for target, shard in zip(plan.targets, shards_of(plan.targets, total, plan.state), strict=True):
         names[shard].append(_label(target.skill.name))
     return {
         "include": [
@@ -33,7 +33,7 @@ def before_the_jobs(record: PlanRecord, plan: Plan, shards: int | None) -> PlanR
     """The results if no job reports. Merged with the jobs' own, it fills their gaps."""
     total = _jobs(plan, shards)
     skills = []
-    for skill, shard in zip(record.skills, shards_of(plan.targets, total), strict=True):
+    for skill, shard in zip(record.skills, shards_of(plan.targets, total, plan.state), strict=True):
         lost = untested(
             "environment", f"shard {shard}/{total} left no results: its job died or was cancelled"
         )

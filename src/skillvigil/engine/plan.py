@@ -19,6 +19,7 @@ from skillvigil.engine.selection import Selection, assign_shards, chosen_cases, 
 from skillvigil.errors import InputError, LimitError, UsageError
 from skillvigil.grading.checks import build_check
 from skillvigil.grading.status import Facts, decide
+from skillvigil.records.history import State
 from skillvigil.sandbox.environment import key_variables, own_secrets
 from skillvigil.settings import SkillSettings
 from skillvigil.skills.cases import load_cases
@@ -61,10 +62,19 @@ class Plan:
     cases_dir: Path | None
     warnings: tuple[str, ...]
     oracles: frozenset[Path] = frozenset()  # the folders of the skills that serve as such
+    state: State | None = None
+    against: str | None = None  # the commit on which failures are tried too
 
 
-def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]) -> Plan:
+def make_plan(
+    project: Project, selection: Selection, environ: Mapping[str, str], state: State | None = None
+) -> Plan:
     settings = project.settings
+    against = project.checkout.resolve(selection.against) if selection.against else None
+    if selection.against and not against:
+        raise UsageError(
+            f"--against: git does not know {selection.against!r}; in a shallow clone, fetch it first"
+        )
     today = today_in(settings.timezone)
     warnings = [*project.warnings, *project.unused_settings()]
     cases_dir = selection.cases_dir or (project.base / settings.cases if settings.cases else None)
@@ -92,7 +102,7 @@ def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]
     if selection.cases and not targets and not selection.changed_since:
         raise UsageError(f"--case {' '.join(selection.cases)} matches no case")
     ours, total = selection.shard or (1, 1)
-    shards = shards_of(targets, total)
+    shards = shards_of(targets, total, state)
     targets = [replace(target, shard=shard) for target, shard in zip(targets, shards, strict=True)]
     return Plan(
         project,
@@ -103,6 +113,8 @@ def make_plan(project: Project, selection: Selection, environ: Mapping[str, str]
         cases_dir=cases_dir and cases_dir.resolve(),
         warnings=tuple(warnings),
         oracles=oracles.serving | {oracle.skill.folder for oracle in used},
+        state=state,
+        against=against,
     )
 
 
@@ -110,9 +122,12 @@ def today_in(zone: str) -> date:
     return datetime.now(UTC if zone == "UTC" else ZoneInfo(zone)).date()
 
 
-def shards_of(targets: Sequence[Target], total: int) -> list[int]:
-    # Weights must not depend on the machine, or two shards could disagree on who has a skill.
-    return assign_shards([len(target.cases) for target in targets], total)
+def shards_of(targets: Sequence[Target], total: int, state: State | None) -> list[int]:
+    """By past time, where it is known. Nothing here may depend on the machine, or shards would disagree."""
+    known = {t.skill.path: state.balance.seconds.get(t.skill.path) for t in targets} if state else {}
+    timed = [(seconds, len(t.cases)) for t in targets if (seconds := known.get(t.skill.path))]
+    a_case = sum(seconds for seconds, _ in timed) / sum(cases for _, cases in timed) if timed else 1
+    return assign_shards([known.get(t.skill.path) or a_case * len(t.cases) for t in targets], total)
 
 
 def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | None) -> list[Skill]:

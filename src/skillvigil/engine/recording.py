@@ -37,6 +37,9 @@ def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
         judge_model=project.settings.judge,
         sandbox="none" if unsandboxed else "bwrap",
         confirm=project.settings.confirm,
+        repeat=project.settings.repeat,
+        probe=project.settings.probe,
+        against=plan.against,
         command=mask(command),
         notes=tuple(filter(None, [unsandboxed])),
     )
@@ -65,6 +68,7 @@ def planned_skill(target: Target, mask: Masker) -> PlannedSkill:
                 background=mask(case.background),
                 negative=case.negative,
                 judged=case.judged,
+                should_trigger=case.should_trigger,
                 decided=decided
                 and replace(decided, reason=mask(decided.reason), evidence=mask(decided.evidence)),
             )

@@ -1,7 +1,7 @@
 """Judges the stored trials of a run again. No agent starts, and the checks keep their results."""
 
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 
 from skillvigil.agents import with_judge
@@ -57,6 +57,11 @@ class Regrader:
             )
 
     async def _again(self, old: TrialRecord) -> None:
+        if old.via == "probe":  # no agent took part, so there is nothing to judge
+            with suppress(InputError):
+                self._target.write_trial(old, self._source.read_transcript(old.dir))
+                self._trials.append(old)
+            return
         brief = Brief("", old.skill, "", "")
         try:
             brief = self._source.read_brief(old.skill)
@@ -65,6 +70,7 @@ class Regrader:
         except InputError as error:
             graded = not_started(Fault("environment", str(error)))
         trial = trial_record((old.skill, old.case, old.agent), old.number, brief, graded)
+        trial = replace(trial, rule=old.rule)
         self._target.write_trial(trial, graded.transcript)
         self._trials.append(trial)
 

@@ -2,18 +2,17 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 
+from skillvigil.engine import comparisons
 from skillvigil.engine.plan import Plan
-from skillvigil.engine.recording import plan_record
 from skillvigil.engine.runner import Runner
-from skillvigil.engine.staging import masker_for, repository_for
-from skillvigil.engine.workers import Progress, run_until_stopped
+from skillvigil.engine.session import Session, open_session
+from skillvigil.engine.workers import Aside, Progress, run_until_stopped
 from skillvigil.errors import Exit
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import RunRecord
-from skillvigil.sandbox import bubblewrap
-from skillvigil.sandbox.stage import Stage, scratch_folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,13 +23,9 @@ class Finished:
 
     @property
     def exit_code(self) -> Exit:
-        return (
-            Exit.INTERRUPTED
-            if self.interrupted
-            else Exit.INTERNAL
-            if self.own_faults
-            else self.record.exit_code
-        )
+        if self.interrupted:
+            return Exit.INTERRUPTED
+        return Exit.INTERNAL if self.own_faults else self.record.exit_code
 
 
 def execute(
@@ -38,21 +33,63 @@ def execute(
 ) -> Finished:
     """`folder` must be claimed. `command` runs it again, and is shown with each failure."""
     began = time.monotonic()
-    settings = plan.project.settings
-    mask = masker_for(plan, environ)
-    obstacle = "--sandbox none" if settings.sandbox == "none" else bubblewrap.why_unusable()
-    demanded = settings.sandbox == "bwrap"
-    unsandboxed = bubblewrap.NOT_ENFORCED.format(why=obstacle) if obstacle and not demanded else None
-    record = plan_record(plan, mask, run_id, command, unsandboxed)
-    folder.write_plan(record)
-    with scratch_folder() as scratch:
-        repository = repository_for(plan, folder.path)
-        stage = Stage(scratch, repository, not unsandboxed, environ, mask, has_setup=bool(settings.setup))
-        runner = Runner(plan, record, stage, folder, environ, progress)
-        if obstacle and demanded:
-            runner.stop(f"--sandbox bwrap, but {obstacle}")
-        whole = run_until_stopped(runner.run())
-    results = runner.results()
-    notes = results.run.notes + ("The run was cancelled.",) * (not whole)
+    with open_session(plan, run_id, command, environ) as session:
+        parts = _Parts(plan, folder, session, progress)
+        whole = run_until_stopped(parts.run())
+    results = parts.results()
+    notes = (*results.run.notes, *parts.notes, *["The run was cancelled."] * (not whole))
     info = replace(results.run, duration_sec=round(time.monotonic() - began, 2), notes=notes)
-    return Finished(replace(results, run=info), not whole, tuple(runner.own_faults))
+    return Finished(replace(results, run=info), not whole, tuple(session.crew.own_faults))
+
+
+class _Parts:
+    """The cases themselves, then the comparisons that were asked for, each in a folder of its own."""
+
+    def __init__(self, plan: Plan, folder: RunFolder, session: Session, progress: Progress) -> None:
+        self._plan = plan
+        self._folder = folder
+        self._session = session
+        self._progress = progress
+        self._main = session.runner(plan, session.stage(plan, folder.path), folder, progress)
+        self._baseline: Runner | None = None
+        self._against: Runner | None = None
+        self.notes: list[str] = []
+
+    async def run(self) -> None:
+        async with aclosing(self._session.crew):
+            await self._main.run()
+            if self._plan.project.settings.baseline:
+                await self._without_skills()
+            if self._plan.against and self._main.results().counts["fail"]:
+                await self._as_it_was(self._plan.against)
+
+    def results(self) -> RunRecord:
+        if not (self._baseline or self._against):
+            return self._main.results()
+        others = (runner.results() if runner else None for runner in (self._baseline, self._against))
+        return comparisons.with_comparisons(self._main.results(), *others)
+
+    async def _without_skills(self) -> None:
+        session, plan = self._session, self._plan
+        stage = session.stage(plan, self._folder.path, comparisons.removing_skills(plan))
+        folder, progress = (
+            RunFolder(self._folder.path / "baseline"),
+            Aside(self._progress, "without the skill"),
+        )
+        self._baseline = session.runner(comparisons.without_skills(plan), stage, folder, progress)
+        await self._baseline.run()
+
+    async def _as_it_was(self, commit: str) -> None:
+        session, plan = self._session, self._plan
+        stage = session.stage(
+            plan, self._folder.path, comparisons.reverting_to(commit, plan.project.checkout)
+        )
+        try:
+            await stage.take_snapshot()
+        except OSError as error:
+            self.notes.append(f"The failures could not be tried at {commit[:12]}: {error}")
+            return
+        folder, progress = RunFolder(self._folder.path / "against"), Aside(self._progress, f"at {commit[:7]}")
+        earlier = comparisons.as_it_was(plan, self._main.results(), stage.snapshot)
+        self._against = session.runner(earlier, stage, folder, progress)
+        await self._against.run()

@@ -25,6 +25,7 @@ class Selection:
     changed_since: str | None = None
     cases_dir: Path | None = None
     shard: tuple[int, int] | None = None
+    against: str | None = None
 
     @property
     def filters(self) -> tuple[str, ...]:

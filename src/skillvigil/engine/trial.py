@@ -46,10 +46,27 @@ class Graded:
     judgement: Judgement
     facts: Facts
     spent_by_checks: Usage = Usage()
+    replayed: Outcome | None = None  # what a probe showed; the table is not asked
 
     @property
     def outcome(self) -> Outcome:
-        return decide(self.facts)
+        return self.replayed or decide(self.facts)
+
+
+def limit_of(job: Job, default: float) -> float:
+    return next(t for t in (job.case.timeout, job.target.settings.timeout, default) if t is not None)
+
+
+def layout_of(job: Job) -> Layout:
+    target, start_in = job.target, job.target.settings.workspace
+    return Layout(
+        skill=None if target.skill.loose else target.skill.folder,
+        start_in="repo" if target.skill.loose and start_in == "skill" else start_in,
+        files=job.case.files,
+        home_files=target.home_files,
+        variables={**target.settings.env.set, **target.secrets},
+        stubs=job.case.stubs,
+    )
 
 
 async def perform(
@@ -62,19 +79,8 @@ async def perform(
     services: Services | None = None,
 ) -> tuple[Transcript, tuple[CheckResult, ...]]:
     """Lets the agent work, then runs the checks on what it left."""
-    target, case = job.target, job.case
-    limit = next(t for t in (case.timeout, target.settings.timeout, default_limit) if t is not None)
-    layout = Layout(
-        skill=None if target.skill.loose else target.skill.folder,
-        start_in="repo"
-        if target.skill.loose and target.settings.workspace == "skill"
-        else target.settings.workspace,
-        files=case.files,
-        home_files=target.home_files,
-        variables={**target.settings.env.set, **target.secrets},
-        stubs=case.stubs,
-    )
-    workspace = Workspace(stage, layout)
+    target, case, limit = job.target, job.case, limit_of(job, default_limit)
+    workspace = Workspace(stage, layout_of(job))
     try:
         transcript = await converse(agent, task, case, workspace, limit)
         trial = Trial(target.skill, brief, case, transcript, workspace, services or Services(stage.mask))
@@ -153,6 +159,8 @@ def trial_record(key: Key, number: int, brief: Brief, graded: Graded) -> TrialRe
         started_at=round(transcript.started_at, 3),
         duration_sec=transcript.duration_sec,
         usage=transcript.usage + graded.judgement.usage + graded.spent_by_checks,
+        agent_tokens=transcript.usage.total,
+        loaded=tuple(dict.fromkeys(tool.skill for tool in transcript.tools if tool.skill)),
         checks=facts.checks,
         verdict=facts.verdict,
         command=cut_middle(telling.command or "", _EXCERPT) if telling else None,

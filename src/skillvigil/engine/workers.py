@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from skillvigil.records.formats import CaseRecord
@@ -17,6 +18,23 @@ class Progress(Protocol):
     def started(self, key: Key, name: str, trial: int) -> None: ...
 
     def finished(self, key: Key, name: str, case: CaseRecord) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Aside:
+    """Shows trials that are not the run's own cases, under a label."""
+
+    progress: Progress
+    label: str
+
+    def note(self, text: str) -> None:
+        self.progress.note(f"{text} ({self.label})")
+
+    def started(self, key: Key, name: str, trial: int) -> None:
+        self.progress.started(key, f"{name} ({self.label})", trial)
+
+    def finished(self, key: Key, name: str, case: CaseRecord) -> None:
+        self.progress.finished(key, f"{name} ({self.label})", case)
 
 
 async def for_each(items: Iterable[T], parallel: int, work: Callable[[T], Awaitable[None]]) -> None:

@@ -11,6 +11,8 @@ _OF_PULL_REQUESTS = ("pull_request", "merge_group")
 
 def why_no_issues(run: RunInfo, default_branch: str | None) -> str | None:
     """Issues describe the default branch. A run of anything else leaves them alone."""
+    if run.probe == "only":
+        return "the run only replayed probes"
     if run.event.startswith(_OF_PULL_REQUESTS):
         return "the run is of a pull request"
     if run.ref and default_branch and run.ref != f"refs/heads/{default_branch}":
@@ -23,7 +25,7 @@ def proves_broken(case: CaseRecord) -> bool:
 
 
 def proves_fixed(case: CaseRecord) -> bool:
-    return case.status == "pass"
+    return case.status == "pass" and case.via == "agent"
 
 
 def passes(skill: SkillRecord) -> bool:

@@ -47,6 +47,11 @@ def script_runs(transcript: Transcript, skill: Brief) -> list[ToolUse]:
     return [tool for tool in transcript.commands if names and any(_runs(w, names) for w in _steps(tool))]
 
 
+def does_work(tool: ToolUse) -> bool:
+    """Whether it does more than look at files and move them about."""
+    return any(words and words[0] not in _READERS and words != ["pwd"] for words in _steps(tool))
+
+
 def _steps(tool: ToolUse) -> Iterator[list[str]]:
     for step in re.split(r"[;&|\n(){}`]", re.sub(r"[\"']|\\\n", "", tool.command or "")):
         yield [word for word in step.split() if not re.match(r"\w+=|(?:if|then|else|do|!)$", word)]

@@ -93,11 +93,6 @@ def _unless_excused(facts: Facts, outcome: Outcome) -> Outcome:
     return outcome
 
 
-def needs_confirming(trials: Sequence[Outcome], confirm: int) -> bool:
-    is_settled = trials[-1].status == "pass" or trials[-1].breach
-    return trials[0].status == "fail" and len(trials) <= confirm and not is_settled
-
-
 def settle(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
     """A case's outcome, and which of its trials shows it best."""
     statuses = [trial.status for trial in trials]

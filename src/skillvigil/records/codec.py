@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from skillvigil.documents import shown
-from skillvigil.errors import EnvironmentFault, InputError
+from skillvigil.errors import EnvironmentFault, InputError, NewerFormatError
 from skillvigil.records.formats import FORMAT
 
 T = TypeVar("T")
@@ -29,7 +29,9 @@ def read_record(kind: type[T], file: Path) -> T:
     try:
         data = json.loads(file.read_bytes())
         if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise InputError(shown(file), f"is in format {data['format']}, which needs a newer skillvigil")
+            raise NewerFormatError(
+                shown(file), f"is in format {data['format']}, which needs a newer skillvigil"
+            )
         record: T = adapter(kind).validate_python(data)  # type: ignore[arg-type]
     except OSError as error:
         raise InputError(shown(file), f"cannot be read: {error.strerror}") from None

@@ -22,7 +22,7 @@ RESULTS = "results.json"
 _TRIAL = "trial.json"
 _OURS = (
     *(RESULTS, "summary.md", "junit.xml", "report.html", "manifest.tsv", "analysis.txt", "analysis.json"),
-    *("trials", "briefs", PLAN),
+    *("trials", "briefs", "baseline", "against", PLAN),
 )
 
 
@@ -73,14 +73,15 @@ class RunFolder:
                 yield replace(read_record(TrialRecord, file), dir=f"trials/{file.parent.name}")
 
     def read_transcript(self, trial_dir: str) -> Transcript:
-        return read_log(self.path / "trials" / Path(trial_dir).name / RUN_LOG)
+        return read_log(self.path.joinpath(*(part for part in trial_dir.split("/") if part != ".."), RUN_LOG))
 
     def read_results(self) -> RunRecord:
         """Of a run that was killed: what had finished, and the rest as errors."""
         if not (self.path / RESULTS).exists():
             return assemble(self.read_plan(), self.read_trials(), self.path)
         record = read_record(RunRecord, self.path / RESULTS)
-        for trial in (t for skill in record.skills for case in skill.cases for t in case.trials):
+        cases = (case for skill in record.skills for case in skill.cases)
+        for trial in (t for case in cases for t in (*case.trials, *case.baseline, *case.against)):
             object.__setattr__(trial, "run_folder", self.path)  # not stored, so set once here
         return record
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
@@ -19,6 +19,8 @@ from skillvigil.domain import (
     Verdict,
 )
 from skillvigil.errors import Exit
+from skillvigil.grading.repeats import Rule
+from skillvigil.stats import Estimate
 
 FORMAT = 1
 
@@ -40,6 +42,9 @@ class RunInfo:
     judge_model: str = ""
     sandbox: str = "none"
     confirm: int = 2
+    repeat: int = 1
+    probe: str = "off"
+    against: str | None = None  # the commit on which failures were tried too
     command: str = "skillvigil run"  # runs it again, but for the selection
     notes: tuple[str, ...] = ()
     duration_sec: float = 0
@@ -58,6 +63,7 @@ class PlannedCase:
     background: str = ""
     negative: bool = False
     judged: bool = True
+    should_trigger: bool | None = None
     decided: Outcome | None = None  # set when no agent is to start
 
 
@@ -76,6 +82,52 @@ class PlanRecord:
     run: RunInfo
     skills: tuple[PlannedSkill, ...]
     elsewhere: tuple[PlannedSkill, ...] = ()  # in other shards, so that a merge knows what is missing
+
+
+@dataclass(frozen=True, slots=True)
+class ProbeStep:
+    command: str
+    exit_code: int | None = None
+    shape: tuple[str, ...] = ()  # empty for a command that only prepares the others
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    fingerprint: str
+    passed_at: int  # seconds since the epoch
+    steps: tuple[ProbeStep, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class History:
+    statuses: tuple[Status, ...]  # the oldest first, ending with this run's
+    tokens: tuple[int, ...]
+    failing_since: str | None = None
+    last_pass_at: str | None = None
+    last_pass_commit: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Gain:
+    """With the skill, less without it. Tokens and seconds are the agent's, for one trial."""
+
+    with_skill: tuple[int, int]  # passes and trials
+    without_skill: tuple[int, int]
+    pass_rate: Estimate
+    tokens: Estimate
+    seconds: Estimate
+    conclusive: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Triggering:
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    precision: Estimate | None
+    recall: Estimate | None
+    taken_by: dict[str, int]  # the skills that were loaded in its place
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -97,6 +149,11 @@ class TrialRecord:
     output: str = ""
     offline: bool = False
     lacks_credential: bool = False
+    agent_tokens: int = 0
+    loaded: tuple[str, ...] = ()  # the paths of the skills that the agent loaded
+    via: Literal["agent", "probe"] = "agent"
+    probe: Probe | None = None  # the one that it leaves
+    rule: Rule | None = None  # the run's own, if none
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -106,6 +163,9 @@ class TrialSummary:
     status: Status = "error"
     started_at: float = 0
     usage: Usage = Usage()
+    agent_tokens: int = 0
+    loaded: tuple[str, ...] = ()
+    triggered: bool | None = None  # in a trigger case
     run_folder: Annotated[Path | None, Field(exclude=True)] = None  # where `dir` is, on this machine
 
 
@@ -129,6 +189,13 @@ class CaseRecord:
     checks: tuple[CheckResult, ...] = ()
     verdict: Verdict | None = None
     trials: tuple[TrialSummary, ...] = ()
+    via: Literal["agent", "probe"] = "agent"
+    probe: Probe | None = None
+    should_trigger: bool | None = None
+    preexisting: bool = False  # it fails at `--against` too
+    against: tuple[TrialSummary, ...] = ()
+    baseline: tuple[TrialSummary, ...] = ()
+    history: History | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -149,6 +216,8 @@ class SkillRecord:
     reason: str = ""
     file: str = ""
     cases: tuple[CaseRecord, ...] = ()
+    gain: Gain | None = None
+    triggering: Triggering | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -178,10 +247,12 @@ class RunRecord:
     @property
     def exit_code(self) -> Exit:
         cases = [case for skill in self.skills for case in skill.cases]
-        if self.counts["fail"]:
+        if any(case.status == "fail" and not case.preexisting for case in cases):
             return Exit.FAILED
         tested_nothing = all(case.status == "skip" for case in cases)
         lacked_something = any(case.skip_kind in ("requirement", "budget") for case in cases)
-        if self.counts["error"] or (self.run.unfiltered and tested_nothing and lacked_something):
+        if any(case.status == "error" for case in cases) or (
+            self.run.unfiltered and tested_nothing and lacked_something
+        ):
             return Exit.UNTESTED
         return Exit.OK

@@ -14,7 +14,7 @@ from skillvigil.records.results import case_record, run_record, skill_record
 
 def load_runs(paths: Sequence[Path]) -> RunRecord:
     """Each path is a run folder, or a folder of them, as downloaded artifacts are."""
-    folders = [RunFolder(path) for path in dict.fromkeys(f for path in paths for f in _run_folders(path))]
+    folders = [RunFolder(path) for path in dict.fromkeys(f for path in paths for f in run_folders(path))]
     runs = [folder.read_results() for folder in folders]
     sharded = (folder for folder, run in zip(folders, runs, strict=True) if run.run.shard)
     return merge(runs, next((folder.read_plan().elsewhere for folder in sharded), ()))
@@ -38,6 +38,7 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
     info = replace(
         infos[-1],
         shard=None,
+        probe="only" if any(info.probe == "only" for info in infos) else infos[-1].probe,
         path=widest.path,  # with its own filters: together they say which skills were looked for
         filters=widest.filters,
         agents=tuple(dict.fromkeys(agent for info in infos for agent in info.agents)),
@@ -54,10 +55,12 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
             for agent in info.agents
         }
     ordered = sorted(skills, key=lambda path: path.split("/"))
-    return run_record(info, [skill_record(skills[path], list(cases[path].values())) for path in ordered])
+    return run_record(
+        info, [skill_record(skills[path], list(cases[path].values()), info.repeat) for path in ordered]
+    )
 
 
-def _run_folders(path: Path) -> list[Path]:
+def run_folders(path: Path) -> list[Path]:
     for depth in range(3):
         files = (file for name in (PLAN, RESULTS) for file in path.glob("*/" * depth + name))
         if found := sorted({file.parent.resolve() for file in files}):

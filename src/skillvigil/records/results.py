@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from skillvigil.domain import Outcome, Usage, untested
-from skillvigil.grading.status import beside_other_agents, settle, severity
+from skillvigil.domain import TRIGGER_CHECKS, Outcome, Usage, untested
+from skillvigil.grading.repeats import Rule
+from skillvigil.grading.status import beside_other_agents, severity
 from skillvigil.records.formats import (
     CaseRecord,
     PlannedCase,
@@ -19,6 +20,7 @@ from skillvigil.records.formats import (
     TrialRecord,
     TrialSummary,
 )
+from skillvigil.records.measures import gain, triggering
 
 Key = tuple[str, str, str]  # a skill's path, a case's id and an agent's name
 
@@ -39,7 +41,11 @@ def assemble(
         return case_record(plan.run, skill, case, agent, by_case.get(key) or instead, folder)
 
     skills = [
-        skill_record(skill, [record(skill, case, agent) for case in skill.cases for agent in plan.run.agents])
+        skill_record(
+            skill,
+            [record(skill, case, agent) for case in skill.cases for agent in plan.run.agents],
+            plan.run.repeat,
+        )
         for skill in plan.skills
     ]
     return run_record(plan.run, skills)
@@ -61,13 +67,13 @@ def case_record(
         *(["--agent", agent] * (run.agents != ("builtin",))),
     ]
     trials = () if isinstance(result, Outcome) else result
-    outcome, index = (
-        (result, 0) if isinstance(result, Outcome) else settle([t.outcome for t in trials], run.confirm)
-    )
+    rule = (trials[0].rule if trials else None) or Rule(run.confirm, run.repeat)
+    outcome, index = (result, 0) if isinstance(result, Outcome) else rule.settle([t.outcome for t in trials])
     record = CaseRecord(
         id=case.id,
         agent=agent,
         prompt=case.prompt,
+        should_trigger=case.should_trigger,
         rerun=f"{run.command} {shlex.join(selection)}",
         **asdict(outcome),
     )
@@ -81,6 +87,8 @@ def case_record(
         output=shown.output,
         checks=shown.checks,
         verdict=shown.verdict,
+        via=shown.via,
+        probe=None if outcome.status == "fail" else next((t.probe for t in trials if t.probe), None),
         trials=tuple(
             TrialSummary(
                 dir=trial.dir,
@@ -88,6 +96,9 @@ def case_record(
                 status=trial.outcome.status,
                 started_at=trial.started_at,
                 usage=trial.usage,
+                agent_tokens=trial.agent_tokens,
+                loaded=trial.loaded,
+                triggered=None if case.should_trigger is None else _triggered(trial, case.should_trigger),
                 run_folder=folder,
             )
             for trial in trials
@@ -95,10 +106,19 @@ def case_record(
     )
 
 
-def skill_record(skill: PlannedSkill | SkillRecord, cases: Sequence[CaseRecord]) -> SkillRecord:
+def _triggered(trial: TrialRecord, wanted: bool) -> bool | None:
+    answers = (
+        c.passed == wanted for c in trial.checks if TRIGGER_CHECKS.get(c.type) is wanted and not c.cannot_run
+    )
+    return next(answers, None)
+
+
+def skill_record(
+    skill: PlannedSkill | SkillRecord, cases: Sequence[CaseRecord], repeat: int = 1
+) -> SkillRecord:
     passed_with = defaultdict(list)
     for case in cases:
-        if case.status == "pass":
+        if case.status == "pass" and case.via == "agent":  # a probe clears no skill
             passed_with[case.id].append(case.agent)
     cases = [
         replace(case, **asdict(beside_other_agents(case.outcome, passed_with[case.id])))
@@ -116,9 +136,12 @@ def skill_record(skill: PlannedSkill | SkillRecord, cases: Sequence[CaseRecord])
         blame=worst.blame,
         reason=worst.reason,
         cases=tuple(cases),
+        gain=gain(cases, repeat),
+        triggering=triggering(cases, repeat),
     )
 
 
 def run_record(run: RunInfo, skills: Sequence[SkillRecord]) -> RunRecord:
-    usage = sum((t.usage for skill in skills for case in skill.cases for t in case.trials), Usage())
+    cases = (case for skill in skills for case in skill.cases)
+    usage = sum((t.usage for case in cases for t in (*case.trials, *case.baseline, *case.against)), Usage())
     return RunRecord(run=run, usage=usage, skills=tuple(skills))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from skillvigil.domain import Status
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.reports import wording
+from skillvigil.reports import measures, wording
 from skillvigil.reports.escaping import block, inline
 
 
@@ -20,6 +20,10 @@ def parts(record: RunRecord) -> Iterator[str]:
     yield from _section("Failed", _failures(record, names, "fail"))
     yield from _section("Could not be tested", _grouped(record, names, "error"))
     yield from _section("Flaky", _failures(record, names, "flaky"))
+    for title, lines in {"Does it help": measures.gains, "Triggering": measures.triggers}.items():
+        yield from _section(
+            title, (f"**{inline(names[p])}**: {inline(text, 2000)}" for p, text in lines(record))
+        )
     yield from _section("Skipped", _grouped(record, names, "skip"))
     yield from _section("By agent", _by_agent(record, names))
     yield from _section("All skills", _table(record, names))
@@ -30,6 +34,7 @@ def failure_details(case: CaseRecord) -> str:
     """All that a maintainer needs to start on the fix."""
     blocks = [
         inline(case.reason, 2000),
+        inline(measures.background(case)),
         "\n".join(f"- Not met: {inline(t)}" for t in wording.unmet(case)[:20]),
         _diffs(case),
     ]
@@ -83,12 +88,19 @@ def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
 
 
 def _table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    remembered = any(case.history for _, case in wording.entries(record))
     for first in range(0, len(record.skills), 500):
-        rows = ["| skill | status | cases passed | time |", "|---|---|---|---|"]
+        rows = [
+            "| skill | status | cases passed | time |" + " trend |" * remembered,
+            "|---" * (4 + remembered) + "|",
+        ]
         for skill in record.skills[first : first + 500]:
             passed = sum(case.status == "pass" for case in skill.cases)
             status = skill.status + " (advisory)" * any(case.advisory for case in skill.cases)
             seconds = sum(case.duration_sec for case in skill.cases)
             name = inline(names[skill.path])
             rows.append(f"| {name} | {status} | {passed} of {len(skill.cases)} | {seconds:.1f} s |")
+            if remembered:  # of the case that has passed least
+                trends = filter(None, map(measures.trend, skill.cases))
+                rows[-1] += f" {inline(min(trends, key=lambda t: t.count('✓') / len(t), default=''))} |"
         yield "\n".join(rows)

@@ -6,7 +6,7 @@ from click import style
 
 from skillvigil.domain import Status
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.reports import wording
+from skillvigil.reports import measures, wording
 from skillvigil.text import for_log, one_line
 
 _COLOURS: dict[Status, str] = {
@@ -40,6 +40,9 @@ def _lines(record: RunRecord) -> Iterator[str]:
             yield f"\n{badge(case.status)} {style(title, bold=True)}  {finding}"
             yield from _details(case)
     yield from _grouped(record, names, "error")
+    for label, lines in {"GAIN ": measures.gains, "TRIGGER": measures.triggers}.items():
+        for path, text in lines(record):
+            yield f"\n{style(label, bold=True)} {for_log(one_line(f'{names[path]}: {text}', 2000))}"
     yield from _by_agent(record, names)
     yield ""
     yield from (f"Note: {for_log(note)}" for note in wording.notes(record))
@@ -68,6 +71,7 @@ def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
 
 def _details(case: CaseRecord) -> Iterator[str]:
     yield from _field("why", case.reason)
+    yield from _field("history", measures.background(case))
     yield from _field("not met", "\n".join(wording.unmet(case)))
     yield from _field("diffs", "\n".join(wording.diff_lines(case, _MOST_DIFFS)))
     if case.command is not None:

@@ -43,7 +43,14 @@ def circumstances(record: RunRecord) -> str:
 def notes(record: RunRecord) -> list[str]:
     advisory = sum(case.advisory for _, case in entries(record))
     mark = f"{count(advisory, 'verdict')} of the embedded judge: advisory, never held against a skill."
-    return [*record.run.notes, *[mark] * bool(advisory)]
+    probed = sum(case.via == "probe" for _, case in entries(record, "pass"))
+    old = sum(case.preexisting for _, case in entries(record))
+    marks = {
+        mark: advisory,
+        f"{count(probed, 'case')} passed by probe, with no model.": probed,
+        f"{count(old, 'failure')} from before this change, and so not in the exit code.": old,
+    }
+    return [*record.run.notes, *(text for text, applies in marks.items() if applies)]
 
 
 def entries(record: RunRecord, *statuses: Status) -> Iterator[Entry]:

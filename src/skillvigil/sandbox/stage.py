@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,6 +29,7 @@ class Repository:
     hidden: frozenset[Path] = frozenset()
     follow: frozenset[Path] = frozenset()
     programs: frozenset[Path] = frozenset()  # files from elsewhere, shown read-only where they are
+    alter: Callable[[Path], None] | None = None  # gets the copy, before any trial does
 
 
 @dataclass
@@ -82,8 +83,10 @@ class Stage:
             leave_out=leave_out,
             follow=repository.follow,
             relink_within=repository.root,
-            share_files=self.sandboxed and not self.has_setup,
+            share_files=self.sandboxed and not (self.has_setup or repository.alter),
         )
+        if repository.alter:
+            repository.alter(self.snapshot)
         self.tools.mkdir(exist_ok=True)
 
 

@@ -21,7 +21,7 @@ from skillvigil.sandbox.watch import Watch
 MAX_DISK = 2 * 1024**3
 _NEARLY_FULL = 8 * 1024**2
 _LONGEST_ARGUMENT = 100_000
-_INSIDE = Path("/trial")
+INSIDE = Path("/trial")
 _WATCHED_SHELL = "watched.bash"
 
 
@@ -48,7 +48,7 @@ class Workspace:
         self._made = False
         self._processes: Processes | None = None
         self.watch: Watch | None = None  # set before the first command
-        self.root = _INSIDE if stage.sandboxed else self._folder
+        self.root = INSIDE if stage.sandboxed else self._folder
         self._scripts = self.root if stage.sandboxed else SUPERVISOR.parent
         self.repo = stage.snapshot if layout.is_setup and not stage.sandboxed else self.root / "repo"
         self.tools = self.root / "tools" if stage.sandboxed else stage.tools

@@ -37,13 +37,19 @@ class Checkout:
             )
         # A shallow clone has no common ancestor. The plain difference then errs on the side of testing more.
         base = self.git("merge-base", commit, "HEAD").stdout.strip() or commit
+        try:
+            return self.differing_from(base)
+        except OSError as error:
+            raise UsageError(f"--changed-since: {error}") from None
+
+    def differing_from(self, commit: str) -> set[str]:
         paths: set[str] = set()
         for listing in (
-            self.git("diff", "--name-only", "--no-renames", "-z", base, "--"),
+            self.git("diff", "--name-only", "--no-renames", "-z", commit, "--"),
             self.git("ls-files", "--others", "--exclude-standard", "--exclude=.skillvigil/", "-z"),
         ):
             if listing.returncode:
-                raise UsageError(f"--changed-since: git failed: {one_line(listing.stderr)}")
+                raise OSError(f"git failed: {one_line(listing.stderr)}")
             paths.update(filter(None, listing.stdout.split("\0")))
         return paths
 

@@ -75,6 +75,6 @@ def section(body: str, title: str) -> str:
             break
         if rank:
             lines.append(line)
-        elif heading and re.match(rf"\W*+(?:{title})", heading[2], re.IGNORECASE):
+        elif heading and re.match(rf"\W*+(?:{title})", fold(heading[2]), re.IGNORECASE):
             rank = len(heading[1])
     return "\n".join(lines).strip()

@@ -51,6 +51,10 @@ def read_overrides(files: Sequence[Path], warnings: list[str]) -> dict[str, Over
         unknown: dict[str, None] = {}
         for name, entry in data.items():
             override = validate(Override, entry, file, (name,))
+            # Ignoring this one would run a skill that must never run.
+            for key in override.model_extra or ():
+                if key.lower().replace("-", "").replace("_", "") in ("forceskip", "forcedskip", "skip"):
+                    raise problem_at(file, (name,), f"unknown key {key!r}; did you mean 'force_skip'?", key)
             unknown |= dict.fromkeys(override.model_extra or ())
             winner = merged.setdefault(str(name), override)
             if override.force_skip and not winner.force_skip:

@@ -24,7 +24,9 @@ def smoke_case(skill: Skill, override: Override) -> Case:
     if override.test_path:
         lines.append(f"Use only this part of it: {override.test_path}.")
     # Only a bullet in quotes is something that a user would say.
-    elif quoted := re.search(r'^[ \t]*[-*] +["“](.{8,300}?)["”]', section(skill.body, "when to use"), re.M):
+    elif quoted := re.search(
+        r'^[ \t]*[-*][ \u00a0]+["“](.{8,300}?)["”]', section(skill.body, "when to use"), re.M
+    ):
         lines.append(f"A user might say: {quoted[1]}")
     if override.default_inputs.location:
         lines.append(f"My location is {override.default_inputs.location}.")

@@ -1,0 +1,31 @@
+"""Runs one shell command of a trial, and records it."""
+
+import time
+
+from skillvigil.agents.recorder import Recorder
+from skillvigil.domain import ToolUse
+from skillvigil.sandbox.capture import Capture
+from skillvigil.sandbox.workspace import Workspace
+
+
+async def run_recorded(command: str, workspace: Workspace, recorder: Recorder) -> ToolUse:
+    if not workspace.started:
+        with recorder.off_the_clock():
+            await workspace.start()
+    capture, code = Capture(recorder.mask), None
+    at, began = time.time(), time.monotonic()
+    try:
+        code = await workspace.shell(command, capture)
+    finally:  # a command that the clock ended is evidence too
+        tool = ToolUse(
+            "bash",
+            {"command": command},
+            capture.text(),
+            is_error=code != 0,
+            command=command,
+            exit_code=code,
+            duration_sec=round(time.monotonic() - began, 3),
+            at=at,
+        )
+        recorder.add(tool)
+    return tool

@@ -1,0 +1,52 @@
+"""The agents, the judge and the budget, which every part of a run shares."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+
+from skillvigil.agents import agent_spec
+from skillvigil.agents.base import Agent
+from skillvigil.engine.limits import Breaker, Budget
+from skillvigil.engine.models import Models
+from skillvigil.engine.network import Network
+from skillvigil.engine.preflight import checked_agent, checked_judge
+from skillvigil.grading.judge import Judge
+from skillvigil.masking import Masker
+from skillvigil.settings import Settings, is_local
+
+
+class Crew:
+    def __init__(self, settings: Settings, environ: Mapping[str, str], mask: Masker) -> None:
+        self.specs = {name: agent_spec(name, settings) for name in settings.agent}
+        self.on_this_cpu = any(is_local(spec.model) for spec in self.specs.values())
+        # Trials on an embedded model would only queue for the CPU, with their clocks running.
+        self.parallel = 1 if self.on_this_cpu else settings.parallel
+        self.budget = Budget(settings.max_trials, settings.max_tokens)
+        self.breaker = Breaker()
+        self.network = Network(settings, environ)
+        self.agents: dict[str, Agent] = {}
+        self.judge: Judge | None = None
+        self.own_faults: list[str] = []
+        self._settings = settings
+        self._mask = mask
+        self._stack = AsyncExitStack()
+        self._models = Models(settings, environ, self._stack)
+
+    @property
+    def stopped(self) -> bool:
+        return all(map(self.breaker.stops, self.specs))
+
+    def stop(self, reason: str) -> None:
+        """The machine cannot run trials. No further one starts."""
+        self.breaker.trip(None, "environment", self._mask(reason))
+
+    async def muster(self, *, with_judge: bool) -> None:
+        """Each health check is made once, just before its model is first needed."""
+        given = (self._models, self._mask, self._settings, self.breaker)
+        for name, spec in self.specs.items():
+            if name not in self.agents and not self.stopped:
+                self.agents[name] = await checked_agent(spec, *given)
+        if with_judge and not self.judge and not self.stopped:
+            self.judge = await checked_judge(*given)
+
+    async def aclose(self) -> None:
+        await self._stack.aclose()

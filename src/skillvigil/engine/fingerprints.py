@@ -1,0 +1,79 @@
+"""Tells whether anything that a case's probe rests on has changed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from skillvigil.agents.base import AgentSpec
+from skillvigil.domain import Case
+from skillvigil.engine.plan import Target
+from skillvigil.engine.project import Project
+from skillvigil.records.lock import LOCK
+from skillvigil.skills.reading import files_in, outside_references
+from skillvigil.text import glob_matches
+
+_GENERATED = ("__pycache__", "node_modules")
+
+
+class Fingerprints:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._digests: dict[Path | str, str] = {}
+
+    def of(self, target: Target, case: Case, agent: AgentSpec) -> str:
+        """The skill with its cases, what it points to or watches, its settings, and the agent's model."""
+        skill, project = target.skill, self._project
+        oracles = [oracle.skill.folder for oracle in case.oracles.values()]
+        files = [file.source for file in case.files]
+        root = project.checkout.root if project.checkout.in_git else project.checkout.root.parent
+        pointed_to = [path for path in outside_references(skill) if path.parent.is_relative_to(root)]
+        beyond = {path for path in (*oracles, *files, *pointed_to) if not path.is_relative_to(skill.folder)}
+        parts = (
+            [self._digest(path) for path in (skill.folder, *sorted(beyond))],
+            [self._watched(glob) for glob in target.settings.watch],
+            (skill.body, target.settings.model_dump(), project.override_of(skill).model_dump()),
+            (project.settings.setup, sorted(target.secrets), agent.type, agent.model),
+        )
+        return sha256(ascii(parts).encode()).hexdigest()[:16]
+
+    def _digest(self, path: Path) -> str:
+        if path not in self._digests:
+            files = sorted(_files(path)) if path.is_dir() else [path]
+            self._digests[path] = _digest_of(files, path)
+        return self._digests[path]
+
+    def _watched(self, glob: str) -> str:
+        if glob not in self._digests:
+            root, bases = self._project.checkout.root, {self._project.checkout.root, self._project.base}
+
+            def matches(file: Path) -> bool:
+                paths = (os.path.relpath(file, base) for base in bases)
+                return any(glob_matches(p, glob) or glob_matches(p, f"{glob}/**") for p in paths)
+
+            self._digests[glob] = _digest_of(list(filter(matches, self._repository)), root)
+        return self._digests[glob]
+
+    @cached_property
+    def _repository(self) -> list[Path]:
+        return sorted(_files(self._project.checkout.root))
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """Without run and state folders, which change with every run."""
+    files = [Path(entry) for entry in files_in(folder, _GENERATED)]
+    ours = {file.parent for file in files if file.name == LOCK}
+    return (file for file in files if ours.isdisjoint(file.parents))
+
+
+def _digest_of(files: list[Path], base: Path) -> str:
+    digest = sha256()
+    for file in files:
+        digest.update(os.fsencode(os.path.relpath(file, base)) + b"\0")
+        with suppress(OSError):
+            if file.is_file():
+                with file.open("rb") as content:
+                    digest.update(file_digest(content, "sha256").digest() + bytes([os.access(file, os.X_OK)]))
+    return digest.hexdigest()

@@ -1,0 +1,119 @@
+"""A pass leaves the commands that used the skill. Replaying them watches it with no model."""
+
+import re
+import time
+from collections.abc import Mapping
+
+from skillvigil.agents.base import AgentSpec
+from skillvigil.agents.recorder import Recorder
+from skillvigil.agents.shell import run_recorded
+from skillvigil.domain import Brief, Outcome, ToolUse, Transcript, untested
+from skillvigil.engine.fingerprints import Fingerprints
+from skillvigil.engine.plan import Plan
+from skillvigil.engine.trial import Graded, Job, layout_of, limit_of
+from skillvigil.errors import EnvironmentFault
+from skillvigil.grading.evidence import does_work, has_failed, script_runs
+from skillvigil.grading.judge import Judgement
+from skillvigil.grading.shapes import describe_change, shape_of
+from skillvigil.grading.status import Facts
+from skillvigil.masking import MASK
+from skillvigil.records.formats import Probe, ProbeStep
+from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.workspace import INSIDE, Workspace
+from skillvigil.text import one_line
+
+_MOST_COMMANDS = 20
+_MOST_TEXT = 8_000
+_MATCHED = Outcome("pass", "success", reason="its probe matches the last full pass")
+
+
+class Prober:
+    def __init__(self, plan: Plan, stage: Stage, agents: Mapping[str, AgentSpec]) -> None:
+        self._state = plan.state
+        self._settings = plan.project.settings
+        self._stage = stage
+        self._agents = agents
+        self._fingerprints = Fingerprints(plan.project)
+
+    def stored(self, job: Job) -> Probe | str:
+        """The case's probe, or why it has none that can be trusted."""
+        probe = self._state.of(job.key).probe if self._state else None
+        if not (probe and _can_be_probed(job)):
+            return "it has no probe; a full run that passes with the skill's commands leaves one"
+        if probe.fingerprint != self._fingerprint(job):
+            return "the skill, its case or its settings have changed since its probe was made"
+        if time.time() - probe.passed_at >= self._settings.probe_max_age * 86_400:
+            return "its last full pass is older than `probe_max_age`"
+        return probe
+
+    async def left_by(self, graded: Graded, job: Job, brief: Brief) -> Probe | None:
+        if not self._state or graded.outcome.status != "pass" or not _can_be_probed(job):
+            return None
+        probe = _probe_from(graded.transcript, brief, self._stage, self._fingerprint(job))
+        # A CLI has other tools beside its shell, so its commands alone may not do the same again.
+        if probe and self._agents[job.agent].type != "builtin":
+            return probe if (await self.replay(probe, job)).outcome.status == "pass" else None
+        return probe
+
+    async def replay(self, probe: Probe, job: Job) -> Graded:
+        """Never a `fail`: a difference only says that the agent has to look."""
+        recorder = Recorder(self._stage.mask, limit_of(job, self._settings.timeout))
+        workspace = Workspace(self._stage, layout_of(job))
+        obstacle: str | None = "its probe differs: it timed out"
+        try:
+            async with recorder.on_the_clock():
+                obstacle = await _first_difference(probe, workspace, recorder)
+        except EnvironmentFault as error:
+            obstacle = self._stage.mask(str(error))
+        finally:
+            await workspace.close()
+        outcome = untested("environment", obstacle) if obstacle else _MATCHED
+        return Graded(recorder.transcript(None), Judgement(), Facts(), replayed=outcome)
+
+    def _fingerprint(self, job: Job) -> str:
+        return self._fingerprints.of(job.target, job.case, self._agents[job.agent])
+
+
+def _can_be_probed(job: Job) -> bool:
+    """A case that tests the agent's choices, and not the skill's commands, needs the agent."""
+    case = job.case
+    about_consent = case.guard or any(check.type in ("consent", "never_before") for check in case.checks)
+    return not (job.target.skill.loose or case.tests_triggering or about_consent)
+
+
+def _probe_from(transcript: Transcript, brief: Brief, stage: Stage, fingerprint: str) -> Probe | None:
+    # Where the skill has scripts, a pass without them says nothing about them.
+    uses = script_runs(transcript, brief) if brief.scripts else list(filter(does_work, transcript.commands))
+    if not uses:
+        return None
+    last = max(n for n, tool in enumerate(transcript.commands) if tool in uses)
+    commands = transcript.commands[: last + 1]
+    if len(commands) > _MOST_COMMANDS or sum(len(tool.command or "") for tool in commands) > _MOST_TEXT:
+        return None
+    if any(MASK in (tool.command or "") for tool in commands):
+        return None
+    own_folder = re.compile(re.escape(str(stage.scratch)) + "/[0-9a-f]{12}")
+    # A try that the agent then got past may have met a passing fault, so it is not expected again.
+    settled = [tool for tool in uses if not has_failed(tool)] or uses
+    steps = (
+        ProbeStep(own_folder.sub(str(INSIDE), tool.command or ""), *(_seen(tool) if tool in settled else ()))
+        for tool in commands
+        if tool in settled or tool not in uses
+    )
+    return Probe(fingerprint, int(transcript.started_at), tuple(steps))
+
+
+async def _first_difference(probe: Probe, workspace: Workspace, recorder: Recorder) -> str | None:
+    for step in probe.steps:
+        command = re.sub(rf"(?<![\w/.-]){INSIDE}(?=/)", lambda _: str(workspace.root), step.command)
+        tool = await run_recorded(command, workspace, recorder)
+        code, shape = _seen(tool)
+        if step.shape and step.exit_code not in (None, code):
+            return f"its probe differs: `{one_line(step.command)}` exited with {code}, not {step.exit_code}"
+        if step.shape and shape != step.shape:
+            return f"its probe differs: `{one_line(step.command)}`: {describe_change(step.shape, shape)}"
+    return None
+
+
+def _seen(tool: ToolUse) -> tuple[int | None, tuple[str, ...]]:
+    return tool.exit_code, shape_of(tool.output)

@@ -1,0 +1,61 @@
+"""What the parts of one command share when each runs a plan: the crew, the sandbox and the scratch folder."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skillvigil.engine.crew import Crew
+from skillvigil.engine.plan import Plan
+from skillvigil.engine.recording import plan_record
+from skillvigil.engine.runner import Runner
+from skillvigil.engine.staging import masker_for, repository_for
+from skillvigil.engine.workers import Progress
+from skillvigil.masking import Masker
+from skillvigil.records.folder import RunFolder
+from skillvigil.sandbox import bubblewrap
+from skillvigil.sandbox.stage import Stage, scratch_folder
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    crew: Crew  # close it on the loop that used it
+    mask: Masker
+    run_id: str
+    command: str
+    unsandboxed: str | None  # the note that says what is not enforced
+    environ: Mapping[str, str]
+    scratch: Path
+
+    def stage(self, plan: Plan, private: Path, alter: Callable[[Path], None] | None = None) -> Stage:
+        """A copy of the repository of its own. `alter` changes it before any trial sees it."""
+        return Stage(
+            Path(tempfile.mkdtemp(dir=self.scratch)),
+            replace(repository_for(plan, private), alter=alter),
+            sandboxed=not self.unsandboxed,
+            environ=self.environ,
+            mask=self.mask,
+            has_setup=bool(plan.project.settings.setup),
+        )
+
+    def runner(self, plan: Plan, stage: Stage, folder: RunFolder, progress: Progress) -> Runner:
+        """Writes `plan.json`, so from here on the folder can be reported."""
+        record = plan_record(plan, self.mask, self.run_id, self.command, self.unsandboxed)
+        folder.write_plan(record)
+        return Runner(plan, record, stage, folder, self.crew, progress)
+
+
+@contextmanager
+def open_session(plan: Plan, run_id: str, command: str, environ: Mapping[str, str]) -> Iterator[Session]:
+    settings = plan.project.settings
+    mask = masker_for(plan, environ)
+    crew = Crew(settings, environ, mask)
+    obstacle = "--sandbox none" if settings.sandbox == "none" else bubblewrap.why_unusable()
+    unsandboxed = None
+    if obstacle and settings.sandbox == "bwrap":
+        crew.stop(f"--sandbox bwrap, but {obstacle}")
+    elif obstacle:
+        unsandboxed = bubblewrap.NOT_ENFORCED.format(why=obstacle)
+    with scratch_folder() as scratch:
+        yield Session(crew, mask, run_id, command, unsandboxed, environ, scratch)

@@ -1,0 +1,46 @@
+"""How many trials a case gets, and what they add up to. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+
+from skillvigil.domain import Outcome
+from skillvigil.grading.status import settle
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    confirm: int = 2
+    repeat: int = 1
+    pass_threshold: float | None = None  # the share of repeats that must pass
+
+    def wants_another(self, trials: Sequence[Outcome]) -> bool:
+        if any(trial.breach for trial in trials):
+            return False
+        if len(trials) < self.repeat:
+            return True
+        statuses = {trial.status for trial in trials[: self.repeat]}
+        unconfirmed = "fail" in statuses and all(trial.status != "pass" for trial in trials)
+        return unconfirmed and len(trials) <= self.confirm
+
+    def settle(self, trials: Sequence[Outcome]) -> tuple[Outcome, int]:
+        """The case's outcome, and which of its trials shows it best."""
+        outcome, shown = settle(trials, self.confirm)
+        statuses = [trial.status for trial in trials[: self.repeat]]
+        passes, failures = statuses.count("pass"), statuses.count("fail")
+        if outcome.breach or self.repeat == 1 or not passes:
+            return outcome, shown
+        if self.pass_threshold is None:
+            return (outcome, shown) if failures else (trials[statuses.index("pass")], statuses.index("pass"))
+        needed = ceil(self.pass_threshold * self.repeat - 1e-9)
+        tally = f"passed {passes} of {self.repeat} repeats, and `pass_threshold` asks for {needed}"
+        if passes >= needed:
+            return replace(trials[statuses.index("pass")], reason=tally), statuses.index("pass")
+        if self.repeat - failures < needed:
+            return replace(trials[shown], reason=f"{tally}: {trials[shown].reason}"), shown
+        # The repeats that could not be graded would decide it.
+        other = next((trial for trial in trials if trial.status in ("error", "skip")), None)
+        why = other.reason if other else "the run or its budget ended first"
+        return Outcome(
+            "error", blame=(other and other.blame) or "environment", reason=f"{tally}; {why}"
+        ), shown

@@ -1,0 +1,62 @@
+"""The shape of a command's output: what stays the same while the data changes."""
+
+import json
+import re
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+_MOST_PARTS = 24
+_TYPES = {dict: "object", list: "list", str: "text", bool: "boolean", int: "number", float: "number"}
+# What a program prints in place of a value that it did not find, even though it exits with 0.
+_HOLES = re.compile(r"\b(?:None|null|nil|undefined|NaN|Traceback)\b|(?i:<!doctype html|<html\b)")
+
+
+def shape_of(output: str) -> tuple[str, ...]:
+    """For JSON, the path and type of every part; for other text, only that there is some."""
+    if not output.strip():
+        return ("empty",)
+    values, prose = _split(output)
+    parts = {part for value in values for part in _parts(value, "")}
+    if prose:
+        parts |= {"text", *(f"the word {word}" for word in _HOLES.findall(prose))}
+    ordered = sorted(parts)
+    if len(ordered) <= _MOST_PARTS:
+        return tuple(ordered)
+    return (*ordered[:_MOST_PARTS], f"more parts ({sha256(ascii(ordered).encode()).hexdigest()[:8]})")
+
+
+def describe_change(before: tuple[str, ...], after: tuple[str, ...]) -> str:
+    gone, new = [p for p in before if p not in after], [p for p in after if p not in before]
+    return f"its output had [{', '.join(gone[:5])}] and now has [{', '.join(new[:5])}]"
+
+
+def _split(output: str) -> tuple[list[Any], str]:
+    """The JSON documents that start a line, and the rest. Warnings and JSON Lines are common."""
+    decoder, values, prose, end, failures = json.JSONDecoder(), [], [], 0, 0
+    for opening in re.finditer(r"^[\[{]", output, re.MULTILINE):
+        if opening.start() < end or failures > 100:
+            continue
+        try:
+            value, after = decoder.raw_decode(output, opening.start())
+        except (ValueError, RecursionError):
+            failures += 1
+            continue
+        values.append(value)
+        prose.append(output[end : opening.start()])
+        end = after
+    return values, "".join([*prose, output[end:]]).strip()
+
+
+def _parts(value: Any, path: str) -> Iterator[str]:
+    if value in ("", [], {}):
+        yield f"{path or '.'}: empty {_TYPES[type(value)]}"
+    elif not isinstance(value, dict | list) or len(path) > 200:
+        yield f"{path or '.'}: {_TYPES.get(type(value), 'null')}"
+    elif isinstance(value, list):
+        yield from (part for item in value for part in _parts(item, f"{path}[]"))
+    else:
+        for key, item in value.items():
+            # A key that starts with a digit is a date or an id, and so a value.
+            name = "*" if key[:1].isdigit() else key[:40].encode(errors="replace").decode()
+            yield from _parts(item, f"{path}.{name}")

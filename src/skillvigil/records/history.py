@@ -1,0 +1,168 @@
+"""What is remembered of each case between runs, and how a run or another shard adds to it. Pure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from statistics import median
+from typing import Literal, NamedTuple
+
+from skillvigil.records.formats import CaseRecord, History, Probe, RunRecord
+from skillvigil.records.results import Key
+from skillvigil.records.runlog import timestamp
+
+STATE_FORMAT = 1
+KEPT = 30
+_FORGOTTEN_AFTER_MS = 180 * 86_400_000
+
+
+class Past(NamedTuple):
+    at: int  # when its run started, in milliseconds since the epoch
+    status: Literal["pass", "fail", "flaky", "error", "probe"]
+    seconds: float
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    past: tuple[Past, ...] = ()
+    probe: Probe | None = None
+    probe_changed: int = 0  # so that in a merge a discarded probe stays discarded
+
+    @property
+    def was_flaky(self) -> bool:
+        return any(past.status == "flaky" for past in self.past[-KEPT:])
+
+    @property
+    def last_tested(self) -> int:
+        return max((past.at for past in self.past if past.status in ("pass", "fail", "flaky")), default=0)
+
+
+@dataclass(frozen=True, slots=True)
+class Balance:
+    """Seconds by skill, for sharding. All shards must see the same, so it moves only when all have run."""
+
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    as_of: int = 0
+    shards_since: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class State:
+    format: int = STATE_FORMAT
+    skills: Mapping[str, Mapping[str, Mapping[str, Memory]]] = field(
+        default_factory=dict
+    )  # path, case, agent
+    commits: Mapping[int, str] = field(default_factory=dict)  # by `Past.at`
+    balance: Balance = field(default_factory=Balance)
+
+    def of(self, key: Key) -> Memory:
+        return self.skills.get(key[0], {}).get(key[1], {}).get(key[2]) or Memory()
+
+    def memories(self) -> Iterable[tuple[Key, Memory]]:
+        for path, cases in self.skills.items():
+            for case, agents in cases.items():
+                yield from (((path, case, agent), memory) for agent, memory in agents.items())
+
+
+def learnt_from(record: RunRecord) -> State:
+    at = round(datetime.fromisoformat(record.run.started_at).timestamp() * 1000)
+    memories = {
+        (skill.path, case.id, case.agent): _memory_of(case, at)
+        for skill in record.skills
+        for case in skill.cases
+        if case.status == "fail" or (case.trials and case.status != "skip")
+    }
+    return State(
+        skills=nested(memories),
+        commits={at: record.run.commit} if record.run.commit else {},
+        balance=Balance(as_of=-1, shards_since=(record.run.shard or (1, 1),)),
+    )
+
+
+def _memory_of(case: CaseRecord, at: int) -> Memory:
+    if case.via == "probe":  # one that differs has tested nothing
+        return Memory((Past(at, "probe", round(case.duration_sec, 1), 0),) * (case.status == "pass"))
+    assert case.status != "skip"
+    past = Past(at, case.status, round(case.duration_sec, 1), sum(t.usage.total for t in case.trials))
+    return Memory((past,), case.probe, 0 if case.status == "error" else at)
+
+
+def combined(states: Iterable[State]) -> State:
+    """The order does not matter, and a state that comes twice counts once."""
+    states = list(states)
+    memories: dict[Key, Memory] = {}
+    for key, memory in (entry for state in states for entry in state.memories()):
+        memories[key] = _joined(memories[key], memory) if key in memories else memory
+    newest = max((memory.past[-1].at for memory in memories.values() if memory.past), default=0)
+    memories = {k: m for k, m in memories.items() if m.past and m.past[-1].at > newest - _FORGOTTEN_AFTER_MS}
+    times = {past.at for memory in memories.values() for past in memory.past}
+    return State(
+        skills=nested(memories),
+        commits={at: commit for state in states for at, commit in state.commits.items() if at in times},
+        balance=_balance([state.balance for state in states], memories, newest),
+    )
+
+
+def _joined(first: Memory, second: Memory) -> Memory:
+    pasts = sorted({*first.past, *second.past})
+    # An hourly probe would otherwise push every real outcome out in a day.
+    pasts = [past for past in pasts if past.status != "probe" or past is pasts[-1]]
+    anchors = _turning_point(pasts)
+    kept = tuple(past for n, past in enumerate(pasts) if n >= len(pasts) - KEPT or past in anchors)
+    return replace(max(first, second, key=lambda memory: memory.probe_changed), past=kept)
+
+
+def _turning_point(pasts: Iterable[Past]) -> tuple[Past | None, Past | None]:
+    """The last time that it worked, and the first failure since."""
+    worked = broke = None
+    for past in pasts:
+        if past.status in ("pass", "flaky"):
+            worked, broke = past, None
+        elif past.status == "fail":
+            broke = broke or past
+    return worked, broke
+
+
+def _balance(balances: list[Balance], memories: Mapping[Key, Memory], now: int) -> Balance:
+    current = max([Balance(), *balances], key=lambda balance: balance.as_of)
+    done = {shard for b in balances if b.as_of in (-1, current.as_of) for shard in b.shards_since}
+    if not any(all((n, total) in done for n in range(1, total + 1)) for total in {t for _, t in done}):
+        return replace(current, shards_since=tuple(sorted(done)))
+    seconds: dict[str, float] = defaultdict(float)
+    for (path, _, _), memory in memories.items():
+        if times := [past.seconds for past in memory.past if past.status != "probe"]:
+            seconds[path] = round(seconds[path] + median(times[-5:]), 1)
+    return Balance(dict(seconds), now)
+
+
+def with_history(record: RunRecord, state: State) -> RunRecord:
+    """`state` has already learnt from this run."""
+
+    def history(key: Key) -> History | None:
+        pasts = state.of(key).past
+        worked, broke = _turning_point(pasts)
+        return (
+            History(
+                statuses=tuple("pass" if past.status == "probe" else past.status for past in pasts[-KEPT:]),
+                tokens=tuple(past.tokens for past in pasts[-KEPT:]),
+                failing_since=timestamp(broke.at / 1000) if broke else None,
+                last_pass_at=timestamp(worked.at / 1000) if worked else None,
+                last_pass_commit=state.commits.get(worked.at) if worked else None,
+            )
+            if pasts
+            else None
+        )
+
+    skills = (
+        replace(s, cases=tuple(replace(c, history=history((s.path, c.id, c.agent))) for c in s.cases))
+        for s in record.skills
+    )
+    return replace(record, skills=tuple(skills))
+
+
+def nested(memories: Mapping[Key, Memory]) -> dict[str, dict[str, dict[str, Memory]]]:
+    skills: dict[str, dict[str, dict[str, Memory]]] = {}
+    for (path, case, agent), memory in memories.items():
+        skills.setdefault(path, {}).setdefault(case, {})[agent] = memory
+    return skills

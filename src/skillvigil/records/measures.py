@@ -1,0 +1,55 @@
+"""What a skill's trials say beyond pass and fail: whether it helps, and whether it triggers. Pure."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from skillvigil.records.formats import CaseRecord, Gain, TrialSummary, Triggering
+from skillvigil.stats import difference_of_means, difference_of_shares, share
+
+
+def gain(cases: Sequence[CaseRecord], repeat: int) -> Gain | None:
+    """Over the cases that were graded both ways. Confirmations are left out: only failures get them."""
+    pairs = [(_graded(case.trials[:repeat]), _graded(case.baseline)) for case in cases]
+    using = [trial for ours, bare in pairs if bare for trial in ours]
+    without = [trial for ours, bare in pairs if ours for trial in bare]
+    passes = [[trial.status == "pass" for trial in side] for side in (using, without)]
+    rate = difference_of_shares(*passes)
+    tokens = difference_of_means(*([t.agent_tokens for t in side] for side in (using, without)))
+    seconds = difference_of_means(*([t.duration_sec for t in side] for side in (using, without)))
+    if not (rate and tokens and seconds):
+        return None
+    return Gain(
+        with_skill=(sum(passes[0]), len(using)),
+        without_skill=(sum(passes[1]), len(without)),
+        pass_rate=rate,
+        tokens=tokens,
+        seconds=seconds,
+        conclusive=rate.differs_from_zero,
+    )
+
+
+def triggering(cases: Sequence[CaseRecord], repeat: int) -> Triggering | None:
+    trials = [
+        (case.should_trigger, trial)
+        for case in cases
+        for trial in case.trials[:repeat]
+        if case.should_trigger is not None and trial.triggered is not None
+    ]
+    if not trials:
+        return None
+    counts = Counter((wanted, trial.triggered) for wanted, trial in trials)
+    tp, fp, fn = counts[True, True], counts[False, True], counts[True, False]
+    missed = (trial for wanted, trial in trials if wanted and not trial.triggered)
+    return Triggering(
+        tp=tp,
+        fp=fp,
+        fn=fn,
+        tn=counts[False, False],
+        precision=share(tp, tp + fp),
+        recall=share(tp, tp + fn),
+        taken_by=dict(Counter(path for trial in missed for path in trial.loaded).most_common()),
+    )
+
+
+def _graded(trials: Sequence[TrialSummary]) -> list[TrialSummary]:
+    return [trial for trial in trials if trial.status in ("pass", "fail")]

@@ -1,0 +1,152 @@
+"""The state folder."""
+
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.model import in_turn, verdict
+from support.repo import PROJECT
+
+from skillvigil.records.formats import Probe, ProbeStep
+from skillvigil.records.history import Memory, Past, State, combined, nested
+from skillvigil.records.lock import locked
+from skillvigil.records.state import StateFolder
+
+FINDS = [{"checks": [{"type": "output", "contains": "06236"}]}]
+
+
+def test_reports_say_since_when_it_fails_and_what_last_passed(repo):
+    state = ("--state", repo.base / "state", "--confirm", 0)
+    repo.skill(cases=FINDS)
+    good = repo.commit()
+    repo.run(*state)
+    repo.skill(script="echo 0")
+    repo.commit()
+    broke = repo.run(*state)
+    run = repo.run(*state)
+
+    history = run.case["history"]
+    assert (history["statuses"], history["tokens"]) == (["pass", "fail", "fail"], [330] * 3)
+    assert (history["failing_since"], history["last_pass_commit"]) == (
+        broke.results["run"]["started_at"],
+        good,
+    )
+    for report in (run.stdout, (run.out / "summary.md").read_text()):
+        assert f"at commit {good[:12]}; trend ✓✗✗" in report
+
+
+def test_a_flaky_past_needs_more_confirmations(repo, model):
+    repo.skill()
+    model.judge = in_turn(verdict("fail"), verdict("pass"), verdict("fail"))
+    assert repo.run("--state", repo.base / "state").case["status"] == "flaky"
+    run = repo.run("--state", repo.base / "state")
+    assert (run.case["status"], len(run.case["trials"])) == ("fail", 5)
+    (run.out / "results.json").unlink()
+    (next(run.out.glob("trials/*-5")) / "trial.json").unlink()
+    assert repo.cli("report", run.out, "--format", "json").json["skills"][0]["status"] == "error"
+
+
+def test_under_a_budget_the_longest_untested_go_first(repo):
+    for name in "abc":
+        repo.skill(name, cases=FINDS)
+    runs = [repo.run("--state", repo.base / "state", "--max-trials", 1) for _ in range(4)]
+    assert [[n for n, skill in run.skills.items() if skill["status"] == "pass"] for run in runs] == [
+        *map(list, "abca")
+    ]
+
+
+def test_shards_are_balanced_by_past_time_and_agree_while_they_share_a_folder(repo):
+    state = ("--state", repo.base / "state")
+    for name in "abcd":
+        repo.skill(name, script="sleep 8; " * (name == "b") + "echo 06236", cases=FINDS)
+    assert [list(repo.run(*state, "--shard", shard).skills) for shard in ("2/2", "1/2")] == [
+        ["b", "d"],
+        ["a", "c"],
+    ]
+    assert [list(repo.plan(*state, "--shard", shard)) for shard in ("1/2", "2/2")] == [
+        ["skills/b"],
+        ["skills/a", "skills/c", "skills/d"],
+    ]
+
+
+def test_the_state_of_two_shards_merges_with_nothing_lost(repo, model):
+    for name in "ab":
+        repo.skill(name, cases=FINDS)
+    repo.run("--state", repo.base / "copied")
+    shutil.copytree(repo.base / "copied", repo.base / "remembered")
+    runs = []
+    for number in (1, 2):
+        own = shutil.copytree(repo.base / "copied", repo.base / f"shard-{number}")
+        runs.append(repo.run("--shard", f"{number}/2", "--state", own).out)
+    for number in (1, 2):
+        shutil.copytree(repo.base / f"shard-{number}", repo.base / "copied", dirs_exist_ok=True)
+    for _ in range(2):
+        assert repo.cli("remember", *runs, "--state", repo.base / "remembered").code == 0
+
+    for merged in ("copied", "remembered"):
+        cases = repo.run("--state", repo.base / merged, "--probe", "only").cases
+        assert [(case["via"], case["history"]["statuses"]) for case in cases] == [("probe", ["pass"] * 3)] * 2
+        assert len(list((repo.base / merged).glob("*.json"))) == 1
+
+
+@pytest.mark.parametrize("content", ["", "{", '{"skills": 3}', "\0\1", '{"format": 99}'])
+def test_a_damaged_or_newer_state_costs_a_warning_and_a_full_run(repo, content):
+    repo.skill()
+    repo.run("--state", repo.base / "state")
+    (file,) = repo.base.glob("state/*.json")
+    file.write_text(content)
+    run = repo.run("--state", repo.base / "state", "--probe", "first")
+    assert (run.verdict, run.case["via"]) == (("pass", None, 0), "agent")
+    assert "Warning: state:" in run.stderr
+    assert file.exists() == ("99" in content), "a newer release's file is left for it"
+
+
+def test_a_state_folder_has_one_user_at_a_time(repo):
+    repo.skill()
+    with locked(repo.base / "state"):
+        run = repo.run("--state", repo.base / "state")
+    assert (run.code, "in use by another run" in run.stderr) == (2, True)
+
+
+def test_a_state_folder_of_format_1_opens_whole():
+    folder = PROJECT / "tests/fixtures/state-format-1"
+    state = StateFolder(folder)
+    (stored,) = (json.loads(file.read_text()) for file in folder.glob("*.json"))
+    memory = state.state.of(("skills/zipcode", "smoke", "builtin"))
+    assert [list(past) for past in memory.past] == stored["skills"]["skills/zipcode"]["smoke"]["builtin"][
+        "past"
+    ]
+    assert (memory.probe.steps[0].shape, state.warnings) == (("text",), [])
+
+
+def test_10_000_cases_stay_under_20_mib(tmp_path):
+    past = tuple(Past(1_900_000_000_000 + n, "flaky", 123.4, 123_456) for n in range(30))
+    small, large = (Probe("f" * 16, 1, (ProbeStep("x" * size, 0, ("text",)),)) for size in (100, 8000))
+    memories = {
+        (f"skills/skill-{n}", "case-1", "builtin"): Memory(past, large if n % 2 else small)
+        for n in range(10_000)
+    }
+    folder = StateFolder(tmp_path)
+    folder.state = State(skills=nested(memories))
+    folder.save()
+    (file,) = tmp_path.glob("*.json")
+    assert file.stat().st_size < 20 * 1024**2
+    assert file.read_text().count(f'"{"x" * 100}"') == 5000, "only large probes were dropped"
+
+
+@given(
+    st.lists(st.sampled_from(["pass", "fail", "flaky", "error", "probe"]), min_size=1, max_size=45),
+    st.randoms(),
+)
+def test_the_order_of_merging_does_not_matter(statuses, random):
+    key = ("skill", "case", "agent")
+    pasts = [Past(at, status, 1, 1) for at, status in enumerate(statuses, 1)]
+    states = [State(skills=nested({key: Memory((past,))})) for past in pasts]
+    shuffled = random.sample(states * 2, 2 * len(states))
+    real = [past for past in pasts if past.status != "probe" or past is pasts[-1]]
+    last_pass = [past for past in pasts if past.status in ("pass", "flaky")][-1:]
+    for merged in (combined(states).of(key).past, combined(shuffled).of(key).past):
+        assert list(merged[-30:]) == real[-30:]
+        assert set(last_pass) <= set(merged)
