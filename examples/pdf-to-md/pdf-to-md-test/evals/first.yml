@@ -1,0 +1,73 @@
+# Written together with the tester. `replace` changes one place; `pattern` changes every match.
+faults:
+  - {what: a paragraph dropped, in: report, type: content_loss, pattern: '^All 36.*\n', with: ''}
+  - {what: a sentence dropped, in: report, type: content_loss, replace: ' Inspect the drains again after the first heavy rain.', with: ''}
+  - {what: a negation dropped, in: report, type: content_loss, replace: ' *not*', with: ''}
+  - {what: a digit changed, in: report, type: content_loss, replace: '14 mm', with: '41 mm'}
+  - {what: a decimal point dropped, in: report, type: content_loss, replace: '12.5', with: '125'}
+  - {what: a heading dropped, in: report, type: content_loss, replace: "### Cables\n", with: ''}
+  - {what: text lost at a page break, in: report, type: content_loss, pattern: '<!-- page -->.*', with: ''}
+  - {what: a whole page dropped, in: lists, type: content_loss, pattern: '(?s)## Reading.*', with: ''}
+  - {what: a list item dropped, in: lists, type: content_loss, replace: "  - Thermometer\n", with: ''}
+  - {what: the second line of an item dropped, in: lists, type: content_loss, replace: ' or fall of leaves', with: ''}
+  - {what: a line of code dropped, in: lists, type: content_loss, replace: "station export > today.csv\n", with: ''}
+  - {what: text swallowed as a tag, in: lists, type: content_loss, replace: '\<none>', with: '<none>'}
+  - {what: a table dropped, in: tables, type: content_loss, pattern: '^\|.*\n', with: ''}
+  - {what: a row dropped, in: tables, type: content_loss, pattern: '^\| Return.*\n', with: ''}
+  - {what: a cell emptied, in: tables, type: content_loss, replace: '<td>210</td>', with: '<td></td>'}
+  - {what: a number in a cell changed, in: tables, type: content_loss, replace: '96.00', with: '69.00'}
+  - {what: an image dropped, in: figures, type: content_loss, replace: '![](rings.png)', with: ''}
+  - {what: a link to no file, in: figures, type: content_loss, replace: 'bars.png', with: 'gone.png'}
+  - {what: the wrong picture, in: figures, type: content_loss, replace: 'grid.png', with: 'bars.png'}
+  - {what: a caption dropped, in: figures, type: content_loss, pattern: '^\*Figure 2.*', with: ''}
+  - {what: a Korean word dropped, in: cjk, type: content_loss, replace: '조용히 ', with: ''}
+  - {what: a Chinese sentence dropped, in: cjk, type: content_loss, replace: '如需续借，请在到期之前到服务台办理。', with: ''}
+  - {what: a sentence made up, in: report, type: content_added, replace: 'of its section.', with: 'of its section. They will last a century.'}
+  - {what: a paragraph made up, in: figures, type: content_added, replace: '## Soil', with: "Here is the next part.\n\n## Soil"}
+  - {what: a heading one level down, in: report, type: format_drift, replace: '## Findings', with: '### Findings'}
+  - {what: a heading as plain text, in: report, type: format_drift, replace: '## Next steps', with: 'Next steps'}
+  - {what: a paragraph as a heading, in: tables, type: format_drift, replace: 'Fares are', with: '## Fares are'}
+  - {what: bold lost, in: report, type: format_drift, replace: '**safe for normal traffic**', with: 'safe for normal traffic'}
+  - {what: two paragraphs in the wrong order, in: lists, type: format_drift, pattern: '^(- Two AA.*)\n\n(## Assembly)', with: '\2\n\n\1'}
+  - {what: a paragraph split, in: report, type: format_drift, replace: 'cracks. Two', with: "cracks.\n\nTwo"}
+  - {what: a nested list flattened, in: lists, type: format_drift, pattern: '^  - ', with: '- '}
+  - {what: numbers as bullets, in: european, type: format_drift, pattern: '^\d\. ', with: '- '}
+  - {what: numbering starts again, in: lists, type: format_drift, pattern: '^4(\..*\n)5', with: '1\g<1>2'}
+  - {what: a code block as prose, in: lists, type: format_drift, pattern: '^```\n(.*)\n(.*)\n```', with: '\1 \2'}
+  - {what: a colspan lost, in: tables, type: format_drift, replace: '<td colspan="2">No service</td>', with: '<td>No service</td><td></td>'}
+  - {what: a rowspan lost, in: tables, type: format_drift, replace: '<td rowspan="2">Electric', with: '<td>Electric'}
+  - {what: two cells swapped, in: tables, type: format_drift, replace: '4.50 | 2.25', with: '2.25 | 4.50'}
+  - {what: a table without its rule line, in: european, type: format_drift, replace: "|---|---|---|\n", with: ''}
+  - {what: UTF-8 read as Windows-1252, in: european, type: encoding, misread_as: cp1252}
+  - {what: Asian text read as Latin-1, in: cjk, type: encoding, misread_as: latin-1}
+  - {what: a replacement character, in: cjk, type: encoding, replace: '평일', with: "평\uFFFD"}
+  - {what: question marks, in: european, type: encoding, replace: 'Борщ', with: '????'}
+  - {what: accents stripped, in: european, type: encoding, replace: 'crème brûlée', with: 'creme brulee'}
+  - {what: glyph numbers, in: cjk, type: encoding, replace: '図書館は', with: '(cid:2596)(cid:2427)(cid:1558)は'}
+  - {what: a garbled euro sign, in: report, type: encoding, replace: '€', with: 'â‚¬'}
+  - {what: Latin look-alikes in a cell, in: european, type: encoding, replace: 'Москва', with: 'Mockba'}
+harmless:
+  - {what: lines wrapped, in: report, pattern: '(.{60,70}) (?=[a-z])', with: '\1\n'}
+  - {what: one sentence a line, in: cjk, pattern: '。(?=.)', with: '。\n'}
+  - {what: CRLF, in: lists, pattern: '\n', with: '\r\n'}
+  - {what: a byte order mark, in: european, pattern: '\A', with: "\uFEFF"}
+  - {what: more blank lines, in: tables, pattern: '\n\n', with: '\n\n\n\n'}
+  - {what: trailing spaces, in: report, pattern: '\.$', with: '.  '}
+  - {what: stars for bullets, in: lists, pattern: '^( *)- ', with: '\1* '}
+  - {what: brackets after numbers, in: lists, pattern: '^(\d)\.', with: '\1)'}
+  - {what: every number a 1, in: european, replace: '2. ', with: '1. '}
+  - {what: a loose list, in: lists, pattern: '^(- .*)\n', with: '\1\n\n'}
+  - {what: underlined headings, in: report, pattern: '^## (.*)', with: '\1\n---'}
+  - {what: underscores for emphasis, in: report, pattern: '\*', with: '_'}
+  - {what: straight quotes, in: european, pattern: '[“”]', with: '"'}
+  - {what: decomposed accents, in: european, pattern: 'é', with: "e\u0301"}
+  - {what: an entity, in: report, replace: '€', with: '&euro;'}
+  - {what: aligned columns, in: tables, replace: '|---|---|---|---|', with: '| :--- | ---: | ---: | :-: |'}
+  - {what: an indented HTML table, in: tables, pattern: '(<t[dh][ >])', with: '\n    \1'}
+  - {what: td for th, in: cjk, pattern: 'th>', with: 'td>'}
+  - {what: alt text, in: figures, pattern: '!\[\]', with: '![A chart]'}
+  - {what: pictures as JPEG, in: figures, pattern: '\.png', with: '.jpg'}
+  - {what: an img tag, in: figures, replace: '![](bars.png)', with: '<img src="bars.png" width="200">'}
+  - {what: page numbers kept, in: tables, replace: '<!-- page -->', with: 'Page 1'}
+  - {what: a rule between pages, in: figures, replace: '<!-- page -->', with: '---'}
+  - {what: a language on the fence, in: lists, replace: "```\nstation", with: "```sh\nstation"}

@@ -1,0 +1,77 @@
+# Written after the tester had passed first.yml, to find its blind spots.
+faults:
+  - {what: the title dropped, in: tables, type: content_loss, replace: "# Ferry Fares and Times\n", with: ''}
+  - {what: an empty file, in: european, type: content_loss, pattern: '(?s).+', with: ''}
+  - {what: cut off in a table, in: tables, type: content_loss, pattern: '(?s)<tr><td>Diesel.*', with: ''}
+  - {what: a column dropped, in: european, type: content_loss, pattern: '^(\|[^|]*)\|[^|]*', with: '\1'}
+  - {what: a header row dropped, in: cjk, type: content_loss, pattern: '^<tr><th>.*\n', with: ''}
+  - {what: a percent sign dropped, in: report, type: content_loss, replace: '2%', with: '2'}
+  - {what: a unit changed, in: report, type: content_loss, replace: '9 mm', with: '9 cm'}
+  - {what: a comma for a point, in: tables, type: content_loss, replace: '8.00', with: '8,00'}
+  - {what: words run together, in: figures, type: content_loss, replace: 'old well', with: 'oldwell'}
+  - {what: letters spaced out, in: figures, type: content_loss, replace: '## Soil', with: '## S o i l'}
+  - {what: a summary for a paragraph, in: report, type: content_loss, pattern: '^The deck.*', with: 'Deck fine; drainage poor.'}
+  - {what: a paragraph in a comment, in: report, type: content_loss, pattern: '^(All 36.*)', with: '<!-- \1 -->'}
+  - {what: a paragraph translated, in: european, type: content_loss, replace: 'Выберите суп.', with: 'Choose a soup.'}
+  - {what: another Korean word, in: cjk, type: content_loss, replace: '다섯', with: '여섯'}
+  - {what: another Chinese numeral, in: cjk, type: content_loss, replace: '五本书', with: '三本书'}
+  - {what: half a picture, in: figures, type: content_loss, replace: 'bars.png', with: 'bars-half.png'}
+  - {what: a picture without its colours, in: figures, type: content_loss, replace: 'rings.png', with: 'rings-grey.png'}
+  - {what: a placeholder for a picture, in: figures, type: content_loss, replace: '![](grid.png)', with: '[image]'}
+  - {what: a flag of a command changed, in: lists, type: content_loss, replace: '--since', with: '-since'}
+  - {what: a hyphen left in a word, in: report, type: content_loss, replace: 'ultrasound', with: 'ultra- sound'}
+  - {what: a paragraph twice, in: tables, type: content_added, pattern: '^(Crossings stop.*)', with: '\1\n\n\1'}
+  - {what: a page number inside a sentence, in: report, type: content_added, replace: '<!-- page -->', with: 'Page 1'}
+  - {what: a row made up, in: european, type: content_added, replace: '| Блины', with: "| Tea | Assam | €2 |\n| Блины"}
+  - {what: an empty cell filled in, in: tables, type: content_added, replace: '4.00 | |', with: '4.00 | None |'}
+  - {what: a picture twice, in: figures, type: content_added, replace: '![](grid.png)', with: "![](grid.png)\n\n![](grid.png)"}
+  - {what: every heading one level down, in: report, type: format_drift, pattern: '^#', with: '##'}
+  - {what: a heading as bold text, in: cjk, type: format_drift, replace: '## 图书馆须知', with: '**图书馆须知**'}
+  - {what: no space after the hashes, in: lists, type: format_drift, replace: '## Assembly', with: '##Assembly'}
+  - {what: a heading joined to its paragraph, in: figures, type: format_drift, replace: "## Soil\n\n", with: 'Soil '}
+  - {what: bullets as characters, in: cjk, type: format_drift, pattern: '^- ', with: '• '}
+  - {what: an item nested too deep, in: lists, type: format_drift, replace: '- Two AA', with: '  - Two AA'}
+  - {what: two items swapped, in: lists, type: format_drift, pattern: '^(   - Point.*)\n(.*)', with: '\2\n\1'}
+  - {what: two pictures swapped, in: figures, type: format_drift, pattern: '(?s)bars(.*)rings\.png', with: 'rings\1bars.png'}
+  - {what: two rows swapped, in: tables, type: format_drift, pattern: '^(\| Single.*)\n(.*)', with: '\2\n\1'}
+  - {what: a merged cell repeated, in: cjk, type: format_drift, pattern: ' rowspan="2"(>一楼.*\n<tr>)', with: '\1<td>一楼</td>'}
+  - {what: a colspan too wide, in: tables, type: format_drift, replace: 'colspan="2">Total', with: 'colspan="3">Total'}
+  - {what: italics as bold, in: figures, type: format_drift, pattern: '^\*(Figure 1.*)\*', with: '**\1**'}
+  - {what: the lines of code joined, in: lists, type: format_drift, replace: "06:00\n", with: '06:00 '}
+  - {what: a paragraph as a quotation, in: tables, type: format_drift, replace: 'Fares are', with: '> Fares are'}
+  - {what: a paragraph indented into code, in: report, type: format_drift, replace: 'Order the', with: '    Order the'}
+  - {what: words struck through, in: report, type: format_drift, replace: 'ten weeks', with: '<del>ten weeks</del>'}
+  - {what: UTF-8 read as Windows-1251, in: european, type: encoding, misread_as: cp1251}
+  - {what: UTF-8 read as GBK, in: cjk, type: encoding, replace: '图书馆须知', with: '鍥句功棣嗛』鐭'}
+  - {what: escapes for letters, in: cjk, type: encoding, replace: '음식', with: '\uc74c\uc2dd'}
+  - {what: an entity escaped twice, in: european, type: encoding, replace: 'ñ', with: '&amp;ntilde;'}
+  - {what: percent-encoding, in: european, type: encoding, replace: 'São', with: 'S%C3%A3o'}
+  - {what: accented letters dropped, in: european, type: encoding, replace: 'Käsespätzle', with: 'Ksesptzle'}
+  - {what: a Cyrillic look-alike, in: report, type: encoding, replace: 'cables', with: 'сables'}
+  - {what: a superscript flattened, in: figures, type: encoding, replace: 'm²', with: 'm2'}
+  - {what: a voicing mark lost, in: cjk, type: encoding, replace: 'ご案内', with: 'こ案内'}
+harmless:
+  - {what: a word a line, in: report, pattern: '(?<=[a-z]) (?=[a-z])', with: '\n'}
+  - {what: hard line breaks, in: european, pattern: '\. (?=[AП]|Пе)', with: '.\\\n'}
+  - {what: no newline at the end, in: cjk, pattern: '\n\Z', with: ''}
+  - {what: front matter, in: report, pattern: '\A', with: '---\ntitle: Report\nsource: report.pdf\n---\n\n'}
+  - {what: closing hashes, in: lists, pattern: '^(#+) (.*)', with: '\1 \2 \1'}
+  - {what: bold in headings, in: tables, pattern: '^(#+) (.*)', with: '\1 **\2**'}
+  - {what: HTML headings, in: figures, pattern: '^## (.*)', with: '<h2 id="x">\1</h2>'}
+  - {what: an anchor before a heading, in: report, replace: '## Findings', with: "<a id=\"findings\"></a>\n\n## Findings"}
+  - {what: tabs for nesting, in: lists, pattern: '^ +- ', with: '\t- '}
+  - {what: tildes for the fence, in: lists, pattern: '```', with: '~~~'}
+  - {what: a table without outer pipes, in: european, pattern: '^\| ?| ?\|$', with: ''}
+  - {what: a break in a cell, in: tables, replace: 'photograph, and', with: 'photograph,<br>and'}
+  - {what: thead and tbody, in: cjk, pattern: '(?s)<table>\n(.*?</tr>)(.*)</table>', with: '<table><thead>\1</thead><tbody>\2</tbody></table>'}
+  - {what: upper-case tags without quotes, in: tables, pattern: '<td colspan="2">', with: '<TD COLSPAN=2>'}
+  - {what: cells left unclosed, in: tables, pattern: '</td>', with: ''}
+  - {what: no-break spaces, in: report, pattern: ' mm', with: '&nbsp;mm'}
+  - {what: ligatures, in: lists, pattern: 'fi', with: 'ﬁ'}
+  - {what: two hyphens for a dash, in: european, replace: '—', with: '--'}
+  - {what: a superscript as a tag, in: figures, replace: 'm²', with: 'm<sup>2</sup>'}
+  - {what: spaces around digits in Japanese, in: cjk, replace: '午前9時', with: '午前 9 時'}
+  - {what: needless escapes, in: report, pattern: '([.,%])', with: '\\\1'}
+  - {what: a larger picture by reference, in: figures, replace: '![](rings.png)', with: "![Rings][r]\n\n[r]: <rings large.png>"}
+  - {what: a figure element, in: figures, pattern: '!\[\]\(bars.png\)\n\n\*(.*)\*', with: '<figure><img src="bars.png"><figcaption><i>\1</i></figcaption></figure>'}
+  - {what: a tag as inline code, in: lists, replace: '\<none>', with: '`<none>`'}
