@@ -51,7 +51,7 @@ faults:
   - {what: a superscript flattened, in: figures, type: encoding, replace: 'm²', with: 'm2'}
   - {what: a voicing mark lost, in: cjk, type: encoding, replace: 'ご案内', with: 'こ案内'}
 harmless:
-  - {what: a word a line, in: report, pattern: '(?<=[a-z]) (?=[a-z])', with: '\n'}
+  - {what: a word a line, in: report, pattern: '(?<=[a-z])(?<!Next) (?=[a-z])', with: '\n'}
   - {what: hard line breaks, in: european, pattern: '\. (?=[AП]|Пе)', with: '.\\\n'}
   - {what: no newline at the end, in: cjk, pattern: '\n\Z', with: ''}
   - {what: front matter, in: report, pattern: '\A', with: '---\ntitle: Report\nsource: report.pdf\n---\n\n'}

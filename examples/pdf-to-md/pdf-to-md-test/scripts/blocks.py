@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from PIL import Image
 
 UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # Chinese and Japanese: each character is a word
+STYLES = ("bold", "italic", "strike-through")
+RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WORD = re.compile(rf"[^\W_{UNSPACED}]+|\S")
 _SAME = str.maketrans(
     {**dict.fromkeys("‘’", "'"), **dict.fromkeys("“”", '"'), **dict.fromkeys("‐‑–—−", "-"), "…": "..."}
@@ -26,21 +28,27 @@ class Cell:
 
 @dataclass(eq=False)
 class Block:
-    kind: str  # heading, paragraph, item, code, table or image
+    kind: str  # heading, paragraph, item, quotation, code, table or image
     level: int = 0  # of a heading, or of a list
     number: int | None = None  # of an item in a numbered list
-    runs: list[tuple[str, str]] = field(default_factory=list)  # text, and "", "bold", "italic" or both
+    runs: list[tuple[str, str]] = field(default_factory=list)  # text, and "", its styles
     cells: list[Cell] = field(default_factory=list)
     picture: Image.Image | None = None  # None for an image whose file cannot be opened
     place: str = ""
+    indented: bool = False  # on the page, so it may be a quotation
 
     @property
     def text(self) -> str:
         parts = [f"{cell.text} " for cell in self.cells] or [text for text, _ in self.runs]
         return " ".join("".join(parts).split())
 
+    @property
+    def lines(self) -> list[str]:
+        text = "".join(text for text, _ in self.runs)
+        return [" ".join(line.split()) for line in text.split("\n") if line.strip()]
+
     def styled(self, style: str) -> list[str]:
-        """The words in bold, or in italics."""
+        """The words in one of `STYLES`."""
         text = "".join(text if style in styles else " " for text, styles in self.runs)
         return [word for word in words(text) if word.isalnum()]
 
@@ -53,11 +61,13 @@ class Block:
             columns = max(cell.column + cell.columns for cell in self.cells)
             return f"a table of {rows} rows and {columns} columns"
         names = {"heading": f"a heading of level {self.level}", "code": "a code block", "image": "an image"}
-        return names.get(self.kind, "a paragraph")
+        return names.get(self.kind, f"a {self.kind}")
 
 
 def words(text: str) -> tuple[str, ...]:
-    text = re.sub("-{2,3}", "-", unicodedata.normalize("NFC", text).translate(_SAME))
+    text = re.sub(
+        r"(?<=\w)---?(?=\w)|(?<= )---?(?= )", "-", unicodedata.normalize("NFC", text).translate(_SAME)
+    )
     # A hyphen at the end of a line may or may not belong to its word, and the PDF does not say which.
     return tuple(_WORD.findall(re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", "", text)))
 

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from blocks import Block, Cell, words
+from blocks import STYLES, Block, Cell, words
 from markdown_reading import read_markdown
 from pdf_reading import read_pdf
 from PIL import ImageChops, ImageStat
 from pypdfium2 import PdfiumError
 
-_GARBAGE = re.compile(r"[\ufffd\x00-\x1f\x80-\x9f\ue000-\uf8ff□]|\(cid:\d+\)|\\[ux][0-9a-f]{2}|&#?\w+;|\?\?")
+_GARBAGE = re.compile(
+    r"[\ufffd\x00-\x1f\x80-\x9f\ue000-\uf8ff□]|\(cid:\d+\)|\\[ux][0-9a-f]{2}|&#?\w+;|\?\?|%[89A-F][0-9A-F]"
+)
 _MISREAD_AS = ("cp1252", "latin-1", "gbk", "shift_jis", "cp949", "cp1251")
 _SAME_PICTURE = 10  # the mean difference of a colour, out of 255
 
@@ -132,17 +134,21 @@ def _differences(a: Block, b: Block) -> Iterator[Diff]:
     else:
         changes = list(_text_differences(a.place, a.text, b.text))
         yield from changes
-        if (a.kind, a.level, a.number) != (b.kind, b.level, b.number):
+        kind = "paragraph" if b.kind == "quotation" and a.indented else b.kind
+        if (a.kind, a.level, a.number) != (kind, b.level, b.number):
             yield _diff(a.place, "format_drift", _quoted(a), b.describe(), "warning")
+        elif a.kind == "code" and not changes and a.lines != b.lines:
+            yield _diff(a.place, "format_drift", *(_short(" ⏎ ".join(block.lines)) for block in (a, b)))
         elif a.kind in ("paragraph", "item") and not changes:
-            for style in (style for style in ("bold", "italic") if a.styled(style) != b.styled(style)):
+            for style in (style for style in STYLES if a.styled(style) != b.styled(style)):
                 sides = (f"in {style}: {' '.join(block.styled(style)) or 'nothing'}" for block in (a, b))
                 yield _diff(a.place, "format_drift", *sides, "warning")
 
 
 def _table_differences(a: Block, b: Block) -> Iterator[Diff]:
     wanted, found = ({(cell.row, cell.column): cell for cell in block.cells} for block in (a, b))
-    if sorted(words(a.text)) == sorted(words(b.text)) or set(words(a.text)) == set(words(b.text)):
+    wanted_texts, found_texts = ({words(cell.text) for cell in block.cells} - {()} for block in (a, b))
+    if wanted_texts == found_texts:  # nothing is lost, so whatever differs is out of place
         for (row, column), cell in wanted.items():
             if _cell_facts(cell) != _cell_facts(other := found.get((row, column))):
                 place = f"{a.place}, row {row + 1}, column {column + 1}"
@@ -188,7 +194,9 @@ def _is_garbled(expected: str, actual: str, gone: str, new: str) -> bool:
         return True
     if not (gone and new) or (gone + new).isascii():
         return False
-    if _scripts(gone) != _scripts(new) or _ascii(gone) == _ascii(new) != "":
+    if new.isascii() and new.isalpha() and len(new) != len(gone) and min(_unmarked(gone)) > "\x7f":
+        return False  # a translation
+    if _scripts(gone) != _scripts(new) or _unmarked(gone) == _unmarked(new):
         return True
     rereadings = (actual.encode(codec, "ignore").decode(errors="ignore") for codec in _MISREAD_AS)
     return any(len(set(text) & set(gone) - set(actual)) > 1 for text in rereadings)
@@ -200,8 +208,8 @@ def _scripts(text: str) -> set[str]:
     return {"CJK" if re.match("HIRAGANA|KATAKANA|IDEOGRAPHIC|FULLWIDTH", name) else name for name in names}
 
 
-def _ascii(text: str) -> str:
-    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+def _unmarked(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
 
 
 def _letters(text: str) -> list[str]:

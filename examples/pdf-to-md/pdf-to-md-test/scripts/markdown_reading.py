@@ -7,11 +7,12 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote
 
-from blocks import Block, Cell, thumbnail
+from blocks import RAISED, Block, Cell, thumbnail
 from markdown_it import MarkdownIt
 from PIL import Image
 
-_STYLES = {"b": "bold", "strong": "bold", "i": "italic", "em": "italic"}
+_STYLES = {"b": "bold", "strong": "bold", "i": "italic", "em": "italic", "sup": ""}
+_STYLES |= dict.fromkeys(("s", "del", "strike"), "strike-through")
 _UNSEEN = ("script", "style", "template")
 _BREAKS = ("p", "div", "pre", "blockquote", "figcaption", "caption", "li", *(f"h{n}" for n in range(1, 7)))
 _FRONT_MATTER = re.compile(r"\A---\n\w[\w -]*:.*?\n---\n", re.DOTALL)
@@ -20,7 +21,7 @@ _FRONT_MATTER = re.compile(r"\A---\n\w[\w -]*:.*?\n---\n", re.DOTALL)
 def read_markdown(file: Path) -> list[Block]:
     text = _FRONT_MATTER.sub("", file.read_text("utf-8-sig", errors="replace"))
     reader = _Reader(file.parent)
-    reader.feed(MarkdownIt().enable("table").render(text))
+    reader.feed(MarkdownIt().enable(["table", "strikethrough"]).render(text))
     reader.close()
     return [block for block in reader.blocks if block.text or block.kind == "image"]
 
@@ -34,15 +35,17 @@ class _Reader(HTMLParser):
         self._table: Block | None = None
         self._cell: Cell | None = None
         self._row = -1
+        self._quoting = 0
         self._lists: list[int | None] = []  # the next number of each
         self._inline: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = {name: value or "" for name, value in attrs}
+        self._quoting += tag == "blockquote"
         if tag in _STYLES or tag in _UNSEEN:
             self._inline.append(tag)
         elif tag == "br" or (self._cell and tag in _BREAKS):
-            self.handle_data(" ")
+            self.handle_data("\n")
         elif tag == "img":
             self.blocks.append(Block("image", picture=self._picture(given.get("src", ""))))
             self._open = None
@@ -66,6 +69,7 @@ class _Reader(HTMLParser):
             self._open = None
 
     def handle_endtag(self, tag: str) -> None:
+        self._quoting -= tag == "blockquote"
         if tag in self._inline:
             self._inline.remove(tag)
         elif tag in ("td", "th"):
@@ -80,10 +84,12 @@ class _Reader(HTMLParser):
     def handle_data(self, data: str) -> None:
         if any(tag in _UNSEEN for tag in self._inline):
             return
+        if "sup" in self._inline:
+            data = data.translate(RAISED)
         if self._cell:
             self._cell.text += data
         elif self._open or data.strip():
-            block = self._open or self._begin(Block("paragraph"))
+            block = self._open or self._begin(Block("quotation" if self._quoting > 0 else "paragraph"))
             block.runs.append((data, " ".join(_STYLES[tag] for tag in self._inline)))
 
     def _begin(self, block: Block) -> Block:

@@ -1,4 +1,4 @@
-"""Reads a PDF's blocks from its glyphs, rules and images with PDFium, which the converter does not use for text."""
+"""Reads a PDF's blocks from its glyphs, rules and images. The converter reads text with another library."""
 
 import ctypes
 import re
@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pypdfium2
-from blocks import UNSPACED, Block, Cell, thumbnail
+from blocks import RAISED, UNSPACED, Block, Cell, thumbnail
 from pypdfium2 import raw
 
 _MARGIN = 0.06  # of a page's height: running headers and page numbers
@@ -38,6 +38,9 @@ class Line:
         self.x, self.y = self.glyphs[0].x, self.glyphs[0].y
         self.size = Counter(glyph.size for glyph in self.glyphs).most_common(1)[0][0]
         self.is_code = all(re.search("Courier|Mono|Consolas", glyph.font) for glyph in self.glyphs)
+        for glyph in self.glyphs:
+            if glyph.y > self.y + 0.2 * self.size:
+                glyph.text = glyph.text.translate(RAISED)
         self.runs = [(text, _style(g.font)) for g in self.glyphs for text in " " * g.spaced + g.text]
         self.runs = self.runs[self.glyphs[0].spaced :]
         self.text = "".join(text for text, _ in self.runs)
@@ -173,17 +176,19 @@ def _blocks(parts: list[tuple[int, Line | Block]]) -> list[Block]:
     sizes = Counter(glyph.size for line in lines for glyph in line.glyphs)
     body = max(sizes, key=sizes.__getitem__, default=0)
     heading_sizes = sorted({line.size for line in lines if line.size > body + 0.5}, reverse=True)
+    margin = min((line.x for line in lines), default=0)
     blocks: list[Block] = []
     counted: Counter[int] = Counter()
     indents: list[float] = []  # of the lists that are open
     previous: Line | Block | None = None
     for page, part in parts:
         if isinstance(part, Line) and isinstance(previous, Line) and _goes_on(blocks[-1], previous, part):
-            blocks[-1].runs += [(_seam(previous.text, part.text), ""), *part.runs]
+            blocks[-1].runs += [("\n" if part.is_code else _seam(previous.text, part.text), ""), *part.runs]
         else:
             block = part if isinstance(part, Block) else _begin(part, heading_sizes)
             indents = [*(x for x in indents if x < part.x - 8), part.x] if block.kind == "item" else []
             block.level = block.level or len(indents)
+            block.indented = isinstance(part, Line) and part.x > margin + 10
             counted[page] += 1
             block.place = f"page {page}, paragraph {counted[page]}"
             blocks.append(block)
