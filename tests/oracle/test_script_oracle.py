@@ -173,3 +173,34 @@ def test_the_text_of_diffs_stays_text_and_many_are_cut(repo):
     assert "and 185 more, in results.json" in summary
     assert "\x1b" not in run.stdout and "\n::error" not in run.stdout
     assert "boo ]]>" in ElementTree.parse(run.out / "junit.xml").find(".//failure").text
+
+
+def test_a_sparse_file_does_not_fill_the_disk(repo):
+    shouter(repo, "truncate -s 2100M out.txt")
+    oracle_skill(repo)
+
+    run = repo.run()
+
+    assert run.verdict == ("error", "environment", 3)
+    assert "past the limit of 2 GiB" in run.case["reason"]
+
+
+@pytest.mark.parametrize("workspace", ["skill", "repo"])
+def test_the_output_is_the_folder_that_the_trial_worked_in(repo, workspace):
+    shouter(repo)
+    oracle_skill(repo)
+    repo.settings(defaults={"workspace": workspace})
+
+    assert repo.run().verdict == ("pass", None, 0)
+
+
+def test_the_diffs_are_in_the_issue_and_outlast_a_second_grading(repo, emulate):
+    shouter(repo, "echo HELL >out.txt")
+    oracle_skill(repo)
+    name, again = emulate.new_repo(), repo.base / "again"
+
+    assert repo.cli("grade", repo.run(*ONCE).out, "--out", again).code == 1
+    assert repo.cli("publish", again, "--repo", name, "--create-issues", env=emulate.env).code == 0
+
+    (issue,) = emulate.issues(name)
+    assert "| critical | content_loss | line 1 | HELLO | HELL |" in issue["body"]

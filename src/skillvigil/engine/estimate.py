@@ -21,5 +21,7 @@ def estimate_tokens(plan: Plan) -> int:
             size += _AGENT_CALLS * (_OUR_PROMPTS + catalog + len(case.prompt.encode()))
             size += (_AGENT_CALLS - 1) * body + _TRANSCRIPT
             size += (_JUDGE_PROMPT + body + _TRANSCRIPT) * case.judged
+            for oracle in (oracle for oracle in case.oracles.values() if not oracle.script):
+                size += _AGENT_CALLS * (_OUR_PROMPTS + len(oracle.skill.body.encode())) + _TRANSCRIPT
     tokens = size * len(set(settings.agent)) // _BYTES_A_TOKEN
     return int(float(f"{tokens:.2g}"))

@@ -1,6 +1,7 @@
 """Which test skills a skill's cases name, and which skills serve as oracles."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -48,13 +49,26 @@ class Oracles:
                 except UsageError:
                     yield name
 
+    def serves(self, skill: Skill) -> bool:
+        """Whether some skill's cases name it, even one that the run has not chosen."""
+        if skill.folder in self.serving:
+            return True
+        # Searching all of a repository is slow, so beyond PATH it is only done for a likely oracle.
+        is_likely = Oracle(skill).script or re.search("OUTPUT_DIR|DIFFS_FILE", skill.body)
+        return bool(is_likely) and skill.folder in self._serving_beyond_path
+
     @cached_property
     def serving(self) -> frozenset[Path]:
-        """The folders of the skills that serve as oracles, whichever skills a run has chosen."""
-        checkout = self._project.checkout
-        users = self._project.skills
-        if checkout.start != checkout.root or any(skill.folder == checkout.start for skill in users):
-            users = (*users, *self._beyond_path) if checkout.in_git else (*users, *self._neighbours())
+        """The folders of the oracles of every skill under PATH."""
+        return self._folders_used_by(self._project.skills)
+
+    @cached_property
+    def _serving_beyond_path(self) -> frozenset[Path]:
+        return self._folders_used_by(
+            self._beyond_path if self._project.checkout.in_git else self._neighbours()
+        )
+
+    def _folders_used_by(self, users: Sequence[Skill]) -> frozenset[Path]:
         return frozenset(o.folder for user in users for o in self.used_by(user) if isinstance(o, Skill))
 
     def _oracle(self, skill: Skill, machine: Machine | None) -> Oracle:

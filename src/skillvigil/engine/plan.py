@@ -92,7 +92,7 @@ def make_plan(
         cases = load_cases(skill, project.override_of(skill), root, today, warnings)
         if skill.loose and not cases:
             raise UsageError(f"{shown(skill.folder)} holds no case-*.txt or cases.yml")
-        if skill.folder in oracles.serving and cases[0].smoke and skill.path not in project.problems:
+        if cases[0].smoke and skill.path not in project.problems and oracles.serves(skill):
             if selection.skills:
                 warnings.append(f"{skill.name} is a test skill with no cases; run a skill that it tests")
         elif chosen := [oracles.attach(skill, case, machine) for case in chosen_cases(cases, selection)]:

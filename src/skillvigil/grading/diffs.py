@@ -23,7 +23,10 @@ _LONGEST_VALUE = 2000
 
 def _as_text(value: Any) -> str:
     """`expected: 3` and `expected: [a, b]` are as good as a sentence."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    try:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    except (TypeError, RecursionError):
+        raise ValueError("should be text, a number, a list or a mapping") from None
 
 
 _Text = Annotated[str, BeforeValidator(_as_text)]
@@ -87,5 +90,11 @@ def tally(diffs: Sequence[Diff]) -> str:
 def _document(text: str) -> Any:
     # YAML takes most JSON, but not an emoji as `json.dumps` escapes it.
     with suppress(ValueError, RecursionError):
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_without_repeats)
     return parse_yaml(text, REPORT)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise ValueError  # a second `diffs` would hide the first; YAML's error then names the key
+    return mapping

@@ -18,7 +18,7 @@ from skillvigil.grading.diffs import REPORT, has_critical, parse_report
 from skillvigil.sandbox.capture import Capture
 from skillvigil.sandbox.stage import Repository, Stage
 from skillvigil.sandbox.trees import copy_closed, copy_tree, is_hidden, remove_tree
-from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.sandbox.workspace import MAX_DISK, Layout, Workspace
 from skillvigil.text import cut_middle
 
 _REQUEST = files(__package__).joinpath("verifier.md").read_text(encoding="utf-8")
@@ -86,8 +86,8 @@ def _furnish(workspace: Workspace, oracle: Oracle, inputs: Sequence[CaseFile], o
     for name in ("input", "output"):
         (work / name).mkdir()
     for file in inputs:
-        copy_closed(file.source, work / "input" / file.target)
-    copy_closed(output, work / "output")
+        copy_closed(file.source, work / "input" / file.target, MAX_DISK)
+    copy_closed(output, work / "output", MAX_DISK)
     if not (workspace.stage.sandboxed or workspace.stage.has_setup):
         # With no sandbox, the trial could write to the shared copy.
         own = workspace.on_host(workspace.skill_dir)

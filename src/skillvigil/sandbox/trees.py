@@ -51,14 +51,19 @@ def copy_tree(
                         copy_file(path, copy / entry.name, share_files)
 
 
-def copy_closed(source: Path, target: Path) -> None:
-    """A copy of a file or folder, without the links that lead out of it."""
-    links = []
+def copy_closed(source: Path, target: Path, limit: int) -> None:
+    """A copy of a file or folder of up to `limit` bytes, without the links that lead out of it."""
+    links, size = [], 0
 
     def is_link(path: Path) -> bool:
-        if path.is_symlink():
+        nonlocal size
+        status = path.lstat()
+        size += status.st_size  # a sparse file takes no room until it is copied
+        if size > limit:
+            raise OSError(f"the files are past the limit of {limit >> 30} GiB")
+        if stat.S_ISLNK(status.st_mode):
             links.append(path)
-        return links[-1:] == [path]
+        return stat.S_ISLNK(status.st_mode)
 
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_symlink():
