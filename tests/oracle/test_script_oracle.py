@@ -175,8 +175,8 @@ def test_the_text_of_diffs_stays_text_and_many_are_cut(repo):
     assert "boo ]]>" in ElementTree.parse(run.out / "junit.xml").find(".//failure").text
 
 
-def test_a_sparse_file_does_not_fill_the_disk(repo):
-    shouter(repo, "truncate -s 2100M out.txt")
+def test_sparse_files_do_not_fill_the_disk(repo):
+    shouter(repo, "truncate -s 1100M one two")
     oracle_skill(repo)
 
     run = repo.run()

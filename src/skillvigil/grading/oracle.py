@@ -17,7 +17,7 @@ from skillvigil.grading.checks.base import CannotRun, Verifier
 from skillvigil.grading.diffs import REPORT, has_critical, parse_report
 from skillvigil.sandbox.capture import Capture
 from skillvigil.sandbox.stage import Repository, Stage
-from skillvigil.sandbox.trees import copy_closed, copy_tree, is_hidden, remove_tree
+from skillvigil.sandbox.trees import copy_closed, copy_tree, disk_used, is_hidden, remove_tree
 from skillvigil.sandbox.workspace import MAX_DISK, Layout, Workspace
 from skillvigil.text import cut_middle
 
@@ -82,12 +82,14 @@ async def _to_its_end(work: Awaitable[None]) -> None:
 
 
 def _furnish(workspace: Workspace, oracle: Oracle, inputs: Sequence[CaseFile], output: Path) -> None:
+    if disk_used(output, once_copied=True) > MAX_DISK:
+        raise EnvironmentFault(f"the trial's files are past the limit of {MAX_DISK >> 30} GiB")
     work = workspace.on_host(workspace.cwd)
     for name in ("input", "output"):
         (work / name).mkdir()
     for file in inputs:
-        copy_closed(file.source, work / "input" / file.target, MAX_DISK)
-    copy_closed(output, work / "output", MAX_DISK)
+        copy_closed(file.source, work / "input" / file.target)
+    copy_closed(output, work / "output")
     if not (workspace.stage.sandboxed or workspace.stage.has_setup):
         # With no sandbox, the trial could write to the shared copy.
         own = workspace.on_host(workspace.skill_dir)

@@ -51,19 +51,14 @@ def copy_tree(
                         copy_file(path, copy / entry.name, share_files)
 
 
-def copy_closed(source: Path, target: Path, limit: int) -> None:
-    """A copy of a file or folder of up to `limit` bytes, without the links that lead out of it."""
-    links, size = [], 0
+def copy_closed(source: Path, target: Path) -> None:
+    """A copy of a file or folder, without the links that lead out of it."""
+    links = []
 
     def is_link(path: Path) -> bool:
-        nonlocal size
-        status = path.lstat()
-        size += status.st_size  # a sparse file takes no room until it is copied
-        if size > limit:
-            raise OSError(f"the files are past the limit of {limit >> 30} GiB")
-        if stat.S_ISLNK(status.st_mode):
+        if found := path.is_symlink():
             links.append(path)
-        return stat.S_ISLNK(status.st_mode)
+        return found
 
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_symlink():
@@ -95,14 +90,16 @@ def _portable_link(link: Path, root: Path | None) -> Path:
     return target
 
 
-def disk_used(folder: Path) -> int:
+def disk_used(folder: Path, once_copied: bool = False) -> int:
+    """A sparse file takes no room until it is copied."""
     used = 0
     pending = [str(folder)]
     while pending:
         with suppress(OSError), os.scandir(pending.pop()) as entries:
             for entry in entries:
                 with suppress(OSError):
-                    used += entry.stat(follow_symlinks=False).st_blocks * 512
+                    status = entry.stat(follow_symlinks=False)
+                    used += status.st_size if once_copied else status.st_blocks * 512
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)
     return used
