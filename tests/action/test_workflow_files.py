@@ -1,0 +1,92 @@
+"""What can be known of action.yml and the workflows without running them."""
+
+import re
+import subprocess
+
+import pytest
+import yaml
+from support.act import tool
+from support.repo import PROJECT
+from support.step import ACTION
+
+from skillvigil.github import caller
+
+QA = yaml.safe_load((PROJECT / ".github/workflows/qa.yml").read_text())
+CALL = QA[True]["workflow_call"]  # YAML 1.1 reads `on` as true
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+IN_DOCS = [b for p in PAGES for b in re.findall(r"(?ms)^```yaml\n(name: .*?^jobs:.*?)^```", p.read_text())]
+
+
+def findings(folder):
+    """Of actionlint and zizmor. Neither reads a settings file, so nothing is waived out of sight."""
+    workflows = sorted(folder.glob(".github/workflows/*.yml"))
+    assert workflows
+    commands = (
+        [tool("actionlint"), "-shellcheck", tool("shellcheck"), "-pyflakes", "", *workflows],
+        [
+            tool("zizmor"),
+            "--offline",
+            "--no-config",
+            "--strict-collection",
+            *workflows,
+            *folder.glob("action.yml"),
+        ],
+    )
+    runs = (subprocess.run(command, cwd=folder, capture_output=True, text=True) for command in commands)
+    return [run.stdout + run.stderr for run in runs if run.returncode]
+
+
+def test_our_own_are_clean():
+    assert findings(PROJECT) == []
+
+
+@pytest.mark.parametrize("args", [(), ("my: skills #1", "--action", f"someone/else@{'1a' * 20}")])
+def test_what_init_writes_is_clean(repo, args):
+    repo.skill(at="my: skills #1/zipcode")
+    repo.commit()
+    assert repo.cli("init", *args).code == 0
+    assert findings(repo.root) == []
+
+
+def test_those_in_the_docs_are_clean(repo):
+    for number, text in enumerate(IN_DOCS):
+        repo.write(f".github/workflows/{number}.yml", text)
+    assert findings(repo.root) == []
+
+
+def test_both_checkers_can_object(repo):
+    job = {"runs-on": "ubuntu-24.04", "steps": [{"run": "echo ${{ github.event.issue.title }}"}]}
+    repo.write(".github/workflows/bad.yml", {"on": "issues", "jobs": {"bad": job}})
+    assert len(findings(repo.root)) == 2
+
+
+def test_callers_use_only_what_there_is():
+    """actionlint cannot look into a workflow or an action that is elsewhere."""
+    workflows = [QA, *map(yaml.safe_load, [caller.workflow(path="skills"), *IN_DOCS])]
+    for job in (job for workflow in workflows for job in workflow["jobs"].values()):
+        if "uses" in job:
+            assert job["uses"] == f"{caller.REPOSITORY}/.github/workflows/qa.yml@{caller.REF}"
+            assert job["with"].keys() <= CALL["inputs"].keys()
+            assert job.get("secrets", {}).keys() <= CALL["secrets"].keys()
+            assert job["permissions"] == QA["jobs"]["publish"]["permissions"]
+        for step in job.get("steps", ()):
+            if "skillvigil" in step.get("uses", ""):
+                assert step["uses"] in ("./.skillvigil/action", f"{caller.REPOSITORY}@{caller.REF}")
+                assert step["with"].keys() <= ACTION["inputs"].keys()
+    assert CALL["inputs"]["action-repository"]["default"] == caller.REPOSITORY
+    assert CALL["inputs"]["action-ref"]["default"] == caller.REF
+
+
+def test_the_job_that_can_write_has_no_key_and_no_skill():
+    writers = [name for name, job in QA["jobs"].items() if "write" in job["permissions"].values()]
+    assert writers == ["publish"]
+    steps = QA["jobs"]["publish"]["steps"]
+    assert "secrets." not in str(steps)
+    assert all("repository" in step["with"] for step in steps if "checkout" in step.get("uses", ""))
+
+
+def test_the_manual_has_the_workflow_of_init_and_every_input_and_output():
+    page = (PROJECT / "docs/action.md").read_text()
+    assert caller.workflow() in page
+    names = {*ACTION["inputs"], *ACTION["outputs"], *CALL["inputs"], *CALL["secrets"], *CALL["outputs"]}
+    assert [name for name in names if f"`{name}`" not in page] == []
