@@ -9,14 +9,17 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 def tool_folder(name: str) -> Path:
     """In the runner's tool cache, so that a runner which stays installs each thing once."""
-    cache = os.environ.get("RUNNER_TOOL_CACHE", "")
-    return Path(cache if os.access(cache, os.W_OK) else os.environ["RUNNER_TEMP"], "skillvigil", name)
+    with suppress(KeyError, OSError):
+        folder = Path(os.environ["RUNNER_TOOL_CACHE"], "skillvigil", name)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+    return Path(os.environ["RUNNER_TEMP"], "skillvigil", name)
 
 
 def install_once(
