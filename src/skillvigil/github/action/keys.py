@@ -1,35 +1,28 @@
 """Which variable each key goes into, and which keys a run lacks. Pure."""
 
+import re
 from collections.abc import Mapping
 
 from skillvigil.agents import agent_spec
-from skillvigil.agents.base import AgentSpec
+from skillvigil.engine.credentials import keyed_agents
 from skillvigil.github.action.inputs import Inputs
-from skillvigil.settings import Settings, is_local
+from skillvigil.settings import Settings
 
-_JUDGE_KEYS = ("JUDGE_API_KEY", "OPENAI_API_KEY")
+_USUAL = "OPENAI_API_KEY"
 
 
 def key_environment(inputs: Inputs, settings: Settings, environ: Mapping[str, str]) -> dict[str, str]:
-    """`api-key` belongs to one provider, so it is never given to two."""
-    keys = {"JUDGE_API_KEY": inputs.judge_api_key}
-    hosted = _hosted(settings)
-    wanting = [spec for spec in hosted if not environ.get(spec.key_env)] or hosted
-    if not wanting:
-        keys["OPENAI_API_KEY"] = inputs.api_key
-    for spec in wanting:
-        if spec is wanting[0] or (spec.base_url and spec.base_url == wanting[0].base_url):
-            keys[spec.key_env] = inputs.api_key
+    keys = {"JUDGE_API_KEY": inputs.judge_api_key, _variable(inputs.api_key, settings, environ): inputs.api_key}
     return {name: key for name, key in keys.items() if key}
 
 
-def missing_keys(settings: Settings, environ: Mapping[str, str], judged: bool) -> list[str]:
-    missing = [spec.key_env for spec in _hosted(settings) if not environ.get(spec.key_env)]
-    if judged and not is_local(settings.judge) and not any(map(environ.get, _JUDGE_KEYS)):
-        missing.append("OPENAI_API_KEY")
-    return list(dict.fromkeys(missing))
-
-
-def _hosted(settings: Settings) -> list[AgentSpec]:
-    specs = (agent_spec(name, settings) for name in settings.agent)
-    return [spec for spec in specs if not is_local(spec.model)]
+def _variable(key: str, settings: Settings, environ: Mapping[str, str]) -> str:
+    """That of the first agent with no key, else the judge's. One provider's key is never sent to another."""
+    agents = keyed_agents(settings, environ)
+    if re.match(r"gh[opsu]_|github_pat_", key) and any(spec.type == "copilot" for spec in agents):
+        return "COPILOT_GITHUB_TOKEN"
+    for spec in agents:
+        if not environ.get(spec.key_env) and (spec.type != "copilot" or spec.base_url):
+            # The usual variable wherever the agent takes it, since the judge then has a key too.
+            return agent_spec(spec.name, settings, {**environ, _USUAL: key}).key_env
+    return _USUAL
