@@ -3,19 +3,12 @@ import shutil
 import sys
 
 import pytest
-from support.emulate import STRANGER_TOKEN, Emulate
+from support.emulate import STRANGER_TOKEN
 from support.model import Http
 from support.repo import KEY
 
 from skillvigil.agents import PACKAGES
 from skillvigil.local import missing_packages
-
-
-@pytest.fixture(scope="module")
-def github(tmp_path_factory):
-    server = Emulate(tmp_path_factory.mktemp("emulate"))
-    yield server
-    server.close()
 
 
 @pytest.fixture
@@ -36,20 +29,20 @@ def failures(lines):
     return [line for line in lines if line.startswith("FAIL")]
 
 
-def test_a_sound_set_up(repo, model, github, bwrap):
+def test_a_sound_set_up(repo, model, emulate, bwrap):
     repo.skill()
     repo.commit()
-    name = github.new_repo()
-    repo.git("remote", "add", "origin", f"{github.url}/{name}.git")
+    name = emulate.new_repo()
+    repo.git("remote", "add", "origin", f"{emulate.url}/{name}.git")
 
-    result = repo.cli("doctor", env=github.env)
+    result = repo.cli("doctor", env=emulate.env)
 
     assert result.code == 0, result.stdout
     sound = re.findall(r"(?m)^ok +(\w+)", result.stdout)
     assert set(sound) == {"skills", "sandbox", "agent", "key", "model", "token"}
     assert f"GITHUB_TOKEN reaches {name}" in result.stdout
     assert [request.role for request in model.requests] == ["health", "health"]
-    assert github.issues(name) == []
+    assert emulate.issues(name) == []
 
 
 def test_no_key(doctor):
@@ -67,7 +60,12 @@ def test_an_endpoint_that_needs_no_key(doctor):
 
 @pytest.mark.parametrize(
     ("status", "remedy"),
-    [(401, "a valid key for this endpoint into OPENAI_API_KEY"), (402, "add credit"), (404, "the model's name"), (503, "the provider's status")],
+    [
+        (401, "a valid key for this endpoint into OPENAI_API_KEY"),
+        (402, "add credit"),
+        (404, "the model's name"),
+        (503, "the provider's status"),
+    ],
 )
 def test_a_model_that_refuses(doctor, model, status, remedy):
     model.health = Http(status, f"no: {KEY}\n::error::forged")
@@ -96,7 +94,9 @@ def test_a_sandbox_that_is_missing_or_does_not_start(doctor, repo, sandbox, leve
         return next(line for line in doctor("--sandbox", sandbox)[1] if line.startswith(f"{level} sandbox"))
 
     assert "apt-get install bubblewrap" in finding() or sys.platform != "linux"
-    repo.write("bin/bwrap", "#!/bin/sh\necho 'setting up uid map: Permission denied' >&2; exit 1", executable=True)
+    repo.write(
+        "bin/bwrap", "#!/bin/sh\necho 'setting up uid map: Permission denied' >&2; exit 1", executable=True
+    )
     assert "Permission denied" in finding()
 
 
@@ -107,24 +107,26 @@ def test_every_agent_is_reported_and_only_one_that_is_asked_for_is_a_problem(doc
 
     agents = {line.split()[2].rstrip(":"): line for line in lines if line.split()[1] == "agent"}
     assert agents.keys() == {"builtin", *PACKAGES}
-    assert failures(agents.values()) == [f"FAIL agent codex: not on PATH To mend it: {PACKAGES['codex'].install_line}"]
+    assert failures(agents.values()) == [
+        f"FAIL agent codex: not on PATH To mend it: {PACKAGES['codex'].install_line}"
+    ]
     assert f"0.0.1, and its adapter has been run only with {PACKAGES['claude'].version}" in agents["claude"]
     assert all(package.untested in agents[name] for name, package in PACKAGES.items())
 
 
-def test_a_token_that_is_absent_wrong_or_for_another_repository(doctor, github):
+def test_a_token_that_is_absent_wrong_or_for_another_repository(doctor, emulate):
     def finding(*args, **env):
         return next(line for line in doctor(*args, **env)[1] if line.split()[1] == "token")
 
     assert finding().startswith("note token GITHUB_TOKEN is not set")
-    assert "add --repo" in finding(**github.env)
-    assert "check the name owner/missing" in finding("--repo", "owner/missing", **github.env)
-    assert "check GITHUB_TOKEN" in finding(**github.env | {"GITHUB_TOKEN": "two words"})
-    closed = github.new_repo()
-    github.call("PATCH", f"/repos/{closed}", {"has_issues": False})
-    assert "turn them on" in finding("--repo", closed, **github.env)
-    stranger = github.env | {"GITHUB_TOKEN": STRANGER_TOKEN}
-    assert "can only read" in finding("--repo", github.new_repo(), **stranger)
+    assert "add --repo" in finding(**emulate.env)
+    assert "check the name owner/missing" in finding("--repo", "owner/missing", **emulate.env)
+    assert "check GITHUB_TOKEN" in finding(**emulate.env | {"GITHUB_TOKEN": "two words"})
+    closed = emulate.new_repo()
+    emulate.call("PATCH", f"/repos/{closed}", {"has_issues": False})
+    assert "turn them on" in finding("--repo", closed, **emulate.env)
+    stranger = emulate.env | {"GITHUB_TOKEN": STRANGER_TOKEN}
+    assert "can only read" in finding("--repo", emulate.new_repo(), **stranger)
 
 
 def test_settings_that_cannot_be_read(doctor, repo):

@@ -1,16 +1,6 @@
-import os
-
 import pytest
 from support.act import Act, published
-from support.emulate import Emulate
 from support.step import ActionStep
-
-
-@pytest.fixture(scope="session")
-def github(tmp_path_factory):
-    server = Emulate(tmp_path_factory.mktemp("emulate"))
-    yield server
-    server.close()
 
 
 @pytest.fixture(scope="session")
@@ -19,12 +9,10 @@ def product(tmp_path_factory):
 
 
 @pytest.fixture
-def act(repo, model, github, product, tmp_path_factory):
+def act(repo, model, emulate, product, tmp_path_factory, worker_id):
     # One tool cache for all of pytest's workers, so that the Action installs itself once.
     base = tmp_path_factory.getbasetemp()
-    return Act(
-        repo, model, github, product, (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "act"
-    )
+    return Act(repo, model, emulate, product, (base.parent if worker_id != "master" else base) / "act")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""What the Action installs, and where each key goes. `sudo` and `npm` are scripts here, which change nothing."""
+"""What the Action installs, and where each key goes. `sudo` and `npm` are harmless scripts here."""
 
 import shutil
 import sys
@@ -43,20 +43,26 @@ def test_only_githubs_own_runners_are_changed_for_the_sandbox(repo, program, mon
     log = program("sudo", steps)
     monkeypatch.setenv("PATH", str(base / "bin"))
 
-    machine.prepare_sandbox({"PATH": str(base / "bin"), "RUNNER_ENVIRONMENT": "github-hosted" if hosted else "self-hosted"})
+    machine.prepare_sandbox(
+        {"PATH": str(base / "bin"), "RUNNER_ENVIRONMENT": "github-hosted" if hosted else "self-hosted"}
+    )
 
     assert log.exists() == (base / "allowed").exists() == hosted
     assert ("::warning title=skillvigil::There is no sandbox" in capsys.readouterr().out) != hosted
 
 
-def test_a_cli_is_installed_at_its_version_with_no_key_and_a_failure_spares_the_other_agents(step, repo, program):
+def test_a_cli_is_installed_at_its_version_with_no_key_and_a_failure_spares_the_other_agents(
+    step, repo, program
+):
     if shutil.which("codex"):
         pytest.skip("this machine has a codex of its own")
     repo.skill(cases=FINDS)
     log = program("npm", f"env > {repo.base}/npm.env; exit 1")
     step.env["PATH"] = f"{repo.base / 'bin'}:{step.env['PATH']}"
 
-    ended = step(command="run", agents="builtin, codex", skill_env="OTHER=another-secret", github_token="ghs_x1234")
+    ended = step(
+        command="run", agents="builtin, codex", skill_env="OTHER=another-secret", github_token="ghs_x1234"
+    )
 
     assert log.read_text().split()[-1] == PACKAGES["codex"].pinned
     assert not [s for s in (KEY, "another-secret", "ghs_x1234") if s in (repo.base / "npm.env").read_text()]

@@ -131,10 +131,10 @@ def test_any_skill_env_is_read_or_refused_without_being_shown(text):
 
 
 @pytest.mark.parametrize("asked", ["input", "variable"])
-def test_all_writes_no_issue_after_trials_with_no_sandbox(step, repo, github, asked):
+def test_all_writes_no_issue_after_trials_with_no_sandbox(step, repo, emulate, asked):
     repo.skill(script="exit 1", cases=FINDS)
-    name = step.env["GITHUB_REPOSITORY"] = github.new_repo()
-    step.env |= github.env | ({"CREATE_ISSUES": "true"} if asked == "variable" else {})
+    name = step.env["GITHUB_REPOSITORY"] = emulate.new_repo()
+    step.env |= emulate.env | ({"CREATE_ISSUES": "true"} if asked == "variable" else {})
     create_issues = "true" if asked == "input" else ""
 
     ended = step(create_issues=create_issues, fail_on="never", args="--sandbox none --confirm 0")
@@ -142,16 +142,16 @@ def test_all_writes_no_issue_after_trials_with_no_sandbox(step, repo, github, as
     assert (ended.code, ended.outputs["failed-skills"]) == (2, "zipcode")
     assert "the trials had no sandbox" in ended.commands[-1]
     assert "zipcode" in ended.summary
-    assert github.issues(name) == []
+    assert emulate.issues(name) == []
 
     assert step(command="publish", create_issues=create_issues).code == 1
-    assert len(github.issues(name)) == 1
+    assert len(emulate.issues(name)) == 1
 
 
-def test_issues_that_cannot_be_written_are_red_whatever_fail_on_says(step, repo, github):
+def test_issues_that_cannot_be_written_are_red_whatever_fail_on_says(step, repo, emulate):
     repo.skill(script="exit 1", cases=FINDS)
     step(command="run", args="--confirm 0")
-    step.env |= github.env | {"GITHUB_REPOSITORY": "owner/missing"}
+    step.env |= emulate.env | {"GITHUB_REPOSITORY": "owner/missing"}
 
     ended = step(command="publish", create_issues="true", fail_on="never")
 
@@ -171,8 +171,9 @@ def test_the_matrix_covers_each_skill_once_and_args_count_for_it(step, repo):
     ]
     jobs = step(command="plan", shards=2, **inputs).jobs
 
-    ran = [list(step(command="run", shard=job["shard"], **inputs).results) for job in jobs]
-    assert ran == [["${{ secrets.X }} ##[d]", "b"], ["a"]]
+    for job, names in zip(jobs, [["${{ secrets.X }} ##[d]", "b"], ["a"]], strict=True):
+        ended = step(command="run", shard=job["shard"], **inputs)
+        assert (ended.code, ended.outputs["status"], list(ended.results)) == (0, "pass", names)
 
 
 def test_plans_that_differ_keep_their_artifacts_apart(step, repo):

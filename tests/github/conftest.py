@@ -1,18 +1,11 @@
 import itertools
 
 import pytest
-from support.github_stub import REPO, GitHubStub
+from support.github_stub import REPO
 from support.repo import Repo
 from support.results import record
 
 from skillvigil.records.codec import encode
-
-
-@pytest.fixture
-def hub():
-    stub = GitHubStub()
-    yield stub
-    stub.close()
 
 
 @pytest.fixture

@@ -143,6 +143,7 @@ class Act:
             done = subprocess.run(
                 command, cwd=self.repo.root, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
             )
+        (base / f"act-{self._runs}.log").write_text(done.stdout + done.stderr)
         lines = (done.stdout + done.stderr).split("\n")
         return Ran([json.loads(line) if line.startswith("{") else {"msg": line} for line in lines if line])
 

@@ -14,6 +14,7 @@ import click
 from skillvigil.cli import cli, inspecting, run
 from skillvigil.cli.plan import show
 from skillvigil.cli.planning import plan_from
+from skillvigil.engine.credentials import needed_keys
 from skillvigil.engine.lint import lint
 from skillvigil.engine.matrix import before_the_jobs, matrix
 from skillvigil.engine.plan import Plan
@@ -52,7 +53,7 @@ class Step:
 
     def perform(self) -> None:
         if self.inputs.command == "publish":
-            self._publish(self._read_results(merged=True), self.inputs.args)
+            self._publish(self._merge(), self.inputs.args)
             return
         try:
             context, plan = self._plan()
@@ -65,8 +66,7 @@ class Step:
         if self.inputs.command == "plan":
             self._hand_out(plan, context)
             return
-        self._run(plan, context)
-        record = self._read_results(merged=False)
+        record = self._run(plan, context)
         if self.inputs.command == "all":
             self._publish(record, ())
 
@@ -91,8 +91,7 @@ class Step:
 
     def _may_run(self, plan: Plan) -> bool:
         """Makes the checks that need no key. False on a pull request that has none."""
-        judged = any(case.judged for target in plan.targets for case in target.runnable)
-        missing = self._pull and plan.targets and keys.missing_keys(plan.project.settings, os.environ, judged)
+        missing = self._missing_keys(plan) if self._pull and plan.targets else []
         not_run = None
         if missing:
             not_run = (
@@ -107,6 +106,13 @@ class Step:
         if missing or inspections or self.inputs.command == "plan":
             runner.summarize(summary.render(plan, inspections, not_run))
         return not missing
+
+    def _missing_keys(self, plan: Plan) -> list[str]:
+        judged = any(case.judged for target in plan.targets for case in target.runnable)
+        environ = dict(os.environ)
+        if self._pull and self._pull.outside:
+            environ.pop("GITHUB_TOKEN", None)  # it may only read, which is no use to copilot
+        return [name for name in needed_keys(plan.project.settings, environ, judged) if not environ.get(name)]
 
     def _inspect(self, plan: Plan) -> list[Inspection]:
         project, selection = plan.project, plan.selection
@@ -133,23 +139,28 @@ class Step:
             artifact_prefix=f"skillvigil-{hashlib.sha256(identity).hexdigest()[:8]}",
         )
 
-    def _run(self, plan: Plan, context: click.Context) -> None:
+    def _run(self, plan: Plan, context: click.Context) -> RunRecord:
         settings = plan.project.settings
         if any(target.runnable for target in plan.targets):
-            if settings.sandbox != "none" and (obstacle := machine.prepare_sandbox(self._keyless)):
-                runner.annotate("warning", f"There is no sandbox on this runner: {obstacle}")
+            if settings.sandbox != "none":
+                machine.prepare_sandbox(self._keyless)
             machine.install_local_model(settings, self._keyless)
+            folders = machine.install_agents(settings, self._keyless)
+            os.environ["PATH"] = ":".join([*map(str, folders), os.environ["PATH"]])
         self.outcome = replace(self.outcome, run_dir=self._run_dir)
         with runner.commands_off(), context:
             code = run.command.invoke(context)
         if code in (Exit.INTERNAL, Exit.INTERRUPTED):
             self.outcome = self.outcome.broken_off(code)
+        record = RunFolder(
+            self._run_dir
+        ).read_results()  # not merged, or the other shards would count as lost
+        self.outcome = self.outcome.with_results(record, self._run_dir / RESULTS)
+        return record
 
-    def _read_results(self, merged: bool) -> RunRecord:
-        record = load_runs([self._run_dir])
-        file = self._temp / "skillvigil-merged" / RESULTS if merged else self._run_dir / RESULTS
-        if merged:
-            write_atomically(file, encode(record))
+    def _merge(self) -> RunRecord:
+        record, file = load_runs([self._run_dir]), self._temp / "skillvigil-merged" / RESULTS
+        write_atomically(file, encode(record))
         self.outcome = replace(self.outcome, run_dir=self._run_dir).with_results(record, file)
         return record
 

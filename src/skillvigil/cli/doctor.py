@@ -45,5 +45,7 @@ def command(path: Path, config: Path | None, repo: str | None, **flags: Any) -> 
     for diagnosis in examine(checkout, settings, os.environ, mask):
         show(diagnosis)
     show(examine_token(checkout, repo, os.environ))
-    click.echo(f"\n{count(failed, 'problem')} to mend." if failed else "\nNothing stands in the way of a run.")
+    click.echo(
+        f"\n{count(failed, 'problem')} to mend." if failed else "\nNothing stands in the way of a run."
+    )
     return Exit.FAILED if failed else Exit.OK

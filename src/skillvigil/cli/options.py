@@ -42,6 +42,13 @@ def _base_url(ctx: click.Context, param: click.Parameter, value: str | None) -> 
     return OpenAiUrl(value) if value and inherited else value
 
 
+def _repository(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", value, re.ASCII):
+        raise click.BadParameter(f"{value!r} is not OWNER/NAME")
+    return value
+
+
+repository = partial(option, "--repo", metavar="OWNER/NAME", envvar="GITHUB_REPOSITORY", callback=_repository)
 path = click.argument("path", default=".", type=click.Path(exists=True, path_type=Path))
 config = option("--config", type=FILE, help="Settings, in place of skillvigil.yml.")
 

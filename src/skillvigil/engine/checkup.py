@@ -17,8 +17,7 @@ from skillvigil.engine.credentials import judge_key, needed_keys
 from skillvigil.engine.limits import Breaker
 from skillvigil.engine.models import Models
 from skillvigil.engine.preflight import checked_agent, checked_judge
-from skillvigil.errors import UsageError
-from skillvigil.local import require_extra
+from skillvigil.local import missing_packages
 from skillvigil.masking import Masker
 from skillvigil.sandbox.bubblewrap import why_unusable
 from skillvigil.settings import Settings, is_local
@@ -44,7 +43,9 @@ class Diagnosis:
     remedy: str = ""
 
 
-def examine(checkout: Checkout, settings: Settings, environ: Mapping[str, str], mask: Masker) -> Iterator[Diagnosis]:
+def examine(
+    checkout: Checkout, settings: Settings, environ: Mapping[str, str], mask: Masker
+) -> Iterator[Diagnosis]:
     yield _skills(checkout, settings)
     yield _sandbox(settings)
     yield Diagnosis("ok", "agent", "builtin: needs nothing installed")
@@ -60,12 +61,16 @@ def examine(checkout: Checkout, settings: Settings, environ: Mapping[str, str], 
 def _skills(checkout: Checkout, settings: Settings) -> Diagnosis:
     if found := discover(checkout, settings.exclude).skill_files:
         return Diagnosis("ok", "skills", f"{count(len(found), 'skill')} found")
-    return Diagnosis("note", "skills", f"no SKILL.md under {shown(checkout.start)}", "give their folder as PATH")
+    return Diagnosis(
+        "note", "skills", f"no SKILL.md under {shown(checkout.start)}", "give their folder as PATH"
+    )
 
 
 def _sandbox(settings: Settings) -> Diagnosis:
     if settings.sandbox == "none":
-        return Diagnosis("note", "sandbox", "turned off, so a trial can read your files", "set `sandbox: auto`")
+        return Diagnosis(
+            "note", "sandbox", "turned off, so a trial can read your files", "set `sandbox: auto`"
+        )
     if not (obstacle := why_unusable()):
         return Diagnosis("ok", "sandbox", "bubblewrap works")
     if sys.platform != "linux":
@@ -73,7 +78,9 @@ def _sandbox(settings: Settings) -> Diagnosis:
     elif "not installed" in obstacle:
         remedy = "sudo apt-get install bubblewrap"
     else:
-        remedy = "allow user namespaces; on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        remedy = (
+            "allow user namespaces; on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        )
     if settings.sandbox == "bwrap":
         return Diagnosis("FAIL", "sandbox", obstacle, remedy)
     return Diagnosis("note", "sandbox", f"{obstacle}, so a trial can read your files", remedy)
@@ -89,7 +96,11 @@ def _cli(package: Package, wanted: bool, environ: Mapping[str, str]) -> Diagnosi
     version = _version(program, environ)
     if version == package.version:
         return Diagnosis("note" if caveat else "ok", "agent", f"{package.program}: {version}{caveat}")
-    state = f"{version}, and its adapter has been run only with {package.version}" if version else "does not start"
+    state = (
+        f"{version}, and its adapter has been run only with {package.version}"
+        if version
+        else "does not start"
+    )
     level: Literal["note", "FAIL"] = "FAIL" if wanted and not version else "note"
     return Diagnosis(level, "agent", f"{package.program}: {state}{caveat}", package.install_line)
 
@@ -98,7 +109,12 @@ def _version(program: str, environ: Mapping[str, str]) -> str | None:
     env = {name: environ[name] for name in ("PATH", "HOME") if name in environ}
     with suppress(OSError, subprocess.SubprocessError):
         said = subprocess.run(
-            [program, "--version"], env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True
+            [program, "--version"],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=60,
+            check=True,
         )
         number = re.search(rb"\d+\.\d+\.\d+", said.stdout)
         return number[0].decode() if number else "an unknown version"
@@ -109,7 +125,10 @@ def _keys(settings: Settings, specs: list[AgentSpec], environ: Mapping[str, str]
     names = needed_keys(settings, environ)
     if not names:
         yield Diagnosis("ok", "key", "none is needed")
-    users = [*((spec.key_env, spec.base_url) for spec in specs), (judge_key(settings, environ), _judge_url(settings, environ))]
+    users = [
+        *((spec.key_env, spec.base_url) for spec in specs),
+        (judge_key(settings, environ), _judge_url(settings, environ)),
+    ]
     for name in names:
         if environ.get(name, "").strip():
             yield Diagnosis("ok", "key", f"{name} is set")
@@ -131,10 +150,13 @@ def _model(spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str
     if spec and spec.type == "command":
         return Diagnosis("note", "model", f"{spec.name} is a command of your own, which only a run can try")
     if is_local(model):  # a health check would download it
-        try:
-            require_extra()
-        except UsageError:
-            return Diagnosis("FAIL", "model", f"{who}: the `local` extra is missing", "in a clone of skillvigil, pip install '.[local]'")
+        if missing_packages():
+            return Diagnosis(
+                "FAIL",
+                "model",
+                f"{who}: the `local` extra is missing",
+                "in a clone of skillvigil, pip install '.[local]'",
+            )
         return Diagnosis("ok", "model", f"{who}: its packages are installed; a first run downloads it")
     if not (problem := asyncio.run(_problem(spec, settings, environ, mask))):
         return Diagnosis("ok", "model", f"{who}: passed its health check")
@@ -142,7 +164,9 @@ def _model(spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str
     return Diagnosis("FAIL", "model", f"{who}: {problem}", remedy.format(key=key))
 
 
-async def _problem(spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker) -> str | None:
+async def _problem(
+    spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker
+) -> str | None:
     breaker = Breaker()
     async with AsyncExitStack() as stack:
         models = Models(settings.model_copy(update={"retries": min(settings.retries, 1)}), environ, stack)
@@ -150,5 +174,6 @@ async def _problem(spec: AgentSpec | None, settings: Settings, environ: Mapping[
             await checked_agent(spec, models, mask, settings, breaker)
         else:
             await checked_judge(models, mask, settings, breaker)
-    stopped = breaker.stops(spec.name if spec else "")
-    return stopped and re.sub(r"^the run was stopped: (the \w+ failed its health check: )?", "", stopped.reason)
+    if stopped := breaker.stops(spec.name if spec else ""):
+        return re.sub(r"^the run was stopped: (the \w+ failed its health check: )?", "", stopped.reason)
+    return None

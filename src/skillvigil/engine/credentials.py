@@ -23,5 +23,8 @@ def judge_key(settings: Settings, environ: Mapping[str, str]) -> str | None:
 
 
 def needed_keys(settings: Settings, environ: Mapping[str, str], judged: bool = True) -> list[str]:
-    names = [*(spec.key_env for spec in keyed_agents(settings, environ)), judged and judge_key(settings, environ)]
+    names = [
+        *(spec.key_env for spec in keyed_agents(settings, environ)),
+        judged and judge_key(settings, environ),
+    ]
     return [name for name in dict.fromkeys(names) if isinstance(name, str)]

@@ -12,9 +12,10 @@ from github import Auth, Github, GithubException
 from pydantic import BaseModel
 
 from skillvigil import __version__
-from skillvigil.errors import EnvironmentFault
+from skillvigil.errors import EnvironmentFault, UsageError
 from skillvigil.github.posts import Account, Comment, Issue
 from skillvigil.records.codec import adapter
+from skillvigil.settings import web_address
 from skillvigil.text import one_line
 
 T = TypeVar("T")
@@ -37,8 +38,24 @@ class Refused(GitHubError):
         self.status = status
 
 
-class _Repository(BaseModel):
+class Repository(BaseModel):
     default_branch: str
+    has_issues: bool = True
+    permissions: dict[str, bool] = {}
+
+
+def token_in(environ: Mapping[str, str]) -> str:
+    token = environ.get("GITHUB_TOKEN", "").strip()
+    if not re.fullmatch(r"[!-~]*", token):
+        raise UsageError("GITHUB_TOKEN holds a character that no token has")
+    return token
+
+
+def api_url(environ: Mapping[str, str]) -> str:
+    try:
+        return web_address(environ.get("GITHUB_API_URL") or PUBLIC_API)
+    except ValueError as error:
+        raise UsageError(f"GITHUB_API_URL: {error}") from None
 
 
 class Api:
@@ -74,7 +91,10 @@ class Api:
             return ACTIONS_BOT  # a workflow's token may not ask who it is
 
     def default_branch(self) -> str:
-        return self._call(_Repository, "GET", self._root)[0].default_branch
+        return self.repository().default_branch
+
+    def repository(self) -> Repository:
+        return self._call(Repository, "GET", self._root)[0]
 
     def issues(self, **query: str) -> Iterator[Issue]:
         return self._pages(list[Issue], f"{self._root}/issues", query)

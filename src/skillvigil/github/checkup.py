@@ -22,7 +22,9 @@ def examine_token(checkout: Checkout, repository: str | None, environ: Mapping[s
         return _access(Api(url, token, repository or "", say=lambda _: None, sleep=_impatient), repository)
     except Refused as refusal:
         remedy = f"check the name {repository}, and that the token may see it"
-        return Diagnosis("FAIL", "token", str(refusal), "make a new GITHUB_TOKEN" if refusal.status == 401 else remedy)
+        return Diagnosis(
+            "FAIL", "token", str(refusal), "make a new GITHUB_TOKEN" if refusal.status == 401 else remedy
+        )
     except (GitHubError, UsageError) as error:
         return Diagnosis("FAIL", "token", str(error), "check GITHUB_TOKEN, GITHUB_API_URL and the network")
 
@@ -38,7 +40,9 @@ def _access(api: Api, repository: str | None) -> Diagnosis:
     rights = {right for right, granted in found.permissions.items() if granted}
     if rights == {"pull"}:
         return Diagnosis("FAIL", "token", f"GITHUB_TOKEN can only read {repository}", _GRANT)
-    return Diagnosis("ok", "token", f"GITHUB_TOKEN reaches {repository}; only a `publish` shows that it can write")
+    return Diagnosis(
+        "ok", "token", f"GITHUB_TOKEN reaches {repository}; only a `publish` shows that it can write"
+    )
 
 
 def _origin(checkout: Checkout, api: str) -> str | None:

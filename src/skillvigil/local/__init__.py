@@ -18,13 +18,17 @@ _EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "filelock", "numpy", "tqdm")
 _REQUEST_TIMEOUT = 900
 
 
+def missing_packages() -> list[str]:
+    return [package for package in _EXTRA if find_spec(package) is None]
+
+
 @asynccontextmanager
 async def open_model(name: str) -> AsyncIterator[llm.Model]:
     """Serves `local` or `local:NAME` until the block ends, fetching it on first use."""
     source = DEFAULT_MODEL if name == "local" else name.removeprefix("local:")
     if not source:
         raise UsageError("`local:` needs a hub model or a file after it, as in local:OWNER/MODEL")
-    if missing := [package for package in _EXTRA if find_spec(package) is None]:
+    if missing := missing_packages():
         raise UsageError(
             f"the embedded model needs the `local` extra ({missing[0]} is missing). "
             "In a clone of skillvigil, run: pip install '.[local]'"

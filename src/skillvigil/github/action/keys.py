@@ -12,7 +12,10 @@ _USUAL = "OPENAI_API_KEY"
 
 
 def key_environment(inputs: Inputs, settings: Settings, environ: Mapping[str, str]) -> dict[str, str]:
-    keys = {"JUDGE_API_KEY": inputs.judge_api_key, _variable(inputs.api_key, settings, environ): inputs.api_key}
+    keys = {
+        "JUDGE_API_KEY": inputs.judge_api_key,
+        _variable(inputs.api_key, settings, environ): inputs.api_key,
+    }
     return {name: key for name, key in keys.items() if key}
 
 
