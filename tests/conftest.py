@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 from support.clis import ModelForAnyAgent
 from support.emulate import Emulate
+from support.github_stub import GitHubStub
 from support.repo import Repo
 
 from skillvigil.sandbox.bubblewrap import why_unusable
@@ -26,6 +27,13 @@ def repo(tmp_path, model):
 def bwrap():
     if obstacle := why_unusable():
         pytest.skip(obstacle)
+
+
+@pytest.fixture
+def hub():
+    stub = GitHubStub()
+    yield stub
+    stub.close()
 
 
 @pytest.fixture(scope="session")

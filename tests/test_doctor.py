@@ -3,7 +3,7 @@ import shutil
 import sys
 
 import pytest
-from support.emulate import STRANGER_TOKEN
+from support.github_stub import REPO, Fault
 from support.model import Http
 from support.repo import KEY
 
@@ -114,7 +114,7 @@ def test_every_agent_is_reported_and_only_one_that_is_asked_for_is_a_problem(doc
     assert all(package.untested in agents[name] for name, package in PACKAGES.items())
 
 
-def test_a_token_that_is_absent_wrong_or_for_another_repository(doctor, emulate):
+def test_a_token_that_is_absent_wrong_or_for_another_repository(doctor, emulate, hub):
     def finding(*args, **env):
         return next(line for line in doctor(*args, **env)[1] if line.split()[1] == "token")
 
@@ -125,8 +125,12 @@ def test_a_token_that_is_absent_wrong_or_for_another_repository(doctor, emulate)
     closed = emulate.new_repo()
     emulate.call("PATCH", f"/repos/{closed}", {"has_issues": False})
     assert "turn them on" in finding("--repo", closed, **emulate.env)
-    stranger = emulate.env | {"GITHUB_TOKEN": STRANGER_TOKEN}
-    assert "can only read" in finding("--repo", emulate.new_repo(), **stranger)
+    assert "make a new GITHUB_TOKEN" in finding("--repo", REPO, **hub.env | {"GITHUB_TOKEN": "ghp_expired"})
+    reader = b'{"default_branch": "main", "permissions": {"pull": true, "push": false}}'
+    hub.fail("GET", REPO, Fault(200, raw=reader), Fault(503))
+    assert "can only read" in finding("--repo", REPO, **hub.env)
+    assert finding("--repo", REPO, **hub.env).startswith("FAIL token GitHub does not answer")
+    assert {request.method for request in hub.requests} == {"GET"}
 
 
 def test_settings_that_cannot_be_read(doctor, repo):

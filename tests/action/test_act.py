@@ -16,11 +16,12 @@ def caller(repo):
     """Sets the repository up as a user does, and returns a function that adds inputs to the call."""
     assert repo.cli("init").code == 0
 
-    def call_with(secrets=(), **inputs):
+    def call_with(secrets=(), jobs=(), **inputs):
         workflow = yaml.safe_load((repo.root / WORKFLOW).read_text())
         workflow["on"] = workflow.pop(True)
         workflow["jobs"]["qa"]["with"] |= inputs
         workflow["jobs"]["qa"]["secrets"] |= dict(secrets)
+        workflow["jobs"] |= dict(jobs)
         repo.write(WORKFLOW, workflow)
 
     return call_with
@@ -168,12 +169,14 @@ def test_the_only_job_dies(act, repo, caller):
 def test_shards_a_list_of_labels_and_a_gate_that_never_fails(act, repo, caller):
     for name in "abcde":
         repo.skill(name, BUG if name == "d" else "echo 06236", FINDS)
-    caller(**{"shards": 2, "fail-on": "never", "runs-on": '["ubuntu-24.04"]', "scope": "a/b: c"})
+    check = 'test "${{ needs.qa.outputs.status }} ${{ needs.qa.outputs.failed-skills }}" = "fail d"'
+    after = {"after": {"needs": "qa", "runs-on": "ubuntu-24.04", "steps": [{"run": check}]}}
+    caller(jobs=after, **{"shards": 2, "fail-on": "never", "runs-on": '["ubuntu-24.04"]', "scope": "a/b: c"})
     repo.commit()
 
     ran = act.run("schedule")
 
-    jobs = ("plan", "run (a and 2 more)", "run (b and 1 more)", "publish")
+    jobs = ("plan", "run (a and 2 more)", "run (b and 1 more)", "publish", "after")
     assert ran.jobs == dict.fromkeys(jobs, "success"), ran
     (issue,) = act.issues()
     assert "d broken" in issue["title"]

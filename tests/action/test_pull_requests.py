@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support.act import pull_request
+from support.github_stub import FORBIDDEN, REPO, Fault
 from support.repo import Repo
 
 NAME = "owner/skills"
@@ -170,3 +171,18 @@ def test_a_forks_skills_are_never_run_under_pull_request_target(step, repo, mode
     ended = step()
     assert (ended.code, model.requests) == (2, [])
     assert "use `pull_request`" in ended.commands[0]
+
+
+@pytest.mark.parametrize("fork", [True, False])
+def test_a_token_that_cannot_comment_is_red_only_where_it_could_be_mended(step, repo, hub, base, fork):
+    repo.skill("edited", "echo other")
+    number = hub.add_issue("A change", pull=True)["number"]
+    step.on("pull_request", pull_request(repo, REPO, number, base, fork=fork))
+    step.env |= hub.env | {"GITHUB_REPOSITORY": REPO}
+    hub.fail("POST", "comments", Fault(403, FORBIDDEN), always=True)
+
+    ended = step(create_issues="true")
+
+    assert ended.code == (0 if fork else 3)
+    assert "`pull-requests: write`" in ended.log
+    assert "1 passed" in ended.summary

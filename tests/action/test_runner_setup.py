@@ -4,7 +4,8 @@ import shutil
 import sys
 
 import pytest
-from support.repo import KEY
+from support.clis import use_cli
+from support.repo import KEY, PROJECT
 
 from skillvigil.agents import PACKAGES
 from skillvigil.github.action import machine
@@ -71,6 +72,21 @@ def test_a_cli_is_installed_at_its_version_with_no_key_and_a_failure_spares_the_
         ("builtin", "pass"),
         ("codex", "error"),
     ]
+
+
+@pytest.mark.parametrize(("name", "header"), [("codex", "authorization"), ("claude", "x-api-key")])
+def test_an_installed_cli_runs_and_judges_on_api_key_alone(step, repo, model, program, name, header):
+    repo.skill()
+    use_cli(repo, name)
+    program("npm", f"cp -RPp {PROJECT}/.tools/agents/{name}/node_modules .")
+    step.env["PATH"] = f"{repo.base / 'bin'}:{step.env['PATH']}"
+    step.env["ANTHROPIC_BASE_URL"] = model.url
+
+    ended = step(command="run", agents=name)
+
+    assert ended.outputs["status"] == "pass", ended.log
+    assert all(KEY in request.headers[header] for request in model.asked("agent") + model.asked("judge"))
+    assert model.asked("judge")
 
 
 def test_nothing_is_installed_for_a_run_with_nothing_to_try(step, repo, program):
