@@ -78,7 +78,8 @@ def test_a_cli_is_installed_at_its_version_with_no_key_and_a_failure_spares_the_
 def test_an_installed_cli_runs_and_judges_on_api_key_alone(step, repo, model, program, name, header):
     repo.skill()
     use_cli(repo, name)
-    program("npm", f"cp -RPp {PROJECT}/.tools/agents/{name}/node_modules .")
+    installed = PROJECT / ".tools/agents" / name / "node_modules"
+    program("npm", f"cp -RPpl {installed} . || cp -RPpf {installed} .")
     step.env["PATH"] = f"{repo.base / 'bin'}:{step.env['PATH']}"
     step.env["ANTHROPIC_BASE_URL"] = model.url
 
@@ -105,6 +106,7 @@ def test_nothing_is_installed_for_a_run_with_nothing_to_try(step, repo, program)
         ({}, {"OPENAI_API_KEY": "the job's"}, KEY, "OPENAI_API_KEY"),
         ({"agent": "codex"}, {}, KEY, "OPENAI_API_KEY"),
         ({"agent": "claude"}, {}, KEY, "ANTHROPIC_API_KEY"),
+        ({"agent": "claude", "base_url": "http://127.0.0.1"}, {}, KEY, "ANTHROPIC_API_KEY"),
         ({"agent": ["gemini", "claude"]}, {}, KEY, "GEMINI_API_KEY"),
         ({"agent": ["claude", "builtin"]}, {"ANTHROPIC_API_KEY": "its own"}, KEY, "OPENAI_API_KEY"),
         ({"agent": ["claude", "codex"], "base_url": "http://127.0.0.1"}, {}, KEY, "OPENAI_API_KEY"),

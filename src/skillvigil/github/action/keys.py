@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from skillvigil.agents import agent_spec
+from skillvigil.agents import TYPES, agent_spec
 from skillvigil.engine.credentials import keyed_agents
 from skillvigil.github.action.inputs import Inputs
 from skillvigil.settings import Settings
@@ -26,6 +26,8 @@ def _variable(key: str, settings: Settings, environ: Mapping[str, str]) -> str:
         return "COPILOT_GITHUB_TOKEN"
     for spec in agents:
         if not environ.get(spec.key_env) and (spec.type != "copilot" or spec.base_url):
+            if len(agents) == 1 and not settings.judge_model and not TYPES[spec.type].takes_openai_url:
+                return spec.key_env  # it is then the judge too, as its endpoint may speak no other API
             # The usual variable wherever the agent takes it, since the judge then has a key too.
             return agent_spec(spec.name, settings, {**environ, _USUAL: key}).key_env
     return _USUAL
