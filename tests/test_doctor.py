@@ -48,9 +48,11 @@ def test_a_sound_set_up(repo, model, emulate, bwrap):
 def test_no_key(doctor):
     result, lines = doctor(OPENAI_API_KEY=None, OPENAI_BASE_URL=None)
     assert result.code == 1
-    assert failures(lines)[0] == (
+    assert failures(lines) == [
         "FAIL key OPENAI_API_KEY is not set To mend it: export OPENAI_API_KEY, or use `--model local`"
-    )
+    ]
+    _, lines = doctor("--agent", "claude", OPENAI_API_KEY=None, OPENAI_BASE_URL=None)
+    assert [line.split()[2] for line in lines if line.startswith("FAIL key")] == ["ANTHROPIC_API_KEY"]
 
 
 def test_an_endpoint_that_needs_no_key(doctor):

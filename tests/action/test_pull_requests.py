@@ -84,6 +84,13 @@ def test_a_base_that_cannot_be_had_is_no_pass(step, repo, base, since):
     assert clone.git("status", "--porcelain") == clone.git("branch", "--list", "made") == ""
 
 
+def test_a_pull_request_whose_base_is_lost_tests_everything(step, repo, base):
+    step.on("pull_request", pull_request(repo, NAME, 7, "1a" * 20))
+    ended = step(command="plan")
+    assert len(planned(ended)) == 7
+    assert "Every skill counts as changed" in ended.commands[0]
+
+
 def test_a_fetch_carries_the_token_once_and_leaves_it_nowhere(step, repo, base):
     seen = []
 

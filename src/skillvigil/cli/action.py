@@ -40,7 +40,7 @@ class Step:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
         self.outcome = StepOutcome()
-        for name in [name for name in os.environ if name.startswith(PREFIX) or name == "CREATE_ISSUES"]:
+        for name in [name for name in os.environ if name.startswith(PREFIX)]:
             del os.environ[name]
         self._keyless = dict(os.environ)  # for installers
         self._pull = pull_request(os.environ)
@@ -48,6 +48,7 @@ class Step:
         self._run_dir = Path(inputs.run_dir or self._temp / "skillvigil-run").absolute()
         runner.hide(inputs.skill_env.values())
         os.environ.update(inputs.skill_env)
+        os.environ.pop("CREATE_ISSUES", None)  # `inputs` has it, and `_publish` alone decides
         if inputs.github_token:
             os.environ["GITHUB_TOKEN"] = inputs.github_token
 
@@ -81,7 +82,10 @@ class Step:
         if ref := flags["changed_since"]:
             flags["changed_since"] = history.available(ref, checkout, inputs.github_token)
         elif self._pull and not flags["skills"]:
-            flags["changed_since"] = history.base_of(self._pull, checkout, inputs.github_token)
+            try:
+                flags["changed_since"] = history.base_of(self._pull, checkout, inputs.github_token)
+            except UsageError as error:
+                runner.annotate("warning", f"Every skill counts as changed: {error}")
         with redirect_stderr(sys.stderr if inputs.command == "plan" else StringIO()):  # `run` warns again
             plan = plan_from(flags["path"], flags)
         base = flags["changed_since"] and checkout.resolve(flags["changed_since"])
@@ -152,9 +156,8 @@ class Step:
             code = run.command.invoke(context)
         if code in (Exit.INTERNAL, Exit.INTERRUPTED):
             self.outcome = self.outcome.broken_off(code)
-        record = RunFolder(
-            self._run_dir
-        ).read_results()  # not merged, or the other shards would count as lost
+        # Not merged, or the other shards would count as lost.
+        record = RunFolder(self._run_dir).read_results()
         self.outcome = self.outcome.with_results(record, self._run_dir / RESULTS)
         return record
 

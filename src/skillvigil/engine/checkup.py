@@ -27,10 +27,8 @@ from skillvigil.text import count
 
 _REMEDIES = {
     "was rejected|no key has": "put a valid key for this endpoint into {key}",
-    "is not set": "export {key}",
     "quota": "add credit to the account of {key}, or use another key",
     "was not found": "check the model's name, and that the base URL is whole (it often ends in /v1)",
-    "is not on PATH": "install it as above",
     "": "check the base URL, any proxy, and the provider's status",
 }
 
@@ -160,6 +158,8 @@ def _model(spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str
         return Diagnosis("ok", "model", f"{who}: its packages are installed; a first run downloads it")
     if not (problem := asyncio.run(_problem(spec, settings, environ, mask))):
         return Diagnosis("ok", "model", f"{who}: passed its health check")
+    if re.search("is not set|is not on PATH", problem):  # an earlier line has the remedy
+        return Diagnosis("note", "model", f"{who}: not tried: {problem.partition(';')[0]}")
     remedy = next(remedy for sign, remedy in _REMEDIES.items() if re.search(sign, problem))
     return Diagnosis("FAIL", "model", f"{who}: {problem}", remedy.format(key=key))
 

@@ -14,6 +14,8 @@ def keyed_agents(settings: Settings, environ: Mapping[str, str]) -> list[AgentSp
 
 
 def judge_key(settings: Settings, environ: Mapping[str, str]) -> str | None:
+    """Once the agents have their keys, since one of them may then be the judge."""
+    environ = {**{spec.key_env: "set" for spec in keyed_agents(settings, environ)}, **environ}
     settings = with_agents(settings, environ)
     if spec := judge_spec(settings, environ):
         return spec.key_env

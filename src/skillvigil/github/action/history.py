@@ -12,14 +12,14 @@ from skillvigil.text import one_line
 _DEPTH = 200
 
 
-def base_of(pull: PullRequest, checkout: Checkout, token: str) -> str:
+def base_of(pull: PullRequest, checkout: Checkout, token: str) -> str | None:
     # A commit names its parents even where a shallow clone does not have them.
     header = checkout.git("cat-file", "commit", "HEAD").stdout.partition("\n\n")[0]
     parents = re.findall(r"(?m)^parent (\w+)$", header)
     if parents[1:] == [pull.head]:
         # GitHub's merge commit. Its first parent is the base as it was merged; the event's can be older.
         return checkout.resolve(parents[0]) or _fetch(checkout, parents[0], token, depth=1)
-    return available(pull.base, checkout, token) or pull.base
+    return available(pull.base, checkout, token)
 
 
 def available(ref: str, checkout: Checkout, token: str) -> str | None:
@@ -50,7 +50,7 @@ def _fetch(checkout: Checkout, ref: str, token: str, depth: int) -> str:
 
 def _git_fetch(checkout: Checkout, ref: str, token: str, depth: int) -> str | None:
     """Returns what went wrong. The token goes to GitHub's own server only, and is not stored."""
-    if re.search(r"^[-+]|[:*\s]", ref):
+    if not ref or re.search(r"^[-+]|[:*\s]", ref):
         return "it is not the name of a revision"
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
     if token and (server := env.get("GITHUB_SERVER_URL")):

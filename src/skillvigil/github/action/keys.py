@@ -1,11 +1,12 @@
-"""Which variable each key goes into, and which keys a run lacks. Pure."""
+"""Which variable each of the Action's keys goes into. Pure."""
 
 import re
 from collections.abc import Mapping
 
-from skillvigil.agents import TYPES, agent_spec
+from skillvigil.agents import TYPES
 from skillvigil.engine.credentials import keyed_agents
 from skillvigil.github.action.inputs import Inputs
+from skillvigil.sandbox.environment import AGENT_KEYS
 from skillvigil.settings import Settings
 
 _USUAL = "OPENAI_API_KEY"
@@ -26,8 +27,7 @@ def _variable(key: str, settings: Settings, environ: Mapping[str, str]) -> str:
         return "COPILOT_GITHUB_TOKEN"
     for spec in agents:
         if not environ.get(spec.key_env) and (spec.type != "copilot" or spec.base_url):
-            if len(agents) == 1 and not settings.judge_model and not TYPES[spec.type].takes_openai_url:
-                return spec.key_env  # it is then the judge too, as its endpoint may speak no other API
-            # The usual variable wherever the agent takes it, since the judge then has a key too.
-            return agent_spec(spec.name, settings, {**environ, _USUAL: key}).key_env
+            # A lone agent with a key of its own is the judge too: its endpoint may speak no other API.
+            alone = len(agents) == 1 and not settings.judge_model and not TYPES[spec.type].takes_openai_url
+            return AGENT_KEYS[spec.type][0] if alone and spec.key_env == _USUAL else spec.key_env
     return _USUAL
