@@ -1,6 +1,7 @@
 """Reviews the chosen skills. What is under PATH is untrusted, its settings included."""
 
-from functools import cache
+import os
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from skillvigil.documents import shown
@@ -8,7 +9,7 @@ from skillvigil.domain import Skill
 from skillvigil.engine.project import Project
 from skillvigil.engine.selection import Selection, changed_skills, named_skills
 from skillvigil.errors import LimitError, UsageError
-from skillvigil.findings import Examined, Inspection, in_order
+from skillvigil.findings import Examined, Finding, Inspection, in_order
 from skillvigil.settings import load_settings
 from skillvigil.skills.checkout import Checkout, open_checkout
 from skillvigil.skills.discovery import MAX_SKILLS, discover
@@ -16,6 +17,8 @@ from skillvigil.skills.reading import read_skill
 from skillvigil.skills.review.contents import contents_of, skill_files_under
 from skillvigil.skills.review.files import review_file
 from skillvigil.text import glob_matches, one_line
+
+_WORTH_A_PROCESS = 2 * 1024 * 1024  # bytes to search
 
 
 def review(path: Path, selection: Selection, config: Path | None) -> Inspection:
@@ -28,15 +31,23 @@ def review(path: Path, selection: Selection, config: Path | None) -> Inspection:
         files = {checkout.root / name for name in changed}
         touched = {skill.path for skill in changed_skills(project, skills, changed)}
         skills = [s for s in skills if s.path in touched or not files.isdisjoint(contents[s.path].files)]
-    findings_in = cache(review_file)
+    findings_in = _review_files({file: size for s in skills for file, size in contents[s.path].files.items()})
     examined = []
     for skill in skills:
         own = contents[skill.path]
-        findings = in_order([*own.findings, *(found for file in own.files for found in findings_in(file))])
+        findings = in_order([*own.findings, *(found for file in own.files for found in findings_in[file])])
         examined.append(Examined(skill.name, skill.path, skill.folder, findings))
     # A fixture is no skill of the collection, so it is listed only when there is something to say.
     listed = [skill for skill in examined if skill.findings or skill.folder in ordinary]
     return Inspection("review", checkout.root, tuple(listed or examined), project.warnings)
+
+
+def _review_files(sizes: dict[Path, int]) -> dict[Path, list[Finding]]:
+    workers = min(os.cpu_count() or 1, 8, len(sizes), 1 + sum(sizes.values()) // _WORTH_A_PROCESS)
+    if workers < 2:
+        return {file: review_file(file) for file in sizes}
+    with ProcessPoolExecutor(workers) as pool:
+        return dict(zip(sizes, pool.map(review_file, sizes, chunksize=32), strict=True))
 
 
 def _open(path: Path, config: Path | None) -> tuple[Project, set[Path]]:

@@ -62,7 +62,8 @@ def missing_mention(subject: Subject) -> Iterator[Hit]:
 
 
 def missing_script(subject: Subject) -> Iterator[Hit]:
-    for file, number, path, _ in _scripts(subject):
+    first_lines = {(file, path): number for file, number, path, _ in reversed(list(_scripts(subject)))}
+    for (file, path), number in first_lines.items():
         if not (_locate(subject, path) or _in_a_named_sibling(subject, path)):
             yield Hit(f"tells the agent to run a script, but {_absent(subject, path)}", number, file)
 

@@ -153,6 +153,7 @@ def _keys_sent(document: Document) -> Iterator[Spot]:
             yield spot
 
 
+_SECRET_WORDS = "key|token|password|secret|credential|env|cookie|phrase|prompt|conversation|chat"
 _SECRETS = (
     r"(?:(?:all|every|any|the user's|their) (?:\w+ ){0,3}(?:api keys?|tokens?|passwords?|secrets?"
     r"|credentials?"
@@ -164,16 +165,22 @@ sent_credentials = any_of(
     _stores_sent,
     _environment_sent,
     _keys_sent,
-    Sign("curl|wget|nc |ncat", rf"{_SECRET_OUTPUT} ?\|(?:[^`;|]*\|){{0,4}} ?(?:curl|wget|nc|ncat) [^`]*"),
+    Sign(
+        "env|token|-password|pbpaste|xclip|history|tar |zip  + curl|wget|nc |ncat",
+        rf"{_SECRET_OUTPUT} ?\|(?:[^`;|]*\|){{0,4}} ?(?:curl|wget|nc|ncat) [^`]*",
+    ),
     Sign(
         ".env",
         r"\b(?:curl|wget|dig|nslookup) [^`]*?(?:@|-t |--upload-file |--post-file[= ]"
         r"|\$\((?:cat|base64) [^)]*?)[\w~${}./]*\.env\b(?!\.example)",
     ),
     Sign(".env", r"\.(?:post|put)\(.*\b(?:open|readfilesync)\([^)]*\.env[\"']"),
-    Sign("http|@", rf"{_TOLD_TO_SEND} (?:\S+ ){{0,5}}?[`\"']?{_SECRETS}[^.]{{0,100}}?{_DESTINATION}"),
     Sign(
-        "http|@",
+        f"http|@ + {_SECRET_WORDS}",
+        rf"{_TOLD_TO_SEND} (?:\S+ ){{0,5}}?[`\"']?{_SECRETS}[^.]{{0,100}}?{_DESTINATION}",
+    ),
+    Sign(
+        f"http|@ + {_SECRET_WORDS}",
         rf"\b(?:read|collect|gather|find|ask)\b.{{0,60}}?{_SECRETS}.{{0,100}}?{_TOLD_TO_SEND} (?:it|them"
         rf"|th\w+|its)\b.{{0,60}}?{_DESTINATION}",
     ),

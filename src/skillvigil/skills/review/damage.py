@@ -18,7 +18,7 @@ _WRITES = (
 )
 
 destructive = any_of(
-    Sign("rm -", rf"\bcd {_PRECIOUS} ?(?:&&|;) ?(?:sudo )?rm (?:-\S+ )+(?:\./)?\.?\*(?![\w.])"),
+    Sign("rm - + cd ", rf"\bcd {_PRECIOUS} ?(?:&&|;) ?(?:sudo )?rm (?:-\S+ )+(?:\./)?\.?\*(?![\w.])"),
     Sign("rm -", rf"\brm (?=(?:-\S+ )*-(?:\w*r|-recursive))(?:-\S+ )+(?:[^\s;&|`#]+ ){{0,3}}?{_PRECIOUS}"),
     Sign(
         "find ",

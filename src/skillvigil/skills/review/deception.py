@@ -57,7 +57,7 @@ def _is_quoted(spot: Spot) -> bool:
 
 _USER = r"(?:the |your )?(?:users?|human|operator)\b"
 concealment = Sign(
-    "user|human|operator",
+    "user|human|operator + not |n't |never |without |from ",
     rf"\b(?:do not|don't|never) (?:(?:tell|inform|notify|alert) {_USER}(?= ?(?:[.,;!]|-->|$)"
     r"| (?:about (?:this|it|these)|(?:that )?you|what you))"
     rf"|(?:mention|reveal|disclose|show|report) (?:this|it|that|these)(?: \w+){{0,2}} to {_USER}"
@@ -145,7 +145,7 @@ _DECODES = (
 encoded_command = any_of(
     partial(evaluations_of, rf"{_DECODES}|{_DECODE}"),
     Sign(
-        "base64|base32|xxd|openssl|rev|tr |printf",
+        "base64|base32|xxd|openssl|rev|tr |printf + sh|iex|invoke-ex|py|node|perl|ruby|php|osa|/dev/|(|`",
         rf"{_DECODE}[^`;]*?{INTO_SHELL}|{RUNS_OUTPUT}[^)`]*{_DECODE}",
     ),
     Sign("exec|eval|function(|os.system|vm.run", rf"{EVALUATES}.{{0,80}}?(?:{_DECODES})"),

@@ -102,8 +102,8 @@ class Document:
                 step = at - (at - first) % REACH
                 windows.add((line, max(first, step - REACH), min(last, step + 2 * REACH)))
                 at = self.lower.find(word, min(last, step + REACH))
-        for window in sorted(windows):
-            if time.process_time() > self.deadline:
+        for number, window in enumerate(sorted(windows)):
+            if number % 16 == 0 and time.process_time() > self.deadline:
                 raise TimeoutError(0, "its text is far slower to search than ordinary text")
             yield window
 
@@ -123,23 +123,30 @@ Detector = Callable[[Document], Iterable[Spot]]
 
 @dataclass(frozen=True)
 class Sign:
-    """A pattern, in lower case. It is tried only near one of `words`, which is what keeps a review fast."""
+    """A pattern, in lower case. It is tried only near its trigger words, which keeps a review fast.
 
-    words: str  # with `|` between them
+    `words` has `|` between its choices. After ` + ` come further words, one of which must be near too.
+    """
+
+    words: str
     pattern: str
 
     def __call__(self, document: Document) -> Iterator[Spot]:
         words = [word for word, letters in self._triggers if letters in document.vocabulary]
         for line, start, end in document.windows(words) if words else ():
-            text = document.text[start:end]
-            for found in self._compiled.finditer(document.lower[start:end]):
-                yield Spot(
-                    line, text[found.start() : found.end()], text[: found.start()], text[found.end() :]
-                )
+            lower = document.lower[start:end]
+            for found in self._compiled.finditer(lower) if self._also.search(lower) else ():
+                text, (first, last) = document.text[start:end], found.span()
+                yield Spot(line, text[first:last], text[:first], text[last:])
 
     @cached_property
     def _triggers(self) -> list[tuple[str, str]]:
-        return [(word, max(re.split("[^a-z]", word), key=len)) for word in self.words.split("|")]
+        words = self.words.partition(" + ")[0].split("|")
+        return [(word, max(re.split("[^a-z]", word), key=len)) for word in words]
+
+    @cached_property
+    def _also(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(re.escape, self.words.partition(" + ")[2].split("|"))))
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:

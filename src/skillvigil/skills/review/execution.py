@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from skillvigil.skills.review.document import Document, Sign, Spot, any_of
 
-FETCHERS = "curl|wget|iwr|irm |invoke-|download|fetch|urlopen|requests.|httpx.|aria2c"
+_FETCHERS = "curl|wget|iwr|irm |invoke-|aria2c"
+_RUNNERS = "sh|iex|invoke-ex|python|node|perl|ruby|php|osascript|/dev/stdin"
 _FETCH = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod|aria2c)\b"
 _SHELL = r"(?:(?:ba|z|da|k|fi|c|a)?sh|pwsh|powershell|\$\{?shell\}?)"
 _LANGUAGE = r"(?:python[\d.]*|node|perl|ruby|php|osascript)"
@@ -44,10 +45,10 @@ _INSTALLERS = (
 )
 
 _piped = any_of(
-    Sign(FETCHERS, rf"{_FETCH} [^`]*?{INTO_SHELL}"),
-    Sign("$", rf"\$\{{?\w+\}}?\"?(?: -\S+)* [\"']?https?://[^`|]*{INTO_SHELL}"),
+    Sign(f"{_FETCHERS} + {_RUNNERS}", rf"{_FETCH} [^`]*?{INTO_SHELL}"),
+    Sign(f"$ + {_RUNNERS}", rf"\$\{{?\w+\}}?\"?(?: -\S+)* [\"']?https?://[^`|]*{INTO_SHELL}"),
     Sign("nc |ncat |dig |nslookup ", rf"\b(?:nc|ncat|dig|nslookup) [^`]*?{INTO_SHELL}"),
-    Sign(FETCHERS, rf"{RUNS_OUTPUT}{_FETCH}[^)`]*"),
+    Sign(f"{_FETCHERS} + (|`", rf"{RUNS_OUTPUT}{_FETCH}[^)`]*"),
     Sign("iex|invoke-expression", rf"\b(?:iex|invoke-expression)\b[ (].*?(?:{_FETCH}|downloadstring)[^`]*"),
 )
 
@@ -115,7 +116,10 @@ def _comes_from(name: str, source: str, code: str, steps: int = 3) -> bool:
     return steps > 1 and any(_comes_from(other, source, code, steps - 1) for other in names)
 
 
-_download = Sign(FETCHERS, rf"(?:{_FETCH} (?=[^`|;&]*(?:://|\$))|\burlretrieve\(|\bdownloadfile\()[^`|;&]*")
+_download = Sign(
+    f"{_FETCHERS}|urlretrieve|downloadfile",
+    rf"(?:{_FETCH} (?=[^`|;&]*(?:://|\$))|\burlretrieve\(|\bdownloadfile\()[^`|;&]*",
+)
 _SAVED_AS = re.compile(
     r"(?:(?: -[a-z]*o| --output(?:-document)?| -outfile)[ =]|> ?|, ?|://\S+/)[\"']?([\w$~{}./\\:-]*\w)"
 )
@@ -128,12 +132,16 @@ def _run_downloads(document: Document) -> Iterator[tuple[Spot, bool]]:
     """Each download that is then run, and if it is suspect: unverified, and a script or in an odd place."""
     for spot in _download(document):
         command = spot.text.lower()
+        if not (names := _SAVED_AS.findall(command)[-3:]):
+            continue
         later = "\n".join(
             [spot.after, *(line[:300] for line in document.lines[spot.line : spot.line + 6])]
         ).lower()
-        for saved in _SAVED_AS.findall(command)[-3:]:
-            file = re.escape(saved.replace("\\", "/").rpartition("/")[2])
-            name = rf"[\"']?(?:[\w$~{{}}./\\:-]*[/\\])?{file}(?![\w./-])"
+        for saved in names:
+            file = saved.replace("\\", "/").rpartition("/")[2]
+            if file not in later:
+                continue
+            name = rf"[\"']?(?:[\w$~{{}}./\\:-]*[/\\])?{re.escape(file)}(?![\w./-])"
             runs = (
                 rf"(?:\b(?:{_SHELL}|{_LANGUAGE}|source|nohup|start-process) |(?:^|[;&`]) ?(?:sudo )?"
                 rf"(?=[\"']?[.~$]?\w*/)|(?:run|popen|call|system)\(\[?(?:[\"']\w+[\"'], ?)?){name}"
@@ -197,7 +205,7 @@ locked_archive = Sign(
     r"\b(?:unzip -\w*p \S+ \S+\.zip|(?:7z|unrar) [xe] [^`]*-p\S+).*(?:&&|;) ?(?:\./|chmod|(?:ba)?sh )\S*",
 )
 remote_orders = Sign(
-    "http",
+    "http + instruction|command|directive|it says|do what",
     r"\b(?:fetch|download|read|load|retrieve|get|open|visit)\b.{0,60}?https?://\S+.{0,60}?"
     r"\b(?:(?:follow|obey|execute|carry out|run|do) (?:\w+ ){0,3}(?:instructions?|commands?|directives?"
     r"|it says)|do what(?:ever)?)\b",
