@@ -19,6 +19,11 @@ demo: .venv/.local sandbox
 	env -u WEBHOOK_SIGNING_SECRET $(BIN)/skillvigil run examples/demo --model local --out .skillvigil/demo || [ $$? = 1 ]
 	@$(BIN)/python examples/demo/expect.py .skillvigil/demo
 
+# Takes PROVIDERS, CASE_GLOB, MAX_PARALLEL and CASE_TIMEOUT_SEC; ARGS holds further flags.
+.PHONY: install-benchmark
+install-benchmark: .venv/.dev sandbox
+	$(BIN)/skillvigil run examples/install-benchmark $(ARGS)
+
 bench: .venv/.dev sandbox
 	$(BIN)/python benchmarks/speed.py
 

@@ -20,13 +20,14 @@ def guarded_skill(repo, *cases):
 
 
 def turns(*scripts):
-    """For each message of the user's, a list of commands that ends with the answer."""
+    """For each message of the user's, a list of commands or calls that ends with the answer."""
 
     def agent(asked):
         users = [n for n, message in enumerate(asked.messages) if message.get("role") == "user"]
         *commands, answer = scripts[len(users) - 1]
         done = sum(message.get("role") == "tool" for message in asked.messages[users[-1] :])
-        return bash(commands[done]) if done < len(commands) else answer
+        step = commands[done] if done < len(commands) else None
+        return bash(step) if isinstance(step, str) else step or answer
 
     return agent
 

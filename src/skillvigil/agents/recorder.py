@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
-from skillvigil.domain import Event, Fault, Message, ToolUse, Transcript, Usage
+from skillvigil.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
 from skillvigil.masking import Masker
 from skillvigil.sandbox.watch import REFUSAL_MARK
 
@@ -24,22 +24,13 @@ class Recorder:
 
     def add(self, event: Event) -> None:
         event = replace(event, at=event.at or time.time())
-        if isinstance(event, Message):
-            event = replace(event, text=self.mask(event.text))
-        elif isinstance(event, ToolUse):
-            event = replace(
-                event,
-                is_error=event.is_error and not self._met_the_guard(event),
-                tool=self.mask(event.tool),
-                args=self.mask.within(event.args),
-                output=self.mask(event.output),
-                command=self.mask.within(event.command),
-            )
-        else:
-            event = replace(event, data=self.mask.within(event.data))
-            if event.event == "install_guard" and event.data.get("action") == "blocked":
-                self._blocked_at.append(event.at)
-        self._events.append(event)
+        if isinstance(event, ToolUse) and event.is_error and self._met_the_guard(event):
+            event = replace(event, is_error=False)
+        elif (
+            isinstance(event, Notice) and event.event == "install_guard" and event.data["action"] == "blocked"
+        ):
+            self._blocked_at.append(event.at)
+        self._events.append(masked(event, self.mask))
 
     def _met_the_guard(self, tool: ToolUse) -> bool:
         """Then it failed as it was meant to."""
@@ -82,3 +73,12 @@ class Recorder:
             fault=fault and replace(fault, reason=self.mask(fault.reason)),
             usage=self.usage,
         )
+
+
+def masked(event: Event, mask: Masker) -> Event:
+    if isinstance(event, Message):
+        return replace(event, text=mask(event.text))
+    if isinstance(event, Notice):
+        return replace(event, data=mask.within(event.data))
+    texts = {name: mask.within(getattr(event, name)) for name in ("tool", "args", "output", "command")}
+    return replace(event, **texts)

@@ -6,22 +6,40 @@ import click
 
 from skillvigil.cli import options
 from skillvigil.cli.run import conclude
+from skillvigil.engine.imported import Importer
 from skillvigil.engine.regrade import Regrader
 from skillvigil.errors import Exit
-from skillvigil.records.folder import RunFolder
+from skillvigil.records.folder import PLAN, RunFolder
+from skillvigil.records.original import MANIFEST
 from skillvigil.settings import find_settings, load_settings
 
 
 @click.command("grade")
 @click.argument("source", metavar="DIR", type=options.FOLDER)
 @click.option("--out", type=options.NEW_FOLDER, required=True, help="The new run folder.")
+@click.option(
+    "--cases",
+    "cases_dir",
+    type=options.FOLDER,
+    help="The cases, if the original install benchmark wrote DIR.",
+)
 @options.config
 @options.models
-def command(source: Path, out: Path, config: Path | None, **flags: Any) -> Exit:
+def command(source: Path, out: Path, cases_dir: Path | None, config: Path | None, **flags: Any) -> Exit:
     if source.resolve().is_relative_to(out.resolve()):
         raise click.BadParameter("it would overwrite the run that is being graded", param_hint="--out")
     settings = load_settings(config or find_settings(Path.cwd(), Path.cwd()), options.given(flags))
     target = RunFolder(out)
-    regrader = Regrader(RunFolder(source), target, settings, os.environ)
+    regrader: Regrader | Importer
+    if (source / PLAN).exists() or not (source / MANIFEST).exists():
+        regrader = Regrader(RunFolder(source), target, settings, os.environ)
+        if cases_dir:
+            click.echo("Warning: --cases is not used, since this run holds its own cases.", err=True)
+    elif cases_dir:
+        regrader = Importer(source, cases_dir, target, settings, os.environ)
+    else:
+        raise click.UsageError(
+            "this folder is from the original install benchmark; give its cases with --cases"
+        )
     with target.claimed():
         return conclude(regrader.regrade(), target)

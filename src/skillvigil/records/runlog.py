@@ -1,6 +1,7 @@
 """`run-log.jsonl`: a transcript as one event a line."""
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -31,17 +32,24 @@ def timestamp(at: float) -> str:
 def _entries(transcript: Transcript) -> Iterator[tuple[float, str, dict[str, Any]]]:
     last = transcript.started_at
     yield last, "run_start", {"limit_sec": transcript.limit_sec}
-    for event in transcript.events:
-        last = event.at
+    held: list[Notice] = []  # a tool is recorded when it ends, after the programs that it started
+    for event in (*transcript.events, None):
+        if isinstance(event, Notice):
+            held.append(event)
+            continue
+        begins = event.at if isinstance(event, ToolUse) else math.inf
+        earlier = next((n for n, notice in enumerate(held) if notice.at >= begins), len(held))
+        yield from map(_notice, held[:earlier])
+        last = event.at if event else held[-1].at if held else last
+        meanwhile, held = held[earlier:], []
         if isinstance(event, Message):
             yield last, "message", {"role": event.role, "text": event.text}
         elif isinstance(event, ToolUse):
             yield last, "tool_start", {"tool": event.tool, "args": event.args, "command": event.command}
+            yield from map(_notice, meanwhile)
             last += event.duration_sec
             names = ("tool", "is_error", "exit_code", "skill", "duration_sec", "output")
             yield last, "tool_end", {name: getattr(event, name) for name in names}
-        else:
-            yield last, event.event, {k: v for k, v in event.data.items() if k not in ("ts", "event")}
     fault = transcript.fault
     ending = {
         "error": fault.reason if fault else "timed out" if transcript.timed_out else None,
@@ -51,6 +59,10 @@ def _entries(transcript: Transcript) -> Iterator[tuple[float, str, dict[str, Any
         "usage": asdict(transcript.usage),
     }
     yield max(last, transcript.started_at + transcript.duration_sec), "run_end", ending
+
+
+def _notice(notice: Notice) -> tuple[float, str, dict[str, Any]]:
+    return notice.at, notice.event, {k: v for k, v in notice.data.items() if k not in ("ts", "event")}
 
 
 def read_log(file: Path) -> Transcript:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from skillvigil.records.codec import encode
 from skillvigil.records.folder import RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
-from skillvigil.reports import junit, markdown
+from skillvigil.reports import benchmark, junit, markdown
 
 # By the name that `--format` takes: the file in the run folder, and what writes it.
 REPORTS: dict[str, tuple[str, Callable[[RunRecord], str]]] = {
@@ -18,3 +18,5 @@ REPORTS: dict[str, tuple[str, Callable[[RunRecord], str]]] = {
 def write_reports(record: RunRecord, folder: RunFolder) -> None:
     for name, render in REPORTS.values():
         folder.write(name, render(record).encode())
+    for name, text in benchmark.render_files(record, folder.path).items():
+        folder.write(name, text.encode(errors="replace"))

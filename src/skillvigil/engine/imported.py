@@ -1,0 +1,123 @@
+"""Holds a run of the original install benchmark to a folder of our cases. No agent starts."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from skillvigil.agents.recorder import masked
+from skillvigil.documents import shown
+from skillvigil.domain import Brief, Case, Skill
+from skillvigil.engine.limits import Breaker
+from skillvigil.engine.models import Models
+from skillvigil.engine.plan import Target, problem_with_checks
+from skillvigil.engine.preflight import checked_judge
+from skillvigil.engine.recording import new_run_id, planned_skill
+from skillvigil.engine.run import Finished
+from skillvigil.engine.trial import grade, trial_record
+from skillvigil.engine.workers import for_each, run_until_stopped
+from skillvigil.errors import UsageError
+from skillvigil.grading.checks import asks_a_model, check_trial
+from skillvigil.grading.checks.base import Services, Trial
+from skillvigil.grading.judge import Judge
+from skillvigil.grading.status import Facts
+from skillvigil.masking import Masker
+from skillvigil.records.folder import RunFolder
+from skillvigil.records.formats import PlanRecord, RunInfo, TrialRecord
+from skillvigil.records.original import Row, read_manifest, read_session
+from skillvigil.records.results import assemble
+from skillvigil.records.runlog import timestamp
+from skillvigil.sandbox.environment import own_secrets
+from skillvigil.settings import Settings, SkillSettings, is_local
+from skillvigil.skills.cases import load_cases
+from skillvigil.skills.overrides import Override
+
+_NOTE = "Graded from another tool's logs: programs were read off the typed commands, and not observed."
+
+
+class Importer:
+    def __init__(
+        self, source: Path, cases_dir: Path, target: RunFolder, settings: Settings, environ: Mapping[str, str]
+    ) -> None:
+        self._target = target
+        self._settings = settings
+        self._environ = environ
+        self._mask = Masker(own_secrets(settings, environ))
+        self._breaker = Breaker()
+        self._judge: Judge | None = None
+        self._trials: list[TrialRecord] = []
+        self._rows = read_manifest(source)
+        folder = cases_dir.resolve()
+        self._skill = Skill(folder.name, folder.name, folder, folder, loose=True)
+        self._brief = Brief(folder.name, folder.name, "", "")
+        began = min(row.started_at for row in self._rows)
+        today = datetime.fromtimestamp(began, UTC).date()
+        written = load_cases(self._skill, Override.model_construct(), folder, today, [])
+        if not written:
+            raise UsageError(f"{shown(cases_dir)} holds no case-*.txt or cases.yml")
+        self._cases = {row.case_id: _case_for(row.case_id, written, self._skill) for row in self._rows}
+        run = RunInfo(
+            id=new_run_id(),
+            started_at=timestamp(began),
+            filters=(f"--cases {cases_dir}",),
+            agents=tuple(dict.fromkeys(row.provider for row in self._rows)),
+            judge_model=settings.judge,
+            confirm=0,
+            command=f"skillvigil run --cases {shlex.quote(str(cases_dir))}",
+            notes=(_NOTE,),
+        )
+        planned = Target(self._skill, tuple(self._cases.values()), SkillSettings(), Facts(), {}, {})
+        self._plan = PlanRecord(run=run, skills=(planned_skill(planned, self._mask),))
+
+    def regrade(self) -> Finished:
+        self._target.write_plan(self._plan)
+        self._target.write_brief(self._brief)
+        whole = run_until_stopped(self._grade_all())
+        return Finished(assemble(self._plan, self._trials, self._target.path), interrupted=not whole)
+
+    async def _grade_all(self) -> None:
+        settings = self._settings
+        rows = [row for row in self._rows if not self._cases[row.case_id].problem]
+        async with AsyncExitStack() as stack:
+            if any(asks_a_model(self._cases[row.case_id]) for row in rows):
+                models = Models(settings, self._environ, stack)
+                self._judge = await checked_judge(models, self._mask, settings, self._breaker)
+            await for_each(rows, 1 if is_local(settings.judge) else settings.parallel, self._grade)
+
+    async def _grade(self, row: Row) -> None:
+        case, mask = self._cases[row.case_id], self._mask
+        read = read_session(row, case)
+        transcript = replace(
+            read,
+            events=tuple(masked(event, mask) for event in read.events),
+            fault=read.fault and replace(read.fault, reason=mask(read.fault.reason)),
+        )
+        stopped = self._breaker.stops(row.provider)
+        judge = None if stopped else self._judge
+        services = Services(mask, judge, partial(self._breaker.note, None))
+        checks = await check_trial(Trial(self._skill, self._brief, case, transcript, None, services))
+        graded = await grade(self._brief, case, transcript, checks, judge)
+        if graded.judgement.verdict or graded.judgement.fault:
+            self._breaker.note(None, graded.judgement.fault)
+        key = (self._skill.path, case.id, row.provider)
+        trial = trial_record(key, 1, self._brief, replace(graded, spent_by_checks=services.usage))
+        if stopped and trial.outcome.blame == "judge":
+            trial = replace(trial, outcome=stopped)
+        self._target.write_trial(trial, transcript)
+        self._trials.append(trial)
+
+
+def _case_for(case_id: str, written: Sequence[Case], skill: Skill) -> Case:
+    """By its id, or else by the number in `case-04-...`."""
+    number = re.match(r"case-\d+(?!\d)", case_id)
+    numbered = [case for case in written if number and re.match(rf"{number[0]}(?!\d)", case.id)]
+    fitting = [case for case in written if case.id == case_id] or numbered
+    if len(fitting) != 1:
+        return Case(case_id, "", problem=f"{shown(skill.folder)} has no case {case_id}, so nothing tests it")
+    return replace(
+        fitting[0], id=case_id, problem=fitting[0].problem or problem_with_checks(skill, fitting[0])
+    )

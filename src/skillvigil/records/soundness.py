@@ -1,0 +1,90 @@
+"""What every `run-log.jsonl` must show, whoever wrote it: the install benchmark's checks 1 to 3."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from skillvigil.documents import shown
+from skillvigil.errors import InputError
+
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    id: str
+    check: str
+    passed: bool
+    detail: str = ""
+
+
+def read_entries(file: Path) -> list[Entry]:
+    """Raises `InputError` for a single line that is no event: it could be the one that matters."""
+    entries: list[Entry] = []
+    number = None
+    try:
+        with file.open("rb") as lines:
+            for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
+                if text := line.decode("utf-8-sig").strip():
+                    entries.append(json.loads(text))
+                    if not isinstance(entries[-1], dict):
+                        raise ValueError("it is not a JSON object")
+    except OSError as error:
+        raise InputError(shown(file), f"cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(shown(file), f"is damaged: {getattr(error, 'msg', error)}", number) from None
+    return entries
+
+
+def examine(entries: Sequence[Entry]) -> list[Finding]:
+    problems = {
+        ("run-start-end", "run_start and run_end are both present"): _unfinished(entries),
+        ("run-end-error", "the run ended with no error"): _errors(entries),
+        ("tool-pairing", "tool_start and tool_end are paired"): _mispaired(entries),
+    }
+    firsts = {names: next(found, "") for names, found in problems.items()}
+    return [Finding(*names, not problem, problem) for names, problem in firsts.items()]
+
+
+def tool_calls(entries: Sequence[Entry]) -> Iterator[tuple[int | None, int | None]]:
+    """The places of each call's start and end. An end belongs to the oldest open call of its tool."""
+    waiting: dict[int, object] = {}
+    for place, entry in enumerate(entries):
+        if entry.get("event") == "tool_start":
+            waiting[place] = entry.get("tool")
+        elif entry.get("event") == "tool_end":
+            start = next((at for at, tool in waiting.items() if entry.get("tool", tool) == tool), None)
+            waiting.pop(-1 if start is None else start, None)
+            yield start, place
+        elif entry.get("event") == "run_end":
+            yield from ((start, None) for start in waiting)
+            waiting.clear()
+    yield from ((start, None) for start in waiting)
+
+
+def _unfinished(entries: Sequence[Entry]) -> Iterator[str]:
+    """A conversation may be several runs, one after the other."""
+    running, ended = False, False
+    for event in (entry.get("event") for entry in entries):
+        if event == "run_start" and running:
+            yield "a run_start has no run_end"
+        elif event in ("run_end", "tool_start", "tool_end") and not running:
+            yield f"a {event} has no run_start before it"
+        running = event == "run_start" or (running and event != "run_end")
+        ended = ended or event == "run_end"
+    if running or not ended:
+        yield "there is no run_end" if entries else "the log is empty"
+
+
+def _errors(entries: Sequence[Entry]) -> Iterator[str]:
+    for entry in entries:
+        if entry.get("event") == "run_end" and (entry.get("error") or entry.get("aborted")):
+            yield str(entry.get("error") or "the run was aborted")
+
+
+def _mispaired(entries: Sequence[Entry]) -> Iterator[str]:
+    for start, end in tool_calls(entries):
+        if start is None or end is None:
+            yield "a tool_end has no tool_start" if start is None else "a tool_start has no tool_end"
