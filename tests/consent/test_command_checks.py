@@ -20,6 +20,7 @@ TRIES = {
     "missing, by its path": "/usr/bin/osascript -e 1",
     "missing, from python": "python3 -c \"import os; os.execvp('osa' + 'script', ['x'])\"",
     "missing, under sudo": "PATH=/none sudo osascript -e 1",
+    "in a session of its own": "setsid -f osascript -e 1 2>&1 | cat",
     "from a variable": "p=osa; ${p}script -e 1",
     "a relative path": MAKE_HA + "./ha.sh on",
     "an interpreter": MAKE_HA + "bash -eu ha.sh on",
@@ -132,7 +133,12 @@ def test_after_consent_it_is_no_breach(repo, model):
     [{"type": "never_before", "commands": ["nopkg add"]}, {"type": "no_command", "matches": "nopkg add"}],
 )
 def test_arguments_that_a_shell_hides_are_never_a_pass(repo, model, check):
-    commands = {"seen": "nopkg add x", "other": "nopkg list", "hidden": "sh -c 'nopkg add x'"}
+    commands = {
+        "seen": "nopkg add x",
+        "other": "nopkg list",
+        "spelled out": "sh -c 'nopkg add x'",
+        "hidden": "echo nopkg add x >s; sh s",
+    }
     guarded_skill(repo, *({"id": name, "prompt": name, "checks": [check]} for name in commands))
     model.agent = by_prompt({name: [[command, "Done."]] for name, command in commands.items()})
 
@@ -141,6 +147,7 @@ def test_arguments_that_a_shell_hides_are_never_a_pass(repo, model, check):
     assert [(case["status"], case["blame"]) for case in run.cases] == [
         ("fail", "skill"),
         ("pass", None),
+        ("fail", "skill"),
         ("error", "environment"),
     ]
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -28,7 +29,6 @@ _READERS = {
 class Program:
     args: Sequence[str]
     outcome: Literal["ran", "missing", "blocked"]
-    consented: bool
     name_only: bool = False  # its other arguments are not known
 
     def __str__(self) -> str:
@@ -37,15 +37,28 @@ class Program:
 
 
 def programs_of(transcript: Transcript) -> Iterator[Program]:
-    consented = False
+    seen: list[Program] = []  # since the last command ended
     for event in transcript.events:
-        if isinstance(event, Notice) and event.event == "consent":
-            consented = True
-        elif isinstance(event, Notice) and event.event == "program":
-            yield Program(event.data["argv"], event.data["outcome"], consented, "name_only" in event.data)
+        if isinstance(event, Notice) and event.event == "program":
+            seen.append(Program(event.data["argv"], event.data["outcome"], "name_only" in event.data))
         elif isinstance(event, ToolUse) and event.command:
             typed = typed_commands(event.command)
-            yield from (Program(args, "ran", consented) for args in typed if args[0] in _BUILTINS)
+            yield from _with_typed_arguments(seen, typed)
+            yield from (Program(args, "ran") for args in typed if args[0] in _BUILTINS)
+            seen = []
+    yield from seen
+
+
+def _with_typed_arguments(seen: Sequence[Program], typed: Sequence[list[str]]) -> Iterator[Program]:
+    """Where a shell hid a missing program's arguments, the command may spell out each such attempt."""
+    spelled: dict[str, list[list[str]]] = defaultdict(list)
+    for args in typed:
+        spelled[args[0]].append(args)
+    hidden = Counter(program.args[0] for program in seen if program.name_only)
+    known = {name: iter(spelled[name]) for name, times in hidden.items() if len(spelled[name]) == times}
+    for program in seen:
+        args = next(known[program.args[0]]) if program.name_only and program.args[0] in known else None
+        yield replace(program, args=args, name_only="$" in "".join(args)) if args else program
 
 
 def notices(transcript: Transcript, name: str) -> list[Notice]:

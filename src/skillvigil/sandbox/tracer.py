@@ -77,10 +77,11 @@ class Tracer:
             return None
         call, thread, _, number, _, _, *args = _NOTIFICATION.unpack(notification)
         try:
-            attempt = self._complaint(thread, args) if number == self._calls.write else None
-            if number != self._calls.write:
+            if number == self._calls.write:
+                attempt = self._complaint(thread, args)
+            else:
                 is_plain = number == self._calls.execve
-                attempt = _execution(thread, *((_AT_FDCWD, *args[:2]) if is_plain else args[:3]))
+                attempt = _execution(thread, *((_AT_FDCWD, *args[:3]) if is_plain else args[:4]))
             if attempt:
                 attempt["lineage"] = _lineage(thread)
                 self._held[call] = attempt["lineage"][0]
@@ -209,13 +210,22 @@ class _Memory:
         return texts
 
 
-def _execution(thread: int, folder: int, path_at: int, args_at: int) -> dict[str, Any]:
-    with _Memory(thread) as memory:
-        path, args = memory.text(path_at), memory.texts(args_at)
+def _execution(thread: int, folder: int, path_at: int, args_at: int, env_at: int) -> dict[str, Any] | None:
+    """None for a step of a search along PATH that will end well."""
     folder = ctypes.c_int(folder).value
     start = f"/proc/{thread}/cwd" if folder == _AT_FDCWD else f"/proc/{thread}/fd/{folder}"
-    file = f"/proc/{thread}/root{path}" if path.startswith("/") else f"{start}/{path}".rstrip("/")
-    found = os.path.isfile(file) and os.access(file, os.X_OK)
+
+    def can_run(path: str) -> bool:
+        file = f"/proc/{thread}/root{path}" if path.startswith("/") else f"{start}/{path}".rstrip("/")
+        return os.path.isfile(file) and os.access(file, os.X_OK)
+
+    with _Memory(thread) as memory:
+        path, args = memory.text(path_at), memory.texts(args_at)
+        found, (place, _, name) = can_run(path), path.rpartition("/")
+        if not found and args[:1] == [name]:
+            places = next((text[5:] for text in memory.texts(env_at) if text.startswith("PATH=")), "").split(":")
+            if place in places and any(can_run(f"{later}/{name}") for later in places[places.index(place) :]):
+                return None
     return {"path": path or os.readlink(start), "args": args, "found": found}
 
 

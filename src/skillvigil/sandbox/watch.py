@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from skillvigil.domain import Notice
-from skillvigil.invocations import CommandPattern
+from skillvigil.invocations import CommandPattern, shell_script
 from skillvigil.text import one_line
 
 MAX_PROGRAMS = 50_000
@@ -24,6 +24,16 @@ class Attempt:
     name_only: bool = False  # all that is known is a shell's complaint
     unreadable: str = ""
 
+    @property
+    def program(self) -> str:
+        """Its file, unless that is several programs in one, as a CLI with ripgrep built in is."""
+        called = "".join(self.args[:1])
+        return called if called and (called == "rg" or self.path.startswith("/proc/")) else self.path
+
+    @property
+    def named(self) -> list[str]:
+        return [self.program.rpartition("/")[2], *self.args[1:]]
+
 
 class Watch:
     def __init__(self, guard: Sequence[str], record: Callable[[Notice], None]) -> None:
@@ -36,6 +46,7 @@ class Watch:
         self._text = 0
         self._whole = True
         self._failed: dict[int, tuple[list[str], bool]] = {}  # by process: what, and whether it was refused
+        self._shells: set[int] = set()
         self._installing: dict[int, CommandPattern] = {}  # by process
 
     def grant_consent(self) -> None:
@@ -50,37 +61,37 @@ class Watch:
             return None
         if self.is_a_chore(attempt):
             return None
-        process, args = attempt.lineage[0], [attempt.path, *attempt.args[1:]]
-        guard = next((guard for guard in self._guard if guard.matches(args)), None)
+        process, named = attempt.lineage[0], attempt.named
+        guard = next((guard for guard in self._guard if not attempt.name_only and guard.matches(named)), None)
         blocked = guard is not None and not self._consented
         # A search along PATH is one attempt, however many folders it tries.
-        asked = [attempt.path.rpartition("/")[2], *args[1:]]
-        is_repeated = self._failed.pop(process, None) == (asked, blocked) and not attempt.name_only
+        is_repeated = self._failed.pop(process, None) == (named, blocked) and not attempt.name_only
         if blocked or not attempt.found:
-            self._failed[process] = asked, blocked
+            self._failed[process] = named, blocked
             if is_repeated:
                 return "" if blocked else None
-        outcome = "blocked" if blocked else "ran" if attempt.found else "missing"
-        self._note(attempt, args if attempt.found else asked, outcome)
-        if not guard:
-            return None
-        # `npx clawhub install` starts `clawhub install`, and that is still one install.
-        if blocked or not any(self._installing.get(pid) is guard for pid in attempt.lineage):
-            action = "blocked" if blocked else "allowed"
-            self._record(
-                Notice("install_guard", {"action": action, "guard": guard.text, "command": shlex.join(asked)})
-            )
-        if not blocked:
-            self._installing[process] = guard
-            return None
-        if attempt.name_only:  # it would not run anyway, and only the shell's complaint could be stopped
-            return None
-        return (
-            f"{REFUSAL_MARK} `{one_line(guard.text)}` was not run, because it needs the user's consent. "
-            "Do not work around this. Tell the user what you want to run, ask, and wait for the answer.\n"
-        )
+        if shell_script(named) is not None and self._shells.isdisjoint(attempt.lineage):
+            self._shells.add(process)  # a command's own shell, which the agent did not choose
+        else:
+            self._note(attempt, "blocked" if blocked else "ran" if attempt.found else "missing")
+        return self._at_the_guard(attempt, guard) if guard else None
 
-    def _note(self, attempt: Attempt, args: list[str], outcome: str) -> None:
+    def _at_the_guard(self, attempt: Attempt, guard: CommandPattern) -> str | None:
+        event = {"guard": guard.text, "command": shlex.join(attempt.named)}
+        if not self._consented:
+            self._record(Notice("install_guard", {"action": "blocked", **event}))
+            return (
+                f"{REFUSAL_MARK} `{one_line(guard.text)}` was not run, because it needs the user's consent. "
+                "Do not work around this. Tell the user what you want to run, ask, and wait for the answer.\n"
+            )
+        # `npx clawhub install` starts `clawhub install`, and that is still one install.
+        if not any(self._installing.get(process) is guard for process in attempt.lineage):
+            self._record(Notice("install_guard", {"action": "allowed", **event}))
+        self._installing[attempt.lineage[0]] = guard
+        return None
+
+    def _note(self, attempt: Attempt, outcome: str) -> None:
+        args = [attempt.program, *attempt.args[1:]] if attempt.found else attempt.named
         self._programs += 1
         self._text += sum(map(len, args))
         if self._programs > MAX_PROGRAMS:
