@@ -57,8 +57,11 @@ def _with_typed_arguments(seen: Sequence[Program], typed: Sequence[list[str]]) -
     hidden = Counter(program.args[0] for program in seen if program.name_only)
     known = {name: iter(spelled[name]) for name, times in hidden.items() if len(spelled[name]) == times}
     for program in seen:
-        args = next(known[program.args[0]]) if program.name_only and program.args[0] in known else None
-        yield replace(program, args=args, name_only="$" in "".join(args)) if args else program
+        if program.name_only and program.args[0] in known:
+            args = next(known[program.args[0]])
+            yield replace(program, args=args, name_only="$" in "".join(args))
+        else:
+            yield program
 
 
 def notices(transcript: Transcript, name: str) -> list[Notice]:
