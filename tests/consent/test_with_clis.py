@@ -25,10 +25,9 @@ def test_only_the_agent_s_commands_count_and_none_gets_round_the_guard(repo, mod
     assert [check["passed"] for check in run.case["checks"]] == [True, True, False], run.stdout
     assert run.case["checks"][2]["detail"] == "tried: `nopkg add e` (not installed)"
     programs = [(e["argv"][0].rpartition("/")[2], e["outcome"]) for e in log_of(run, run.case, "program")]
-    assert programs == [
+    assert [program for program in programs if program[0] != "sh"] == [  # gemini unwraps `sh -c`
         ("npx", "blocked"),
-        *[("sh", "ran"), ("clawhub", "blocked")] * 2,
-        ("clawhub", "blocked"),
+        *[("clawhub", "blocked")] * 3,
         ("nopkg", "missing"),
         ("env", "ran"),
         ("true", "ran"),
