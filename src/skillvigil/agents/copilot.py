@@ -93,6 +93,10 @@ class Copilot(Cli):
     def key_header(self) -> str | None:
         return self.api.key_header if self.spec.base_url else None
 
+    def is_a_chore(self, args: Sequence[str]) -> bool:
+        """It reads a login shell's variables before its first command."""
+        return "-l" in args and "__copilot_k" in args[-1]
+
     def files(self, setup: Setup) -> Mapping[str, str]:
         return {".copilot/copilot-instructions.md": setup.instructions}
 

@@ -223,7 +223,9 @@ def _execution(thread: int, folder: int, path_at: int, args_at: int, env_at: int
         path, args = memory.text(path_at), memory.texts(args_at)
         found, (place, _, name) = can_run(path), path.rpartition("/")
         if not found and args[:1] == [name]:
-            places = next((text[5:] for text in memory.texts(env_at) if text.startswith("PATH=")), "").split(":")
+            places = next((text[5:] for text in memory.texts(env_at) if text.startswith("PATH=")), "").split(
+                ":"
+            )
             if place in places and any(can_run(f"{later}/{name}") for later in places[places.index(place) :]):
                 return None
     return {"path": path or os.readlink(start), "args": args, "found": found}
