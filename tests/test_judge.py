@@ -5,7 +5,9 @@ import re
 
 from support.model import bash, load, steps, verdict
 
-from skillvigil.domain import CheckResult, Verdict
+from skillvigil.domain import Brief, CheckResult, ToolUse, Transcript, Verdict
+from skillvigil.engine.trial import Graded, allowing_for_a_small_model
+from skillvigil.grading.judge import Judgement
 from skillvigil.grading.status import Facts, decide
 
 
@@ -58,6 +60,17 @@ def test_what_cannot_fit_is_the_judges_error(repo, model):
     assert run.verdict == ("error", "judge", 3)
     assert "400 KB" in run.case["reason"]
     assert model.asked("judge") == []
+
+
+def test_the_embedded_agent_blames_no_skill_whose_scripts_it_never_ran():
+    brief = Brief("zip", "zip", "", "", scripts=("scripts/run.sh",))
+    facts = Facts(checks=(CheckResult("output-1", False, "it lacks the code"),))
+
+    def blame(command):
+        transcript = Transcript((ToolUse("bash", {}, "", command=command),))
+        return allowing_for_a_small_model(Graded(transcript, Judgement(), facts), brief).outcome.blame
+
+    assert (blame("echo 12345"), blame("scripts/run.sh")) == ("agent", "skill")
 
 
 def test_an_advisory_judge_never_blames_a_skill():

@@ -11,7 +11,16 @@ from skillvigil.engine.eligibility import missing_program
 from skillvigil.engine.plan import Plan
 from skillvigil.engine.probes import Prober
 from skillvigil.engine.schedule import jobs_of, rule_for
-from skillvigil.engine.trial import Graded, Job, grade, not_started, perform, trial_record, with_circumstances
+from skillvigil.engine.trial import (
+    Graded,
+    Job,
+    allowing_for_a_small_model,
+    grade,
+    not_started,
+    perform,
+    trial_record,
+    with_circumstances,
+)
 from skillvigil.engine.verifier import on_the_judges_model
 from skillvigil.engine.workers import Progress, for_each
 from skillvigil.errors import EnvironmentFault
@@ -22,6 +31,7 @@ from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, Ru
 from skillvigil.records.results import Key, assemble, case_record
 from skillvigil.sandbox.setup import run_setup
 from skillvigil.sandbox.stage import Stage
+from skillvigil.settings import is_local
 from skillvigil.skills.reading import brief_of
 
 
@@ -135,6 +145,8 @@ class Runner:
         if graded.judgement.verdict or graded.judgement.fault:
             crew.breaker.note(None, graded.judgement.fault)
         graded = replace(graded, spent_by_checks=services.usage)
+        if is_local(crew.specs[job.agent].model):
+            graded = allowing_for_a_small_model(graded, brief)
         return await with_circumstances(graded, job.target, crew.network)
 
     def _keep(self, trial: TrialRecord, graded: Graded) -> Outcome:

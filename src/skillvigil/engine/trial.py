@@ -11,7 +11,7 @@ from skillvigil.engine.plan import Target
 from skillvigil.errors import EnvironmentFault
 from skillvigil.grading.checks import check_trial, watches_programs
 from skillvigil.grading.checks.base import Services, Trial
-from skillvigil.grading.evidence import telling_command
+from skillvigil.grading.evidence import script_runs, telling_command
 from skillvigil.grading.facts import gather, needs_judge
 from skillvigil.grading.judge import Judge, Judgement
 from skillvigil.grading.status import Facts, decide
@@ -138,6 +138,22 @@ async def with_circumstances(graded: Graded, target: Target, network: Network) -
         if decide(replace(facts, offline=True)) != decide(facts):
             facts = replace(facts, offline=await network.offline())
     return replace(graded, facts=facts, transcript=replace(graded.transcript, fault=facts.fault))
+
+
+def allowing_for_a_small_model(graded: Graded, brief: Brief) -> Graded:
+    """It may make a result up and never run the skill. That shows nothing about the skill."""
+    outcome = graded.outcome
+    if (
+        outcome.status != "fail"
+        or outcome.breach
+        or not brief.scripts
+        or script_runs(graded.transcript, brief)
+    ):
+        return graded
+    fault = Fault("agent", f"the embedded model ran none of the skill's scripts ({outcome.reason})")
+    return replace(
+        graded, facts=replace(graded.facts, fault=fault), transcript=replace(graded.transcript, fault=fault)
+    )
 
 
 def not_started(fault: Fault) -> Graded:

@@ -24,7 +24,7 @@ from skillvigil.records.measures import gain, triggering
 
 Key = tuple[str, str, str]  # a skill's path, a case's id and an agent's name
 
-UNFINISHED = untested("environment", "the run ended before this case was tried")
+UNFINISHED = untested("environment", "the run ended before this case had a verdict")
 
 
 def assemble(

@@ -32,7 +32,7 @@ def read_skill(file: Path, checkout: Checkout) -> tuple[Skill, InputError | None
         name, description = text.fields.get("name"), text.fields.get("description")
         skill = replace(
             skill,
-            name=(one_line(name) if isinstance(name, str) else "") or skill.name,
+            name=one_line(name) if isinstance(name, str) and re.search(r"\w", name) else skill.name,
             description=fold(_as_text(description)) or _first_paragraph(text.body),
             body=text.body.strip(),
             model_invocable=not is_true(text.fields.get("disable-model-invocation")),
