@@ -27,6 +27,10 @@ install-benchmark: .venv/.dev sandbox
 bench: .venv/.dev sandbox
 	$(BIN)/python benchmarks/speed.py
 
+rot: .venv/.dev sandbox
+	$(BIN)/python benchmarks/rot/run.py
+.PHONY: rot
+
 docs: .venv/.dev
 	$(BIN)/python scripts/reference.py > docs/reference.md
 
