@@ -1,8 +1,21 @@
 """`skill_eval` with a test skill that an agent follows."""
 
+import asyncio
+
 import pytest
 from support.model import Http, bash, load, relay, steps
-from support.oracle import COMPARE, diff, oracle_skill, shouter
+from support.oracle import COMPARE, diff, oracle_skill, reports, shouter
+
+from skillvigil.domain import Transcript
+from skillvigil.engine.plan import make_plan
+from skillvigil.engine.project import open_project
+from skillvigil.engine.selection import Selection
+from skillvigil.grading.checks import check_trial
+from skillvigil.grading.checks.base import Services, Trial
+from skillvigil.grading.judge import Judge
+from skillvigil.masking import Masker
+from skillvigil.sandbox.stage import Repository, Stage
+from skillvigil.sandbox.workspace import Layout, Workspace
 
 
 @pytest.fixture(autouse=True)
@@ -76,3 +89,21 @@ def test_a_secret_in_the_trials_files_does_not_reach_the_verifier(repo, model):
 
     seen = model.asked("verifier")[-1].text
     assert "key: " in seen and "the-skills-secret" not in seen and "SHOUT_KEY" not in seen
+
+
+@pytest.mark.parametrize(("report", "blame"), [(reports(), None), (reports(diff()), "judge")])
+def test_an_advisory_verifier_can_pass_a_skill_but_not_fail_it(repo, tmp_path, report, blame):
+    shouter(repo)
+    (target,) = make_plan(open_project(repo.root), Selection(), {}).targets
+    stage = Stage(tmp_path / "scratch", Repository(repo.root), False, repo.env, Masker())
+
+    async def verifier(_oracle, workspace, _request):
+        await workspace.shell(report, print)
+        return "Checked."
+
+    services = Services(judge=Judge(None, stage.mask, 0, advisory=True), verifier=verifier)
+    trial = Trial(target.skill, None, target.cases[0], Transcript(), Workspace(stage, Layout()), services)
+
+    (result,) = asyncio.run(check_trial(trial))
+
+    assert (result.passed, result.cannot_run) == (blame is None, blame)
