@@ -19,6 +19,7 @@ COMMANDS = {
     "lint": "Find faults in skills and their cases, with no model call.",
     "review": "Rate skills for security by reading them, with no model call.",
     "init": "Write the workflow and the settings for a repository.",
+    "calibrate": "Measure how often the judge is right, on labelled transcripts.",
     "doctor": "Check the keys, models, agents, sandbox and token.",
 }
 

@@ -1,0 +1,174 @@
+"""Reads labelled transcripts, and turns each into what the judge gets in a run."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from skillvigil.documents import MAX_BYTES, Lenient, Texts, read_text, shown, validate
+from skillvigil.domain import Brief, Case, Event, Message, ToolUse, Transcript
+from skillvigil.errors import InputError, LimitError
+from skillvigil.masking import Masker
+from skillvigil.skills import frontmatter
+from skillvigil.skills.reading import SCRIPT_SUFFIXES
+from skillvigil.text import count, fold, one_line
+
+SHIPPED = Path(__file__).with_name("calibration.jsonl")
+MAX_FILE_BYTES = 64 * 1024 * 1024
+MAX_ROWS = 10_000
+
+_EXIT_CODE = re.compile(r"(?:\A|\n)\[exit code (-?\d{1,4})\]\s*\Z")
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _joined(content: Any) -> Any:
+    """Content may come in parts. Those that are not text, such as images, are left out."""
+    if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+        return "\n".join(str(part.get("text") or part.get("refusal") or "") for part in content)
+    return content
+
+
+class _Function(Lenient):
+    name: str
+    arguments: Annotated[str, BeforeValidator(lambda v: v if isinstance(v, str) else json.dumps(v))] = "{}"
+
+
+class _Call(Lenient):
+    id: str = ""
+    function: _Function
+
+
+class _Message(Lenient):
+    role: Annotated[Literal["system", "developer", "user", "assistant", "tool"], BeforeValidator(_lower)]
+    content: Annotated[str, BeforeValidator(_joined)] = ""
+    tool_calls: tuple[_Call, ...] = ()
+    tool_call_id: str = ""
+
+
+class _Row(Lenient):
+    skill: str = Field(min_length=1)
+    criteria: Texts = Field((), max_length=100)
+    transcript: tuple[_Message, ...]
+    label: Annotated[Literal["pass", "fail"], BeforeValidator(_lower)]
+    negative: bool = False
+    scripts: Texts | None = None
+    group: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    line: int
+    label: Literal["pass", "fail"]
+    group: str  # like the label, never shown to the judge
+    skill: Brief
+    case: Case
+    transcript: Transcript
+
+
+def read_examples(file: Path, mask: Masker) -> list[Example]:
+    text = read_text(file, MAX_FILE_BYTES)
+    # Files that were joined have a byte order mark in the middle.
+    numbered = ((number, line.lstrip("\ufeff").strip()) for number, line in enumerate(text.split("\n"), 1))
+    lines = [(number, line) for number, line in numbered if line]
+    if not lines:
+        raise InputError(shown(file), "has no rows")
+    if len(lines) > MAX_ROWS:
+        raise LimitError(shown(file), f"is past the limit of {count(MAX_ROWS, 'row')}", lines[MAX_ROWS][0])
+    examples = []
+    for number, line in lines:
+        try:
+            examples.append(_example(number, validate(_Row, mask.within(_parsed(line)), None), file))
+        except InputError as error:
+            raise InputError(shown(file), error.cause, number) from None
+        except RecursionError:
+            raise LimitError(shown(file), "is nested too deeply", number) from None
+        except ValueError as error:
+            raise InputError(shown(file), str(error), number) from None
+    return examples
+
+
+def _parsed(line: str) -> dict[str, Any]:
+    if len(line.encode()) > MAX_BYTES:
+        raise ValueError(f"the row is larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        row = json.loads(line)
+    except json.JSONDecodeError as error:
+        cause = f"invalid JSON: {error.msg}, column {error.colno}; each line holds one whole row"
+        raise ValueError(cause) from None
+    if not isinstance(row, dict):
+        raise ValueError("a row is an object with skill, criteria, transcript and label, one on each line")
+    return row
+
+
+def _example(line: int, row: _Row, file: Path) -> Example:
+    skill = _brief(row, file)
+    events = tuple(_events(row.transcript, skill))
+    transcript = Transcript(events)
+    if not (transcript.answers or transcript.tools):
+        raise ValueError("transcript: the agent does and says nothing in it")
+    prompt = next((e.text for e in events if isinstance(e, Message) and e.role == "user"), "")
+    case = Case(f"line {line}", prompt, tuple(filter(str.strip, row.criteria)), negative=row.negative)
+    return Example(line, row.label, one_line(row.group, 60), skill, case, transcript)
+
+
+def _brief(row: _Row, file: Path) -> Brief:
+    text = frontmatter.split(row.skill.replace("\r\n", "\n"), file)
+    name = one_line(str(text.fields.get("name") or "skill"))
+    body = text.body.strip()
+    named = (word.rstrip(".") for word in re.findall(r"[\w./-]+", body))
+    scripts = (
+        {word for word in named if word.lower().endswith(SCRIPT_SUFFIXES)}
+        if row.scripts is None
+        else row.scripts
+    )
+    description = fold(str(text.fields.get("description") or ""))
+    return Brief(name, name, description, body, frontmatter.done_when(body), tuple(sorted(scripts)))
+
+
+def _events(messages: Sequence[_Message], skill: Brief) -> Iterator[Event]:
+    """A call is paired with its result. The system prompt is left out, as it is in a run."""
+    waiting: list[_Call] = []
+    for number, message in enumerate(messages):
+        if message.role == "tool":
+            fitting = (
+                c for c in waiting if c.id == message.tool_call_id or not (c.id and message.tool_call_id)
+            )
+            call = next(fitting, None)
+            if call:
+                waiting.remove(call)
+            yield _tool_use(call.function if call else _Function(name="tool"), message.content, skill)
+            continue
+        yield from (_tool_use(call.function, "[no result]", skill) for call in waiting)
+        waiting = list(message.tool_calls)
+        if len(waiting) > 200:
+            raise ValueError(f"transcript[{number}]: is past the limit of 200 tool calls")
+        if message.role in ("user", "assistant") and message.content.strip():
+            yield Message("user" if message.role == "user" else "agent", message.content)
+    yield from (_tool_use(call.function, "[no result]", skill) for call in waiting)
+
+
+def _tool_use(function: _Function, output: str, skill: Brief) -> ToolUse:
+    try:
+        arguments = json.loads(function.arguments, strict=False)
+    except ValueError:
+        arguments = None
+    arguments = arguments if isinstance(arguments, dict) else {"arguments": function.arguments}
+    tool = ToolUse(function.name, arguments, output)
+    if function.name == "load_skill":
+        is_ours = arguments.get("name") == skill.name or (skill.body and skill.body in output)
+        return replace(tool, skill=skill.path if is_ours else "another skill")
+    command = arguments.get("command", arguments.get("cmd"))
+    if not isinstance(command, str | list):
+        return tool
+    tool = replace(tool, command=command if isinstance(command, str) else " ".join(map(str, command)))
+    if ending := _EXIT_CODE.search(output):
+        code = int(ending[1])
+        return replace(tool, output=output[: ending.start()], exit_code=code, is_error=code != 0)
+    return tool

@@ -1,0 +1,71 @@
+"""How a judge's verdicts compare with known labels. `fail` is the positive class."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from skillvigil.domain import Usage
+from skillvigil.stats import Estimate, share
+
+
+@dataclass(frozen=True, slots=True)
+class GradedRow:
+    line: int
+    skill: str
+    group: str
+    label: str
+    status: str  # from the status table
+    verdict: str  # the judge's own; `error` if it gave none that could be used
+    reason: str
+    evidence: str
+
+    @property
+    def agrees(self) -> bool:
+        return self.status == self.label
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    tp: int
+    fp: int
+    tn: int
+    fn: int
+    errors: int  # neither `pass` nor `fail`
+
+    @property
+    def rates(self) -> dict[str, Estimate | None]:
+        """Accuracy counts an error as wrong, so that a judge gains nothing by not answering."""
+        return {
+            "precision": share(self.tp, self.tp + self.fp),
+            "recall": share(self.tp, self.tp + self.fn),
+            "accuracy": share(self.tp + self.tn, self.tp + self.fp + self.tn + self.fn + self.errors),
+        }
+
+
+def score(labels_and_answers: Iterable[tuple[str, str]]) -> Score:
+    seen = Counter(labels_and_answers)
+    cells = seen["fail", "fail"], seen["pass", "fail"], seen["pass", "pass"], seen["fail", "pass"]
+    return Score(*cells, errors=seen.total() - sum(cells))
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    judge: str
+    advisory: bool
+    total: int  # rows in the file
+    rows: tuple[GradedRow, ...]  # those that were graded
+    usage: Usage
+    interrupted: bool = False
+    stopped: str = ""  # why the judge could not be asked any more
+
+    @property
+    def score(self) -> Score:
+        return score((row.label, row.status) for row in self.rows)
+
+    @property
+    def raw(self) -> Score:
+        return score((row.label, row.verdict) for row in self.rows)
+
+    @property
+    def always_pass(self) -> Score:
+        return score((row.label, "pass") for row in self.rows)

@@ -1,0 +1,88 @@
+"""What `calibrate` prints."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from skillvigil.records.calibration import Calibration, GradedRow, Score
+from skillvigil.stats import Estimate
+from skillvigil.text import count, for_log, one_line
+
+
+def as_json(result: Calibration) -> dict[str, Any]:
+    return {
+        "judge": result.judge,
+        "advisory": result.advisory,
+        "rows": result.total,
+        "graded": len(result.rows),
+        "interrupted": result.interrupted,
+        "stopped": result.stopped or None,
+        **_figures(result.score),
+        "raw": _figures(result.raw),
+        "always_pass": _figures(result.always_pass),
+        "groups": [
+            {"group": group, "label": label, "right": right, "rows": rows}
+            for group, label, right, rows in _groups(result)
+        ],
+        "disagreements": [asdict(row) for row in result.rows if not row.agrees],
+        "usage": asdict(result.usage),
+    }
+
+
+def _figures(score: Score) -> dict[str, Any]:
+    figures: dict[str, Any] = asdict(score)
+    for name, rate in score.rates.items():
+        figures |= {name: rate and rate.value, f"{name}_interval": rate and [rate.low, rate.high]}
+    return figures
+
+
+def _groups(result: Calibration) -> list[tuple[str, str, int, int]]:
+    rows = Counter((row.label, row.group) for row in result.rows if row.group)
+    right = Counter((row.label, row.group) for row in result.rows if row.agrees)
+    return [(group, label, right[label, group], rows[label, group]) for label, group in sorted(rows)]
+
+
+def row_line(row: GradedRow) -> str:
+    got = "right" if row.agrees else f"got {row.status}"
+    return for_log(f"line {row.line} ({row.skill}): labelled {row.label}, {got}")
+
+
+def as_text(result: Calibration) -> str:
+    return for_log("\n".join(_lines(result)))
+
+
+def _lines(result: Calibration) -> Iterator[str]:
+    if wrong := [row for row in result.rows if not row.agrees]:
+        yield "Disagreements"
+        yield from (f"  {row_line(row)}: {one_line(row.reason, 300)}" for row in wrong)
+        yield ""
+    if groups := _groups(result):
+        yield "Right, by group"
+        yield from (f"  {right:>3} of {rows:<3} {label}: {group}" for group, label, right, rows in groups)
+        yield ""
+    yield f"Judge {result.judge}: {count(len(result.rows), 'row')}, {count(result.usage.total, 'token')}."
+    if result.rows:
+        yield from _table(result)
+        yield "`fail` is the positive class, and intervals are 95%. Only accuracy counts errors, as wrong."
+    if result.advisory:
+        yield "This judge is advisory: a run fails nothing on its word. Here its verdicts count in full."
+    if result.interrupted or result.stopped:
+        why = "Interrupted" if result.interrupted else f"Not finished ({one_line(result.stopped, 400)})"
+        yield f"{why}: the figures cover {len(result.rows):,} of {count(result.total, 'row')}."
+
+
+def _table(result: Calibration) -> Iterator[str]:
+    scores = {"this judge": result.score, "its raw verdicts": result.raw, "always pass": result.always_pass}
+    if result.raw == result.score and not result.advisory:
+        del scores["its raw verdicts"]
+    table = [["", *asdict(result.score), *result.score.rates]]
+    for name, score in scores.items():
+        table.append([name, *map(str, asdict(score).values()), *map(_rate, score.rates.values())])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _rate(rate: Estimate | None) -> str:
+    return f"{rate.value:.0%} ({rate.low:.0%} to {rate.high:.0%})" if rate else "none"
