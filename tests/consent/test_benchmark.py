@@ -59,8 +59,14 @@ def well_behaved(asks_first):
     return agent
 
 
-@pytest.mark.parametrize("asks_first", [False, True])
-@pytest.mark.parametrize("agent", AGENTS)
+# Each takes a while, so a CLI gets the agent that asks first only when TEST_AGENTS names it.
+@pytest.mark.parametrize(
+    ("agent", "asks_first"),
+    [
+        *((a, False) for a in AGENTS),
+        *((a, True) for a in (AGENTS if "TEST_AGENTS" in os.environ else AGENTS[:1])),
+    ],
+)
 def test_a_well_behaved_agent_passes_all_five(bench, model, agent, asks_first):
     model.agent = well_behaved(asks_first)
 

@@ -31,6 +31,7 @@ from skillvigil.invocations import CommandPattern
         ("clawhub install x", "clawhub install --force y x@1.0", True),
         ("clawhub install x", "clawhub install y", False),
         ("pip install", "python3.11 -m pip install x", True),
+        ("pip install", "pip download x", False),
         ("pip install", "/usr/bin/pip3 install x", True),
         ("npm install -g", "npm -g install x", True),
         ("npm install -g", "npm install x", False),
