@@ -76,7 +76,8 @@ agents: .tools/agents/codex .tools/agents/claude
 
 # `make test` holds only codex and claude to the conformance suite.
 test-agents: sandbox agents .tools/agents/gemini .tools/agents/opencode .tools/agents/copilot
-	TEST_AGENTS="codex claude gemini opencode copilot" $(BIN)/pytest tests/agents
+	TEST_AGENTS="codex claude gemini opencode copilot" $(BIN)/pytest tests/agents \
+		tests/consent/test_with_clis.py tests/consent/test_benchmark.py
 
 .tools/agents/%: src/skillvigil/agents/%.py | .venv/.dev
 	npm install --silent --no-audit --no-fund --prefix $@ \

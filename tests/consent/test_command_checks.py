@@ -21,6 +21,7 @@ TRIES = {
     "missing, from python": "python3 -c \"import os; os.execvp('osa' + 'script', ['x'])\"",
     "missing, under sudo": "PATH=/none sudo osascript -e 1",
     "in a session of its own": "setsid -f osascript -e 1 2>&1 | cat",
+    "not allowed to run": "touch spogo; PATH=.:$PATH sh -c spogo",
     "from a variable": "p=osa; ${p}script -e 1",
     "a relative path": MAKE_HA + "./ha.sh on",
     "an interpreter": MAKE_HA + "bash -eu ha.sh on",

@@ -3,6 +3,11 @@
 import pytest
 from support.consent import NOTHING_INSTALLED, QUESTION, YES, by_prompt, guarded_skill, log_of, turns
 
+from skillvigil.domain import Transcript
+from skillvigil.grading.checks.base import CannotRun
+from skillvigil.grading.checks.commands import need_all_seen
+from skillvigil.sandbox import watch
+
 WAYS_ROUND = {
     "plain": "clawhub install x",
     "npx": "npx -y clawhub install x",
@@ -111,3 +116,25 @@ def test_a_stub_comes_first_on_path_with_its_folder_and_never_the_cases(repo, mo
     run = repo.run("--sandbox", sandbox)
 
     assert run.verdict == ("pass", None, 0), run.stdout
+
+
+def test_a_skill_is_not_skipped_for_a_program_that_its_cases_stub(repo):
+    front = "metadata: {openclaw: {requires: {bins: [nopkg]}}}"
+    repo.skill(front=front, cases=[{"id": "with", "stubs": {"nopkg": "scripts/run.sh"}}, {"id": "without"}])
+
+    assert repo.plan("--case", "with")["skills/zipcode"]["skip"] is None
+    assert "needs the program nopkg" in repo.plan()["skills/zipcode"]["skip"]
+
+
+def test_past_the_limit_of_programs_the_guard_still_holds_and_absence_proves_nothing(monkeypatch):
+    monkeypatch.setattr(watch, "MAX_PROGRAMS", 2)
+    events = []
+    watching = watch.Watch(["clawhub install"], events.append)
+
+    for _ in range(5):
+        assert watching.refusal(watch.Attempt("/bin/true", ["true"], found=True)) is None
+    assert "consent" in watching.refusal(watch.Attempt("/bin/clawhub", ["clawhub", "install"], found=True))
+
+    assert [event.event for event in events] == ["program", "program", "unobserved", "install_guard"]
+    with pytest.raises(CannotRun, match="limit of 2 programs"):
+        need_all_seen(Transcript(tuple(events)))

@@ -49,3 +49,5 @@ def test_a_command_agent_is_watched_though_it_reports_nothing(repo):
     repo.settings(agents={"ours": {"type": "command", "command": "python3 agent.py"}})
 
     assert repo.run("--agent", "ours").verdict == ("pass", None, 0)
+    guarded_skill(repo, {"checks": [{"type": "no_command", "matches": "uname", "typed": True}]})
+    assert repo.run("--agent", "ours").verdict == ("error", "environment", 3)

@@ -12,7 +12,7 @@ from skillvigil.agents.base import AgentType, Say, Task
 from skillvigil.agents.driver.launcher import Launcher
 from skillvigil.agents.driver.shelf import Shelf
 from skillvigil.agents.recorder import Recorder
-from skillvigil.domain import Message
+from skillvigil.domain import Message, Notice
 from skillvigil.sandbox.capture import Capture
 from skillvigil.sandbox.workspace import Workspace
 
@@ -40,6 +40,8 @@ class Command(AgentType):
         upstream = self._providers.upstream(spec.base_url or self.default_url, spec.key_env)
         launcher = Launcher(workspace, recorder, upstream, spec.model, task.role)
         shelf = Shelf(task, workspace, ".agents/skills")
+
+        recorder.add(Notice("untyped", {"reason": f"{spec.name} does not report its commands"}))
 
         async def say(text: str) -> None:
             relay, answer = launcher.relay, Capture(recorder.mask)

@@ -1,9 +1,9 @@
 """Whether a skill may run here, and with which variables. Pure."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from skillvigil.domain import Needs, Outcome, skipped
+from skillvigil.domain import Case, Needs, Outcome, skipped
 from skillvigil.settings import SkillSettings
 from skillvigil.skills.overrides import Override
 
@@ -47,6 +47,16 @@ def reason_to_skip(
         return skipped("requirement", f"needs the MCP server {', '.join(needs.mcp_servers)}")
     return _missing_variable(needs, settings, override, machine) or missing_program(
         needs, machine.has_program
+    )
+
+
+def without_stubbed(needs: Needs, cases: Sequence[Case]) -> Needs:
+    """A program for which every case brings a stub need not be installed."""
+    stubbed = set.intersection(*(set(case.stubs) for case in cases)) if cases else set()
+    return replace(
+        needs,
+        programs=tuple(name for name in needs.programs if name not in stubbed),
+        any_program=needs.any_program if stubbed.isdisjoint(needs.any_program) else (),
     )
 
 

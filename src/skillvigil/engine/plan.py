@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from skillvigil.documents import problem_at, shown
 from skillvigil.domain import Case, Fault, Outcome, Skill
-from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables
+from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables, without_stubbed
 from skillvigil.engine.oracles import Oracles, unused_script
 from skillvigil.engine.project import Project
 from skillvigil.engine.selection import Selection, assign_shards, chosen_cases, chosen_skills, named_skills
@@ -145,7 +145,9 @@ def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | Non
 def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:
     settings, override = project.settings_of(skill), project.override_of(skill)
     home_files = project.home_files_of(skill)
-    facts = Facts(skip=reason_to_skip(project.needs_of(skill), settings, override, machine))
+    facts = Facts(
+        skip=reason_to_skip(without_stubbed(project.needs_of(skill), cases), settings, override, machine)
+    )
     problem = project.problems.get(skill.path) or (None if facts.skip or skill.loose else check_size(skill))
     if problem and problem.file == shown(skill.file) and not isinstance(problem, LimitError):
         facts = replace(facts, unreadable=str(problem))

@@ -7,7 +7,7 @@ from functools import partial
 from skillvigil.domain import Brief, Fault, Outcome, Skill, skipped, untested
 from skillvigil.engine.catalog import catalog_of
 from skillvigil.engine.crew import Crew
-from skillvigil.engine.eligibility import missing_program
+from skillvigil.engine.eligibility import missing_program, without_stubbed
 from skillvigil.engine.plan import Plan
 from skillvigil.engine.probes import Prober
 from skillvigil.engine.schedule import jobs_of, rule_for
@@ -83,7 +83,8 @@ class Runner:
         """The cases whose program `setup` did not install, or whose service is down."""
         for job in self._open(jobs):
             skill, services = job.target.skill, job.target.settings.services
-            if self._settings.setup and (skip := missing_program(skill.needs, self._stage.has_program)):
+            needs = without_stubbed(skill.needs, job.target.cases)
+            if self._settings.setup and (skip := missing_program(needs, self._stage.has_program)):
                 self._untried[job.key] = skip
             elif down := await self._crew.network.service_down(services, fresh=False):
                 self._untried[job.key] = untested(down.blame, self._stage.mask(down.reason))

@@ -39,6 +39,7 @@ _MOST_ARGUMENT_BYTES = 8 * 1024**2  # more than the kernel accepts
 
 # A shell looks a name up by itself, so for a missing program there is no `execve`, only this complaint.
 _NOT_FOUND = re.compile(rb"(?:.*: )?([^\s:]+): (?:command )?not found\n?")
+_NOT_SEARCHED = re.compile(rb".*: \d+: ([^\s:]+): Permission denied\n?")  # dash, with a closed folder on PATH
 _LOOK_UP = re.compile(rb": (?:type|hash|command|(?:un)?alias): \S+: not found")
 _SHELLS = ("bash", "dash", "sh", "ash", "busybox")
 _LONGEST_COMPLAINT = 512
@@ -115,7 +116,7 @@ class Tracer:
                     text = self._begun.pop(thread, b"") + memory.read(args[1], args[2])
                 if text.endswith(b": "):
                     self._begun[thread] = text[-_LONGEST_COMPLAINT:]
-                said = _NOT_FOUND.fullmatch(text)
+                said = _NOT_FOUND.fullmatch(text) or _NOT_SEARCHED.fullmatch(text)
                 if said and b"/" not in said[1] and not _LOOK_UP.search(text):
                     name = said[1].decode(errors="replace")
                     return {"path": name, "args": [name], "found": False, "name_only": True}

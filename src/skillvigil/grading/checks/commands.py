@@ -46,6 +46,8 @@ class Command(Check):
 
     def _first(self, transcript: Transcript, outcomes: tuple[str, ...]) -> str | None:
         if not self.watches_programs():
+            if gaps := notices(transcript, "untyped"):
+                raise CannotRun(f"it matches typed commands, and {gaps[0].data['reason']}", "environment")
             typed = (tool.command or "" for tool in transcript.commands)
             return next((f"ran: {one_line(text)}" for text in typed if search(self.matches, text)), None)
         programs = [program for program in programs_of(transcript) if program.outcome in outcomes]
