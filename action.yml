@@ -49,6 +49,15 @@ inputs:
   changed-since:
     description: Only skills that changed since this revision. On a pull request, its base, unless `skills` is given.
     default: ""
+  state:
+    description: "A folder for history and probes. With `publish`, the shards' results are added to it."
+    default: ""
+  probe:
+    description: "`first` or `only` replays the commands of earlier passes, with no model. Needs `state`."
+    default: ""
+  against:
+    description: "Failures are tried on this revision too. On a pull request, its base; `none` turns that off."
+    default: ""
   shard:
     description: With `run`, only part I of N, such as 2/4.
     default: ""
@@ -96,6 +105,9 @@ outputs:
   changed-since:
     description: The commit that changes were counted from, if they were.
     value: ${{ steps.skillvigil.outputs.changed-since }}
+  keep-state:
+    description: "`true` if `state` has learnt from the default branch, and so should be cached."
+    value: ${{ steps.skillvigil.outputs.keep-state }}
 
 runs:
   using: composite
@@ -133,6 +145,9 @@ runs:
         SKILLVIGIL_INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         SKILLVIGIL_INPUT_CREATE_ISSUES: ${{ inputs.create-issues }}
         SKILLVIGIL_INPUT_CHANGED_SINCE: ${{ inputs.changed-since }}
+        SKILLVIGIL_INPUT_STATE: ${{ inputs.state }}
+        SKILLVIGIL_INPUT_PROBE: ${{ inputs.probe }}
+        SKILLVIGIL_INPUT_AGAINST: ${{ inputs.against }}
         SKILLVIGIL_INPUT_SHARD: ${{ inputs.shard }}
         SKILLVIGIL_INPUT_SHARDS: ${{ inputs.shards }}
         SKILLVIGIL_INPUT_RUN_DIR: ${{ inputs.run-dir }}

@@ -44,6 +44,14 @@ on:
         description: Only skills that changed since this revision. On a pull request, its base.
         type: string
         default: ""
+      probe:
+        description: "`first` or `only` replays the commands of earlier passes, with no model."
+        type: string
+        default: ""
+      against:
+        description: Failures are tried on this revision too. On a pull request, its base; `none` turns that off.
+        type: string
+        default: ""
       scope:
         description: Keeps apart the issues and comments of several workflows in one repository.
         type: string
@@ -100,6 +108,10 @@ on:
 
 permissions: {}
 
+env:
+  # History lives in the Actions cache. Losing it costs tokens and never a verdict, so its steps may fail.
+  STATE_KEY: "skillvigil-state:${{ inputs.scope }}:${{ inputs.path }}:"
+
 jobs:
   plan:
     name: plan
@@ -113,6 +125,7 @@ jobs:
       status: ${{ steps.plan.outputs.status }}
       changed-since: ${{ steps.plan.outputs.changed-since }}
       artifact-prefix: ${{ steps.plan.outputs.artifact-prefix }}
+      state-key: ${{ steps.state.outputs.cache-matched-key }}
     steps:
       - name: Check out the skills
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -126,11 +139,22 @@ jobs:
           ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
           path: .skillvigil/action
           persist-credentials: false
+      - name: Restore the history
+        id: state
+        continue-on-error: true
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/skillvigil-state
+          key: ${{ env.STATE_KEY }}${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: ${{ env.STATE_KEY }}
       - name: Plan
         id: plan
         uses: ./.skillvigil/action
         with:
           command: plan
+          state: ${{ runner.temp }}/skillvigil-state
+          probe: ${{ inputs.probe }}
+          against: ${{ inputs.against }}
           shards: ${{ inputs.shards }}
           path: ${{ inputs.path }}
           config: ${{ inputs.config }}
@@ -187,11 +211,22 @@ jobs:
           ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
           path: .skillvigil/action
           persist-credentials: false
+      # The very one that the plan saw, or the jobs would split the skills differently.
+      - name: Restore the history
+        if: ${{ needs.plan.outputs.state-key }}
+        continue-on-error: true
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/skillvigil-state
+          key: ${{ needs.plan.outputs.state-key }}
       - name: Run
         id: run
         uses: ./.skillvigil/action
         with:
           command: run
+          state: ${{ runner.temp }}/skillvigil-state
+          probe: ${{ inputs.probe }}
+          against: ${{ inputs.against }}
           shard: ${{ matrix.shard }}
           run-dir: ${{ runner.temp }}/skillvigil-run
           path: ${{ inputs.path }}
@@ -249,16 +284,32 @@ jobs:
         with:
           pattern: ${{ needs.plan.outputs.artifact-prefix }}-*
           path: ${{ runner.temp }}/skillvigil-runs
+      - name: Restore the history
+        if: ${{ needs.plan.outputs.artifact-prefix }}
+        continue-on-error: true
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/skillvigil-state
+          key: ${{ env.STATE_KEY }}${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: ${{ env.STATE_KEY }}
       - name: Publish
         id: publish
         if: ${{ needs.plan.outputs.artifact-prefix }}
         uses: ./.skillvigil/action
         with:
           command: publish
+          state: ${{ runner.temp }}/skillvigil-state
           run-dir: ${{ runner.temp }}/skillvigil-runs
           create-issues: ${{ inputs.create-issues }}
           scope: ${{ inputs.scope }}
           fail-on: ${{ inputs.fail-on }}
+      - name: Keep the history
+        if: ${{ !cancelled() && steps.publish.outputs.keep-state == 'true' }}
+        continue-on-error: true
+        uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/skillvigil-state
+          key: ${{ env.STATE_KEY }}${{ github.run_id }}-${{ github.run_attempt }}
       # GitHub counts a skipped job as passed, so this one always runs and can be the required check.
       - name: Gate
         if: ${{ needs.plan.result != 'success' }}

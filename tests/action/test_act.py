@@ -1,11 +1,13 @@
 """The workflow that `init` writes, in a repository that is not this one, under act and against emulate."""
 
+import re
+
 import pytest
 import yaml
 from support.act import longer, pull_request
 from support.repo import KEY
 
-from skillvigil.github.caller import REF, REPOSITORY, WORKFLOW
+from skillvigil.github.caller import HOURLY, REF, REPOSITORY, WORKFLOW
 
 FINDS = [{"id": "finds", "checks": [{"type": "output", "contains": "06236"}]}]
 BUG = """python3 -c 'print({"zip": 1}["code"])'"""
@@ -47,6 +49,25 @@ def test_an_issue_opens_stays_quiet_closes_and_reopens(act, repo, caller):
     assert scheduled(BUG) == [(1, "open", 0)]
     assert scheduled("echo 06236") == [(1, "closed", 1)]
     assert [state for _, state, _ in scheduled(BUG)] == ["open"]
+
+
+@longer
+def test_history_survives_across_runs_and_shards_and_feeds_the_hourly_probes(act, repo, model):
+    assert repo.cli("init", "--hourly-probes").code == 0
+    for name in ("zipcode", "weather"):
+        repo.skill(name, cases=FINDS)
+    repo.commit()
+    full = act.run("schedule")
+    assert set(full.jobs) == {"plan", "run (zipcode)", "run (weather)", "publish"}, full
+    model.requests.clear()
+
+    hourly = act.run("schedule", {"schedule": HOURLY})
+
+    assert hourly.jobs == dict.fromkeys(("plan", "run (weather and 1 more)", "publish"), "success"), hourly
+    assert "2 cases passed by probe" in hourly.summary
+    assert set(re.findall(r"\| (\w+) \| pass .* ✓✓ \|", hourly.summary)) == {"weather", "zipcode"}
+    assert model.requests == []
+    assert len(list((repo.base / "cache").iterdir())) == 2
 
 
 def test_by_hand_for_one_skill(act, repo, caller):

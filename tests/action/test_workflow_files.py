@@ -40,7 +40,9 @@ def test_our_own_are_clean():
     assert findings(PROJECT) == []
 
 
-@pytest.mark.parametrize("args", [(), ("my: skills #1", "--action", f"someone/else@{'1a' * 20}")])
+@pytest.mark.parametrize(
+    "args", [(), ("my: skills #1", "--hourly-probes", "--action", f"someone/else@{'1a' * 20}")]
+)
 def test_what_init_writes_is_clean(repo, args):
     repo.skill(at="my: skills #1/zipcode")
     repo.commit()

@@ -126,8 +126,13 @@ class Act:
             "SHA_REF": self.repo.git("rev-parse", ref),
         }
         secrets = {"GITHUB_TOKEN": TOKEN, **({"OPENAI_API_KEY": KEY} if secrets is None else secrets)}
-        used = re.findall(r"uses: (actions/([\w-]+)@\w+)", (PROJECT / ".github/workflows/qa.yml").read_text())
-        folders = {f"{REPOSITORY}@{REF}": self._product, **{ref: STANDINS / name for ref, name in used}}
+        used = re.findall(
+            r"uses: (actions/([\w-]+)[/\w]*@\w+)", (PROJECT / ".github/workflows/qa.yml").read_text()
+        )
+        folders = {
+            f"{REPOSITORY}@{REF}": self._product,
+            **{re.sub(r"/(restore|save)@", "@", ref): STANDINS / name for ref, name in used},
+        }
         command = [
             *(self._program, trigger, "--json", "--eventpath", base / "event.json", *flags),
             *("-P", "ubuntu-24.04=-self-hosted", "--container-daemon-socket", "-", "--no-skip-checkout"),
@@ -164,5 +169,6 @@ class Act:
             "STANDINS": str(STANDINS),
             "STANDIN_PYTHON": sys.executable,
             "STANDIN_HOST": str(self.repo.base / "host"),
+            "STANDIN_CACHE": str(self.repo.base / "cache"),
             "STANDIN_ARTIFACTS": str(self.repo.base / f"artifacts-{self._runs}"),
         }

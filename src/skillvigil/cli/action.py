@@ -4,16 +4,19 @@ import hashlib
 import os
 import sys
 import traceback
-from contextlib import redirect_stderr
+from collections.abc import Mapping
+from contextlib import redirect_stderr, suppress
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
+from typing import Any
 
 import click
 
 from skillvigil.cli import cli, inspecting, run
 from skillvigil.cli.plan import show
 from skillvigil.cli.planning import plan_from
+from skillvigil.cli.remember import remember
 from skillvigil.engine.credentials import needed_keys
 from skillvigil.engine.lint import lint
 from skillvigil.engine.matrix import before_the_jobs, matrix
@@ -27,11 +30,13 @@ from skillvigil.github.action import history, keys, machine, runner, summary
 from skillvigil.github.action.event import pull_request
 from skillvigil.github.action.inputs import PREFIX, Inputs, read_inputs
 from skillvigil.github.action.outcome import StepOutcome
+from skillvigil.github.job import read_job
 from skillvigil.records.codec import encode, write_atomically
 from skillvigil.records.folder import RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.merge import load_runs
-from skillvigil.skills.checkout import open_checkout
+from skillvigil.records.state import StateFolder
+from skillvigil.skills.checkout import Checkout, open_checkout
 
 
 class Step:
@@ -54,7 +59,9 @@ class Step:
 
     def perform(self) -> None:
         if self.inputs.command == "publish":
-            self._publish(self._merge(), self.inputs.args)
+            record = self._merge()
+            self._remember()
+            self._publish(record, self.inputs.args)
             return
         try:
             context, plan = self._plan()
@@ -68,6 +75,7 @@ class Step:
             self._hand_out(plan, context)
             return
         record = self._run(plan, context)
+        self.outcome = replace(self.outcome, keep_state=self._may_keep_state())
         if self.inputs.command == "all":
             self._publish(record, ())
 
@@ -86,12 +94,37 @@ class Step:
                 flags["changed_since"] = history.base_of(self._pull, checkout, inputs.github_token)
             except UsageError as error:
                 runner.annotate("warning", f"Every skill counts as changed: {error}")
+        flags["against"] = self._earlier_revision(flags, checkout)
+        state = StateFolder(flags["state"]) if flags["state"] else None
         with redirect_stderr(sys.stderr if inputs.command == "plan" else StringIO()):  # `run` warns again
-            plan = plan_from(flags["path"], flags)
+            plan = plan_from(flags["path"], flags, state)
         base = flags["changed_since"] and checkout.resolve(flags["changed_since"])
         self.outcome = replace(self.outcome, changed_since=base or "")
         os.environ.update(keys.key_environment(inputs, plan.project.settings, os.environ))
         return context, plan
+
+    def _earlier_revision(self, flags: Mapping[str, Any], checkout: Checkout) -> str | None:
+        inputs = self.inputs
+        if ref := inputs.against or flags["against"]:
+            return history.available(ref, checkout, inputs.github_token)
+        if self._pull and inputs.against is not None:
+            with suppress(UsageError):  # then every failure counts, which errs on the safe side
+                return history.base_of(self._pull, checkout, inputs.github_token)
+        return None
+
+    def _may_keep_state(self) -> bool:
+        """History is of the default branch. A schedule runs no other."""
+        job = read_job(os.environ, "")
+        on_default = job.event == "schedule" or job.ref == f"refs/heads/{job.default_branch}"
+        return bool(self.inputs.state) and on_default and not self._pull
+
+    def _remember(self) -> None:
+        if self._may_keep_state():
+            try:
+                remember((self._run_dir,), Path(self.inputs.state))
+                self.outcome = replace(self.outcome, keep_state=True)
+            except SkillvigilError as error:
+                runner.annotate("warning", f"The history was not updated: {error}")
 
     def _may_run(self, plan: Plan) -> bool:
         """Makes the checks that need no key. False on a pull request that has none."""
@@ -145,9 +178,10 @@ class Step:
 
     def _run(self, plan: Plan, context: click.Context) -> RunRecord:
         settings = plan.project.settings
-        if any(target.runnable for target in plan.targets):
-            if settings.sandbox != "none":
-                machine.prepare_sandbox(self._keyless)
+        has_work = any(target.runnable for target in plan.targets)
+        if has_work and settings.sandbox != "none":
+            machine.prepare_sandbox(self._keyless)
+        if has_work and settings.probe != "only":
             machine.install_local_model(settings, self._keyless)
             folders = machine.install_agents(settings, self._keyless)
             os.environ["PATH"] = ":".join([*map(str, folders), os.environ["PATH"]])

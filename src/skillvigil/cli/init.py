@@ -17,6 +17,10 @@ Next:
      Or, for a small model that needs none, set `model: local` in skillvigil.yml.
   2. See what would be tested:  skillvigil plan
   3. Commit both files."""
+_OFFER = """
+
+To watch healthy skills every hour as well, with no model call, delete the workflow and run:
+  skillvigil init --hourly-probes"""
 
 
 def _action(ctx: click.Context, param: click.Parameter, value: str) -> tuple[str, str]:
@@ -36,16 +40,20 @@ def _action(ctx: click.Context, param: click.Parameter, value: str) -> tuple[str
     callback=_action,
     help="Where the workflow finds skillvigil. A commit as REF pins it.",
 )
-def command(path: Path, action: tuple[str, str]) -> None:
+@click.option("--hourly-probes", is_flag=True, help="Also replay the probes every hour, with no model.")
+def command(path: Path, action: tuple[str, str], hourly_probes: bool) -> None:
     checkout = open_checkout(path)
     inside = checkout.path_of(checkout.start)
     if "${{" in inside or not inside.isprintable():
         raise UsageError(f"{inside!r} cannot be named in a workflow; rename the folder")
     settings = find_settings(checkout.start, checkout.root) or checkout.start / FILE_NAMES[0]
     workflow = _caller_in(checkout.root) or checkout.root / caller.WORKFLOW
-    created = [_create(workflow, caller.workflow(*action, inside)), _create(settings, caller.settings())]
+    created = [
+        _create(workflow, caller.workflow(*action, inside, hourly_probes)),
+        _create(settings, caller.settings()),
+    ]
     if any(created):
-        click.echo(_NEXT)
+        click.echo(_NEXT + _OFFER * (created[0] and not hourly_probes))
 
 
 def _caller_in(root: Path) -> Path | None:

@@ -7,16 +7,26 @@ from importlib.resources import files
 # Where skillvigil is published. The docs and qa.yml name it too, and a test keeps them the same.
 REPOSITORY = "skillvigil/skillvigil"
 REF = "main"
+HOURLY = "47 * * * *"
 WORKFLOW = ".github/workflows/skillvigil.yml"
 
 
-def workflow(repository: str = REPOSITORY, ref: str = REF, path: str = ".") -> str:
+def workflow(
+    repository: str = REPOSITORY, ref: str = REF, path: str = ".", hourly_probes: bool = False
+) -> str:
     pinned = re.fullmatch(r"[0-9a-f]{40}", ref)
     uses = f"{repository}/.github/workflows/qa.yml@{ref}" + (
         "" if pinned else " # zizmor: ignore[unpinned-uses]"
     )
     inputs = "" if path == "." else f"      path: {json.dumps(path, ensure_ascii=False)}\n"
-    return _template("workflow.yml").replace("<uses>", uses).replace("<inputs>\n", inputs)
+    text = _template("workflow.yml").replace("<uses>", uses)
+    if hourly_probes:
+        hourly = f"github.event.schedule == '{HOURLY}'"
+        inputs += (
+            f"      probe: ${{{{ {hourly} && 'only' || '' }}}}\n      shards: ${{{{ {hourly} && 1 || 0 }}}}\n"
+        )
+    schedule = f'    - cron: "{HOURLY}" # probes alone, with no model\n' * hourly_probes
+    return text.replace("<schedule>\n", schedule).replace("<inputs>\n", inputs)
 
 
 def settings() -> str:

@@ -47,7 +47,10 @@ def annotations(record: RunRecord) -> Iterator[str]:
             lines = (one_line(f"{case.id}: {case.reason}", 400) for case in cases[:5])
             state = {"fail": f"fails: {skill.symptom}", "error": "could not be tested", "flaky": "is flaky"}
             title = f"{one_line(skill.name, 100)} {state[skill.status]}"
-            yield workflow_command(level, "\n".join(lines), file=skill.file, line="1", title=title)
+            old = all(case.preexisting for case in cases)
+            title += ", as it did before this change" * old
+            place = {"file": skill.file, "line": "1", "title": title}
+            yield workflow_command("warning" if old else level, "\n".join(lines), **place)
 
 
 def _text(marker: str, record: RunRecord, scope: str, job: Job) -> str:

@@ -1,4 +1,4 @@
-"""GitHub's three actions, on local folders, with the habits of the real ones that a workflow can trip on."""
+"""GitHub's own actions, on local folders, with the habits of the real ones that a workflow can trip on."""
 
 import os
 import shutil
@@ -38,6 +38,24 @@ def download_artifact():
     artifacts = list(store.glob(env["WITH_PATTERN"]))
     for artifact in artifacts:
         shutil.copytree(artifact, path if len(artifacts) == 1 else path / artifact.name)
+
+
+def cache_save():
+    assert "," not in env["WITH_KEY"], "not a valid key"
+    shutil.copytree(
+        path, Path(env["STANDIN_CACHE"], env["WITH_KEY"].encode().hex())
+    )  # an entry never changes
+
+
+def cache_restore():
+    entries = sorted(Path(env["STANDIN_CACHE"]).glob("*"), key=lambda entry: -entry.stat().st_ctime)
+    prefixes = [key.encode().hex() for key in (env["WITH_KEY"], env["WITH_RESTORE_KEYS"]) if key]
+    if entry := next(
+        (entry for prefix in prefixes for entry in entries if entry.name.startswith(prefix)), None
+    ):
+        shutil.copytree(entry, path)
+        with Path(env["GITHUB_OUTPUT"]).open("a") as outputs:
+            print(f"key={bytes.fromhex(entry.name).decode()}", file=outputs)
 
 
 globals()[sys.argv[1].replace("-", "_")]()

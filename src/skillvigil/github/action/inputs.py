@@ -19,6 +19,8 @@ class Inputs:
     args: tuple[str, ...]
     shards: int | None
     run_dir: str
+    state: str
+    against: str | None  # None if turned off; empty for the default
     scope: str
     fail_on: str
     create_issues: bool
@@ -40,7 +42,7 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
     command = choice("command", "all", "plan", "run", "publish")
     if command == "plan" and text("shard"):
         raise UsageError("the input `shard` does not go with `command: plan`; did you mean `shards`?")
-    single = ("config", "model", "judge-model", "base-url", "changed-since", "shard")
+    single = ("config", "model", "judge-model", "base-url", "changed-since", "shard", "state", "probe")
     # With `=`, a value that starts with a dash is still a value.
     flags = [f"--{name}={text(name)}" for name in single if text(name)]
     flags += (f"--{flag}={item}" for flag in ("skill", "agent") for item in _items(text(f"{flag}s")))
@@ -51,6 +53,8 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
         args=_words(text("args")),
         shards=_shards(text("shards")),
         run_dir=text("run-dir"),
+        state=text("state"),
+        against=None if text("against").lower() in ("none", "false") else text("against"),
         scope=text("scope"),
         fail_on=choice("fail-on", "error", "fail", "never"),
         create_issues=_switch(text("create-issues") or environ.get("CREATE_ISSUES", "").strip()),

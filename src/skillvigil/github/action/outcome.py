@@ -26,6 +26,7 @@ class StepOutcome:
     matrix: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=lambda: {"include": []})
     artifact_prefix: str = ""
     changed_since: str = ""
+    keep_state: bool = False
 
     def with_results(self, record: RunRecord, file: Path) -> "StepOutcome":
         statuses = {self.status, *record.counts, *["error"] * (record.exit_code == Exit.UNTESTED)}
@@ -58,5 +59,6 @@ class StepOutcome:
             "matrix": json.dumps(self.matrix),
             "has-work": json.dumps(self.has_work),
             "artifact-prefix": self.artifact_prefix,
+            "keep-state": json.dumps(self.keep_state),
             "changed-since": self.changed_since,
         }
