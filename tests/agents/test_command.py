@@ -76,6 +76,14 @@ def test_its_failure_is_not_the_skill_s(repo, command, reason):
     assert reason in run.case["reason"]
 
 
+@pytest.mark.parametrize("check", ["skill_used", "skill_not_used", "no_tool_errors"])
+def test_a_check_on_tool_calls_neither_passes_nor_blames_the_skill(repo, check):
+    run = run_with(repo, "echo 06236", cases=[{"id": "tools", "checks": [{"type": check}]}])
+
+    assert run.verdict == ("error", "agent", 3)
+    assert "does not report its tool calls" in run.case["reason"]
+
+
 def test_the_stand_in_reaches_only_the_model_and_only_during_the_trial(repo, model):
     model.agent = "06236"
 

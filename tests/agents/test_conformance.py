@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 from support.clis import log_of, use_cli
-from support.model import Http, bash, in_turn, load, relay, steps, verdict
+from support.model import Call, Http, bash, in_turn, load, relay, steps, verdict
 from support.repo import KEY, processes_with
 
 AGENTS = os.environ.get("TEST_AGENTS", "codex claude").split()
@@ -21,15 +21,15 @@ def agent(request, repo):
     return use_cli(repo, request.param)
 
 
-@pytest.mark.parametrize("sandbox", ["auto", "none"])
-def test_a_pass(repo, model, agent, sandbox):
+@pytest.mark.parametrize("flags", [(), ("--sandbox", "none", "--api", "responses")], ids=["usual", "other"])
+def test_a_pass(repo, model, agent, flags):
     repo.skill(script='cat "$(dirname "$0")/../../shared/zip.txt"')
     repo.skill("sibling", at="skills/other")
     repo.write("skills/shared/zip.txt", "06236\n")
 
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         env = {"HTTPS_PROXY": f"http://127.0.0.1:{proxy.getsockname()[1]}"}
-        run = repo.run("--agent", agent, "--skill", "zipcode", "--sandbox", sandbox, env=env)
+        run = repo.run("--agent", agent, "--skill", "zipcode", *flags, env=env)
         calls_home = select.select([proxy], [], [], 0)[0] and proxy.accept()[0].recv(200)
 
     assert not calls_home
@@ -59,6 +59,29 @@ def test_checks_see_the_agent_s_programs_and_not_the_cli_s_own(repo, model, agen
     assert not log_of(run, "install_guard")
 
 
+def test_a_server_left_running_does_not_hold_up_the_turn(repo, model, agent):
+    repo.skill(cases=[{"id": "serves", "checks": [{"type": "output", "contains": "up"}]}])
+
+    def serve(asked):
+        """In the CLI's own way of leaving a command running, where it offers one."""
+        offered = json.dumps(asked.body)
+        ways = {
+            "yield_time_ms": ("exec_command", {"cmd": "sleep 600", "yield_time_ms": 250}),
+            '"run_in_background"': ("Bash", {"command": "sleep 600", "run_in_background": True}),
+            '"is_background"': ("run_shell_command", {"command": "sleep 600", "is_background": True}),
+            '"detach"': ("bash", {"command": "sleep 600", "description": "A server", "mode": "async"}),
+        }
+        own = (Call(*way) for sign, way in ways.items() if sign in offered)
+        return next(own, bash("sleep 600 >/dev/null 2>&1 &"))
+
+    model.agent = steps(serve, "It is up.")
+
+    run = repo.run("--agent", agent)
+
+    assert run.verdict == ("pass", None, 0), run.stdout
+    assert [entry["is_error"] for entry in log_of(run, "tool_end")] == [False]
+
+
 def test_a_broken_script(repo, agent):
     repo.skill(script="echo looking; echo 'no such table' >&2; exit 7", cases=FINDS)
 
@@ -66,7 +89,7 @@ def test_a_broken_script(repo, agent):
 
     assert run.verdict == ("fail", "skill", 1), run.stdout
     assert (run.case["command"], run.case["exit_code"]) == ('"$SKILL_DIR/scripts/run.sh"', 7)
-    assert run.case["output"].split() == ["looking", "no", "such", "table"]
+    assert sorted(run.case["output"].splitlines()) == ["looking", "no such table"]
     assert [check["passed"] for check in run.case["checks"]] == [False, True]
 
 

@@ -204,6 +204,25 @@ def test_a_server_that_codex_leaves_running_has_its_output_and_has_not_failed():
     assert (tool.output, tool.exit_code, tool.is_error) == ("starting\nlistening\n", None, False)
 
 
+def test_a_command_that_outlives_copilot_s_call_gets_its_ending_later():
+    def call(key, tool, arguments, result):
+        start = {"toolCallId": key, "toolName": tool, "arguments": arguments}
+        end = {"toolCallId": key, "success": True, "result": {"content": result}}
+        return lines(
+            {"type": "tool.execution_start", "data": start}, {"type": "tool.execution_complete", "data": end}
+        )
+
+    stream, relay, recorder, _ = reader("copilot")
+    slow = "a\n<command with shellId: 0 is still running after 30 seconds>"
+
+    stream.feed(call("1", "bash", {"command": "slow"}, slow).encode())
+    relay.now = 40
+    stream.feed(call("2", "read_bash", {}, "a\nb\n<shellId: 0 completed with exit code 4>").encode())
+
+    (tool,) = recorder.transcript(None).commands
+    assert (tool.output, tool.exit_code, tool.is_error, tool.duration_sec) == ("a\nb", 4, True, 40)
+
+
 @pytest.mark.parametrize(
     ("printed", "ending", "expected"),
     [

@@ -65,7 +65,11 @@ class AskedByCli(Asked):
             role, text = message["role"], message["content"]
             if role == "system" or (role == "user" and _CLI_S_OWN.match(text)):
                 system.append(text)
-            elif role == "user" and text.startswith(("Base directory for this skill", "<skill-context")):
+            elif (
+                rest
+                and role == "user"
+                and text.startswith(("Base directory for this skill", "<skill-context"))
+            ):
                 rest[-1]["content"] = text
             else:
                 rest.append({"role": role, "content": _WRAPPING.sub("", text)})
@@ -82,7 +86,7 @@ class AskedByCli(Asked):
             call = Call("bash", {"command": f"cat ~/.agents/skills/{name}/SKILL.md"})
             if tool := next((tool for tool in self.tools if tool in loaders), None):
                 return tool, loaders[tool]
-        if call.name == "bash":
+        if call.name == "bash" and set(call.arguments) == {"command"}:
             command = call.arguments["command"]
             shells = {
                 "exec_command": {"cmd": command, "yield_time_ms": 30_000},

@@ -96,6 +96,7 @@ class Claude(Cli):
             "DISABLE_ERROR_REPORTING": "1",
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
             "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS": "1",
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # it would not end its turn while a server runs
             "CLAUDE_CODE_MAX_RETRIES": "2",
             # Only the trial's own limit ends a command.
             "BASH_DEFAULT_TIMEOUT_MS": "86400000",

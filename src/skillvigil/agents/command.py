@@ -69,6 +69,7 @@ class Command(AgentType):
 
         async with launcher.open():
             await launcher.furnish(shelf, {})
+            recorder.add(Notice("tools_unreported"))
             yield say
 
 

@@ -54,7 +54,7 @@ class CopilotEvents(Stream):
             origin = self._shells.pop(ended[1], None)
             text, code = output[: -len(ended[0])], int(ended[2])
             if origin and origin != key and self.running(origin):
-                self.tool_ended(origin, self.output_so_far(origin) + text, bool(code), code)
+                self.tool_ended(origin, max(self.output_so_far(origin), text, key=len), bool(code), code)
             elif call and call.command is not None:
                 return self.tool_ended(key, text, bool(code), code)
         elif call and call.command is not None and (left := _STILL_RUNNING.search(output[-600:])):
@@ -105,6 +105,7 @@ class Copilot(Cli):
         return {
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_TASK_WAIT_TIMEOUT_SECONDS": "1",  # it would not end its turn while a server runs
             "COPILOT_PKG_CACHE_HOME": str(setup.shared / _CACHE),
             "COPILOT_PROVIDER_BASE_URL": setup.url,
             "COPILOT_PROVIDER_API_KEY": setup.key,

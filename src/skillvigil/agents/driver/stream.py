@@ -130,14 +130,7 @@ class Stream(ABC):
     def running(self, key: str) -> ToolUse | None:
         return self._running[key].call if key in self._running else None
 
-    def tool_ended(
-        self,
-        key: str,
-        output: str,
-        is_error: bool,
-        exit_code: int | None = None,
-        seconds: float | None = None,
-    ) -> None:
+    def tool_ended(self, key: str, output: str, is_error: bool, exit_code: int | None = None) -> None:
         if self._broken and key not in self._running:
             return
         self._tick()
@@ -148,7 +141,7 @@ class Stream(ABC):
             is_error=is_error,
             exit_code=None if exit_code is None else int(exit_code),
             skill=None if is_error else running.call.skill,
-            duration_sec=round(running.seconds if seconds is None else seconds, 3),
+            duration_sec=round(running.seconds, 3),
         )
         del self._running[key]
         self.record(key, call)
@@ -157,10 +150,11 @@ class Stream(ABC):
         self._recorder.add(call)
 
     def _tick(self) -> None:
-        """Shares time out among the running calls. The model's time is never a command's, nor the skill's."""
+        """Shares time out among the running commands. The model's time is never theirs."""
         now = self._relay.idle_clock()
+        commands = sum(running.call.command is not None for running in self._running.values())
         for running in self._running.values():
-            running.seconds += (now - self._ticked) / len(self._running)
+            running.seconds += (now - self._ticked) / (1 if running.call.command is None else commands)
         self._ticked = now
 
     def stored(self, text: str) -> str:

@@ -30,6 +30,11 @@ def need_all_seen(transcript: Transcript, doubtful: Iterable[Program] = ()) -> N
             raise CannotRun(f"the agent tried {program}, and its shell hid the arguments", "environment")
 
 
+def need_tool_calls(transcript: Transcript) -> None:
+    if notices(transcript, "tools_unreported"):
+        raise CannotRun("this agent does not report its tool calls", "agent")
+
+
 class Command(Check):
     """A program that matches really ran."""
 
@@ -100,6 +105,7 @@ class NoToolErrors(Check):
     """No tool call failed."""
 
     async def run(self, trial: Trial) -> Answer:
+        need_tool_calls(trial.transcript)
         for tool in trial.transcript.tools:
             if tool.is_error:
                 ending = "failed" if tool.exit_code is None else f"exited with {tool.exit_code}"

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from skillvigil.domain import ToolUse
 from skillvigil.grading.checks.base import Answer, Check, Trial
+from skillvigil.grading.checks.commands import need_tool_calls
 from skillvigil.grading.evidence import script_runs
 
 
@@ -15,6 +16,7 @@ class SkillUsed(Check):
     skill: str | None = Field(None, description="The name of another skill, in place of this one.")
 
     async def run(self, trial: Trial) -> Answer:
+        need_tool_calls(trial.transcript)
         name = self.skill or trial.skill.name
         used = any(self._loads(tool, trial) for tool in trial.transcript.tools if not tool.is_error)
         if used or (not self.skill and script_runs(trial.transcript, trial.brief)):
