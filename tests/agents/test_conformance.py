@@ -59,7 +59,7 @@ def test_checks_see_the_agent_s_programs_and_not_the_cli_s_own(repo, model, agen
     assert not log_of(run, "install_guard")
 
 
-def test_a_server_left_running_does_not_hold_up_the_turn(repo, model, agent):
+def test_a_server_left_running_does_not_hold_up_the_turn(repo, model, agent, bwrap):
     repo.skill(cases=[{"id": "serves", "checks": [{"type": "output", "contains": "up"}]}])
 
     def serve(asked):

@@ -1,6 +1,7 @@
 """Anthropic's Claude Code."""
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -101,15 +102,19 @@ class Claude(Cli):
             # Only the trial's own limit ends a command.
             "BASH_DEFAULT_TIMEOUT_MS": "86400000",
             "BASH_MAX_TIMEOUT_MS": "86400000",
+            **({"IS_SANDBOX": "1"} if setup.sandboxed else {}),
         }
 
     def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
         bare = ["--tools=", "--disable-slash-commands", f"--system-prompt={setup.instructions}"]
         working = [f"--allowedTools={_ALLOWED}", f"--append-system-prompt={setup.instructions}"]
+        # `dontAsk` turns down some ordinary commands, but it is all that root gets outside a sandbox.
+        may_do_all = not setup.bare and (setup.sandboxed or os.getuid() != 0)
         return [
             *("-p", "--output-format", "stream-json", "--verbose", "--model", self.spec.model),
+            *("--permission-mode", "bypassPermissions" if may_do_all else "dontAsk"),
             # Not the repository's own settings: its skills would shadow those under test.
-            *("--permission-mode", "dontAsk", "--setting-sources", "user", "--strict-mcp-config"),
+            *("--setting-sources", "user", "--strict-mcp-config"),
             *(bare if setup.bare else working),
             *(["--resume", session] if session else []),
         ]

@@ -105,7 +105,7 @@ class Copilot(Cli):
         return {
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
-            "COPILOT_TASK_WAIT_TIMEOUT_SECONDS": "1",  # it would not end its turn while a server runs
+            "COPILOT_TASK_WAIT_TIMEOUT_SECONDS": "5",  # it would not end its turn while a server runs
             "COPILOT_PKG_CACHE_HOME": str(setup.shared / _CACHE),
             "COPILOT_PROVIDER_BASE_URL": setup.url,
             "COPILOT_PROVIDER_API_KEY": setup.key,

@@ -58,6 +58,7 @@ class Setup:
     instructions: str
     bare: bool = False  # it is to answer one question, with no tools, and `instructions` as its whole prompt
     schema: Mapping[str, Any] | None = None  # of that answer
+    sandboxed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +146,15 @@ class Cli(AgentType):
                 told = recorder.mask(question.instructions if question else shelf.instructions())
                 schema = question.schema if question else None
                 folders = workspace.home, workspace.repo, workspace.tools
-                setup = Setup(launcher.relay.url, launcher.relay.key, *folders, told, bool(question), schema)
+                setup = Setup(
+                    launcher.relay.url,
+                    launcher.relay.key,
+                    *folders,
+                    told,
+                    bool(question),
+                    schema,
+                    workspace.stage.sandboxed,
+                )
                 with recorder.off_the_clock():
                     await self._unpack(program, workspace.stage)
                 await launcher.furnish(shelf, self.files(setup))
