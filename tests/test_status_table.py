@@ -439,3 +439,10 @@ def test_a_skill_has_the_status_of_its_worst_case(repo):
     repo.skill("b", cases=[*FINDS, unreadable])
     run = repo.run("--confirm", 0)
     assert [(s["status"], s["blame"]) for s in run.skills.values()] == [("fail", "skill"), ("error", "case")]
+
+
+def test_half_an_emoji_in_the_judges_reply_does_not_end_the_run(repo, model):
+    repo.skill()
+    model.judge = verdict(reason="it works \ud83d")
+    run = repo.run()
+    assert (run.verdict, run.case["reason"]) == (("pass", None, 0), "it works ?")

@@ -7,6 +7,9 @@ from itertools import islice
 from typing import Any, get_args
 
 from skillvigil.domain import Criterion, Symptom, Verdict
+from skillvigil.masking import Masker
+
+_AS_TEXT = Masker()  # an escape may spell half of an emoji, which no record can hold
 
 
 def _object(**properties: Any) -> dict[str, Any]:
@@ -70,6 +73,7 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
         if opening.start() >= end:
             try:
                 value, end = decoder.raw_decode(text, opening.start())
+                value = _AS_TEXT.within(value)
             except (ValueError, RecursionError):
                 continue
             yield value
