@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from skillvigil.domain import Brief, Message, Symptom, ToolUse, Transcript
@@ -39,6 +40,11 @@ _READERS = {
     *("ls", "find", "test", "[", "[[", "chmod", "cp", "mv", "rm", "ln", "echo", "printf", "which", "git"),
     *("realpath", "readlink", "dirname", "basename", "cd", "mkdir", "touch", "tee", "#"),
 }
+_ONLY_INSPECTS = re.compile(
+    r"(?:(?:ba|z)?sh -n|node (?:--check|-c)|(?:ruby|perl) -c|php -l|python[\d.]* -m (?:py_compile|compileall)"
+    r"|shellcheck|ruff|pylint|flake8|eslint|xxd|od|hexdump|strings|md5sum|sha\d+sum|du)(?: |$)"
+)
+_OUTPUT_REDIRECTION = re.compile(r"(?:(?<!\S)\d|&)?>>?&?[ \t]*+[^\s;&|()<>]+")
 
 
 def script_runs(transcript: Transcript, skill: Brief) -> list[ToolUse]:
@@ -53,14 +59,18 @@ def does_work(tool: ToolUse) -> bool:
 
 
 def _steps(tool: ToolUse) -> Iterator[list[str]]:
-    for step in re.split(r"[;&|\n(){}`]", re.sub(r"[\"']|\\\n", "", tool.command or "")):
+    command = _OUTPUT_REDIRECTION.sub(" ", re.sub(r"[\"']|\\\n", "", tool.command or ""))
+    for step in re.split(r"[;&|\n(){}`]", command):
         yield [word for word in step.split() if not re.match(r"\w+=|(?:if|then|else|do|!)$", word)]
 
 
 def _runs(words: list[str], names: set[str]) -> bool:
     if not words or words[0] in _READERS or words[-1] in ("--help", "-h", "--version"):
         return False
-    return any(word.rpartition("/")[2] in names for word in words)
+    if _ONLY_INSPECTS.match(" ".join([words[0].rpartition("/")[2], *words[1:3]])):
+        return False
+    modules = (f"{name.rpartition('.')[2]}.py" for flag, name in pairwise(words) if flag == "-m")
+    return any(word.rpartition("/")[2] in names for word in (*words, *modules))
 
 
 def has_failed(tool: ToolUse) -> bool:
