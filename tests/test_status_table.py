@@ -446,3 +446,10 @@ def test_half_an_emoji_in_the_judges_reply_does_not_end_the_run(repo, model):
     model.judge = verdict(reason="it works \ud83d")
     run = repo.run()
     assert (run.verdict, run.case["reason"]) == (("pass", None, 0), "it works ?")
+
+
+def test_an_offline_runner_is_noticed_whatever_symptom_the_judge_names(repo, model, closed_port):
+    repo.skill(script=NO_HOST)
+    repo.settings(network_check=closed_port)
+    model.judge = verdict("fail", symptom="wrong-output")
+    assert repo.run("--confirm", 0).verdict == ("error", "environment", 3)

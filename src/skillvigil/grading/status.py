@@ -85,7 +85,8 @@ def _unless_excused(facts: Facts, outcome: Outcome) -> Outcome:
         return outcome
     # A command that hangs may be waiting for a network that is not there, or for a login.
     cause = (facts.symptom or "network-error") if outcome.symptom == "timeout" else outcome.symptom
-    if cause == "network-error" and facts.offline:
+    # A judge may name the made-up answer that followed, and not the network's failure.
+    if "network-error" in (cause, facts.symptom) and facts.offline:
         return replace(outcome, status="error", blame="environment", reason="the runner itself is offline")
     if cause == "auth-failure" and facts.lacks_credential:
         reason = f"it needs a credential that nobody supplied; declare it under `env` ({outcome.reason})"
