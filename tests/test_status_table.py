@@ -453,3 +453,10 @@ def test_an_offline_runner_is_noticed_whatever_symptom_the_judge_names(repo, mod
     repo.settings(network_check=closed_port)
     model.judge = verdict("fail", symptom="wrong-output")
     assert repo.run("--confirm", 0).verdict == ("error", "environment", 3)
+
+
+@pytest.mark.parametrize(("name", "status"), [("ZIP_API_KEY", "fail"), ("ZIP_REGION", "skip")])
+def test_a_key_that_is_set_in_the_settings_was_supplied(repo, name, status):
+    repo.skill(script=NO_KEY, cases=FINDS)
+    repo.settings(defaults={"env": {"set": {name: "DEMO"}}})
+    assert repo.run("--confirm", 0).case["status"] == status

@@ -1,5 +1,6 @@
 """One trial: the agent's turn, the checks, the judge and the record."""
 
+import re
 import time
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,7 @@ from skillvigil.sandbox.workspace import Layout, Workspace
 from skillvigil.text import cut_middle
 
 _EXCERPT = 4000
+_CREDENTIAL = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +133,8 @@ async def with_circumstances(graded: Graded, target: Target, network: Network) -
     """Before a skill is blamed: is a service down, the runner offline, or a credential missing?"""
     said = f"{graded.facts.evidence} {graded.outcome.reason}"
     unset = [name for name in target.settings.env.optional if name not in target.secrets]
-    lacks = not (target.secrets or target.home_files) or any(name in said for name in unset)
+    fixed = any(map(_CREDENTIAL.search, target.settings.env.set))  # such as a public demo key
+    lacks = not (target.secrets or target.home_files or fixed) or any(name in said for name in unset)
     facts = replace(graded.facts, lacks_credential=lacks)
     if graded.outcome.status == "fail" and not graded.outcome.breach:
         facts = replace(facts, fault=await network.service_down(target.settings.services, fresh=True))
