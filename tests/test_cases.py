@@ -140,3 +140,20 @@ def test_a_smoke_case_tells_the_agent_not_to_ask(repo, model):
     assert run.case["id"] == "smoke"
     assert all(part in run.case["prompt"] for part in ("Teheran-ro 152", "do not ask", "VERDICT: PASS"))
     assert "add an address to the prompt" in run.stdout
+
+
+def test_a_case_cannot_reach_key_files(repo):
+    names = {"dotenv": "../../../.env", "git": "../../../.git/config", "fixture": ".env"}
+    evals = repo.skill(cases=[{"id": name, "files": [path]} for name, path in names.items()]) / "evals"
+    repo.commit()
+    repo.write("skills/zipcode/evals/.env", "PORT=1")
+    repo.write("prompts/shared.txt", "Find Seoul.")
+    (evals / "case-env.txt").symlink_to(repo.write(".env", "KEY=hunter2-hunter2"))
+    (evals / "case-out.txt").symlink_to(repo.write("../notes.txt", "KEY=hunter2-hunter2"))
+    (evals / "case-shared.txt").symlink_to("../../../prompts/shared.txt")
+
+    cases = repo.plan()["skills/zipcode"]["cases"]
+
+    assert [case["id"] for case in cases if not case["problem"]] == ["fixture", "case-shared"]
+    assert len(cases) == 6
+    assert "hunter2" not in str(cases)

@@ -11,6 +11,7 @@ from skillvigil.text import encodable
 
 MASK = "***"
 SHORTEST_SECRET = 8
+_DOTENV = re.compile(r"\.env(\.(?!example$|sample$|template$|dist$).+)?|\.envrc")
 
 
 class Masker:
@@ -44,6 +45,11 @@ class Masker:
         if isinstance(value, list | tuple):
             return [self.within(item) for item in value]
         return value
+
+
+def may_hold_keys(name: str) -> bool:
+    """Whether a file or folder of this name is where a checkout keeps its credentials."""
+    return name.lower() in (".git", ".git-credentials", ".netrc") or bool(_DOTENV.fullmatch(name.lower()))
 
 
 def values_in(config: str) -> Iterator[str]:

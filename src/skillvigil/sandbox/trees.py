@@ -1,7 +1,6 @@
 """Copies, measures and removes folders that untrusted code has had its hands on."""
 
 import os
-import re
 import shutil
 import stat
 import subprocess
@@ -9,13 +8,13 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-_DOTENV = re.compile(r"\.env(\.(?!example$|sample$|template$|dist$).+)?|\.envrc")
+from skillvigil.masking import may_hold_keys
 
 
 def is_hidden(path: Path) -> bool:
     """What no trial may see of a checkout: history, criteria, keys and earlier runs."""
     name = path.name.lower()
-    if name in (".git", ".skillvigil", ".git-credentials", ".netrc") or _DOTENV.fullmatch(name):
+    if name == ".skillvigil" or may_hold_keys(name):
         return True
     if name == "evals" and "node_modules" not in path.parts:
         is_a_skill = (path / "SKILL.md").exists() and not (path.parent / "SKILL.md").exists()

@@ -8,8 +8,19 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from skillvigil.documents import Place, Strict, Texts, listed, problem_at, read_text, read_yaml, validate
+from skillvigil.documents import (
+    Place,
+    Strict,
+    Texts,
+    listed,
+    problem_at,
+    read_text,
+    read_yaml,
+    shown,
+    validate,
+)
 from skillvigil.domain import Case, CheckSpec, Reply, Stub
+from skillvigil.errors import InputError
 from skillvigil.invocations import CommandPattern
 from skillvigil.settings import Seconds
 from skillvigil.skills.cases.source import Source
@@ -61,6 +72,9 @@ def read_cases(source: Source) -> Iterator[Case]:
 
 
 def read_text_case(source: Source) -> Iterator[Case]:
+    # The whole text goes to a model, so a link must not be a way to read a key file.
+    if source.file.is_symlink() and (obstacle := source.out_of_bounds(source.file)):
+        raise InputError(shown(source.file), f"is a link to a file that {obstacle}")
     prompt = read_text(source.file).strip()
     beside = (source.file.with_suffix(suffix) for suffix in (".yml", ".yaml"))
     file = next((file for file in beside if file.exists()), None)

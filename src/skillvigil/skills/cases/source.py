@@ -9,6 +9,7 @@ from typing import Any
 from skillvigil.documents import Place, problem_at, shown
 from skillvigil.domain import Case, CaseFile, Skill
 from skillvigil.errors import InputError, LimitError
+from skillvigil.masking import may_hold_keys
 
 MAX_CASES = 1_000
 MAX_CRITERIA = 100
@@ -46,12 +47,23 @@ class Source:
             if not name.isprintable() or not os.path.exists(base / path):  # noqa: PTH110 - never raises
                 continue
             source = (base / path).resolve()
-            if not (source.is_relative_to(self.root) or source.is_relative_to(self.skill.folder.resolve())):
-                raise problem_at(self.file, place, f"{name!r} is outside the repository")
+            if obstacle := self.out_of_bounds(source):
+                raise problem_at(self.file, place, f"{name!r} {obstacle}")
             if self.file.resolve().is_relative_to(source):
                 raise problem_at(self.file, place, f"{name!r} would show the agent its own cases")
             return CaseFile(source, source.name if path.is_absolute() or ".." in path.parts else str(path))
         raise problem_at(self.file, place, f"{name!r} is neither beside this file nor in the skill's folder")
+
+    def out_of_bounds(self, path: Path) -> str | None:
+        """Why what the path leads to must not reach a model or a trial. Fixtures in `evals/` may."""
+        real, skill = Path(os.path.realpath(path)), self.skill.folder.resolve()
+        home = next((folder for folder in (self.root, skill) if real.is_relative_to(folder)), None)
+        if not home:
+            return "is outside the repository"
+        is_fixture = real.is_relative_to(skill if self.skill.loose else skill / self.file.parent.name)
+        if not is_fixture and any(map(may_hold_keys, real.relative_to(home).parts)):
+            return "may hold the checkout's keys; use `home_files`, or a fixture in evals/"
+        return None
 
     def warn_once(self, message: str) -> None:
         warning = f"{shown(self.file)}: {message}"
