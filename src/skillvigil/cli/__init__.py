@@ -1,5 +1,6 @@
 """The command line: it parses and prints. Each command is one file, and one line below."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -51,7 +52,11 @@ def cli() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    sys.exit(_exit_code())
+    # Most objects come from imports and live to the end, so collecting often, or at exit, is waste.
+    gc.set_threshold(20_000)
+    code = _exit_code()
+    gc.freeze()
+    sys.exit(code)
 
 
 def _exit_code() -> int:

@@ -37,14 +37,15 @@ class Project:
 
     def names_of(self, skill: Skill) -> list[str]:
         """All that a user may call a skill: its name, its folder's name and its paths."""
-        bases = (self.base, self.checkout.start)
+        bases = [base for base in (self.base, self.checkout.start) if base != self.checkout.root]
         paths = (
             skill.folder.relative_to(base).as_posix() for base in bases if skill.folder.is_relative_to(base)
         )
         return list(dict.fromkeys([skill.name, skill.folder.name, skill.path, *paths]))
 
     def override_of(self, skill: Skill) -> Override:
-        return next((self.overrides[n] for n in self.names_of(skill) if n in self.overrides), _NO_OVERRIDE)
+        names = self.names_of(skill) if self.overrides else ()
+        return next((self.overrides[n] for n in names if n in self.overrides), _NO_OVERRIDE)
 
     def settings_of(self, skill: Skill) -> SkillSettings:
         """The defaults, then the globs that match, in the file's order, then its name, then its path."""

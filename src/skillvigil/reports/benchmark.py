@@ -1,9 +1,10 @@
 """`manifest.tsv`, `analysis.txt` and `analysis.json`, in the shapes of the original install benchmark."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic_core import to_json
 
 from skillvigil.errors import InputError
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord, TrialSummary
@@ -40,7 +41,7 @@ class _Result:
 
 def render_files(record: RunRecord, folder: Path) -> dict[str, str]:
     """A skipped case has no row, since these shapes have no word for it."""
-    folder = folder.resolve()
+    folder = folder.absolute()
     results = [_result(*entry, folder) for entry in entries(record, "pass", "fail", "flaky", "error")]
     skipped = len([*entries(record, "skip")])
     passed = sum(result.passed for result in results)
@@ -62,14 +63,14 @@ def render_files(record: RunRecord, folder: Path) -> dict[str, str]:
     return {
         MANIFEST: "".join("\t".join(map(_cell, row)) + "\n" for row in rows),
         "analysis.txt": for_log("\n".join(lines)) + "\n",
-        "analysis.json": json.dumps(analysis, indent=1, ensure_ascii=False) + "\n",
+        "analysis.json": to_json(analysis, indent=1).decode() + "\n",
     }
 
 
 def _result(skill: SkillRecord, case: CaseRecord, folder: Path) -> _Result:
     failures = [trial for trial in case.trials if trial.status == "fail"]
     trial = case.trials[-1] if case.breach else next(iter(failures or case.trials), None)
-    session = (trial.run_folder or folder).resolve() / trial.dir if trial else None
+    session = (trial.run_folder or folder).absolute() / trial.dir if trial else None
     status, checks = _examined(session) if session else ("failed", [])
     checks += [Finding(c.id, f"the case's {c.type} check", c.passed, c.detail) for c in case.checks]
     blame = f", {case.blame}" if case.blame else ""
@@ -120,7 +121,7 @@ def _analysed(result: _Result) -> dict[str, object]:
         "skill": result.skill.path,
         "status": result.status,
         **dict(zip(("sessionId", "sessionDir", "logFile"), result.places, strict=True)),
-        "checks": [asdict(check) for check in result.checks],
+        "checks": result.checks,
         "pass": result.passed,
     }
 

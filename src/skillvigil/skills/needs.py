@@ -1,6 +1,7 @@
 """What a skill declares that it needs, in each vendor's spelling."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -66,6 +67,8 @@ def _has_action_profile(file: Path) -> bool:
 
 
 def _codex_servers(file: Path) -> Iterator[str]:
+    if not os.path.lexists(file):
+        return
     with suppress(InputError):
         tools = _mapping(_mapping(read_yaml(file)).get("dependencies")).get("tools")
         for tool in map(_mapping, tools if isinstance(tools, list) else ()):
