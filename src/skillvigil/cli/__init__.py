@@ -20,6 +20,8 @@ COMMANDS = {
     "lint": "Find faults in skills and their cases, with no model call.",
     "review": "Rate skills for security by reading them, with no model call.",
     "init": "Write the workflow and the settings for a repository.",
+    "audit": "Break copies of skills, and say whether their cases notice.",
+    "draft": "Write cases for skills, keeping those that need the skill to pass.",
     "calibrate": "Measure how often the judge is right, on labelled transcripts.",
     "doctor": "Check the keys, models, agents, sandbox and token.",
 }

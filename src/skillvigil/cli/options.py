@@ -100,5 +100,15 @@ models = group(
     ),
 )
 
+confirm = option(
+    "--confirm", type=click.IntRange(0), metavar="N", help="More tries of a failed case. Default: 2."
+)
+budget = group(
+    option("--max-trials", type=click.IntRange(0), metavar="N", help="Start no trial after this many."),
+    option(
+        "--max-tokens", type=click.IntRange(0), metavar="N", help="Start no trial after this many tokens."
+    ),
+)
+
 state = option("--state", type=NEW_FOLDER, help="A folder that keeps history and probes between runs.")
 sandbox = option("--sandbox", type=click.Choice(["auto", "bwrap", "none"]), help="Default: auto.")

@@ -18,7 +18,8 @@ _SPINNER = "|/-\\"
 
 
 class ConsoleProgress:
-    def __init__(self, total: int, name_agents: bool) -> None:
+    def __init__(self, total: int | None, name_agents: bool) -> None:
+        """`total` is None where later cases depend on earlier ones."""
         self._total = total
         self._name_agents = name_agents
         self._done = 0
@@ -39,16 +40,21 @@ class ConsoleProgress:
     def finished(self, key: Key, name: str, case: CaseRecord) -> None:
         self._running.pop(key, None)
         self._done += 1
-        self._total = max(self._total, self._done)  # comparisons come on top
         if case.trials:
             via = ", by its probe" * (case.via == "probe")
-            counter = f"[{self._done:{len(str(self._total))}}/{self._total}]"
+            counter = f"[{self._count()}]"
             self._print(
                 f"{counter} {badge(case.status)} {self._label(key, name)}  {case.duration_sec:.1f} s{via}"
             )
 
     def close(self) -> None:
         self._write(_CLEAR_LINE * self._live)
+
+    def _count(self) -> str:
+        if self._total is None:
+            return str(self._done)
+        total = max(self._total, self._done)  # comparisons come on top
+        return f"{self._done:{len(str(total))}}/{total}"
 
     def _label(self, key: Key, name: str) -> str:
         return for_log(one_line(f"{name} / {key[1]}" + f" with {key[2]}" * self._name_agents))
@@ -64,7 +70,7 @@ class ConsoleProgress:
             return
         now = time.monotonic()
         running = ", ".join(f"{label} {now - since:.0f} s" for label, since in self._running.values())
-        line = f"{_SPINNER[int(now * 5) % len(_SPINNER)]} {self._done}/{self._total}  {running}"
+        line = f"{_SPINNER[int(now * 5) % len(_SPINNER)]} {self._count()}  {running}"
         # Wrapping is off for this line, since wide characters take more columns than their count.
         self._write(f"{_CLEAR_LINE}\x1b[?7l{line[: shutil.get_terminal_size().columns - 1]}\x1b[?7h")
         self._next_frame = asyncio.get_running_loop().call_later(0.2, self._draw)

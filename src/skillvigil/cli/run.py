@@ -30,13 +30,8 @@ _REPEATED = ("config", "overrides", "cases_dir", "model", "judge_model", "base_u
 @options.selection
 @options.agents
 @options.models
-@click.option(
-    "--confirm", type=click.IntRange(0), metavar="N", help="More tries of a failed case. Default: 2."
-)
-@click.option("--max-trials", type=click.IntRange(0), metavar="N", help="Start no trial after this many.")
-@click.option(
-    "--max-tokens", type=click.IntRange(0), metavar="N", help="Start no trial after this many tokens."
-)
+@options.confirm
+@options.budget
 @click.option("--repeat", type=click.IntRange(1, 1000), metavar="N", help="Trials of every case. Default: 1.")
 @click.option(
     "--baseline", is_flag=True, default=None, help="Also run each case without the skill, and compare."

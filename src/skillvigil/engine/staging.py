@@ -5,11 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillvigil.agents.command import files_named
-from skillvigil.domain import Oracle
+from skillvigil.domain import Oracle, Skill
 from skillvigil.engine.plan import Plan, Target
 from skillvigil.masking import SHORTEST_SECRET, Masker, values_in
 from skillvigil.sandbox.environment import other_agents_keys, own_secrets
 from skillvigil.sandbox.stage import Repository
+from skillvigil.sandbox.trees import is_hidden
 from skillvigil.skills.reading import files_in, outside_references
 
 _LONGEST_CREDENTIALS_FILE = 64 * 1024
@@ -30,6 +31,17 @@ def _values_in_file(source: Path) -> Iterator[str]:
     for file in map(Path, files_in(source)) if source.is_dir() else [source]:
         with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as stream:
             yield from values_in(stream.read(_LONGEST_CREDENTIALS_FILE))
+
+
+def files_shown(skill: Skill) -> list[str]:
+    """The skill's own files that a trial can see, from its folder."""
+    paths = (Path(entry).relative_to(skill.folder) for entry in files_in(skill.folder, ("node_modules",)))
+    return sorted(
+        path.as_posix()
+        for path in paths
+        if (skill.folder / path).is_file()
+        and not any(is_hidden(skill.folder / part) for part in (path, *path.parents[:-1]))
+    )
 
 
 def repository_for(plan: Plan, *private: Path) -> Repository:

@@ -12,7 +12,7 @@ from skillvigil.masking import Masker
 _AS_TEXT = Masker()  # an escape may spell half of an emoji, which no record can hold
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def object_schema(**properties: Any) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": properties,
@@ -22,9 +22,9 @@ def _object(**properties: Any) -> dict[str, Any]:
 
 
 # The evidence comes first, so that the verdict is written after it.
-SCHEMA = _object(
+SCHEMA = object_schema(
     evidence_quote={"type": "string"},
-    criteria={"type": "array", "items": _object(text={"type": "string"}, met={"type": "boolean"})},
+    criteria={"type": "array", "items": object_schema(text={"type": "string"}, met={"type": "boolean"})},
     reason={"type": "string"},
     verdict={"type": "string", "enum": ["pass", "fail", "skip"]},
     symptom_class={"type": "string", "enum": [*get_args(Symptom)]},

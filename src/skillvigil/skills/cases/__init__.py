@@ -36,6 +36,11 @@ def load_cases(skill: Skill, override: Override, root: Path, today: date, warnin
     return [_finished(case, skill, today) for case in _with_distinct_ids(cases)]
 
 
+def cases_in(file: Path, skill: Skill, root: Path, today: date) -> list[Case]:
+    """The cases of a `cases.yml` that is not in the skill's folder yet."""
+    return [_finished(case, skill, today) for case in native.read_cases(Source(file, skill, root, []))]
+
+
 def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
     try:
         folders = [skill.folder] if skill.loose else [f for f in skill.folder.iterdir() if _is_evals(f)]

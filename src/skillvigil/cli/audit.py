@@ -1,0 +1,33 @@
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillvigil.cli import options
+from skillvigil.cli.planning import plan_from
+from skillvigil.cli.progress import ConsoleProgress
+from skillvigil.engine.audit import audit
+from skillvigil.errors import Exit
+from skillvigil.reports.audit import audit_json, audit_text
+
+
+@click.command("audit")
+@options.path
+@click.option("--json", "in_json", is_flag=True, help="Print the findings as JSON.")
+@options.selection
+@options.agents
+@options.models
+@options.confirm
+@options.budget
+@options.sandbox
+def command(path: Path, in_json: bool, **flags: Any) -> Exit:
+    plan = plan_from(path, flags)
+    progress = ConsoleProgress(None, len(set(plan.project.settings.agent)) > 1)
+    result = audit(plan, os.environ, progress)
+    progress.close()
+    click.echo(
+        json.dumps(audit_json(result), indent=2, ensure_ascii=False) if in_json else audit_text(result)
+    )
+    return result.exit_code

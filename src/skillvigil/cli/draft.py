@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillvigil.cli import options
+from skillvigil.cli.planning import plan_from
+from skillvigil.cli.progress import ConsoleProgress
+from skillvigil.engine.draft import draft
+from skillvigil.engine.selection import Selection
+from skillvigil.errors import Exit
+from skillvigil.reports.audit import drafts_text
+
+
+@click.command("draft")
+@options.path
+@click.option(
+    "--out", type=options.NEW_FOLDER, required=True, help="Gets each skill's evals/cases.yml. It may be PATH."
+)
+@options.selection
+@options.agents
+@options.models
+@options.budget
+@options.sandbox
+def command(path: Path, out: Path, cases: tuple[str, ...], cases_per_skill: int | None, **flags: Any) -> Exit:
+    nearest = next(folder for folder in (out.absolute(), *out.absolute().parents) if os.path.lexists(folder))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # before any token is spent
+        raise click.BadParameter(f"{nearest} is not a folder that can be written to", param_hint="--out")
+    plan = plan_from(path, flags)
+    progress = ConsoleProgress(None, len(set(plan.project.settings.agent)) > 1)
+    result = draft(plan, Selection(cases=cases, cases_per_skill=cases_per_skill), out, os.environ, progress)
+    progress.close()
+    click.echo(drafts_text(result))
+    return result.exit_code

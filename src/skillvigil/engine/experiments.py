@@ -1,0 +1,77 @@
+"""Small runs whose trials are read and thrown away: what `audit` and `draft` are made of."""
+
+import asyncio
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from skillvigil.engine.plan import Plan, Target
+from skillvigil.engine.recording import new_run_id
+from skillvigil.engine.session import Session, open_session
+from skillvigil.engine.workers import Aside, Progress, for_each, run_until_stopped
+from skillvigil.errors import UsageError
+from skillvigil.records.experiments import Ending
+from skillvigil.records.folder import RunFolder
+from skillvigil.records.formats import RunRecord
+from skillvigil.sandbox.trees import remove_tree
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Lab:
+    plan: Plan  # the whole one, which says what a copy of the repository holds
+    session: Session
+    progress: Progress
+
+    async def run(
+        self, plan: Plan, label: str, alter: Callable[[Path], None] | None = None
+    ) -> tuple[RunRecord, RunFolder]:
+        """On a copy of the repository of its own, which `alter` may change."""
+        session = self.session
+        folder = RunFolder(Path(tempfile.mkdtemp(dir=session.scratch)))
+        stage = session.stage(self.plan, session.scratch, alter)
+        runner = session.runner(plan, stage, folder, Aside(self.progress, label))
+        await runner.run()
+        await asyncio.to_thread(remove_tree, stage.scratch)
+        return runner.results(), folder
+
+    async def each(self, items: Sequence[T], work: Callable[[T], Awaitable[None]]) -> None:
+        """Side by side, with no more trials at once than one run would have."""
+        crew = self.session.crew
+        allowed = crew.parallel
+        workers = max(1, min(allowed, len(items)))
+        crew.parallel = allowed // workers
+        try:
+            await for_each(items, workers, work)
+        finally:
+            crew.parallel = allowed
+
+
+def narrowed(plan: Plan, *targets: Target, **settings: object) -> Plan:
+    """A probe stands in for a trial, and here the trial is the point."""
+    changed = plan.project.settings.model_copy(update={"probe": "off", **settings})
+    return replace(plan, project=replace(plan.project, settings=changed), targets=targets, elsewhere=())
+
+
+def experiment(
+    plan: Plan, environ: Mapping[str, str], progress: Progress, work: Callable[[Lab], Awaitable[None]]
+) -> Ending:
+    if plan.cases_dir:
+        raise UsageError(
+            "loose cases (--cases, or `cases` in the settings) belong to no skill; leave them out"
+        )
+    with open_session(plan, new_run_id(), "skillvigil run", environ) as session:
+
+        async def with_crew() -> None:
+            async with aclosing(session.crew):
+                await work(Lab(plan, session, progress))
+
+        whole = run_until_stopped(with_crew())
+    crew = session.crew
+    return Ending(
+        crew.budget.trials, crew.budget.usage, not whole, session.unsandboxed, tuple(crew.own_faults)
+    )

@@ -1,0 +1,159 @@
+"""`draft`, with a scripted drafter, agent and judge, and real scripts."""
+
+import json
+
+import pytest
+import yaml
+from support.model import Http, bash, relay, steps, verdict
+from support.repo import KEY
+
+from skillvigil.engine.drafter import as_entry
+
+GOOD = {
+    "id": "Gangnam code",
+    "prompt": "Find it for {{ today }}.",
+    "expect": ["Gives it."],
+    "contains": ["06236"],
+}
+
+
+def drafts(*cases):
+    return f"Here they are:\n```json\n{json.dumps({'cases': cases})}\n```"
+
+
+@pytest.fixture(autouse=True)
+def _models(model):
+    with_script = steps(bash('"$SKILL_DIR/scripts/run.sh"'), relay)
+    model.agent = lambda asked: "Hello" if "Greet" in asked.prompt else with_script(asked)
+    model.drafter = drafts(GOOD)
+
+
+def written(repo):
+    return sorted(str(file.relative_to(repo.root)) for file in repo.root.rglob("cases.yml"))
+
+
+def test_it_keeps_what_passes_with_the_skill_and_fails_without_and_a_run_reads_it(repo, model):
+    repo.skill(body="Run scripts/run.sh. It knows Gangnam.")
+    repo.write("skills/zipcode/assets/street.txt", "Teheran-ro")
+    model.drafter = drafts(
+        {**GOOD, "files": ["assets/street.txt"]},
+        {"id": "easy", "prompt": "Greet me.", "expect": ["Greets."]},
+        {**GOOD, "contains": ["99999"]},
+    )
+    result = repo.cli("draft", "--out", ".")
+    assert (result.code, written(repo)) == (0, ["skills/zipcode/evals/cases.yml"])
+    assert "dropped  easy: passes without the skill too" in result.stdout
+    assert "dropped  gangnam-code-2: fail with the skill" in result.stdout
+    assert yaml.safe_load((repo.root / written(repo)[0]).read_text())["cases"] == [
+        {
+            "id": "gangnam-code",
+            "prompt": "Find it for {{ today }}.",
+            "files": ["assets/street.txt"],
+            "expect": ["Gives it."],
+            "checks": [{"type": "output", "contains": ["06236"]}],
+        }
+    ]
+    (asked,) = model.asked("drafter")
+    assert "It knows Gangnam." in asked.prompt
+    assert not any("{{" in request.prompt for request in model.asked("agent"))
+    assert repo.run().verdict == ("pass", None, 0)
+
+
+def test_a_case_file_is_never_overwritten_even_one_that_appears_meanwhile(repo, model):
+    folder = repo.skill(cases=[{"id": "mine"}])
+    result = repo.cli("draft", folder, "--out", folder / "evals")
+    assert (result.code, model.requests) == (0, [])
+    assert "is never overwritten" in result.stdout
+
+    model.drafter = lambda _: repo.write("new/evals/cases.yml", "mine") and drafts(GOOD)
+    result = repo.cli("draft", folder, "--out", "new")
+    assert (result.code, (repo.root / "new/evals/cases.yml").read_text()) == (3, "mine")
+
+
+def test_skills_that_must_not_run_or_have_cases_are_left_alone(repo, model):
+    for name in ("forced", "pays", "vouched"):
+        repo.skill(name)
+    repo.skill("tested", cases=[{}])
+    repo.settings(
+        skills={
+            "forced": {"skip": "needs a phone"},
+            "pays": {"side_effects": True},
+            "vouched": {"side_effects": True},
+        }
+    )
+    repo.write("config/skill-overrides.yml", {"vouched": {"default_inputs": {"test_prompt": "Only look."}}})
+    result = repo.cli("draft", "--out", "new")
+    assert (result.stdout.count(": skipped: "), model.requests) == (4, [])
+    assert repo.cli("draft", "--out", "new", "--skill", "tested", "--skill", "vouched").code == 0
+    assert written(repo) == ["new/skills/tested/evals/cases.yml", "skills/tested/evals/cases.yml"]
+
+
+def test_a_draft_brings_in_nothing_from_outside_the_skill(repo, model):
+    folder = repo.skill(body=f"Run scripts/run.sh. {KEY}")
+    outside = repo.write("notes.txt", "private")
+    for name in (".env", "login.conf"):
+        repo.write(f"skills/zipcode/{name}", "private")
+    (folder / "link.txt").symlink_to(outside)
+    repo.settings(defaults={"home_files": {".conf": "skills/zipcode/login.conf"}})
+    names = [
+        "../../notes.txt",
+        str(outside),
+        "link.txt",
+        ".env",
+        "login.conf",
+        ".",
+        "SKILL.md",
+        "scripts/run.sh",
+    ]
+    extras = [{"checks": [{"type": "script", "run": "true"}]}, {"stubs": {"ls": "x"}}, {"consent": True}]
+    model.drafter = drafts(*({**GOOD, "files": [n]} for n in names), *({**GOOD, **e} for e in extras), 7)
+    result = repo.cli("draft", "--out", "new")
+    assert (result.code, result.stdout.count("not tried"), written(repo)) == (1, 12, [])
+    (asked,) = model.asked("drafter")
+    assert (json.loads(asked.prompt)["files"], KEY in asked.text, model.asked("agent")) == ([], False, [])
+
+
+@pytest.mark.parametrize(
+    "path", ["../notes.txt", "a/../../b", "~/notes", "$HOME", "/etc/x", "file:///x", "//etc"]
+)
+def test_a_request_that_names_a_path_outside_is_dropped(path):
+    with pytest.raises(ValueError, match="outside the skill"):
+        as_entry({**GOOD, "prompt": f"Read {path}."}, "id", [])
+
+
+@pytest.mark.parametrize(
+    "text", ["https://example.com/etc/x", "GET /v1/items", "and/or 1/2", "out/tmp.md", "~5"]
+)
+def test_what_only_looks_like_such_a_path_is_kept(text):
+    assert as_entry({**GOOD, "prompt": text}, "id", [])["prompt"] == text
+
+
+def test_an_error_without_the_skill_is_no_proof(repo, model):
+    repo.skill()
+    model.drafter = drafts({**GOOD, "contains": []})
+    model.judge = lambda asked: verdict()(asked) if "06236" in asked.prompt else Http(400)
+    result = repo.cli("draft", "--out", "new")
+    assert (result.code, written(repo)) == (3, [])
+    assert "could not be tried without the skill" in result.stdout
+
+
+def test_one_useless_reply_stops_no_other_skill(repo, model):
+    repo.skill()
+    repo.skill("other")
+    model.drafter = lambda asked: "I would rather not." if '"other"' in asked.prompt else drafts(GOOD, GOOD)
+    result = repo.cli("draft", "--out", "new", "--cases-per-skill", 1)
+    assert (result.code, written(repo)) == (3, ["new/skills/zipcode/evals/cases.yml"])
+    assert "other: the drafter failed: its reply held no cases, twice" in result.stdout
+    assert "Kept 1 case. 2 trials" in result.stdout
+
+
+def test_drafting_counts_against_the_budget(repo, model):
+    repo.skill()
+    result = repo.cli("draft", "--out", "new", "--max-tokens", 100)
+    assert (result.code, model.asked("agent"), written(repo)) == (3, [], [])
+    assert "over budget" in result.stdout
+
+
+def test_a_folder_that_cannot_be_written_is_refused_first(repo, model):
+    repo.skill()
+    assert (repo.cli("draft", "--out", "skills/zipcode/SKILL.md/x").code, model.requests) == (2, [])
