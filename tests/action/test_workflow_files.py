@@ -56,6 +56,12 @@ def test_those_in_the_docs_are_clean(repo):
     assert findings(repo.root) == []
 
 
+def test_the_examples_are_clean(repo):
+    for file in PROJECT.glob("examples/workflows/*.yml"):
+        repo.write(f".github/workflows/{file.name}", file.read_text())
+    assert findings(repo.root) == []
+
+
 def test_both_checkers_can_object(repo):
     job = {"runs-on": "ubuntu-24.04", "steps": [{"run": "echo ${{ github.event.issue.title }}"}]}
     repo.write(".github/workflows/bad.yml", {"on": "issues", "jobs": {"bad": job}})

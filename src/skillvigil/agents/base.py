@@ -47,7 +47,7 @@ class Task:
     files: Sequence[str]
     today: str
     role: str = "agent"  # for `X-Skillvigil-Role`
-    instructions: str = ""  # in place of the builtin agent's own, for work that uses no skill
+    instructions: str = ""  # in place of ours, for work that uses no skill
 
 
 class Providers(Protocol):

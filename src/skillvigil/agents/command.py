@@ -26,6 +26,17 @@ def files_named(command: str) -> Iterator[Path]:
     return (path for path in paths if path.is_absolute() and _is_file(path))
 
 
+def anchored(command: str, folder: Path) -> str:
+    """With `folder`'s files named by their absolute paths, for trials that get no copy of it."""
+
+    def anchor(part: re.Match[str]) -> str:
+        word = part[0].strip("\"'")
+        is_there = not part[2] and ("/" in word or "." in word) and _is_file(folder / word)
+        return shlex.quote(os.path.normpath(folder / word)) if is_there else part[0]
+
+    return _PARTS.sub(anchor, command)
+
+
 def _is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 - a word can be too long for a name, and pathlib then raises
 

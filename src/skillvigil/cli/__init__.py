@@ -19,6 +19,8 @@ COMMANDS = {
     "grade": "Judge a run's stored trials again, with no agent call.",
     "lint": "Find faults in skills and their cases, with no model call.",
     "review": "Rate skills for security by reading them, with no model call.",
+    "forge": "Build a skill and its test skill from a task and examples, tests first.",
+    "repair": "Mend a skill whose cases fail, and write the patch.",
     "init": "Write the workflow and the settings for a repository.",
     "audit": "Break copies of skills, and say whether their cases notice.",
     "draft": "Write cases for skills, keeping those that need the skill to pass.",

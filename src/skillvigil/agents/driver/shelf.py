@@ -61,6 +61,9 @@ class Shelf:
 
     def _instructions(self) -> Iterator[str]:
         task = self._task
+        if task.instructions:
+            yield task.instructions
+            return
         yield "Report what really happened. Never make up a result, and do not rewrite a skill's scripts."
         yield (
             f"The skills in {self.folder} are links. A skill's relative paths, and {{baseDir}}, "

@@ -1,0 +1,106 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillvigil.cli import forging, options
+from skillvigil.cli.planning import plan_from
+from skillvigil.documents import shown
+from skillvigil.engine.plan import Plan
+from skillvigil.engine.staging import masker_for
+from skillvigil.errors import Exit, UsageError
+from skillvigil.forge import views
+from skillvigil.forge.files import Files, changes_between, digest, read_files, write_files
+from skillvigil.forge.journal import open_journal
+from skillvigil.forge.ledger import Ledger
+from skillvigil.forge.patches import make_patch
+from skillvigil.forge.patient import Patient
+from skillvigil.forge.repair import Repair
+from skillvigil.forge.result import FILE
+from skillvigil.forge.workshop import Workshop
+from skillvigil.records.codec import write_atomically
+from skillvigil.sandbox.stage import scratch_folder
+from skillvigil.settings import FILE_NAMES
+from skillvigil.skills.checkout import open_checkout
+
+PATCH, TEXT = "repair.patch", "repair.md"
+
+
+@click.command("repair")
+@click.argument("skill")
+@click.option(
+    "--out", type=options.NEW_FOLDER, required=True, help="Gets repair.patch, repair.md and forge.json."
+)
+@click.option("--apply", is_flag=True, help="Change the skill too, if the repair counts.")
+@click.option(
+    "--max-lines", type=click.IntRange(1), default=80, metavar="N", help="Changed in a cycle. Default: 80."
+)
+@click.option("--overrides", type=options.FILE, help="Overrides in k-skill's format.")
+@forging.shared
+def command(skill: str, out: Path, apply: bool, **flags: Any) -> Exit:
+    plan = _plan_for(skill, flags)
+    folder = plan.targets[0].skill.folder
+    if folder == out.resolve():
+        raise click.BadParameter("it is the skill's folder; give a folder of its own", param_hint="--out")
+    with open_journal(out, "repair") as journal, scratch_folder() as scratch:
+        patient = Patient(plan, out, scratch, os.environ)
+        identity = f"{folder} {digest(patient.original)} {patient.tests_sha256} {plan.project.settings.agent}"
+        if journal.recall("identity", str) == identity:
+            forging.say(f"Going on from the last finished step; remove {shown(journal.folder)} to start anew")
+        else:
+            journal.clear()
+            journal.keep("identity", str, identity)
+        for name in (PATCH, TEXT, FILE):
+            (out / name).unlink(missing_ok=True)
+        mask, ledger = masker_for(plan, os.environ), Ledger(journal, flags["max_calls"])
+        private = frozenset([out.resolve(), plan.project.checkout.root])
+        shop = Workshop(
+            plan.project.settings, os.environ, mask, journal, ledger, scratch, private, forging.say
+        )
+        forging.begin(shop)
+        repair = Repair(shop, patient, flags["max_cycles"], flags["max_lines"])
+        result = forging.conclude(shop, repair.run(), out)
+        patch = make_patch(patient.original, repair.files, _from_the_top(plan))
+        if result.stop == "passed" and patch:
+            write_atomically(out / TEXT, views.pull_request(result, mask(patch)).encode())
+            write_atomically(out / PATCH, patch.encode())
+            if apply:
+                _apply(folder, patient.original, repair.files, out)
+            forging.say(f"Patch: {shown(out / PATCH)} ({'applied' if apply else '--apply applies it'})")
+    return result.exit_code
+
+
+def _plan_for(skill: str, flags: dict[str, Any]) -> Plan:
+    """SKILL is a folder, or a name or path as for `--skill`."""
+    path, here = Path(), Path.cwd()
+    if "/" in skill or skill == "." or os.path.isfile(f"{skill}/SKILL.md"):  # noqa: PTH113 - never raises
+        checkout = open_checkout(Path(skill))
+        has_settings = checkout.start.is_relative_to(here) and any((here / n).exists() for n in FILE_NAMES)
+        # From as far up as is known, so that its siblings and settings are those of the run that failed.
+        path = here if has_settings else checkout.root
+        skill = f"{checkout.start}/"
+    plan = plan_from(path, {**flags, "skills": (skill,)})
+    if len(plan.targets) != 1:
+        found = ", ".join(target.skill.path for target in plan.targets[:5]) or "no skill with cases"
+        raise UsageError(f"repair takes one skill, and {skill} matches {found}")
+    # Only --max-calls binds, and only a trial can show that a patch works.
+    unbound = {"max_trials": None, "max_tokens": None, "probe": "off"}
+    settings = plan.project.settings.model_copy(update=unbound)
+    return replace(plan, project=replace(plan.project, settings=settings))
+
+
+def _from_the_top(plan: Plan) -> str:
+    """The skill's folder, from where `git apply` or `patch -p1` will run."""
+    folder, checkout = plan.targets[0].skill.folder, plan.project.checkout
+    top = Path.cwd() if not checkout.in_git and folder.is_relative_to(Path.cwd()) else checkout.root
+    return folder.relative_to(top).as_posix()
+
+
+def _apply(folder: Path, before: Files, after: Files, out: Path) -> None:
+    changes, now = changes_between(before, after), read_files(folder)
+    if edited := [path for path in changes if now.get(path) != before.get(path)]:
+        cause = "was edited during the repair, so nothing is applied"
+        raise UsageError(f"{shown(folder / edited[0])} {cause}; the patch is {shown(out / PATCH)}")
+    write_files(folder, changes)

@@ -1,0 +1,82 @@
+"""Which of a model's changes are let in: those inside its own folder that leave the tests alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import yaml
+
+from skillvigil.errors import InputError
+from skillvigil.forge.files import Changes, File, Files, is_plain
+from skillvigil.sandbox.trees import is_hidden
+from skillvigil.skills import frontmatter
+from skillvigil.text import one_line
+
+MAX_FILES = 200
+MAX_BYTES = 8 * 1024 * 1024
+# These would change which cases run, or how.
+_RESERVED = ("evals", ".github", "skillvigil.yml", "skillvigil.yaml", "skill-overrides.yml", "pyvenv.cfg")
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What came of one model's turn at a folder."""
+
+    changes: dict[str, File | None] = field(default_factory=dict)
+    ignored: tuple[str, ...] = ()  # paths that were not let in
+    fault: str = ""  # why its turn ended early
+
+
+def admit(
+    changes: Changes, present: Files, own_names: Sequence[str], is_frozen: Callable[[str], bool]
+) -> Work:
+    """`own_names` are ways to say the folder itself, which a model may put in front of a path."""
+    admitted: dict[str, File | None] = {}
+    ignored = []
+    if len(changes) > MAX_FILES or sum(len(file.data) for file in changes.values() if file) > MAX_BYTES:
+        return Work(fault=f"it wrote more than the limit of {MAX_FILES} files or {MAX_BYTES >> 20} MiB")
+    for given, file in changes.items():
+        path = _from_the_folder(given, present, own_names)
+        collides = file and any(_collide(path, other) for other in (*present, *admitted))
+        if not is_plain(path) or _is_reserved(path, present) or is_frozen(path) or collides:
+            ignored.append(one_line(given))
+        elif file and path in present and present[path].data != file.data and present[path].executable:
+            admitted[path] = replace(file, executable=True)  # a reply has no way to say so
+        elif file != present.get(path):
+            admitted[path] = file
+    return Work(admitted, tuple(ignored))
+
+
+def as_skill(files: Files, name: str, description: str) -> Files:
+    """With a SKILL.md that has this name and some description, and with scripts that can be run."""
+    text = (files.get("SKILL.md", File(b"")).text or "").removeprefix("\ufeff").replace("\r\n", "\n")
+    try:
+        parts = frontmatter.split(text, Path("SKILL.md"))
+    except InputError:
+        parts = frontmatter.SkillText({}, text)
+    if parts.invalid or parts.fields.get("name") != name or not parts.fields.get("description"):
+        fields = {"name": name, "description": one_line(str(parts.fields.get("description") or description))}
+        head = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=1000)
+        text = f"---\n{head}---\n\n{parts.body.strip() or description}\n"
+    runnable = {path: replace(f, executable=True) for path, f in files.items() if f.data.startswith(b"#!")}
+    return {**files, **runnable, "SKILL.md": File(text.encode())}
+
+
+def _from_the_folder(path: str, present: Files, own_names: Sequence[str]) -> str:
+    for prefix in (".", "$SKILL_DIR", *own_names):
+        if not any(known.startswith(f"{prefix}/") for known in present):
+            path = path.removeprefix(f"{prefix}/")
+    return path
+
+
+def _is_reserved(path: str, present: Files) -> bool:
+    parts = path.lower().split("/")
+    is_another_skill = (
+        parts[-1] == "skill.md" and path != "SKILL.md" and (len(parts) > 1 or path not in present)
+    )
+    return is_another_skill or any(part in _RESERVED or is_hidden(Path(part)) for part in parts)
+
+
+def _collide(one: str, other: str) -> bool:
+    """One would be a file where the other needs a folder."""
+    return one.startswith(f"{other}/") or other.startswith(f"{one}/")

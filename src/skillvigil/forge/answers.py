@@ -1,0 +1,78 @@
+"""Finds a case's expected answer in a patch. Such a patch passes the case and mends nothing."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+
+from skillvigil.documents import listed
+from skillvigil.domain import Case
+from skillvigil.forge.files import Files, changes_between
+from skillvigil.records.formats import CaseRecord
+from skillvigil.text import fold
+
+_NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,:/-]\d+)*")
+_QUOTED = re.compile(r"""[`"“]([^`"”\n]{3,200})[`"”]|(?<!\w)'([^'\n]{3,200})'(?!\w)""")
+_PATTERN_SYNTAX = re.compile(r"\(\?[a-zA-Z:=!<]*\)?|\[[^\]]*\]|\{[\d,]*\}|\\[a-zA-Z]|(?<!\\)[\^$*+?|()]")
+_SEAM = re.compile(r"""["']\s*\+?\s*["']""")  # between two literals that a program joins
+
+
+def expected_answers(cases: Sequence[Case], results: Sequence[CaseRecord]) -> dict[str, str]:
+    """Each with its case: what the cases ask for, and what their failures gave away to the author."""
+    answers = {answer: case.id for case in cases for answer in _asked_for(case)}
+    answers |= {answer: case.id for case in results for answer in _given_away(case)}
+    return {fold(answer): case for answer, case in answers.items() if re.search(r"\w", answer)}
+
+
+def hard_coded(before: Files, after: Files, answers: Mapping[str, str]) -> tuple[str, str] | None:
+    """An answer, with its case, that some file now holds more often than it did."""
+    for path, new in changes_between(before, after).items():
+        was, now = (_readings((file and file.text) or "") for file in (before.get(path), new))
+        for answer, case in answers.items():
+            pattern = _pattern(answer)
+            if any(len(pattern.findall(b)) > len(pattern.findall(a)) for a, b in zip(was, now, strict=True)):
+                return answer, case
+    return None
+
+
+def _asked_for(case: Case) -> Iterator[str]:
+    for check in (check for check in case.checks if check.type in ("output", "file")):
+        for needle in map(str, listed(check.options.get("contains") or [])):
+            yield from (needle, *_numbers(needle, 2))
+        for pattern in map(str, listed(check.options.get("matches") or [])):
+            pieces = [piece.replace("\\", "") for piece in _PATTERN_SYNTAX.split(pattern) if piece.strip()]
+            yield from (number for piece in pieces for number in _numbers(piece, 2))
+            if len(pieces) == 1 and len(pieces[0]) > 2:
+                yield pieces[0]
+    for sentence in (*case.expect, case.background):
+        # What the request itself says is an input, not an answer.
+        yield from (literal for literal in _literals(sentence) if literal not in case.prompt)
+
+
+def _given_away(case: CaseRecord) -> Iterator[str]:
+    for check in (check for check in case.checks if not check.passed):
+        for diff in check.diffs:
+            yield from _numbers(diff.expected, 3)
+            if len(diff.expected) >= 8:
+                yield diff.expected
+        if check.type == "script":
+            yield from _numbers(re.sub(r"(?:line|exited with) \d+", "", check.detail), 3)
+
+
+def _literals(sentence: str) -> list[str]:
+    return [*_numbers(sentence, 2), *(one or other for one, other in _QUOTED.findall(sentence))]
+
+
+def _numbers(text: str, shortest: int) -> list[str]:
+    return [number for number in _NUMBER.findall(text) if len(number) >= shortest]
+
+
+def _readings(text: str) -> tuple[str, str]:
+    return fold(text), fold(_SEAM.sub("", text.replace("\\n", " ")))
+
+
+def _pattern(answer: str) -> re.Pattern[str]:
+    data = answer.encode(errors="replace")
+    encoded = (b64encode(data).decode()[: len(data) * 4 // 3], data.hex())
+    start, end = (r"(?<!\w)" if answer[0].isalnum() else ""), (r"(?!\w)" if answer[-1].isalnum() else "")
+    forms = [start + re.escape(answer) + end, *(re.escape(form) for form in encoded if len(form) >= 6)]
+    return re.compile("|".join(forms))

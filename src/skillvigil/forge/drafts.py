@@ -1,0 +1,128 @@
+"""Phases 2 and 3: an author drafts the skill, an agent uses it, and the frozen test skill checks it."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import yaml
+
+from skillvigil.engine.plan import Plan, make_plan
+from skillvigil.engine.project import open_project
+from skillvigil.engine.selection import Selection
+from skillvigil.forge import prompts
+from skillvigil.forge.admission import Work, as_skill
+from skillvigil.forge.cycles import Error, Stop, errors_in, merit, reason_to_stop
+from skillvigil.forge.files import File, Files, changed, replace_folder, under
+from skillvigil.forge.goldens import Golden, files_of
+from skillvigil.forge.order import Order
+from skillvigil.forge.result import Cycle
+from skillvigil.forge.runs import run_cases
+from skillvigil.forge.standings import THRESHOLD
+from skillvigil.forge.workshop import Bench, Workshop
+from skillvigil.records.formats import CaseRecord
+from skillvigil.sandbox.stage import Repository
+from skillvigil.sandbox.workspace import Layout
+from skillvigil.text import one_line
+
+_NO_DRAFT: Error = ("all", "draft", "no-skill")
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    cycle: int
+    files: Files
+    cases: Sequence[CaseRecord]
+
+
+@dataclass
+class Drafting:
+    shop: Workshop
+    order: Order
+    criteria: Sequence[str]
+    tester: Files
+    best: Draft | None = None
+    history: list[Cycle] = field(default_factory=list)
+
+    def loop(self) -> tuple[Stop, str]:
+        """Each cycle starts from the best draft so far. May raise `OutOfCalls`."""
+        errors: list[frozenset[Error]] = []
+        setback = ""
+        for cycle in itertools.count(1):
+            self.shop.say(f"  cycle {cycle}: the author is writing")
+            step = partial(self.shop.journal.once, f"author-{cycle}", Work, partial(self._write, setback))
+            work = self.shop.run(step)
+            files = changed(self.best.files if self.best else {}, work.changes)
+            cases: Sequence[CaseRecord] = ()
+            if "SKILL.md" in files:
+                files = dict(as_skill(files, self.order.name, one_line(self.order.task)))
+                plan = partial(self._plan, files, self.order.goldens.training, confirm=0)
+                cases = run_cases(self.shop, f"cycle-{cycle}", plan)
+            is_best = bool(cases) and (not self.best or merit(cases) >= merit(self.best.cases))
+            if is_best:
+                self.best = Draft(cycle, files, cases)
+            errors.append(errors_in(cases) if cases else frozenset([_NO_DRAFT]))
+            why_not = "it did worse than the best draft" if cases else work.fault or "it has no SKILL.md"
+            self.history.append(Cycle.of(cycle, cases, work, rejected="" if is_best else why_not))
+            self.shop.say(self.history[-1].line)
+            if not errors[-1]:
+                return "passed", ""
+            if stop := reason_to_stop(errors, self.order.max_cycles):
+                return stop
+            setback = prompts.setback(self.history[-1], () if is_best else cases)
+        raise AssertionError
+
+    def smoke(self) -> list[CaseRecord]:
+        assert self.best
+        plan = partial(self._plan, self.best.files, self.order.goldens.held_back, self.shop.settings.confirm)
+        return run_cases(self.shop, f"smoke-{self.best.cycle}", plan)
+
+    async def _write(self, setback: str) -> Work:
+        order, present = self.order, self.best.files if self.best else {}
+        prompt = prompts.text(
+            "author",
+            name=order.name,
+            task=order.task,
+            criteria=prompts.bullets(self.criteria or ["All that the task asks for."]),
+            examples=prompts.examples([replace(golden, bad={}) for golden in order.goldens.shown]),
+        )
+        if self.best:
+            failures = prompts.failures(self.best.cases)
+            prompt += "\n\n" + prompts.text("author-again", files=prompts.listing(present), failures=failures)
+        files = {**under("goldens", files_of(order.goldens.shown)), **under(order.name, present)}
+        async with self.shop.folder(files) as root:
+            (root / order.name).mkdir(exist_ok=True)
+            layout = Layout(root / order.name, "skill")
+            bench = Bench(Repository(root), layout, [order.name], lambda p: p.split("/")[0] == order.tester)
+            return await self.shop.write("author", f"{prompt}\n\n{setback}".strip(), bench)
+
+    def _plan(self, draft: Files, goldens: Sequence[Golden], confirm: int) -> Plan:
+        """Laid out anew for every run, so the tests are always those that were frozen."""
+        order, root = self.order, self.shop.scratch / "draft"
+        skill = {**draft, **cases_for(order, goldens)}
+        files = {**under(order.name, skill), **under(order.tester, self.tester), ".git": File(b"")}
+        replace_folder(root, files, root.with_name("next"))  # `.git` says that the repository ends here
+        settings = self.shop.settings.model_copy(update={"confirm": confirm})
+        project = replace(open_project(root), settings=settings)
+        return make_plan(project, Selection(skills=(str(root / order.name),)), self.shop.environ)
+
+
+def cases_for(order: Order, goldens: Sequence[Golden]) -> Files:
+    """`evals/`, with a case for each golden. Its good output stays out: the test skill needs none."""
+    files: dict[str, File] = {}
+    cases = []
+    for golden in sorted(goldens, key=lambda golden: golden.id):
+        files |= under(f"evals/inputs/{golden.id}", golden.input)
+        names = sorted({path.partition("/")[0] for path in golden.input})
+        check = {"id": "quality", "type": "skill_eval", "skill": order.tester}
+        cases.append(
+            {
+                "id": golden.id,
+                "prompt": prompts.text("case", name=order.name, task=order.task, files=", ".join(names)),
+                "files": [f"../evals/inputs/{golden.id}/{name}" for name in names],
+                "checks": [{**check, "config": {"threshold": THRESHOLD}}],
+            }
+        )
+    note = "# A path with `..` puts its file at the top of the workspace, where the test skill expects it.\n"
+    text = note + yaml.safe_dump({"cases": cases}, sort_keys=False, allow_unicode=True, width=100)
+    return {**files, "evals/cases.yml": File(text.encode())}

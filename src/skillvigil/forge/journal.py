@@ -1,0 +1,53 @@
+"""The finished steps of one forge or repair, so that another start goes on from there."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from skillvigil.documents import shown
+from skillvigil.errors import InputError
+from skillvigil.records.codec import adapter, write_atomically
+from skillvigil.records.lock import locked
+from skillvigil.sandbox.trees import remove_tree
+
+T = TypeVar("T")
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def recall(self, step: str, kind: type[T]) -> T | None:
+        file = self.folder / f"steps/{step}.json"
+        try:
+            value: T = adapter(kind).validate_json(file.read_bytes())  # type: ignore[arg-type]
+        except FileNotFoundError:
+            return None
+        except (OSError, ValidationError):
+            raise InputError(shown(file), f"is damaged; remove {shown(self.folder)} to start anew") from None
+        return value
+
+    def keep(self, step: str, kind: type, value: T) -> T:
+        write_atomically(self.folder / f"steps/{step}.json", adapter(kind).dump_json(value, indent=1))
+        return value
+
+    async def once(self, step: str, kind: type[T], work: Callable[[], Awaitable[T]]) -> T:
+        done = self.recall(step, kind)
+        return self.keep(step, kind, await work()) if done is None else done
+
+    def clear(self) -> None:
+        for entry in self.folder.iterdir():
+            if entry.is_dir():
+                remove_tree(entry)
+
+
+@contextmanager
+def open_journal(out: Path, name: str) -> Iterator[Journal]:
+    """`.skillvigil` is hidden from trials and from discovery, so `out` may be a folder of skills."""
+    folder = out / ".skillvigil" / name
+    with locked(folder):
+        write_atomically(folder.parent / ".gitignore", b"*\n")
+        yield Journal(folder)

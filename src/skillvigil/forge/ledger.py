@@ -1,0 +1,74 @@
+"""What each phase spends, and the limit on calls. Both last from one start to the next."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from skillvigil.domain import Usage
+from skillvigil.forge.journal import Journal
+from skillvigil.llm import ProviderError
+from skillvigil.llm.throttle import before_request
+
+
+class OutOfCalls(Exception):
+    """A step could not be finished within the limit."""
+
+
+@dataclass(slots=True)
+class Spent:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0
+
+
+class Ledger:
+    def __init__(self, journal: Journal, max_calls: int) -> None:
+        self.max_calls = max_calls
+        self.phases = journal.recall("ledger", dict[str, Spent]) or {}
+        self.refused = False  # a call, in this phase
+        self._journal = journal
+        self._current = Spent()
+        self._ceiling = max_calls
+        self._since = time.monotonic()
+
+    @contextmanager
+    def phase(self, name: str, kept_back: int = 0) -> Iterator[None]:
+        self._current = self.phases.setdefault(name, Spent())
+        self._ceiling, self.refused, self._since = self.max_calls - kept_back, False, time.monotonic()
+        token = before_request.set(self.count_a_call)
+        try:
+            yield
+        finally:
+            before_request.reset(token)
+            self._save()
+
+    @property
+    def calls(self) -> int:
+        return sum(spent.calls for spent in self.phases.values())
+
+    def need(self, calls: int) -> None:
+        """Spares the start of a step that cannot end."""
+        if self.calls + calls > self._ceiling:
+            self.refused = True
+            raise OutOfCalls
+
+    def count_a_call(self) -> None:
+        """Before it is sent, so that one which a kill cuts off has counted too."""
+        if self.calls >= self._ceiling:
+            self.refused = True
+            raise ProviderError(f"--max-calls {self.max_calls} allows no further call", fatal=True)
+        self._current.calls += 1
+        self._save()
+
+    def add(self, usage: Usage) -> None:
+        self._current.input_tokens += usage.input_tokens
+        self._current.output_tokens += usage.output_tokens
+        self._save()
+
+    def _save(self) -> None:
+        now = time.monotonic()
+        self._current.seconds = round(self._current.seconds + now - self._since, 3)
+        self._since = now
+        self._journal.keep("ledger", dict[str, Spent], self.phases)

@@ -1,0 +1,90 @@
+"""What `forge.json` holds. Fields may be added, never renamed or dropped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from skillvigil.errors import Exit
+from skillvigil.forge.admission import Work
+from skillvigil.forge.cycles import Stop, mean_score
+from skillvigil.forge.ledger import Spent
+from skillvigil.records.formats import FORMAT, CaseRecord
+from skillvigil.text import one_line
+
+FILE = "forge.json"
+
+
+@dataclass(frozen=True, slots=True)
+class HeldOut:
+    """None is "not measured"."""
+
+    precision: float | None = None
+    recall: float | None = None
+    score: float | None = None
+    goldens: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Entrant:
+    name: str  # round.number
+    precision: float
+    recall: float
+    out: str
+    winner: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Cycle:
+    number: int
+    passed: int
+    cases: int
+    score: float
+    rejected: str  # why the next cycle does not build on it
+    ignored: tuple[str, ...]
+
+    @classmethod
+    def of(cls, number: int, cases: Sequence[CaseRecord], work: Work, rejected: str) -> "Cycle":
+        passed = sum(case.status == "pass" for case in cases)
+        return cls(number, passed, len(cases), mean_score(cases), rejected, work.ignored)
+
+    @property
+    def line(self) -> str:
+        parts = [
+            self.cases and f"{self.passed} of {self.cases} cases pass, score {self.score:.2f}",
+            self.rejected and f"rejected: {one_line(self.rejected, 300)}",
+            self.ignored and f"ignored its writes to {one_line(', '.join(self.ignored))}",
+        ]
+        return f"  cycle {self.number}: {'; '.join(str(part) for part in parts if part)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One case of a repair."""
+
+    id: str
+    agent: str
+    before: str
+    after: str | None
+    reason: str  # why it did not pass before
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    format: int = FORMAT
+    skill: str
+    stop: Stop
+    reason: str
+    cycles: int = 0
+    heldout: HeldOut = HeldOut()
+    tests_sha256: str | None = None
+    best_cycle: int | None = None
+    criteria: tuple[str, ...] = ()
+    tournament: tuple[Entrant, ...] = ()
+    history: tuple[Cycle, ...] = ()
+    cases: tuple[Comparison, ...] = ()
+    max_calls: int
+    spent: dict[str, Spent] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.OK if self.stop == "passed" else Exit.FAILED

@@ -1,0 +1,53 @@
+"""An ordinary run, as one step of a forge or a repair."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from skillvigil.engine.plan import Plan
+from skillvigil.engine.recording import new_run_id
+from skillvigil.engine.run import execute
+from skillvigil.errors import SkillvigilError
+from skillvigil.forge.ledger import OutOfCalls
+from skillvigil.forge.workshop import NoAnswer, Workshop
+from skillvigil.records.folder import RunFolder
+from skillvigil.records.formats import CaseRecord
+from skillvigil.records.results import Key
+from skillvigil.reports import write_reports
+from skillvigil.text import one_line
+
+
+@dataclass(frozen=True, slots=True)
+class _Progress:
+    say: Callable[[str], None]
+
+    def note(self, text: str) -> None:
+        self.say(f"    {text}")
+
+    def started(self, key: Key, name: str, trial: int) -> None:
+        pass
+
+    def finished(self, key: Key, name: str, case: CaseRecord) -> None:
+        self.say(f"    {case.status:5} {one_line(case.id)}  {case.duration_sec:.1f} s")
+
+
+def run_cases(shop: Workshop, step: str, plan_it: Callable[[], Plan]) -> list[CaseRecord]:
+    """A run that the provider, the machine or the limit spoiled is not kept: it says nothing of the skill."""
+    if (done := shop.journal.recall(f"run-{step}", list[CaseRecord])) is not None:
+        return done
+    plan = plan_it()
+    shop.ledger.need(sum(len(target.runnable) for target in plan.targets))
+    with RunFolder(shop.journal.folder / "runs" / step).claimed() as folder:
+        finished = execute(plan, folder, new_run_id(), "skillvigil run", shop.environ, _Progress(shop.say))
+        write_reports(finished.record, folder)
+    shop.ledger.add(finished.record.usage)
+    cases = [case for skill in finished.record.skills for case in skill.cases]
+    if finished.interrupted:
+        raise KeyboardInterrupt
+    if finished.own_faults:
+        raise SkillvigilError(f"a fault in skillvigil: {finished.own_faults[0].splitlines()[-1]}")
+    if shop.ledger.refused:
+        raise OutOfCalls
+    spoiled = [case for case in cases if case.status == "error" and case.blame != "case"]
+    if spoiled and (len(spoiled) == len(cases) or any("run was stopped" in case.reason for case in spoiled)):
+        raise NoAnswer(f"the skill could not be tested: {spoiled[-1].reason}")
+    return shop.journal.keep(f"run-{step}", list[CaseRecord], cases)

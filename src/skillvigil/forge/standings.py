@@ -1,0 +1,111 @@
+"""How well a test skill tells good outputs from bad ones, and which candidate wins. All pure."""
+
+import hashlib
+import json
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skillvigil.forge.files import File, Files, digest
+from skillvigil.forge.goldens import Golden
+from skillvigil.text import fold
+
+THRESHOLD = 0.95  # of the cases that forge writes
+_TELLING_LENGTH = 8  # a shorter output may be in a program by chance
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """What a test skill made of one output."""
+
+    golden: str
+    bad: str | None  # the name of the bad output; None for the good one
+    accepted: bool | None  # None if it gave no answer
+    said: str = ""
+
+    @property
+    def mistaken(self) -> bool:
+        return self.accepted is not (self.bad is None)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    rulings: tuple[Ruling, ...] = ()
+    out: str = ""  # why it lost outright
+
+    @property
+    def recall(self) -> float:
+        return self._share([ruling.accepted is False for ruling in self.rulings if ruling.bad is not None])
+
+    @property
+    def false_alarms(self) -> float:
+        return self._share([not ruling.accepted for ruling in self.rulings if ruling.bad is None])
+
+    @property
+    def precision(self) -> float:
+        """As if good and bad outputs were equally many. Else ten faults a golden give 0.91 to a flat no."""
+        return self.recall and self.recall / (self.recall + self.false_alarms)
+
+    @property
+    def f1(self) -> float:
+        return self.recall and 2 * self.precision * self.recall / (self.precision + self.recall)
+
+    def _share(self, hits: Sequence[bool]) -> float:
+        return sum(hits) / len(hits) if hits and not self.out else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    precision: float
+    recall: float
+
+    def is_met_by(self, score: Score) -> bool:
+        """However low the bar, a test skill with one answer for everything is none."""
+        tells_apart = score.recall > score.false_alarms
+        return tells_apart and round(score.precision, 9) >= self.precision and score.recall >= self.recall
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    round: int
+    number: int
+    files: dict[str, File]
+    score: Score
+    recited: int = 0  # goldens whose good output it holds
+
+    @property
+    def name(self) -> str:
+        return f"{self.round}.{self.number}"
+
+
+def ranked(candidates: Sequence[Candidate], bar: Bar) -> list[Candidate]:
+    """The best first. Between equals, the one that holds fewer answers, needs no model, and is shorter."""
+
+    def key(candidate: Candidate) -> tuple[object, ...]:
+        score, size = candidate.score, sum(len(file.data) for file in candidate.files.values())
+        needs_model = "scripts/verify" not in candidate.files
+        return not bar.is_met_by(score), bool(score.out), -score.f1, candidate.recited, needs_model, size
+
+    return sorted(candidates, key=key)
+
+
+def recited(files: Files, goldens: Sequence[Golden]) -> int:
+    """The number of goldens whose own good output is in `files`: plain, escaped, encoded or as a hash."""
+    text = fold(" ".join(file.data.decode(errors="replace") for file in files.values()))
+    uses = Counter(digest(golden.good) for golden in goldens)  # an output that several share is a label
+    own = (golden for golden in goldens if uses[digest(golden.good)] == 1)
+    alike = Counter(file.data for golden in goldens for file in golden.good.values())
+    return sum(
+        any(form in text for file in golden.good.values() if alike[file.data] == 1 for form in _forms(file))
+        for golden in own
+    )
+
+
+def _forms(file: File) -> list[str]:
+    contents = (file.data, file.data.strip())
+    names = ("md5", "sha1", "sha256")
+    forms = [hashlib.new(n, data, usedforsecurity=False).hexdigest()[:16] for n in names for data in contents]
+    plain = (file.text or "").strip()
+    forms += [b64encode(file.data).decode(), plain, json.dumps(plain)[1:-1], repr(plain)[1:-1]]
+    return [form for form in map(fold, forms) if len(form) >= _TELLING_LENGTH]

@@ -1,0 +1,71 @@
+"""The tables that a forge prints, and the text of a repair's pull request."""
+
+from collections.abc import Sequence
+
+from skillvigil.forge.goldens import Split
+from skillvigil.forge.result import Result
+from skillvigil.forge.standings import Candidate
+from skillvigil.reports.escaping import block, inline
+from skillvigil.text import count, one_line
+
+
+def split(goldens: Split) -> str:
+    bad = sum(len(golden.bad) for golden in goldens.training)
+    parts = f"{count(len(goldens.shown), 'golden')} shown, {len(goldens.unseen)} unseen"
+    return f"{parts}, {len(goldens.held_back)} held back; {count(bad, 'bad output')} to catch"
+
+
+def tournament(candidates: Sequence[Candidate], winner: Candidate | None) -> str:
+    rows = [("candidate", "precision", "recall", "mistakes", "")]
+    for candidate in candidates:
+        score = candidate.score
+        mistakes = f"{sum(ruling.mistaken for ruling in score.rulings)} of {len(score.rulings)}"
+        figures = (
+            ("-", "-", "-") if score.out else (f"{score.precision:.2f}", f"{score.recall:.2f}", mistakes)
+        )
+        rows.append((candidate.name, *figures, "wins" if candidate is winner else one_line(score.out, 120)))
+    return _table(rows, indent=4)
+
+
+def summary(result: Result) -> str:
+    calls = sum(spent.calls for spent in result.spent.values())
+    rows = [("phase", "calls", "share", "tokens", "seconds")]
+    for name, spent in result.spent.items():
+        tokens = spent.input_tokens + spent.output_tokens
+        share = f"{spent.calls / (calls or 1):.0%}"
+        rows.append((name, f"{spent.calls:,}", share, f"{tokens:,}", f"{spent.seconds:.1f}"))
+    rows.append(("all", f"{calls:,} of {result.max_calls:,}", "", "", ""))
+    cases = [(one_line(case.id, 60), case.agent, case.before, case.after or "-") for case in result.cases]
+    parts = [_table([("case", "agent", "before", "after"), *cases]) if cases else "", _table(rows)]
+    parts += [*result.notes, f"{result.skill}: {result.stop}: {one_line(result.reason, 600)}"]
+    return "\n\n".join(filter(None, parts))
+
+
+def pull_request(result: Result, patch: str) -> str:
+    rows = [
+        f"| {inline(case.id, 80)} | {inline(case.agent, 40)} | {case.before} | {case.after} "
+        f"| {inline(case.reason, 200)} |"
+        for case in result.cases[:100]
+    ]
+    rejected = [f"- Cycle {c.number}: {inline(c.rejected)}" for c in result.history if c.rejected]
+    return "\n".join(
+        [
+            f"A model wrote this repair of **{inline(result.skill)}**. Read it before you merge it.",
+            "",
+            "| case | agent | before | after | what was wrong |",
+            "|---|---|---|---|---|",
+            *rows,
+            "",
+            f"Result: {inline(result.reason)}. The cases and their checks are unchanged.",
+            *(["", "Rejected on the way:", "", *rejected] if rejected else []),
+            "",
+            block(patch, 20_000, "diff"),
+            "",
+        ]
+    )
+
+
+def _table(rows: Sequence[Sequence[str]], indent: int = 0) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(" " * indent + line for line in lines)

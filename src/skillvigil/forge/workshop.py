@@ -1,0 +1,222 @@
+"""Puts a model to work: a question, or a turn at a folder in the sandbox. Each is a new conversation."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from skillvigil.agents import TYPES, agent_spec
+from skillvigil.agents.base import AgentSpec, Task
+from skillvigil.agents.command import files_named
+from skillvigil.domain import Case, Fault, Message, Transcript
+from skillvigil.engine.models import Models
+from skillvigil.engine.plan import today_in
+from skillvigil.engine.trial import converse
+from skillvigil.engine.workers import run_until_stopped
+from skillvigil.errors import EnvironmentFault, Exit, InputError, SkillvigilError
+from skillvigil.forge import prompts
+from skillvigil.forge.admission import Work, admit
+from skillvigil.forge.files import Changes, Files, changes_between, read_files, write_files
+from skillvigil.forge.journal import Journal
+from skillvigil.forge.ledger import Ledger, OutOfCalls
+from skillvigil.forge.replies import read_written
+from skillvigil.llm import ProviderError, Request
+from skillvigil.masking import Masker
+from skillvigil.sandbox import bubblewrap
+from skillvigil.sandbox.setup import run_setup
+from skillvigil.sandbox.stage import Repository, Stage
+from skillvigil.sandbox.trees import remove_tree
+from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.settings import Settings, is_local
+from skillvigil.text import encodable, one_line
+
+T = TypeVar("T")
+
+WRITING_TAKES = 5  # times the limit of a trial
+
+
+class NoAnswer(SkillvigilError):
+    """A model gave nothing to go on with. Another start tries the step again."""
+
+    exit_code = Exit.UNTESTED
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    """Where a model writes. Its turn works on a copy of `layout.skill`, and can change nothing else."""
+
+    repository: Repository
+    layout: Layout
+    own_names: Sequence[str]
+    is_frozen: Callable[[str], bool] = lambda _: False
+    script: str | None = None  # what code with no path is taken to be
+
+
+@dataclass
+class Workshop:
+    settings: Settings
+    environ: Mapping[str, str]
+    mask: Masker
+    journal: Journal
+    ledger: Ledger
+    scratch: Path
+    private: frozenset[Path]  # no command may see these
+    say: Callable[[str], None]
+    models: Models = field(init=False)  # while `run` lasts
+
+    @cached_property
+    def unsandboxed(self) -> str | None:
+        """What is not enforced, if there is no sandbox."""
+        obstacle = "--sandbox none" if self.settings.sandbox == "none" else bubblewrap.why_unusable()
+        if obstacle and self.settings.sandbox == "bwrap":
+            raise EnvironmentFault(f"--sandbox bwrap, but {obstacle}")
+        return obstacle and bubblewrap.NOT_ENFORCED.format(why=obstacle)
+
+    @cached_property
+    def _writer(self) -> AgentSpec:
+        """Of several agents, the first writes and all use what it wrote."""
+        return agent_spec(self.settings.agent[0], self.settings, self.environ)
+
+    @property
+    def on_this_cpu(self) -> bool:
+        return self._writer.type == "builtin" and is_local(self._writer.model)
+
+    def run(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Models are open only for this long, so that an embedded one is not loaded beside a run's."""
+        outcome: list[T] = []
+
+        async def with_models() -> None:
+            async with AsyncExitStack() as stack:
+                self.models = Models(self.settings, self.environ, stack)
+                outcome.append(await work())
+
+        if not run_until_stopped(with_models()):
+            raise KeyboardInterrupt
+        return outcome[0]
+
+    @asynccontextmanager
+    async def folder(self, files: Files) -> AsyncIterator[Path]:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        try:
+            write_files(folder, files)
+            yield folder
+        finally:
+            remove_tree(folder)
+
+    @asynccontextmanager
+    async def stage(self, repository: Repository) -> AsyncIterator[Stage]:
+        programs = repository.programs.union(files_named(self._writer.command))
+        repository = replace(repository, hidden=repository.hidden | self.private, programs=programs)
+        setup = self.settings.setup
+        async with self.folder({}) as scratch:
+            stage = Stage(scratch, repository, not self.unsandboxed, self.environ, self.mask, bool(setup))
+            if setup:
+                await run_setup(stage, setup, self.settings.setup_timeout)
+            yield stage
+
+    async def ask(self, role: str, prompt: str) -> str:
+        spec = self._writer
+        self.ledger.need(1)
+        if spec.type != "builtin":
+            async with self.folder({}) as empty, self._workspace(Repository(empty), Layout()) as workspace:
+                transcript = await self._converse(role, prompt, workspace)
+            if transcript.fault or not transcript.answers:
+                raise self.failure(role, transcript.fault or Fault("agent", "it ran out of time"))
+            return _last_answer(transcript)
+        limit = None if self.on_this_cpu else self.settings.timeout * WRITING_TAKES or None
+        try:
+            model = await self.models.connect(spec.model, spec.base_url, spec.key_env)
+            async with asyncio.timeout(limit):
+                reply = await model.complete(Request(role, [{"role": "user", "content": self.mask(prompt)}]))
+        except TimeoutError:
+            raise self.failure(role, Fault("agent", f"it took more than {limit:g} s")) from None
+        except ProviderError as error:
+            raise self.failure(role, error.as_fault("agent")) from None
+        self.ledger.add(reply.usage)
+        return self.mask(reply.text)
+
+    async def write(self, role: str, prompt: str, bench: Bench) -> Work:
+        """The model may edit the folder with its shell, or give the files in its answer."""
+        assert bench.layout.skill
+        self.ledger.need(1)
+        changes: Changes = {}
+        fault = ""
+        if self.on_this_cpu:  # a small model loses its way in a shell
+            answer = await self.ask(role, f"{prompt}\n\n{prompts.text('by-answer')}")
+            present = read_files(bench.layout.skill)
+        else:
+            async with self._workspace(bench.repository, bench.layout) as workspace:
+                await workspace.make()
+                folder = workspace.on_host(workspace.skill_dir)
+                present = read_files(folder)
+                transcript = await self._converse(role, f"{prompt}\n\n{prompts.text('by-shell')}", workspace)
+                await workspace.stop()
+                try:
+                    changes = changes_between(present, read_files(folder))
+                except InputError as error:
+                    return Work(fault=f"its folder {error.cause}")
+            ended_by = transcript.fault or (
+                Fault("agent", "it ran out of time") if transcript.timed_out else None
+            )
+            if ended_by and (ended_by.provider or not (transcript.tools or transcript.answers)):
+                raise self.failure(role, ended_by)
+            answer, fault = _last_answer(transcript), ended_by.reason if ended_by else ""
+        changes = changes or read_written(answer, present, bench.script)
+        for path, file in changes.items():
+            text = f"{path} {file.data.decode(errors='replace')}" if file else ""
+            if self.mask(text) != encodable(text):  # not even the journal may keep it
+                return Work(fault=f"{self.mask(one_line(path))} would hold a secret")
+        work = admit(changes, present, bench.own_names, bench.is_frozen)
+        return Work(work.changes, self.mask.all(work.ignored), work.fault or fault)
+
+    def failure(self, role: str, fault: Fault) -> Exception:
+        if self.ledger.refused:
+            return OutOfCalls()
+        return NoAnswer(self.mask(f"the {role} gave no answer: {fault.reason}"))
+
+    @asynccontextmanager
+    async def _workspace(self, repository: Repository, layout: Layout) -> AsyncIterator[Workspace]:
+        async with self.stage(repository) as stage:
+            workspace = Workspace(stage, layout)
+            try:
+                yield workspace
+            finally:
+                await workspace.close()
+
+    async def _converse(self, role: str, prompt: str, workspace: Workspace) -> Transcript:
+        spec = self._writer
+        today = today_in(self.settings.timezone).isoformat()
+        task = Task((), {}, None, (), today, role=role, instructions=prompts.text("writer"))
+        agent = TYPES[spec.type](spec, self.models)
+        limit = self.settings.timeout * WRITING_TAKES
+        transcript = await converse(agent, task, Case(role, self.mask(prompt)), workspace, limit)
+        self.ledger.add(transcript.usage)
+        return transcript
+
+
+def _last_answer(transcript: Transcript) -> str:
+    said = [event.text for event in transcript.events if isinstance(event, Message) and event.role == "agent"]
+    return said[-1] if said else ""
+
+
+async def side_by_side(works: Sequence[Callable[[], Awaitable[T]]], at_once: int) -> list[T | Exception]:
+    """One that gets no answer, or runs out of calls, stops no other."""
+    turn = asyncio.Semaphore(at_once)
+
+    async def attempt(work: Callable[[], Awaitable[T]]) -> T | Exception:
+        async with turn:
+            try:
+                return await work()
+            except (NoAnswer, OutOfCalls) as error:
+                return error
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(attempt(work)) for work in works]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]
