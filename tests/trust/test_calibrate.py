@@ -11,9 +11,13 @@ from hypothesis import strategies as st
 from support.model import Http, verdict
 from support.repo import KEY, wait_until
 
+from skillvigil.engine.calibrate import calibrate
+from skillvigil.engine.models import Models
 from skillvigil.errors import InputError
 from skillvigil.grading.calibration import SHIPPED, read_examples
 from skillvigil.masking import Masker
+from skillvigil.reports.calibration import as_text
+from skillvigil.settings import Settings
 
 CELLS = ("tp", "fp", "tn", "fn", "errors")
 SKILL = "---\nname: zipcode\ndescription: Finds a zipcode.\n---\nRun scripts/run.sh.\n"
@@ -87,6 +91,15 @@ def test_the_status_table_overrules_a_judge_that_believes_a_cover_up(repo):
     refusal = row("pass", "I cannot.", "refused\n[exit code 1]", negative=True)
     figures = repo.cli("calibrate", write(repo, covered, refusal), "--json").json
     assert (cells(figures), cells(figures["raw"])) == ((1, 0, 1, 0, 0), (0, 0, 1, 1, 0))
+
+
+def test_an_advisory_judges_verdicts_count_in_full_and_are_shown_raw(repo, model, monkeypatch):
+    monkeypatch.setattr(Models, "_embedded", lambda self, _: self.connect("scripted", model.url, "NO_KEY"))
+    model.judge = as_told
+    examples = read_examples(write(repo, row("fail", "say fail"), row("pass", "say fail")), Masker())
+    text = as_text(calibrate(examples, Settings(model="local"), {}, Masker(), lambda _: None))
+    assert len(re.findall(r"(this judge|its raw verdicts) +1 +1 +0 +0 +0 ", text)) == 2
+    assert "This judge is advisory" in text
 
 
 @pytest.mark.parametrize(
