@@ -147,6 +147,19 @@ def test_a_late_rerun_of_an_old_commit_changes_nothing(hub, repo):
     assert states("exit 1", 100, 2) == ["open"]
 
 
+def test_workflow_runs_count_in_their_own_order_whenever_their_jobs_started(hub, publish):
+    publish({"zip": "wrong-output"}, workflow_run=1, minute=1)
+    publish({"zip": "wrong-output"}, workflow_run=2, minute=60)
+    publish({"zip": "pass"}, workflow_run=4, minute=30)
+    assert not hub.open
+
+    publish({"zip": "wrong-output"}, workflow_run=3, minute=90)
+    assert not hub.open
+
+    publish({"zip": "wrong-output"}, minute=40)  # outside Actions, only the time is known
+    assert len(hub.open) == 1
+
+
 def test_a_skill_is_gone_only_where_a_whole_run_looked(hub, publish):
     cases = skill("cases", "wrong-output", file="")
     publish({"team/zip": "wrong-output", "team-b/map": "wrong-output"})

@@ -37,6 +37,14 @@ def test_a_lost_reply_an_older_run_and_another_scope(hub, publish):
     assert ["1 failed" in body for body in hub.comments(1)] == [True, False]
 
 
+def test_the_comment_is_of_the_last_push_whenever_its_jobs_started(hub, publish):
+    publish(BROKEN, "--pr", 1, workflow_run=1, minute=9)
+    publish({"zip": "pass"}, "--pr", 1, workflow_run=2, minute=5)
+    publish(BROKEN, "--pr", 1, workflow_run=1, minute=20)
+
+    assert ["1 failed" in body for body in hub.comments(1)] == [False]
+
+
 def test_no_skill_makes_no_comment_but_clears_an_earlier_one(hub, publish):
     publish({}, "--pr", 1)
     assert hub.comments(1) == []

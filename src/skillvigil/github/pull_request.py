@@ -9,7 +9,7 @@ from skillvigil.github.fitting import BODY_LIMIT, fit, size
 from skillvigil.github.job import Job
 from skillvigil.github.markers import digest
 from skillvigil.github.posts import Comment
-from skillvigil.github.standing import time_of
+from skillvigil.github.standing import milliseconds, precedes, time_of
 from skillvigil.records.formats import RunRecord
 from skillvigil.reports import markdown
 from skillvigil.reports.escaping import inline, workflow_command
@@ -22,8 +22,8 @@ def keep_comment(api: Api, number: int, record: RunRecord, scope: str, job: Job)
     """Returns what was done."""
     tag = f"<!-- skillvigil-report:{digest(scope)} "
     started = time_of(record.run)
-    time = int(started.timestamp() * 1000) if started else 0
-    text = _text(f"{tag}{time} -->", record, scope, job)
+    time = milliseconds(started) if started else 0
+    text = _text(f"{tag}{record.run.workflow_run} {time} -->", record, scope, job)
     find = partial(_our_comment, api, number, tag)
     comment = find()
     if not comment and not record.skills:
@@ -31,8 +31,8 @@ def keep_comment(api: Api, number: int, record: RunRecord, scope: str, job: Job)
     if not comment:
         api.create_comment(number, text, find)
         return f"Commented on #{number}."
-    last = re.match(r"\d{1,20}", (comment.body or "").removeprefix(tag))
-    if last and int(last[0]) > time:
+    last = re.match(r"(\d{1,20}) (\d{1,20})", (comment.body or "").removeprefix(tag))
+    if last and precedes(record.run, int(last[1]), int(last[2])):
         return f"The comment on #{number} is from a later run, and stays."
     if comment.body != text:
         api.edit_comment(comment, text)

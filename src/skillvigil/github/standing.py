@@ -54,10 +54,20 @@ def placeless_skill(record: RunRecord) -> SkillRecord | None:
 
 
 def is_older(run: RunInfo, mark: Mark) -> bool:
-    """Than the issue's last run. A re-run starts late, but tests the commit of its first attempt."""
+    """Than the issue's last run."""
+    return precedes(run, mark.workflow_run, milliseconds(mark.time) if mark.time else 0)
+
+
+def precedes(run: RunInfo, workflow_run: int, started: int) -> bool:
+    """Actions' own order counts first: a queued job or a re-run starts late, but tests an early commit."""
+    if run.workflow_run and workflow_run and run.workflow_run != workflow_run:
+        return run.workflow_run < workflow_run
     time = time_of(run)
-    overtaken = run.attempt > 1 and run.workflow_run < mark.workflow_run
-    return overtaken or bool(time and mark.time and time < mark.time)
+    return bool(time and started and milliseconds(time) < started)
+
+
+def milliseconds(time: datetime) -> int:
+    return int(time.timestamp() * 1000)
 
 
 def time_of(run: RunInfo) -> datetime | None:
