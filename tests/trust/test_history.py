@@ -69,6 +69,8 @@ def test_shards_are_balanced_by_past_time_and_agree_while_they_share_a_folder(re
         ["skills/b"],
         ["skills/a", "skills/c", "skills/d"],
     ]
+    # With a shard for each skill, one that has lost the state still agrees with the others.
+    assert list(repo.plan(*state, "--shard", "1/4")) == list(repo.plan("--shard", "1/4")) == ["skills/a"]
 
 
 def test_the_state_of_two_shards_merges_with_nothing_lost(repo, model):

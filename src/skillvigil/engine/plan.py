@@ -124,6 +124,8 @@ def today_in(zone: str) -> date:
 
 def shards_of(targets: Sequence[Target], total: int, state: State | None) -> list[int]:
     """By past time, where it is known. Nothing here may depend on the machine, or shards would disagree."""
+    if total >= len(targets):  # nothing to balance, so a job that lost the state still finds its skill
+        state = None
     known = {t.skill.path: state.balance.seconds.get(t.skill.path) for t in targets} if state else {}
     timed = [(seconds, len(t.cases)) for t in targets if (seconds := known.get(t.skill.path))]
     a_case = sum(seconds for seconds, _ in timed) / sum(cases for _, cases in timed) if timed else 1
