@@ -191,7 +191,8 @@ jobs:
     strategy:
       fail-fast: false
       max-parallel: 16
-      matrix: ${{ fromJSON(needs.plan.outputs.matrix || '{"include":[{"name":"nothing"}]}') }}
+      # GitHub withholds the matrix if a skill's name contains a secret's text. Then one job runs them all.
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix || '{"include":[{"name":"all","id":"all"}]}') }}
     steps:
       - name: Check out the skills
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -312,8 +313,17 @@ jobs:
           key: ${{ env.STATE_KEY }}${{ github.run_id }}-${{ github.run_attempt }}
       # GitHub counts a skipped job as passed, so this one always runs and can be the required check.
       - name: Gate
-        if: ${{ needs.plan.result != 'success' }}
         shell: bash
         run: |
-          echo "::error title=skillvigil::The plan job did not pass. Its annotations say why."
-          exit 1
+          if [ "$PLAN" != success ]; then
+            echo "::error title=skillvigil::The plan job did not pass. Its annotations say why."
+            exit 1
+          elif [ "$HAS_WORK" != false ] && [ -z "$PREFIX" ]; then
+            echo "::error title=skillvigil::Nothing was published: GitHub withheld an output of the plan job" \
+              "that contains the text of a secret. Give a placeholder key a longer value, such as no-key-needed."
+            exit 1
+          fi
+        env:
+          PLAN: ${{ needs.plan.result }}
+          HAS_WORK: ${{ needs.plan.outputs.has-work }}
+          PREFIX: ${{ needs.plan.outputs.artifact-prefix }}

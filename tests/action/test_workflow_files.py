@@ -93,6 +93,24 @@ def test_the_job_that_can_write_has_no_key_and_no_skill():
     assert all("repository" in step["with"] for step in steps if "checkout" in step.get("uses", ""))
 
 
+@pytest.mark.parametrize(
+    ("result", "has_work", "prefix", "code"),
+    [
+        ("success", "true", "skillvigil-1", 0),
+        ("success", "false", "", 0),  # no skill, or a pull request with no key
+        ("failure", "true", "skillvigil-1", 1),
+        ("success", "true", "", 1),  # GitHub withheld an output
+        ("success", "", "", 1),
+    ],
+)
+def test_the_gate_is_green_only_if_the_plan_passed_and_its_work_was_published(result, has_work, prefix, code):
+    gate = QA["jobs"]["publish"]["steps"][-1]
+    plan = {"result": result, "outputs.has-work": has_work, "outputs.artifact-prefix": prefix}
+    env = {name: plan[value.split()[1].removeprefix("needs.plan.")] for name, value in gate["env"].items()}
+    ended = subprocess.run(["/bin/bash", "-ec", gate["run"]], env=env, capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout.count("::error")) == (code, code)
+
+
 def test_the_manual_has_the_workflow_of_init_and_every_input_and_output():
     page = (PROJECT / "docs/action.md").read_text()
     assert caller.workflow() in page
