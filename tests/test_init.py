@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 WORKFLOW = ".github/workflows/skillvigil.yml"
+CALLS_QA = "jobs:\n  qa:\n    uses: a/b/.github/workflows/qa.yml@v1\n"
 
 
 def call(repo):
@@ -43,7 +44,7 @@ def test_the_settings_are_valid_with_every_line_switched_on(repo):
 )
 def test_overwrites_nothing_and_adds_no_second(repo, workflow, settings):
     ours = {
-        repo.write(workflow, "jobs:\n  qa:\n    uses: a/b/.github/workflows/qa.yml@v1\n"),
+        repo.write(workflow, f"{CALLS_QA}    with:\n      create-issues: true\n"),
         repo.write(settings, "timeout: 5\n"),
     }
     before = {file: file.read_bytes() for file in ours}
@@ -52,6 +53,13 @@ def test_overwrites_nothing_and_adds_no_second(repo, workflow, settings):
 
     assert (result.code, result.stdout.count("Kept")) == (0, 2)
     assert {file: file.read_bytes() for file in repo.root.rglob("*") if file.is_file()} == before
+
+
+def test_another_projects_qa_workflow_is_not_taken_for_ours(repo):
+    repo.write(".github/workflows/tests.yml", CALLS_QA)
+
+    assert "Kept .github/workflows/tests.yml" in repo.cli("init", "--action", "a/b").stdout
+    assert f"Wrote {WORKFLOW}" in repo.cli("init").stdout
 
 
 def test_writes_the_one_that_is_missing_and_follows_no_link(repo):

@@ -47,7 +47,7 @@ def command(path: Path, action: tuple[str, str], hourly_probes: bool) -> None:
     if "${{" in inside or not inside.isprintable():
         raise UsageError(f"{inside!r} cannot be named in a workflow; rename the folder")
     settings = find_settings(checkout.start, checkout.root) or checkout.start / FILE_NAMES[0]
-    workflow = _caller_in(checkout.root) or checkout.root / caller.WORKFLOW
+    workflow = _caller_in(checkout.root, action[0]) or checkout.root / caller.WORKFLOW
     created = [
         _create(workflow, caller.workflow(*action, inside, hourly_probes)),
         _create(settings, caller.settings()),
@@ -56,10 +56,10 @@ def command(path: Path, action: tuple[str, str], hourly_probes: bool) -> None:
         click.echo(_NEXT + _OFFER * (created[0] and not hourly_probes))
 
 
-def _caller_in(root: Path) -> Path | None:
+def _caller_in(root: Path, repository: str) -> Path | None:
     """One that was renamed. A second would test every skill twice."""
-    callers = (file for file in sorted(root.glob(".github/workflows/*.y*ml")) if file.is_file())
-    return next((f for f in callers if re.search(rb"uses:.*/workflows/qa\.yml@", f.read_bytes())), None)
+    files = (file for file in sorted(root.glob(".github/workflows/*.y*ml")) if file.is_file())
+    return next((file for file in files if caller.calls_us(file.read_bytes(), repository)), None)
 
 
 def _create(file: Path, text: str) -> bool:
