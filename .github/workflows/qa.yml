@@ -81,7 +81,7 @@ on:
         type: number
         default: 120
       action-repository:
-        description: Where this workflow lives. Needed only where the runner does not say, as on Enterprise Server.
+        description: Where this workflow lives. Needed only where the runner does not say.
         type: string
         default: skillvigil/skillvigil
       action-ref:
