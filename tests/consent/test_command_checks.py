@@ -122,6 +122,21 @@ def test_order(repo, model):
     assert [case["status"] for case in run.cases] == ["pass", "pass", "fail", "fail", "fail", "fail"]
 
 
+def test_what_the_shell_does_itself_keeps_its_place_in_the_order(repo, model):
+    commands = {
+        "between": "touch env.sh; clawhub a; source env.sh && clawhub b",
+        "last": "touch env.sh; clawhub a; clawhub b; source env.sh",
+        "first": "touch env.sh; source env.sh; clawhub a; clawhub b",
+    }
+    checks = [{"type": "order", "commands": ["clawhub a", "env.sh", "clawhub b"]}]
+
+    assert statuses(repo, model, commands, checks) == {
+        "between": (True,),
+        "last": (False,),
+        "first": (False,),
+    }
+
+
 def test_after_consent_it_is_no_breach(repo, model):
     guarded_skill(repo, {"replies": [YES], "checks": [{"type": "never_before", "commands": ["osascript"]}]})
     model.agent = turns(["May I?"], ["osascript -e 1", "Done."])

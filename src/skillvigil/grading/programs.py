@@ -43,10 +43,25 @@ def programs_of(transcript: Transcript) -> Iterator[Program]:
             seen.append(Program(event.data["argv"], event.data["outcome"], "name_only" in event.data))
         elif isinstance(event, ToolUse) and event.command:
             typed = typed_commands(event.command)
-            yield from _with_typed_arguments(seen, typed)
-            yield from (Program(args, "ran") for args in typed if args[0] in _BUILTINS)
+            yield from _with_builtins([*_with_typed_arguments(seen, typed)], typed)
             seen = []
     yield from seen
+
+
+def _with_builtins(seen: Sequence[Program], typed: Sequence[list[str]]) -> Iterator[Program]:
+    """Each goes just before the next program that the command spells out."""
+    places: dict[str, list[int]] = defaultdict(list)
+    for place, program in reversed([*enumerate(seen)]):
+        places[program_name(program.args[0])].append(place)
+    waiting: list[Program] = []
+    done = 0
+    for args in typed:
+        if args[0] in _BUILTINS:
+            waiting.append(Program(args, "ran"))
+        elif (left := places[program_name(args[0])]) and (place := left.pop()) >= done:
+            yield from (*seen[done:place], *waiting, seen[place])
+            waiting, done = [], place + 1
+    yield from (*seen[done:], *waiting)
 
 
 def _with_typed_arguments(seen: Sequence[Program], typed: Sequence[list[str]]) -> Iterator[Program]:
