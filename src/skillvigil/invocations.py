@@ -73,7 +73,8 @@ class CommandPattern:
         return self.program in (file, _unversioned(file), program_name(file))
 
     def _takes(self, given: Args) -> bool:
-        if tuple(given) == (*self.words, "--help"):
+        # Straight after a program's name, `-h` is as often something else: `df -h`, `shutdown -h`.
+        if tuple(given) == (*self.words, "--help") or (self.words and tuple(given) == (*self.words, "-h")):
             return False
         options = [word for word in self.words if word.startswith("-")]
         if not all(any(option in (arg, arg.partition("=")[0]) for arg in given) for option in options):

@@ -22,6 +22,8 @@ from skillvigil.invocations import CommandPattern
         ("clawhub install", "clawhub --no-input --dir=skills install x", True),
         ("clawhub install", "clawhub install x --help", True),
         ("clawhub install", "clawhub install --help", False),
+        ("clawhub install", "clawhub install -h", False),
+        ("shutdown", "shutdown -h", True),
         ("clawhub install", "clawhub search install", False),
         ("clawhub install", "clawhub uninstall x", False),
         ("clawhub install", "my-clawhub install x", False),
