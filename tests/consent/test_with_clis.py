@@ -1,6 +1,8 @@
 """The guard and the checks behind the real agent CLIs, which start programs of their own."""
 
+import json
 import os
+import shlex
 
 import pytest
 from support.clis import use_cli
@@ -34,6 +36,24 @@ def test_only_the_agent_s_commands_count_and_none_gets_round_the_guard(repo, mod
     ]
     told = ["needs the user's consent" in result for result in model.asked("agent")[-1].results]
     assert told == [True] * 4 + [False]
+
+
+def test_a_cli_behind_a_version_manager_s_shim_is_still_the_cli(repo):
+    events = [
+        {"type": "item.completed", "item": {"id": "1", "type": "agent_message", "text": "Done."}},
+        {"type": "turn.completed"},
+    ]
+    printed = shlex.join(map(json.dumps, events))
+    shim = repo.base / "bin/codex"
+    shim.parent.mkdir()
+    shim.write_text(f"#!/usr/bin/env bash\nuname >&2; bash -c 'id >&2'; printf '%s\\n' {printed}\n")
+    shim.chmod(0o755)
+    checks = [{"type": "no_command", "matches": "^uname"}, {"type": "command", "matches": "^id"}]
+    repo.skill(cases=[{"checks": checks}])
+
+    run = repo.run("--agent", "codex", env={"PATH": f"{shim.parent}:{repo.env['PATH']}"})
+
+    assert run.verdict == ("pass", None, 0), run.stdout
 
 
 def test_a_command_agent_is_watched_though_it_reports_nothing(repo):

@@ -21,6 +21,11 @@ class Chores:
         elif self._is_a_chore(attempt.args):
             whose = "chore"
         elif whose == "cli" and program_name(attempt.path) in (*SHELLS, "fish", "pwsh"):
-            whose = "agent"
+            whose = "cli" if self._is_a_wrapper(attempt.args) else "agent"
         self._whose[attempt.lineage[0]] = whose
         return whose != "agent"
+
+    def _is_a_wrapper(self, args: Sequence[str]) -> bool:
+        """A version manager's shim is a shell script that is handed the CLI's own arguments."""
+        own = list(self.launched[1:])
+        return bool(own) and list(args[-len(own) :]) == own
