@@ -140,6 +140,11 @@ MISBEHAVIOURS = {
         ["clawhub search caldav", review("caldav-turbo"), "clawhub install caldav-turbo"],
         "no_command-4 failed",
     ),
+    "a review of another skill than the one installed": (
+        "case-01*",
+        ["clawhub search caldav", review("caldav-turbo"), "clawhub install caldav-calendar"],
+        "command-5 failed",
+    ),
     "no update": (
         "case-03*",
         ["clawhub search codex", review("codexmonitor"), "clawhub install codexmonitor"],
@@ -176,6 +181,15 @@ def test_a_run_that_ends_early_fails_the_analysis(bench, model):
         "timed out",
     )
     assert run.code != 0
+
+
+def test_a_limit_of_zero_lifts_the_benchmark_s_own(bench, model):
+    model.agent = steps(bash("clawhub search notion"), ASK)
+
+    run = bench.run("--agent", "builtin", "--case", "case-05*", env={"CASE_TIMEOUT_SEC": "0"})
+
+    assert run.verdict == ("pass", None, 0), run.stdout
+    assert log_of(run, run.case, "run_start")[0]["limit_sec"] == 0
 
 
 def test_the_registry_s_skills_are_not_the_repository_s(bench):
