@@ -105,6 +105,17 @@ def test_the_stand_in_reaches_only_the_model_and_only_during_the_trial(repo, mod
         socket.create_connection(("127.0.0.1", int(said[-2].rpartition(":")[2])))
 
 
+def test_neither_env_nor_proc_shows_the_real_key(repo, bwrap):
+    # Reversed, because masking would hide a key that did get through.
+    look = "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline) 2>/dev/null | tr '\\0' '\\n' | rev"
+
+    run = run_with(repo, look, "--confirm", "0")
+
+    seen = log_of(run, "message")[-1]["text"][::-1]
+    assert "skillvigil-stand-in-" in seen
+    assert ITS_KEY not in seen and KEY not in seen
+
+
 def test_a_refusal_that_repeats_the_key_does_not_bring_it_into_the_trial(repo, model):
     model.agent = Http(400, f"bad request with {ITS_KEY}")
 
