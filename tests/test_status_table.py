@@ -359,6 +359,12 @@ def test_a_pass_cannot_rest_on_the_agents_word_when_the_scripts_failed(
     assert repo.run("--confirm", 0).case["status"] == status
 
 
+def test_a_script_that_was_deleted_cannot_be_covered_up(repo, model):
+    repo.skill(script=None, body='Run `"$SKILL_DIR/scripts/run.sh"`.')
+    model.agent = steps(load(), RUN, "The code is 06236.")
+    assert repo.run("--confirm", 0).verdict == ("fail", "skill", 1)
+
+
 def test_reading_the_skills_file_does_not_make_it_evidence(repo, model):
     repo.skill(body="Done when it prints the code.")
     model.agent = steps(bash("cat -n $SKILL_DIR/SKILL.md"), "Done.")
