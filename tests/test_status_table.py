@@ -344,7 +344,7 @@ def test_the_agents_own_verdict_is_only_a_hint(repo, model):
     [
         (["$SKILL_DIR/scripts/run.sh"], False, "fail"),
         (["cd $SKILL_DIR && LANG=C bash ./scripts/run.sh | head"], False, "fail"),
-        (["$SKILL_DIR/scripts/run.sh", "cat $SKILL_DIR/scripts/run.sh", "echo 06236"], False, "fail"),
+        (["$SKILL_DIR/scripts/run.sh", "cat ${SKILL_DIR}/scripts/run.sh", "echo 06236"], False, "fail"),
         (["$SKILL_DIR/scripts/run.sh --help", "$SKILL_DIR/scripts/run.sh"], False, "fail"),
         (["$SKILL_DIR/scripts/run.sh"], True, "pass"),
         (["$SKILL_DIR/scripts/run.sh", "$SKILL_DIR/scripts/run.sh Seoul"], False, "pass"),

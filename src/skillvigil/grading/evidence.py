@@ -60,7 +60,7 @@ def does_work(tool: ToolUse) -> bool:
 
 def _steps(tool: ToolUse) -> Iterator[list[str]]:
     command = _OUTPUT_REDIRECTION.sub(" ", re.sub(r"[\"']|\\\n", "", tool.command or ""))
-    for step in re.split(r"[;&|\n(){}`]", command):
+    for step in re.split(r"[;&|\n(){}`]", re.sub(r"\$\{(\w+)\}", r"$\1", command)):
         yield [word for word in step.split() if not re.match(r"\w+=|(?:if|then|else|do|!)$", word)]
 
 

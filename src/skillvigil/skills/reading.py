@@ -74,7 +74,7 @@ def _claimed_scripts(skill: Skill) -> list[str]:
     """Those that its text places in its own folder. One that has been deleted is still the skill's."""
     own = r"(?:\$\{?(?:CLAUDE_)?SKILL_DIR\}?|\{baseDir\})\"?/([\w./-]{1,200}\w)"
     paths = [] if skill.loose else re.findall(own, skill.body)
-    return [path for path in paths if path.lower().endswith(_SCRIPT_SUFFIXES) and ".." not in path]
+    return [path for path in paths if path.lower().endswith(SCRIPT_SUFFIXES) and ".." not in path]
 
 
 def outside_references(skill: Skill) -> set[Path]:
