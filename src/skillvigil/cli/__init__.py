@@ -1,5 +1,6 @@
 """The command line: it parses and prints. Each command is one file, and one line below."""
 
+import errno
 import gc
 import os
 import sys
@@ -8,6 +9,7 @@ from importlib import import_module
 import click
 
 from skillvigil import __version__
+from skillvigil.cli.streams import reopened
 from skillvigil.errors import Exit, SkillvigilError
 
 COMMANDS = {
@@ -54,8 +56,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = reopened(sys.stdout), reopened(sys.stderr)
     # Most objects come from imports and live to the end, so collecting often, or at exit, is waste.
     gc.set_threshold(20_000)
     code = _exit_code()
@@ -75,6 +76,9 @@ def _exit_code() -> int:
         _complain(str(error))
         return error.exit_code
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _complain(f"{error.filename or 'the output'}: cannot be written: {error.strerror}")
+            return Exit.UNTESTED
         if os.environ.get("SKILLVIGIL_DEBUG"):
             raise
         _complain(

@@ -1,0 +1,27 @@
+"""Streams, numbers and names that nobody meant to give."""
+
+import os
+from pathlib import Path
+
+import pytest
+from support.model import Http, bash, relay, steps
+
+
+def test_a_closed_pipe_leaves_the_exit_code_alone(repo):
+    repo.skill()
+    repo.settings(defaults={"skip": "not today"}, skills={"misspelt": None})
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = repo.start("run", "--out", repo.base / "out", stdout=writer, stderr=writer)
+    os.close(writer)
+    assert process.wait() == 0
+    assert (repo.base / "out/results.json").exists()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_output_to_a_full_disk_is_no_fault_of_ours(repo):
+    repo.skill()
+    with Path("/dev/full").open("w") as full:
+        process = repo.start("plan", stdout=full)
+    assert process.communicate()[1] == "Error: the output: cannot be written: No space left on device\n"
+    assert process.returncode == 3
