@@ -25,3 +25,25 @@ def test_output_to_a_full_disk_is_no_fault_of_ours(repo):
         process = repo.start("plan", stdout=full)
     assert process.communicate()[1] == "Error: the output: cannot be written: No space left on device\n"
     assert process.returncode == 3
+
+
+def test_a_timeout_that_is_not_a_number_is_wrong_usage(repo):
+    repo.skill()
+    run = repo.run("--timeout", "nan")
+    assert (run.code, run.stderr) == (2, "Error: --timeout: should be a number of seconds\n")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Http(429, headers={"Retry-After": "nan"}),
+        Http(200, '{"choices": [{"message": {"content": "OK"}}], "usage": {"prompt_tokens": 1e999}}'),
+    ],
+)
+def test_a_provider_that_sends_no_real_number(repo, model, reply):
+    repo.skill()
+    repo.settings(retries=1)
+    model.agent = reply
+    assert repo.run().verdict == ("error", "agent", 3)
+    first, second = model.asked("agent")
+    assert second.at - first.at > 0.3

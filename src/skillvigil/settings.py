@@ -1,5 +1,6 @@
 """`skillvigil.yml`, and the flags and variables that take precedence over it."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
@@ -169,6 +170,8 @@ def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
         except ValueError as error:
             raise UsageError(f"--{key.replace('_', '-')}: {error}") from None
     if "timeout" in chosen:  # a flag beats the file, its per-skill entries too
+        if math.isnan(chosen["timeout"]):
+            raise UsageError("--timeout: should be a number of seconds")
         untimed = {"timeout": None}
         skills = {key: entry and entry.model_copy(update=untimed) for key, entry in settings.skills.items()}
         chosen = {**chosen, "skills": skills, "defaults": settings.defaults.model_copy(update=untimed)}

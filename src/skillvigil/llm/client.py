@@ -51,7 +51,8 @@ async def retried(send: Callable[[], Awaitable[T]], retries: int, throttle: Thro
             async with throttle.slot():
                 return await send()
         except ProviderError as error:
-            wait = error.retry_after or 0.5 * 2**attempt * random.uniform(0.75, 1)
+            asked = error.retry_after or 0  # it may be in the past, or not a number
+            wait = asked if asked > 0 else 0.5 * 2**attempt * random.uniform(0.75, 1)
             if not error.transient or attempt >= retries or wait > LONGEST_RETRY_WAIT:
                 raise
         attempt += 1
@@ -107,7 +108,7 @@ class Client:
             raise ProviderError(f"cannot reach {host}: {one_line(cause)}", transient=True) from None
         try:
             reply: Reply = api.read(json.loads(data))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             sample = one_line(self._mask(data.decode(errors="replace")))
             raise ProviderError(
                 f"{model} sent a reply that cannot be read: {sample}", transient=True
