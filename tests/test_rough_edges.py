@@ -1,6 +1,7 @@
 """Streams, numbers and names that nobody meant to give."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -47,3 +48,10 @@ def test_a_provider_that_sends_no_real_number(repo, model, reply):
     assert repo.run().verdict == ("error", "agent", 3)
     first, second = model.asked("agent")
     assert second.at - first.at > 0.3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_folders_whose_names_are_not_utf8_stay_apart(repo):
+    for name in (b"caf\xe9", b"caf\xe8"):
+        repo.skill(at=f"skills/{os.fsdecode(name)}")
+    assert list(repo.plan()) == [r"skills/caf\xe8", r"skills/caf\xe9"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillvigil.errors import UsageError
-from skillvigil.text import encodable, one_line
+from skillvigil.text import one_line
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,8 @@ class Checkout:
     in_git: bool
 
     def path_of(self, folder: Path) -> str:
-        return encodable(folder.relative_to(self.root).as_posix())
+        """Bytes that are not UTF-8 are spelt out, so that two such folders stay two skills."""
+        return os.fsencode(folder.relative_to(self.root).as_posix()).decode(errors="backslashreplace")
 
     def commit(self) -> str | None:
         return self.resolve("HEAD") if self.in_git else None
