@@ -118,3 +118,15 @@ def test_shapes_of_text():
     assert shape_of('warning\n{"a": 1}\n{"a": 2}') == (".a: number", "text")
     wide = {f"key{n}": n for n in range(100)}
     assert shape_of(json.dumps(wide)) != shape_of(json.dumps({**wide, "key99": "text"}))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "curl: (6) Could not resolve host: api.example",
+        "fetching\nError: the endpoint is gone",
+        "run.sh: line 2: jq: command not found",
+    ],
+)
+def test_an_error_behind_a_pipe_changes_the_shape(said):
+    assert shape_of(said) != shape_of("21 degrees, margin of error: 2") == ("text",)

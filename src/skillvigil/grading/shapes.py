@@ -10,6 +10,11 @@ _MOST_PARTS = 24
 _TYPES = {dict: "object", list: "list", str: "text", bool: "boolean", int: "number", float: "number"}
 # What a program prints in place of a value that it did not find, even though it exits with 0.
 _HOLES = re.compile(r"\b(?:None|null|nil|undefined|NaN|Traceback)\b|(?i:<!doctype html|<html\b)")
+# A pipe, as in `script 2>&1 | head`, hides the exit code that would have told.
+_ERROR = re.compile(
+    r"^(?:\w{0,40}error|fatal|usage):|^curl: \(\d+\)|: (?:command not found|No such file or directory)$",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def shape_of(output: str) -> tuple[str, ...]:
@@ -20,6 +25,7 @@ def shape_of(output: str) -> tuple[str, ...]:
     parts = {part for value in values for part in _parts(value, "")}
     if prose:
         parts |= {"text", *(f"the word {word}" for word in _HOLES.findall(prose))}
+        parts |= {"an error message"} if _ERROR.search(prose) else set()
     ordered = sorted(parts)
     if len(ordered) <= _MOST_PARTS:
         return tuple(ordered)
