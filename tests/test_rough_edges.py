@@ -55,3 +55,12 @@ def test_folders_whose_names_are_not_utf8_stay_apart(repo):
     for name in (b"caf\xe9", b"caf\xe8"):
         repo.skill(at=f"skills/{os.fsdecode(name)}")
     assert list(repo.plan()) == [r"skills/caf\xe8", r"skills/caf\xe9"]
+
+
+def test_a_change_behind_a_link_counts_as_a_change_to_the_skill(repo):
+    repo.skill("plain")
+    repo.write("common/scripts/run.sh", "echo 06236")
+    (repo.skill("linked", script=None) / "scripts").symlink_to("../../common/scripts")
+    base = repo.commit()
+    repo.write("common/scripts/run.sh", "exit 1")
+    assert list(repo.plan("--changed-since", base)) == ["skills/linked"]

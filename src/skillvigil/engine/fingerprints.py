@@ -12,7 +12,7 @@ from skillvigil.domain import Case
 from skillvigil.engine.plan import Target
 from skillvigil.engine.project import Project
 from skillvigil.records.lock import LOCK
-from skillvigil.skills.reading import files_in, outside_references
+from skillvigil.skills.reading import files_in, linked_from, outside_references
 from skillvigil.text import glob_matches
 
 _GENERATED = ("__pycache__", "node_modules")
@@ -29,7 +29,11 @@ class Fingerprints:
         oracles = [oracle.skill.folder for oracle in case.oracles.values()]
         files = [file.source for file in case.files]
         root = project.checkout.root if project.checkout.in_git else project.checkout.root.parent
-        pointed_to = [path for path in outside_references(skill) if path.parent.is_relative_to(root)]
+        pointed_to = [
+            path
+            for path in outside_references(skill) | linked_from(skill)
+            if path.parent.is_relative_to(root)
+        ]
         beyond = {path for path in (*oracles, *files, *pointed_to) if not path.is_relative_to(skill.folder)}
         parts = (
             [self._digest(path) for path in (skill.folder, *sorted(beyond))],

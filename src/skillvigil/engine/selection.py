@@ -11,7 +11,7 @@ from skillvigil.domain import Case, Skill
 from skillvigil.engine.oracles import Oracles
 from skillvigil.engine.project import Project
 from skillvigil.errors import UsageError
-from skillvigil.skills.reading import outside_references
+from skillvigil.skills.reading import linked_from, outside_references
 from skillvigil.text import did_you_mean, glob_matches
 
 MAX_SHARDS = 256
@@ -82,6 +82,7 @@ def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str])
         return (
             skill.path in touched
             or any(os.path.relpath(path, root) in touched for path in outside_references(skill))
+            or any(os.path.relpath(path, root) in touched for path in linked_from(skill))
             or any(map(watches, project.settings_of(skill).watch))
         )
 

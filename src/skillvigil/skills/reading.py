@@ -83,6 +83,12 @@ def outside_references(skill: Skill) -> set[Path]:
     return {Path(os.path.normpath(skill.folder / mention.rstrip("."))) for mention in mentions}
 
 
+def linked_from(skill: Skill) -> set[Path]:
+    """Where the links in its folder lead, such as `scripts -> ../shared/scripts`."""
+    links = (entry for entry in files_in(skill.folder, ("node_modules",)) if entry.is_symlink())
+    return {Path(os.path.realpath(link)) for link in links}
+
+
 def files_in(folder: Path, without: tuple[str, ...] = ()) -> Iterator[os.DirEntry[str]]:
     pending = [str(folder)]
     while pending:
