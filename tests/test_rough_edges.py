@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.model import Http, bash, relay, steps
+from support.model import Http, bash, steps
 
 
 def test_a_closed_pipe_leaves_the_exit_code_alone(repo):
@@ -64,3 +64,10 @@ def test_a_change_behind_a_link_counts_as_a_change_to_the_skill(repo):
     base = repo.commit()
     repo.write("common/scripts/run.sh", "exit 1")
     assert list(repo.plan("--changed-since", base)) == ["skills/linked"]
+
+
+def test_a_linked_script_that_crashes_is_not_covered_up(repo, model):
+    repo.write("common/scripts/run.sh", "#!/bin/sh\nexit 1", executable=True)
+    (repo.skill(script=None) / "scripts").symlink_to("../../common/scripts")
+    model.agent = steps(bash("$SKILL_DIR/scripts/run.sh"), "The code is 06236.")
+    assert repo.run("--confirm", 0).verdict == ("fail", "skill", 1)

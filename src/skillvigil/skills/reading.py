@@ -57,7 +57,10 @@ def check_size(skill: Skill) -> LimitError | None:
 
 
 def brief_of(skill: Skill) -> Brief:
-    scripts = [] if skill.loose else filter(_is_script, files_in(skill.folder, ("evals", "node_modules")))
+    entries = [] if skill.loose else list(files_in(skill.folder, ("evals", "node_modules")))
+    linked = [Path(entry) for entry in entries if entry.name == "scripts" and entry.is_symlink()]
+    entries += (entry for folder in linked for entry in files_in(folder, ("node_modules",)))
+    scripts = (entry for entry in entries if _is_script(entry) and Path(entry) not in linked)
     return Brief(
         skill.name,
         skill.path,
