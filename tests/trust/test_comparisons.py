@@ -135,3 +135,13 @@ def test_intervals_agree_with_scipy_and_statsmodels():
     quantiles = [12.706, 4.303, 3.182, 2.228, 2.042]
     assert [student_t(freedom) for freedom in (1, 2, 3, 10, 30)] == pytest.approx(quantiles, abs=5e-3)
     assert bounds(difference_of_means([1, 2, 3, 4, 5], [2, 3, 4, 5, 6])) == (-3.306, 1.306)
+
+
+def test_a_bad_file_beside_the_earlier_skill_is_no_earlier_failure(repo):
+    repo.skill(cases=FINDS)
+    repo.write("skills/zipcode/skill.json", "{")
+    base = repo.commit()
+    repo.write("skills/zipcode/skill.json", "{}")
+    repo.skill(script="echo 0")
+    run = repo.run("--against", base, "--confirm", 0)
+    assert (run.case["preexisting"], run.code) == (False, 1)

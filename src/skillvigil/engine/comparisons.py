@@ -85,7 +85,9 @@ def as_it_was(plan: Plan, record: RunRecord, copy: Path) -> Plan:
     for target in plan.targets:
         cases = tuple(case for case in target.cases if (target.skill.path, case.id) in failing)
         if cases and (old := (target.skill, None) if target.skill.loose else read[target.skill.path]):
-            unreadable = str(old[1]) if old[1] and not isinstance(old[1], LimitError) else None
+            # As in a run of that day: a limit, or a file beside SKILL.md, is no failure of the skill.
+            own = old[1] and old[1].file.endswith(old[0].file.name) and not isinstance(old[1], LimitError)
+            unreadable = str(old[1]) if own else None
             facts = replace(target.facts, unreadable=unreadable)
             targets.append(replace(target, skill=old[0], cases=cases, facts=facts))
     return _variant(plan, targets, skills=tuple(old[0] for old in read.values() if old and not old[1]))
