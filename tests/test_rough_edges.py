@@ -71,3 +71,9 @@ def test_a_linked_script_that_crashes_is_not_covered_up(repo, model):
     (repo.skill(script=None) / "scripts").symlink_to("../../common/scripts")
     model.agent = steps(bash("$SKILL_DIR/scripts/run.sh"), "The code is 06236.")
     assert repo.run("--confirm", 0).verdict == ("fail", "skill", 1)
+
+
+def test_a_fault_in_json_with_an_escaped_emoji_has_its_line(repo):
+    repo.skill()
+    repo.write("skills/zipcode/evals/evals.json", '[\n{"prompt": "\\ud83d\\ude00"},\n{"id": "bad"}\n]')
+    assert "evals.json:3:" in repo.plan()["skills/zipcode"]["cases"][1]["problem"]

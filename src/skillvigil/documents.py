@@ -180,7 +180,8 @@ def line_of(file: Path, place: Place) -> int | None:
 
 @lru_cache(maxsize=1)  # a file with many faults is composed once
 def _tree(text: str) -> yaml.Node | None:
-    node: yaml.Node | None = yaml.compose(text, _Loader)
+    # JSON spells an emoji as two escapes, which YAML refuses.
+    node: yaml.Node | None = yaml.compose(re.sub(r"\\u[dD][89a-fA-F]", r"\\u00", text), _Loader)
     return node
 
 
