@@ -77,3 +77,9 @@ def test_a_fault_in_json_with_an_escaped_emoji_has_its_line(repo):
     repo.skill()
     repo.write("skills/zipcode/evals/evals.json", '[\n{"prompt": "\\ud83d\\ude00"},\n{"id": "bad"}\n]')
     assert "evals.json:3:" in repo.plan()["skills/zipcode"]["cases"][1]["problem"]
+
+
+def test_a_scripts_link_out_of_the_repository_is_not_searched(repo, model):
+    (repo.skill(script=None) / "scripts").symlink_to(repo.write("../elsewhere/private.sh", "").parent)
+    model.agent = "Done."
+    assert "private.sh" not in repo.run().everything_written()

@@ -58,8 +58,10 @@ def check_size(skill: Skill) -> LimitError | None:
 
 def brief_of(skill: Skill) -> Brief:
     entries = [] if skill.loose else list(files_in(skill.folder, ("evals", "node_modules")))
+    root = os.path.normpath(skill.folder / ("../" * len(Path(skill.path).parts)))
     linked = [Path(entry) for entry in entries if entry.name == "scripts" and entry.is_symlink()]
-    entries += (entry for folder in linked for entry in files_in(folder, ("node_modules",)))
+    inside = [link for link in linked if Path(os.path.realpath(link)).is_relative_to(root)]
+    entries += (entry for link in inside for entry in files_in(link, ("node_modules",)))
     scripts = (entry for entry in entries if _is_script(entry) and Path(entry) not in linked)
     return Brief(
         skill.name,
