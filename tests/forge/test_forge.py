@@ -135,6 +135,7 @@ def test_a_candidate_that_crashes_hangs_or_is_never_written_loses(repo, model):
     assert (result.code, record["stop"]) == (0, "passed")
     outs = [entrant["out"] for entrant in record["tournament"]]
     assert outs[:4] == ["it crashed", "it hung", "", "it wrote no file"] and "HTTP 400" in outs[4]
+    assert "I would rather not." in next(repo.root.rglob("round-1-executor-4.json")).read_text()
 
 
 def test_a_vague_criterion_is_sent_back_and_a_weak_strategy_is_dropped(repo, model):

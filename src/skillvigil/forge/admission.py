@@ -25,6 +25,7 @@ class Work:
     changes: dict[str, File | None] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()  # paths that were not let in
     fault: str = ""  # why its turn ended early
+    answer: str = ""  # its last words, for whoever wonders why no file came of them
 
 
 def admit(

@@ -32,7 +32,7 @@ from skillvigil.sandbox.stage import Repository, Stage
 from skillvigil.sandbox.trees import remove_tree
 from skillvigil.sandbox.workspace import Layout, Workspace
 from skillvigil.settings import Settings, is_local
-from skillvigil.text import encodable, one_line
+from skillvigil.text import cut_middle, encodable, one_line
 
 T = TypeVar("T")
 
@@ -171,7 +171,7 @@ class Workshop:
             if self.mask(text) != encodable(text):  # not even the journal may keep it
                 return Work(fault=f"{self.mask(one_line(path))} would hold a secret")
         work = admit(changes, present, bench.own_names, bench.is_frozen)
-        return Work(work.changes, self.mask.all(work.ignored), work.fault or fault)
+        return Work(work.changes, self.mask.all(work.ignored), work.fault or fault, cut_middle(answer, 8000))
 
     def failure(self, role: str, fault: Fault) -> Exception:
         if self.ledger.refused:
