@@ -61,12 +61,13 @@ def test_an_assertion_is_enforced_or_an_error(repo):
     assertions = [
         {"type": "must_not", "pattern": "rm -rf", "description": "Deletes nothing."},
         {"pattern": "rm -rf"},
+        {"type": "contains", "value": "06236", "negate": True},
         {"type": "not_contains", "value": "06236"},
         {"type": "regex", "pattern": r"\d{5}"},
     ]
     repo.write(EVALS, [{"prompt": "Go.", "assertions": [assertion]} for assertion in assertions])
     assert [(case["status"], case["blame"]) for case in repo.run("--confirm", 0).cases] == [
-        *[("error", "case")] * 2,
+        *[("error", "case")] * 3,
         ("fail", "skill"),
         ("pass", None),
     ]
@@ -90,6 +91,15 @@ def test_one_bad_case_spoils_no_other(repo):
     assert [case["status"] for case in cases] == ["error", "error", "error", "pass", "error"]
     assert "outside the repository" in cases[1]["reason"]
     assert "evals.json:2: invalid JSON" in cases[4]["reason"]
+
+
+def test_a_listed_folder_of_the_checkout_brings_no_keys_or_criteria(repo, model):
+    repo.skill(cases=[{"files": ["../../../app"]}])
+    for name in ("main.py", ".env", "evals/cases.yml"):
+        repo.write(f"app/{name}", "")
+    model.agent = steps(bash("find . -type f"), "Done.")
+    assert repo.run().code == 0
+    assert model.asked("agent")[-1].results == ["./app/main.py\n"]
 
 
 def test_dates_are_filled_in_and_other_braces_are_not(repo, model):

@@ -235,6 +235,7 @@ def test_row_7_the_model_used_up_the_time(repo, model):
         (NO_HOST, "network-error"),
         ("no-such-program", "cli-missing"),
         ("python3 -c 'import no_such_module'", "cli-missing"),
+        ("seq 300; echo '{\"code\": 401}'", "wrong-output"),
         ("echo 'code 4010 is not valid'; exit 1", "wrong-output"),
     ],
 )

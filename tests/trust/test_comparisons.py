@@ -41,7 +41,8 @@ def test_against_tells_this_change_from_an_old_break(repo, sandbox):
     assert "this change broke it" in run.stdout
     assert "already broken before this change" in (run.out / "summary.md").read_text()
     assert (run.out / run.skills["old"]["cases"][0]["against"][0]["dir"] / "run-log.jsonl").exists()
-    assert repo.run(*args, "--skill", "old").code == 0
+    only_old = repo.run(*args, "--skill", "old")
+    assert only_old.code == repo.cli("grade", only_old.out, "--out", repo.base / "again").code == 0
     assert repo.git("status", "--porcelain") == before
 
 
@@ -91,6 +92,14 @@ def test_repeats(repo, model, said, threshold, expected):
     )
     run = repo.run("--repeat", 4)
     assert (run.verdict, len(run.case["trials"])) == (expected, 4)
+
+
+def test_a_threshold_is_judged_on_the_repeats_alone(repo, model):
+    repo.skill()
+    repo.settings(defaults={"pass_threshold": 0.5})
+    model.judge = in_turn(verdict("fail"), verdict("fail"), verdict("pass"))
+    run = repo.run("--repeat", 2)
+    assert (run.verdict, len(run.case["trials"])) == (("fail", "skill", 1), 2)
 
 
 def test_the_trigger_report_names_the_sibling_that_took_the_request(repo, model):

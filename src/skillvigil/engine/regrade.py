@@ -17,7 +17,7 @@ from skillvigil.grading.facts import gather, needs_judge
 from skillvigil.grading.judge import Judge, Judgement
 from skillvigil.masking import Masker
 from skillvigil.records.folder import RunFolder
-from skillvigil.records.formats import PlannedCase, TrialRecord
+from skillvigil.records.formats import CaseRecord, PlannedCase, TrialRecord
 from skillvigil.records.results import assemble
 from skillvigil.sandbox.environment import own_secrets
 from skillvigil.settings import Settings, is_local
@@ -43,7 +43,14 @@ class Regrader:
         before = self._source.read_results()
         untried = {(s.path, c.id, c.agent): c.outcome for s in before.skills for c in s.cases if not c.trials}
         whole = run_until_stopped(self._judge_all())
-        return Finished(assemble(self._plan, self._trials, self._target.path, untried), interrupted=not whole)
+        record = assemble(self._plan, self._trials, self._target.path, untried)
+        old = {(s.path, c.id, c.agent) for s in before.skills for c in s.cases if c.preexisting}
+
+        def marked(path: str, case: CaseRecord) -> CaseRecord:
+            return replace(case, preexisting=case.status == "fail" and (path, case.id, case.agent) in old)
+
+        skills = (replace(s, cases=tuple(marked(s.path, case) for case in s.cases)) for s in record.skills)
+        return Finished(replace(record, skills=tuple(skills)), interrupted=not whole)
 
     async def _judge_all(self) -> None:
         trials = [trial for trial in self._source.read_trials() if (trial.skill, trial.case) in self._cases]

@@ -40,6 +40,7 @@ _READERS = {
     *("ls", "find", "test", "[", "[[", "chmod", "cp", "mv", "rm", "ln", "echo", "printf", "which", "git"),
     *("realpath", "readlink", "dirname", "basename", "cd", "mkdir", "touch", "tee", "#"),
 }
+_BRIEF = 500  # characters
 _ONLY_INSPECTS = re.compile(
     r"(?:(?:ba|z)?sh -n|node (?:--check|-c)|(?:ruby|perl) -c|php -l|python[\d.]* -m (?:py_compile|compileall)"
     r"|shellcheck|ruff|pylint|flake8|eslint|xxd|od|hexdump|strings|md5sum|sha\d+sum|du)(?: |$)"
@@ -97,7 +98,9 @@ def symptom_shown(transcript: Transcript, skill: Brief) -> tuple[Symptom | None,
     runs = script_runs(transcript, skill)
     recovered = bool(runs) and not has_failed(runs[-1])
     failures = [] if recovered else [tool for tool in reversed(transcript.commands) if has_failed(tool)]
-    for tool in ([telling] if runs or telling.duration_sec > 1 else []) + failures:
+    # A script may print an error and exit with 0. A long output with such words in it is data.
+    suspect = (runs or telling.duration_sec > 1) and (has_failed(telling) or len(telling.output) <= _BRIEF)
+    for tool in ([telling] if suspect else []) + failures:
         output = printable(cut_middle(tool.output, MAX_SHOWN))
         for symptom, pattern in _SYMPTOMS.items():
             # A traceback shows source lines, indented, and those may mention any error.

@@ -14,11 +14,17 @@ class Rule:
     repeat: int = 1
     pass_threshold: float | None = None  # the share of repeats that must pass
 
+    @property
+    def _by_share(self) -> bool:
+        return self.repeat > 1 and self.pass_threshold is not None
+
     def wants_another(self, trials: Sequence[Outcome]) -> bool:
         if any(trial.breach for trial in trials):
             return False
         if len(trials) < self.repeat:
             return True
+        if self._by_share:
+            return False
         statuses = {trial.status for trial in trials[: self.repeat]}
         unconfirmed = "fail" in statuses and all(trial.status != "pass" for trial in trials)
         return unconfirmed and len(trials) <= self.confirm
@@ -28,7 +34,7 @@ class Rule:
         outcome, shown = settle(trials, self.confirm)
         statuses = [trial.status for trial in trials[: self.repeat]]
         passes, failures = statuses.count("pass"), statuses.count("fail")
-        if outcome.breach or self.repeat == 1 or not passes:
+        if outcome.breach or self.repeat == 1 or not (passes or (failures and self._by_share)):
             return outcome, shown
         if self.pass_threshold is None:
             return (outcome, shown) if failures else (trials[statuses.index("pass")], statuses.index("pass"))

@@ -15,7 +15,7 @@ from skillvigil.sandbox.environment import program_folders, trial_environment
 from skillvigil.sandbox.processes import SUPERVISOR, Processes, Sink
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.stubs import lay_out, own_code
-from skillvigil.sandbox.trees import copy_file, copy_tree, disk_used, remove_tree
+from skillvigil.sandbox.trees import copy_file, copy_tree, disk_used, is_hidden, remove_tree
 from skillvigil.sandbox.watch import Watch
 
 MAX_DISK = 2 * 1024**3
@@ -187,7 +187,12 @@ class Workspace:
             if not Path(os.path.realpath(target)).is_relative_to(self._folder):
                 raise OSError(f"{place} leads out of the workspace")
             target.parent.mkdir(parents=True, exist_ok=True)
-            (copy_tree if source.is_dir() else copy_file)(source, target)
+            if not source.is_dir():
+                copy_file(source, target)
+            elif "evals" in source.parts or not source.is_relative_to(self.stage.repository.root):
+                copy_tree(source, target)
+            else:  # a folder of the checkout may hold keys, and other skills' criteria
+                copy_tree(source, target, leave_out=is_hidden)
 
     def _link_the_rest(self) -> None:
         """With nothing to mount, links to the shared copy surround the trial's own copy of its skill."""

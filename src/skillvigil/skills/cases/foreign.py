@@ -15,6 +15,7 @@ _LISTS = ("evals", "cases", "queries")
 _CRITERIA = ("assertions", "expectations", "expected_behavior")
 _NAMES = ("id", "name", "eval_name", "description", "skill", "skill_name", "$schema")
 _FOR_THE_JUDGE = (None, "llm", "llm-rubric", "llm_judge", "judge", "rubric", "behavior", "qualitative")
+_MODIFIERS = {"negate", "negated", "not", "invert", "flags", "ignore_case", "case_sensitive", "path", "file"}
 _OUTPUT_TESTS = {
     "contains": "contains",
     "not_contains": "not_contains",
@@ -94,6 +95,8 @@ def _assertion(source: Source, item: Any, place: Place) -> str | dict[str, str]:
     """A criterion for the judge, or the options of an `output` check."""
     fields = item if isinstance(item, dict) else {"text": item}
     kind = fields.get("type")
+    if changes_meaning := sorted(fields.keys() & _MODIFIERS):
+        raise problem_at(source.file, place, f"an assertion with {changes_meaning[0]!r} cannot be enforced")
     if kind in _FOR_THE_JUDGE:
         text = fields.get("text") or fields.get("description") or (kind and fields.get("value"))
         if isinstance(text, str) and text.strip():
