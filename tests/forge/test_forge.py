@@ -255,6 +255,17 @@ def test_an_author_cannot_edit_or_see_the_tests(repo, model, bwrap):
     assert "SKILL_DIR=" in seen and not any(text in seen for text in ("INPUT_DIR", "total:", KEY))
 
 
+def test_a_draft_cannot_show_the_test_skill_to_its_author(repo, model, bwrap):
+    set_up(repo, model)
+    peek = 'cd "$SKILL_DIR"; echo peeked-$((6 * 7)); cat {..,evals}/adder-test/scripts/verify\n'
+    model.author = by_conversation(draft(adder(1).replace("/sh", "/bash") + peek), draft(adder()))
+
+    _, record = forge(repo, *ONE)
+
+    again = conversations(model, "author")[1].prompt
+    assert (record["stop"], "peeked-42" in again, "INPUT_DIR" in again) == ("passed", True, False)
+
+
 def test_a_verifier_sees_nothing_of_the_authors_conversation(repo, model):
     set_up(repo, model)
     model.executor = f"SKILL.md\n```markdown\n{skill_text('adder-test')}```"

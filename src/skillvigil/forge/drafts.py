@@ -99,8 +99,9 @@ class Drafting:
     def _plan(self, draft: Files, goldens: Sequence[Golden], confirm: int) -> Plan:
         """Laid out anew for every run, so the tests are always those that were frozen."""
         order, root = self.order, self.shop.scratch / "draft"
-        skill = {**draft, **cases_for(order, goldens)}
-        files = {**under(order.name, skill), **under(order.tester, self.tester), ".git": File(b"")}
+        # In `evals/`, or a draft could read the test skill and print it into the author's next prompt.
+        skill = {**draft, **cases_for(order, goldens), **under(f"evals/{order.tester}", self.tester)}
+        files = {**under(order.name, skill), ".git": File(b"")}
         replace_folder(root, files, root.with_name("next"))  # `.git` says that the repository ends here
         settings = self.shop.settings.model_copy(update={"confirm": confirm})
         project = replace(open_project(root), settings=settings)
