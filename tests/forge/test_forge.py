@@ -335,6 +335,22 @@ def test_a_dead_key_is_no_verdict_on_anything(repo, model):
     assert len(conversations(model, "author")) == 1
 
 
+def test_an_outage_in_one_held_back_case_is_no_verdict(repo, model):
+    set_up(repo, model)
+    for name, number in (("fir", 81), ("oak", 82), ("yew", 83)):
+        repo.write(f"goldens/{name}/input/numbers.txt", f"{number}\n")
+        repo.write(f"goldens/{name}/good/total.txt", f"total: {number}\n")
+        repo.write(f"goldens/{name}/bad/off/total.txt", "total: 0\n")
+    working, flags = model.agent, (*ONE, "--parallel", "1", "--confirm", "0")
+    model.agent = by_conversation(*[working] * (4 + 1), Http(400))
+
+    result, record = forge(repo, *flags)
+    assert (result.code, record, "could not be tested" in result.stderr) == (3, None, True)
+
+    model.agent = working
+    assert forge(repo, *flags)[1]["stop"] == "passed"
+
+
 def test_a_users_own_agent_does_every_step(repo, model):
     set_up(repo, model)
     program = """#!/usr/bin/env python3

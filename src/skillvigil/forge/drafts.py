@@ -75,7 +75,7 @@ class Drafting:
     def smoke(self) -> list[CaseRecord]:
         assert self.best
         plan = partial(self._plan, self.best.files, self.order.goldens.held_back, self.shop.settings.confirm)
-        return run_cases(self.shop, f"smoke-{self.best.cycle}", plan)
+        return run_cases(self.shop, f"smoke-{self.best.cycle}", plan, final=True)
 
     async def _write(self, setback: str) -> Work:
         order, present = self.order, self.best.files if self.best else {}

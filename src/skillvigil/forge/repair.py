@@ -114,7 +114,7 @@ class Repair:
         }
         for number in range(1, max(1, shop.settings.confirm) + 1):
             plan = partial(patient.plan, files, {case for case, _ in mended}, confirm=0)
-            for case in run_cases(shop, f"{step}-confirm-{number}", plan):
+            for case in run_cases(shop, f"{step}-confirm-{number}", plan, final=True):
                 if (case.id, case.agent) in mended and case.status != "pass":
                     return cases, f"{case.id} passed once, but not on confirmation: {case.reason}"
         return cases, None

@@ -30,8 +30,13 @@ class _Progress:
         self.say(f"    {case.status:5} {one_line(case.id)}  {case.duration_sec:.1f} s")
 
 
-def run_cases(shop: Workshop, step: str, plan_it: Callable[[], Plan]) -> list[CaseRecord]:
-    """A run that the provider, the machine or the limit spoiled is not kept: it says nothing of the skill."""
+def run_cases(
+    shop: Workshop, step: str, plan_it: Callable[[], Plan], final: bool = False
+) -> list[CaseRecord]:
+    """A run that the provider, the machine or the limit spoiled is not kept: it says nothing of the skill.
+
+    A `final` run has the last word on a draft or patch, so one spoiled case is enough, unless another fails.
+    """
     if (done := shop.journal.recall(f"run-{step}", list[CaseRecord])) is not None:
         return done
     plan = plan_it()
@@ -48,6 +53,7 @@ def run_cases(shop: Workshop, step: str, plan_it: Callable[[], Plan]) -> list[Ca
     if shop.ledger.refused:
         raise OutOfCalls
     spoiled = [case for case in cases if case.status == "error" and case.blame != "case"]
-    if spoiled and (len(spoiled) == len(cases) or any("run was stopped" in case.reason for case in spoiled)):
+    undecided = len(spoiled) == len(cases) or (final and all(case.status != "fail" for case in cases))
+    if spoiled and (undecided or any("run was stopped" in case.reason for case in spoiled)):
         raise NoAnswer(f"the skill could not be tested: {spoiled[-1].reason}")
     return shop.journal.keep(f"run-{step}", list[CaseRecord], cases)
