@@ -14,10 +14,12 @@ from skillvigil.forge.admission import admit, as_skill
 from skillvigil.forge.answers import expected_answers, hard_coded
 from skillvigil.forge.criteria import is_vague
 from skillvigil.forge.files import File, read_files, write_files
+from skillvigil.forge.gate import objection_to_results
 from skillvigil.forge.goldens import Golden
 from skillvigil.forge.patches import make_patch
 from skillvigil.forge.replies import read_criteria, read_kept, read_written
 from skillvigil.forge.standings import Bar, Ruling, Score, recited
+from skillvigil.records.formats import CaseRecord
 
 SCRIPT = '#!/bin/sh\necho \'{"files": {"a.txt": "x"}}\'\n'
 SKILL = "---\nname: a\ndescription: b\n---\nRun:\n```bash\nscripts/verify\n```\n"
@@ -167,6 +169,16 @@ def test_hard_coded_answers(asked, new, caught):
     answers = expected_answers([Case("a", "", expect, checks=(CheckSpec("c", "output", asked),))], ())
     before, after = ({"run": File(text.encode())} for text in ('print("Total", row["amount"])', new))
     assert bool(hard_coded(before, after, answers)) == caught
+
+
+def test_a_case_that_a_patch_left_flaky_or_untested_can_still_be_mended():
+    def results(*statuses):
+        return [CaseRecord(id=str(n), agent="a", status=s, blame="skill") for n, s in enumerate(statuses)]
+
+    for left in ("flaky", "error"):
+        first, before = results("fail", "fail"), results("pass", left)
+        assert objection_to_results(first, before, results("pass", "pass")) is None
+        assert objection_to_results(first, before, before).startswith("it mends no case")
 
 
 TEXTS = st.text(st.sampled_from("a-+ \n\r\x0c\u2028é\\"), max_size=12).map(str.encode)

@@ -52,7 +52,10 @@ def objection_to_patch(
     return None
 
 
-def objection_to_results(before: Sequence[CaseRecord], after: Sequence[CaseRecord]) -> str | None:
+def objection_to_results(
+    first: Sequence[CaseRecord], before: Sequence[CaseRecord], after: Sequence[CaseRecord]
+) -> str | None:
+    """`first` are the results with no patch at all, and `before` those with the patches accepted so far."""
     now = {(case.id, case.agent): case for case in after}
     for old in before:
         new = now.get((old.id, old.agent))
@@ -60,9 +63,9 @@ def objection_to_results(before: Sequence[CaseRecord], after: Sequence[CaseRecor
             return f"it loses the case {old.id}"
         if old.status in ("pass", "flaky") and new.status not in ("pass", "flaky"):
             return f"it breaks {old.id}, which passed: {new.reason}"
-    left = still_broken(before, after)
-    if len(left) == len(broken(before)):
-        return f"it mends no case: {left[0].id}: {left[0].reason}" if left else "it mends no case"
+    left = still_broken(first, after)
+    if left and len(left) >= len(still_broken(first, before)):
+        return f"it mends no case: {left[0].id}: {left[0].reason}"
     return None
 
 

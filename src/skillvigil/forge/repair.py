@@ -106,7 +106,7 @@ class Repair:
         step = f"cycle-{cycle}-{digest(files)[:8]}"
         cases = run_cases(shop, step, partial(patient.plan, files))
         self._answers |= expected_answers((), cases)
-        if objection := objection_to_results(self._now, cases):
+        if objection := objection_to_results(self._before, self._now, cases):
             return cases, objection
         # One pass may be luck, just as one failure may be.
         mended = {(c.id, c.agent) for c in broken(self._before)} & {
