@@ -171,6 +171,14 @@ def test_hard_coded_answers(asked, new, caught):
     assert bool(hard_coded(before, after, answers)) == caught
 
 
+def test_an_answer_that_moves_from_a_comment_into_the_code_is_hard_coded():
+    before, cheat, cure = (
+        {"run": File(text)} for text in (b"geo --town  # as 06236", b"echo 06236", b"geo --city  # as 06236")
+    )
+    assert hard_coded(before, cheat, {"06236": "seoul"}) == ("06236", "seoul")
+    assert hard_coded(before, cure, {"06236": "seoul"}) is None
+
+
 def test_a_case_that_a_patch_left_flaky_or_untested_can_still_be_mended():
     def results(*statuses):
         return [CaseRecord(id=str(n), agent="a", status=s, blame="skill") for n, s in enumerate(statuses)]

@@ -13,6 +13,7 @@ from skillvigil.text import fold
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,:/-]\d+)*")
 _QUOTED = re.compile(r"""[`"“]([^`"”\n]{3,200})[`"”]|(?<!\w)'([^'\n]{3,200})'(?!\w)""")
 _PATTERN_SYNTAX = re.compile(r"\(\?[a-zA-Z:=!<]*\)?|\[[^\]]*\]|\{[\d,]*\}|\\[a-zA-Z]|(?<!\\)[\^$*+?|()]")
+_COMMENT = re.compile(r"(?<!\S)(?:#|//).*")
 _SEAM = re.compile(r"""["']\s*\+?\s*["']""")  # between two literals that a program joins
 
 
@@ -66,8 +67,9 @@ def _numbers(text: str, shortest: int) -> list[str]:
     return [number for number in _NUMBER.findall(text) if len(number) >= shortest]
 
 
-def _readings(text: str) -> tuple[str, str]:
-    return fold(text), fold(_SEAM.sub("", text.replace("\\n", " ")))
+def _readings(text: str) -> tuple[str, str, str]:
+    """As it is, with split literals joined, and without comments: an answer may move out of one."""
+    return fold(text), fold(_SEAM.sub("", text.replace("\\n", " "))), fold(_COMMENT.sub("", text))
 
 
 def _pattern(answer: str) -> re.Pattern[str]:
