@@ -137,6 +137,7 @@ def test_an_author_that_edits_the_tests_or_too_much_changes_nothing(repo, model)
         ("it changes nothing", ["shared/planted", "../planted", ".env"]),
         ("it changes 102 lines, past the limit of 80", []),
     ]
+    assert not any("^0.2.6$" in asked.prompt for asked in model.asked("author"))
     assert repo.git("status", "--porcelain", "--ignored") == ""
     assert not (result.out / "repair.patch").exists()
 

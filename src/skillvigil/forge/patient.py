@@ -84,7 +84,7 @@ class Patient:
         return replace(plan, targets=(replace(target, cases=cases),))
 
     def bench(self, files: Files) -> Bench:
-        """The author has what a trial has, so it can see the failure for itself. It never sees the tests."""
+        """The author has what a trial has, but for the test skills, so it can see the failure for itself."""
         plan, target, folder = self.plan(files), self.target, self._place(self.folder)
         repository = repository_for(plan, *map(self._place, self._oracles))
         variables = {**target.settings.env.set, **target.secrets}

@@ -121,11 +121,12 @@ class Repair:
 
     async def _write(self) -> Work:
         skill = self._patient.target.skill
+        own = {path: file for path, file in self.files.items() if not self._patient.is_frozen(path)}
         prompt = prompts.text(
             "repair",
             name=skill.name,
             lines=self._max_lines,
-            files=prompts.listing(self.files),
+            files=prompts.listing(own),
             failures=prompts.failures(still_broken(self._before, self._now), with_requests=True),
             rejected=prompts.rejected(self._rejected),
         )
