@@ -25,7 +25,16 @@ CASE = {
     "prompt": "What is the first price in Seoul?",
     "expect": "Gives the price that was found.",
 }
-COLUMNS = ("skill-runs", "false issues", "breaks", "missed", "late", "runs until detection", "tokens")
+COLUMNS = (
+    "skill-runs",
+    "false issues",
+    "of them in an outage",
+    "breaks",
+    "missed",
+    "late",
+    "runs until detection",
+    "tokens",
+)
 
 
 @dataclass
@@ -83,6 +92,7 @@ def score(seed: int, diary: Diary) -> Counter[str]:
         opened = issues - (diary.open_issues[day - 1] if day else set())
         tally["skill-runs"] += len(SUBJECTS)
         tally["false issues"] += sum(not world.broken(skill) for skill in opened)
+        tally["of them in an outage"] += sum(not world.broken(s) for s in opened if day in world.outages)
         # The first day has no probes yet, and the day after a break has lost its probe.
         lately_broken = {b.skill for b in world.breaks if day in b.days or day - 1 in b.days}
         tally["tokens"] += sum(diary.tokens[day, skill] for skill in SUBJECTS)
@@ -112,10 +122,10 @@ def main() -> int:
             totals[name].update(tally := score(seed, diary))
             print(f"seed {seed}, {name}: {dict(tally)}", file=sys.stderr, flush=True)
     print(f"| | {' | '.join(COLUMNS)} |")
-    print("|---" * 8 + "|")
+    print("|---" * 9 + "|")
     for name, t in totals.items():
         delay = t["runs until detection"] / max(1, t["breaks"] - t["missed"])
-        counts = " | ".join(f"{t[key]:,}" for key in COLUMNS[:5])
+        counts = " | ".join(f"{t[key]:,}" for key in COLUMNS[:6])
         print(f"| {name} | {counts} | {delay:.2f} | {t['tokens']:,} |")
     ratio = totals["--probe first"]["healthy tokens"] / totals["--probe off"]["healthy tokens"]
     print(f"\nOn healthy skills with probes, --probe first spends {ratio:.1%} of the tokens of --probe off.")
