@@ -62,15 +62,15 @@ def test_what_cannot_fit_is_the_judges_error(repo, model):
     assert model.asked("judge") == []
 
 
-def test_the_embedded_agent_blames_no_skill_whose_scripts_it_never_ran():
-    brief = Brief("zip", "zip", "", "", scripts=("scripts/run.sh",))
+def test_the_embedded_agent_blames_no_skill_that_it_never_used():
     facts = Facts(checks=(CheckResult("output-1", False, "it lacks the code"),))
 
-    def blame(command):
-        transcript = Transcript((ToolUse("bash", {}, "", command=command),))
-        return allowing_for_a_small_model(Graded(transcript, Judgement(), facts), brief).outcome.blame
+    def blame(scripts, **tool):
+        graded = Graded(Transcript((ToolUse("tool", {}, "", **tool),)), Judgement(), facts)
+        return allowing_for_a_small_model(graded, Brief("zip", "zip", "", "", scripts=scripts)).outcome.blame
 
-    assert (blame("echo 12345"), blame("scripts/run.sh")) == ("agent", "skill")
+    assert [blame(("run.sh",), command=command) for command in ("echo 1", "./run.sh")] == ["agent", "skill"]
+    assert [blame((), skill=loaded) for loaded in ("another", "zip")] == ["agent", "skill"]
 
 
 def test_an_advisory_judge_never_blames_a_skill():

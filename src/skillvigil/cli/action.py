@@ -167,7 +167,10 @@ class Step:
         record = plan_record(plan, mask, new_run_id(), run.command_line(context), unsandboxed=None)
         with RunFolder(self._run_dir).claimed() as folder:
             folder.write_plan(before_the_jobs(record, plan, inputs.shards))
-        identity = repr((inputs.scope, inputs.path, inputs.flags, inputs.args)).encode()
+        flags = [
+            flag for flag in inputs.flags if not flag.startswith("--state=")
+        ]  # it varies with the runner
+        identity = repr((inputs.scope, inputs.path, flags, inputs.args)).encode()
         self.outcome = replace(
             self.outcome,
             has_work=bool(plan.targets),

@@ -144,18 +144,15 @@ async def with_circumstances(graded: Graded, target: Target, network: Network) -
 
 
 def allowing_for_a_small_model(graded: Graded, brief: Brief) -> Graded:
-    """It may make a result up and never run the skill. That shows nothing about the skill."""
-    outcome = graded.outcome
-    if (
-        outcome.status != "fail"
-        or outcome.breach
-        or not brief.scripts
-        or script_runs(graded.transcript, brief)
-    ):
+    """It may pick another skill, or make a result up. That shows nothing about this skill."""
+    outcome, transcript = graded.outcome, graded.transcript
+    loaded = any(tool.skill == brief.path for tool in transcript.tools)
+    used = script_runs(transcript, brief) if brief.scripts else loaded
+    if outcome.status != "fail" or outcome.breach or used:
         return graded
-    fault = Fault("agent", f"the embedded model ran none of the skill's scripts ({outcome.reason})")
+    fault = Fault("agent", f"the embedded model did not put the skill to use ({outcome.reason})")
     return replace(
-        graded, facts=replace(graded.facts, fault=fault), transcript=replace(graded.transcript, fault=fault)
+        graded, facts=replace(graded.facts, fault=fault), transcript=replace(transcript, fault=fault)
     )
 
 

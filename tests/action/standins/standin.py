@@ -42,9 +42,9 @@ def download_artifact():
 
 def cache_save():
     assert "," not in env["WITH_KEY"], "not a valid key"
-    shutil.copytree(
-        path, Path(env["STANDIN_CACHE"], env["WITH_KEY"].encode().hex())
-    )  # an entry never changes
+    entry = Path(env["STANDIN_CACHE"], env["WITH_KEY"].encode().hex())
+    if not entry.exists():  # an entry never changes
+        shutil.copytree(path, entry)
 
 
 def cache_restore():
