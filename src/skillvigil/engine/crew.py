@@ -1,5 +1,6 @@
 """The agents, the judge and the budget, which every part of a run shares."""
 
+import asyncio
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
@@ -41,12 +42,18 @@ class Crew:
 
     async def muster(self, *, with_judge: bool) -> None:
         """Each health check is made once, just before its model is first needed."""
+        if self.stopped:
+            return
         given = (self._models, self._mask, self._settings, self.breaker)
-        for name, spec in self.specs.items():
-            if name not in self.agents and not self.stopped:
-                self.agents[name] = await checked_agent(spec, *given)
-        if with_judge and not self.judge and not self.stopped:
+
+        async def agent(name: str) -> None:
+            self.agents[name] = await checked_agent(self.specs[name], *given)
+
+        async def judge() -> None:
             self.judge = await checked_judge(*given)
+
+        checks = [agent(name) for name in self.specs if name not in self.agents]
+        await asyncio.gather(*checks, *([judge()] if with_judge and not self.judge else []))
 
     async def aclose(self) -> None:
         await self._stack.aclose()

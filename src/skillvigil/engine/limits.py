@@ -31,7 +31,7 @@ class Breaker:
     _failures: Counter[str | None] = field(default_factory=Counter)
 
     def stops(self, agent: str) -> Outcome | None:
-        return self._tripped.get(None) or self._tripped.get(agent)
+        return self._tripped.get(agent) or self._tripped.get(None)
 
     def trip(self, party: str | None, blame: Blame, reason: str) -> None:
         self._tripped.setdefault(party, untested(blame, f"the run was stopped: {reason}"))

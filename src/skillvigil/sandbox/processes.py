@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import itertools
 import json
+import marshal
 import os
 import socket
 import sys
@@ -87,7 +88,7 @@ class Processes:
     ) -> int:
         """The exit code, as soon as the command itself ends. Without `errors`, `output` gets both."""
         number = next(self._ids)
-        request = json.dumps({"id": number, "argv": argv, "cwd": str(cwd), "env": dict(env)}).encode()
+        request = marshal.dumps({"id": number, "argv": [*argv], "cwd": str(cwd), "env": dict(env)})
         pipes: list[int] = []
         try:
             with ExitStack() as theirs:
@@ -157,7 +158,7 @@ class Processes:
 
     def _release(self, call: int, seen: dict[str, Any]) -> None:
         assert self._watch
-        answer = json.dumps({"call": call, "refusal": self._watch.refusal(Attempt(**seen))}).encode()
+        answer = marshal.dumps({"call": call, "refusal": self._watch.refusal(Attempt(**seen))})
         with suppress(OSError):  # the next read finds the sandbox gone
             self._channel.sendall(len(answer).to_bytes(8) + answer)
 

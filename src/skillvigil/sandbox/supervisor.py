@@ -1,30 +1,35 @@
 """The first process of a trial. It starts commands on request, and when it ends so do they.
 
 It runs as a script, with the standard library alone, on the socket whose number is its argument.
-A request is a length, a JSON object and, for a command, three file descriptors. A reply is a line of JSON.
+A request is a length, a marshalled dict and, for a command, three file descriptors. A reply is a JSON line.
 With the further argument `watch`, it reports each program that is about to start and waits for an answer.
 The socket closes when the trial is over or its runner has died, however it died.
 """
 
-import json
+import marshal
 import os
 import resource
 import select
-import signal
-import socket
 import sys
 
 MAX_FILE_BYTES = 2 * 1024**3
 _PR_SET_CHILD_SUBREAPER = 36
 
-TYPE_CHECKING = False  # `typing` is slow to import
+# Every trial waits for this start. `typing`, `json`, `signal` and `socket` would triple it.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import signal
+    import socket
+
     from skillvigil.sandbox.tracer import Tracer
+else:
+    import _signal as signal
+    import _socket as socket
 
 
 def main() -> None:
     channel = socket.socket(fileno=int(sys.argv[1]))
-    channel.set_inheritable(False)
+    os.set_inheritable(channel.fileno(), False)
     child_ended, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -44,24 +49,26 @@ def main() -> None:
         while True:
             ready, _, _ = select.select(sources, [], [])
             if tracer and tracer.listener in ready and (attempt := tracer.take()):
+                import json
+
                 channel.sendall(json.dumps(attempt).encode() + b"\n")
             if child_ended in ready:
                 os.read(child_ended, 4096)
                 while (ended := _reap()) is not None:
                     if ended[0] in requests:
-                        reply = {"id": requests.pop(ended[0]), "exit": ended[1]}
-                        channel.sendall(json.dumps(reply).encode() + b"\n")
+                        channel.sendall(b'{"id": %d, "exit": %d}\n' % (requests.pop(ended[0]), ended[1]))
             if channel.fileno() in ready:
-                length, streams, _, _ = socket.recv_fds(channel, 8, 3)
+                length, beside, _, _ = channel.recvmsg(8, socket.CMSG_LEN(3 * 4))
+                streams = [stream for _, _, data in beside for stream in memoryview(data).cast("i")]
                 if not length:
                     return
-                request = json.loads(channel.recv(int.from_bytes(length), socket.MSG_WAITALL))
+                request = marshal.loads(channel.recv(int.from_bytes(length), socket.MSG_WAITALL))
                 if tracer and "call" in request:
                     tracer.release(request["call"], request["refusal"])
                 else:
                     groups.append(_start(request["argv"], request["cwd"], request["env"], streams))
                     requests[groups[-1]] = request["id"]
-    except (OSError, ValueError):
+    except (OSError, ValueError, EOFError):
         return
     finally:
         if os.getpid() != 1:  # in a namespace, the kernel does this
@@ -138,3 +145,4 @@ def _is_ours(pid: str) -> bool:
 
 if __name__ == "__main__":
     main()
+    os._exit(0)  # the runner waits for this, and there is nothing to tidy

@@ -84,6 +84,8 @@ def _claimed_scripts(skill: Skill) -> list[str]:
 
 def outside_references(skill: Skill) -> set[Path]:
     """What its text points to beyond its own folder, such as `../shared/terms.md`."""
+    if "../" not in skill.body:
+        return set()
     mentions = re.findall(r"(?<![.\w])(?<!\.\./)(?:\.\./){1,32}[\w@-][\w./@-]*", skill.body)
     return {Path(os.path.normpath(skill.folder / mention.rstrip("."))) for mention in mentions}
 
