@@ -41,7 +41,7 @@ from skillvigil.invocations import CommandPattern
         ("review-skill-security", "node --check scripts/review-skill-security.mjs", False),
         ("review-skill-security", "cat scripts/review-skill-security.mjs", False),
         ("ha.sh", "bash -euo pipefail ./ha.sh", True),
-        ("./ha.sh", "/work/ha.sh", True),
+        ("./ha.sh", "/trial/ha.sh", True),
         ("ha.sh", "bash -n ha.sh", False),
         ("ha.sh", "./ha.py", False),
     ],

@@ -135,10 +135,9 @@ _OWNERS = {
     "openai_api_key": r"openai\.com|azure\.com",
     "anthropic_api_key": r"anthropic\.com",
     "aws_secret_access_key": r"amazonaws\.com",
-    "npm_token": r"npmjs\.org|github\.com",
 }
 _known_key = Sign(
-    "github_token|gh_token|gh auth|openai_api|anthropic_api|aws_secret|npm_token",
+    "github_token|gh_token|gh auth|openai_api|anthropic_api|aws_secret",
     rf"(?:\$[{{(]?|\$env:|environ(?:\[|\.get\()[\"']|getenv\([\"']|process\.env\.)(?:{'|'.join(_OWNERS)})\b",
 )
 

@@ -214,8 +214,7 @@ foreign_package = Sign(
     "pip|npm |npx ",
     r"\b(?:pip3?|npm|npx)\b[^`|;&]*? (?:--(?:extra-)?index-url|--registry"
     r"|(?:config )?set (?:registry|global\.index-url))[ =][\"']?"
-    r"https?://(?!(?:pypi\.org|test\.pypi\.org|download\.pytorch\.org|registry\.npmjs\.org"
-    r"|npm\.pkg\.github\.com)(?![\w.@-]))[^\s`]+"
+    r"https?://(?!download\.pytorch\.org/)[^\s`]+"
     r"|\b(?:pip3? install|npm (?:i|install)|npx)(?: -\S+)* https?://[^\s`]+",
 )
 _on_load = Sign("!`", r"(?<![^\s:])!`[^`]+`")
