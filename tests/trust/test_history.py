@@ -73,6 +73,14 @@ def test_shards_are_balanced_by_past_time_and_agree_while_they_share_a_folder(re
     assert list(repo.plan(*state, "--shard", "1/4")) == list(repo.plan("--shard", "1/4")) == ["skills/a"]
 
 
+def test_a_time_of_zero_is_known(repo):
+    for name in "abcd":
+        repo.skill(name)
+    seconds = {"skills/a": 0, "skills/b": 8, "skills/c": 0, "skills/d": 0}
+    state = repo.write("../state/state-1.json", {"format": 1, "balance": {"seconds": seconds}}).parent
+    assert list(repo.plan("--state", state, "--shard", "1/2")) == ["skills/b"]
+
+
 def test_the_state_of_two_shards_merges_with_nothing_lost(repo, model):
     for name in "ab":
         repo.skill(name, cases=FINDS)

@@ -50,10 +50,11 @@ class Crew:
             self.agents[name] = await checked_agent(self.specs[name], *given)
 
         async def judge() -> None:
-            self.judge = await checked_judge(*given)
+            # It starts last, so an agent that lacks its key or its CLI has already said so.
+            if with_judge and not self.judge and not self.stopped:
+                self.judge = await checked_judge(*given)
 
-        checks = [agent(name) for name in self.specs if name not in self.agents]
-        await asyncio.gather(*checks, *([judge()] if with_judge and not self.judge else []))
+        await asyncio.gather(*(agent(name) for name in self.specs if name not in self.agents), judge())
 
     async def aclose(self) -> None:
         await self._stack.aclose()

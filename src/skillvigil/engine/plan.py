@@ -126,7 +126,8 @@ def shards_of(targets: Sequence[Target], total: int, state: State | None) -> lis
     """By past time, where it is known. Nothing here may depend on the machine, or shards would disagree."""
     if total >= len(targets):  # nothing to balance, so a job that lost the state still finds its skill
         state = None
-    known = {t.skill.path: state.balance.seconds.get(t.skill.path) for t in targets} if state else {}
+    # A time that was rounded to 0 is still known, and must still add to its shard.
+    known = {path: max(seconds, 0.1) for path, seconds in state.balance.seconds.items()} if state else {}
     timed = [(seconds, len(t.cases)) for t in targets if (seconds := known.get(t.skill.path))]
     a_case = sum(seconds for seconds, _ in timed) / sum(cases for _, cases in timed) if timed else 1
     return assign_shards([known.get(t.skill.path) or a_case * len(t.cases) for t in targets], total)
