@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import click
@@ -12,4 +13,5 @@ from skillvigil.reports import REPORTS
 @click.option("--format", "kind", type=click.Choice(list(REPORTS)), default="markdown", show_default=True)
 def command(folders: tuple[Path, ...], kind: str) -> None:
     _, render = REPORTS[kind]
-    click.echo(render(load_runs(folders)), nl=False)
+    sys.stdout.buffer.writelines(render(load_runs(folders)))
+    sys.stdout.flush()

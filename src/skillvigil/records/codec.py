@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -47,12 +48,13 @@ def read_record(kind: type[T], file: Path) -> T:
     return record
 
 
-def write_atomically(file: Path, data: bytes) -> None:
+def write_atomically(file: Path, data: bytes | Iterable[bytes]) -> None:
     """A reader sees all of the file or none of it, even if we are killed."""
     partial = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
+        with partial.open("wb") as stream:
+            stream.writelines([data] if isinstance(data, bytes) else data)
         partial.replace(file)
     except OSError as error:
         if os.path.lexists(partial):

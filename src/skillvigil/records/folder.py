@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from hashlib import sha256
@@ -46,7 +46,7 @@ class RunFolder:
                 raise UsageError(f"{shown(self.path)}: the earlier run cannot be cleared: {error}") from None
             yield self
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: bytes | Iterable[bytes]) -> None:
         write_atomically(self.path / name, data)
 
     def write_plan(self, plan: PlanRecord) -> None:
@@ -73,7 +73,10 @@ class RunFolder:
                 yield replace(read_record(TrialRecord, file), dir=f"trials/{file.parent.name}")
 
     def read_transcript(self, trial_dir: str) -> Transcript:
-        return read_log(self.path.joinpath(*(part for part in trial_dir.split("/") if part != ".."), RUN_LOG))
+        return read_log(self._file_of(trial_dir, RUN_LOG))
+
+    def read_trial(self, trial_dir: str) -> TrialRecord:
+        return read_record(TrialRecord, self._file_of(trial_dir, _TRIAL))
 
     def read_results(self) -> RunRecord:
         """Of a run that was killed: what had finished, and the rest as errors."""
@@ -84,6 +87,11 @@ class RunFolder:
         for trial in (t for case in cases for t in (*case.trials, *case.baseline, *case.against)):
             object.__setattr__(trial, "run_folder", self.path)  # not stored, so set once here
         return record
+
+    def _file_of(self, trial_dir: str, name: str) -> Path:
+        return self.path / "/".join(
+            [*(part for part in trial_dir.split("/") if part not in ("", "..")), name]
+        )
 
     def _has_plan(self) -> bool:
         try:

@@ -1,42 +1,48 @@
 """`junit.xml`: a suite for each skill, and a test for each case and agent."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from skillvigil.records.formats import CaseRecord, RunRecord
+from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
 from skillvigil.reports import wording
 from skillvigil.text import one_line, printable
 
 _ELEMENTS = {"fail": "failure", "error": "error", "flaky": "flakyFailure"}
 
 
-def render(record: RunRecord) -> str:
+def render(record: RunRecord) -> Iterator[bytes]:
     names = wording.titles(record)
-    root = ElementTree.Element(
-        "testsuites", _totals("skillvigil", [case for _, case in wording.entries(record)])
-    )
+    totals = _totals("skillvigil", [case for _, case in wording.entries(record)])
+    attributes = " ".join(f'{name}="{value}"' for name, value in totals.items())
+    yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {attributes}>\n'.encode()
     for skill in record.skills:
-        suite = ElementTree.SubElement(root, "testsuite", _totals(names[skill.path], skill.cases))
-        if len(record.run.agents) > 1:
-            row = ElementTree.SubElement(suite, "properties")
-            for agent, status in skill.agents.items():
-                ElementTree.SubElement(row, "property", name=printable(f"agent.{agent}"), value=status)
-        for case in skill.cases:
-            test = ElementTree.SubElement(
-                suite,
-                "testcase",
-                name=printable(wording.case_title(record, case)),
-                classname=printable(skill.path),
-                time=f"{case.duration_sec:.3f}",
-            )
-            if case.status == "skip":
-                ElementTree.SubElement(test, "skipped", message=one_line(case.reason, 500))
-            elif case.status != "pass":
-                said = {"message": one_line(case.reason, 500), "type": case.symptom}
-                ElementTree.SubElement(test, _ELEMENTS[case.status], said).text = printable(_details(case))
-    ElementTree.indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
+        suite = _suite(record, skill, names[skill.path])
+        ElementTree.indent(suite, level=1)
+        yield f"  {ElementTree.tostring(suite, encoding='unicode')}\n".encode()
+    yield b"</testsuites>\n"
+
+
+def _suite(record: RunRecord, skill: SkillRecord, name: str) -> ElementTree.Element:
+    suite = ElementTree.Element("testsuite", _totals(name, skill.cases))
+    if len(record.run.agents) > 1:
+        row = ElementTree.SubElement(suite, "properties")
+        for agent, status in skill.agents.items():
+            ElementTree.SubElement(row, "property", name=printable(f"agent.{agent}"), value=status)
+    for case in skill.cases:
+        test = ElementTree.SubElement(
+            suite,
+            "testcase",
+            name=printable(wording.case_title(record, case)),
+            classname=printable(skill.path),
+            time=f"{case.duration_sec:.3f}",
+        )
+        if case.status == "skip":
+            ElementTree.SubElement(test, "skipped", message=one_line(case.reason, 500))
+        elif case.status != "pass":
+            said = {"message": one_line(case.reason, 500), "type": case.symptom}
+            ElementTree.SubElement(test, _ELEMENTS[case.status], said).text = printable(_details(case))
+    return suite
 
 
 def _totals(name: str, cases: Sequence[CaseRecord]) -> dict[str, str]:

@@ -8,8 +8,9 @@ from skillvigil.reports import measures, wording
 from skillvigil.reports.escaping import block, inline
 
 
-def render(record: RunRecord) -> str:
-    return "\n\n".join(parts(record)) + "\n"
+def render(record: RunRecord) -> Iterator[bytes]:
+    for number, part in enumerate(parts(record)):
+        yield b"\n" * bool(number) + part.encode() + b"\n"
 
 
 def parts(record: RunRecord) -> Iterator[str]:
