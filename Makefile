@@ -25,7 +25,19 @@ install-benchmark: .venv/.dev sandbox
 	$(BIN)/skillvigil run examples/install-benchmark $(ARGS)
 
 bench: .venv/.dev sandbox
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed/run.py
+
+.PHONY: scale peers
+scale: .venv/.dev sandbox
+	$(BIN)/python benchmarks/speed/scale.py
+
+# With loopback alone: promptfoo reports to its makers even when its telemetry is off.
+peers: .venv/.dev sandbox $(addprefix .tools/peers/,agent-skills-eval@0.1.1 promptfoo@0.126.0 skill-lens@0.25.0)
+	bwrap --dev-bind / / --unshare-net $(BIN)/python benchmarks/speed/run.py --peers
+
+.tools/peers/%: | .tools/node/bin/node
+	scripts/get-peer.sh $*
+	@touch $@
 
 rot: .venv/.dev sandbox
 	$(BIN)/python benchmarks/rot/run.py
