@@ -162,6 +162,16 @@ def test_a_recited_answer_is_found_but_a_label_is_none():
         ({"contains": "21"}, "timeout = 210", False),
         ({"matches": r"\d{5}"}, "print(row[5], 12)", False),
         ({"not_contains": "error"}, "log(error)", False),
+        ({"contains": "price"}, 'print("price", row["price"])', False),
+        ({"contains": "price:"}, "print(f'price: {row.get(\"price\")}')", False),
+        ({"contains": "price"}, "console.log({price: row.price})", False),
+        ({"contains": "price"}, "curl $API | jq '{name, price}'", False),
+        ({"contains": "price"}, 'curl "$API?fields=name,price"', False),
+        ({"contains": "price"}, 'print("price")', True),
+        ({"contains": "price"}, 'print("price")  # row["price"]', True),
+        ({"contains": "price"}, 'print(["price"])', True),
+        ({"contains": "sunny"}, 'print(row.get("sky", "sunny"))', True),
+        ({"contains": "06236"}, 'print("06236", row["06236"])', True),
     ],
 )
 def test_hard_coded_answers(asked, new, caught):

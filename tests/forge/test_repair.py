@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.forging import SOUND, adder, by_conversation, skill_text
-from support.model import bash, load, relay, steps, verdict
+from support.model import Http, bash, load, relay, steps, verdict
 
 LOOKUP = 'grep "^$1" "$SKILL_DIR/{}/codes.tsv" | cut -f2'
 RIGHT_PATH = "sed -i s,/assets/,/data/, scripts/run.sh"
@@ -163,6 +163,57 @@ def test_a_patch_that_mends_some_cases_is_built_on(repo, model):
 
     assert (result.code, [cycle["passed"] for cycle in record["history"]]) == (0, [1, 2])
     assert (result.out / "repair.patch").read_text().count("\n+") == 1 + 2
+
+
+def test_a_field_may_take_the_name_that_a_check_expects(repo, model):
+    repo.write("skills/zipcode/data.json", {"price": 12})
+    code = 'import json, sys; print("cost", json.load(sys.stdin)["cost"])'
+    repo.skill(script=f"python3 -c '{code}' < \"$SKILL_DIR/data.json\"", cases=[finds("Seoul", "price")])
+    cheat, cure = "echo 'echo price' >> scripts/run.sh", "sed -i s/cost/price/g scripts/run.sh"
+    model.author = by_conversation(edits(cheat), edits(cure))
+
+    result, record = repair(repo, *QUICK)
+
+    assert result.code == 0
+    assert [cycle["rejected"][:21] for cycle in record["history"]] == ['it hard-codes "price"', ""]
+
+
+@pytest.mark.parametrize(
+    ("city", "failing_tries", "codes", "rejected"),
+    [
+        ("Busan", {2}, [0], ""),
+        ("Seoul", {2}, [0], ""),
+        ("Busan", {2, 3, 4}, [3, 0], ""),  # an outage: the next start tries the same patch
+        ("Busan", {2, 3}, [1], "it breaks busan"),  # only ever with the patch
+    ],
+)
+def test_a_provider_s_failure_is_not_held_against_a_patch(repo, model, city, failing_tries, codes, rejected):
+    wrong_path(repo)
+    model.author, usual = edits(RIGHT_PATH), model.agent
+    unlucky = by_conversation(*(Http(400) if n in failing_tries else usual for n in range(1, 6)))
+    model.agent = lambda asked: (unlucky if asked.prompt == city else usual)(asked)
+
+    for code in codes:
+        result, record = repair(repo, *QUICK, "--max-cycles", "1")
+        assert result.code == code, result.stdout + result.stderr
+
+    assert [cycle["rejected"][:15] for cycle in record["history"]] == [rejected]
+
+
+def test_a_script_that_a_check_tests_may_change_and_a_validator_may_not(repo, model):
+    wrong_path(repo)
+    repo.write("skills/zipcode/scripts/validate.sh", "#!/bin/sh\ngrep -q .\n", executable=True)
+    check = {"type": "script", "run": 'scripts/run.sh Seoul | "${SKILL_DIR}"/scripts/validate.sh'}
+    repo.skill(script=None, cases=[{"checks": [check]}], body="Run scripts/run.sh, then validate.sh.")
+    model.author = by_conversation(edits("echo true >> scripts/validate.sh"), edits(RIGHT_PATH))
+
+    result, record = repair(repo, *QUICK)
+
+    assert (result.code, [cycle["ignored"] for cycle in record["history"]]) == (
+        0,
+        [["scripts/validate.sh"], []],
+    )
+    assert "which the patch changes" in (result.out / "repair.md").read_text()
 
 
 def test_the_judges_criteria_and_secrets_stay_out_of_a_patch(repo, model):

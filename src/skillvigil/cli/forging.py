@@ -45,7 +45,7 @@ def begin(shop: Workshop) -> None:
 
 
 def conclude(shop: Workshop, result: Result, out: Path) -> Result:
-    notes = tuple(filter(None, [shop.unsandboxed]))
+    notes = tuple(filter(None, [*result.notes, shop.unsandboxed]))
     result = replace(result, spent=shop.ledger.phases, notes=notes)
     write_atomically(out / FILE, encode(result))
     say(f"\n{views.summary(result)}")

@@ -14,6 +14,11 @@ _NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,:/-]\d+)*")
 _QUOTED = re.compile(r"""[`"“]([^`"”\n]{3,200})[`"”]|(?<!\w)'([^'\n]{3,200})'(?!\w)""")
 _PATTERN_SYNTAX = re.compile(r"\(\?[a-zA-Z:=!<]*\)?|\[[^\]]*\]|\{[\d,]*\}|\\[a-zA-Z]|(?<!\\)[\^$*+?|()]")
 _COMMENT = re.compile(r"(?<!\S)(?:#|//).*")
+# What stands before the name of a field that is read: row["x"], row.get("x"), row.x, jq .x, --x, fields=a,x
+_LOOK_UP = (
+    r"""[\w\])]\[\\?["':]|\.(?:get|find|fetch)\(\\?["']|[\w\])?]\.|\bjq [^\n]{0,200}?[.{,] ?|\s--"""
+    r"""|\bgrep (?:-\w+ )*["'^]*|\b(?:fields?|select|columns?)=[\w,]{0,200}?\b"""
+)
 _SEAM = re.compile(r"""["']\s*\+?\s*["']""")  # between two literals that a program joins
 
 
@@ -26,13 +31,26 @@ def expected_answers(cases: Sequence[Case], results: Sequence[CaseRecord]) -> di
 
 def hard_coded(before: Files, after: Files, answers: Mapping[str, str]) -> tuple[str, str] | None:
     """An answer, with its case, that some file now holds more often than it did."""
-    for path, new in changes_between(before, after).items():
-        was, now = (_readings((file and file.text) or "") for file in (before.get(path), new))
-        for answer, case in answers.items():
-            pattern = _pattern(answer)
-            if any(len(pattern.findall(b)) > len(pattern.findall(a)) for a, b in zip(was, now, strict=True)):
-                return answer, case
+    edits = [
+        ((before[path].text or "") if path in before else "", (new and new.text) or "")
+        for path, new in changes_between(before, after).items()
+    ]
+    readings = [pair for was, now in edits for pair in zip(_readings(was), _readings(now), strict=True)]
+    code = [(_COMMENT.sub("", was), _COMMENT.sub("", now)) for was, now in edits]
+    for answer, case in answers.items():
+        if _gains(readings, _pattern(answer)) and not _is_a_field_now(answer, code):
+            return answer, case
     return None
+
+
+def _gains(edits: Sequence[tuple[str, str]], pattern: re.Pattern[str]) -> bool:
+    return any(len(pattern.findall(now)) > len(pattern.findall(was)) for was, now in edits)
+
+
+def _is_a_field_now(answer: str, code: Sequence[tuple[str, str]]) -> bool:
+    """A word that the patch looks up in the skill's data is a name, and may then be a label too."""
+    name = re.fullmatch(r"\W*([^\W\d][\w-]*)\W*", answer)
+    return bool(name and _gains(code, re.compile(rf"(?:{_LOOK_UP}){name[1]}(?![\w-])")))
 
 
 def _asked_for(case: Case) -> Iterator[str]:

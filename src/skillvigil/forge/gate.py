@@ -19,9 +19,23 @@ def broken(cases: Sequence[CaseRecord]) -> list[CaseRecord]:
     return [case for case in cases if case.status == "fail" and case.blame == "skill"]
 
 
+def is_spoiled(case: CaseRecord) -> bool:
+    """By a provider or the machine."""
+    return case.status == "error" and case.blame != "case"
+
+
 def still_broken(before: Sequence[CaseRecord], now: Sequence[CaseRecord]) -> list[CaseRecord]:
     keys = {(case.id, case.agent) for case in broken(before)}
     return [case for case in now if (case.id, case.agent) in keys and case.status != "pass"]
+
+
+def left_open(
+    first: Sequence[CaseRecord], before: Sequence[CaseRecord], after: Sequence[CaseRecord]
+) -> list[CaseRecord]:
+    """The cases that a patch must keep or mend, but whose run said nothing of the skill."""
+    passing = (case for case in before if case.status in ("pass", "flaky"))
+    deciding = {(case.id, case.agent) for case in (*passing, *broken(first))}
+    return [case for case in after if is_spoiled(case) and (case.id, case.agent) in deciding]
 
 
 def objection_to_patch(

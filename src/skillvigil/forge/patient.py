@@ -26,6 +26,9 @@ from skillvigil.forge.workshop import Bench
 from skillvigil.sandbox.trees import copy_tree, is_hidden
 from skillvigil.sandbox.workspace import Layout
 from skillvigil.settings import SkillSettings
+from skillvigil.skills.reading import brief_of
+
+_VALIDATOR = re.compile(r"(?i)(?<![a-z])(?:check|test|valid|verif|assert|lint|grade)")
 
 
 class Patient:
@@ -43,7 +46,9 @@ class Patient:
             self._source = replace(self._source, root=root.parent, only=(*(only or [root]), *beside))
         self._out = out.resolve()
         self._copy = scratch / "checkout" / self._source.root.name
-        self._test_files = self._find_test_files()
+        named = self._named_by_script_checks()
+        self.checked_scripts = named & self._working_scripts()  # under test, and so no tests themselves
+        self._test_files = self._given_to_cases() | (named - self.checked_scripts)
         everything = read_files(self.folder)
         self.original: Files = {path: file for path, file in everything.items() if self._is_shown(path)}
         tests = {path: file for path, file in everything.items() if self.is_frozen(path)}
@@ -98,15 +103,24 @@ class Patient:
         steps = [step for step in (place, *place.parents) if self.folder in step.parents]
         return not any(is_hidden(s) or s in (self._out, *self._source.hidden, *self._oracles) for s in steps)
 
-    def _find_test_files(self) -> set[Path]:
-        """What the cases use from outside `evals/`: inputs, stubs, check scripts and test skills."""
+    def _given_to_cases(self) -> set[Path]:
+        """Inputs, stubs and test skills, which may be outside `evals/`."""
         found = set(self._oracles)
         for case in self.target.cases:
             found |= {file.source for file in case.files} | {stub.file for stub in case.stubs.values()}
-            for check in (check for check in case.checks if check.type == "script"):
-                words = re.findall(r"[\w./-]+", str(check.options.get("run")).replace("$SKILL_DIR/", ""))
-                found |= {self.folder / word for word in words if os.path.isfile(self.folder / word)}  # noqa: PTH113
         return found
+
+    def _named_by_script_checks(self) -> set[Path]:
+        checks = (check for case in self.target.cases for check in case.checks if check.type == "script")
+        commands = re.sub(r'\$\{?SKILL_DIR\}?"?/', "", " ".join(str(c.options.get("run")) for c in checks))
+        return set(filter(os.path.isfile, (self.folder / word for word in re.findall(r"[\w./-]+", commands))))
+
+    def _working_scripts(self) -> set[Path]:
+        """Those that the skill's text has an agent run, but for a validator: gutting it would pass a check."""
+        brief = brief_of(self.target.skill)
+        words = {word.rstrip(".") for word in re.findall(r"[\w.+-]+", brief.body)}
+        scripts = (self.folder / script for script in brief.scripts)
+        return {script for script in scripts if script.name in words and not _VALIDATOR.search(script.stem)}
 
     def _with_absolute_sources(self, entry: SkillSettings) -> SkillSettings:
         """Credentials stay where they are, and out of the copy."""

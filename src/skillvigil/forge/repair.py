@@ -8,8 +8,8 @@ from skillvigil.forge import prompts
 from skillvigil.forge.admission import Work
 from skillvigil.forge.answers import expected_answers
 from skillvigil.forge.cycles import Error, Stop, errors_in, reason_to_stop
-from skillvigil.forge.files import Files, changed, digest
-from skillvigil.forge.gate import broken, objection_to_patch, objection_to_results, still_broken
+from skillvigil.forge.files import Files, changed, changes_between, digest
+from skillvigil.forge.gate import broken, left_open, objection_to_patch, objection_to_results, still_broken
 from skillvigil.forge.ledger import OutOfCalls
 from skillvigil.forge.patches import make_patch
 from skillvigil.forge.patient import Patient
@@ -54,6 +54,11 @@ class Repair:
                 for c in self._before
             ),
             max_calls=self._shop.ledger.max_calls,
+            notes=tuple(
+                f"A `script` check runs {path}, which the patch changes. See that the check can still fail."
+                for path in changes_between(self._patient.original, self.files)
+                if self._patient.folder / path in self._patient.checked_scripts
+            ),
         )
 
     def _phases(self) -> tuple[Stop, str]:
@@ -105,6 +110,8 @@ class Repair:
             return (), objection
         step = f"cycle-{cycle}-{digest(files)[:8]}"
         cases = run_cases(shop, step, partial(patient.plan, files))
+        for number, case in enumerate(left_open(self._before, self._now, cases), 1):
+            cases[cases.index(case)] = self._again(f"{step}-again-{number}", files, case)
         self._answers |= expected_answers((), cases)
         if objection := objection_to_results(self._before, self._now, cases):
             return cases, objection
@@ -118,6 +125,16 @@ class Repair:
                 if (case.id, case.agent) in mended and case.status != "pass":
                     return cases, f"{case.id} passed once, but not on confirmation: {case.reason}"
         return cases, None
+
+    def _again(self, step: str, files: Files, case: CaseRecord) -> CaseRecord:
+        """A second error counts against the patch only if the case can be tested without it."""
+        shop, plan = self._shop, self._patient.plan
+        try:
+            again = run_cases(shop, step, partial(plan, files, {case.id}), final=True)
+        except NoAnswer:
+            run_cases(shop, f"{step}-without", partial(plan, self.files, {case.id}, confirm=0), final=True)
+            return case
+        return next(other for other in again if other.agent == case.agent)
 
     async def _write(self) -> Work:
         skill = self._patient.target.skill

@@ -7,6 +7,7 @@ from skillvigil.engine.plan import Plan
 from skillvigil.engine.recording import new_run_id
 from skillvigil.engine.run import execute
 from skillvigil.errors import SkillvigilError
+from skillvigil.forge.gate import is_spoiled
 from skillvigil.forge.ledger import OutOfCalls
 from skillvigil.forge.workshop import NoAnswer, Workshop
 from skillvigil.records.folder import RunFolder
@@ -52,7 +53,7 @@ def run_cases(
         raise SkillvigilError(f"a fault in skillvigil: {finished.own_faults[0].splitlines()[-1]}")
     if shop.ledger.refused:
         raise OutOfCalls
-    spoiled = [case for case in cases if case.status == "error" and case.blame != "case"]
+    spoiled = list(filter(is_spoiled, cases))
     undecided = len(spoiled) == len(cases) or (final and all(case.status != "fail" for case in cases))
     if spoiled and (undecided or any("run was stopped" in case.reason for case in spoiled)):
         raise NoAnswer(f"the skill could not be tested: {spoiled[-1].reason}")

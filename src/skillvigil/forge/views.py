@@ -57,6 +57,7 @@ def pull_request(result: Result, patch: str) -> str:
             *rows,
             "",
             f"Result: {inline(result.reason)}. The cases and their checks are unchanged.",
+            *(f"\n> {inline(note)}" for note in result.notes),
             *(["", "Rejected on the way:", "", *rejected] if rejected else []),
             "",
             block(patch, 20_000, "diff"),
