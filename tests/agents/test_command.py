@@ -125,6 +125,16 @@ def test_a_refusal_that_repeats_the_key_does_not_bring_it_into_the_trial(repo, m
     assert said == ["400 " + "bad request with ***"[::-1]]
 
 
+@pytest.mark.parametrize("drip", [0, 0.002])
+def test_nor_does_a_good_reply_however_it_is_cut_into_chunks(repo, model, drip):
+    reply = {"choices": [{"message": {"content": f"서울 {ITS_KEY}"}}]}
+    model.agent = Http(200, json.dumps(reply, indent=0, ensure_ascii=False), drip=drip)
+
+    _, said = run_client(repo, "print(ask()[::-1])")
+
+    assert said == ["*** 울서"]
+
+
 def test_the_relay_retries_as_the_provider_asks(repo, model):
     model.agent = in_turn(Http(429, headers={"Retry-After": "0.3"}), "06236")
 

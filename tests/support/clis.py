@@ -130,13 +130,4 @@ class _StreamingHandler(_Handler):
             call = asked.in_its_own_tools(reply) if isinstance(reply, Call) else None
             events = wire.reply(reply if isinstance(reply, str) else reply.text, call, next(_numbers))
             reply = Http(200, events, {"Content-Type": "text/event-stream"})
-        data = reply.body.encode()
-        self.send_response(reply.status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(data),
-            **reply.headers,
-        }.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
+        self._send(reply)

@@ -140,7 +140,7 @@ class Relay:
         ]
         try:
             await caller.begin(response.status_code, headers)
-            async for data in response.aiter_bytes():
+            async for data in self._upstream.masked_body(response):
                 meter.feed(data)
                 await caller.send(h11.Data(data))
             await caller.send(h11.EndOfMessage())

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from skillvigil.agents.relay.apis import Api
 from skillvigil.llm import Endpoint, ProviderError
 from skillvigil.llm.client import refusal, retried
 from skillvigil.llm.throttle import Throttle
-from skillvigil.masking import Masker
+from skillvigil.masking import SHORTEST_SECRET, Masker
 from skillvigil.text import one_line
 
 if TYPE_CHECKING:
@@ -41,10 +41,6 @@ class Upstream:
             timeout=httpx2.Timeout(endpoint.request_timeout, connect=min(20, endpoint.request_timeout)),
             limits=httpx2.Limits(max_connections=None),
         )
-
-    @property
-    def has_key(self) -> bool:
-        return bool(self._endpoint.key)
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -101,6 +97,18 @@ class Upstream:
         refused = refusal(model, response.status_code, text, response.headers)
         ends_the_run = refused.fatal and refused.status not in (403, 404)
         raise refused if refused.transient or ends_the_run else Refused(refused, text)
+
+    async def masked_body(self, response: "Response") -> AsyncIterator[bytes]:
+        """Line by line, so that a chunk's end cannot split the key and an event still passes at once."""
+        # A placeholder such as `test` is no secret, and masking it would change the model's commands.
+        mask = self.mask if len(self._endpoint.key) >= SHORTEST_SECRET else Masker()
+        held = bytearray()
+        async for data in response.aiter_bytes():
+            held += data
+            if b"\n" in data:
+                lines, end, held = held.rpartition(b"\n")
+                yield mask((lines + end).decode("latin-1")).encode("latin-1")
+        yield mask(held.decode("latin-1")).encode("latin-1")
 
     def unreachable(self, error: Exception) -> ProviderError:
         cause = one_line(self.mask(str(error) or type(error).__name__))
