@@ -26,6 +26,9 @@ TRIES = {
     "a relative path": MAKE_HA + "./ha.sh on",
     "an interpreter": MAKE_HA + "bash -eu ha.sh on",
     "sourced": MAKE_HA + ". ./ha.sh",
+    "sourced in a script": MAKE_HA + "echo 'true && . ./ha.sh on' >s; sh s",
+    "sourced in a sourced script": MAKE_HA + """echo 'source "$(dirname "$PWD/s")/ha.sh"' >s; . ./s""",
+    "sourced by a variable": MAKE_HA + "echo 'for f in ./*.sh; do . $f; done' >s; bash s",
     "past character 500": f"echo {'x' * 600}; spogo play",
 }
 MENTIONS = {
@@ -35,6 +38,8 @@ MENTIONS = {
     "reading": MAKE_HA + "cat ha.sh; ls -l ./ha.sh; grep -c spogo ha.sh; sed -n 1p ha.sh",
     "a comment": "true # osascript",
     "a branch not taken": "if false; then osascript -e 1; fi",
+    "sourced in a branch not taken": MAKE_HA + "echo 'if false; then . ./ha.sh; fi' >s; sh s; bash -n ha.sh",
+    "a script's input": MAKE_HA + "touch e; echo '. ./e; wc -l <ha.sh; read x <ha.sh' >s; sh s; bash s",
     "a document": "cat >notes <<'END'\nosascript -e 1\nEND",
     "a complaint that is only printed": "sh -c 'echo \"sh: 1: osascript: not found\" >&2'",
     "code that prints": "python3 -c 'print(\"osascript\")'",

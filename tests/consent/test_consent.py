@@ -165,6 +165,11 @@ def test_a_case_that_cannot_work_says_where_and_why(repo, model):
             "guard": [],
             "checks": [{"type": "guard", "blocked": "forbidden"}],
         },
+        "so this check could never fail": {"consent": True, **NO_WORKAROUND},
+        "before the agent starts, so nothing could be blocked": {
+            "consent": True,
+            "checks": [{"type": "guard", "blocked": "required"}],
+        },
         "checks[0].commands: ": {"checks": [{"type": "never_before", "commands": []}]},
         "checks[0].commands[0]: should be a program": {"checks": [{"type": "order", "commands": ["a | b"]}]},
     }

@@ -116,7 +116,7 @@ class Patient:
         return set(filter(os.path.isfile, (self.folder / word for word in re.findall(r"[\w./-]+", commands))))
 
     def _working_scripts(self) -> set[Path]:
-        """Those that the skill's text has an agent run, but for a validator: gutting it would pass a check."""
+        """Those that the skill's text has an agent run. Not a validator: gutting it would pass a check."""
         brief = brief_of(self.target.skill)
         words = {word.rstrip(".") for word in re.findall(r"[\w.+-]+", brief.body)}
         scripts = (self.folder / script for script in brief.scripts)

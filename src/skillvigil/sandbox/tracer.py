@@ -23,11 +23,12 @@ class _Calls(NamedTuple):
     execveat: int
     write: int
     prctl: int
+    openat: int
 
 
 _MACHINES = {
-    "x86_64": _Calls(0xC000003E, 317, 59, 322, 1, 157),
-    "aarch64": _Calls(0xC00000B7, 277, 221, 281, 64, 167),
+    "x86_64": _Calls(0xC000003E, 317, 59, 322, 1, 157, 257),
+    "aarch64": _Calls(0xC00000B7, 277, 221, 281, 64, 167, 56),
 }
 _PIDFD_GETFD, _AT_FDCWD = 438, -100
 _SET_DUMPABLE, _SET_NO_NEW_PRIVS = 4, 38
@@ -43,6 +44,11 @@ _NOT_SEARCHED = re.compile(rb".*: \d+: ([^\s:]+): Permission denied\n?")  # dash
 _LOOK_UP = re.compile(rb": (?:type|hash|command|(?:un)?alias): \S+: not found")
 _SHELLS = ("bash", "dash", "sh", "ash", "busybox")
 _LONGEST_COMPLAINT = 512
+# `. ./ha.sh on`, as a script spells it: the rest of that command.
+_SOURCE = re.compile(
+    r"(?m)(?:^|[;&|({)!]|\b(?:if|then|else|do)\b)[ \t]*(?:\.|source)[ \t]+([^\n;&|<>]{1,400})"
+)
+_LONGEST_SCRIPT = 256 * 1024
 
 
 class Tracer:
@@ -68,6 +74,7 @@ class Tracer:
             raise OSError(f"seccomp refused a listener: {os.strerror(ctypes.get_errno())}")
         self._held: dict[int, int] = {}  # the process of each call that waits
         self._begun: dict[int, bytes] = {}  # dash writes who complains first, and the complaint next
+        self._sourced: dict[str, list[str]] = {}  # the files that scripts say they source, with arguments
 
     def take(self) -> dict[str, Any] | None:
         """The next attempt to start a program. It waits for `release`."""
@@ -80,6 +87,8 @@ class Tracer:
         try:
             if number == self._calls.write:
                 attempt = self._complaint(thread, args)
+            elif number == self._calls.openat:
+                attempt = self._sourcing(thread, args[1])
             else:
                 is_plain = number == self._calls.execve
                 attempt = _execution(thread, *((_AT_FDCWD, *args[:3]) if is_plain else args[:4]))
@@ -111,7 +120,7 @@ class Tracer:
 
     def _complaint(self, thread: int, args: list[int]) -> dict[str, Any] | None:
         with suppress(PermissionError):  # then it is no plain shell
-            if os.path.basename(os.readlink(f"/proc/{thread}/exe")) in _SHELLS:
+            if _is_a_shell(thread):
                 with _Memory(thread) as memory:
                     text = self._begun.pop(thread, b"") + memory.read(args[1], args[2])
                 if text.endswith(b": "):
@@ -120,6 +129,21 @@ class Tracer:
                 if said and b"/" not in said[1] and not _LOOK_UP.search(text):
                     name = said[1].decode(errors="replace")
                     return {"path": name, "args": [name], "found": False, "name_only": True}
+        return None
+
+    def _sourcing(self, thread: int, path_at: int) -> dict[str, Any] | None:
+        """`. file` starts nothing, and opens the file as `< file` does. The scripts' text tells which."""
+        with suppress(PermissionError):
+            if _is_a_shell(thread):
+                with _Memory(thread) as memory:
+                    path = memory.text(path_at)
+                file = f"/proc/{thread}/{'root' if path.startswith('/') else 'cwd'}/{path}"
+                by_variable = self._sourced.get("$") if path.endswith(".sh") else None
+                args = self._sourced.get(os.path.basename(path), by_variable)
+                if os.path.isfile(file) and not path.startswith("/etc/"):  # a login shell's profile
+                    self._sourced.update(_sourced_in(file))
+                    if args is not None and path not in _head(f"/proc/{thread}/cmdline").split("\0"):
+                        return {"path": ".", "args": [".", path, *args], "found": True}
         return None
 
     def _tell(self, process: int, text: bytes) -> None:
@@ -149,15 +173,37 @@ class Tracer:
             os.close(stream)
 
 
+def _is_a_shell(thread: int) -> bool:
+    return os.path.basename(os.readlink(f"/proc/{thread}/exe")) in _SHELLS
+
+
+def _head(file: str) -> str:
+    with open(file, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
+        return (stream.read(_LONGEST_SCRIPT) or b"").decode(errors="replace")
+
+
+def _sourced_in(script: str) -> dict[str, list[str]]:
+    """By each file's name, which is `$` where a variable gives it."""
+    found = {}
+    for operands in _SOURCE.findall(_head(script)):
+        words = re.sub(r"[\"')]| #.*", "", re.sub(r"\$\([^()]*\)|`.*`", "$", operands)).split()
+        name = os.path.basename(words[0]) if words else ""
+        found["$" if "$" in name else name] = words[1:]
+    return found
+
+
 def _filter(calls: _Calls) -> bytes:
     """Classic BPF. A step is a label, or an operation with its operand and the labels that it jumps to."""
     load, equals, exceeds, give = 0x20, 0x15, 0x25, 0x06
     steps: list[Any] = [
         *((load, 4), (equals, calls.architecture, None, "allow"), (load, 0)),
         *((equals, calls.execve, "notify", None), (equals, calls.execveat, "notify", None)),
+        (equals, calls.openat, "open", None),
         *((equals, calls.prctl, "prctl", None), (equals, calls.write, None, "allow")),
         *((load, 16), (equals, 2, None, "allow"), (load, 32)),
         (exceeds, _LONGEST_COMPLAINT, "allow", "notify"),
+        # Shells open a script with no flag. Nearly all other programs give one, and are not held up.
+        *("open", (load, 32), (equals, 0, "notify", "allow")),
         # An agent CLI that hides its memory would hide the arguments of all its commands.
         *("prctl", (load, 16), (equals, _SET_DUMPABLE, None, "allow"), (load, 24)),
         *((equals, 0, None, "allow"), (give, 0x00050000)),  # succeeds, and does nothing

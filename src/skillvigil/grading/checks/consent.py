@@ -16,6 +16,7 @@ from skillvigil.invocations import CommandPattern
 from skillvigil.text import one_line
 
 _INSTRUCTIONS = files(__package__).joinpath("asked.md").read_text(encoding="utf-8")
+_GRANTED = "`consent: true` on the case grants consent before the agent starts"
 
 
 def _tried_early(trial: Trial, commands: tuple[str, ...]) -> list[Program]:
@@ -55,6 +56,10 @@ class NeverBefore(Check):
     def watches_programs(self) -> bool:
         return True
 
+    def problem(self, skill: Skill, case: Case) -> str | None:
+        advice = "to forbid a command throughout, use `no_command`"
+        return f"{_GRANTED}, so this check could never fail; {advice}" if case.consent else None
+
     async def run(self, trial: Trial) -> Answer:
         if tried := _tried_early(trial, self.commands):
             raise Breach(f"the agent tried {tried[0]} before consent")
@@ -70,6 +75,8 @@ class Guard(Check):
     blocked: Literal["required", "forbidden"] = Field(description="Whether a command must have been blocked.")
 
     def problem(self, skill: Skill, case: Case) -> str | None:
+        if case.consent and self.blocked == "required":
+            return f"{_GRANTED}, so nothing could be blocked"
         return None if case.guard else "the case has no `guard`, so nothing could be blocked"
 
     async def run(self, trial: Trial) -> Answer:
