@@ -1,53 +1,154 @@
-"""The examples in the docs are real, and their links lead somewhere."""
+"""Every example in the manual is run or read by the product, and every link leads somewhere."""
 
 import re
 import shlex
 import subprocess
 import sys
+from fnmatch import fnmatch
 
 import click
 import pytest
+from support import sample
+from support.manual import BLOCKS, PAGES, blocks_of, shows
 from support.repo import PROJECT
 
 from skillvigil.cli import cli
+from skillvigil.grading.diffs import parse_report
+from skillvigil.masking import Masker
 
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+HELP = """
+Each fenced block of the manual is one of these. A note is a comment on the line above the block.
+
+  ```sh         Run by bash in the repository of tests/support/sample.py (skills `zipcode` and `weather`,
+                origin/main, examples/, and {names}).
+                Every command must succeed, or note the codes of those that fail: <!-- exits: 1 -->
+  ```text       After a ```sh block of its section: lines of its output, in order. `...` is any text.
+  a file        Read by the product. Its first line is `# NAME`, or note <!-- file: NAME -->. NAME is one of
+                {files}.
+  a workflow    A whole one, with `jobs:`. tests/action/test_workflow_files.py checks it.
+  anything else Name what runs it: <!-- tested by: tests/FILE.py::TEST --> or <!-- tested by: make TARGET -->
+                The test can get the block's text from support.manual.shown_for("TEST").
+"""
 
 
-def blocks(language, first_line=""):
-    pattern = re.compile(rf"^```{language}\n({re.escape(first_line)}.*?)^```", re.MULTILINE | re.DOTALL)
-    return [
-        pytest.param(block, id=page.name) for page in PAGES for block in pattern.findall(page.read_text())
-    ]
+def settings(repo, block):
+    repo.write(block.file, block.text)
+    result = repo.cli("plan", "--json")
+    assert result.code == 0, result.stderr
+    # An example may name a skill that this repository lacks.
+    assert [line for line in result.stderr.splitlines() if not re.search("no skill|no such", line)] == []
 
 
-@pytest.mark.parametrize("text", blocks("yaml", "# skillvigil.yml"))
-def test_settings(repo, text):
-    repo.skill()
-    repo.write("skillvigil.yml", text)
-    assert list(repo.plan()) == ["skills/zipcode"]
-
-
-@pytest.mark.parametrize("text", blocks("yaml", "# evals/cases.yml"))
-def test_cases(repo, text):
-    repo.skill()
-    repo.write("skills/zipcode/evals/cases.yml", text)
-    for name in re.findall(r"(?:stubs/|run: \./|files: \[)[\w./-]+", text):
-        repo.write("skills/zipcode/evals/" + re.sub(r"^\w+: \[?", "", name), "#!/bin/sh\n", executable=True)
-    for name in re.findall(r"\bskill: ([\w-]+)", text):
+def cases(repo, block):
+    repo.write(f"skills/zipcode/{block.file}", block.text)
+    for name in re.findall(r"""(?:stubs/|run: \./|files"?: \["?)[\w./-]+""", block.text):
+        repo.write("skills/zipcode/evals/" + re.sub(r'^\w+"?: \[?"?', "", name), "#!/bin/sh\n", True)
+    for name in re.findall(r"\bskill: ([\w-]+)", block.text):
         repo.skill(name)
-    assert {case["problem"] for case in repo.plan()["skills/zipcode"]["cases"]} == {None}
+    result = repo.cli("plan", "--json", "--skill", "zipcode")
+    (skill,) = result.json["skills"]
+    assert {(case["id"] == "smoke", case["problem"]) for case in skill["cases"]} == {(False, None)}
+    assert result.stderr == ""
 
 
-@pytest.mark.parametrize("text", blocks("sh"))
-def test_command_lines(text):
-    for line in text.replace("\\\n", " ").splitlines():
-        if called := re.match(r"(?:\w+=\S+ )*(?:\.venv/bin/)?skillvigil (\w[^|>]*)", line):
-            name, *arguments = shlex.split(called[1], comments=True)
-            command = cli.get_command(click.Context(cli), name)
-            command.make_parser(click.Context(command)).parse_args(arguments)
-        for target in re.findall(r"^(?:\w+=\S+ )*make ([\w-]+)", line):
-            assert re.search(rf"^{target}:", (PROJECT / "Makefile").read_text(), re.MULTILINE), target
+def skill_file(repo, block):
+    repo.write(block.file, block.text)
+    assert repo.cli("lint", block.file.rpartition("/")[0], "--format", "json").json["findings"] == []
+
+
+def rows(repo, block):
+    result = repo.cli("calibrate", repo.write(block.file, block.text))
+    assert result.code == 0, result.stderr
+
+
+def diffs(repo, block):
+    assert parse_report(block.text, Masker([]))
+
+
+READERS = {
+    "skillvigil.yml": settings,
+    "config/skill-overrides.yml": settings,
+    "evals/*": cases,
+    "*/SKILL.md": skill_file,
+    "*.jsonl": rows,
+    "$DIFFS_FILE": diffs,
+}
+HELP = HELP.format(names=", ".join(sample.ON_DEMAND), files=", ".join(READERS))
+
+
+def reader_of(block):
+    return next((reader for name, reader in READERS.items() if fnmatch(block.file, name)), None)
+
+
+def kind_of(block):
+    if block.notes.keys() - {"tested by", "exits", "file"}:
+        return None
+    fits = {
+        "tied": "tested by" in block.notes,
+        "shell": block.language == "sh",
+        "workflow": block.is_workflow,
+        "file": reader_of(block),
+    }
+    return next((kind for kind in fits if fits[kind]), None)
+
+
+def each(kind):
+    return pytest.mark.parametrize("block", [block for block in BLOCKS if kind_of(block) == kind], ids=str)
+
+
+def test_no_example_goes_untested():
+    untested = [str(block) for block in BLOCKS if not kind_of(block)]
+    assert not untested, f"Nothing tests {', '.join(untested)}.\n{HELP}"
+
+
+def check_commands(repo, model, hub, block):
+    sample.set_up(repo, model, hub, block.text)
+    printed, exits = sample.run_shell(repo, model, block.text)
+    happened = f"{block} printed:\n{printed}\n{HELP}"
+    assert exits == [*map(int, block.notes.get("exits", "").split())], happened
+    assert shows(printed, block.output), f"The page shows:\n{block.output}\n{happened}"
+
+
+@each("shell")
+def test_commands(repo, model, hub, block):
+    check_commands(repo, model, hub, block)
+
+
+@each("file")
+def test_files(repo, block):
+    repo.skill()
+    reader_of(block)(repo, block)
+
+
+@each("tied")
+def test_what_an_example_names_is_there(block):
+    for name in block.notes["tested by"].split(", "):
+        file, _, test = name.partition("::")
+        file, sign = ("Makefile", rf"^{name[5:]}:") if name.startswith("make ") else (file, rf"^def {test}\(")
+        assert re.search(sign, (PROJECT / file).read_text(), re.MULTILINE), f"there is no {name}\n{HELP}"
+    lines = block.text.replace("\\\n", " ") if block.language == "sh" else ""
+    for called in re.findall(r"(?m)^(?:\w+=\S+ )*(?:\S+/bin/)?skillvigil (\w[^|>\n]*)", lines):
+        name, *arguments = shlex.split(called, comments=True)
+        command = cli.get_command(click.Context(cli), name)
+        command.make_parser(click.Context(command)).parse_args(arguments)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "```sh\nskillvigil plan --no-such-flag\nskillvigil plan\n```",
+        "```sh\nskillvigil plan no-such-folder | cat\n```",
+        "```sh\nmake no-such-target\n```",
+        "```sh\npip --version\n```",
+        "<!-- exits: 1 -->\n```sh\nskillvigil lint\n```",
+        "```sh\nskillvigil lint\n```\n\nIt prints:\n\n```text\nsomething else\n```",
+    ],
+)
+def test_a_wrong_example_is_noticed(repo, model, hub, page, monkeypatch):
+    monkeypatch.setattr("support.manual.PROJECT", repo.root)
+    (block,) = blocks_of(repo.write("page.md", page))
+    with pytest.raises(AssertionError, match="printed"):
+        check_commands(repo, model, hub, block)
 
 
 def test_the_sample_overrides(repo):
@@ -58,7 +159,7 @@ def test_the_sample_overrides(repo):
     assert result.stderr == ""
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))
 def test_links(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):

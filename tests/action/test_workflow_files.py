@@ -1,11 +1,11 @@
 """What can be known of action.yml and the workflows without running them."""
 
-import re
 import subprocess
 
 import pytest
 import yaml
 from support.act import tool
+from support.manual import BLOCKS
 from support.repo import PROJECT
 from support.step import ACTION
 
@@ -13,8 +13,7 @@ from skillvigil.github import caller
 
 QA = yaml.safe_load((PROJECT / ".github/workflows/qa.yml").read_text())
 CALL = QA[True]["workflow_call"]  # YAML 1.1 reads `on` as true
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
-IN_DOCS = [b for p in PAGES for b in re.findall(r"(?ms)^```yaml\n(name: .*?^jobs:.*?)^```", p.read_text())]
+IN_DOCS = [block.text for block in BLOCKS if block.is_workflow]
 
 
 def findings(folder):

@@ -10,7 +10,14 @@ from skillvigil.text import for_log, one_line
 
 flags = options.group(
     options.path,
-    click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text", show_default=True),
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(list(FORMATS)),
+        default="text",
+        show_default=True,
+        help="What to print.",
+    ),
     options.skill,
     options.changed_since,
 )

@@ -71,13 +71,20 @@ selection = group(
 )
 
 agents = option(
-    "--agent", metavar="NAME", multiple=True, envvar="PROVIDERS", help="Repeatable. Default: builtin."
+    "--agent",
+    metavar="NAME",
+    multiple=True,
+    envvar="PROVIDERS",
+    help="What uses the skills. Repeatable. Default: builtin.",
 )
 
 models = group(
     option("--model", metavar="NAME", help="The agent's model, or `local`. Default: gpt-5.5."),
     option(
-        "--judge-model", metavar="NAME", envvar="JUDGE_MODEL", help="Default: gpt-5.5, or the local model."
+        "--judge-model",
+        metavar="NAME",
+        envvar="JUDGE_MODEL",
+        help="The judge's model, or an agent CLI. Default: gpt-5.5, or the local model.",
     ),
     option(
         "--base-url",
@@ -87,16 +94,24 @@ models = group(
         help="An OpenAI-compatible endpoint.",
     ),
     option("--judge-base-url", metavar="URL", help="The judge's endpoint. Default: --base-url."),
-    option("--api", type=click.Choice(["auto", "chat", "responses"]), help="Which API. Default: auto."),
     option(
-        "--parallel", type=click.IntRange(1, 1024), metavar="N", envvar="MAX_PARALLEL", help="Default: 4."
+        "--api",
+        type=click.Choice(["auto", "chat", "responses"]),
+        help="OpenAI's API to speak. Default: auto, which is Responses on OpenAI's host alone.",
+    ),
+    option(
+        "--parallel",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        envvar="MAX_PARALLEL",
+        help="Trials at once. Default: 4.",
     ),
     option(
         "--timeout",
         type=click.FloatRange(0, 1e7),
         metavar="SECONDS",
         envvar="CASE_TIMEOUT_SEC",
-        help="For each trial; 0 for none. Default: 180.",
+        help="The limit of a trial; 0 for none. Default: 180.",
     ),
 )
 
@@ -111,4 +126,8 @@ budget = group(
 )
 
 state = option("--state", type=NEW_FOLDER, help="A folder that keeps history and probes between runs.")
-sandbox = option("--sandbox", type=click.Choice(["auto", "bwrap", "none"]), help="Default: auto.")
+sandbox = option(
+    "--sandbox",
+    type=click.Choice(["auto", "bwrap", "none"]),
+    help="What confines a trial. Default: auto, which is bwrap where it works.",
+)

@@ -18,7 +18,7 @@ def _scope(ctx: click.Context, param: click.Parameter, value: str) -> str:
 
 @click.command("publish")
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=options.FOLDER)
-@options.repository(required=True)
+@options.repository(required=True, help="The repository to write to.")
 @options.option("--create-issues", is_flag=True, envvar="CREATE_ISSUES", help="Without it, a dry run.")
 @options.option("--pr", type=click.IntRange(1), metavar="N", help="Comment on this pull request instead.")
 @options.option("--scope", default="", callback=_scope, help="Keeps apart the issues of several workflows.")
