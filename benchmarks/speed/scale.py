@@ -67,7 +67,9 @@ def trials_in(times: int, scratch: Path, rounds: int) -> dict[str, float]:
             flags = ["--skill", "skill-0000?", "--base-url", url, "--parallel", 1, "--sandbox", "bwrap"]
             whole = measure(SKILLVIGIL, "run", repo, *flags, "--out", out).seconds
         skills = json.loads((out / "results.json").read_text())["skills"]
-        trials = [skill["cases"][0]["trials"][0]["duration_sec"] for skill in skills]
+        # From start to start, since a trial's own clock leaves out making and removing its folders.
+        starts = (skill["cases"][0]["trials"][0]["started_at"] for skill in skills)
+        trials = [after - before for before, after in itertools.pairwise(starts)]
         for values, value in zip(taken.values(), (statistics.median(trials), trials[0], whole), strict=True):
             values.append(value)
     return {what: statistics.median(values) for what, values in taken.items()}

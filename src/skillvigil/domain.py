@@ -275,7 +275,7 @@ class Verdict:
     advisory: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Outcome:
     status: Status
     symptom: Symptom = "unknown"

@@ -22,6 +22,7 @@ class Masker:
             plain.update((secret, json.dumps(secret)[1:-1], *_url_forms(secret)))
             encoded.update(_base64_forms(secret.encode()))
         self._plain = sorted(plain, key=len, reverse=True)
+        self._unwrapped = encoded
         # `base64` wraps its lines, so a break may fall anywhere in an encoded secret.
         wrapped = (r"(?:\r?\n)?".join(map(re.escape, f)) for f in sorted(encoded, key=len, reverse=True))
         self._encoded = re.compile("|".join(wrapped)) if encoded else None
@@ -31,7 +32,10 @@ class Masker:
         text = encodable(text)
         for form in self._plain:
             text = text.replace(form, MASK)
-        return self._encoded.sub(MASK, text) if self._encoded else text
+        joined = text.replace("\r", "").replace("\n", "")  # far quicker to search than with the pattern
+        if self._encoded and any(form in joined for form in self._unwrapped):
+            return self._encoded.sub(MASK, text)
+        return text
 
     def all(self, texts: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(self, texts))

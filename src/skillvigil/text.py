@@ -38,6 +38,8 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def printable(text: str) -> str:
     """Without what a terminal would obey or XML would refuse."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub("", _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
 
 

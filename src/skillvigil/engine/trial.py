@@ -3,6 +3,7 @@
 import re
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from skillvigil.agents.base import Agent, AgentError, Task
 from skillvigil.agents.recorder import Recorder
@@ -42,7 +43,7 @@ class Job:
         return self.target.skill.path, self.case.id, self.agent
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Graded:
     transcript: Transcript
     judgement: Judgement
@@ -50,7 +51,7 @@ class Graded:
     spent_by_checks: Usage = Usage()
     replayed: Outcome | None = None  # what a probe showed; the table is not asked
 
-    @property
+    @cached_property
     def outcome(self) -> Outcome:
         return self.replayed or decide(self.facts)
 

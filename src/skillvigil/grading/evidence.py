@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import PurePosixPath
 
 from skillvigil.domain import Brief, Message, Symptom, ToolUse, Transcript
 from skillvigil.text import MAX_SHOWN, cut_middle, fold, printable
@@ -50,7 +49,7 @@ _OUTPUT_REDIRECTION = re.compile(r"(?:(?<!\S)\d|&)?>>?&?[ \t]*+[^\s;&|()<>]+")
 
 def script_runs(transcript: Transcript, skill: Brief) -> list[ToolUse]:
     """The commands that ran one of the skill's own scripts for its work, and not just for its help text."""
-    names = {PurePosixPath(script).name for script in skill.scripts}
+    names = {script.rpartition("/")[2] for script in skill.scripts}
     return [tool for tool in transcript.commands if names and any(_runs(w, names) for w in _steps(tool))]
 
 
@@ -121,13 +120,12 @@ def quote_is_real(quote: str, transcript: Transcript, skill: Brief) -> bool:
     """In what the agent said or a tool returned. The skill's own text proves nothing."""
     if not fold(quote):
         return False
-    is_skill_text = _holds(f"{skill.description}\n{skill.body}", quote)
     for event in transcript.events:
         if isinstance(event, Message):
             if event.role == "agent" and _holds(event.text, quote):
                 return True
         elif isinstance(event, ToolUse) and not event.skill and _holds(event.output, quote):  # noqa: SIM102
-            if not (is_skill_text and _shows_skill_text(event, skill)):
+            if not (_shows_skill_text(event, skill) and _holds(f"{skill.description}\n{skill.body}", quote)):
                 return True
     return False
 

@@ -1,7 +1,6 @@
 """The Chat Completions API. No sampling or length field is sent: newer models reject them."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from skillvigil.domain import Usage
@@ -13,7 +12,7 @@ PATH = "/chat/completions"
 def write(request: Request) -> dict[str, Any]:
     body: dict[str, Any] = {"messages": request.messages}
     if request.tools:
-        body["tools"] = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
+        body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
     if request.schema:
         shape = {"name": request.role, "schema": request.schema, "strict": True}
         body["response_format"] = {"type": "json_schema", "json_schema": shape}

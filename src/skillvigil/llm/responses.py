@@ -1,7 +1,6 @@
 """The Responses API, used statelessly: nothing is stored with the provider."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from skillvigil.domain import Usage
@@ -13,7 +12,7 @@ PATH = "/responses"
 def write(request: Request) -> dict[str, Any]:
     body: dict[str, Any] = {"input": [item for m in request.messages for item in _items(m)], "store": False}
     if request.tools:
-        body["tools"] = [{"type": "function", **asdict(tool)} for tool in request.tools]
+        body["tools"] = [{"type": "function", **vars(tool)} for tool in request.tools]
     if request.schema:
         shape = {"type": "json_schema", "name": request.role, "schema": request.schema, "strict": True}
         body["text"] = {"format": shape}

@@ -35,7 +35,7 @@ class ProviderError(SkillvigilError):
         return Fault(blame, str(self), provider=self.transient or self.fatal, fatal=self.fatal)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tool:
     name: str
     description: str

@@ -3,7 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from skillvigil.domain import TRIGGER_CHECKS, Outcome, Usage, untested
@@ -75,7 +75,7 @@ def case_record(
         prompt=case.prompt,
         should_trigger=case.should_trigger,
         rerun=f"{run.command} {shlex.join(selection)}",
-        **asdict(outcome),
+        **vars(outcome),
     )
     if not trials:
         return record
@@ -121,7 +121,7 @@ def skill_record(
         if case.status == "pass" and case.via == "agent":  # a probe clears no skill
             passed_with[case.id].append(case.agent)
     cases = [
-        replace(case, **asdict(beside_other_agents(case.outcome, passed_with[case.id])))
+        replace(case, **vars(beside_other_agents(case.outcome, passed_with[case.id])))
         if case.blame == "skill"
         else case
         for case in cases

@@ -12,6 +12,8 @@ from skillvigil.text import fold
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _KEY = re.compile(r"^([A-Za-z][\w-]*)[ \t]*:", re.MULTILINE)
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_HEADING = re.compile(r"(#{1,6})\s(.*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +70,9 @@ def section(body: str, title: str) -> str:
     rank = 0
     fence = ""
     for line in body.split("\n"):
-        if marker := re.match(r"\s*(`{3,}|~{3,})", line):
+        if marker := _FENCE.match(line):
             fence = "" if fence and marker[1].startswith(fence) else fence or marker[1]
-        heading = None if fence else re.match(r"(#{1,6})\s(.*)", line)
+        heading = None if fence else _HEADING.match(line)
         if heading and rank and len(heading[1]) <= rank:
             break
         if rank:
