@@ -7,7 +7,7 @@ from support.repo import KEY
 
 from skillvigil.agents import agent_spec, judge_spec, packages_for, with_agents
 from skillvigil.errors import UsageError
-from skillvigil.llm.client import refusal
+from skillvigil.llm.refusals import refusal
 from skillvigil.sandbox.environment import key_variables
 from skillvigil.settings import OpenAiUrl, Settings
 

@@ -11,6 +11,7 @@ from skillvigil.engine.models import Models
 from skillvigil.engine.network import Network
 from skillvigil.engine.preflight import checked_agent, checked_judge
 from skillvigil.grading.judge import Judge
+from skillvigil.llm.throttle import Gate
 from skillvigil.masking import Masker
 from skillvigil.settings import Settings, is_local
 
@@ -31,6 +32,8 @@ class Crew:
         self._mask = mask
         self._stack = AsyncExitStack()
         self._models = Models(settings, environ, self._stack)
+        # Under a rate limit a case waits here, since a trial that waits for the provider uses up its time.
+        self.pace = Gate(self._models.allowed)
 
     @property
     def stopped(self) -> bool:

@@ -41,6 +41,11 @@ class Models:
             self._stack.push_async_callback(self._upstreams[endpoint].close)
         return self._upstreams[endpoint]
 
+    def allowed(self) -> float:
+        """How many requests at once the most limited provider takes just now."""
+        senders: list[Client | Upstream] = [*self._clients.values(), *self._upstreams.values()]
+        return min((sender.throttle.allowed for sender in senders), default=float("inf"))
+
     def _endpoint(self, base_url: str, key_env: str) -> Endpoint:
         key, settings = self.environ.get(key_env, "").strip(), self._settings
         if not (key.isascii() and key.isprintable()):

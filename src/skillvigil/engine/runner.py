@@ -106,16 +106,20 @@ class Runner:
         """Tries a case as often as its rule asks: for the repeats, and to confirm a failure."""
         crew, rule = self._crew, rule_for(job, self._plan)
         outcomes: list[Outcome] = []
-        while rule.wants_another(outcomes):
-            if obstacle := self._untried.get(job.key) or crew.budget.spent() or crew.breaker.stops(job.agent):
-                self._untried[job.key] = obstacle
-                break
-            crew.budget.trials += 1
-            self._progress.started(job.key, job.target.skill.name, len(outcomes) + 1)
-            trial, graded = await self._try(job, len(outcomes) + 1)
-            crew.budget.usage += trial.usage
-            outcomes.append(self._keep(replace(trial, rule=rule), graded))
+        async with crew.pace.entered():
+            while rule.wants_another(outcomes):
+                if obstacle := self._obstacle(job):
+                    self._untried[job.key] = obstacle
+                    break
+                crew.budget.trials += 1
+                self._progress.started(job.key, job.target.skill.name, len(outcomes) + 1)
+                trial, graded = await self._try(job, len(outcomes) + 1)
+                crew.budget.usage += trial.usage
+                outcomes.append(self._keep(replace(trial, rule=rule), graded))
         self._announce(job)
+
+    def _obstacle(self, job: Job) -> Outcome | None:
+        return self._untried.get(job.key) or self._crew.budget.spent() or self._crew.breaker.stops(job.agent)
 
     async def _try(self, job: Job, number: int) -> tuple[TrialRecord, Graded]:
         brief, probe, mask = self._nameplate(job), None, self._stage.mask

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from skillvigil.agents.relay.apis import Api
 from skillvigil.llm import Endpoint, ProviderError
-from skillvigil.llm.client import refusal, retried
+from skillvigil.llm.refusals import refusal
 from skillvigil.llm.throttle import Throttle
 from skillvigil.masking import SHORTEST_SECRET, Masker
 from skillvigil.text import one_line
@@ -35,7 +35,7 @@ class Upstream:
 
         self._endpoint = endpoint
         self._base = urlsplit(endpoint.base_url)
-        self._throttle = Throttle()
+        self.throttle = Throttle(endpoint.retries)
         self.mask = Masker([endpoint.key] if len(endpoint.key) > 3 else [])
         self._http = httpx2.AsyncClient(
             timeout=httpx2.Timeout(endpoint.request_timeout, connect=min(20, endpoint.request_timeout)),
@@ -76,7 +76,7 @@ class Upstream:
         signed = {name: f"Bearer {key}" if name == "authorization" else key for name in key_headers}
         headers = {**headers, **signed, "x-skillvigil-role": role}
         send = partial(self._send, url.geturl(), headers, body, model)
-        return await retried(send, self._endpoint.retries, self._throttle)
+        return await self.throttle.retried(send)
 
     async def _send(self, url: str, headers: Mapping[str, str], body: bytes, model: str) -> "Response":
         import httpx2

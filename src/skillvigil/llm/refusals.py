@@ -1,0 +1,51 @@
+"""What a provider's refusal means: try again, give this request up, or stop the run."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from skillvigil.llm.types import ProviderError
+from skillvigil.text import one_line
+
+_SPENT_QUOTA = (
+    *("insufficient_quota", "billing_hard_limit_reached", "exceeded your current quota"),
+    "credit balance is too low",
+)
+
+
+def refusal(model: str, status: int, body: str, headers: Mapping[str, str]) -> ProviderError:
+    detail = body
+    with suppress(ValueError, LookupError, TypeError):
+        detail = str(json.loads(body)["error"]["message"])
+    said = f"(HTTP {status}): {one_line(detail, 300)}"
+    if status in (401, 403) or "API_KEY_INVALID" in body:  # Google answers a dead key with 400
+        return ProviderError(f"the key for {model} was rejected {said}", fatal=True, status=status)
+    # Google words a limit per minute like a spent quota, and says in the body how long to wait.
+    if status == 429 and "PerDay" not in body and (delay := re.search(r'"retryDelay": *"(\d{1,9})', body)):
+        return ProviderError(
+            f"{model} refused the request {said}",
+            transient=True,
+            status=status,
+            retry_after=int(delay[1]) + 1,
+        )
+    if status == 402 or any(sign in body for sign in _SPENT_QUOTA):
+        return ProviderError(f"the quota for {model} is spent {said}", fatal=True, status=status)
+    if status == 404:
+        return ProviderError(f"{model} was not found at this base URL {said}", fatal=True, status=status)
+    transient = status in (408, 409, 429) or status >= 500
+    return ProviderError(
+        f"{model} refused the request {said}", transient=transient, status=status, retry_after=_wait(headers)
+    )
+
+
+def _wait(headers: Mapping[str, str]) -> float | None:
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None
