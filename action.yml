@@ -64,6 +64,9 @@ inputs:
   shards:
     description: With `plan`, the number of jobs in the matrix. By default one a skill, up to 256.
     default: ""
+  split:
+    description: With `run` and `shard`, the output `split` of `plan`.
+    default: ""
   run-dir:
     description: The run folder to write. With `publish`, the one to read, or a folder of them.
     default: ""
@@ -96,6 +99,9 @@ outputs:
   matrix:
     description: From `plan`, a job matrix. Each entry has `shard`, `name` and `id`.
     value: ${{ steps.skillvigil.outputs.matrix }}
+  split:
+    description: From `plan`, which shard each skill is in, so that a job which lost `state` still runs its own.
+    value: ${{ steps.skillvigil.outputs.split }}
   has-work:
     description: "`true` if there are skills to run."
     value: ${{ steps.skillvigil.outputs.has-work }}
@@ -150,6 +156,7 @@ runs:
         SKILLVIGIL_INPUT_AGAINST: ${{ inputs.against }}
         SKILLVIGIL_INPUT_SHARD: ${{ inputs.shard }}
         SKILLVIGIL_INPUT_SHARDS: ${{ inputs.shards }}
+        SKILLVIGIL_INPUT_SPLIT: ${{ inputs.split }}
         SKILLVIGIL_INPUT_RUN_DIR: ${{ inputs.run-dir }}
         SKILLVIGIL_INPUT_SCOPE: ${{ inputs.scope }}
         SKILLVIGIL_INPUT_FAIL_ON: ${{ inputs.fail-on }}

@@ -121,6 +121,7 @@ jobs:
       contents: read
     outputs:
       matrix: ${{ steps.plan.outputs.matrix }}
+      split: ${{ steps.plan.outputs.split }}
       has-work: ${{ steps.plan.outputs.has-work }}
       status: ${{ steps.plan.outputs.status }}
       changed-since: ${{ steps.plan.outputs.changed-since }}
@@ -212,7 +213,7 @@ jobs:
           ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
           path: .skillvigil/action
           persist-credentials: false
-      # The very one that the plan saw, or the jobs would split the skills differently.
+      # The very one that the plan saw.
       - name: Restore the history
         if: ${{ needs.plan.outputs.state-key }}
         continue-on-error: true
@@ -229,6 +230,7 @@ jobs:
           probe: ${{ inputs.probe }}
           against: ${{ inputs.against }}
           shard: ${{ matrix.shard }}
+          split: ${{ needs.plan.outputs.split }}
           run-dir: ${{ runner.temp }}/skillvigil-run
           path: ${{ inputs.path }}
           config: ${{ inputs.config }}

@@ -193,3 +193,18 @@ def test_a_token_that_cannot_comment_is_red_only_where_it_could_be_mended(step, 
     assert ended.code == (0 if fork else 3)
     assert "`pull-requests: write`" in ended.log
     assert "1 passed" in ended.summary
+
+
+@pytest.mark.parametrize("commands", [["all"], ["plan", "run", "publish"]])
+def test_the_comment_names_a_lint_error(step, repo, hub, base, commands):
+    repo.skill("edited", body="Run scripts/run.sh, and read [the guide](references/gone.md).")
+    number = hub.add_issue("A change", pull=True)["number"]
+    step.on("pull_request", pull_request(repo, REPO, number, base))
+    step.env |= hub.env | {"GITHUB_REPOSITORY": REPO}
+
+    for command in commands:
+        step(command=command, run_dir=step.temp / "runs" / ("" if command == "publish" else command))
+
+    (text,) = hub.comments(number)
+    assert "1 passed" in text and "lint fails: skills/edited/SKILL.md:6: error" in text
+    assert "references/gone.md" in text

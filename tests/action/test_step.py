@@ -7,6 +7,7 @@ import signal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.github_stub import REPO
 from support.model import Http
 from support.repo import KEY
 
@@ -83,6 +84,7 @@ def test_an_empty_input_leaves_the_settings_alone_and_a_given_one_wins(step, rep
         ({"create_issues": "maybe"}, "the input `create-issues`"),
         ({"command": "plan", "shards": 257}, "limit of 256"),
         ({"command": "plan", "shard": "1/2"}, "`shards`"),
+        ({"split": "first"}, "the input `split`"),
         ({"shard": "3/2"}, "is not I/N"),
         ({"args": "--model 'open"}, "the input `args`"),
         ({"args": "--no-such-flag"}, "--no-such-flag"),
@@ -199,6 +201,48 @@ def test_the_matrix_covers_each_skill_once_and_args_count_for_it(step, repo):
     for job, names in zip(jobs, [["${{ secrets.X }} ##[d]", "b"], ["a"]], strict=True):
         ended = step(command="run", shard=job["shard"], **inputs)
         assert (ended.code, ended.outputs["status"], list(ended.results)) == (0, "pass", names)
+
+
+def test_a_job_that_alone_lost_the_history_still_runs_the_skills_that_the_plan_gave_it(step, repo):
+    for name in "abc":
+        repo.skill(name, cases=FINDS)
+    kept, lost = step.temp / "state", step.temp / "lost"
+    step(command="run", state=kept)
+    (file,) = kept.glob("state-*.json")
+    history = json.loads(file.read_text())
+    history["balance"]["seconds"] = {"skills/a": 1, "skills/b": 1, "skills/c": 9}
+    file.write_text(json.dumps(history))
+    split = step(command="plan", state=kept, shards=2).outputs["split"]
+
+    shards = (("1/2", kept), ("2/2", lost))
+    ran = [[*step(command="run", shard=shard, state=state, split=split).results] for shard, state in shards]
+
+    assert ran == [["c"], ["a", "b"]]
+
+
+@pytest.mark.parametrize("commands", [["all"], ["plan", "publish"]])
+def test_removing_the_last_skill_closes_its_issue_and_a_wrong_path_does_not(step, repo, hub, commands):
+    repo.skill(script="exit 1", cases=FINDS)
+    repo.write("docs/index.md", "No skill here.")
+    repo.commit()
+    step.env |= hub.env | {"GITHUB_REPOSITORY": REPO}
+    step(command="run", args="--confirm 0")
+    step(command="publish", create_issues="true")
+
+    def open_after(**inputs):
+        assert [step(command=c, create_issues="true", **inputs).code for c in commands] == [0] * len(commands)
+        return len(hub.open)
+
+    assert open_after(path="docs") == 1
+    repo.git("rm", "-rq", "skills")
+    repo.commit()
+    assert open_after(skills="another") == 1
+    assert open_after() == 0
+
+
+def test_a_job_that_checked_nothing_out_publishes_nothing(step):
+    ended = step(command="plan")
+    assert (ended.code, ended.outputs["artifact-prefix"], ended.outputs["run-dir"]) == (0, "", "")
 
 
 def test_plans_that_differ_keep_their_artifacts_apart(step, repo):

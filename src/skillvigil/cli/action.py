@@ -5,9 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Mapping
-from contextlib import redirect_stderr, suppress
 from dataclasses import replace
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +13,10 @@ import click
 
 from skillvigil.cli import cli, inspecting, run
 from skillvigil.cli.plan import show
-from skillvigil.cli.planning import plan_from
+from skillvigil.cli.planning import empty_plan, plan_from, settings_for
 from skillvigil.cli.remember import remember
-from skillvigil.engine.credentials import needed_keys
 from skillvigil.engine.lint import lint
-from skillvigil.engine.matrix import before_the_jobs, matrix
+from skillvigil.engine.matrix import as_split, before_the_jobs, matrix, split_of
 from skillvigil.engine.plan import Plan
 from skillvigil.engine.recording import new_run_id, plan_record
 from skillvigil.engine.review import review
@@ -35,8 +32,8 @@ from skillvigil.records.codec import encode, write_atomically
 from skillvigil.records.folder import RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.merge import load_runs
-from skillvigil.records.state import StateFolder
-from skillvigil.skills.checkout import Checkout, open_checkout
+from skillvigil.records.state import StateFolder, claimed_state
+from skillvigil.skills.checkout import open_checkout
 
 
 class Step:
@@ -48,6 +45,7 @@ class Step:
         for name in [name for name in os.environ if name.startswith(PREFIX)]:
             del os.environ[name]
         self._keyless = dict(os.environ)  # for installers
+        self._notes: tuple[str, ...] = ()  # for the run's reports
         self._pull = pull_request(os.environ)
         self._temp = Path(os.environ["RUNNER_TEMP"])
         self._run_dir = Path(inputs.run_dir or self._temp / "skillvigil-run").absolute()
@@ -58,59 +56,51 @@ class Step:
             os.environ["GITHUB_TOKEN"] = inputs.github_token
 
     def perform(self) -> None:
-        if self.inputs.command == "publish":
+        inputs = self.inputs
+        if inputs.command == "publish":
             record = self._merge()
             self._remember()
-            self._publish(record, self.inputs.args)
+            self._publish(record, inputs.args)
             return
-        try:
-            context, plan = self._plan()
-        except NoSkillFound as nothing:  # nothing can be broken, and a repository may start out empty
-            runner.annotate("warning", str(nothing))
-            runner.summarize("## skillvigil: no skill found")
-            return
-        if not self._may_run(plan):
-            return
-        if self.inputs.command == "plan":
-            self._hand_out(plan, context)
-            return
-        record = self._run(plan, context)
+        context = self._read_flags()
+        with claimed_state(context.params["state"]) as state:
+            plan = self._plan(context.params, state)
+            if not plan or (plan.project.skills and not self._may_run(plan)):
+                return
+            if inputs.command == "plan":
+                self._hand_out(plan, context)
+                return
+            record = self._run(plan, context, state)
         self.outcome = replace(self.outcome, keep_state=self._may_keep_state())
-        if self.inputs.command == "all":
+        if inputs.command == "all":
             self._publish(record, ())
 
-    def _plan(self) -> tuple[click.Context, Plan]:
-        """Reads the flags as `run` does, so that `args` count for the plan too."""
+    def _read_flags(self) -> click.Context:
+        """As `run` does, so that `args` count for the plan too."""
         inputs = self.inputs
         words = [f"--out={self._run_dir}", *inputs.flags, *inputs.args, "--", inputs.path]
         context = run.command.make_context("run", words)
         flags = context.params
         self._run_dir = flags["out"].absolute()
         checkout = open_checkout(flags["path"])
-        if ref := flags["changed_since"]:
-            flags["changed_since"] = history.available(ref, checkout, inputs.github_token)
-        elif self._pull and not flags["skills"]:
-            try:
-                flags["changed_since"] = history.base_of(self._pull, checkout, inputs.github_token)
-            except UsageError as error:
-                runner.annotate("warning", f"Every skill counts as changed: {error}")
-        flags["against"] = self._earlier_revision(flags, checkout)
-        state = StateFolder(flags["state"]) if flags["state"] else None
-        with redirect_stderr(sys.stderr if inputs.command == "plan" else StringIO()):  # `run` warns again
-            plan = plan_from(flags["path"], flags, state)
+        flags |= history.revisions(flags, inputs, self._pull, checkout)
         base = flags["changed_since"] and checkout.resolve(flags["changed_since"])
         self.outcome = replace(self.outcome, changed_since=base or "")
-        os.environ.update(keys.key_environment(inputs, plan.project.settings, os.environ))
-        return context, plan
+        os.environ.update(keys.key_environment(inputs, settings_for(checkout, flags), os.environ))
+        return context
 
-    def _earlier_revision(self, flags: Mapping[str, Any], checkout: Checkout) -> str | None:
-        inputs = self.inputs
-        if ref := inputs.against or flags["against"]:
-            return history.available(ref, checkout, inputs.github_token)
-        if self._pull and inputs.against is not None:
-            with suppress(UsageError):  # then every failure counts, which errs on the safe side
-                return history.base_of(self._pull, checkout, inputs.github_token)
-        return None
+    def _plan(self, flags: Mapping[str, Any], state: StateFolder | None) -> Plan | None:
+        """With no skill, an empty plan if that proves earlier ones gone, so that their issues close."""
+        try:
+            return as_split(plan_from(flags["path"], flags, state), self.inputs.split)
+        except NoSkillFound as nothing:  # nothing can be broken, and a repository may start out empty
+            runner.annotate("warning", str(nothing))
+            runner.summarize("## skillvigil: no skill found")
+            checkout = open_checkout(flags["path"])
+            # Without a commit, the job may just have forgotten to check the skills out.
+            if self._pull or not checkout.commit() or "cannot be searched" in str(nothing):
+                return None
+            return empty_plan(checkout, flags)
 
     def _may_keep_state(self) -> bool:
         """History is of the default branch. A schedule runs no other."""
@@ -128,7 +118,7 @@ class Step:
 
     def _may_run(self, plan: Plan) -> bool:
         """Makes the checks that need no key. False on a pull request that has none."""
-        missing = self._missing_keys(plan) if self._pull and plan.targets else []
+        missing = keys.missing_keys(plan, self._pull, os.environ) if self._pull and plan.targets else []
         not_run = None
         if missing:
             not_run = (
@@ -144,13 +134,6 @@ class Step:
             runner.summarize(summary.render(plan, inspections, not_run))
         return not missing
 
-    def _missing_keys(self, plan: Plan) -> list[str]:
-        judged = any(case.judged for target in plan.targets for case in target.runnable)
-        environ = dict(os.environ)
-        if self._pull and self._pull.outside:
-            environ.pop("GITHUB_TOKEN", None)  # it may only read, which is no use to copilot
-        return [name for name in needed_keys(plan.project.settings, environ, judged) if not environ.get(name)]
-
     def _inspect(self, plan: Plan) -> list[Inspection]:
         project, selection = plan.project, plan.selection
         # The review reads no settings, since the pull request could exclude its own skill in them.
@@ -159,38 +142,39 @@ class Step:
         for inspection in inspections:
             if inspecting.finish(replace(inspection, notes=()), "github"):
                 self.outcome = replace(self.outcome, status="fail", code=Exit.FAILED)
+        self._notes = masker_for(plan, os.environ).all(summary.errors(inspections))
         return inspections
 
     def _hand_out(self, plan: Plan, context: click.Context) -> None:
         inputs = self.inputs
         mask = masker_for(plan, os.environ)
         record = plan_record(plan, mask, new_run_id(), run.command_line(context), unsandboxed=None)
+        record = replace(record, run=replace(record.run, notes=self._notes))
         with RunFolder(self._run_dir).claimed() as folder:
             folder.write_plan(before_the_jobs(record, plan, inputs.shards))
-        flags = [
-            flag for flag in inputs.flags if not flag.startswith("--state=")
-        ]  # it varies with the runner
+        # The state's place varies with the runner.
+        flags = [flag for flag in inputs.flags if not flag.startswith("--state=")]
         identity = repr((inputs.scope, inputs.path, flags, inputs.args)).encode()
         self.outcome = replace(
             self.outcome,
             has_work=bool(plan.targets),
             matrix=matrix(plan, inputs.shards),
+            split=split_of(plan, inputs.shards),
             run_dir=self._run_dir,
             artifact_prefix=f"skillvigil-{hashlib.sha256(identity).hexdigest()[:8]}",
         )
 
-    def _run(self, plan: Plan, context: click.Context) -> RunRecord:
-        settings = plan.project.settings
-        has_work = any(target.runnable for target in plan.targets)
-        if has_work and settings.sandbox != "none":
-            machine.prepare_sandbox(self._keyless)
-        if has_work and settings.probe != "only":
-            machine.install_local_model(settings, self._keyless)
-            folders = machine.install_agents(settings, self._keyless)
+    def _run(self, plan: Plan, context: click.Context, state: StateFolder | None) -> RunRecord:
+        if any(target.runnable for target in plan.targets):
+            folders = machine.prepare(plan.project.settings, self._keyless)
             os.environ["PATH"] = ":".join([*map(str, folders), os.environ["PATH"]])
+            skips = (target.facts.skip for target in plan.targets)
+            # What a skill lacked may be the agent's CLI that was just installed.
+            if folders and any(skip and skip.skip_kind == "requirement" for skip in skips):
+                plan = self._plan(context.params, state) or plan
         self.outcome = replace(self.outcome, run_dir=self._run_dir)
-        with runner.commands_off(), context:
-            code = run.command.invoke(context)
+        with runner.commands_off():
+            code = run.perform(context, plan, state, self._notes)
         if code in (Exit.INTERNAL, Exit.INTERRUPTED):
             self.outcome = self.outcome.broken_off(code)
         # Not merged, or the other shards would count as lost.

@@ -4,14 +4,12 @@ from typing import Any
 
 import click
 
-from skillvigil.agents import with_agents
 from skillvigil.cli import options
-from skillvigil.cli.planning import chosen_settings
+from skillvigil.cli.planning import settings_for
 from skillvigil.engine.checkup import Diagnosis, examine
 from skillvigil.errors import Exit
 from skillvigil.masking import Masker
 from skillvigil.sandbox.environment import own_secrets
-from skillvigil.settings import find_settings, load_settings
 from skillvigil.skills.checkout import open_checkout
 from skillvigil.text import count, for_log, one_line
 
@@ -25,12 +23,11 @@ _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 @options.models
 @options.sandbox
 @options.repository(help="Whose issues the token is for. Default: the clone's origin.")
-def command(path: Path, config: Path | None, repo: str | None, **flags: Any) -> Exit:
+def command(path: Path, repo: str | None, **flags: Any) -> Exit:
     from skillvigil.github.checkup import examine_token
 
     checkout = open_checkout(path)
-    file = config or find_settings(checkout.start, checkout.root)
-    settings = with_agents(load_settings(file, chosen_settings(flags)), os.environ)
+    settings = settings_for(checkout, flags)
     mask = Masker(own_secrets(settings, os.environ))
     failed = 0
 

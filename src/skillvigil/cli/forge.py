@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from skillvigil.agents import with_agents
 from skillvigil.cli import forging, options
-from skillvigil.cli.planning import chosen_settings
+from skillvigil.cli.planning import settings_for
 from skillvigil.documents import shown
 from skillvigil.errors import Exit
 from skillvigil.forge.build import Forge, settings_for_new_skills
@@ -20,7 +19,6 @@ from skillvigil.forge.workshop import Workshop
 from skillvigil.masking import Masker
 from skillvigil.sandbox.environment import other_agents_keys, own_secrets
 from skillvigil.sandbox.stage import scratch_folder
-from skillvigil.settings import find_settings, load_settings
 from skillvigil.skills.checkout import open_checkout
 from skillvigil.text import for_log
 
@@ -59,9 +57,7 @@ def command(name: str, task: Path, goldens: Path, out: Path, seed: int, **flags:
     if out.resolve().is_relative_to(goldens.resolve()):
         raise click.BadParameter("it is inside the goldens; give a folder of its own", param_hint="--out")
     here = open_checkout(Path())
-    file = flags["config"] or find_settings(here.start, here.root)
-    settings = with_agents(load_settings(file, chosen_settings(flags)), os.environ)
-    settings = settings_for_new_skills(settings, here.root)
+    settings = settings_for_new_skills(settings_for(here, flags), here.root)
     mask = Masker(own_secrets(settings, os.environ) | other_agents_keys(os.environ))
     for warning in twins(known)[:10]:
         click.echo(f"Warning: {for_log(warning)}, so holding one back proves little", err=True)

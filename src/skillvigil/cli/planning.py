@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ import click
 from skillvigil.agents import with_agents
 from skillvigil.cli.options import given
 from skillvigil.engine.plan import Plan, make_plan
-from skillvigil.engine.project import open_project
+from skillvigil.engine.project import Project, open_project
 from skillvigil.engine.selection import Selection
 from skillvigil.records.state import StateFolder
-from skillvigil.settings import Settings
+from skillvigil.settings import Settings, find_settings, load_settings
+from skillvigil.skills.checkout import Checkout
 from skillvigil.text import for_log, one_line
 
 _MOST_WARNINGS = 30
@@ -24,12 +26,29 @@ def chosen_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     values = given(flags)
     if "agent" in values:
         values["agent"] = tuple(name for names in values["agent"] for name in names.split(",") if name)
-    return {name: value for name, value in values.items() if name in Settings.model_fields}
+    names = Settings.model_fields.keys() - {"skills", "cases"}  # as flags, these select
+    return {name: value for name, value in values.items() if name in names}
+
+
+def settings_for(checkout: Checkout, flags: Mapping[str, Any]) -> Settings:
+    """As a plan would have them, without reading any skill."""
+    file = flags["config"] or find_settings(checkout.start, checkout.root)
+    return with_agents(load_settings(file, chosen_settings(flags)), os.environ)
+
+
+def empty_plan(checkout: Checkout, flags: Mapping[str, Any]) -> Plan:
+    """For a PATH with no skill."""
+    project = Project(checkout, settings_for(checkout, flags), checkout.start)
+    return Plan(project, _selection(given(flags)), date.today(), (), (), None, ())
+
+
+def _selection(values: Mapping[str, Any]) -> Selection:
+    return Selection(**{f.name: values[f.name] for f in fields(Selection) if f.name in values})
 
 
 def plan_from(path: Path, flags: Mapping[str, Any], state: StateFolder | None = None) -> Plan:
     values = given(flags)
-    selection = Selection(**{f.name: values.pop(f.name) for f in fields(Selection) if f.name in values})
+    selection = _selection(values)
     project = open_project(path, values.get("config"), values.get("overrides"), chosen_settings(values))
     # An unknown agent is wrong usage, before anything is written.
     project = replace(project, settings=with_agents(project.settings, os.environ))

@@ -11,6 +11,7 @@ from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
 from skillvigil.documents import shown
+from skillvigil.engine.plan import Plan
 from skillvigil.engine.recording import new_run_id
 from skillvigil.engine.run import Finished, execute
 from skillvigil.errors import EnvironmentFault, Exit
@@ -50,20 +51,26 @@ def command(ctx: click.Context, /, path: Path, out: Path | None, **flags: Any) -
     if out and out == flags["state"]:
         raise click.BadParameter("it is the run folder; give a folder of its own", param_hint="--state")
     with claimed_state(flags["state"]) as state:
-        plan = plan_from(path, flags, state)
-        settings = plan.project.settings
-        if flags["probe"] in ("first", "only") and not state:
-            raise click.UsageError("--probe needs --state, the folder in which probes are kept")
-        if settings.probe != "off" and (settings.baseline or settings.repeat > 1):
-            raise click.UsageError("--baseline and --repeat measure the agent, so they need --probe off")
-        if out and plan.project.checkout.start.is_relative_to(out.resolve()):
-            raise click.BadParameter("it holds the skills; give a folder of its own", param_hint="--out")
-        agents, run_id = set(settings.agent), new_run_id()
-        progress = ConsoleProgress(len(agents) * sum(len(t.runnable) for t in plan.targets), len(agents) > 1)
-        with RunFolder(out or _new_folder(run_id)).claimed() as folder:
-            finished = execute(plan, folder, run_id, command_line(ctx), os.environ, progress)
-            progress.close()
-            return conclude(_remembered(finished, state) if state else finished, folder)
+        return perform(ctx, plan_from(path, flags, state), state)
+
+
+def perform(ctx: click.Context, plan: Plan, state: StateFolder | None, notes: tuple[str, ...] = ()) -> Exit:
+    """The Action enters here, with the plan that it has made. `notes` go at the top of the reports."""
+    settings, out = plan.project.settings, ctx.params["out"]
+    if ctx.params["probe"] in ("first", "only") and not state:
+        raise click.UsageError("--probe needs --state, the folder in which probes are kept")
+    if settings.probe != "off" and (settings.baseline or settings.repeat > 1):
+        raise click.UsageError("--baseline and --repeat measure the agent, so they need --probe off")
+    if out and plan.project.checkout.start.is_relative_to(out.resolve()):
+        raise click.BadParameter("it holds the skills; give a folder of its own", param_hint="--out")
+    agents, run_id = set(settings.agent), new_run_id()
+    progress = ConsoleProgress(len(agents) * sum(len(t.runnable) for t in plan.targets), len(agents) > 1)
+    with RunFolder(out or _new_folder(run_id)).claimed() as folder:
+        finished = execute(plan, folder, run_id, command_line(ctx), os.environ, progress)
+        progress.close()
+        run = replace(finished.record.run, notes=(*notes, *finished.record.run.notes))
+        finished = replace(finished, record=replace(finished.record, run=run))
+        return conclude(_remembered(finished, state) if state else finished, folder)
 
 
 def _remembered(finished: Finished, state: StateFolder) -> Finished:

@@ -29,6 +29,31 @@ def matrix(plan: Plan, shards: int | None) -> dict[str, list[dict[str, str]]]:
     }
 
 
+def split_of(plan: Plan, shards: int | None) -> str:
+    """Each skill's shard as two hex digits, in the order of their paths. Empty if no history went into it."""
+    total = _jobs(plan, shards)
+    if not plan.state or total == len(plan.targets):
+        return ""
+    paths = (target.skill.path for target in plan.targets)
+    places = sorted(zip(paths, shards_of(plan.targets, total, plan.state), strict=True))
+    return bytes(shard - 1 for _, shard in places).hex()
+
+
+def as_split(plan: Plan, split: bytes) -> Plan:
+    """One shard's plan as the matrix meant it, whatever history this job has. Unless the skills differ."""
+    targets = sorted((*plan.targets, *plan.elsewhere), key=lambda target: target.skill.path)
+    ours, total = plan.selection.shard or (0, 0)
+    if len(split) != len(targets) or max(split, default=0) >= total:
+        return plan
+    targets = [replace(target, shard=index + 1) for target, index in zip(targets, split, strict=True)]
+    targets.sort(key=lambda target: target.skill.folder)
+    return replace(
+        plan,
+        targets=tuple(target for target in targets if target.shard == ours),
+        elsewhere=tuple(target for target in targets if target.shard != ours),
+    )
+
+
 def before_the_jobs(record: PlanRecord, plan: Plan, shards: int | None) -> PlanRecord:
     """The results if no job reports. Merged with the jobs' own, it fills their gaps."""
     total = _jobs(plan, shards)

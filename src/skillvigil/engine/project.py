@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,12 +27,12 @@ class Project:
     checkout: Checkout
     settings: Settings
     base: Path  # where paths and globs in the settings start
-    skills: tuple[Skill, ...]
-    problems: Mapping[str, InputError]  # by a skill's path
-    overrides: Mapping[str, Override]
-    deprecated: frozenset[str]
-    outside_links: frozenset[Path]
-    warnings: tuple[str, ...]
+    skills: tuple[Skill, ...] = ()
+    problems: Mapping[str, InputError] = field(default_factory=dict)  # by a skill's path
+    overrides: Mapping[str, Override] = field(default_factory=dict)
+    deprecated: frozenset[str] = frozenset()
+    outside_links: frozenset[Path] = frozenset()
+    warnings: tuple[str, ...] = ()
     override_files: tuple[Path, ...] = ()
 
     def names_of(self, skill: Skill) -> list[str]:

@@ -67,9 +67,6 @@ def _open(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
         settings=settings,
         base=checkout.start,
         skills=tuple(skills),
-        problems={},
-        overrides={},
-        deprecated=frozenset(),
         outside_links=frozenset(found.outside_links),
         warnings=tuple(warning for warning in found.warnings if "cannot be searched" in warning),
     )

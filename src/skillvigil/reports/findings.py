@@ -20,13 +20,13 @@ _SECURITY_SEVERITY = {"error": "9.0", "warning": "5.0"}  # GitHub's critical and
 
 def as_text(inspection: Inspection) -> str:
     if inspection.command == "lint":
-        lines = [_line(finding) for finding in inspection.findings]
+        lines = [as_line(finding) for finding in inspection.findings]
     else:
         lines = []
         for skill in inspection.skills:
             if skill.findings or len(inspection.skills) == 1:
                 lines.append(f"{skill.risk}: {one_line(skill.name)} ({one_line(shown(skill.folder))})")
-                lines += (f"  {_line(finding)}" for finding in skill.findings)
+                lines += (f"  {as_line(finding)}" for finding in skill.findings)
     return for_log("\n".join([*lines, *[""] * bool(lines), headline(inspection)]))
 
 
@@ -113,7 +113,7 @@ def headline(inspection: Inspection) -> str:
     return f"{count(len(inspection.skills), 'skill')}: {', '.join(parts)}"
 
 
-def _line(finding: Finding) -> str:
+def as_line(finding: Finding) -> str:
     place = f"{one_line(shown(finding.file), 1000)}:{finding.line}"
     return f"{place}: {finding.rule.severity}: {_message(finding)} [{finding.rule.id}]"
 

@@ -3,26 +3,51 @@
 import base64
 import os
 import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
 from skillvigil.errors import UsageError
+from skillvigil.github.action import runner
 from skillvigil.github.action.event import PullRequest
+from skillvigil.github.action.inputs import Inputs
 from skillvigil.skills.checkout import Checkout
 from skillvigil.text import one_line
 
 _DEPTH = 200
 
 
-def base_of(pull: PullRequest, checkout: Checkout, token: str) -> str | None:
+def revisions(
+    flags: Mapping[str, Any], inputs: Inputs, pull: PullRequest | None, checkout: Checkout
+) -> dict[str, str | None]:
+    """The values of `--changed-since` and `--against`. On a pull request, both default to its base."""
+    token, since, against = inputs.github_token, None, None
+    if ref := flags["changed_since"]:
+        since = _available(ref, checkout, token)
+    elif pull and not flags["skills"]:
+        try:
+            since = _base_of(pull, checkout, token)
+        except UsageError as error:
+            runner.annotate("warning", f"Every skill counts as changed: {error}")
+    if ref := inputs.against or flags["against"]:
+        against = _available(ref, checkout, token)
+    elif pull and inputs.against is not None:
+        with suppress(UsageError):  # then every failure counts, which errs on the safe side
+            against = _base_of(pull, checkout, token)
+    return {"changed_since": since, "against": against}
+
+
+def _base_of(pull: PullRequest, checkout: Checkout, token: str) -> str | None:
     # A commit names its parents even where a shallow clone does not have them.
     header = checkout.git("cat-file", "commit", "HEAD").stdout.partition("\n\n")[0]
     parents = re.findall(r"(?m)^parent (\w+)$", header)
     if parents[1:] == [pull.head]:
         # GitHub's merge commit. Its first parent is the base as it was merged; the event's can be older.
         return checkout.resolve(parents[0]) or _fetch(checkout, parents[0], token, depth=1)
-    return available(pull.base, checkout, token)
+    return _available(pull.base, checkout, token)
 
 
-def available(ref: str, checkout: Checkout, token: str) -> str | None:
+def _available(ref: str, checkout: Checkout, token: str) -> str | None:
     """A name for `ref` that git knows here. None for the zeros that a new branch's first push gives."""
     if set(ref) == {"0"} and len(ref) >= 40:
         return None

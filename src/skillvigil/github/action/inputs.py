@@ -18,6 +18,7 @@ class Inputs:
     flags: tuple[str, ...]  # of `run`
     args: tuple[str, ...]
     shards: int | None
+    split: bytes
     run_dir: str
     state: str
     against: str | None  # None if turned off; empty for the default
@@ -52,6 +53,7 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
         flags=tuple(flags),
         args=_words(text("args")),
         shards=_shards(text("shards")),
+        split=_split(text("split")),
         run_dir=text("run-dir"),
         state=text("state"),
         against=None if text("against").lower() in ("none", "false") else text("against"),
@@ -80,6 +82,13 @@ def _shards(text: str) -> int | None:
     if text and not (re.fullmatch(r"[0-9]{1,3}", text) and int(text) <= 256):
         raise UsageError(f"the input `shards` is {text!r}; it should be a number up to the limit of 256")
     return int(text or 0) or None
+
+
+def _split(text: str) -> bytes:
+    try:
+        return bytes.fromhex(text)
+    except ValueError:
+        raise UsageError("the input `split` should be the output of that name from `command: plan`") from None
 
 
 def _switch(text: str) -> bool:

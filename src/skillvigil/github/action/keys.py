@@ -1,10 +1,12 @@
-"""Which variable each of the Action's keys goes into. Pure."""
+"""Which variable each of the Action's keys goes into, and which a pull request lacks. Pure."""
 
 import re
 from collections.abc import Mapping
 
 from skillvigil.agents import TYPES
-from skillvigil.engine.credentials import keyed_agents
+from skillvigil.engine.credentials import keyed_agents, needed_keys
+from skillvigil.engine.plan import Plan
+from skillvigil.github.action.event import PullRequest
 from skillvigil.github.action.inputs import Inputs
 from skillvigil.sandbox.environment import AGENT_KEYS
 from skillvigil.settings import Settings
@@ -18,6 +20,13 @@ def key_environment(inputs: Inputs, settings: Settings, environ: Mapping[str, st
         _variable(inputs.api_key, settings, environ): inputs.api_key,
     }
     return {name: key for name, key in keys.items() if key}
+
+
+def missing_keys(plan: Plan, pull: PullRequest, environ: Mapping[str, str]) -> list[str]:
+    judged = any(case.judged for target in plan.targets for case in target.runnable)
+    if pull.outside:  # its token may only read, which is no use to copilot
+        environ = {name: value for name, value in environ.items() if name != "GITHUB_TOKEN"}
+    return [name for name in needed_keys(plan.project.settings, environ, judged) if not environ.get(name)]
 
 
 def _variable(key: str, settings: Settings, environ: Mapping[str, str]) -> str:

@@ -23,6 +23,16 @@ _APT = ("apt-get", "-qq", "-o", "DPkg::Lock::Timeout=120")
 _ALLOW_NAMESPACES = ("sysctl", "-q", "-w", "kernel.apparmor_restrict_unprivileged_userns=0")
 
 
+def prepare(settings: Settings, environ: Mapping[str, str]) -> list[Path]:
+    """Returns the folders to put on PATH."""
+    if settings.sandbox != "none":
+        prepare_sandbox(environ)
+    if settings.probe == "only":
+        return []
+    install_local_model(settings, environ)
+    return install_agents(settings, environ)
+
+
 def prepare_sandbox(environ: Mapping[str, str]) -> None:
     if not why_unusable():
         return

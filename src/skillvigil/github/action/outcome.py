@@ -24,6 +24,7 @@ class StepOutcome:
     results_file: Path | None = None
     run_dir: Path | None = None
     matrix: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=lambda: {"include": []})
+    split: str = ""
     artifact_prefix: str = ""
     changed_since: str = ""
     keep_state: bool = False
@@ -57,6 +58,7 @@ class StepOutcome:
             "run-dir": str(self.run_dir or ""),
             "failed-skills": names,
             "matrix": json.dumps(self.matrix),
+            "split": self.split,
             "has-work": json.dumps(self.has_work),
             "artifact-prefix": self.artifact_prefix,
             "keep-state": json.dumps(self.keep_state),
