@@ -71,6 +71,11 @@ def test_writes_the_one_that_is_missing_and_follows_no_link(repo):
     assert not (repo.base / "elsewhere").exists()
 
 
+@pytest.mark.parametrize(("args", "warned"), [((), True), (("--action", "acme/vigil"), False)])
+def test_says_when_the_address_is_only_a_placeholder(repo, args, warned):
+    assert ("placeholder" in repo.cli("init", *args).stdout) == warned
+
+
 def test_a_folder_of_a_repository_and_another_address(repo):
     repo.skill(at="plugins/우편/zipcode")
     repo.commit()

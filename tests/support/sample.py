@@ -16,6 +16,7 @@ from support.model import bash, load, relay, steps, verdict
 from support.repo import PROJECT
 
 # `skillvigil` is handed back to the test, which runs it with its imports done: that saves 2 s a line.
+# `make` shows only that it knows the target, and `gh` that the workflow has what is named.
 _PRELUDE = r"""
 set -o pipefail
 trap 'echo $? >>"$SAMPLE/exits"' ERR
@@ -25,9 +26,16 @@ skillvigil() {
   cat "$SAMPLE/stderr" >&2; cat "$SAMPLE/stdout"; return "$code"
 }
 make() { command make --dry-run --directory "$PROJECT" "$@" >/dev/null; }
+gh() {
+  case "$1 $2" in
+    "secret set") grep -rq "secrets\.$3 " .github/workflows ;;
+    "workflow run") git grep -q workflow_dispatch origin/main -- ".github/workflows/$3" ;;
+    *) return 127 ;;
+  esac
+}
 """
 _LEAVES_THE_SAMPLE = re.compile(
-    r"\b(pipx?|uvx?|npm|npx|gh|sudo|curl|brew|apt-get|pre-commit|git (clone|push|pull|fetch)) "
+    r"\b(pipx?|uvx?|npm|npx|sudo|curl|brew|apt-get|pre-commit|git clone) "
     r"|://|model[ =]local"
 )
 _SCRIPT = '"$SKILL_DIR/scripts/run.sh"'
@@ -104,7 +112,10 @@ def _script(model):
 def set_up(repo, model, hub, commands):
     """Two healthy skills, `zipcode` with a case and `weather` without, one commit ahead of origin/main."""
     repo.skill("weather", "echo Sunny")
-    repo.git("update-ref", "refs/remotes/origin/main", repo.commit())
+    repo.commit()
+    repo.git("init", "-q", "--bare", "../origin")
+    repo.git("remote", "add", "origin", "../origin")
+    repo.git("push", "-qu", "origin", "main")
     case = {"id": "gangnam", "expect": "Gives the code.", "checks": [{"type": "output", "contains": "06236"}]}
     repo.skill("zipcode", cases=[case])
     for folder in set(re.findall(r"\bexamples/[\w-]+", commands)):

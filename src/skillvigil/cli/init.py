@@ -13,10 +13,16 @@ from skillvigil.text import for_log
 
 _NEXT = """
 Next:
-  1. Give the repository your model's key:  gh secret set OPENAI_API_KEY
+  1. See what would be tested:  skillvigil plan
+     An agent really uses each skill. In skillvigil.yml, `skip` those that book, pay or send.
+  2. Give the repository your model's key:  gh secret set OPENAI_API_KEY
      Or, for a small model that needs none, set `model: local` in skillvigil.yml.
-  2. See what would be tested:  skillvigil plan
-  3. Commit both files."""
+  3. Commit both files, and push them to the default branch.
+  4. Start the first check now:  gh workflow run {workflow}"""
+_UNPUBLISHED = """
+
+The workflow gives your key to {repository}, which is a placeholder: skillvigil is not published.
+Before you push, put the address of your own public copy in its `uses:` line."""
 _OFFER = """
 
 To watch healthy skills every hour as well, with no model call, delete the workflow and run:
@@ -53,7 +59,10 @@ def command(path: Path, action: tuple[str, str], hourly_probes: bool) -> None:
         _create(settings, caller.settings()),
     ]
     if any(created):
-        click.echo(_NEXT + _OFFER * (created[0] and not hourly_probes))
+        offer = _OFFER * (created[0] and not hourly_probes)
+        caution = _UNPUBLISHED * (created[0] and action[0] == caller.REPOSITORY)
+        names = {"workflow": for_log(workflow.name), "repository": caller.REPOSITORY}
+        click.echo((_NEXT + offer + caution).format(**names))
 
 
 def _caller_in(root: Path, repository: str) -> Path | None:
