@@ -22,6 +22,7 @@ Each fenced block of the manual is one of these. A note is a comment on the line
   ```sh         Run by bash in the repository of tests/support/sample.py (skills `zipcode` and `weather`,
                 origin/main, examples/, and {names}).
                 Every command must succeed, or note the codes of those that fail: <!-- exits: 1 -->
+                One that needs an earlier step notes it: <!-- after: skillvigil init -->
   ```text       After a ```sh block of its section: lines of its output, in order. `...` is any text.
   a file        Read by the product. Its first line is `# NAME`, or note <!-- file: NAME -->. NAME is one of
                 {files}.
@@ -81,7 +82,7 @@ def reader_of(block):
 
 
 def kind_of(block):
-    if block.notes.keys() - {"tested by", "exits", "file"}:
+    if block.notes.keys() - {"tested by", "exits", "after", "file"}:
         return None
     fits = {
         "tied": "tested by" in block.notes,
@@ -103,7 +104,7 @@ def test_no_example_goes_untested():
 
 def check_commands(repo, model, hub, block):
     sample.set_up(repo, model, hub, block.text)
-    printed, exits = sample.run_shell(repo, model, block.text)
+    printed, exits = sample.run_shell(repo, model, block.notes.get("after", "") + "\n" + block.text)
     happened = f"{block} printed:\n{printed}\n{HELP}"
     assert exits == [*map(int, block.notes.get("exits", "").split())], happened
     assert shows(printed, block.output), f"The page shows:\n{block.output}\n{happened}"
@@ -168,6 +169,16 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_links_to_every_page():
+    readme = (PROJECT / "README.md").read_text()
+    assert [page.name for page in PROJECT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_modules_that_the_sources_name_exist():
+    named = re.findall(r"`(\w+/(?:[\w/]+\.(?:py|md))?)`", (PROJECT / "docs/sources.md").read_text())
+    assert {name for name in named if not (PROJECT / "src/skillvigil" / name).exists()} == {"NAME/"}
 
 
 def test_the_reference_is_up_to_date():
