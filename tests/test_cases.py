@@ -86,7 +86,7 @@ def test_cases_are_never_merged(repo):
 def test_one_bad_case_spoils_no_other(repo):
     repo.skill(cases=[{"timeout": "soon"}, {"files": ["../../../../private.txt"]}, {"files": ["."]}, {}])
     repo.write("../private.txt", "")
-    repo.write(EVALS, '[\n{"prompt": "Go.",}\n]')
+    repo.write(EVALS, '[\n{"prompt" "Go."}\n]')
     cases = repo.run().cases
     assert [case["status"] for case in cases] == ["error", "error", "error", "pass", "error"]
     assert "outside the repository" in cases[1]["reason"]

@@ -197,7 +197,7 @@ def test_changed_since(repo):
         ("skillvigil.yml", "- a\n", (), "should be a mapping"),
         ("skillvigil.yml", "timezone: Mars/Base\n", (), "not a time zone"),
         ("skillvigil.yml", "defaults: {home_files: {../x: y}}\n", (), "not a path inside the home folder"),
-        ("skillvigil.yml", "model: a".encode("utf-16"), (), "skillvigil.yml:1: is not UTF-8"),
+        ("skillvigil.yml", "model: é".encode("cp1252"), (), "skillvigil.yml:1: is not UTF-8"),
         (
             "config/skill-overrides.yml",
             "a:\n  force_skip: maybe\n",
@@ -205,7 +205,7 @@ def test_changed_since(repo):
             "skill-overrides.yml:2: a.force_skip",
         ),
         ("x", "", ("--skill", "zipcod"), "matches no skill; did you mean 'zipcode'?"),
-        ("config/skill-overrides.yml", "a:\n  force-skip: true\n", (), "did you mean 'force_skip'?"),
+        ("config/skill-overrides.yml", "a:\n  forced_skip: true\n", (), "did you mean 'force_skip'?"),
         ("skillvigil.yml", "api:\u00a0chat\nmodel: a\n", (), "no-break space"),
         ("x", "", ("--probe", "first"), "--probe needs --state"),
         ("x", "", ("--against", "main"), "--against: git does not know"),

@@ -60,7 +60,7 @@ def test_any_front_matter_is_read_and_the_body_is_kept(text):
         parse_yaml(text, Path("x.yml"))
     split = frontmatter.split(f"---\nname: zip\n{text}\n---\nThe body.", Path("SKILL.md"))
     assert split.body.endswith("The body.")
-    read_needs(split.fields, Path("/nonexistent"))
+    read_needs(split.fields, {})
 
 
 @given(

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from skillvigil.documents import Strict, Texts, listed, read_yaml, validate
-from skillvigil.errors import UsageError
+from skillvigil.documents import Strict, Texts, entries_named, listed, read_yaml, shown, validate
+from skillvigil.errors import InputError, UsageError
 
 FILE_NAMES = ("skillvigil.yml", "skillvigil.yaml")
 DEFAULT_MODEL = "gpt-5.5"
@@ -53,21 +53,28 @@ def _zone(name: str) -> str:
         raise ValueError(f"{name!r} is not a time zone, such as Asia/Seoul") from None
 
 
-def _days(value: Any) -> Any:
-    spelt = re.fullmatch(r"(\d+(?:\.\d+)?) *([wdhms])[a-z]*", str(value).strip().lower())
+def _seconds(value: Any, per: int = 1) -> Any:
+    """A time with a unit, such as `90s` or `2 min`. A bare number stays as it is."""
+    units = "w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?"
+    spelt = re.fullmatch(rf"(\d+(?:\.\d+)?) *({units})", str(value).strip().lower())
     seconds = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
-    return float(spelt[1]) * seconds[spelt[2]] / 86_400 if spelt else value
+    return float(spelt[1]) * seconds[spelt[2][0]] / per if spelt else value
+
+
+def _days(value: Any) -> Any:
+    return _seconds(value, per=86_400)
 
 
 def _skip_reason(value: str | bool) -> str | bool:
-    switches = {"true": "skipped in the settings", "yes": "skipped in the settings", "false": "", "no": ""}
-    return switches.get(str(value).lower(), value)
+    if str(value).lower() in ("true", "yes", "y", "on", "1"):
+        return "skipped in the settings"
+    return "" if str(value).lower() in ("false", "no", "n", "off", "0", "none") else value
 
 
 Url = Annotated[str, AfterValidator(web_address)]
 Variable = Annotated[str, AfterValidator(_variable)]
 Variables = Annotated[tuple[Variable, ...], BeforeValidator(listed)]
-Seconds = Annotated[float, Field(ge=0)]
+Seconds = Annotated[float, Field(ge=0), BeforeValidator(_seconds)]
 
 
 class EnvSettings(Strict):
@@ -157,8 +164,14 @@ def is_local(model: str) -> bool:
 
 def find_settings(start: Path, root: Path) -> Path | None:
     """The nearest settings file from `start` up to `root`, so that one skill runs as it does among all."""
-    folders = [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]
-    return next((f / name for f in folders for name in FILE_NAMES if (f / name).exists()), None)
+    names = [spelling for name in FILE_NAMES for spelling in (name, f".{name}", f"{name}.txt")]
+    for folder in (folder for folder in (start, *start.parents) if folder.is_relative_to(root)):
+        match [file for file in entries_named(folder, *names) if file.exists()]:
+            case [file]:
+                return file
+            case [file, other, *_]:
+                raise InputError(shown(file), f"{other.name} beside it holds settings too; keep one")
+    return None
 
 
 def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:

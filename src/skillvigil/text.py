@@ -1,6 +1,7 @@
 """Small operations on untrusted text."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -53,17 +54,37 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+def composed(text: str) -> str:
+    """macOS spells `é` and `한` in parts, and other systems whole."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def name_key(name: str) -> str:
+    """Equal for names that macOS and Windows take for the same."""
+    return composed(name).lower()
+
+
+def word_key(word: str) -> str:
+    """Equal for `judge_model`, `Judge-Model` and `judgeModel`."""
+    return word.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    nearest = get_close_matches(word.lower(), list(known), n=1, cutoff=0.5)
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.5) -> str:
+    nearest = get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def plain_path(path: str) -> str:
+    """A relative path or a glob, as typed on any system."""
+    return composed(path).replace("\\", "/").removeprefix("./").rstrip("/") or "."
 
 
 def glob_matches(path: str, pattern: str) -> bool:
     """`*` crosses slashes, `**/` may be empty, and `dir/**` takes in `dir` itself."""
-    pattern = pattern.removeprefix("./").rstrip("/") or "."
+    path, pattern = composed(path), plain_path(pattern)
     forms = {pattern, pattern.replace("**/", "")}
     return path == pattern or any(fnmatchcase(path, f) or fnmatchcase(path + "/", f) for f in forms)

@@ -113,7 +113,7 @@ def test_an_advisory_judges_verdicts_count_in_full_and_are_shown_raw(repo, model
         (row(transcript=[{"role": "user", "content": "Hi"}]), "does and says nothing"),
         (row(criteria=["x"] * 101), "at most 100"),
         pytest.param(row(answer="x" * (2 << 20)), "limit of 2 MiB", id="large"),
-        pytest.param('{"a":' + "[" * 200_000, "nested too deeply", id="deep"),
+        pytest.param('{"a":' + "[" * 200_000, "nested deeper than the limit", id="deep"),
     ],
 )
 def test_a_malformed_row_is_named_by_its_line_before_any_model_call(repo, model, bad, cause):

@@ -15,9 +15,9 @@ from skillvigil.settings import Settings, SkillSettings, find_settings, layered,
 from skillvigil.skills.checkout import Checkout, open_checkout
 from skillvigil.skills.discovery import discover, override_files_above
 from skillvigil.skills.needs import deprecated_in_readme
-from skillvigil.skills.overrides import Override, read_overrides
+from skillvigil.skills.overrides import Override, read_overrides, skill_key
 from skillvigil.skills.reading import read_skill
-from skillvigil.text import did_you_mean, glob_matches
+from skillvigil.text import did_you_mean, glob_matches, plain_path
 
 _NO_OVERRIDE = Override.model_construct()
 
@@ -44,7 +44,7 @@ class Project:
         return list(dict.fromkeys([skill.name, skill.folder.name, skill.path, *paths]))
 
     def override_of(self, skill: Skill) -> Override:
-        names = self.names_of(skill) if self.overrides else ()
+        names = map(skill_key, self.names_of(skill)) if self.overrides else ()
         return next((self.overrides[n] for n in names if n in self.overrides), _NO_OVERRIDE)
 
     def settings_of(self, skill: Skill) -> SkillSettings:
@@ -81,13 +81,18 @@ class Project:
             return []
         names = self.names_of(skill)
         globs = [key for key in self._globs if any(glob_matches(name, key) for name in names)]
-        return [*globs, *(name for name in names if name in self._entries)]
+        return [*globs, *(key for name in names for key in self._spellings.get(skill_key(name), ()))]
 
     @cached_property
     def _entries(self) -> dict[str, SkillSettings | None]:
-        return {
-            key.removeprefix("./").rstrip("/") or ".": entry for key, entry in self.settings.skills.items()
-        }
+        return {plain_path(key): entry for key, entry in self.settings.skills.items()}
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for key in self._entries:
+            spellings.setdefault(skill_key(key), []).append(key)
+        return spellings
 
     @cached_property
     def _globs(self) -> list[str]:

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from skillvigil.documents import MAX_BYTES, Lenient, Texts, read_text, shown, validate
+from skillvigil.documents import MAX_BYTES, Lenient, Texts, json_values, read_text, shown, validate
 from skillvigil.domain import Brief, Case, Event, Message, ToolUse, Transcript
 from skillvigil.errors import InputError, LimitError
 from skillvigil.masking import Masker
@@ -73,18 +74,19 @@ class Example:
 
 
 def read_examples(file: Path, mask: Masker) -> list[Example]:
-    text = read_text(file, MAX_FILE_BYTES)
-    # Files that were joined have a byte order mark in the middle.
-    numbered = ((number, line.lstrip("\ufeff").strip()) for number, line in enumerate(text.split("\n"), 1))
-    lines = [(number, line) for number, line in numbered if line]
-    if not lines:
+    rows = list(islice(json_values(read_text(file, MAX_FILE_BYTES), file), MAX_ROWS + 1))
+    if not rows:
         raise InputError(shown(file), "has no rows")
-    if len(lines) > MAX_ROWS:
-        raise LimitError(shown(file), f"is past the limit of {count(MAX_ROWS, 'row')}", lines[MAX_ROWS][0])
+    if len(rows) > MAX_ROWS:
+        raise LimitError(shown(file), f"is past the limit of {count(MAX_ROWS, 'row')}", rows[MAX_ROWS][0])
     examples = []
-    for number, line in lines:
+    for number, size, row in rows:
         try:
-            examples.append(_example(number, validate(_Row, mask.within(_parsed(line)), None), file))
+            if size > MAX_BYTES:
+                raise ValueError(f"the row is larger than the limit of {MAX_BYTES >> 20} MiB")
+            if not isinstance(row, dict):
+                raise ValueError("a row is an object with skill, criteria, transcript and label")
+            examples.append(_example(number, validate(_Row, mask.within(row), None), file))
         except InputError as error:
             raise InputError(shown(file), error.cause, number) from None
         except RecursionError:
@@ -92,19 +94,6 @@ def read_examples(file: Path, mask: Masker) -> list[Example]:
         except ValueError as error:
             raise InputError(shown(file), str(error), number) from None
     return examples
-
-
-def _parsed(line: str) -> dict[str, Any]:
-    if len(line.encode()) > MAX_BYTES:
-        raise ValueError(f"the row is larger than the limit of {MAX_BYTES >> 20} MiB")
-    try:
-        row = json.loads(line)
-    except json.JSONDecodeError as error:
-        cause = f"invalid JSON: {error.msg}, column {error.colno}; each line holds one whole row"
-        raise ValueError(cause) from None
-    if not isinstance(row, dict):
-        raise ValueError("a row is an object with skill, criteria, transcript and label, one on each line")
-    return row
 
 
 def _example(line: int, row: _Row, file: Path) -> Example:
@@ -119,7 +108,7 @@ def _example(line: int, row: _Row, file: Path) -> Example:
 
 
 def _brief(row: _Row, file: Path) -> Brief:
-    text = frontmatter.split(row.skill.replace("\r\n", "\n"), file)
+    text = frontmatter.split(row.skill.lstrip("\ufeff").replace("\r\n", "\n"), file)
     name = one_line(str(text.fields.get("name") or "skill"))
     body = text.body.strip()
     named = (word.rstrip(".") for word in re.findall(r"[\w./-]+", body))

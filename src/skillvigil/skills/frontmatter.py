@@ -7,13 +7,14 @@ from typing import Any
 
 from skillvigil.documents import parse_yaml
 from skillvigil.errors import InputError, LimitError
-from skillvigil.text import fold
+from skillvigil.text import composed, fold
 
-_OPENING = re.compile(r"\s*---[ \t]*\n")
-_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
+_OPENING = re.compile(r"\s*+---[^\S\n]*+\n")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+$\n?", re.MULTILINE)
+_UNDERLINED = re.compile(r"(?:\A\n?|(?<=\n\n))(\w.{0,80}+)\n(?:(={3,}+)|-{3,}+)[ \t]*+$", re.MULTILINE)
 _KEY = re.compile(r"^([A-Za-z][\w-]*)[ \t]*:", re.MULTILINE)
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-_HEADING = re.compile(r"(#{1,6})\s(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s(.*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +65,16 @@ def done_when(body: str) -> str:
     return section(body, "done when|완료 기준")
 
 
+def _with_hashes(heading: re.Match[str]) -> str:
+    return f"{'#' if heading[2] else '##'} {heading[1]}"
+
+
 def section(body: str, title: str) -> str:
     """The text under the first heading that matches `title`, down to the next of its rank."""
     lines: list[str] = []
     rank = 0
     fence = ""
-    for line in body.split("\n"):
+    for line in _UNDERLINED.sub(_with_hashes, body).split("\n"):
         if marker := _FENCE.match(line):
             fence = "" if fence and marker[1].startswith(fence) else fence or marker[1]
         heading = None if fence else _HEADING.match(line)
@@ -77,6 +82,6 @@ def section(body: str, title: str) -> str:
             break
         if rank:
             lines.append(line)
-        elif heading and re.match(rf"\W*+(?:{title})", fold(heading[2]), re.IGNORECASE):
+        elif heading and re.match(rf"\W*+(?:{title})", composed(fold(heading[2])), re.IGNORECASE):
             rank = len(heading[1])
     return "\n".join(lines).strip()

@@ -1,19 +1,21 @@
 """What a skill declares that it needs, in each vendor's spelling."""
 
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skillvigil.documents import read_json, read_text, read_yaml
+from skillvigil.documents import entries_named, problem_at, read_json, read_text, read_yaml
 from skillvigil.domain import Needs
 from skillvigil.errors import InputError
+from skillvigil.text import name_key, word_key
 
 
-def read_needs(fields: Mapping[str, Any], folder: Path) -> Needs:
+def read_needs(front: Mapping[str, Any], beside: Mapping[str, Path]) -> Needs:
+    """`beside` holds the entries of the skill's folder, by their names in lower case."""
+    fields = _mapping(front)
     metadata = _mapping(fields.get("metadata"))
     vendors = [fields, metadata, *filter(None, map(_mapping, metadata.values()))]
     requires = [_mapping(vendor.get("requires")) for vendor in vendors]
@@ -23,16 +25,18 @@ def read_needs(fields: Mapping[str, Any], folder: Path) -> Needs:
 
     def declared(places: list[Mapping[str, Any]], *keys: str) -> tuple[str, ...]:
         return tuple(
-            dict.fromkeys(text for place in places for key in keys for text in _texts(place.get(key)))
+            dict.fromkeys(
+                text for place in places for key in keys for text in _texts(place.get(word_key(key)))
+            )
         )
 
-    tools = " ".join(_texts(fields.get("allowed-tools")))
+    tools = " ".join(_texts(fields.get("allowedtools")))
     servers = (
         *declared(requires, "mcp", "mcpServers"),
         *declared(vendors, "mcp-server", "mcp-servers"),
         *re.findall(r"\bmcp__([\w-]+?)(?:__|\b(?!-))", tools),
         *re.findall(r"(\w{1,64}) MCP\b", prose),
-        *_codex_servers(folder / "agents" / "openai.yaml"),
+        *(_codex_servers(beside["agents"]) if "agents" in beside else ()),
     )
     return Needs(
         programs=declared(requires, "bins"),
@@ -41,7 +45,7 @@ def read_needs(fields: Mapping[str, Any], folder: Path) -> Needs:
         mcp_servers=tuple(dict.fromkeys(servers)),
         systems=declared(vendors, "os"),
         login=any(is_true(place.get("login")) for place in requires) or "logged-in" in prose.lower(),
-        side_effects=_has_action_profile(folder / "skill.json"),
+        side_effects="skill.json" in beside and _has_action_profile(beside["skill.json"]),
         deprecated=any(is_true(vendor.get("deprecated")) for vendor in vendors),
     )
 
@@ -49,10 +53,11 @@ def read_needs(fields: Mapping[str, Any], folder: Path) -> Needs:
 def deprecated_in_readme(folder: Path) -> set[str]:
     """k-skill's mark: a line with the name struck through and the words for "no longer supported"."""
     names: set[str] = set()
-    with suppress(InputError):
-        for line in read_text(folder / "README.md").split("\n"):
-            if "지원 중단" in line or "deprecated" in line.lower():
-                names.update(re.findall(r"~~`([^`]+)`~~", line))
+    for file in entries_named(folder, "README.md"):
+        with suppress(InputError):
+            for line in read_text(file).split("\n"):
+                if "~~" in line and re.search("지원 중단|deprecated", name_key(line)):
+                    names.update(re.findall(r"~~`([^`]+)`~~", line))
     return names
 
 
@@ -62,25 +67,27 @@ def is_true(value: Any) -> bool:
 
 def _has_action_profile(file: Path) -> bool:
     """An unreadable file is an error, not "no": it may be what says that the skill spends money."""
-    profiles = _texts(_mapping(read_json(file)).get("profiles")) if file.exists() else []
-    return any(profile.startswith("action:") for profile in profiles)
+    data = read_json(file) if file.exists() else {}
+    if not isinstance(data, dict):
+        raise problem_at(file, (), "should be a mapping of keys to values")
+    return any(profile.lower().startswith("action:") for profile in _texts(_mapping(data).get("profiles")))
 
 
-def _codex_servers(file: Path) -> Iterator[str]:
-    if not os.path.lexists(file):
-        return
-    with suppress(InputError):
-        tools = _mapping(_mapping(read_yaml(file)).get("dependencies")).get("tools")
-        for tool in map(_mapping, tools if isinstance(tools, list) else ()):
-            if tool.get("type") == "mcp":
-                yield str(tool.get("value"))
+def _codex_servers(folder: Path) -> Iterator[str]:
+    for file in entries_named(folder, "openai.yaml"):
+        with suppress(InputError):
+            tools = _mapping(_mapping(read_yaml(file)).get("dependencies")).get("tools")
+            for tool in map(_mapping, tools if isinstance(tools, list) else [tools]):
+                if str(tool.get("type")).lower() == "mcp":
+                    yield str(tool.get("value"))
 
 
 def _mapping(value: Any) -> Mapping[str, Any]:
+    """By `word_key`, since vendors and people spell a key in many ways."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
-    return value if isinstance(value, dict) else {}
+    return {word_key(str(key)): item for key, item in value.items()} if isinstance(value, dict) else {}
 
 
 def _texts(value: Any) -> list[str]:

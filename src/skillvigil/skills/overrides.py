@@ -6,18 +6,20 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from skillvigil.documents import Lenient, problem_at, read_yaml, shown, validate
+from skillvigil.documents import Lenient, problem_at, read_yaml, respelt, shown, validate
 from skillvigil.settings import Variables
-from skillvigil.text import did_you_mean
+from skillvigil.text import did_you_mean, name_key, plain_path, word_key
 
 _CLASSES = ("location", "login", "destructive", "api_key", "proxy_dependent", "read_only")
 
 
 def _as_flags(value: Any) -> Any:
     """`category_override: login` says which class a skill is in, and so which it is not in."""
+    if isinstance(value, dict):
+        return respelt(value, _CLASSES)
     if not isinstance(value, str | list):
         return value
-    names = [str(name).replace("-", "_") for name in ([value] if isinstance(value, str) else value)]
+    names = [str(name).lower().replace("-", "_") for name in ([value] if isinstance(value, str) else value)]
     if unknown := [name for name in names if name not in _CLASSES]:
         raise ValueError(f"{unknown[0]!r} is not one of {', '.join(_CLASSES)}")
     return {name: name in names for name in _CLASSES}
@@ -45,22 +47,37 @@ def read_overrides(files: Sequence[Path], warnings: list[str]) -> dict[str, Over
     """For each skill the first file that names it wins, and a forced skip in any of them holds."""
     merged: dict[str, Override] = {}
     for file in files:
-        data = read_yaml(file) or {}
+        data = read_yaml(file, prose=("test_prompt", "location")) or {}
         if not isinstance(data, dict):
             raise problem_at(file, (), "should map the names of skills to their overrides")
         unknown: dict[str, None] = {}
         for name, entry in data.items():
             override = validate(Override, entry, file, (name,))
-            # Ignoring this one would run a skill that must never run.
-            for key in override.model_extra or ():
-                if key.lower().replace("-", "").replace("_", "") in ("forceskip", "forcedskip", "skip"):
-                    raise problem_at(file, (name,), f"unknown key {key!r}; did you mean 'force_skip'?", key)
+            _refuse_a_lost_skip(override, file, name)
             unknown |= dict.fromkeys(override.model_extra or ())
-            winner = merged.setdefault(str(name), override)
+            name = skill_key(str(name))
+            winner = merged.setdefault(name, override)
             if override.force_skip and not winner.force_skip:
-                merged[str(name)] = winner.model_copy(update={"force_skip": True, "reason": override.reason})
+                merged[name] = winner.model_copy(update={"force_skip": True, "reason": override.reason})
         for key in unknown:
             warnings.append(
                 f"{shown(file)}: ignored the key {key!r}{did_you_mean(key, Override.model_fields)}"
             )
     return merged
+
+
+def skill_key(name: str) -> str:
+    """A skill's name or path, however it was typed."""
+    return name_key(plain_path(name))
+
+
+def _refuse_a_lost_skip(override: Override, file: Path, name: str) -> None:
+    """Ignoring a misspelt or misplaced `force_skip` would run a skill that must never run."""
+    ignored = override.model_extra or {}
+    for key in ignored:
+        if word_key(key) == "skip" or did_you_mean(key, ["force_skip"], cutoff=0.8):
+            raise problem_at(file, (name,), f"unknown key {key!r}; did you mean 'force_skip'?", key)
+    for key, value in {**ignored, "default_inputs": override.default_inputs.model_extra}.items():
+        if isinstance(value, dict) and "forceskip" in (word_key(str(inner)) for inner in value):
+            cause = "`force_skip` is indented too far: it goes right under a skill's name, at the top level"
+            raise problem_at(file, (name, key), cause, "force_skip")

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from skillvigil.documents import read_text, shown
+from skillvigil.documents import entries_named, read_text, shown
 from skillvigil.domain import Brief, Skill
 from skillvigil.errors import InputError, LimitError
 from skillvigil.skills import frontmatter
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.needs import is_true, read_needs
-from skillvigil.text import fold, one_line
+from skillvigil.text import composed, fold, one_line
 
 MAX_FOLDER_BYTES = 256 * 1024 * 1024
 MAX_FOLDER_FILES = 20_000
@@ -24,23 +24,25 @@ SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", "
 def read_skill(file: Path, checkout: Checkout) -> tuple[Skill, InputError | None]:
     """The skill, and what kept it from being read. A skill with such a problem still has its name."""
     folder = file.parent
-    skill = Skill(one_line(folder.name) or "skill", checkout.path_of(folder), folder, file)
+    skill = Skill(_name(folder.name) or "skill", checkout.path_of(folder), folder, file)
     try:
-        text = frontmatter.split(_own_text(file), file)
+        text = frontmatter.split(_own_text(file, only_utf8=True), file)
         if not (text.fields or text.body.strip()):
             raise InputError(shown(file), "is empty")
         name, description = text.fields.get("name"), text.fields.get("description")
         skill = replace(
             skill,
-            name=one_line(name) if isinstance(name, str) and re.search(r"\w", name) else skill.name,
+            name=_name(name) if isinstance(name, str) and re.search(r"\w", name) else skill.name,
             description=fold(_as_text(description)) or _first_paragraph(text.body),
             body=text.body.strip(),
             model_invocable=not is_true(text.fields.get("disable-model-invocation")),
         )
+        beside = entries_named(folder, "skill.json", "instruction.md", "agents")
+        by_name = {entry.name.lower(): entry for entry in beside}
         # k-skill generates a stub from skill.json, and keeps the real text beside it.
-        if (folder / "skill.json").exists() and (folder / "instruction.md").exists():
-            skill = replace(skill, body=f"{skill.body}\n\n{_own_text(folder / 'instruction.md').strip()}")
-        return replace(skill, needs=read_needs(text.fields, folder)), None
+        if "skill.json" in by_name and "instruction.md" in by_name:
+            skill = replace(skill, body=f"{skill.body}\n\n{_own_text(by_name['instruction.md']).strip()}")
+        return replace(skill, needs=read_needs(text.fields, by_name)), None
     except InputError as problem:
         return skill, problem
 
@@ -112,11 +114,15 @@ def files_in(folder: Path, without: tuple[str, ...] = ()) -> Iterator[os.DirEntr
                 pending.append(entry.path)
 
 
-def _own_text(file: Path) -> str:
+def _name(text: str) -> str:
+    return composed(one_line(text))
+
+
+def _own_text(file: Path, only_utf8: bool = False) -> str:
     # The text goes to a model, so a link must not be a way to read a key file.
     if file.is_symlink() and not os.path.realpath(file).lower().endswith(".md"):
         raise InputError(shown(file), "is a link, and not to a Markdown file")
-    return read_text(file)
+    return read_text(file, only_utf8=only_utf8)
 
 
 def _is_script(entry: os.DirEntry[str]) -> bool:

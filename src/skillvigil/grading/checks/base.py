@@ -12,7 +12,7 @@ from skillvigil.domain import Blame, Brief, Case, Diff, Fault, Oracle, Skill, Tr
 from skillvigil.grading.judge import Judge
 from skillvigil.masking import Masker
 from skillvigil.sandbox.workspace import Workspace
-from skillvigil.text import one_line
+from skillvigil.text import composed, one_line
 
 REGEX_LIMIT_SEC = 2
 
@@ -99,6 +99,8 @@ class Check(Strict):
 
 
 def _compiles(pattern: str) -> str:
+    if "\b" in pattern:  # it would never match, so a check that forbids it could not fail
+        raise ValueError(r"in double quotes \b is a backspace; use single quotes, or write \\b")
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
@@ -109,13 +111,13 @@ def _compiles(pattern: str) -> str:
 # An empty text is in everything, so it would make a check that cannot fail.
 Needle = Annotated[str, Field(min_length=1)]
 Pattern = Annotated[Needle, AfterValidator(_compiles)]
-Needles = Annotated[tuple[Needle, ...], BeforeValidator(listed)]
+Needles = Annotated[tuple[Annotated[Needle, AfterValidator(composed)], ...], BeforeValidator(listed)]
 Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
 
 
 def search(pattern: str, text: str, begins_before: int | None = None) -> bool:
     try:
-        found = regex.search(pattern, text, regex.MULTILINE, timeout=REGEX_LIMIT_SEC)
+        found = regex.search(composed(pattern), composed(text), regex.MULTILINE, timeout=REGEX_LIMIT_SEC)
         return found is not None and (begins_before is None or found.start() < begins_before)
     except (TimeoutError, MemoryError):
         raise CannotRun(f"the pattern `{pattern}` ran past the limit of {REGEX_LIMIT_SEC} s") from None
@@ -127,6 +129,7 @@ class TextCheck(Check):
     matches: Patterns = Field((), description="Regular expressions that must all match.")
 
     def test(self, subject: str, text: str) -> Answer:
+        text = composed(text)
         faults = [f'lacks "{one_line(needle)}"' for needle in self.contains if needle not in text]
         faults += [f'holds "{one_line(needle)}"' for needle in self.not_contains if needle in text]
         faults += [f"does not match `{pattern}`" for pattern in self.matches if not search(pattern, text)]

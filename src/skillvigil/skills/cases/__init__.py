@@ -1,26 +1,28 @@
 """A skill's cases, from every place that they can come from."""
 
-from collections.abc import Callable, Iterable
+import os
+import re
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from skillvigil.documents import shown
+from skillvigil.documents import entries_named, shown
 from skillvigil.domain import Case, Skill
 from skillvigil.errors import InputError
 from skillvigil.skills.cases import dates, foreign, generated, native
-from skillvigil.skills.cases.source import MAX_CASES, MAX_CRITERIA, Source
+from skillvigil.skills.cases.source import MAX_CASES, MAX_CRITERIA, Source, file_key
 from skillvigil.skills.overrides import Override
-from skillvigil.text import encodable, glob_matches, one_line
+from skillvigil.text import encodable, one_line
 
-# By the name of a file in `evals/`, in lower case.
+# By a pattern for the name of a file in `evals/`, in lower case.
 READERS: dict[str, Callable[[Source], Iterable[Case]]] = {
-    "cases.yml": native.read_cases,
-    "cases.yaml": native.read_cases,
-    "evals.json": foreign.read_evals,
-    "eval_queries.json": foreign.read_queries,
-    "case-*.txt": native.read_text_case,
+    r"cases\.ya?ml": native.read_cases,
+    r"evals\.jsonc?": foreign.read_evals,
+    r"eval[_-]queries\.jsonc?": foreign.read_queries,
+    r"case-.*\.txt": native.read_text_case,
 }
+_NEAR_MISS = re.compile(r"case(?:s|[-_ ].*)?\.(?:ya?ml|json|txt)|evals\.ya?ml|eval\.json")
 
 
 def load_cases(skill: Skill, override: Override, root: Path, today: date, warnings: list[str]) -> list[Case]:
@@ -43,22 +45,35 @@ def cases_in(file: Path, skill: Skill, root: Path, today: date) -> list[Case]:
 
 def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
     try:
-        folders = [skill.folder] if skill.loose else [f for f in skill.folder.iterdir() if _is_evals(f)]
-        files = sorted(file for folder in folders for file in folder.iterdir())
+        folders = [skill.folder] if skill.loose else entries_named(skill.folder, "evals")
+        files = [folder / name for folder in folders if folder.is_dir() for name in _names_in(folder)]
     except OSError as error:
         return [Case("evals", "", problem=f"{error.filename}: cannot be read: {error.strerror}")]
+    by_key: dict[str, list[Path]] = {}
+    for file in files:
+        by_key.setdefault(file_key(file.name), []).append(file)
     cases: list[Case] = []
     for pattern, read in READERS.items():
-        for file in (file for file in files if glob_matches(file.name.lower(), pattern)):
+        for file in (file for key in by_key if re.fullmatch(pattern, key) for file in by_key[key]):
             try:
-                cases += list(read(Source(file, skill, root, warnings)))
+                cases += list(read(Source(file, skill, root, warnings, by_key)))
             except InputError as error:
                 cases.append(Case(file.stem if "*" in pattern else file.name, "", problem=str(error)))
+    warnings += (
+        f"{shown(by_key[key][0])}: is not read; cases are in cases.yml, evals.json or case-NAME.txt"
+        for key in by_key
+        if _NEAR_MISS.fullmatch(key) and not _is_read(key, by_key)
+    )
     return cases
 
 
-def _is_evals(folder: Path) -> bool:
-    return folder.name.lower() == "evals" and folder.is_dir()
+def _names_in(folder: Path) -> list[str]:
+    return sorted(os.listdir(folder))  # noqa: PTH208 - twice as quick
+
+
+def _is_read(key: str, others: Container[str]) -> bool:
+    goes_with_a_text = key.startswith("case-") and re.sub(r"\.ya?ml$", ".txt", key) in others
+    return any(re.fullmatch(pattern, key) for pattern in READERS) or (goes_with_a_text and ".json" not in key)
 
 
 def _with_distinct_ids(cases: list[Case]) -> list[Case]:

@@ -9,13 +9,19 @@ from pydantic import AliasChoices, Field
 
 from skillvigil.documents import Lenient, Place, Texts, problem_at, read_json, validate
 from skillvigil.domain import Case, CaseFile, CheckSpec
-from skillvigil.skills.cases.source import Source
+from skillvigil.skills.cases.source import Source, is_one_case
+from skillvigil.text import did_you_mean
 
 _LISTS = ("evals", "cases", "queries")
 _CRITERIA = ("assertions", "expectations", "expected_behavior")
 _NAMES = ("id", "name", "eval_name", "description", "skill", "skill_name", "$schema")
+_KEYS = (
+    *("prompt", "question", "query", "expected_output", "ground_truth", "files"),
+    *("expected_skill", "should_trigger", *_CRITERIA, *_NAMES),
+)
 _FOR_THE_JUDGE = (None, "llm", "llm-rubric", "llm_judge", "judge", "rubric", "behavior", "qualitative")
 _MODIFIERS = {"negate", "negated", "not", "invert", "flags", "ignore_case", "case_sensitive", "path", "file"}
+_OF_AN_ASSERTION = ("type", "text", "description", "value", "pattern", *sorted(_MODIFIERS))
 _OUTPUT_TESTS = {
     "contains": "contains",
     "not_contains": "not_contains",
@@ -39,7 +45,7 @@ def read_evals(source: Source) -> Iterator[Case]:
 
 def read_queries(source: Source) -> Iterator[Case]:
     def query(data: Any, place: Place, case_id: str) -> Case:
-        if isinstance(data, dict) and data.get("should_trigger") is None:
+        if isinstance(data, dict) and source.respelt(data, _KEYS, place).get("should_trigger") is None:
             raise problem_at(source.file, place, "needs `should_trigger`: true or false")
         return _case(source, data, place, case_id)
 
@@ -48,8 +54,9 @@ def read_queries(source: Source) -> Iterator[Case]:
 
 def _entries(source: Source) -> tuple[Any, Place]:
     data = read_json(source.file)
-    if not isinstance(data, dict):
+    if not isinstance(data, dict) or is_one_case(data):
         return data, ()
+    data = source.respelt(data, (*_LISTS, *_NAMES), ())
     keys = [key for key in _LISTS if key in data]
     if len(keys) != 1:
         raise problem_at(source.file, (), "should hold one list of cases, under `evals` or `cases`")
@@ -59,7 +66,8 @@ def _entries(source: Source) -> tuple[Any, Place]:
 
 def _case(source: Source, data: Any, place: Place, case_id: str) -> Case:
     entry = validate(_Eval, data or {}, source.file, place)
-    _warn_of(source, (entry.model_extra or {}).keys() - set(_CRITERIA))
+    data = source.respelt(data, _KEYS, place)
+    _warn_of(source, source.respelt(entry.model_extra or {}, _KEYS, place).keys() - set(_CRITERIA))
     criteria: list[str] = []
     tests: list[tuple[str, dict[str, str], Place]] = []
     for key in _CRITERIA:
@@ -93,8 +101,8 @@ def _case(source: Source, data: Any, place: Place, case_id: str) -> Case:
 
 def _assertion(source: Source, item: Any, place: Place) -> str | dict[str, str]:
     """A criterion for the judge, or the options of an `output` check."""
-    fields = item if isinstance(item, dict) else {"text": item}
-    kind = fields.get("type")
+    fields = source.respelt(item, _OF_AN_ASSERTION, place) if isinstance(item, dict) else {"text": item}
+    kind = fields["type"].lower() if isinstance(fields.get("type"), str) else fields.get("type")
     if changes_meaning := sorted(fields.keys() & _MODIFIERS):
         raise problem_at(source.file, place, f"an assertion with {changes_meaning[0]!r} cannot be enforced")
     if kind in _FOR_THE_JUDGE:
@@ -117,4 +125,8 @@ def _by_bare_name(files: list[CaseFile]) -> list[CaseFile]:
 
 def _warn_of(source: Source, keys: set[str]) -> None:
     for key in sorted(keys - set(_NAMES)):
-        source.warn_once(f"ignored the key {key!r}")
+        source.warn_once(f"ignored the key {key!r}{_nearest(key)}")
+
+
+def _nearest(key: str) -> str:
+    return "" if key in _KEYS else did_you_mean(key, _KEYS, cutoff=0.8)

@@ -23,9 +23,10 @@ from skillvigil.domain import Case, CheckSpec, Reply, Stub
 from skillvigil.errors import InputError
 from skillvigil.invocations import CommandPattern
 from skillvigil.settings import Seconds
-from skillvigil.skills.cases.source import Source
+from skillvigil.skills.cases.source import Source, is_one_case
 
 MAX_REPLIES = 100
+_PROSE = ("prompt", "expect", "replies", "say", "contains", "not_contains", "matches")
 
 
 class ReplyEntry(Strict):
@@ -64,8 +65,8 @@ class _CasesFile(Strict):
 
 
 def read_cases(source: Source) -> Iterator[Case]:
-    data = read_yaml(source.file)
-    if isinstance(data, list):
+    data = read_yaml(source.file, _PROSE)
+    if isinstance(data, list) or is_one_case(data):
         return source.each(data, (), partial(_case, source), "case")
     entries = validate(_CasesFile, data, source.file).cases
     return source.each([] if entries is None else entries, ("cases",), partial(_case, source), "case")
@@ -76,15 +77,18 @@ def read_text_case(source: Source) -> Iterator[Case]:
     if source.file.is_symlink() and (obstacle := source.out_of_bounds(source.file)):
         raise InputError(shown(source.file), f"is a link to a file that {obstacle}")
     prompt = read_text(source.file).strip()
-    beside = (source.file.with_suffix(suffix) for suffix in (".yml", ".yaml"))
-    file = next((file for file in beside if file.exists()), None)
-    entry = (read_yaml(file) if file else None) or {}
+    stem = re.sub(r"(?i)(?:\.txt)+$", "", source.file.name)
+    beside = source.named(f"{stem}.yml", f"{stem}.yaml")
+    if len(beside) > 1:
+        raise problem_at(source.file, (), f"has both {beside[0].name} and {beside[1].name}; keep one")
+    file = beside[0] if beside else None
+    entry = (read_yaml(file, _PROSE) if file else None) or {}
     if not prompt:
         raise problem_at(source.file, (), "is empty")
-    if not isinstance(entry, dict) or "prompt" in entry:
+    if not isinstance(entry, dict) or is_one_case(entry):
         raise problem_at(file, (), f"should be a case's keys without `prompt`, which is {source.file.name}")
     source = replace(source, file=file or source.file)
-    yield _case(source, {**entry, "prompt": prompt}, (), source.file.stem)
+    yield _case(source, {**entry, "prompt": prompt}, (), stem)
 
 
 def _case(source: Source, data: Any, place: Place, case_id: str) -> Case:
@@ -125,8 +129,14 @@ def _stub(source: Source, name: str, path: str, place: Place) -> Stub:
 
 
 def _check(source: Source, data: dict[str, Any], place: Place, index: int) -> CheckSpec:
+    data = source.respelt(data, ("id", "type", "skill"), place)
     kind = data.get("type")
     if not isinstance(kind, str):
         raise problem_at(source.file, place, "a check needs a `type`")
+    kind = kind.lower().replace("-", "_")
     options = {key: value for key, value in data.items() if key not in ("id", "type")}
+    # Without `not_contains: null` or `contains: # of rows`, the check would pass more easily.
+    for key in (key for key, value in options.items() if value is None):
+        cause = f"{key!r} has no value; put a text in quotes if it is `null`, or holds a comma or `#`"
+        raise problem_at(source.file, place, cause, key)
     return CheckSpec(str(data.get("id") or f"{kind}-{index + 1}"), kind, options, source.file, tuple(place))

@@ -1,18 +1,42 @@
 """What every reader of a case file needs."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from skillvigil.documents import Place, problem_at, shown
+from skillvigil.documents import Place, entries_named, problem_at, respelt, shown
 from skillvigil.domain import Case, CaseFile, Skill
 from skillvigil.errors import InputError, LimitError
 from skillvigil.masking import may_hold_keys
+from skillvigil.text import name_key, word_key
 
 MAX_CASES = 1_000
 MAX_CRITERIA = 100
+
+
+def file_key(name: str) -> str:
+    """Whatever the letter case, and without the `.txt` that Notepad adds to a name."""
+    return re.sub(r"(\.(?:ya?ml|jsonc?|md|txt))\.txt$", r"\1", name_key(name))
+
+
+def is_one_case(data: Any) -> bool:
+    """PowerShell writes a list of one as its entry, and people leave out the dash."""
+    return isinstance(data, dict) and any(str(key).lower() in ("prompt", "question", "query") for key in data)
+
+
+def _existing(base: Path, path: PurePosixPath) -> Path | None:
+    """A name that finds its file on macOS finds it on the runner too."""
+    if os.path.exists(base / path):  # noqa: PTH110 - never raises
+        return base / path
+    for part in path.parts:
+        found = [base / part] if os.path.lexists(base / part) else entries_named(base, part)
+        if len(found) != 1:
+            return None
+        base = found[0]
+    return base if os.path.exists(base) else None  # noqa: PTH110
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,18 +45,30 @@ class Source:
     skill: Skill
     root: Path
     warnings: list[str]
+    beside: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # the files of `evals/`, by `file_key`
+
+    def named(self, *names: str) -> list[Path]:
+        return [file for name in names for file in self.beside.get(file_key(name), ())]
+
+    def respelt(self, data: Mapping[Any, Any], known: Iterable[str], place: Place) -> dict[Any, Any]:
+        try:
+            return respelt(data, known)
+        except ValueError as error:
+            raise problem_at(self.file, place, str(error)) from None
 
     def each(
         self, entries: Any, place: Place, read: Callable[[Any, Place, str], Case], stem: str
     ) -> Iterator[Case]:
         """One case for each entry of a list. A bad entry spoils no other."""
+        if is_one_case(entries):
+            entries = [entries]
         if not isinstance(entries, list):
             raise problem_at(self.file, place, "should be a list of cases")
         if len(entries) > MAX_CASES:
             raise LimitError(shown(self.file), f"has more than the limit of {MAX_CASES:,} cases")
         for index, entry in enumerate(entries):
-            fields = entry if isinstance(entry, dict) else {}
-            given = (fields.get(key) for key in ("id", "name", "eval_name"))
+            fields = {word_key(str(key)): entry[key] for key in entry} if isinstance(entry, dict) else {}
+            given = (fields.get(key) for key in ("id", "name", "evalname"))
             case_id = next((name for name in given if isinstance(name, str) and name), f"{stem}-{index + 1}")
             try:
                 yield read(entry, (*place, index), case_id)
@@ -44,9 +80,9 @@ class Source:
         """A listed file or folder, from `evals/` or the skill. It keeps its path in the workspace."""
         path = PurePosixPath(name.replace("\\", "/"))
         for base in (self.file.parent, self.skill.folder):
-            if not name.isprintable() or not os.path.exists(base / path):  # noqa: PTH110 - never raises
+            if not (found := name.isprintable() and _existing(base, path)):
                 continue
-            source = (base / path).resolve()
+            source = found.resolve()
             if obstacle := self.out_of_bounds(source):
                 raise problem_at(self.file, place, f"{name!r} {obstacle}")
             if self.file.resolve().is_relative_to(source):

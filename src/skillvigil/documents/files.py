@@ -1,0 +1,60 @@
+"""Finds a file by its name, and reads its text."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+import webencodings
+
+from skillvigil.errors import InputError, LimitError
+from skillvigil.text import encodable, name_key
+
+MAX_BYTES = 2 * 1024 * 1024
+MAX_NESTING = 64
+
+
+def shown(file: Path) -> str:
+    """The shortest name by which the user can open the file."""
+    with suppress(ValueError):
+        file = file.relative_to(Path.cwd())
+    return encodable(str(file))
+
+
+def entries_named(folder: Path, *names: str) -> list[Path]:
+    """As macOS and Windows find them, whatever the letter case and the form of accents."""
+    wanted = [name_key(name) for name in names]
+    try:
+        return [folder / name for name in sorted(os.listdir(folder)) if name_key(name) in wanted]  # noqa: PTH208
+    except OSError:
+        return []
+
+
+def read_text(file: Path, limit: int = MAX_BYTES, *, only_utf8: bool = False) -> str:
+    """UTF-8, or UTF-16 with its byte order mark. Every line ends in a plain line feed."""
+    try:
+        status = file.stat()
+        if status.st_size > limit:
+            raise LimitError(shown(file), f"is larger than the limit of {limit >> 20} MiB")
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(shown(file), "is not a regular file")
+        decoded, encoding = webencodings.decode(file.read_bytes(), webencodings.UTF8, errors="strict")
+    except OSError as error:
+        raise InputError(shown(file), f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(shown(file), "is not UTF-8 text; save it as UTF-8", line) from None
+    text: str = decoded
+    if only_utf8 and encoding.name != "utf-8":
+        raise InputError(
+            shown(file), "is not UTF-8 text but UTF-16, which agents cannot load; save it as UTF-8"
+        )
+    if "\0" in text:
+        raise InputError(shown(file), "holds NUL bytes, so it is not text; save it as UTF-8")
+    # Files that were joined have byte order marks in the middle, and DOS ends a file with Ctrl-Z.
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+    return text.lstrip("\ufeff").removesuffix("\x1a")
+
+
+def too_deep(file: Path, line: int) -> LimitError:
+    return LimitError(shown(file), f"is nested deeper than the limit of {MAX_NESTING}", line)
