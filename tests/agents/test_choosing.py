@@ -6,9 +6,9 @@ from support.model import Http, verdict
 from support.repo import KEY
 
 from skillvigil.agents import agent_spec, judge_spec, packages_for, with_agents
+from skillvigil.agents.keys import key_variables
 from skillvigil.errors import UsageError
 from skillvigil.llm.refusals import refusal
-from skillvigil.sandbox.environment import key_variables
 from skillvigil.settings import OpenAiUrl, Settings
 
 GATEWAY, OTHER = "http://127.0.0.1:1/v1", "http://127.0.0.1:2"

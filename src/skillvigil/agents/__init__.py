@@ -3,34 +3,29 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pkgutil import resolve_name
 
 from skillvigil.agents.base import AgentSpec, AgentType
 from skillvigil.agents.builtin import Builtin
-from skillvigil.agents.claude import Claude
-from skillvigil.agents.codex import Codex
-from skillvigil.agents.command import Command
-from skillvigil.agents.copilot import Copilot
 from skillvigil.agents.driver.cli import Cli, Package
-from skillvigil.agents.gemini import Gemini
-from skillvigil.agents.kimi import Kimi
-from skillvigil.agents.opencode import Opencode
 from skillvigil.errors import UsageError
-from skillvigil.sandbox.environment import AGENT_ALIASES, AGENT_KEYS
 from skillvigil.settings import AgentSettings, OpenAiUrl, Settings, is_local, web_address
 from skillvigil.text import did_you_mean
 
-TYPES: dict[str, type[AgentType]] = {
-    "builtin": Builtin,
-    "codex": Codex,
-    "claude": Claude,
-    "gemini": Gemini,
-    "opencode": Opencode,
-    "copilot": Copilot,
-    "kimi-coding": Kimi,
-    "command": Command,
+_PLACES = {
+    "builtin": "builtin:Builtin",
+    "codex": "codex:Codex",
+    "claude": "claude:Claude",
+    "gemini": "gemini:Gemini",
+    "opencode": "opencode:Opencode",
+    "copilot": "copilot:Copilot",
+    "kimi-coding": "kimi:Kimi",
+    "command": "command:Command",
 }
+TYPES: dict[str, type[AgentType]] = {name: resolve_name(f"{__name__}.{at}") for name, at in _PLACES.items()}
+ALIASES = {alias: name for name, kind in TYPES.items() for alias in kind.aliases}
 PACKAGES: dict[str, Package] = {name: kind.package for name, kind in TYPES.items() if issubclass(kind, Cli)}
-_JUDGES = (*PACKAGES, "kimi-coding")
+_JUDGES = [name for name, kind in TYPES.items() if issubclass(kind, Cli | Builtin) and kind is not Builtin]
 
 
 def packages_for(settings: Settings) -> list[Package]:
@@ -57,7 +52,7 @@ def agent_spec(name: str, settings: Settings, environ: Mapping[str, str] = os.en
     spec = kind.completed(spec, environ)
     # The run's own endpoint is sent OPENAI_API_KEY anyway, so a gateway for several APIs needs one key.
     keys = [
-        *AGENT_KEYS.get(entry.type, ["OPENAI_API_KEY"]),
+        *(kind.key_variables or ["OPENAI_API_KEY"]),
         *["OPENAI_API_KEY"] * _is_the_run_s(url, settings),
     ]
     wanted = "OPENAI_API_KEY" if "OPENAI_API_KEY" in keys else keys[0]
@@ -109,9 +104,9 @@ def with_judge(settings: Settings, environ: Mapping[str, str], agents: Iterable[
 def _entry(name: str, settings: Settings) -> AgentSettings:
     """An entry with no `type` that bears a built-in agent's name adjusts that agent."""
     entry = settings.agents.get(name) or AgentSettings(type=name)
-    is_built_in = "type" not in entry.model_fields_set and AGENT_ALIASES.get(name, name) in TYPES
+    is_built_in = "type" not in entry.model_fields_set and ALIASES.get(name, name) in TYPES
     kind = name if is_built_in else entry.type
-    return entry.model_copy(update={"type": AGENT_ALIASES.get(kind, kind)})
+    return entry.model_copy(update={"type": ALIASES.get(kind, kind)})
 
 
 def _url_for(kind: type[AgentType], settings: Settings, environ: Mapping[str, str]) -> str | None:

@@ -75,6 +75,9 @@ class Agent(Protocol):
 class AgentType(Agent):
     """A kind of agent, and what it takes where the settings are silent."""
 
+    aliases: ClassVar[Sequence[str]] = ()
+    # Those that may hold its key, in place of OPENAI_API_KEY. The first that is set is used.
+    key_variables: ClassVar[Sequence[str]] = ()
     default_model: ClassVar[str] = DEFAULT_MODEL
     default_url: ClassVar[str] = OPENAI_URL
     url_variable: ClassVar[str] = ""  # its own counterpart of OPENAI_BASE_URL

@@ -63,6 +63,8 @@ class ClaudeEvents(Stream):
 
 class Claude(Cli):
     package = Package("claude", "@anthropic-ai/claude-code", "2.1.358")
+    aliases = ("claude-code",)
+    key_variables = ("ANTHROPIC_API_KEY", *_BEARERS)
     default_model = "claude-sonnet-5-6"
     default_url = "https://api.anthropic.com"
     url_variable = "ANTHROPIC_BASE_URL"

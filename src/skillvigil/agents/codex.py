@@ -126,6 +126,7 @@ def _provider_in(file: Path, name: str) -> _Provider | None:
 
 class Codex(Cli):
     package = Package("codex", "@openai/codex", "0.177.3")
+    key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     skills_folder = ".agents/skills"
     events = CodexEvents
     api = RESPONSES

@@ -74,6 +74,7 @@ class Copilot(Cli):
         "1.0.102",
         untested="not run against GitHub's Copilot service, only with another provider",
     )
+    key_variables = ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN")
     default_url = "https://api.githubcopilot.com"
     url_variable = "COPILOT_PROVIDER_BASE_URL"
     skills_folder = ".copilot/skills"

@@ -86,6 +86,7 @@ def _with_ending(call: ToolUse, shown: str) -> ToolUse:
 
 class Gemini(Cli):
     package = Package("gemini", "@google/gemini-cli", "0.72.0")
+    key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     default_model = "gemini-3.8-flash"
     default_url = "https://generativelanguage.googleapis.com"
     url_variable = "GOOGLE_GEMINI_BASE_URL"

@@ -5,6 +5,7 @@ from skillvigil.llm import Model
 
 
 class Kimi(Builtin):
+    key_variables = ("KIMI_API_KEY",)
     default_model = "kimi-for-coding"
     default_url = "https://api.kimi.com/coding/v1"
     url_variable = "KIMI_BASE_URL"

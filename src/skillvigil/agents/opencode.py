@@ -62,7 +62,7 @@ class OpencodeEvents(Stream):
 
 
 class Opencode(Cli):
-    package = Package("opencode", "opencode-ai", "1.19.5")
+    package = Package("opencode", "opencode-ai", "1.19.5", uses=(("rg", "ripgrep"),))
     skills_folder = f"{_CONFIG}/skills"
     events = OpencodeEvents
 

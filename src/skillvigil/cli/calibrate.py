@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from skillvigil.agents import with_judge
+from skillvigil.agents.keys import own_secrets
 from skillvigil.cli import options
 from skillvigil.engine.calibrate import calibrate
 from skillvigil.errors import Exit
@@ -15,7 +16,6 @@ from skillvigil.grading.calibration import SHIPPED, read_examples
 from skillvigil.masking import Masker
 from skillvigil.records.calibration import GradedRow
 from skillvigil.reports.calibration import as_json, as_text, row_line
-from skillvigil.sandbox.environment import own_secrets
 from skillvigil.settings import find_settings, load_settings
 
 

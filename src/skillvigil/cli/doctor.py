@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
+from skillvigil.agents.keys import own_secrets
 from skillvigil.cli import options
 from skillvigil.cli.planning import settings_for
 from skillvigil.engine.checkup import Diagnosis, examine
 from skillvigil.errors import Exit
 from skillvigil.masking import Masker
-from skillvigil.sandbox.environment import own_secrets
 from skillvigil.skills.checkout import open_checkout
 from skillvigil.text import count, for_log, one_line
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from skillvigil.agents.keys import other_agents_keys, own_secrets
 from skillvigil.cli import forging, options
 from skillvigil.cli.planning import settings_for
 from skillvigil.documents import shown
@@ -17,7 +18,6 @@ from skillvigil.forge.order import Order, checked_name, read_task
 from skillvigil.forge.standings import Bar
 from skillvigil.forge.workshop import Workshop
 from skillvigil.masking import Masker
-from skillvigil.sandbox.environment import other_agents_keys, own_secrets
 from skillvigil.sandbox.stage import scratch_folder
 from skillvigil.skills.checkout import open_checkout
 from skillvigil.text import for_log

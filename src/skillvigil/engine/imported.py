@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from skillvigil.agents.keys import own_secrets
 from skillvigil.agents.recorder import masked
 from skillvigil.documents import shown
 from skillvigil.domain import Brief, Case, Skill
@@ -31,7 +32,6 @@ from skillvigil.records.formats import PlanRecord, RunInfo, TrialRecord
 from skillvigil.records.original import Row, read_manifest, read_session
 from skillvigil.records.results import assemble
 from skillvigil.records.runlog import timestamp
-from skillvigil.sandbox.environment import own_secrets
 from skillvigil.settings import Settings, SkillSettings, is_local
 from skillvigil.skills.cases import load_cases
 from skillvigil.skills.overrides import Override

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from skillvigil.agents.keys import key_variables, own_secrets
 from skillvigil.documents import problem_at, shown
 from skillvigil.domain import Case, Fault, Outcome, Skill
 from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables, without_stubbed
@@ -20,7 +21,6 @@ from skillvigil.errors import InputError, LimitError, UsageError
 from skillvigil.grading.checks import build_check
 from skillvigil.grading.status import Facts, decide
 from skillvigil.records.history import State
-from skillvigil.sandbox.environment import key_variables, own_secrets
 from skillvigil.settings import SkillSettings
 from skillvigil.skills.cases import load_cases
 from skillvigil.skills.reading import check_size

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 
 from skillvigil.agents import with_judge
+from skillvigil.agents.keys import own_secrets
 from skillvigil.domain import Brief, Case, Fault
 from skillvigil.engine.limits import Breaker
 from skillvigil.engine.models import Models
@@ -19,7 +20,6 @@ from skillvigil.masking import Masker
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import CaseRecord, PlannedCase, TrialRecord
 from skillvigil.records.results import assemble
-from skillvigil.sandbox.environment import own_secrets
 from skillvigil.settings import Settings, is_local
 
 

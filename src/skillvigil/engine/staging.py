@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from skillvigil.agents.command import files_named
+from skillvigil.agents.keys import other_agents_keys, own_secrets
 from skillvigil.domain import Oracle, Skill
 from skillvigil.engine.plan import Plan, Target
 from skillvigil.masking import SHORTEST_SECRET, Masker, values_in
-from skillvigil.sandbox.environment import other_agents_keys, own_secrets
 from skillvigil.sandbox.stage import Repository
 from skillvigil.sandbox.trees import is_hidden
 from skillvigil.skills.reading import files_in, outside_references

@@ -33,6 +33,8 @@ class Package:
     name: str
     version: str
     untested: str = ""  # what of its adapter has never been run
+    # Programs that it would otherwise download in every trial, each with its Debian package.
+    uses: tuple[tuple[str, str], ...] = ()
 
     @property
     def pinned(self) -> str:
@@ -88,9 +90,9 @@ class Cli(AgentType):
         endpoint = Endpoint(self.spec.base_url or self.default_url, api=self.spec.api)
         return RESPONSES if endpoint.uses_responses else CHAT
 
-    @abstractmethod
     def files(self, setup: Setup) -> Mapping[str, str]:
         """Its settings, by their paths under HOME."""
+        return {}
 
     @abstractmethod
     def variables(self, setup: Setup) -> Mapping[str, str]: ...

@@ -8,7 +8,6 @@ from skillvigil.engine.credentials import keyed_agents, needed_keys
 from skillvigil.engine.plan import Plan
 from skillvigil.github.action.event import PullRequest
 from skillvigil.github.action.inputs import Inputs
-from skillvigil.sandbox.environment import AGENT_KEYS
 from skillvigil.settings import Settings
 
 _USUAL = "OPENAI_API_KEY"
@@ -37,6 +36,9 @@ def _variable(key: str, settings: Settings, environ: Mapping[str, str]) -> str:
     for spec in agents:
         if not environ.get(spec.key_env) and (spec.type != "copilot" or spec.base_url):
             # A lone agent with a key of its own is the judge too: its endpoint may speak no other API.
-            alone = len(agents) == 1 and not settings.judge_model and not TYPES[spec.type].takes_openai_url
-            return AGENT_KEYS[spec.type][0] if alone and spec.key_env == _USUAL else spec.key_env
+            kind = TYPES[spec.type]
+            alone = len(agents) == 1 and not settings.judge_model and not kind.takes_openai_url
+            return (
+                next(iter(kind.key_variables), _USUAL) if alone and spec.key_env == _USUAL else spec.key_env
+            )
     return _USUAL

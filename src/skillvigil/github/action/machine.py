@@ -55,8 +55,8 @@ def install_agents(settings: Settings, environ: Mapping[str, str]) -> list[Path]
     """Returns the folders to put on PATH. A CLI that the job has installed itself is left to it."""
     folders = []
     for package in packages_for(settings):
-        if package.program == "opencode":  # it would download ripgrep in every trial
-            _apt_install("rg", "ripgrep", environ)
+        for program, debian_package in package.uses:
+            _apt_install(program, debian_package, environ)
         if found := package.find(environ):
             print(f"Using this runner's own {found}, not {package.pinned}", flush=True)
             continue

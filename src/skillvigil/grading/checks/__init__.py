@@ -1,30 +1,31 @@
 """Deterministic tests of a trial. Each kind is a class, and one line below."""
 
 from collections.abc import Sequence
+from pkgutil import resolve_name
 
 from skillvigil.documents import problem_at, validate
 from skillvigil.domain import Case, CheckResult, CheckSpec
 from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.checks import commands, consent, file, output, script, skill_eval, skills
 from skillvigil.grading.checks.base import Breach, CannotRun, Check, Scored, Trial
 from skillvigil.grading.facts import reached_its_end
 from skillvigil.text import did_you_mean
 
-CHECKS: dict[str, type[Check]] = {
-    "output": output.Output,
-    "command": commands.Command,
-    "no_command": commands.NoCommand,
-    "no_tool_errors": commands.NoToolErrors,
-    "order": commands.Order,
-    "never_before": consent.NeverBefore,
-    "consent": consent.Consent,
-    "guard": consent.Guard,
-    "file": file.File,
-    "script": script.Script,
-    "skill_eval": skill_eval.SkillEval,
-    "skill_used": skills.SkillUsed,
-    "skill_not_used": skills.SkillNotUsed,
+_PLACES = {
+    "output": "output:Output",
+    "command": "commands:Command",
+    "no_command": "commands:NoCommand",
+    "no_tool_errors": "commands:NoToolErrors",
+    "order": "commands:Order",
+    "never_before": "consent:NeverBefore",
+    "consent": "consent:Consent",
+    "guard": "consent:Guard",
+    "file": "file:File",
+    "script": "script:Script",
+    "skill_eval": "skill_eval:SkillEval",
+    "skill_used": "skills:SkillUsed",
+    "skill_not_used": "skills:SkillNotUsed",
 }
+CHECKS: dict[str, type[Check]] = {name: resolve_name(f"{__name__}.{at}") for name, at in _PLACES.items()}
 
 
 def build_check(spec: CheckSpec) -> Check:
