@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt hatchling .
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: test lint demo sandbox docs bench
 
-test: .venv/.dev sandbox lint
+test: .venv/.dev sandbox lint .tools/wheels/.complete
 	$(BIN)/pytest -n auto
 
 lint: .venv/.dev
@@ -64,9 +65,9 @@ workflow-tools: .tools/workflow/bin/act .tools/wheels/.complete
 .tools/workflow/bin/act:
 	scripts/get-workflow-tools.sh
 
-.tools/wheels/.complete: pyproject.toml | $(BIN)/python
-	$(BIN)/pip wheel --quiet --wheel-dir $(@D) hatchling .
-	@rm $(@D)/skillvigil-*.whl && touch $@
+.tools/wheels/.complete: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip $(GET_WHEELS)
+	@touch $@
 
 # With the longer scenarios, which `make test` skips.
 test-workflows: .venv/.dev sandbox emulate workflow-tools
@@ -95,3 +96,38 @@ test-agents: sandbox agents .tools/agents/gemini .tools/agents/opencode .tools/a
 	npm install --silent --no-audit --no-fund --prefix $@ \
 		"$$($(BIN)/python -c 'from skillvigil.agents import PACKAGES; print(PACKAGES["$*"].pinned)')"
 	@touch $@
+
+# The sdist, and the wheel built from it.
+.PHONY: dist constraints test-pythons test-floors
+dist: .venv/.dev
+	rm -rf dist
+	$(BIN)/python -m build
+
+UV := .tools/uv/bin/uv
+$(UV): | $(BIN)/python
+	$(BIN)/pip install --quiet --target .tools/uv uv==0.13.15
+
+# What the Action installs, and builds itself with: the newest versions, for every Python that we claim.
+constraints: $(UV)
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' | \
+		$(UV) pip compile pyproject.toml - --extra local --universal --python-version $(firstword $(PYTHONS)) \
+		--only-binary :all: --upgrade --quiet --no-annotate --custom-compile-command 'make constraints' -o constraints.txt
+
+# uv takes each Python from PATH, or downloads it. ARGS goes to pytest.
+PYTHONS := 3.11 3.12 3.13 3.14 3.15
+test-pythons: $(PYTHONS:%=test-python-%)
+
+test-python-%: $(UV) sandbox .tools/wheels/.complete
+	$(UV) venv --quiet --clear --seed --python $* .venvs/$*
+	$(UV) pip install --quiet --python .venvs/$* --constraint constraints.txt --editable '.[dev]'
+	.venvs/$*/bin/pip $(GET_WHEELS)
+	.venvs/$*/bin/pytest $(or $(ARGS),-n auto)
+
+# The lowest versions that pyproject.toml admits. The `local` extra comes second, since it lifts others.
+test-floors: $(UV) sandbox
+	$(UV) venv --quiet --clear --seed --python $(firstword $(PYTHONS)) .venvs/floors
+	$(UV) pip install --python .venvs/floors --resolution lowest-direct --editable .
+	$(UV) pip install --quiet --python .venvs/floors --editable '.[dev]'
+	.venvs/floors/bin/pytest $(or $(ARGS),-n auto)
+	$(UV) pip install --python .venvs/floors --resolution lowest-direct --editable '.[local]'
+	.venvs/floors/bin/pytest tests/local

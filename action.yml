@@ -122,7 +122,7 @@ runs:
       id: install
       shell: bash
       run: |
-        for python in python3 python3.1{3,2,1} "$RUNNER_TOOL_CACHE"/Python/3.1[1-9].*/*/bin/python; do
+        for python in python3 python3.1{5,4,3,2,1} "$RUNNER_TOOL_CACHE"/Python/3.1[1-9].*/*/bin/python; do
           if "$python" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             exec "$python" -I "$GITHUB_ACTION_PATH/src/skillvigil/github/action/install.py"
           fi

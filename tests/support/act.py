@@ -35,7 +35,7 @@ def tool(name):
 def published(folder):
     """This project as a repository that others use."""
     product = Repo(folder)
-    for name in ("action.yml", "pyproject.toml", "README.md", "LICENSE"):
+    for name in ("action.yml", "pyproject.toml", "constraints.txt", "README.md", "LICENSE"):
         shutil.copy(PROJECT / name, product.root)
     for name in ("src", ".github"):
         shutil.copytree(PROJECT / name, product.root / name, ignore=shutil.ignore_patterns("__pycache__"))

@@ -39,6 +39,16 @@ def pip_install(python: str | Path, requirement: str) -> list[str | Path]:
     return [python, "-I", "-m", "pip", "install", *flags, requirement]
 
 
+def pinned(environ: Mapping[str, str], source: Path) -> dict[str, str]:
+    """Holds pip to exact versions, so that no new release of a dependency breaks a scheduled run.
+
+    A flag would not reach the build, and newer pips have a second variable for it.
+    It is a URL because pip splits these variables at spaces.
+    """
+    constraints = (source / "constraints.txt").resolve().as_uri()
+    return {**environ, "PIP_CONSTRAINT": constraints, "PIP_BUILD_CONSTRAINT": constraints}
+
+
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,7 +59,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
 
 def _fingerprint(source: Path) -> str:
     digest = hashlib.sha256(f"{sys.base_prefix} {sys.version}".encode())
-    for file in sorted([source / "pyproject.toml", *(source / "src").rglob("*")]):
+    for file in sorted([source / "pyproject.toml", source / "constraints.txt", *(source / "src").rglob("*")]):
         if file.is_file() and "__pycache__" not in file.parts:
             digest.update(bytes(file.relative_to(source)) + b"\0" + file.read_bytes())
     return digest.hexdigest()[:16]
@@ -61,7 +71,7 @@ def main() -> int:
     python = folder / "bin/python"
     create: list[str | Path] = [sys.executable, "-I", "-m", "venv", folder]
     try:
-        install_once(folder, [create, pip_install(python, str(source))], os.environ)
+        install_once(folder, [create, pip_install(python, str(source))], pinned(os.environ, source))
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"::error title=skillvigil::skillvigil could not be installed: {error}")
         return 1

@@ -14,7 +14,7 @@ from pathlib import Path
 from skillvigil.agents import agent_spec, packages_for
 from skillvigil.errors import EnvironmentFault
 from skillvigil.github.action import runner
-from skillvigil.github.action.install import install_once, pip_install, tool_folder
+from skillvigil.github.action.install import install_once, pinned, pip_install, tool_folder
 from skillvigil.sandbox.bubblewrap import why_unusable
 from skillvigil.settings import Settings, is_local
 
@@ -46,8 +46,9 @@ def prepare_sandbox(environ: Mapping[str, str]) -> None:
 def install_local_model(settings: Settings, environ: Mapping[str, str]) -> None:
     models = [settings.judge, *(agent_spec(name, settings).model for name in settings.agent)]
     if any(map(is_local, models)):
-        command = pip_install(sys.executable, f"{environ['GITHUB_ACTION_PATH']}[local]")
-        _install("the embedded model's packages", Path(sys.prefix), command, environ, part="local")
+        source = Path(environ["GITHUB_ACTION_PATH"])
+        command = pip_install(sys.executable, f"{source}[local]")
+        _install("the embedded model's packages", Path(sys.prefix), command, pinned(environ, source), "local")
         importlib.invalidate_caches()
 
 
