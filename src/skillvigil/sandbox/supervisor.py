@@ -80,6 +80,8 @@ def main() -> None:
 
 def _tracer() -> "Tracer":
     sys.path.append(os.path.dirname(__file__))
+    # The filter holds writes to descriptor 2 until we answer, so a traceback of our own would hang us.
+    sys.stderr = sys.stdout
     try:
         tracer: Tracer = __import__("tracer").Tracer()
     except OSError as error:

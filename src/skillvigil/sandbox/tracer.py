@@ -30,7 +30,7 @@ _MACHINES = {
     "x86_64": _Calls(0xC000003E, 317, 59, 322, 1, 157, 257),
     "aarch64": _Calls(0xC00000B7, 277, 221, 281, 64, 167, 56),
 }
-_PIDFD_GETFD, _AT_FDCWD = 438, -100
+_PIDFD_OPEN, _PIDFD_GETFD, _AT_FDCWD = 434, 438, -100
 _SET_DUMPABLE, _SET_NO_NEW_PRIVS = 4, 38
 _SET_MODE_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 8, 32
 _RECEIVE, _SEND, _CONTINUE = 0xC0502100, 0xC0182101, 1
@@ -161,9 +161,10 @@ class Tracer:
                         break
 
     def _write(self, pid: int, number: int, text: bytes) -> None:
-        handle = os.pidfd_open(pid)
+        handle = self._libc.syscall(_PIDFD_OPEN, pid, 0)  # conda's Pythons lack `os.pidfd_open`
         stream = self._libc.syscall(_PIDFD_GETFD, handle, number, 0)
-        os.close(handle)
+        if handle >= 0:
+            os.close(handle)
         if stream < 0:  # containers forbid that call; this way reaches all but sockets
             stream = os.open(f"/proc/{pid}/fd/{number}", os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
         try:
