@@ -318,3 +318,10 @@ def test_marketingskills_with_its_own_cases(repo, model, corpus):
     assert len(written) == 297
     assert sorted(case["prompt"] for case in run.cases if case["id"] != "smoke") == sorted(written)
     assert ([case["status"] for case in run.cases], run.code) == (["pass"] * 299, 0)
+
+
+def test_the_estimate_counts_repeats_and_the_baseline(repo):
+    repo.skill()
+    once = repo.cli("plan", "--json").json["estimated_tokens"]
+    repo.settings(repeat=5, baseline=True)
+    assert repo.cli("plan", "--json").json["estimated_tokens"] == 10 * once

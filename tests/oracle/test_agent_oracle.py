@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from support.clis import use_cli
 from support.model import Http, bash, load, relay, steps
 from support.oracle import COMPARE, diff, oracle_skill, reports, shouter
 
@@ -38,6 +39,19 @@ def test_the_verifier_decides_sees_nothing_of_the_trial_and_is_counted(repo, mod
     for words in ("Trust me", "Find it.", "scripts/run.sh", "Finds a shout."):
         assert words not in str([request.body for request in asked])
     assert run.results["usage"] == {"input_tokens": 600, "output_tokens": 60}
+
+
+def test_a_cli_as_the_judge_cannot_verify_and_the_other_skills_go_on(repo):
+    shouter(repo)
+    repo.skill("zipcode")
+
+    run = repo.run("--judge-model", use_cli(repo, "codex"), "--parallel", "1")
+
+    assert [(skill["status"], skill["blame"]) for skill in run.skills.values()] == [
+        ("error", "judge"),
+        ("pass", None),
+    ]
+    assert "scripts/verify" in run.skills["shout"]["reason"]
 
 
 def test_good_work_passes_and_a_script_without_its_run_bit_is_pointed_out(repo):

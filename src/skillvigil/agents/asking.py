@@ -49,7 +49,8 @@ class _CliModel:
                 return Reply()
             if request.tools:
                 raise ProviderError(
-                    f"{self.cli.spec.name} cannot stand in for a model with tools", fatal=True
+                    f"{self.cli.spec.name} cannot stand in for a model with tools; "
+                    "give the test skill a scripts/verify, or name a model as the judge"
                 )
             return await self._ask(request)
         except (AgentError, EnvironmentFault) as error:

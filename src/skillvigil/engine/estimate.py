@@ -23,5 +23,6 @@ def estimate_tokens(plan: Plan) -> int:
             size += (_JUDGE_PROMPT + body + _TRANSCRIPT) * case.judged
             for oracle in (oracle for oracle in case.oracles.values() if not oracle.script):
                 size += _AGENT_CALLS * (_OUR_PROMPTS + len(oracle.skill.body.encode())) + _TRANSCRIPT
-    tokens = size * len(set(settings.agent)) // _BYTES_A_TOKEN
+    trials = len(set(settings.agent)) * settings.repeat * (1 + settings.baseline)
+    tokens = size * trials // _BYTES_A_TOKEN
     return int(float(f"{tokens:.2g}"))
