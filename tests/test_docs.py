@@ -12,6 +12,7 @@ from support import sample
 from support.manual import BLOCKS, PAGES, blocks_of, shows
 from support.repo import PROJECT
 
+from skillvigil.agents import PACKAGES
 from skillvigil.cli import cli
 from skillvigil.grading.diffs import parse_report
 from skillvigil.masking import Masker
@@ -169,6 +170,11 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_the_agents_table_has_the_pinned_versions():
+    page = (PROJECT / "docs/agents.md").read_text()
+    assert [package.pinned for package in PACKAGES.values() if f"`{package.pinned}`" not in page] == []
 
 
 def test_the_readme_links_to_every_page():
