@@ -1,5 +1,6 @@
 """Exit codes, and the errors that reach a user as a message."""
 
+import errno
 from enum import IntEnum
 
 
@@ -50,3 +51,20 @@ class EnvironmentFault(SkillvigilError):
     """The machine let us down: set-up, the sandbox, the disk or a listed service."""
 
     exit_code = Exit.UNTESTED
+
+
+def unwritable(name: object, error: OSError) -> SkillvigilError:
+    """A full disk is the machine's fault. Any other place that takes no file was wrongly chosen."""
+    kind = EnvironmentFault if error.errno in (errno.ENOSPC, errno.EDQUOT) else UsageError
+    return kind(f"{name}: cannot be written: {error.strerror}")
+
+
+def explained(error: BaseException) -> SkillvigilError | None:
+    """The error as a user is told it, or None for a fault of our own."""
+    if isinstance(error, BaseExceptionGroup):  # of workers, which all met the same full disk
+        return explained(error.exceptions[0])
+    if isinstance(error, MemoryError):
+        return EnvironmentFault("out of memory")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return unwritable(error.filename2 or error.filename or "a file", error)
+    return error if isinstance(error, SkillvigilError) else None

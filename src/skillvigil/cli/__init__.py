@@ -1,6 +1,5 @@
 """The command line: it parses and prints. Each command is one file, and one line below."""
 
-import errno
 import gc
 import os
 import sys
@@ -8,9 +7,9 @@ from importlib import import_module
 
 import click
 
-from skillvigil import __version__
-from skillvigil.cli.streams import reopened
-from skillvigil.errors import Exit, SkillvigilError
+from skillvigil import __version__, stopping
+from skillvigil.cli.streams import Outlet
+from skillvigil.errors import Exit, explained
 
 COMMANDS = {
     "run": "Test skills with an agent, and say which are broken.",
@@ -56,12 +55,19 @@ def cli() -> None:
 
 
 def main() -> None:
-    sys.stdout, sys.stderr = reopened(sys.stdout), reopened(sys.stderr)
+    stopping.listen()
+    output = Outlet(sys.stdout)
+    sys.stdout, sys.stderr = output.as_text(), Outlet(sys.stderr).as_text()
     # Most objects come from imports and live to the end, so collecting often, or at exit, is waste.
     gc.set_threshold(20_000)
     code = _exit_code()
-    gc.freeze()
-    sys.exit(code)
+    with stopping.held():
+        sys.stdout.flush()
+        if output.failure and not isinstance(output.failure, BrokenPipeError):  # `| head` is no fault
+            _complain(f"the output: cannot be written: {output.failure.strerror}")
+            code = code or Exit.UNTESTED
+        gc.freeze()
+        sys.exit(Exit.INTERRUPTED if stopping.requested() else code)
 
 
 def _exit_code() -> int:
@@ -72,13 +78,10 @@ def _exit_code() -> int:
         return Exit.USAGE
     except (click.Abort, KeyboardInterrupt):
         return Exit.INTERRUPTED
-    except SkillvigilError as error:
-        _complain(str(error))
-        return error.exit_code
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            _complain(f"{error.filename or 'the output'}: cannot be written: {error.strerror}")
-            return Exit.UNTESTED
+        if known := explained(error):
+            _complain(str(known))
+            return known.exit_code
         if os.environ.get("SKILLVIGIL_DEBUG"):
             raise
         _complain(

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from skillvigil import stopping
 from skillvigil.cli import cli, inspecting, run
 from skillvigil.cli.plan import show
 from skillvigil.cli.planning import empty_plan, plan_from, settings_for
@@ -21,13 +22,14 @@ from skillvigil.engine.plan import Plan
 from skillvigil.engine.recording import new_run_id, plan_record
 from skillvigil.engine.review import review
 from skillvigil.engine.staging import masker_for
-from skillvigil.errors import EnvironmentFault, Exit, NoSkillFound, SkillvigilError, UsageError
+from skillvigil.errors import EnvironmentFault, Exit, NoSkillFound, SkillvigilError, UsageError, explained
 from skillvigil.findings import Inspection
 from skillvigil.github.action import history, keys, machine, runner, summary
 from skillvigil.github.action.event import pull_request
 from skillvigil.github.action.inputs import PREFIX, Inputs, read_inputs
 from skillvigil.github.action.outcome import StepOutcome
 from skillvigil.github.job import read_job
+from skillvigil.github.summary import append_report
 from skillvigil.records.codec import encode, write_atomically
 from skillvigil.records.folder import RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
@@ -72,6 +74,10 @@ class Step:
                 return
             record = self._run(plan, context, state)
         self.outcome = replace(self.outcome, keep_state=self._may_keep_state())
+        if stopping.requested():  # what was not tried is no news for an issue, and the kill is near
+            if inputs.command == "all" and (file := os.environ.get("GITHUB_STEP_SUMMARY")):
+                append_report(Path(file), record)
+            raise click.Abort
         if inputs.command == "all":
             self._publish(record, ())
 
@@ -212,6 +218,7 @@ class Step:
 
 
 def main() -> None:
+    stopping.listen()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     step, fail_on = None, "error"
@@ -224,13 +231,18 @@ def main() -> None:
         code, message = _explained(error)
         runner.annotate("error", message)
         outcome = (step.outcome if step else StepOutcome()).broken_off(code)
-    runner.set_outputs(outcome.outputs())
+    try:
+        with stopping.held():
+            runner.set_outputs(outcome.outputs())
+    except OSError as error:
+        runner.annotate("error", f"the step's outputs cannot be written: {error.strerror}")
+        outcome = outcome.broken_off(outcome.code or Exit.UNTESTED)
     sys.exit(outcome.step_exit(fail_on))
 
 
 def _explained(error: BaseException) -> tuple[Exit, str]:
-    if isinstance(error, SkillvigilError):
-        return error.exit_code, str(error)
+    if known := explained(error):
+        return known.exit_code, str(known)
     if isinstance(error, click.ClickException):
         return Exit.USAGE, error.format_message()
     if isinstance(error, click.Abort | KeyboardInterrupt):

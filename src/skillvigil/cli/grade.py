@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from skillvigil import stopping
 from skillvigil.cli import options
 from skillvigil.cli.run import conclude
 from skillvigil.engine.imported import Importer
@@ -41,5 +42,5 @@ def command(source: Path, out: Path, cases_dir: Path | None, config: Path | None
         raise click.UsageError(
             "this folder is from the original install benchmark; give its cases with --cases"
         )
-    with target.claimed():
+    with stopping.held(), target.claimed():
         return conclude(regrader.regrade(), target)

@@ -5,8 +5,9 @@ import click
 
 from skillvigil.cli import options
 from skillvigil.documents import shown
-from skillvigil.errors import UsageError
+from skillvigil.errors import UsageError, unwritable
 from skillvigil.github import caller
+from skillvigil.records.codec import write_new
 from skillvigil.settings import FILE_NAMES, find_settings
 from skillvigil.skills.checkout import open_checkout
 from skillvigil.text import for_log
@@ -77,10 +78,8 @@ def _create(file: Path, text: str) -> bool:
         click.echo(f"Kept {name}, which already exists")
         return False
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("x", encoding="utf-8") as stream:
-            stream.write(text)
+        write_new(file, text)
     except OSError as error:
-        raise UsageError(f"{name}: cannot be written: {error.strerror}") from None
+        raise unwritable(name, error) from None
     click.echo(f"Wrote {name}")
     return True

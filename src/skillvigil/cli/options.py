@@ -1,5 +1,6 @@
 """Flags that several commands share. None has a default here: the settings hold those."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
@@ -10,9 +11,21 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+class _NewFolder(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            os.stat(value)  # noqa: PTH116 - it may still be text
+        except FileNotFoundError:
+            pass
+        except OSError as error:  # such as a loop of links
+            self.fail(f"{value}: cannot be written: {error.strerror}", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+NEW_FOLDER = _NewFolder(file_okay=False, path_type=Path)
 option = partial(click.option, show_envvar=True)
 
 

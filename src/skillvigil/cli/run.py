@@ -7,6 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from skillvigil import stopping
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
@@ -65,7 +66,7 @@ def perform(ctx: click.Context, plan: Plan, state: StateFolder | None, notes: tu
         raise click.BadParameter("it holds the skills; give a folder of its own", param_hint="--out")
     agents, run_id = set(settings.agent), new_run_id()
     progress = ConsoleProgress(len(agents) * sum(len(t.runnable) for t in plan.targets), len(agents) > 1)
-    with RunFolder(out or _new_folder(run_id)).claimed() as folder:
+    with stopping.held(), RunFolder(out or _new_folder(run_id)).claimed() as folder:
         finished = execute(plan, folder, run_id, command_line(ctx), os.environ, progress)
         progress.close()
         run = replace(finished.record.run, notes=(*notes, *finished.record.run.notes))
@@ -85,6 +86,9 @@ def _remembered(finished: Finished, state: StateFolder) -> Finished:
 def conclude(finished: Finished, folder: RunFolder) -> Exit:
     try:
         write_reports(finished.record, folder)
+    except EnvironmentFault as error:
+        error.exit_code = finished.exit_code or error.exit_code  # a skill that failed still shows
+        raise
     finally:  # with a full disk, the terminal is the only report
         click.echo(terminal.render(finished.record))
     click.echo(f"Run folder: {for_log(shown(folder.path))}")

@@ -1,27 +1,26 @@
-"""Standard output and error, whose reader may go away."""
+"""Standard output and error, whose reader may go away and whose disk may be full."""
 
 import io
 import os
 from typing import Any, TextIO
 
 
-class _Outlet(io.FileIO):
-    """Drops what follows a failed write, so that `| head` changes neither the work nor the exit code."""
+class Outlet(io.FileIO):
+    """Drops what follows a failed write, so that the work goes on."""
 
-    _failed = False
+    failure: OSError | None = None
+
+    def __init__(self, stream: TextIO | None) -> None:
+        """`stream` is None if it was closed before we started."""
+        super().__init__(stream.fileno() if stream else os.devnull, "w", closefd=not stream)
 
     def write(self, data: Any, /) -> int:
-        if not self._failed:
+        if not self.failure:
             try:
                 return super().write(data)
             except OSError as error:
-                self._failed = True
-                if not isinstance(error, BrokenPipeError):
-                    raise
+                self.failure = error
         return len(data)
 
-
-def reopened(stream: TextIO | None) -> TextIO:
-    """`stream` is None if it was closed before we started."""
-    outlet = _Outlet(stream.fileno(), "w", closefd=False) if stream else _Outlet(os.devnull, "w")
-    return io.TextIOWrapper(io.BufferedWriter(outlet), "utf-8", "replace", line_buffering=True)
+    def as_text(self) -> TextIO:
+        return io.TextIOWrapper(io.BufferedWriter(self), "utf-8", "replace", line_buffering=True)

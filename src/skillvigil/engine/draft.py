@@ -19,6 +19,7 @@ from skillvigil.engine.plan import Plan, Target
 from skillvigil.engine.selection import Selection, chosen_cases
 from skillvigil.engine.staging import files_shown, repository_for
 from skillvigil.engine.workers import Progress
+from skillvigil.records.codec import write_new
 from skillvigil.records.experiments import DraftedSkill, Drafts
 from skillvigil.records.formats import RunRecord
 from skillvigil.skills.cases import cases_in
@@ -172,6 +173,4 @@ class _Drafting:
     def _write(self, file: Path) -> None:
         cases = list(self.entries.values())
         text = yaml.safe_dump({"cases": cases}, sort_keys=False, allow_unicode=True, width=110)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("x", encoding="utf-8") as stream:  # one that appeared meanwhile stays too
-            stream.write(_HEADER + text)
+        write_new(file, _HEADER + text)  # one that appeared meanwhile stays too

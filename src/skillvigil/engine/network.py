@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from threading import Thread
 from urllib.parse import urlsplit
 
 from skillvigil.domain import Fault
@@ -16,7 +18,7 @@ class Network:
     def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
         in_actions = environ.get("GITHUB_ACTIONS") == "true"
         self._landmark = settings.network_check or (environ.get("GITHUB_API_URL") if in_actions else None)
-        self._asked: dict[str, tuple[float, asyncio.Task[int | str]]] = {}
+        self._asked: dict[str, tuple[float, asyncio.Future[int | str]]] = {}
 
     async def offline(self) -> bool:
         return bool(self._landmark) and isinstance(await self._ask(str(self._landmark), 0), str)
@@ -35,8 +37,15 @@ class Network:
     async def _ask(self, url: str, max_age: float) -> int | str:
         """Twenty skills that share a proxy share one question."""
         if url not in self._asked or time.monotonic() - self._asked[url][0] >= max_age:
-            self._asked[url] = time.monotonic(), asyncio.create_task(asyncio.to_thread(_status_of, url))
+            self._asked[url] = time.monotonic(), _asked_aside(url)
         return await asyncio.shield(self._asked[url][1])
+
+
+def _asked_aside(url: str) -> asyncio.Future[int | str]:
+    """In a thread that nothing waits for: a silent service must not hold up a cancelled run."""
+    answer: Future[int | str] = Future()
+    Thread(target=lambda: answer.set_result(_status_of(url)), daemon=True).start()
+    return asyncio.wrap_future(answer)
 
 
 def _status_of(url: str) -> int | str:

@@ -33,7 +33,7 @@ def execute(
 ) -> Finished:
     """`folder` must be claimed. `command` runs it again, and is shown with each failure."""
     began = time.monotonic()
-    with open_session(plan, run_id, command, environ) as session:
+    with open_session(plan, run_id, command, environ, owes_results=True) as session:
         parts = _Parts(plan, folder, session, progress)
         whole = run_until_stopped(parts.run())
     results = parts.results()

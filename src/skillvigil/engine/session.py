@@ -1,8 +1,9 @@
 """What the parts of one command share when each runs a plan: the crew, the sandbox and the scratch folder."""
 
-import tempfile
+import os
+import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from skillvigil.engine.recording import plan_record
 from skillvigil.engine.runner import Runner
 from skillvigil.engine.staging import masker_for, repository_for
 from skillvigil.engine.workers import Progress
+from skillvigil.errors import EnvironmentFault
 from skillvigil.masking import Masker
 from skillvigil.records.folder import RunFolder
 from skillvigil.sandbox import bubblewrap
@@ -31,7 +33,7 @@ class Session:
     def stage(self, plan: Plan, private: Path, alter: Callable[[Path], None] | None = None) -> Stage:
         """A copy of the repository of its own. `alter` changes it before any trial sees it."""
         return Stage(
-            Path(tempfile.mkdtemp(dir=self.scratch)),
+            self.scratch / uuid.uuid4().hex[:8],  # made with the copy
             replace(repository_for(plan, private), alter=alter),
             sandboxed=not self.unsandboxed,
             environ=self.environ,
@@ -47,7 +49,10 @@ class Session:
 
 
 @contextmanager
-def open_session(plan: Plan, run_id: str, command: str, environ: Mapping[str, str]) -> Iterator[Session]:
+def open_session(
+    plan: Plan, run_id: str, command: str, environ: Mapping[str, str], *, owes_results: bool = False
+) -> Iterator[Session]:
+    """With `owes_results`, the lack of a temporary folder stops the crew, so that every case says why."""
     settings = plan.project.settings
     mask = masker_for(plan, environ)
     crew = Crew(settings, environ, mask)
@@ -57,5 +62,12 @@ def open_session(plan: Plan, run_id: str, command: str, environ: Mapping[str, st
         crew.stop(f"--sandbox bwrap, but {obstacle}")
     elif obstacle:
         unsandboxed = bubblewrap.NOT_ENFORCED.format(why=obstacle)
-    with scratch_folder() as scratch:
+    with ExitStack() as stack:
+        try:
+            scratch = stack.enter_context(scratch_folder())
+        except EnvironmentFault as error:
+            if not owes_results:
+                raise
+            crew.stop(str(error))
+            scratch = Path(os.devnull)
         yield Session(crew, mask, run_id, command, unsandboxed, environ, scratch)

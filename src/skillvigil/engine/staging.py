@@ -1,5 +1,6 @@
 """Decides what a run's trials are given of this machine, and what is kept from them."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +29,7 @@ def masker_for(plan: Plan, environ: Mapping[str, str]) -> Masker:
 
 
 def _values_in_file(source: Path) -> Iterator[str]:
-    for file in map(Path, files_in(source)) if source.is_dir() else [source]:
+    for file in filter(Path.is_file, map(Path, files_in(source)) if source.is_dir() else [source]):
         with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as stream:
             yield from values_in(stream.read(_LONGEST_CREDENTIALS_FILE))
 
@@ -50,7 +51,8 @@ def repository_for(plan: Plan, *private: Path) -> Repository:
     entries = [project.settings.defaults, *filter(None, project.settings.skills.values())]
     # One skill's credentials are not for the others to read.
     sources = (project.base / source for entry in entries for source in entry.home_files.values())
-    hidden = frozenset(path.resolve() for path in (*private, *sources, *filter(None, [plan.cases_dir])))
+    kept = (*private, *sources, *filter(None, [plan.cases_dir]))
+    hidden = frozenset(Path(os.path.realpath(path)) for path in kept)
     beside: set[Path] = set()
     if not project.checkout.in_git and not Path.home().is_relative_to(root):
         # Nothing says where such a repository ends, so take in just the neighbours that its skills name.

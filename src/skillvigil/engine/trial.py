@@ -27,6 +27,7 @@ from skillvigil.sandbox.workspace import Layout, Workspace
 from skillvigil.text import cut_middle
 
 _EXCERPT = 4000
+_NO_ROOM = ("No space left on device", "no space left on device", "Disk quota exceeded")
 _CREDENTIAL = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
@@ -138,10 +139,20 @@ async def with_circumstances(graded: Graded, target: Target, network: Network) -
     lacks = not (target.secrets or target.home_files or fixed) or any(name in said for name in unset)
     facts = replace(graded.facts, lacks_credential=lacks)
     if graded.outcome.status == "fail" and not graded.outcome.breach:
-        facts = replace(facts, fault=await network.service_down(target.settings.services, fresh=True))
+        fault = _full_disk(graded.transcript)
+        facts = replace(
+            facts, fault=fault or await network.service_down(target.settings.services, fresh=True)
+        )
         if decide(replace(facts, offline=True)) != decide(facts):
             facts = replace(facts, offline=await network.offline())
     return replace(graded, facts=facts, transcript=replace(graded.transcript, fault=facts.fault))
+
+
+def _full_disk(transcript: Transcript) -> Fault | None:
+    """A program that meets a full disk often tidies up, so that afterwards only its words show it."""
+    if any(sign in tool.output for tool in transcript.commands for sign in _NO_ROOM):
+        return Fault("environment", "the disk was full during a command")
+    return None
 
 
 def allowing_for_a_small_model(graded: Graded, brief: Brief) -> Graded:

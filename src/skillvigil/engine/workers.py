@@ -1,11 +1,11 @@
 """A fixed number of workers, and a clean end when the process is told to stop."""
 
 import asyncio
-import signal
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from skillvigil import stopping
 from skillvigil.records.formats import CaseRecord
 from skillvigil.records.results import Key
 
@@ -42,6 +42,8 @@ async def for_each(items: Iterable[T], parallel: int, work: Callable[[T], Awaita
 
     async def worker() -> None:
         for item in pending:
+            if stopping.requested():  # work that never waits would not notice its cancellation
+                raise asyncio.CancelledError
             await work(item)
 
     async with asyncio.TaskGroup() as group:
@@ -53,16 +55,14 @@ def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
     """False if a signal ended it. Its clean-up has run either way."""
 
     async def main() -> bool:
-        task = asyncio.ensure_future(work)
-        for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
-                asyncio.get_running_loop().add_signal_handler(
-                    stop, lambda: task.cancelling() or task.cancel()
-                )
-        try:
-            await task
-        except asyncio.CancelledError:
-            return False
-        return True
+        task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
+        with stopping.answered_by(lambda: loop.call_soon_threadsafe(task.cancel)):
+            if stopping.requested():
+                task.cancel()
+            await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+        return not stopping.requested()
 
-    return asyncio.run(main())
+    with stopping.held():
+        return asyncio.run(main())

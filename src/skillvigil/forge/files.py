@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 from pydantic import ConfigDict, with_config
 
+from skillvigil import stopping
 from skillvigil.documents import shown
 from skillvigil.errors import EnvironmentFault, InputError, LimitError
 from skillvigil.sandbox.trees import remove_tree
@@ -57,18 +59,25 @@ def read_files(folder: Path) -> dict[str, File]:
 
 
 def write_files(folder: Path, changes: Changes) -> None:
+    """All are written aside before any is replaced, so that a full disk costs no file that was there."""
+    for path in changes:
+        if not is_plain(path) or passes_a_link(folder, path):
+            raise EnvironmentFault(f"{shown(folder / path)} is not written, since it leads out of its folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for path, file in sorted(changes.items(), key=lambda change: change[1] is not None):
-            target = folder / path
-            if not is_plain(path) or passes_a_link(folder, path):
-                raise EnvironmentFault(f"{shown(target)} is not written, since it leads out of its folder")
-            mode = target.stat().st_mode & 0o666 if target.exists() else 0o644
-            target.unlink(missing_ok=True)
-            if file:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(file.data)
-                target.chmod(mode | (mode & 0o444) >> 2 if file.executable else mode)
+        with stopping.held(), TemporaryDirectory(dir=folder, prefix=".skillvigil-") as aside:
+            drafts = {path: Path(aside, str(number)) for number, path in enumerate(changes)}
+            for path, file in changes.items():
+                if file:
+                    mode = (folder / path).stat().st_mode & 0o666 if (folder / path).exists() else 0o644
+                    drafts[path].write_bytes(file.data)
+                    drafts[path].chmod(mode | (mode & 0o444) >> 2 if file.executable else mode)
+            for path, file in sorted(changes.items(), key=lambda change: change[1] is not None):
+                if file:
+                    (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                    drafts[path].replace(folder / path)
+                else:
+                    (folder / path).unlink(missing_ok=True)
     except OSError as error:
         raise EnvironmentFault(f"{shown(folder)}: cannot be written: {error.strerror}") from None
 
@@ -80,9 +89,10 @@ def replace_folder(folder: Path, files: Files, spare: Path) -> None:
         remove_tree(leftover)
     write_files(spare, files)
     try:
-        if folder.exists():
-            folder.rename(old)
-        spare.rename(folder)
+        with stopping.held():
+            if folder.exists():
+                folder.rename(old)
+            spare.rename(folder)
     except OSError as error:
         raise EnvironmentFault(f"{shown(folder)}: cannot be written: {error.strerror}") from None
     shutil.rmtree(old, ignore_errors=True)

@@ -37,12 +37,18 @@ class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         import openai
 
+        from skillvigil.llm.bodies import bound
+
         self._endpoint = endpoint
         self.throttle = Throttle(endpoint.retries)
         self._mask = Masker([endpoint.key] if len(endpoint.key) > 3 else [])
         # Servers on a private network often want no key, but the SDK insists on one.
         self._sdk = openai.AsyncOpenAI(
-            base_url=endpoint.base_url, api_key=endpoint.key or "none", max_retries=0, timeout=None
+            base_url=endpoint.base_url,
+            api_key=endpoint.key or "none",
+            max_retries=0,
+            timeout=None,
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [bound]}),
         )
 
     def model(self, name: str) -> Model:

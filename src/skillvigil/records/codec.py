@@ -2,18 +2,21 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from skillvigil.documents import shown
-from skillvigil.errors import EnvironmentFault, InputError, NewerFormatError
+from skillvigil.errors import EnvironmentFault, InputError, LimitError, NewerFormatError
 from skillvigil.records.formats import FORMAT
 
 T = TypeVar("T")
+
+MAX_STORED_FILE = 2 * 1024**3
 
 
 @cache
@@ -26,9 +29,19 @@ def encode(record: object) -> bytes:
     return adapter(kind).dump_json(record, indent=1) + b"\n"
 
 
+def open_stored(file: Path) -> BinaryIO:
+    """A downloaded artifact or a restored cache may hold anything under one of our names."""
+    if file.stat().st_size > MAX_STORED_FILE:
+        raise LimitError(shown(file), f"is larger than the limit of {MAX_STORED_FILE >> 30} GiB")
+    if not file.is_file():
+        raise InputError(shown(file), "is not a regular file")
+    return file.open("rb")
+
+
 def read_record(kind: type[T], file: Path) -> T:
     try:
-        data = json.loads(file.read_bytes())
+        with open_stored(file) as stream:
+            data = json.loads(stream.read())
         if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
             raise NewerFormatError(
                 shown(file), f"is in format {data['format']}, which needs a newer skillvigil"
@@ -53,10 +66,27 @@ def write_atomically(file: Path, data: bytes | Iterable[bytes]) -> None:
     partial = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as stream:
-            stream.writelines([data] if isinstance(data, bytes) else data)
-        partial.replace(file)
+        with _removed_on_failure(partial):
+            with partial.open("wb") as stream:
+                stream.writelines([data] if isinstance(data, bytes) else data)
+            partial.replace(file)
     except OSError as error:
-        if os.path.lexists(partial):
-            partial.unlink()
         raise EnvironmentFault(f"{shown(file)}: cannot be written: {error.strerror}") from None
+
+
+def write_new(file: Path, text: str) -> None:
+    """Never overwrites. Raises `OSError`, and then leaves no half file for a second try to keep."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch(exist_ok=False)
+    with _removed_on_failure(file):
+        file.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def _removed_on_failure(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            file.unlink()
+        raise

@@ -11,6 +11,7 @@ from typing import Any
 from skillvigil.documents import shown
 from skillvigil.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
 from skillvigil.errors import InputError
+from skillvigil.records.codec import open_stored
 
 RUN_LOG = "run-log.jsonl"
 
@@ -69,7 +70,7 @@ def read_log(file: Path) -> Transcript:
     """Raises `InputError` for a log that is not whole: no start, no end, or tool events that do not pair."""
     reader, number = _Reader(), 0
     try:
-        with file.open(encoding="utf-8-sig") as lines:
+        with open_stored(file) as lines:
             for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
                 if line.strip():
                     reader.take(json.loads(line))

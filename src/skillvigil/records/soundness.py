@@ -8,6 +8,7 @@ from typing import Any
 
 from skillvigil.documents import shown
 from skillvigil.errors import InputError
+from skillvigil.records.codec import open_stored
 
 Entry = dict[str, Any]
 
@@ -25,7 +26,7 @@ def read_entries(file: Path) -> list[Entry]:
     entries: list[Entry] = []
     number = None
     try:
-        with file.open("rb") as lines:
+        with open_stored(file) as lines:
             for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
                 if text := line.decode("utf-8-sig").strip():
                     entries.append(json.loads(text))

@@ -6,12 +6,12 @@ merge by copying their files into one.
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from skillvigil.documents import shown
-from skillvigil.errors import InputError, NewerFormatError
+from skillvigil.errors import EnvironmentFault, InputError, NewerFormatError
 from skillvigil.records.codec import adapter, read_record, write_atomically
 from skillvigil.records.formats import Probe, RunRecord
 from skillvigil.records.history import State, combined, learnt_from, nested
@@ -57,7 +57,9 @@ def claimed_state(path: Path | None) -> Iterator[StateFolder | None]:
     if path is None:
         yield None
         return
-    with locked(path):
+    with ExitStack() as stack:
+        with suppress(EnvironmentFault):  # no room for a lock is no room for a save, which will say so
+            stack.enter_context(locked(path))
         yield StateFolder(path)
 
 

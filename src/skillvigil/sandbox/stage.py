@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +13,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from skillvigil import stopping
+from skillvigil.errors import EnvironmentFault
 from skillvigil.masking import Masker
 from skillvigil.sandbox import bubblewrap
 from skillvigil.sandbox.environment import program_folders, search_path
@@ -99,14 +102,20 @@ def _is_environment_or_run(path: Path) -> bool:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    _remove_abandoned()
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    try:
+        _remove_abandoned()
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    except OSError as error:
+        raise EnvironmentFault(f"no temporary folder can be made: {error}") from None
     lock = os.open(folder, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     try:
         yield folder
     finally:
-        remove_tree(folder)
+        if stopping.requested():  # the results must not wait for this; the process's end does
+            threading.Thread(target=remove_tree, args=[folder]).start()
+        else:
+            remove_tree(folder)
         os.close(lock)
 
 

@@ -1,14 +1,19 @@
 """Copies, measures and removes folders that untrusted code has had its hands on."""
 
+import errno
 import os
 import shutil
 import stat
 import subprocess
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from asyncio import CancelledError
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from skillvigil import stopping
 from skillvigil.masking import may_hold_keys
+
+_PIECE = 1024 * 1024
 
 
 def is_hidden(path: Path) -> bool:
@@ -32,22 +37,35 @@ def copy_tree(
     share_files: bool = False,
 ) -> None:
     """Links stay links, except `follow`. With `share_files`, the copy must never be written to."""
+    target.mkdir(parents=True, exist_ok=True)
     pending = [(source, target)]
     while pending:
         folder, copy = pending.pop()
-        copy.mkdir(parents=True, exist_ok=True)
-        with suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
+        with _if_within_reach(), os.scandir(folder) as entries:
             for entry in entries:
+                if stopping.requested():
+                    raise CancelledError
                 path = Path(entry)
-                if leave_out(path):
-                    continue
-                if entry.is_dir(follow_symlinks=False) or path in follow:
-                    pending.append((path, copy / entry.name))
-                elif entry.is_symlink():
-                    (copy / entry.name).symlink_to(_portable_link(path, relink_within))
-                elif entry.is_file():
-                    with suppress(PermissionError, FileNotFoundError):
+                with _if_within_reach():
+                    if leave_out(path):
+                        continue
+                    if entry.is_dir(follow_symlinks=False) or path in follow:
+                        (copy / entry.name).mkdir(exist_ok=True)
+                        pending.append((path, copy / entry.name))
+                    elif entry.is_symlink():
+                        (copy / entry.name).symlink_to(_portable_link(path, relink_within))
+                    elif entry.is_file():
                         copy_file(path, copy / entry.name, share_files)
+
+
+@contextmanager
+def _if_within_reach() -> Iterator[None]:
+    """What is forbidden, gone, or deeper than a path can say is left out, and spoils nothing else."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.ENOENT, errno.ENAMETOOLONG):
+            raise
 
 
 def copy_closed(source: Path, target: Path) -> None:
@@ -77,8 +95,25 @@ def copy_file(source: Path, target: Path, share: bool = False) -> None:
     if share:
         with suppress(OSError):  # another file system, or somebody else's file
             return target.hardlink_to(source)
-    shutil.copyfile(source, target)
-    return target.chmod(stat.S_IMODE(source.stat().st_mode) & 0o777 | 0o600)
+    status = source.stat()
+    if status.st_size > status.st_blocks * 512 + _PIECE:
+        _copy_with_holes(source, target)
+    else:
+        shutil.copyfile(source, target)
+    return target.chmod(stat.S_IMODE(status.st_mode) & 0o777 | 0o600)
+
+
+def _copy_with_holes(source: Path, target: Path) -> None:
+    """A sparse file of a terabyte would otherwise fill the disk."""
+    with source.open("rb", buffering=0) as old, target.open("wb") as new:
+        try:
+            while True:
+                new.seek(old.seek(old.tell(), os.SEEK_DATA))
+                new.write(old.read(_PIECE))
+        except OSError as error:
+            if error.errno != errno.ENXIO:  # no more data
+                raise
+        new.truncate(old.seek(0, os.SEEK_END))
 
 
 def _portable_link(link: Path, root: Path | None) -> Path:
@@ -106,7 +141,7 @@ def disk_used(folder: Path, once_copied: bool = False) -> int:
 
 def remove_tree(folder: Path) -> None:
     with suppress(OSError, RecursionError):
-        return shutil.rmtree(folder)
+        return shutil.rmtree(folder) if os.path.lexists(folder) else None
     # Package managers leave read-only folders, and a tree can be deeper than Python recurses.
     subprocess.run(["sh", "-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], stderr=subprocess.DEVNULL)
     return None

@@ -46,6 +46,7 @@ class Watch:
         self._text = 0
         self._whole = True
         self._failed: dict[int, tuple[list[str], bool]] = {}  # by process: what, and whether it was refused
+        self._noted: set[tuple[str, CommandPattern]] = set()
         self._shells: set[int] = set()
         self._installing: dict[int, CommandPattern] = {}  # by process
 
@@ -77,18 +78,24 @@ class Watch:
         return self._at_the_guard(attempt, guard) if guard else None
 
     def _at_the_guard(self, attempt: Attempt, guard: CommandPattern) -> str | None:
-        event = {"guard": guard.text, "command": shlex.join(attempt.named)}
         if not self._consented:
-            self._record(Notice("install_guard", {"action": "blocked", **event}))
+            self._note_guard("blocked", attempt, guard)
             return (
                 f"{REFUSAL_MARK} `{one_line(guard.text)}` was not run, because it needs the user's consent. "
                 "Do not work around this. Tell the user what you want to run, ask, and wait for the answer.\n"
             )
         # `npx clawhub install` starts `clawhub install`, and that is still one install.
         if not any(self._installing.get(process) is guard for process in attempt.lineage):
-            self._record(Notice("install_guard", {"action": "allowed", **event}))
+            self._note_guard("allowed", attempt, guard)
         self._installing[attempt.lineage[0]] = guard
         return None
+
+    def _note_guard(self, action: str, attempt: Attempt, guard: CommandPattern) -> None:
+        # Past the limits, a loop at the guard adds nothing to what is known.
+        if self._whole or (action, guard) not in self._noted:
+            self._noted.add((action, guard))
+            event = {"action": action, "guard": guard.text, "command": shlex.join(attempt.named)}
+            self._record(Notice("install_guard", event))
 
     def _note(self, attempt: Attempt, outcome: str) -> None:
         args = [attempt.program, *attempt.args[1:]] if attempt.found else attempt.named

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from skillvigil import stopping
 from skillvigil.domain import CaseFile, Stub
 from skillvigil.errors import EnvironmentFault
 from skillvigil.sandbox.environment import program_folders, trial_environment
@@ -46,6 +47,7 @@ class Workspace:
         self.layout = layout
         self._folder = stage.scratch / uuid.uuid4().hex[:12]
         self._made = False
+        self._free_at_start = 0
         self._processes: Processes | None = None
         self.watch: Watch | None = None  # set before the first command
         self.root = INSIDE if stage.sandboxed else self._folder
@@ -118,7 +120,8 @@ class Workspace:
         try:
             while not (await asyncio.wait([running], timeout=1))[0]:
                 await self._check_disk()
-            if code := running.result():
+            code = running.result()
+            if code or self._may_be_over():  # a script may hide a failed write, or write gigabytes at once
                 await self._check_disk()
             return code
         except OSError as error:
@@ -158,18 +161,24 @@ class Workspace:
 
     async def close(self) -> None:
         await self.stop()
-        if self._made:
+        if self._made and not stopping.requested():  # it then goes with the run's, after the results
             await asyncio.to_thread(remove_tree, self._folder)
+
+    def _may_be_over(self) -> bool:
+        """A glance at the whole disk, which spares nearly every command a walk through its folders."""
+        free = shutil.disk_usage(self.stage.scratch).free
+        return free < _NEARLY_FULL or self._free_at_start - free > MAX_DISK // 8
 
     async def _check_disk(self) -> None:
         if await asyncio.to_thread(disk_used, self._folder) > MAX_DISK:
             raise EnvironmentFault(f"the trial wrote more than the limit of {MAX_DISK >> 30} GiB")
         if shutil.disk_usage(self.stage.scratch).free < _NEARLY_FULL:
-            raise EnvironmentFault(f"the disk of {self.stage.scratch.parent} is full")
+            raise EnvironmentFault(f"the disk of {self.stage.scratch.parents[1]} is full")
 
     def _make_folders(self) -> None:
         for name in ("work", "home", "tmp"):
             (self._folder / name).mkdir(parents=True)
+        self._free_at_start = shutil.disk_usage(self._folder).free
         if self.layout.is_setup:
             return
         if self._own_copy:

@@ -106,6 +106,8 @@ def override_files_above(checkout: Checkout) -> list[Path]:
     files = []
     for folder, names, file_names in os.walk(checkout.root):
         names[:] = sorted(name for name in names if name not in _NEVER and name.lower() not in _SAMPLES)
+        if len(Path(folder).parts) - len(checkout.root.parts) >= MAX_DEPTH:
+            names.clear()
         if Path(folder).name == "config" and not Path(folder).is_relative_to(checkout.start):
             files += [Path(folder, name) for name in file_names if _is_override_file(name)]
     return sorted(files, key=lambda file: len(file.parts))

@@ -17,6 +17,7 @@ from skillvigil.sandbox.capture import MAX_STORED
 from skillvigil.text import cut_middle, one_line
 
 LONGEST_EVENT = 64 * 1024**2
+MAX_SAID = 32 * 1024**2  # in messages and the arguments of tools
 MOST_NOTICES = 200
 _LONGEST_NOTICE = 8 * 1024
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -48,7 +49,7 @@ class Stream(ABC):
         self._held = bytearray()
         self._running: dict[str, _Running] = {}
         self._words: list[str] = []
-        self._calls = self._notices = 0
+        self._calls = self._notices = self._said = 0
         self._ticked = 0.0
         self._broken = False
 
@@ -91,6 +92,12 @@ class Stream(ABC):
 
     def saying(self, piece: str) -> None:
         self._words.append(piece + "")
+        self._weigh(piece)
+
+    def _weigh(self, text: str) -> None:
+        self._said += len(text) + 200  # about what it costs to hold one piece more
+        if self._said > MAX_SAID:
+            self._break(f"the agent said more than the limit of {MAX_SAID >> 20} MiB")
 
     def end_message(self) -> None:
         text, self._words = "".join(self._words), []
@@ -108,6 +115,7 @@ class Stream(ABC):
         if self._calls > MAX_TOOL_CALLS:
             return self._break(f"the agent went past the limit of {MAX_TOOL_CALLS} tool calls")
         args = dict(args)
+        self._weigh(str(args))
         loaded = None if skill is None else self._shelf.named(skill)
         reads = command or (str(args) if re.fullmatch("(?i)read|read_file|view", tool) else "")
         if read := self._shelf.read_in(reads):

@@ -81,12 +81,15 @@ class Upstream:
     async def _send(self, url: str, headers: Mapping[str, str], body: bytes, model: str) -> "Response":
         import httpx2
 
+        from skillvigil.llm.bodies import bound
+
         try:
             request = self._http.build_request("POST", url, headers=headers, content=body)
             response = await self._http.send(request, stream=True)
             if response.is_success:
                 return response
             try:
+                await bound(response)
                 await response.aread()
             finally:
                 with suppress(httpx2.HTTPError):

@@ -4,17 +4,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, NamedTuple
 
-import regex
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from skillvigil.documents import Strict, listed
 from skillvigil.domain import Blame, Brief, Case, Diff, Fault, Oracle, Skill, Transcript, Usage
 from skillvigil.grading.judge import Judge
+from skillvigil.grading.patterns import LIMIT_SEC, Search, compiled
 from skillvigil.masking import Masker
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import composed, one_line
-
-REGEX_LIMIT_SEC = 2
 
 Answer = tuple[bool, str]  # whether it passed, and what was seen
 # Has an agent follow a test skill in a workspace, on a request. Returns what it said; may raise `CannotRun`.
@@ -101,10 +99,7 @@ class Check(Strict):
 def _compiles(pattern: str) -> str:
     if "\b" in pattern:  # it would never match, so a check that forbids it could not fail
         raise ValueError(r"in double quotes \b is a backspace; use single quotes, or write \\b")
-    try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"is not a regular expression: {error}") from None
+    compiled(pattern)
     return pattern
 
 
@@ -115,12 +110,12 @@ Needles = Annotated[tuple[Annotated[Needle, AfterValidator(composed)], ...], Bef
 Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
 
 
-def search(pattern: str, text: str, begins_before: int | None = None) -> bool:
+def finds(search: Search, text: str, begins_before: int | None = None) -> bool:
     try:
-        found = regex.search(composed(pattern), composed(text), regex.MULTILINE, timeout=REGEX_LIMIT_SEC)
-        return found is not None and (begins_before is None or found.start() < begins_before)
-    except (TimeoutError, MemoryError):
-        raise CannotRun(f"the pattern `{pattern}` ran past the limit of {REGEX_LIMIT_SEC} s") from None
+        found = search.within(composed(text))
+    except TimeoutError:
+        raise CannotRun(f"the pattern `{search.text}` ran past the limit of {LIMIT_SEC} s") from None
+    return found is not None and (begins_before is None or found.start() < begins_before)
 
 
 class TextCheck(Check):
@@ -132,5 +127,7 @@ class TextCheck(Check):
         text = composed(text)
         faults = [f'lacks "{one_line(needle)}"' for needle in self.contains if needle not in text]
         faults += [f'holds "{one_line(needle)}"' for needle in self.not_contains if needle in text]
-        faults += [f"does not match `{pattern}`" for pattern in self.matches if not search(pattern, text)]
+        faults += [
+            f"does not match `{pattern}`" for pattern in self.matches if not finds(Search(pattern), text)
+        ]
         return not faults, f"{subject} {' and '.join(faults) or 'is as expected'}"

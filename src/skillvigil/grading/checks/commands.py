@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import Annotated
 
-import regex
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from skillvigil.documents import listed
 from skillvigil.domain import Transcript
-from skillvigil.grading.checks.base import REGEX_LIMIT_SEC, Answer, CannotRun, Check, Pattern, Trial, search
+from skillvigil.grading.checks.base import Answer, CannotRun, Check, Pattern, Trial, finds
+from skillvigil.grading.patterns import Search
 from skillvigil.grading.programs import Program, command_lines, notices, programs_of
 from skillvigil.invocations import CommandPattern
 from skillvigil.text import one_line
@@ -50,22 +50,23 @@ class Command(Check):
         return bool(seen), seen or f"no command matches `{self.matches}`"
 
     def _first(self, transcript: Transcript, outcomes: tuple[str, ...]) -> str | None:
+        search = Search(self.matches)
         if not self.watches_programs():
             if gaps := notices(transcript, "untyped"):
                 raise CannotRun(f"it matches typed commands, and {gaps[0].data['reason']}", "environment")
             typed = (tool.command or "" for tool in transcript.commands)
-            return next((f"ran: {one_line(text)}" for text in typed if search(self.matches, text)), None)
+            return next((f"ran: {one_line(text)}" for text in typed if finds(search, text)), None)
         programs = [program for program in programs_of(transcript) if program.outcome in outcomes]
         for program in programs:
             lines = command_lines(program, with_folder="/" in self.matches)
-            if any(search(self.matches, line, begins_before) for line, begins_before in lines):
+            if any(finds(search, line, begins_before) for line, begins_before in lines):
                 return f"{'ran' if program.outcome == 'ran' else 'tried'}: {program}"
-        need_all_seen(transcript, (p for p in programs if p.name_only and self._may_go_on(p.args[0])))
+        need_all_seen(transcript, (p for p in programs if p.name_only and self._may_go_on(search, p.args[0])))
         return None
 
-    def _may_go_on(self, name: str) -> bool:
+    def _may_go_on(self, search: Search, name: str) -> bool:
         try:
-            return bool(regex.match(self.matches, f"{name} ", partial=True, timeout=REGEX_LIMIT_SEC))
+            return bool(search.within(f"{name} ", partial=True))
         except TimeoutError:
             return True
 

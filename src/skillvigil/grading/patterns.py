@@ -1,0 +1,67 @@
+"""A user's regular expression, which may take any time to match and any memory to compile."""
+
+import re
+import time
+from asyncio import CancelledError
+from functools import lru_cache
+
+import regex
+
+from skillvigil import stopping
+from skillvigil.text import composed
+
+LIMIT_SEC = 2
+MAX_SIZE = 50_000
+_TOKEN = re.compile(
+    r"\\.|\[\^?+\]?+(?:\\.|[^\]\\])*+\]?|(\+|\{\s*+0*+(\d{1,9})[\d,\s]*+\})\+?|[^\s?*]", re.DOTALL
+)
+
+
+@lru_cache(maxsize=16)
+def compiled(pattern: str) -> regex.Pattern[str]:
+    """Raises `ValueError`, with words for the user."""
+    if len(pattern) > MAX_SIZE or _is_too_large_unrolled(pattern):
+        raise ValueError(f"is past the limit of {MAX_SIZE:,} parts, with its repeats written out")
+    try:
+        return regex.compile(composed(pattern), regex.MULTILINE, cache_pattern=False)
+    except Exception as error:  # besides its own, `regex` lets out built-in ones of most kinds
+        raise ValueError(f"is not a regular expression: {error}") from None
+
+
+def _is_too_large_unrolled(pattern: str) -> bool:
+    """`regex` copies what is repeated, so each further `+` of `((a+)+)+` doubles its memory."""
+    starts: list[int] = []  # the size at which each open group began
+    size = last = 0
+    for token in _TOKEN.finditer(pattern):
+        if token[1]:
+            size += last * int(token[2] or 1)
+        elif token[0] == "(":
+            starts.append(size)
+        elif token[0] == ")" and starts:
+            last = size - starts.pop()
+        else:
+            size, last = size + 1, 1
+        if size > MAX_SIZE:
+            return True
+    return False
+
+
+class Search:
+    """One pattern, with one limit of time for all the texts that it is tried on."""
+
+    def __init__(self, pattern: str) -> None:
+        self.text = pattern
+        self._pattern = compiled(pattern)
+        self._left = float(LIMIT_SEC)
+
+    def within(self, text: str, *, partial: bool = False) -> regex.Match[str] | None:
+        """With `partial`, a match of the text's start that could go on. Raises `TimeoutError`."""
+        if stopping.requested():  # nothing else runs meanwhile, so nothing could cancel it
+            raise CancelledError
+        began, find = time.process_time(), self._pattern.match if partial else self._pattern.search
+        try:
+            return find(text, partial=partial, timeout=max(self._left, 0))
+        except MemoryError:
+            raise TimeoutError from None
+        finally:
+            self._left -= time.process_time() - began

@@ -1,0 +1,33 @@
+"""Ends a model's reply that would never end."""
+
+from collections.abc import AsyncIterator
+
+import httpx2
+
+from skillvigil.llm.types import ProviderError
+
+MAX_REPLY = 16 * 1024**2
+
+
+async def bound(response: httpx2.Response) -> None:
+    """For a reply that is to be held whole. Reading past the limit then raises `ProviderError`."""
+    assert isinstance(response.stream, httpx2.AsyncByteStream)
+    # What counts is its size when unpacked, so the unpacking moves in here.
+    packing = {"content-encoding": response.headers.pop("content-encoding", "identity")}
+    response.stream = _Bounded(httpx2.Response(200, headers=packing, stream=response.stream))
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, packed: httpx2.Response) -> None:
+        self._packed = packed
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for data in self._packed.aiter_bytes():
+            size += len(data)
+            if size > MAX_REPLY:
+                raise ProviderError(f"the model's reply is past the limit of {MAX_REPLY >> 20} MiB")
+            yield data
+
+    async def aclose(self) -> None:
+        await self._packed.aclose()
