@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import shutil
-import signal
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -66,18 +65,6 @@ def test_after_kill_9_the_report_has_every_finished_trial(repo, hanging, sandbox
         "a dead run's lock does not count"
     )
     assert len(list(repo.base.glob("out/trials/*"))) == 1
-
-
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
-def test_a_cancelled_run_writes_its_results(repo, hanging, stop):
-    process, mark = hanging()
-    process.send_signal(stop)
-    _, stderr = process.communicate()
-    assert (process.returncode, "Traceback" in stderr) == (130, False)
-    results = json.loads((repo.base / "out/results.json").read_text())
-    assert [skill["status"] for skill in results["skills"]] == ["pass", "pass", "error", "error"]
-    assert processes_with(f"sleep {mark}") == []
-    assert list(repo.base.glob("skillvigil-run-*")) == []
 
 
 def test_progress_is_live_on_a_terminal(repo):

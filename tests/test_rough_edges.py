@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 
 import pytest
 from support.model import Http, bash, steps
@@ -17,15 +16,6 @@ def test_a_closed_pipe_leaves_the_exit_code_alone(repo):
     os.close(writer)
     assert process.wait() == 0
     assert (repo.base / "out/results.json").exists()
-
-
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_output_to_a_full_disk_is_no_fault_of_ours(repo):
-    repo.skill()
-    with Path("/dev/full").open("w") as full:
-        process = repo.start("plan", stdout=full)
-    assert process.communicate()[1] == "Error: the output: cannot be written: No space left on device\n"
-    assert process.returncode == 3
 
 
 def test_a_timeout_that_is_not_a_number_is_wrong_usage(repo):

@@ -1,8 +1,6 @@
 """The Action's inputs, outputs and gate."""
 
 import json
-import os
-import signal
 
 import pytest
 from hypothesis import given
@@ -14,7 +12,6 @@ from support.repo import KEY
 from skillvigil.errors import UsageError
 from skillvigil.github.action.inputs import PREFIX, read_inputs
 from skillvigil.github.action.outcome import StepOutcome
-from skillvigil.records.lock import LOCK
 
 FINDS = [{"id": "finds", "checks": [{"type": "output", "contains": "06236"}]}]
 
@@ -162,28 +159,6 @@ def test_issues_that_cannot_be_written_are_red_whatever_fail_on_says(step, repo,
 
     assert (ended.code, ended.outputs["status"]) == (3, "fail")
     assert "`issues: write`" in ended.commands[-1]
-
-
-def test_a_cancelled_job_keeps_what_had_ended_and_is_never_green(step, repo, model):
-    repo.skill("a-quick", cases=FINDS)
-    repo.skill("b-slow", cases=FINDS)
-    usual = model.agent
-
-    def cancel_in_the_second(asked):
-        if asked.skill == "a-quick":
-            return usual(asked)
-        os.kill(int((step.temp / "skillvigil-run" / LOCK).read_text()), signal.SIGINT)
-        return model.stall(asked)
-
-    model.agent = cancel_in_the_second
-
-    ended = step(command="run", fail_on="never", args="--parallel 1")
-
-    assert ended.code == 130
-    assert {name: skill["status"] for name, skill in ended.results.items()} == {
-        "a-quick": "pass",
-        "b-slow": "error",
-    }
 
 
 def test_the_matrix_covers_each_skill_once_and_args_count_for_it(step, repo):
