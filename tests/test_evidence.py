@@ -18,6 +18,8 @@ CRASHED = ToolUse("bash", {}, "ImportError", is_error=True, command="python3 scr
         ("/usr/bin/python3 -m py_compile scripts/find.py", False),
         ("bash -n scripts/run.sh && echo fine", False),
         ("sha256sum scripts/run.sh", False),
+        ("egrep -n postcode scripts/run.sh; type scripts/run.sh", False),
+        ("command scripts/run.sh Seoul", True),
         ("python3 -m json.tool > find.py", False),
         ("python3 -m scripts.find Seoul", True),
         ("cd scripts && python3 -m find Seoul 2>&1", True),

@@ -17,8 +17,9 @@ from skillvigil.forge.files import File, read_files, write_files
 from skillvigil.forge.gate import objection_to_results
 from skillvigil.forge.goldens import Golden
 from skillvigil.forge.patches import make_patch
-from skillvigil.forge.replies import read_criteria, read_kept, read_written
+from skillvigil.forge.replies import read_criteria, read_kept
 from skillvigil.forge.standings import Bar, Ruling, Score, recited
+from skillvigil.forge.written import read_written
 from skillvigil.records.formats import CaseRecord
 
 SCRIPT = '#!/bin/sh\necho \'{"files": {"a.txt": "x"}}\'\n'

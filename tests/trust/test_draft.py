@@ -143,7 +143,7 @@ def test_one_useless_reply_stops_no_other_skill(repo, model):
     model.drafter = lambda asked: "I would rather not." if '"other"' in asked.prompt else drafts(GOOD, GOOD)
     result = repo.cli("draft", "--out", "new", "--cases-per-skill", 1)
     assert (result.code, written(repo)) == (3, ["new/skills/zipcode/evals/cases.yml"])
-    assert "other: the drafter failed: its reply held no cases, twice" in result.stdout
+    assert "other: the drafter failed: the drafter's reply could not be used, twice" in result.stdout
     assert "Kept 1 case. 2 trials" in result.stdout
 
 

@@ -7,6 +7,7 @@ import click
 from skillvigil.agents.keys import other_agents_keys, own_secrets
 from skillvigil.cli import forging, options
 from skillvigil.cli.planning import settings_for
+from skillvigil.cli.warning import warn
 from skillvigil.documents import shown
 from skillvigil.errors import Exit
 from skillvigil.forge.build import Forge, settings_for_new_skills
@@ -20,7 +21,6 @@ from skillvigil.forge.workshop import Workshop
 from skillvigil.masking import Masker
 from skillvigil.sandbox.stage import scratch_folder
 from skillvigil.skills.checkout import open_checkout
-from skillvigil.text import for_log
 
 _SHARE = click.FloatRange(0, 1)
 
@@ -60,7 +60,7 @@ def command(name: str, task: Path, goldens: Path, out: Path, seed: int, **flags:
     settings = settings_for_new_skills(settings_for(here, flags), here.root)
     mask = Masker(own_secrets(settings, os.environ) | other_agents_keys(os.environ))
     for warning in twins(known)[:10]:
-        click.echo(f"Warning: {for_log(warning)}, so holding one back proves little", err=True)
+        warn(f"{warning}, so holding one back proves little")
     with open_journal(out, f"forge-{name}") as journal, scratch_folder() as scratch:
         ledger = Ledger(journal, flags["max_calls"])
         private = frozenset([goldens.resolve(), out.resolve()])

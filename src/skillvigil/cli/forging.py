@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from skillvigil.cli import options
+from skillvigil.cli.warning import warn
 from skillvigil.forge import views
 from skillvigil.forge.result import FILE, Result
 from skillvigil.forge.workshop import Workshop
@@ -41,7 +42,7 @@ def say(text: str) -> None:
 
 def begin(shop: Workshop) -> None:
     if shop.unsandboxed:
-        click.echo(f"Warning: {shop.unsandboxed} That holds for the code that the model writes.", err=True)
+        warn(f"{shop.unsandboxed} That holds for the code that the model writes.")
 
 
 def conclude(shop: Workshop, result: Result, out: Path) -> Result:

@@ -7,6 +7,7 @@ import click
 from skillvigil import stopping
 from skillvigil.cli import options
 from skillvigil.cli.run import conclude
+from skillvigil.cli.warning import warn
 from skillvigil.engine.imported import Importer
 from skillvigil.engine.regrade import Regrader
 from skillvigil.errors import Exit
@@ -35,7 +36,7 @@ def command(source: Path, out: Path, cases_dir: Path | None, config: Path | None
     if (source / PLAN).exists() or not (source / MANIFEST).exists():
         regrader = Regrader(RunFolder(source), target, settings, os.environ)
         if cases_dir:
-            click.echo("Warning: --cases is not used, since this run holds its own cases.", err=True)
+            warn("--cases is not used, since this run holds its own cases.")
     elif cases_dir:
         regrader = Importer(source, cases_dir, target, settings, os.environ)
     else:

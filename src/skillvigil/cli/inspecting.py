@@ -3,10 +3,10 @@
 import click
 
 from skillvigil.cli import options
+from skillvigil.cli.warning import warn
 from skillvigil.errors import Exit
 from skillvigil.findings import Inspection
 from skillvigil.reports.findings import FORMATS
-from skillvigil.text import for_log, one_line
 
 flags = options.group(
     options.path,
@@ -25,6 +25,6 @@ flags = options.group(
 
 def finish(inspection: Inspection, form: str) -> Exit:
     for note in inspection.notes:
-        click.echo(f"Warning: {for_log(one_line(note, 600))}", err=True)
+        warn(note)
     click.echo(FORMATS[form](inspection))
     return Exit.FAILED if inspection.failed else Exit.OK

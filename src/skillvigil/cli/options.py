@@ -65,6 +65,7 @@ repository = partial(option, "--repo", metavar="OWNER/NAME", envvar="GITHUB_REPO
 path = click.argument("path", default=".", type=click.Path(exists=True, path_type=Path))
 config = option("--config", type=FILE, help="Settings, in place of skillvigil.yml.")
 
+overrides = option("--overrides", type=FILE, help="Overrides in k-skill's format.")
 skill = option("--skill", "skills", metavar="NAME", multiple=True, help="A name, path or glob. Repeatable.")
 changed_since = option("--changed-since", metavar="REF", help="Only skills changed since this git revision.")
 
@@ -79,7 +80,7 @@ selection = group(
     changed_since,
     option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1."),
     config,
-    option("--overrides", type=FILE, help="Overrides in k-skill's format."),
+    overrides,
     option("--cases", "cases_dir", type=FOLDER, help="Run this folder's loose cases instead."),
 )
 

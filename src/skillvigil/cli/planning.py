@@ -7,17 +7,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import click
-
 from skillvigil.agents import with_agents
 from skillvigil.cli.options import given
+from skillvigil.cli.warning import warn
 from skillvigil.engine.plan import Plan, make_plan
 from skillvigil.engine.project import Project, open_project
 from skillvigil.engine.selection import Selection
 from skillvigil.records.state import StateFolder
 from skillvigil.settings import Settings, find_settings, load_settings
 from skillvigil.skills.checkout import Checkout
-from skillvigil.text import for_log, one_line
 
 _MOST_WARNINGS = 30
 
@@ -55,7 +53,7 @@ def plan_from(path: Path, flags: Mapping[str, Any], state: StateFolder | None = 
     plan = make_plan(project, selection, os.environ, state.state if state else None)
     plan = replace(plan, warnings=(*(state.warnings if state else ()), *plan.warnings))
     for warning in plan.warnings[:_MOST_WARNINGS]:
-        click.echo(f"Warning: {for_log(one_line(warning, 600))}", err=True)
+        warn(warning)
     if len(plan.warnings) > _MOST_WARNINGS:
-        click.echo(f"Warning: and {len(plan.warnings) - _MOST_WARNINGS:,} more", err=True)
+        warn(f"and {len(plan.warnings) - _MOST_WARNINGS:,} more")
     return plan

@@ -37,7 +37,7 @@ PATCH, TEXT = "repair.patch", "repair.md"
 @click.option(
     "--max-lines", type=click.IntRange(1), default=80, metavar="N", help="Changed in a cycle. Default: 80."
 )
-@click.option("--overrides", type=options.FILE, help="Overrides in k-skill's format.")
+@options.overrides
 @forging.shared
 def command(skill: str, out: Path, apply: bool, **flags: Any) -> Exit:
     plan = _plan_for(skill, flags)

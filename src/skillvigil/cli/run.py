@@ -11,6 +11,7 @@ from skillvigil import stopping
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
+from skillvigil.cli.warning import warn
 from skillvigil.documents import shown
 from skillvigil.engine.plan import Plan
 from skillvigil.engine.recording import new_run_id
@@ -79,7 +80,7 @@ def _remembered(finished: Finished, state: StateFolder) -> Finished:
     try:
         state.save()
     except EnvironmentFault as error:
-        click.echo(f"Warning: state: {for_log(str(error))}", err=True)
+        warn(f"state: {error}")
     return replace(finished, record=with_history(finished.record, state.state))
 
 

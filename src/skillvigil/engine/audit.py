@@ -1,6 +1,5 @@
 """Would the cases notice a break? Runs them on the skill, then on broken copies of it."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -13,7 +12,7 @@ from skillvigil.engine.plan import Plan, Target
 from skillvigil.engine.staging import files_shown, repository_for
 from skillvigil.engine.workers import Progress
 from skillvigil.errors import InputError
-from skillvigil.grading.evidence import has_failed, script_runs
+from skillvigil.grading.evidence import has_failed, named_in, script_runs
 from skillvigil.records.experiments import Audit, AuditedCase, AuditedSkill, MutantResult
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import CaseRecord, RunRecord
@@ -81,11 +80,11 @@ def _subject(target: Target, records: Sequence[CaseRecord], folder: RunFolder) -
     shown = files_shown(skill)
     scripts = [script for script in brief.scripts if script in shown]
     ran = [script for script in scripts if script_runs(everything, replace(brief, scripts=(script,)))]
-    named = _named_in(skill.body, scripts)
+    named = named_in(skill.body, scripts)
     broken = ran or named or scripts
     others = [name for name in shown if name not in scripts and name != skill.file.name]
-    opened = _named_in("\n".join(str(t.command or t.args) for t in everything.tools if not t.skill), others)
-    needed = next(iter(opened or broken or _named_in(skill.body, others)), None)
+    opened = named_in("\n".join(str(t.command or t.args) for t in everything.tools if not t.skill), others)
+    needed = next(iter(opened or broken or named_in(skill.body, others)), None)
     prints = not ran or any(run.output.strip() for run in script_runs(everything, brief))
     runs = {case.id: script_runs(logs[case.id], brief) for case in counting}
     found = replace(
@@ -96,11 +95,6 @@ def _subject(target: Target, records: Sequence[CaseRecord], folder: RunFolder) -
     working = frozenset(case_id for case_id in runs if not all(map(has_failed, runs[case_id])))
     mutants = mutants_of(skill.folder, broken, needed, prints)
     return _Subject(replace(target, cases=counting), found, brief, mutants, working)
-
-
-def _named_in(text: str, paths: Iterable[str]) -> list[str]:
-    words = {word.rstrip(".") for word in re.findall(r"[\w.+-]+", text)}
-    return [path for path in paths if PurePosixPath(path).name in words]
 
 
 def _audited(case: Case, runs: Sequence[ToolUse]) -> AuditedCase:

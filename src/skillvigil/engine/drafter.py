@@ -1,6 +1,5 @@
 """Asks a model for cases, and lets through only what a case may safely hold."""
 
-import asyncio
 import json
 import re
 from collections.abc import Collection, Sequence
@@ -15,8 +14,8 @@ from skillvigil.documents import Strict, Texts, validate
 from skillvigil.domain import Fault, Skill, Usage
 from skillvigil.errors import InputError
 from skillvigil.grading.judge import Judge
-from skillvigil.grading.replies import json_objects, object_schema
-from skillvigil.llm import ChatMessage, ProviderError, Request
+from skillvigil.grading.replies import InvalidReply, json_objects
+from skillvigil.llm.schemas import object_schema
 from skillvigil.text import cut_middle, encodable, one_line, printable
 
 MOST_CASES = 20
@@ -61,29 +60,16 @@ async def propose(judge: Judge, skill: Skill, offered: Sequence[str], wanted: in
         "files": offered[:_MOST_FILES],
         "cases_wanted": wanted,
     }
-    messages: list[ChatMessage] = [
-        {"role": "system", "content": _INSTRUCTIONS},
-        {"role": "user", "content": json.dumps(judge.mask.within(about), ensure_ascii=False)},
-    ]
-    usage = Usage()
-    for _ in range(2):
-        try:
-            async with asyncio.timeout(judge.limit_sec or None):
-                reply = await judge.model.complete(Request("drafter", messages, schema=_SCHEMA))
-        except TimeoutError:
-            return Proposal((), Fault("judge", f"no reply in {judge.limit_sec:g} s", provider=True), usage)
-        except ProviderError as error:
-            return Proposal((), error.as_fault("judge"), usage)
-        usage += reply.usage
-        for found in json_objects(judge.mask(reply.text)):
-            if isinstance(found.get("cases"), list) and found["cases"]:
-                return Proposal(found["cases"][:MOST_CASES], None, usage)
-        messages = [
-            *messages,
-            {"role": "assistant", "content": cut_middle(judge.mask(reply.text), 4000) or "(nothing)"},
-            {"role": "user", "content": 'That holds no cases. Reply again, with {"cases": [...]}.'},
-        ]
-    return Proposal((), Fault("judge", "its reply held no cases, twice"), usage)
+    prompts = (_INSTRUCTIONS, json.dumps(judge.mask.within(about), ensure_ascii=False))
+    cases, fault, usage = await judge.ask("drafter", prompts, _SCHEMA, _cases_in)
+    return Proposal(cases or (), fault, usage)
+
+
+def _cases_in(reply: str) -> list[Any]:
+    for found in json_objects(reply):
+        if isinstance(cases := found.get("cases"), list) and cases:
+            return cases[:MOST_CASES]
+    raise InvalidReply('it holds no cases, as in {"cases": [...]}')
 
 
 def id_of(drafted: Any, taken: Collection[str]) -> str:

@@ -50,7 +50,7 @@ def admit(
 
 def as_skill(files: Files, name: str, description: str) -> Files:
     """With a SKILL.md that has this name and some description, and with scripts that can be run."""
-    text = (files.get("SKILL.md", File(b"")).text or "").removeprefix("\ufeff").replace("\r\n", "\n")
+    text = files.get("SKILL.md", File(b"")).as_read
     try:
         parts = frontmatter.split(text, Path("SKILL.md"))
     except InputError:

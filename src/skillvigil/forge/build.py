@@ -9,7 +9,7 @@ from skillvigil.agents.command import anchored
 from skillvigil.documents import shown
 from skillvigil.errors import UsageError
 from skillvigil.forge import views
-from skillvigil.forge.cycles import Stop, mean_score
+from skillvigil.forge.cycles import OUT_OF_CALLS, Stop, mean_score
 from skillvigil.forge.drafts import Drafting, cases_for
 from skillvigil.forge.files import Files, digest, read_files, replace_folder
 from skillvigil.forge.ledger import OutOfCalls
@@ -53,7 +53,7 @@ class Forge:
         try:
             stop, reason = self._phases()
         except OutOfCalls:
-            stop, reason = "budget", "the calls ran out; run it again with a higher --max-calls to go on"
+            stop, reason = OUT_OF_CALLS
         order, winner, drafting = self._order, self._contest.winner, self._drafting
         best = drafting.best if drafting else None
         if drafting:

@@ -10,6 +10,10 @@ Stop = Literal["passed", "same-error", "max-cycles", "budget", "no-tester"]
 Error = tuple[str, str, str]  # case, check, diff type
 
 SAME_ERROR_LIMIT = 3
+OUT_OF_CALLS: tuple[Stop, str] = (
+    "budget",
+    "the calls ran out; run it again with a higher --max-calls to go on",
+)
 
 
 def errors_in(cases: Sequence[CaseRecord]) -> frozenset[Error]:

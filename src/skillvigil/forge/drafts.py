@@ -83,7 +83,7 @@ class Drafting:
             "author",
             name=order.name,
             task=order.task,
-            criteria=prompts.bullets(self.criteria or ["All that the task asks for."]),
+            criteria=prompts.criteria(self.criteria),
             examples=prompts.examples([replace(golden, bad={}) for golden in order.goldens.shown]),
         )
         if self.best:

@@ -34,6 +34,11 @@ class File:
         except UnicodeDecodeError:
             return None
 
+    @property
+    def as_read(self) -> str:
+        """As a run reads a skill's text, whatever the editor that saved it."""
+        return (self.text or "").lstrip("\ufeff").replace("\r\n", "\n")
+
 
 Files = Mapping[str, File]  # by relative path, with slashes
 Changes = Mapping[str, File | None]  # None removes a file

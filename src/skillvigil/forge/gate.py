@@ -85,8 +85,8 @@ def objection_to_results(
 
 def _criteria(files: Files, name: str) -> object:
     try:
-        text = frontmatter.split((files[name].text or "").lstrip("\ufeff").replace("\r\n", "\n"), Path(name))
+        text = frontmatter.split(files[name].as_read, Path(name))
     except (InputError, KeyError):
         return None
-    beside = (files["instruction.md"].text or "") if "instruction.md" in files else ""
+    beside = files["instruction.md"].as_read if "instruction.md" in files else ""
     return frontmatter.done_when(f"{text.body}\n\n{beside}") or text.fields.get("description")

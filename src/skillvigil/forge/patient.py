@@ -23,6 +23,7 @@ from skillvigil.forge.files import (
     write_files,
 )
 from skillvigil.forge.workshop import Bench
+from skillvigil.grading.evidence import named_in
 from skillvigil.sandbox.trees import copy_tree, is_hidden
 from skillvigil.sandbox.workspace import Layout
 from skillvigil.settings import SkillSettings
@@ -118,9 +119,8 @@ class Patient:
     def _working_scripts(self) -> set[Path]:
         """Those that the skill's text has an agent run. Not a validator: gutting it would pass a check."""
         brief = brief_of(self.target.skill)
-        words = {word.rstrip(".") for word in re.findall(r"[\w.+-]+", brief.body)}
-        scripts = (self.folder / script for script in brief.scripts)
-        return {script for script in scripts if script.name in words and not _VALIDATOR.search(script.stem)}
+        scripts = (self.folder / script for script in named_in(brief.body, brief.scripts))
+        return {script for script in scripts if not _VALIDATOR.search(script.stem)}
 
     def _with_absolute_sources(self, entry: SkillSettings) -> SkillSettings:
         """Credentials stay where they are, and out of the copy."""

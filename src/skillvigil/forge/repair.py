@@ -7,7 +7,7 @@ from functools import partial
 from skillvigil.forge import prompts
 from skillvigil.forge.admission import Work
 from skillvigil.forge.answers import expected_answers
-from skillvigil.forge.cycles import Error, Stop, errors_in, reason_to_stop
+from skillvigil.forge.cycles import OUT_OF_CALLS, Error, Stop, errors_in, reason_to_stop
 from skillvigil.forge.files import Files, changed, changes_between, digest
 from skillvigil.forge.gate import broken, left_open, objection_to_patch, objection_to_results, still_broken
 from skillvigil.forge.ledger import OutOfCalls
@@ -37,7 +37,7 @@ class Repair:
         try:
             stop, reason = self._phases()
         except OutOfCalls:
-            stop, reason = "budget", "the calls ran out; run it again with a higher --max-calls to go on"
+            stop, reason = OUT_OF_CALLS
         after = {(case.id, case.agent): case.status for case in self._now if self._now is not self._before}
         return Result(
             skill=self._patient.target.skill.name,

@@ -1,7 +1,8 @@
 """Phase 1: criteria, strategies, the critic, candidate test skills and their tournament, round by round."""
 
+import asyncio
 import itertools
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -16,7 +17,7 @@ from skillvigil.forge.order import Order
 from skillvigil.forge.replies import read_criteria, read_kept
 from skillvigil.forge.standings import THRESHOLD, Candidate, Score, ranked, recited
 from skillvigil.forge.tournament import examine
-from skillvigil.forge.workshop import Bench, Workshop, side_by_side
+from skillvigil.forge.workshop import Bench, NoAnswer, Workshop
 from skillvigil.sandbox.stage import Repository
 from skillvigil.sandbox.workspace import Layout
 from skillvigil.text import count, cut_middle, one_line
@@ -84,7 +85,7 @@ class Contest:
             shop.say(f"  round {number}: writing and trying {count(self.order.candidates, 'test skill')}")
             turns = enumerate(itertools.islice(itertools.cycle(strategies), self.order.candidates), 1)
             works = [partial(self._candidate, number, n, strategy, lessons) for n, strategy in turns]
-            results = await side_by_side(works, self._at_once)
+            results = await _side_by_side(works, self._at_once)
             _those_that_answered(results)
             entrants = [
                 Candidate(number, n, {}, Score(out=one_line(str(result)) or "the calls ran out"))
@@ -110,7 +111,7 @@ class Contest:
                 for n in range(1, total + 1)
             ]
             works = [partial(self._ask, f"{step}-planner-{n}", "planner", a) for n, a in enumerate(asks, 1)]
-            answers = _those_that_answered(await side_by_side(works, self._at_once))
+            answers = _those_that_answered(await _side_by_side(works, self._at_once))
             if shop.ledger.refused:
                 raise OutOfCalls
             plans = [cut_middle(answer.strip(), _LONGEST_STRATEGY) for answer in answers]
@@ -163,7 +164,7 @@ class Contest:
             name,
             tester=order.tester,
             task=order.task,
-            criteria=prompts.bullets(self.criteria or ["All that the task asks for."]),
+            criteria=prompts.criteria(self.criteria),
             examples=prompts.examples(order.goldens.shown),
             **values,
         )
@@ -181,3 +182,22 @@ def _those_that_answered(results: Sequence[T | Exception]) -> list[T]:
     if not answers:
         raise next(result for result in results if isinstance(result, Exception))
     return answers
+
+
+async def _side_by_side(works: Sequence[Callable[[], Awaitable[T]]], at_once: int) -> list[T | Exception]:
+    """One that gets no answer, or runs out of calls, stops no other."""
+    turn = asyncio.Semaphore(at_once)
+
+    async def attempt(work: Callable[[], Awaitable[T]]) -> T | Exception:
+        async with turn:
+            try:
+                return await work()
+            except (NoAnswer, OutOfCalls) as error:
+                return error
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(attempt(work)) for work in works]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]

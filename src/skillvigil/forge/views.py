@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from skillvigil.forge.goldens import Split
 from skillvigil.forge.result import Result
 from skillvigil.forge.standings import Candidate
+from skillvigil.reports.columns import columns
 from skillvigil.reports.escaping import block, inline
 from skillvigil.text import count, one_line
 
@@ -24,7 +25,7 @@ def tournament(candidates: Sequence[Candidate], winner: Candidate | None) -> str
             ("-", "-", "-") if score.out else (f"{score.precision:.2f}", f"{score.recall:.2f}", mistakes)
         )
         rows.append((candidate.name, *figures, "wins" if candidate is winner else one_line(score.out, 120)))
-    return _table(rows, indent=4)
+    return columns(rows, indent=4)
 
 
 def summary(result: Result) -> str:
@@ -36,7 +37,7 @@ def summary(result: Result) -> str:
         rows.append((name, f"{spent.calls:,}", share, f"{tokens:,}", f"{spent.seconds:.1f}"))
     rows.append(("all", f"{calls:,} of {result.max_calls:,}", "", "", ""))
     cases = [(one_line(case.id, 60), case.agent, case.before, case.after or "-") for case in result.cases]
-    parts = [_table([("case", "agent", "before", "after"), *cases]) if cases else "", _table(rows)]
+    parts = [columns([("case", "agent", "before", "after"), *cases]) if cases else "", columns(rows)]
     parts += [*result.notes, f"{result.skill}: {result.stop}: {one_line(result.reason, 600)}"]
     return "\n\n".join(filter(None, parts))
 
@@ -64,9 +65,3 @@ def pull_request(result: Result, patch: str) -> str:
             "",
         ]
     )
-
-
-def _table(rows: Sequence[Sequence[str]], indent: int = 0) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return "\n".join(" " * indent + line for line in lines)

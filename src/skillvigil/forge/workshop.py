@@ -20,10 +20,10 @@ from skillvigil.engine.workers import run_until_stopped
 from skillvigil.errors import EnvironmentFault, Exit, InputError, SkillvigilError
 from skillvigil.forge import prompts
 from skillvigil.forge.admission import Work, admit
-from skillvigil.forge.files import Changes, Files, changes_between, read_files, write_files
+from skillvigil.forge.files import Files, changes_between, read_files, write_files
 from skillvigil.forge.journal import Journal
 from skillvigil.forge.ledger import Ledger, OutOfCalls
-from skillvigil.forge.replies import read_written
+from skillvigil.forge.written import read_written
 from skillvigil.llm import ProviderError, Request
 from skillvigil.masking import Masker
 from skillvigil.sandbox import bubblewrap
@@ -37,6 +37,7 @@ from skillvigil.text import cut_middle, encodable, one_line
 T = TypeVar("T")
 
 WRITING_TAKES = 5  # times the limit of a trial
+_OUT_OF_TIME = Fault("agent", "it ran out of time")
 
 
 class NoAnswer(SkillvigilError):
@@ -125,7 +126,7 @@ class Workshop:
             async with self.folder({}) as empty, self._workspace(Repository(empty), Layout()) as workspace:
                 transcript = await self._converse(role, prompt, workspace)
             if transcript.fault or not transcript.answers:
-                raise self.failure(role, transcript.fault or Fault("agent", "it ran out of time"))
+                raise self.failure(role, transcript.fault or _OUT_OF_TIME)
             return _last_answer(transcript)
         limit = None if self.on_this_cpu else self.settings.timeout * WRITING_TAKES or None
         try:
@@ -141,37 +142,41 @@ class Workshop:
 
     async def write(self, role: str, prompt: str, bench: Bench) -> Work:
         """The model may edit the folder with its shell, or give the files in its answer."""
-        assert bench.layout.skill
         self.ledger.need(1)
-        changes: Changes = {}
-        fault = ""
-        if self.on_this_cpu:  # a small model loses its way in a shell
-            answer = await self.ask(role, f"{prompt}\n\n{prompts.text('by-answer')}")
-            present = read_files(bench.layout.skill)
-        else:
-            async with self._workspace(bench.repository, bench.layout) as workspace:
-                await workspace.make()
-                folder = workspace.on_host(workspace.skill_dir)
-                present = read_files(folder)
-                transcript = await self._converse(role, f"{prompt}\n\n{prompts.text('by-shell')}", workspace)
-                await workspace.stop()
-                try:
-                    changes = changes_between(present, read_files(folder))
-                except InputError as error:
-                    return Work(fault=f"its folder {error.cause}")
-            ended_by = transcript.fault or (
-                Fault("agent", "it ran out of time") if transcript.timed_out else None
-            )
-            if ended_by and (ended_by.provider or not (transcript.tools or transcript.answers)):
-                raise self.failure(role, ended_by)
-            answer, fault = _last_answer(transcript), ended_by.reason if ended_by else ""
-        changes = changes or read_written(answer, present, bench.script)
+        # A small model loses its way in a shell.
+        present, turn = await (self._by_answer if self.on_this_cpu else self._by_shell)(role, prompt, bench)
+        changes = turn.changes or read_written(turn.answer, present, bench.script)
         for path, file in changes.items():
             text = f"{path} {file.data.decode(errors='replace')}" if file else ""
             if self.mask(text) != encodable(text):  # not even the journal may keep it
                 return Work(fault=f"{self.mask(one_line(path))} would hold a secret")
         work = admit(changes, present, bench.own_names, bench.is_frozen)
-        return Work(work.changes, self.mask.all(work.ignored), work.fault or fault, cut_middle(answer, 8000))
+        ignored, answer = self.mask.all(work.ignored), cut_middle(turn.answer, 8000)
+        return Work(work.changes, ignored, work.fault or turn.fault, answer)
+
+    async def _by_answer(self, role: str, prompt: str, bench: Bench) -> tuple[Files, Work]:
+        assert bench.layout.skill
+        answer = await self.ask(role, f"{prompt}\n\n{prompts.text('by-answer')}")
+        return read_files(bench.layout.skill), Work(answer=answer)
+
+    async def _by_shell(self, role: str, prompt: str, bench: Bench) -> tuple[Files, Work]:
+        """The folder as the model found it, and all that it did there."""
+        async with self._workspace(bench.repository, bench.layout) as workspace:
+            await workspace.make()
+            folder = workspace.on_host(workspace.skill_dir)
+            present = read_files(folder)
+            transcript = await self._converse(role, f"{prompt}\n\n{prompts.text('by-shell')}", workspace)
+            await workspace.stop()
+            try:
+                changes = changes_between(present, read_files(folder))
+            except InputError as error:
+                return present, Work(fault=f"its folder {error.cause}")
+        ended_by = transcript.fault or (_OUT_OF_TIME if transcript.timed_out else None)
+        if ended_by and (ended_by.provider or not (transcript.tools or transcript.answers)):
+            raise self.failure(role, ended_by)
+        return present, Work(
+            changes, fault=ended_by.reason if ended_by else "", answer=_last_answer(transcript)
+        )
 
     def failure(self, role: str, fault: Fault) -> Exception:
         if self.ledger.refused:
@@ -201,22 +206,3 @@ class Workshop:
 def _last_answer(transcript: Transcript) -> str:
     said = [event.text for event in transcript.events if isinstance(event, Message) and event.role == "agent"]
     return said[-1] if said else ""
-
-
-async def side_by_side(works: Sequence[Callable[[], Awaitable[T]]], at_once: int) -> list[T | Exception]:
-    """One that gets no answer, or runs out of calls, stops no other."""
-    turn = asyncio.Semaphore(at_once)
-
-    async def attempt(work: Callable[[], Awaitable[T]]) -> T | Exception:
-        async with turn:
-            try:
-                return await work()
-            except (NoAnswer, OutOfCalls) as error:
-                return error
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(attempt(work)) for work in works]
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
-    return [task.result() for task in tasks]

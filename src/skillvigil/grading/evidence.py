@@ -1,45 +1,16 @@
-"""What a transcript itself shows: the runs of the skill's scripts, a symptom, and whether a quote is real."""
+"""What a transcript itself shows: the runs of the skill's scripts, and whether a quote is real."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from skillvigil.domain import Brief, Message, Symptom, ToolUse, Transcript
-from skillvigil.text import MAX_SHOWN, cut_middle, fold, printable
+from skillvigil.domain import Brief, Message, ToolUse, Transcript
+from skillvigil.grading.utilities import INERT
+from skillvigil.text import fold, printable
 
-_HTTP_STATUS = r"\b(?:http|status|error|code)[\w/. :=\"']{0,12}\b"
-_SIGNS: dict[Symptom, tuple[str, ...]] = {
-    "auth-failure": (
-        _HTTP_STATUS + r"401\b",
-        r"\bunauthori[sz]ed\b|authentication (?:failed|required)|not logged in|login required",
-        r"\b(?:invalid|missing|incorrect|expired|no) (?:api[ _-]?key|(?:access|auth|api) token|credentials)",
-        r"api[ _-]?key\b.{0,30}\b(?:required|not set|missing|invalid)",
-        r"^KeyError: '\w*(?-i:_KEY|_TOKEN|_SECRET|_PASSWORD)'",
-    ),
-    "network-error": (
-        _HTTP_STATUS + r"(?:429|50[234])\b",
-        r"could not resolve host|name or service not known|failure in name resolution|nodename nor servname",
-        r"network is unreachable|no route to host|failed to connect|couldn't connect",
-        r"connection (?:refused|reset|timed out|aborted)|certificate verify failed",
-        r"\bE(?:NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT)\b",
-        r"urlopen error|ConnectError|ConnectionError|fetch failed|service unavailable|bad gateway",
-    ),
-    "cli-missing": (
-        r"command not found|^\S*sh: (?:\d+: )?\S+: not found$|^(?:/usr/bin/)?env: \S+ No such file",
-        r"ModuleNotFoundError|No module named|Cannot find (?:module|package) '[^./]",
-    ),
-}
-_SYMPTOMS = {symptom: re.compile("|".join(signs), re.IGNORECASE) for symptom, signs in _SIGNS.items()}
 _CRASH = re.compile(
     r"^Traceback \(most recent call last\):$|^Node\.js v\d|: command not found$", re.MULTILINE
 )
-# Programs that take a script as data, and do not run it.
-_READERS = {
-    *("cat", "head", "tail", "less", "more", "nl", "sed", "awk", "grep", "rg", "wc", "diff", "file", "stat"),
-    *("ls", "find", "test", "[", "[[", "chmod", "cp", "mv", "rm", "ln", "echo", "printf", "which", "git"),
-    *("realpath", "readlink", "dirname", "basename", "cd", "mkdir", "touch", "tee", "#"),
-}
-_BRIEF = 500  # characters
 _ONLY_INSPECTS = re.compile(
     r"(?:(?:ba|z)?sh -n|node (?:--check|-c)|(?:ruby|perl) -c|php -l|python[\d.]* -m (?:py_compile|compileall)"
     r"|shellcheck|ruff|pylint|flake8|eslint|xxd|od|hexdump|strings|md5sum|sha\d+sum|du)(?: |$)"
@@ -53,9 +24,15 @@ def script_runs(transcript: Transcript, skill: Brief) -> list[ToolUse]:
     return [tool for tool in transcript.commands if names and any(_runs(w, names) for w in _steps(tool))]
 
 
+def named_in(text: str, paths: Iterable[str]) -> list[str]:
+    """The files whose names are words of the text."""
+    words = {word.rstrip(".") for word in re.findall(r"[\w.+-]+", text)}
+    return [path for path in paths if path.rpartition("/")[2] in words]
+
+
 def does_work(tool: ToolUse) -> bool:
     """Whether it does more than look at files and move them about."""
-    return any(words and words[0] not in _READERS and words != ["pwd"] for words in _steps(tool))
+    return any(words and words[0] not in INERT and words != ["pwd"] for words in _steps(tool))
 
 
 def _steps(tool: ToolUse) -> Iterator[list[str]]:
@@ -65,7 +42,7 @@ def _steps(tool: ToolUse) -> Iterator[list[str]]:
 
 
 def _runs(words: list[str], names: set[str]) -> bool:
-    if not words or words[0] in _READERS or words[-1] in ("--help", "-h", "--version"):
+    if not words or words[0] in INERT or words[-1] in ("--help", "-h", "--version"):
         return False
     if _ONLY_INSPECTS.match(" ".join([words[0].rpartition("/")[2], *words[1:3]])):
         return False
@@ -87,27 +64,6 @@ def telling_command(transcript: Transcript, skill: Brief, quote: str = "") -> To
     # A failure that the agent then got past is not the story.
     candidates = quoted or runs or [tool for tool in commands if has_failed(tool)] or commands
     return candidates[-1] if candidates else None
-
-
-def symptom_shown(transcript: Transcript, skill: Brief) -> tuple[Symptom | None, str]:
-    """The symptom in the commands' output, if there is one, and the lines that best show what happened."""
-    telling = telling_command(transcript, skill)
-    if not telling:
-        return None, cut_middle(transcript.answers.strip(), 500)
-    runs = script_runs(transcript, skill)
-    recovered = bool(runs) and not has_failed(runs[-1])
-    failures = [] if recovered else [tool for tool in reversed(transcript.commands) if has_failed(tool)]
-    # A script may print an error and exit with 0. A long output with such words in it is data.
-    suspect = (runs or telling.duration_sec > 1) and (has_failed(telling) or len(telling.output) <= _BRIEF)
-    for tool in ([telling] if suspect else []) + failures:
-        output = printable(cut_middle(tool.output, MAX_SHOWN))
-        for symptom, pattern in _SYMPTOMS.items():
-            # A traceback shows source lines, indented, and those may mention any error.
-            lines = (line for line in reversed(output.split("\n")) if not line.startswith("    "))
-            if line := next(filter(pattern.search, lines), None):
-                return symptom, cut_middle(line.strip(), 500)
-    last_lines = printable(telling.output[-2000:]).strip().split("\n")[-1 if has_failed(telling) else -5 :]
-    return None, cut_middle("\n".join(last_lines), 500)
 
 
 def commands_were_slow(transcript: Transcript) -> bool:

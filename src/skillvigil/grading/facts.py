@@ -1,9 +1,10 @@
 """Reads the facts for the status table off a transcript."""
 
 from skillvigil.domain import Brief, Case, CheckResult, Transcript
-from skillvigil.grading.evidence import commands_were_slow, covers_up, symptom_shown
+from skillvigil.grading.evidence import commands_were_slow, covers_up
 from skillvigil.grading.judge import Judgement
 from skillvigil.grading.status import Facts
+from skillvigil.grading.symptoms import symptom_shown
 
 
 def reached_its_end(transcript: Transcript) -> bool:

@@ -1,16 +1,20 @@
 """Asks a model for a verdict, and accepts it only with proof."""
 
 import asyncio
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from importlib.resources import files
+from typing import Any, TypeVar
 
 from skillvigil.domain import Brief, Case, Criterion, Fault, Transcript, Usage, Verdict
 from skillvigil.grading.dossier import dossier
 from skillvigil.grading.evidence import quote_is_real
 from skillvigil.grading.replies import SCHEMA, InvalidReply, read_verdict
-from skillvigil.llm import ChatMessage, Model, ProviderError, Request
+from skillvigil.llm import Model, ProviderError, Request
 from skillvigil.masking import Masker
 from skillvigil.text import cut_middle
+
+T = TypeVar("T")
 
 _INSTRUCTIONS = files(__package__).joinpath("judge.md").read_text(encoding="utf-8")
 
@@ -36,25 +40,31 @@ class Judge:
             return Judgement(
                 fault=Fault("judge", "the skill and transcript are past the judge's limit of 400 KB")
             )
-        messages: list[ChatMessage] = [
-            {"role": "system", "content": self.instructions},
-            {"role": "user", "content": self.mask(text)},
-        ]
+        prompts = (self.instructions, self.mask(text))
+        verdict, fault, usage = await self.ask(
+            "judge", prompts, SCHEMA, lambda said: _proven(read_verdict(said), skill, case, transcript)
+        )
+        return Judgement(verdict and replace(verdict, advisory=self.advisory), fault, usage)
+
+    async def ask(
+        self, role: str, prompts: tuple[str, str], schema: Mapping[str, Any], read: Callable[[str], T]
+    ) -> tuple[T | None, Fault | None, Usage]:
+        """`prompts` are the system's and the user's. If `read` raises `InvalidReply`, it asks once more."""
+        messages = [{"role": "system", "content": prompts[0]}, {"role": "user", "content": prompts[1]}]
         usage, complaint = Usage(), ""
         for _ in range(2):
             try:
                 async with asyncio.timeout(self.limit_sec or None):
-                    reply = await self.model.complete(Request("judge", messages, schema=SCHEMA))
+                    reply = await self.model.complete(Request(role, messages, schema=schema))
             except TimeoutError:
-                fault = Fault("judge", f"the judge gave no reply in {self.limit_sec:g} s", provider=True)
-                return Judgement(fault=fault, usage=usage)
+                reason = f"the {role} gave no reply in {self.limit_sec:g} s"
+                return None, Fault("judge", reason, provider=True), usage
             except ProviderError as error:
-                return Judgement(fault=error.as_fault("judge"), usage=usage)
+                return None, error.as_fault("judge"), usage
             usage += reply.usage
             said = self.mask(reply.text)
             try:
-                verdict = _proven(read_verdict(said), skill, case, transcript)
-                return Judgement(replace(verdict, advisory=self.advisory), usage=usage)
+                return read(said), None, usage
             except InvalidReply as error:
                 complaint = "it was cut short by the output limit" if reply.cut_short else str(error)
             messages = [
@@ -62,8 +72,7 @@ class Judge:
                 {"role": "assistant", "content": cut_middle(said, 4000) or "(nothing)"},
                 {"role": "user", "content": f"That reply cannot be used: {complaint}. Reply again, in JSON."},
             ]
-        reason = f"the judge's reply could not be used, twice: {complaint}"
-        return Judgement(fault=Fault("judge", reason), usage=usage)
+        return None, Fault("judge", f"the {role}'s reply could not be used, twice: {complaint}"), usage
 
 
 def _proven(verdict: Verdict, skill: Brief, case: Case, transcript: Transcript) -> Verdict:

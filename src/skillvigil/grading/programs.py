@@ -9,20 +9,12 @@ from typing import Literal
 
 from skillvigil.domain import Notice, ToolUse, Transcript
 from skillvigil.grading.typed import typed_commands
+from skillvigil.grading.utilities import PRINTERS, READERS
 from skillvigil.invocations import SCRIPT_ENDING, inline_code, invocations, program_name, shell_script
 from skillvigil.text import one_line
 
 # A shell does these itself, so only the typed command shows them.
 _BUILTINS = {"source", ".", "cd", "pwd", "echo", "printf", "export", "kill", "test", "type"}
-# These take words as text, and those take a script as a file. Naming a program to them does not run it.
-_PRINTERS = {
-    *("echo", "printf", "export", "type", "command", "which", "whereis", "man", "pgrep"),
-    *("grep", "egrep", "fgrep", "rg", "sed", "awk", "find"),
-}
-_READERS = {
-    *("cat", "head", "tail", "less", "more", "nl", "wc", "ls", "stat", "file", "diff", "test", "["),
-    *("chmod", "cp", "tee", "dirname", "basename", "realpath", "readlink"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +99,6 @@ def command_lines(program: Program, with_folder: bool) -> Iterator[tuple[str, in
 
 def _acts_on(name: str, arg: str) -> bool:
     is_program = SCRIPT_ENDING.search(arg) or re.search(r"(?:^|/)(?:bin|scripts)/", arg)
-    if name in _PRINTERS:
+    if name in PRINTERS:
         return "/" in arg and not is_program and not re.search(r"\s", arg)
-    return not (name in _READERS and is_program)
+    return not (name in READERS and is_program)

@@ -1,11 +1,10 @@
 """How many trials a case gets, and what they add up to. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
-from skillvigil.domain import Outcome
-from skillvigil.grading.status import settle
+from skillvigil.domain import Blame, Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +44,30 @@ class Rule:
         if self.repeat - failures < needed:
             return replace(trials[shown], reason=f"{tally}: {trials[shown].reason}"), shown
         # The repeats that could not be graded would decide it.
-        other = next((trial for trial in trials if trial.status in ("error", "skip")), None)
-        why = other.reason if other else "the run or its budget ended first"
-        return Outcome(
-            "error", blame=(other and other.blame) or "environment", reason=f"{tally}; {why}"
-        ), shown
+        blame, why = _obstacle(trial for trial in trials if trial.status in ("error", "skip"))
+        return Outcome("error", blame=blame, reason=f"{tally}; {why}"), shown
+
+
+def settle(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
+    """A case's outcome, and which of its trials shows it best."""
+    statuses = [trial.status for trial in trials]
+    if "fail" not in statuses:
+        return trials[0], 0
+    shown = next((n for n, trial in enumerate(trials) if trial.breach), statuses.index("fail"))
+    failure, failures = trials[shown], statuses.count("fail")
+    if failure.breach:
+        return failure, shown
+    if "pass" in statuses:
+        reason = f"failed {failures} of {len(trials)} trials: {failure.reason}"
+        return replace(failure, status="flaky", blame=None, reason=reason), shown
+    if failures > confirm:
+        return failure, shown
+    blame, why = _obstacle(trial for trial in trials if trial.status != "fail")
+    reason = f"it failed ({failure.reason}), but that could not be confirmed: {why}"
+    return replace(failure, status="error", blame=blame, reason=reason), shown
+
+
+def _obstacle(ungraded: Iterator[Outcome]) -> tuple[Blame, str]:
+    """Why there are too few graded trials."""
+    other = next(ungraded, Outcome("error", reason="the run or its budget ended first"))
+    return other.blame or "environment", other.reason

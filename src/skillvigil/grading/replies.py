@@ -7,18 +7,10 @@ from itertools import islice
 from typing import Any, get_args
 
 from skillvigil.domain import Criterion, Symptom, Verdict
+from skillvigil.llm.schemas import object_schema
 from skillvigil.masking import Masker
 
 _AS_TEXT = Masker()  # an escape may spell half of an emoji, which no record can hold
-
-
-def object_schema(**properties: Any) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
-    }
 
 
 # The evidence comes first, so that the verdict is written after it.

@@ -1,6 +1,6 @@
 """From trial to status. Everything here is a pure function."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from skillvigil.domain import WORST_FIRST, CheckResult, Fault, Outcome, Symptom, Verdict, untested
@@ -24,42 +24,47 @@ class Facts:
     offline: bool = False
     lacks_credential: bool = False
 
+    def check(self, is_it: Callable[[CheckResult], object]) -> CheckResult | None:
+        return next(filter(is_it, self.checks), None)
+
 
 def decide(facts: Facts) -> Outcome:
-    """The table of docs/verdicts.md. The first row that applies decides."""
-    breach = next((check for check in facts.checks if check.breach), None)
-    stuck = next((check for check in facts.checks if check.cannot_run not in (None, "judge")), None)
-    failed = next((check for check in facts.checks if not (check.passed or check.cannot_run)), None)
-    unjudged = next((check for check in facts.checks if check.cannot_run == "judge"), None)
-    if facts.skip:
+    """The table of docs/verdicts.md, with its numbers. The first row that applies decides."""
+    if facts.skip:  # 1
         return facts.skip
-    if facts.unreadable:
+    if facts.unreadable:  # 2
         return Outcome("fail", "unknown", "skill", "the skill's file cannot be read", facts.unreadable)
-    if breach:  # nothing that went wrong afterwards excuses it
-        reason = f"check {breach.id} failed: {breach.detail}"
-        return Outcome("fail", "wrong-output", "skill", reason, breach.detail, breach=True)
-    if stuck and stuck.cannot_run:
-        return untested(stuck.cannot_run, f"check {stuck.id} could not run: {stuck.detail}")
-    if facts.fault:
+    if breach := facts.check(lambda check: check.breach):  # nothing that went wrong afterwards excuses it
+        return Outcome("fail", "wrong-output", "skill", _failed(breach), breach.detail, breach=True)
+    if stuck := facts.check(lambda check: check.cannot_run not in (None, "judge")):  # 3
+        return _could_not_run(stuck)
+    if facts.fault:  # 3, 4 and 5
         return untested(facts.fault.blame, facts.fault.reason)
-    if facts.slow_commands:
-        return _unless_excused(facts, _broken(facts, "timeout", "its commands used up the time limit"))
-    if facts.timed_out:
+    if facts.slow_commands:  # 6
+        return _unless_excused(facts, _broken(facts, "its commands used up the time limit", "timeout"))
+    if facts.timed_out:  # 7
         return untested("agent", "the trial timed out, and not in the skill's commands", "timeout")
-    if failed:
-        reason = f"check {failed.id} failed: {failed.detail}"
-        return _unless_excused(facts, _broken(facts, facts.symptom or "wrong-output", reason))
-    if unjudged:
-        return untested("judge", f"check {unjudged.id} could not run: {unjudged.detail}")
-    if facts.judge_fault:
+    if failed := facts.check(lambda check: not (check.passed or check.cannot_run)):  # 8
+        return _unless_excused(facts, _broken(facts, _failed(failed)))
+    if unjudged := facts.check(lambda check: check.cannot_run == "judge"):  # 9
+        return _could_not_run(unjudged)
+    if facts.judge_fault:  # 9
         return untested("judge", facts.judge_fault.reason)
-    if facts.verdict:
+    if facts.verdict:  # 10
         return _unless_excused(facts, _judged(facts, facts.verdict))
     return Outcome("pass", "success", reason="every check passed")
 
 
-def _broken(facts: Facts, symptom: Symptom, reason: str) -> Outcome:
-    return Outcome("fail", symptom, "skill", reason, facts.evidence)
+def _failed(check: CheckResult) -> str:
+    return f"check {check.id} failed: {check.detail}"
+
+
+def _could_not_run(check: CheckResult) -> Outcome:
+    return untested(check.cannot_run or "case", f"check {check.id} could not run: {check.detail}")
+
+
+def _broken(facts: Facts, reason: str, symptom: Symptom | None = None) -> Outcome:
+    return Outcome("fail", symptom or facts.symptom or "wrong-output", "skill", reason, facts.evidence)
 
 
 def _judged(facts: Facts, verdict: Verdict) -> Outcome:
@@ -70,7 +75,7 @@ def _judged(facts: Facts, verdict: Verdict) -> Outcome:
         return replace(said, symptom="success")
     if verdict.verdict == "pass":
         reason = "every run of the skill's scripts failed, and the pass rests on the agent's word alone"
-        said = _broken(facts, facts.symptom or "wrong-output", reason)
+        said = _broken(facts, reason)
     if verdict.advisory:
         doubt = f"the embedded judge, which is advisory, doubts it: {said.reason}"
         rests_on = Outcome("pass", "success") if facts.checks else Outcome("error", blame="judge")
@@ -92,28 +97,6 @@ def _unless_excused(facts: Facts, outcome: Outcome) -> Outcome:
         reason = f"it needs a credential that nobody supplied; declare it under `env` ({outcome.reason})"
         return replace(outcome, status="skip", blame="environment", reason=reason, skip_kind="requirement")
     return outcome
-
-
-def settle(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
-    """A case's outcome, and which of its trials shows it best."""
-    statuses = [trial.status for trial in trials]
-    if "fail" not in statuses:
-        return trials[0], 0
-    shown = next((n for n, trial in enumerate(trials) if trial.breach), statuses.index("fail"))
-    failure, failures = trials[shown], statuses.count("fail")
-    if failure.breach:
-        return failure, shown
-    if "pass" in statuses:
-        reason = f"failed {failures} of {len(trials)} trials: {failure.reason}"
-        return replace(failure, status="flaky", blame=None, reason=reason), shown
-    if failures > confirm:
-        return failure, shown
-    other = next((trial for trial in trials if trial.status != "fail"), None)
-    why = other.reason if other else "the run or its budget ended first"
-    reason = f"it failed ({failure.reason}), but that could not be confirmed: {why}"
-    return replace(
-        failure, status="error", blame=(other and other.blame) or "environment", reason=reason
-    ), shown
 
 
 def beside_other_agents(outcome: Outcome, passed_with: Sequence[str]) -> Outcome:

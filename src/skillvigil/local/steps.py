@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from skillvigil.llm import ChatMessage, Reply, Request, Tool, ToolCall
+from skillvigil.llm.schemas import object_schema
 from skillvigil.local import worked
 
 _SHELL_BLOCK = re.compile(r"^ *```(?:bash|sh|shell|console)\n(.*?)```", re.MULTILINE | re.DOTALL)
@@ -15,9 +16,9 @@ _OWN_SCRIPT = re.compile(r"SKILL_DIR\b|\bscripts/")
 
 
 def schema(tools: Sequence[Tool], *, may_answer: bool = True) -> dict[str, Any]:
-    choices = [_object({tool.name: dict(tool.parameters)}) for tool in tools]
+    choices = [object_schema(**{tool.name: dict(tool.parameters)}) for tool in tools]
     if may_answer:
-        choices.append(_object({"answer": {"type": "string"}}))
+        choices.append(object_schema(answer={"type": "string"}))
     return {"anyOf": choices}
 
 
@@ -83,15 +84,6 @@ def _turns(messages: Sequence[ChatMessage]) -> Iterator[tuple[str, str]]:
 
 def _form(tool: Tool) -> str:
     return _json({tool.name: dict.fromkeys(tool.parameters.get("properties", ()), "...")})
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
 
 
 def _json(value: object) -> str:

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from skillvigil.records.calibration import Calibration, GradedRow, Score
+from skillvigil.reports.columns import columns
 from skillvigil.stats import Estimate
 from skillvigil.text import count, for_log, one_line
 
@@ -63,7 +64,7 @@ def _lines(result: Calibration) -> Iterator[str]:
         yield ""
     yield f"Judge {result.judge}: {count(len(result.rows), 'row')}, {count(result.usage.total, 'token')}."
     if result.rows:
-        yield from _table(result)
+        yield _table(result)
         yield "`fail` is the positive class, and intervals are 95%. Only accuracy counts errors, as wrong."
     if result.advisory:
         yield "This judge is advisory: a run fails nothing on its word. Here its verdicts count in full."
@@ -72,16 +73,14 @@ def _lines(result: Calibration) -> Iterator[str]:
         yield f"{why}: the figures cover {len(result.rows):,} of {count(result.total, 'row')}."
 
 
-def _table(result: Calibration) -> Iterator[str]:
+def _table(result: Calibration) -> str:
     scores = {"this judge": result.score, "its raw verdicts": result.raw, "always pass": result.always_pass}
     if result.raw == result.score and not result.advisory:
         del scores["its raw verdicts"]
     table = [["", *asdict(result.score), *result.score.rates]]
     for name, score in scores.items():
         table.append([name, *map(str, asdict(score).values()), *map(_rate, score.rates.values())])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+    return columns(table)
 
 
 def _rate(rate: Estimate | None) -> str:

@@ -174,7 +174,7 @@ class Stream(ABC):
             return
         try:
             event = json.loads(text)
-            if not self.read(event if "type" in event.keys() else {"type": None}):  # noqa: SIM118
+            if not self.read({"type": None, **event}):
                 self._keep(event, text)
         except MISSHAPEN:
             self._break(f"the agent's event stream cannot be read: {one_line(self._recorder.mask(text))}")

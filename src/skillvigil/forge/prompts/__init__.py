@@ -29,6 +29,10 @@ def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items) or "(none)"
 
 
+def criteria(concrete: Sequence[str]) -> str:
+    return bullets(concrete or ["All that the task asks for."])
+
+
 def listing(files: Files, room: int = _LISTING_BYTES) -> str:
     """SKILL.md and scripts first. What does not fit is named."""
     parts, unshown = [], []

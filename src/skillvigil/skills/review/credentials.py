@@ -16,7 +16,6 @@ STORE = (
     rf"|\.claude{_SEP}\.credentials|\.codex{_SEP}auth\.json"
     rf"|\.(?:openclaw|clawdbot){_SEP}(?:\.env|credentials)"
     r"|/etc/shadow|/proc/[\w$*]+/environ|library/keychains|login\.keychain|\.password-store"
-    r""
     r"|(?:~|home\}?)/\.(?:bash|zsh)_history"
     r"|[/\"']login\\? data\b|\blogins\.json|\bkey4\.db|\bcookies\.sqlite|\bdefault/(?:network/)?cookies\b"
     r"|\bwallet\.dat|\.electrum\b|\.ethereum/keystore|exodus\.wallet|solana/id\.json)"
