@@ -10,8 +10,12 @@ import click
 import yaml
 from pydantic import BaseModel
 
+from skillvigil.agents import TYPES
 from skillvigil.cli import COMMANDS, cli
+from skillvigil.grading.checks import CHECKS
+from skillvigil.reports import REPORTS
 from skillvigil.settings import AgentSettings, EnvSettings, Settings, SkillSettings
+from skillvigil.skills.lint import RULES
 
 PROJECT = Path(__file__).resolve().parents[1]
 SETTINGS: dict[str, type[BaseModel]] = {
@@ -87,12 +91,32 @@ def interface(declared: dict[str, Any]) -> Iterator[str]:
             yield table((kind, "meaning"), ((code(n), item["description"]) for n, item in items.items()))
 
 
+def parts() -> Iterator[str]:
+    yield "## Agents"
+    kinds = (
+        (code(name), code(kind.default_model), ", ".join(map(code, kind.key_variables or ["OPENAI_API_KEY"])))
+        for name, kind in TYPES.items()
+    )
+    yield table(("type", "default model", "key"), kinds)
+    yield "## Checks"
+    checks = (
+        (code(name), ", ".join(row[0] for row in keys(check)), " ".join((check.__doc__ or "").split()))
+        for name, check in CHECKS.items()
+    )
+    yield table(("type", "keys", "passes when"), checks)
+    yield "## Lint rules"
+    yield table(("rule", "severity", "when"), ((code(r.id), r.severity, r.summary) for r in RULES))
+    yield "## Reports"
+    yield table(("format", "file"), ((code(name), code(file)) for name, (file, _) in REPORTS.items()))
+
+
 def blocks() -> Iterator[str]:
     yield INTRODUCTION
     yield from commands()
     yield "## Settings\n\n[Settings](settings.md) has an example, and says which value wins."
     for title, model in SETTINGS.items():
         yield f"### {title}\n\n" + table(("key", "default", "meaning"), keys(model))
+    yield from parts()
     yield "## The Action\n\nAn empty input leaves its setting to `skillvigil.yml`."
     yield from interface(yaml.safe_load((PROJECT / "action.yml").read_text()))
     yield "## The reusable workflow"

@@ -35,6 +35,7 @@ from skillvigil.records.folder import RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.merge import load_runs
 from skillvigil.records.state import StateFolder, claimed_state
+from skillvigil.reports import REPORT_FILES
 from skillvigil.skills.checkout import open_checkout
 
 
@@ -156,7 +157,7 @@ class Step:
         mask = masker_for(plan, os.environ)
         record = plan_record(plan, mask, new_run_id(), run.command_line(context), unsandboxed=None)
         record = replace(record, run=replace(record.run, notes=self._notes))
-        with RunFolder(self._run_dir).claimed() as folder:
+        with RunFolder(self._run_dir).claimed(REPORT_FILES) as folder:
             folder.write_plan(before_the_jobs(record, plan, inputs.shards))
         # The state's place varies with the runner.
         flags = [flag for flag in inputs.flags if not flag.startswith("--state=")]

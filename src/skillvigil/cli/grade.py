@@ -13,6 +13,7 @@ from skillvigil.engine.regrade import Regrader
 from skillvigil.errors import Exit
 from skillvigil.records.folder import PLAN, RunFolder
 from skillvigil.records.original import MANIFEST
+from skillvigil.reports import REPORT_FILES
 from skillvigil.settings import find_settings, load_settings
 
 
@@ -43,5 +44,5 @@ def command(source: Path, out: Path, cases_dir: Path | None, config: Path | None
         raise click.UsageError(
             "this folder is from the original install benchmark; give its cases with --cases"
         )
-    with stopping.held(), target.claimed():
+    with stopping.held(), target.claimed(REPORT_FILES):
         return conclude(regrader.regrade(), target)

@@ -21,7 +21,7 @@ from skillvigil.records.codec import write_atomically
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.history import with_history
 from skillvigil.records.state import StateFolder, claimed_state
-from skillvigil.reports import terminal, write_reports
+from skillvigil.reports import REPORT_FILES, terminal, write_reports
 from skillvigil.text import for_log
 
 # The flags that can change a verdict, and so belong in the line that runs a case again.
@@ -67,7 +67,7 @@ def perform(ctx: click.Context, plan: Plan, state: StateFolder | None, notes: tu
         raise click.BadParameter("it holds the skills; give a folder of its own", param_hint="--out")
     agents, run_id = set(settings.agent), new_run_id()
     progress = ConsoleProgress(len(agents) * sum(len(t.runnable) for t in plan.targets), len(agents) > 1)
-    with stopping.held(), RunFolder(out or _new_folder(run_id)).claimed() as folder:
+    with stopping.held(), RunFolder(out or _new_folder(run_id)).claimed(REPORT_FILES) as folder:
         finished = execute(plan, folder, run_id, command_line(ctx), os.environ, progress)
         progress.close()
         run = replace(finished.record.run, notes=(*notes, *finished.record.run.notes))

@@ -13,7 +13,7 @@ from skillvigil.forge.workshop import NoAnswer, Workshop
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import CaseRecord
 from skillvigil.records.results import Key
-from skillvigil.reports import write_reports
+from skillvigil.reports import REPORT_FILES, write_reports
 from skillvigil.text import one_line
 
 
@@ -42,7 +42,7 @@ def run_cases(
         return done
     plan = plan_it()
     shop.ledger.need(sum(len(target.runnable) for target in plan.targets))
-    with RunFolder(shop.journal.folder / "runs" / step).claimed() as folder:
+    with RunFolder(shop.journal.folder / "runs" / step).claimed(REPORT_FILES) as folder:
         finished = execute(plan, folder, new_run_id(), "skillvigil run", shop.environ, _Progress(shop.say))
         write_reports(finished.record, folder)
     shop.ledger.add(finished.record.usage)

@@ -21,7 +21,7 @@ PLAN = "plan.json"
 RESULTS = "results.json"
 _TRIAL = "trial.json"
 _OURS = (
-    *(RESULTS, "summary.md", "junit.xml", "report.html", "manifest.tsv", "analysis.txt", "analysis.json"),
+    *(RESULTS, "manifest.tsv", "analysis.txt", "analysis.json"),
     *("trials", "briefs", "baseline", "against", PLAN),
 )
 
@@ -31,9 +31,11 @@ class RunFolder:
         self.path = path
 
     @contextmanager
-    def claimed(self) -> Iterator["RunFolder"]:
-        """Locks the folder and clears an earlier run out of it. Nobody else's files are touched."""
-        present = [self.path / name for name in _OURS if (self.path / name).exists()]
+    def claimed(self, reports: Iterable[str]) -> Iterator["RunFolder"]:
+        """Locks the folder and clears an earlier run out of it, with these reports, and nothing else."""
+        present = [
+            self.path / name for name in dict.fromkeys((*reports, *_OURS)) if (self.path / name).exists()
+        ]
         if present and not (self.path / LOCK).exists() and not self._has_plan():
             raise UsageError(
                 f"{shown(present[0])} is not from a run, and would be overwritten; choose another --out"
