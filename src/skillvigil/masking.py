@@ -26,10 +26,13 @@ class Masker:
         # `base64` wraps its lines, so a break may fall anywhere in an encoded secret.
         wrapped = (r"(?:\r?\n)?".join(map(re.escape, f)) for f in sorted(encoded, key=len, reverse=True))
         self._encoded = re.compile("|".join(wrapped)) if encoded else None
+        self._shortest = min(map(len, plain | encoded), default=0)
         self.longest = 2 * max((len(form.encode()) for form in plain | encoded), default=0)
 
     def __call__(self, text: str) -> str:
         text = encodable(text)
+        if len(text) < self._shortest:
+            return text
         for form in self._plain:
             text = text.replace(form, MASK)
         joined = text.replace("\r", "").replace("\n", "")  # far quicker to search than with the pattern

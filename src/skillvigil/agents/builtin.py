@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -119,13 +120,18 @@ def system_prompt(task: Task) -> str:
     if task.instructions:
         return task.instructions
     lines = [_INSTRUCTIONS, "Skills:"]
-    lines += (f"- {skill.name}: {one_line(skill.description, 1024)}" for skill in task.listed)
+    lines += (_listing(skill.name, skill.description) for skill in task.listed)
     lines += ["", f"Today is {task.today}."]
     if task.intended:
         lines.append(f"The user has the skill {task.intended.name} in mind.")
     if task.files:
         lines.append(f"In your working folder: {', '.join(task.files)}")
     return "\n".join(lines)
+
+
+@lru_cache(maxsize=256)  # each skill is listed again for some thirty neighbours
+def _listing(name: str, description: str) -> str:
+    return f"- {name}: {one_line(description, 1024)}"
 
 
 def _arguments(call: ToolCall) -> Any:

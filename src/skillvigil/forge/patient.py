@@ -142,8 +142,9 @@ class Patient:
     def _copy_the_repository(self) -> None:
         source = self._source
 
-        def leave_out(path: Path) -> bool:
-            if source.only and path.parent == source.root and path not in source.only:
+        def leave_out(entry: os.DirEntry[str]) -> bool:
+            path = Path(entry)
+            if source.is_beside(entry):
                 return True
             is_private = path in source.hidden or (is_hidden(path) and path.name.lower() != "evals")
             return is_private or path == self._copy.parents[1] or os.path.lexists(path / "pyvenv.cfg")

@@ -34,6 +34,10 @@ class Repository:
     programs: frozenset[Path] = frozenset()  # files from elsewhere, shown read-only where they are
     alter: Callable[[Path], None] | None = None  # gets the copy, before any trial does
 
+    def is_beside(self, entry: os.DirEntry[str]) -> bool:
+        """Whether it is in `root`, but not among `only`."""
+        return bool(self.only) and Path(entry).parent == self.root and Path(entry) not in self.only
+
 
 @dataclass
 class Stage:
@@ -73,12 +77,11 @@ class Stage:
 
     def _copy(self) -> None:
         repository = self.repository
-        hidden = {*repository.hidden, self.scratch}
+        hidden = {str(path) for path in (*repository.hidden, self.scratch)}
 
-        def leave_out(path: Path) -> bool:
-            if repository.only and path.parent == repository.root and path not in repository.only:
-                return True
-            return path in hidden or is_hidden(path) or _is_environment_or_run(path)
+        def leave_out(entry: os.DirEntry[str]) -> bool:
+            is_private = entry.path in hidden or repository.is_beside(entry) or is_hidden(entry)
+            return is_private or _is_environment_or_run(entry)
 
         copy_tree(
             repository.root,
@@ -93,11 +96,11 @@ class Stage:
         self.tools.mkdir(exist_ok=True)
 
 
-def _is_environment_or_run(path: Path) -> bool:
+def _is_environment_or_run(entry: os.DirEntry[str]) -> bool:
     """A virtual environment does not work from a copy, and a run folder holds the criteria."""
-    return path.is_dir() and any(
-        os.path.lexists(path / s) for s in ("pyvenv.cfg", "conda-meta", ".skillvigil.lock")
-    )
+    signs = ("pyvenv.cfg", "conda-meta", ".skillvigil.lock")
+    may_be_a_folder = not entry.is_file(follow_symlinks=False)
+    return may_be_a_folder and any(os.path.lexists(f"{entry.path}/{sign}") for sign in signs)
 
 
 @contextmanager

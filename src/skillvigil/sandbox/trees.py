@@ -16,12 +16,12 @@ from skillvigil.masking import may_hold_keys
 _PIECE = 1024 * 1024
 
 
-def is_hidden(path: Path) -> bool:
+def is_hidden(entry: Path | os.DirEntry[str]) -> bool:
     """What no trial may see of a checkout: history, criteria, keys and earlier runs."""
-    name = path.name.lower()
+    name = entry.name.lower()
     if name == ".skillvigil" or may_hold_keys(name):
         return True
-    if name == "evals" and "node_modules" not in path.parts:
+    if name == "evals" and "node_modules" not in (path := Path(entry)).parts:
         is_a_skill = (path / "SKILL.md").exists() and not (path.parent / "SKILL.md").exists()
         return not is_a_skill
     return False
@@ -31,31 +31,40 @@ def copy_tree(
     source: Path,
     target: Path,
     *,
-    leave_out: Callable[[Path], bool] = lambda _: False,
+    leave_out: Callable[[os.DirEntry[str]], bool] = lambda _: False,
     follow: Collection[Path] = (),
     relink_within: Path | None = None,
     share_files: bool = False,
 ) -> None:
     """Links stay links, except `follow`. With `share_files`, the copy must never be written to."""
     target.mkdir(parents=True, exist_ok=True)
-    pending = [(source, target)]
+    # As texts, since making a Path of each entry takes longer than linking it.
+    pending, followed = [(str(source), str(target))], set(map(str, follow))
     while pending:
         folder, copy = pending.pop()
         with _if_within_reach(), os.scandir(folder) as entries:
             for entry in entries:
                 if stopping.requested():
                     raise CancelledError
-                path = Path(entry)
+                place = f"{copy}/{entry.name}"
                 with _if_within_reach():
-                    if leave_out(path):
+                    if leave_out(entry):
                         continue
-                    if entry.is_dir(follow_symlinks=False) or path in follow:
-                        (copy / entry.name).mkdir(exist_ok=True)
-                        pending.append((path, copy / entry.name))
+                    if entry.is_dir(follow_symlinks=False) or entry.path in followed:
+                        Path(place).mkdir(exist_ok=True)
+                        pending.append((entry.path, place))
                     elif entry.is_symlink():
-                        (copy / entry.name).symlink_to(_portable_link(path, relink_within))
-                    elif entry.is_file():
-                        copy_file(path, copy / entry.name, share_files)
+                        Path(place).symlink_to(_portable_link(Path(entry), relink_within))
+                    elif entry.is_file() and not (share_files and _linked(entry.path, place)):
+                        copy_file(Path(entry), Path(place))
+
+
+def _linked(source: str, target: str) -> bool:
+    try:
+        os.link(source, target)
+    except OSError:  # another file system, or somebody else's file
+        return False
+    return True
 
 
 @contextmanager
@@ -72,9 +81,9 @@ def copy_closed(source: Path, target: Path) -> None:
     """A copy of a file or folder, without the links that lead out of it."""
     links = []
 
-    def is_link(path: Path) -> bool:
-        if found := path.is_symlink():
-            links.append(path)
+    def is_link(entry: os.DirEntry[str]) -> bool:
+        if found := entry.is_symlink():
+            links.append(Path(entry))
         return found
 
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -91,16 +100,13 @@ def copy_closed(source: Path, target: Path) -> None:
             (target / place).symlink_to(os.path.relpath(end, (inside / place).parent))
 
 
-def copy_file(source: Path, target: Path, share: bool = False) -> None:
-    if share:
-        with suppress(OSError):  # another file system, or somebody else's file
-            return target.hardlink_to(source)
+def copy_file(source: Path, target: Path) -> None:
     status = source.stat()
     if status.st_size > status.st_blocks * 512 + _PIECE:
         _copy_with_holes(source, target)
     else:
         shutil.copyfile(source, target)
-    return target.chmod(stat.S_IMODE(status.st_mode) & 0o777 | 0o600)
+    target.chmod(stat.S_IMODE(status.st_mode) & 0o777 | 0o600)
 
 
 def _copy_with_holes(source: Path, target: Path) -> None:

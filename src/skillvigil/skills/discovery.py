@@ -43,6 +43,7 @@ class Found:
 @dataclass(frozen=True, slots=True)
 class _Folder:
     path: Path
+    real: str  # without links. It is handed down, since asking for it costs a call for each part
     depth: int = 0
     in_skill: bool = False  # its parent is a skill
     sample: bool = False
@@ -51,13 +52,14 @@ class _Folder:
 def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
     """The skills under PATH. What links make visible twice is found once, by its real path."""
     found = Found()
-    files: list[Path] = []
+    files: dict[str, Path] = {}  # by their real paths
+    linked_files: dict[str, Path] = {}
     samples: list[Path] = []
     visited: set[str] = set()
-    folders, links = deque([_Folder(checkout.start)]), deque[_Folder]()
+    folders, links = deque([_Folder(checkout.start, os.path.realpath(checkout.start))]), deque[_Folder]()
     while folders or links:
         folder = folders.popleft() if folders else _follow(links.popleft(), checkout, found)
-        if folder is None or (real := os.path.realpath(folder.path)) in visited:
+        if folder is None or folder.real in visited:
             continue
         try:
             entries = sorted(os.scandir(folder.path), key=lambda entry: entry.name)
@@ -66,18 +68,25 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
             continue
         if folder.depth and any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
             continue
-        file = next((Path(e) for e in entries if e.name.lower() == "skill.md" and not _is_dir(e)), None)
+        file = next((e for e in entries if e.name.lower() == "skill.md" and not _is_dir(e)), None)
         sample = folder.sample or (folder.depth > 0 and _holds_samples(folder, has_skill=file is not None))
         if not sample:
-            visited.add(real)
+            visited.add(folder.real)
             if folder.path.name == "config":
                 found.override_files += (Path(e) for e in entries if _is_override_file(e.name))
-        if file:
-            (samples if sample else files).append(file)
+        if file and sample:
+            samples.append(folder.path / file.name)
+        elif file and file.is_symlink():
+            linked_files.setdefault(os.path.realpath(file), folder.path / file.name)
+        elif file:
+            files[f"{folder.real}/{file.name}"] = folder.path / file.name
         for entry in entries:
-            if entry.name in _NEVER or not _is_dir(entry) or _excluded(Path(entry), checkout, exclude):
+            if entry.name in _NEVER or not _is_dir(entry):
                 continue
-            child = _Folder(Path(entry), folder.depth + 1, file is not None, sample)
+            real = os.path.realpath(entry) if entry.is_symlink() else f"{folder.real}/{entry.name}"
+            child = _Folder(folder.path / entry.name, real, folder.depth + 1, file is not None, sample)
+            if _excluded(child.path, checkout, exclude):
+                continue
             if child.depth > MAX_DEPTH:
                 found.warnings.append(
                     f"{shown(child.path)}: not searched, past the depth limit of {MAX_DEPTH}"
@@ -86,9 +95,9 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
                 folders.append(child)
             elif not sample:
                 links.append(child)
-        if len(files) > 2 * MAX_SKILLS:  # links may yet prove some of them the same
+        if max(len(files), len(linked_files)) > MAX_SKILLS:
             break
-    found.skill_files = _distinct(files)
+    found.skill_files = sorted((linked_files | files).values(), key=lambda file: file.parts[:-1])
     if len(found.skill_files) > MAX_SKILLS:
         raise LimitError(shown(checkout.start), f"holds more than the limit of {MAX_SKILLS:,} skills")
     if samples:
@@ -140,20 +149,13 @@ def _excluded(folder: Path, checkout: Checkout, patterns: tuple[str, ...]) -> bo
 
 
 def _follow(link: _Folder, checkout: Checkout, found: Found) -> _Folder | None:
-    target = Path(os.path.realpath(link.path))
+    target = Path(link.real)
     if checkout.start.is_relative_to(target):
         return None
     if target.is_relative_to(checkout.root):
-        return _Folder(target, link.depth, link.in_skill)
+        return _Folder(target, link.real, link.depth, link.in_skill)
     # A link out of the checkout could lead anywhere, so it must plainly be to skills.
     if link.path.name == "skills" or any((target / name).exists() for name in ("SKILL.md", "skill.md")):
         found.outside_links.append(link.path)
         return link
     return None
-
-
-def _distinct(files: list[Path]) -> list[Path]:
-    by_target: dict[str, Path] = {}
-    for file in sorted(files, key=Path.is_symlink):
-        by_target.setdefault(os.path.realpath(file), file)
-    return sorted(by_target.values(), key=lambda file: file.parent.parts)
