@@ -73,6 +73,17 @@ workflow-tools: .tools/workflow/bin/act .tools/wheels/.complete
 test-workflows: .venv/.dev sandbox emulate workflow-tools
 	SKILLVIGIL_ALL_SCENARIOS=1 $(BIN)/pytest tests/action
 
+# The browser for the tests of report.html, which skip without it.
+.PHONY: chromium screenshot
+chromium:
+	@scripts/get-chromium.sh
+
+# Of the run that `make demo` left, or of RUN=folder.
+RUN ?= .skillvigil/demo
+screenshot: .venv/.dev chromium
+	@[ -d $(RUN) ] || $(MAKE) demo
+	$(BIN)/python scripts/screenshot.py $(RUN) docs/report.png
+
 # The independent GitHub API. Tests that need it are skipped until it is installed.
 .PHONY: emulate
 emulate: .tools/emulate/node_modules/emulate

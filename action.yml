@@ -90,6 +90,9 @@ outputs:
   results-file:
     description: The path of results.json.
     value: ${{ steps.skillvigil.outputs.results-file }}
+  report-file:
+    description: The path of report.html. From `publish`, it covers all the jobs.
+    value: ${{ steps.skillvigil.outputs.report-file }}
   run-dir:
     description: The run folder.
     value: ${{ steps.skillvigil.outputs.run-dir }}

@@ -113,7 +113,12 @@ def test_report_prints_what_the_run_wrote(repo):
     repo.skill("healthy")
     repo.skill("broken", script="echo 0", cases=FINDS)
     run = repo.run()
-    for kind, name in {"json": "results.json", "markdown": "summary.md", "junit": "junit.xml"}.items():
+    for kind, name in {
+        "json": "results.json",
+        "markdown": "summary.md",
+        "junit": "junit.xml",
+        "html": "report.html",
+    }.items():
         assert repo.cli("report", run.out, "--format", kind).stdout == (run.out / name).read_text()
 
 

@@ -306,6 +306,14 @@ jobs:
           create-issues: ${{ inputs.create-issues }}
           scope: ${{ inputs.scope }}
           fail-on: ${{ inputs.fail-on }}
+      - name: Keep the report
+        if: ${{ !cancelled() && steps.publish.outputs.report-file }}
+        continue-on-error: true
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: report-${{ needs.plan.outputs.artifact-prefix }}
+          path: ${{ steps.publish.outputs.report-file }}
+          overwrite: true
       - name: Keep the history
         if: ${{ !cancelled() && steps.publish.outputs.keep-state == 'true' }}
         continue-on-error: true

@@ -201,6 +201,8 @@ def test_shards_a_list_of_labels_and_a_gate_that_never_fails(act, repo, caller):
     assert ran.jobs == dict.fromkeys(jobs, "success"), ran
     (issue,) = act.issues()
     assert "d broken" in issue["title"]
+    (report,) = repo.base.glob("artifacts-*/report-skillvigil-*/report.html")
+    assert "5 skills: 1 failed, 4 passed" in report.read_text()
 
 
 @longer

@@ -1,6 +1,7 @@
 """The Action's inputs, outputs and gate."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -30,6 +31,7 @@ def test_all_gives_the_results_as_outputs(step, repo):
         "has-work": "true",
         "run-dir": str(repo.root / "out"),
         "results-file": str(repo.root / "out/results.json"),
+        "report-file": str(repo.root / "out/report.html"),
     }
     assert len(ended.results["broken"]["cases"][0]["trials"]) == 1
     assert "Would open an issue" in ended.log
@@ -242,6 +244,7 @@ def test_the_plan_stands_in_for_jobs_that_leave_nothing_whatever_the_clocks_say(
     statuses = {name: skill["status"] for name, skill in ended.results.items()}
     assert statuses == {"alive": "pass", "dead": "error", "phone": "skip", "tool": "error"}
     assert ended.results["dead"]["reason"].startswith("shard 2/4 left no results")
+    assert "4 skills: 2 could not be tested" in Path(ended.outputs["report-file"]).read_text()
 
 
 def test_10_000_skills_stay_within_githubs_limits(step, repo):

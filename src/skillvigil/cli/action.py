@@ -31,11 +31,11 @@ from skillvigil.github.action.outcome import StepOutcome
 from skillvigil.github.job import read_job
 from skillvigil.github.summary import append_report
 from skillvigil.records.codec import encode, write_atomically
-from skillvigil.records.folder import RESULTS, RunFolder
+from skillvigil.records.folder import REPORT, RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.merge import load_runs
 from skillvigil.records.state import StateFolder, claimed_state
-from skillvigil.reports import REPORT_FILES
+from skillvigil.reports import REPORT_FILES, html
 from skillvigil.skills.checkout import open_checkout
 
 
@@ -192,6 +192,7 @@ class Step:
     def _merge(self) -> RunRecord:
         record, file = load_runs([self._run_dir]), self._temp / "skillvigil-merged" / RESULTS
         write_atomically(file, encode(record))
+        write_atomically(file.with_name(REPORT), html.render(record))
         self.outcome = replace(self.outcome, run_dir=self._run_dir).with_results(record, file)
         return record
 

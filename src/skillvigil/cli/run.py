@@ -18,7 +18,7 @@ from skillvigil.engine.recording import new_run_id
 from skillvigil.engine.run import Finished, execute
 from skillvigil.errors import EnvironmentFault, Exit
 from skillvigil.records.codec import write_atomically
-from skillvigil.records.folder import RunFolder
+from skillvigil.records.folder import REPORT, RunFolder
 from skillvigil.records.history import with_history
 from skillvigil.records.state import StateFolder, claimed_state
 from skillvigil.reports import REPORT_FILES, terminal, write_reports
@@ -92,6 +92,7 @@ def conclude(finished: Finished, folder: RunFolder) -> Exit:
         raise
     finally:  # with a full disk, the terminal is the only report
         click.echo(terminal.render(finished.record))
+    click.echo(f"Report: {for_log(shown(folder.path / REPORT))}")
     click.echo(f"Run folder: {for_log(shown(folder.path))}")
     if finished.own_faults and os.environ.get("SKILLVIGIL_DEBUG"):
         click.echo(for_log(finished.own_faults[0]), err=True)

@@ -19,6 +19,7 @@ from skillvigil.records.runlog import RUN_LOG, encode_log, read_log
 
 PLAN = "plan.json"
 RESULTS = "results.json"
+REPORT = "report.html"
 _TRIAL = "trial.json"
 _OURS = (
     *(RESULTS, "manifest.tsv", "analysis.txt", "analysis.json"),
@@ -74,8 +75,8 @@ class RunFolder:
             with suppress(InputError):  # its case then shows as not tried, and the others still count
                 yield replace(read_record(TrialRecord, file), dir=f"trials/{file.parent.name}")
 
-    def read_transcript(self, trial_dir: str) -> Transcript:
-        return read_log(self._file_of(trial_dir, RUN_LOG))
+    def read_transcript(self, trial_dir: str, abridged: bool = False) -> Transcript:
+        return read_log(self._file_of(trial_dir, RUN_LOG), abridged)
 
     def read_trial(self, trial_dir: str) -> TrialRecord:
         return read_record(TrialRecord, self._file_of(trial_dir, _TRIAL))

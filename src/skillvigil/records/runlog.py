@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from skillvigil.errors import InputError
 from skillvigil.records.codec import open_stored
 
 RUN_LOG = "run-log.jsonl"
+_BULK = re.compile(r'{"ts": ?"[^"]*", ?"event": ?"(?:program|agent_event)"')
 
 
 def encode_log(transcript: Transcript) -> bytes:
@@ -66,13 +68,16 @@ def _notice(notice: Notice) -> tuple[float, str, dict[str, Any]]:
     return notice.at, notice.event, {k: v for k, v in notice.data.items() if k not in ("ts", "event")}
 
 
-def read_log(file: Path) -> Transcript:
-    """Raises `InputError` for a log that is not whole: no start, no end, or tool events that do not pair."""
+def read_log(file: Path, abridged: bool = False) -> Transcript:
+    """Raises `InputError` for a log that is not whole: no start, no end, or tool events that do not pair.
+
+    `abridged` passes over the notices that only checks read, which are most of a log's lines.
+    """
     reader, number = _Reader(), 0
     try:
         with open_stored(file) as lines:
             for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
-                if line.strip():
+                if line.strip() and not (abridged and _BULK.match(line)):
                     reader.take(json.loads(line))
         return reader.finish()
     except OSError as error:

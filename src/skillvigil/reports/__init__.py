@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 
 from skillvigil.records.codec import encode
-from skillvigil.records.folder import RESULTS, RunFolder
+from skillvigil.records.folder import REPORT, RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
 from skillvigil.reports import benchmark
 
@@ -20,6 +20,7 @@ REPORTS: dict[str, tuple[str, Render]] = {
     "json": (RESULTS, lambda record: [encode(record)]),
     "markdown": ("summary.md", _render_of("markdown")),
     "junit": ("junit.xml", _render_of("junit")),
+    "html": (REPORT, _render_of("html")),
 }
 REPORT_FILES = [name for name, _ in REPORTS.values()]
 

@@ -31,7 +31,11 @@ def upload_artifact():
         return
     if artifact.exists() and env["WITH_OVERWRITE"] == "true":
         shutil.rmtree(artifact)
-    shutil.copytree(path, artifact, ignore=shutil.ignore_patterns(".*"))
+    if path.is_file():
+        artifact.mkdir(parents=True)
+        shutil.copy(path, artifact)
+    else:
+        shutil.copytree(path, artifact, ignore=shutil.ignore_patterns(".*"))
 
 
 def download_artifact():

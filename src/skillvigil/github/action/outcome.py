@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skillvigil.domain import WORST_FIRST, Status
 from skillvigil.errors import Exit
+from skillvigil.records.folder import REPORT
 from skillvigil.records.formats import RunRecord
 from skillvigil.text import one_line
 
@@ -55,6 +56,7 @@ class StepOutcome:
             "status": self.status,
             "exit-code": str(int(self.code)),
             "results-file": str(self.results_file or ""),
+            "report-file": str(self.results_file.with_name(REPORT)) if self.results_file else "",
             "run-dir": str(self.run_dir or ""),
             "failed-skills": names,
             "matrix": json.dumps(self.matrix),

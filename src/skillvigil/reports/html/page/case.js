@@ -1,0 +1,105 @@
+// One skill, and one of its cases in full.
+
+const caseTitle = (item) => (agents.length > 1 ? `${item.id} with ${item.agent}` : item.id);
+const labelled = (label, ...content) => present(content).length && el("div", el("dt", label), el("dd", content));
+
+function findingLine(item) {
+  const text = line(
+    item.symptom, item.blame && `blame: ${item.blame}`, item.tally,
+    item.advisory && "advisory", item.probed && "by probe, with no model",
+  );
+  return text && el("p.quiet", text);
+}
+
+/** The trend is left to the charts. */
+const since = (item) => item.background?.replace(/(^|; )trend .*/, "");
+
+/** The command that tells most, and the evidence: marked in its output, or else on its own. */
+function proof({ command, evidence }) {
+  return [
+    command && shell(command.text, command.output, command.exit === null ? "did not finish" : `exit code ${command.exit}`, 8),
+    evidence && !Array.isArray(command?.output) && el("blockquote.said", el("mark", folded(evidence, 6, 4))),
+  ];
+}
+
+function checkList(item) {
+  return [
+    pagedList("ul.results", item.checks ?? [], 20, (check) => el("li",
+      icon(check.status), el("div", el("strong", check.id), unseen(`: ${check.status}.`), " ", prose(check.detail)),
+    )),
+    item.moreChecks && el("p.quiet", `and ${number(item.moreChecks)} more, in results.json`),
+  ];
+}
+
+function verdictView(item) {
+  const { status, reason, confidence, quote, criteria = [] } = item.verdict;
+  return [
+    el("p", badge(status), " ", reason !== item.reason && [prose(reason), " "], el("span.quiet", `confidence ${confidence}`)),
+    quote !== item.evidence && quote && el("blockquote.said", quote),
+    criteria.length && el("ul.results", criteria.map(({ text, met }) => el("li",
+      icon(met ? "pass" : "fail"), el("div", unseen(met ? "Met: " : "Not met: "), text),
+    ))),
+  ];
+}
+
+function caseView(item, chosenTrial) {
+  loadTranscripts();
+  const telling = item.trials.find((each) => each.telling);
+  const trial = item.trials[chosenTrial - 1] ?? telling;
+  const transcript = section("h4", "Transcript", trial && transcriptView(item, trial));
+  const isQuoted = item.evidence && telling?.transcript?.steps?.some((step) => step.markedBy);
+  const mark = trial === telling && transcript?.querySelector("mark");
+  const showMark = () => {
+    focusOn(mark, { preventScroll: true });
+    mark.scrollIntoView({ block: "center" });
+  };
+  const spent = item.trials.some((each) => each.tokens);
+  const hasPrompt = transcript?.querySelector(".is-user");
+  return el("article.case",
+    el(`div.card.${item.status}`,
+      el("h3", badge(item.status), " ", el("bdi", caseTitle(item))),
+      findingLine(item),
+      el("dl",
+        labelled("Why", item.reason && el("p.reason", prose(item.reason))),
+        labelled("Prompt", !hasPrompt && item.prompt && el("div.said", folded(item.prompt, 6, 2))),
+        labelled("Proof", isQuoted
+          ? el("div.quoted", el("blockquote.said", folded(item.evidence, 6, 4)), mark && button(".plain", "Show in the transcript", showMark))
+          : proof(item)),
+        labelled("Checks", checkList(item)),
+        labelled("Judge", item.verdict && verdictView(item)),
+        labelled("Diffs", diffTable(item, 10)),
+        labelled("History", since(item)),
+        labelled("Run it again", item.rerun && copyable(item.rerun)),
+      ),
+    ),
+    transcript,
+    el("div.charts",
+      section("h4", "History", item.history && historyChart(item.history)),
+      section("h4", "Tokens", spent && tokenChart(item.trials, (each) => each.name)),
+    ),
+  );
+}
+
+function skillView({ skill, item, trial }) {
+  const total = caseCount(skill.outcomes);
+  const passed = number(caseCount(skill.outcomes.filter((outcome) => outcome.status === "pass")));
+  const absent = total - skill.cases.length;
+  const links = el("nav.chips", { "aria-label": "Cases" });
+  const chip = (each) => el("a.chip",
+    { href: caseLink(each), "aria-current": each === item },
+    icon(each.status), caseTitle(each), unseen(`: ${each.status}`),
+  );
+  return [
+    el("div.title",
+      el("h2", el("bdi", skill.name)),
+      el("span.quiet", line(skill.path !== skill.name && skill.path, `${passed} of ${count(total, "case")} passed`, skill.ms && duration(skill.ms))),
+      el("a.aside.back", { href: "#" }, "← Overview"),
+    ),
+    skill.cases.length > (item ? 1 : 0) && [links, paged(links, skill.cases, 24, chip)],
+    !item && el("p", badge(skill.status), " ", prose(skill.reason)),
+    absent && el("p.note", `Left out: ${count(absent, "case")} of this skill. See results.json in the run folder. ${run.rule}`),
+    item && caseView(item, trial),
+    section("h3", "Does it help", skill.gain && [el("p", skill.gain.text), gainChart(skill.gain)]),
+    section("h3", "Triggering", skill.triggering && el("p", skill.triggering)),
+  ];
+}

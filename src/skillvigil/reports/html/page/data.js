@@ -1,0 +1,85 @@
+// The run, from the JSON in this file. Transcripts are parsed when one is first wanted.
+
+const read = (name) => JSON.parse(byId(`${name}-data`).textContent);
+const [run] = read("run");
+const skills = read("skills");
+const cases = read("cases");
+const rank = (item) => run.statuses.indexOf(item.status);
+const worstFirst = (a, b) => rank(a) - rank(b) || (a.blame !== "skill") - (b.blame !== "skill");
+
+/** A name for links that nothing else in `taken` has: two names can differ only in what is not shown. */
+function uniqueKey(name = "", taken, scope = "") {
+  let key = name;
+  for (let n = 2; taken.has(`${scope}\n${key}`); n++) key = `${name}~${n}`;
+  taken.add(`${scope}\n${key}`);
+  return key;
+}
+
+const keys = new Set();
+for (const skill of skills) {
+  skill.key = uniqueKey(skill.path, keys);
+  skill.outcomes = (skill.outcomes ?? []).map(([agent, status, blame, cases]) => ({ agent, status, blame, cases }));
+  skill.cases = [];
+}
+for (const item of cases) {
+  item.key = uniqueKey(item.id, keys, `${item.skill} ${item.agent}`);
+  item.skill = skills[item.skill];
+  item.trials ??= [];
+  item.skill.cases.push(item);
+}
+for (const skill of skills) skill.cases.sort(worstFirst);
+skills.sort(worstFirst);
+
+const outcomes = skills.flatMap((skill) => skill.outcomes);
+const agents = [...new Set([...run.agents, ...outcomes.map((outcome) => outcome.agent)])];
+const caseCount = (chosen) => sum(chosen, (outcome) => outcome.cases);
+
+let transcripts;
+
+function loadTranscripts() {
+  if (!transcripts) {
+    transcripts = read("transcripts");
+    for (const each of transcripts) cases[each.case].trials[each.trial].transcript = each;
+  }
+  return transcripts;
+}
+
+const texts = new Map();
+
+/** What a search looks through: all that a reader could see of a case. */
+function textOf(item) {
+  if (!texts.has(item)) {
+    loadTranscripts();
+    const { command, verdict, checks = [], diffs = [] } = item;
+    const steps = item.trials.flatMap((trial) => trial.transcript?.steps ?? []);
+    const parts = [
+      [item.id, item.symptom, item.reason, item.prompt, item.evidence, command?.text, [command?.output].flat().join("")],
+      [verdict?.reason, verdict?.criteria?.map((criterion) => criterion.text)],
+      checks.map((check) => [check.id, check.detail]),
+      diffs.map((diff) => [diff.type, diff.location, diff.expected, diff.actual]),
+      steps.map((step) => [step.input, [step.text].flat().join("")]),
+    ];
+    texts.set(item, present(parts).join("\n").toLowerCase());
+  }
+  return texts.get(item);
+}
+
+function fits(outcome, { status, with: agent, blame }) {
+  return (
+    (!status || status.split(",").includes(outcome.status)) &&
+    (!agent || outcome.agent === agent) &&
+    (!blame || outcome.blame === blame)
+  );
+}
+
+/** The cases of a skill that pass the filters, or null if the skill does not. */
+function matching(skill, filters) {
+  if (!skill.outcomes.some((outcome) => fits(outcome, filters))) return null;
+  const chosen = skill.cases.filter((item) => fits(item, filters));
+  const title = `${skill.name}\n${skill.path}`.toLowerCase();
+  const words = filters.q.toLowerCase().split(/\s+/).filter((word) => !title.includes(word));
+  if (!words.length) return chosen;
+  const holds = (text) => words.every((word) => text.includes(word));
+  const found = chosen.filter((item) => holds(textOf(item)));
+  return found.length || (!skill.cases.length && holds(skill.reason?.toLowerCase() ?? "")) ? found : null;
+}

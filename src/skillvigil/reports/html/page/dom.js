@@ -1,0 +1,87 @@
+// Building blocks. A string only ever becomes a text node or an attribute's value, never markup.
+
+const MARKS = { fail: "✕", error: "!", flaky: "~", pass: "✓", skip: "–" };
+
+const byId = (id) => document.getElementById(id);
+const present = (children) => children.flat(Infinity).filter(Boolean);
+
+/** `el("p.quiet", {title: "…"}, child, …)`. Attributes are optional, and falsy children are left out. */
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  if (classes.length) node.className = classes.join(" ");
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, value);
+    else if (value !== false && value !== undefined) node.setAttribute(name, value);
+  }
+  node.append(...present(children));
+  return node;
+}
+
+const number = (value = 0) => value.toLocaleString("en");
+const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const duration = (ms = 0) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
+const sum = (items, of) => items.reduce((total, item) => total + (of(item) ?? 0), 0);
+const line = (...parts) => present(parts).join(" · ");
+
+const icon = (status) => el(`span.icon.${status}`, { "aria-hidden": true }, MARKS[status]);
+const badge = (status, word = status) => el(`span.badge.${status}`, icon(status), word);
+const unseen = (text) => el("span.unseen", text);
+const button = (selector, label, click, attributes) =>
+  el(`button${selector}`, { type: "button", click, ...attributes }, label);
+
+/** Nothing, if there is nothing to put under the heading. */
+function section(heading, title, ...children) {
+  return present(children).length ? el("section", el(heading, title), children) : null;
+}
+
+/** Our own messages put code between backticks. */
+function prose(text = "") {
+  return text.split(/`([^`\n]+)`/).map((part, place) => (place % 2 ? el("code", part) : part));
+}
+
+function focusOn(node, options) {
+  if (!node.matches("a, button, input")) node.tabIndex = -1;
+  node.focus(options);
+}
+
+/** Fills `parent` with the first `size` items, and gives the button that adds more. */
+function paged(parent, items, size, render) {
+  let shown = 0;
+  const add = (many) => {
+    const nodes = items.slice(shown, shown + many).map(render);
+    parent.append(...nodes);
+    shown += nodes.length;
+    more.textContent = `Show more (${number(items.length - shown)} not shown)`;
+    more.hidden = shown === items.length;
+    return nodes[0];
+  };
+  const more = button(".more", "", () => {
+    const first = add(Math.max(size, shown, 20));
+    focusOn(first.querySelector("a") ?? first);
+  });
+  more.showUpTo = (total) => add(Math.max(0, total - shown));
+  add(size);
+  return more;
+}
+
+function pagedList(selector, items, size, render) {
+  const list = el(selector);
+  return items.length ? [list, paged(list, items, size, render)] : null;
+}
+
+function copyable(command) {
+  const text = el("code", command.split(/( )/).map((word) => (word === " " ? word : el("span", word)))); // no break inside a flag
+  const copy = button("", "Copy", async () => {
+    try {
+      await navigator.clipboard.writeText(command);
+      copy.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(text); // a page served without TLS has no clipboard
+      copy.textContent = "Selected";
+    }
+    setTimeout(() => (copy.textContent = "Copy"), 2000);
+  }, { "aria-live": "polite" });
+  return el("div.copyable", el("pre", text), copy);
+}

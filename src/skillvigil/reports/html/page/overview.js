@@ -1,0 +1,106 @@
+// The first screen: what is broken, why, the proof, and the command that shows it again.
+
+const skillName = (skill) => el("a", { href: skillLink(skill) }, el("bdi", skill.name));
+
+function failureCard([item, ...alike]) {
+  const failed = (item.checks ?? []).filter((check) => check.status !== "pass");
+  const unmet = [
+    ...failed.filter((check) => !item.reason?.includes(check.detail)).map((check) => `${check.id}: ${check.detail}`),
+    ...(item.verdict?.criteria ?? []).filter((criterion) => !criterion.met).map((criterion) => criterion.text),
+  ];
+  return el(`article.card.${item.status}`,
+    el("div.title",
+      el("h3", badge(item.status), " ", el("a", { href: caseLink(item) }, el("bdi", item.skill.name), " / ", el("bdi", caseTitle(item)))),
+      item.trials.length && el("a.aside", { href: caseLink(item) }, "Transcript", unseen(` of ${item.skill.name}`)),
+    ),
+    findingLine(item),
+    el("dl",
+      labelled("Why", el("p.reason", prose(item.reason))),
+      labelled("Not met", pagedList("ul.results", unmet, 3, (text) => el("li", icon("fail"), el("div", prose(text))))),
+      labelled("Prompt", item.trials.length && item.prompt && el("div.said", folded(item.prompt, 3, 1))),
+      labelled("Proof", proof(item), diffTable(item, 2)),
+      labelled("History", since(item)),
+      labelled("Likewise", pagedList("div.chips", alike, 6, (each) => el("a.chip", { href: caseLink(each) }, caseTitle(each)))),
+      labelled("Run it again", item.rerun && copyable(item.rerun)),
+    ),
+  );
+}
+
+/** Cases of a skill that fail alike share a card, and every skill has one before any has a second. */
+function failures(title, status) {
+  const cards = skills.flatMap((skill) => {
+    const chosen = skill.cases.filter((item) => item.status === status);
+    const groups = Map.groupBy(chosen, (item) => JSON.stringify([item.blame, item.reason, item.evidence, since(item)]));
+    return [...groups.values()].map((alike, turn) => ({ alike, turn }));
+  });
+  cards.sort((a, b) => a.turn - b.turn);
+  return section("h2", title, pagedList("div.cards", cards, 8, ({ alike }) => failureCard(alike)));
+}
+
+/** A dead key is one finding, not a thousand. */
+function grouped(title, status) {
+  const groups = run.groups[status];
+  const rest = caseCount(outcomes.filter((outcome) => outcome.status === status)) - caseCount(groups);
+  const card = ({ who, blame, reason, cases: many }) => {
+    const first = cases.find((item) => item.status === status && item.reason === reason && item.blame === blame);
+    return el(`li.card.${status}`,
+      el("p.reason", icon(status), " ", prose(reason)),
+      el("p.quiet", first ? el("a", { href: caseLink(first) }, who) : who, " · ", line(count(many, "case"), blame && `blame: ${blame}`)),
+    );
+  };
+  return section("h2", title,
+    pagedList("ul.cards", groups, 5, card),
+    rest && el("p.quiet", `and ${count(rest, "case")} for other reasons; filter the skills by “${status}” to see them`),
+  );
+}
+
+function measured(title, field, content) {
+  const chosen = skills.filter((skill) => skill[field]);
+  return section("h2", title, pagedList("ul.cards", chosen, 5, (skill) => el("li.card", el("h3", skillName(skill)), content(skill[field]))));
+}
+
+function tokenCost() {
+  const costly = skills.filter((skill) => skill.tokens).sort((a, b) => b.tokens - a.tokens);
+  const shown = costly.slice(0, 10);
+  return section("h2", "Token cost", costly.length && el("div.card",
+    el("p",
+      el("strong", count(run.inputTokens + run.outputTokens, "token")),
+      el("span.quiet", " · ", line(`${number(run.inputTokens)} in`, `${number(run.outputTokens)} out`, costly.length > shown.length && `the ${shown.length} costliest of ${number(costly.length)} skills`)),
+    ),
+    tokenChart(shown, skillName),
+  ));
+}
+
+function leftOut() {
+  const absentCases = caseCount(outcomes) - cases.length;
+  const absentLogs = run.trials - run.transcripts;
+  const parts = present([
+    absentCases && `${count(absentCases, "case")}, in results.json`,
+    absentLogs && `${count(absentLogs, "transcript")}, under trials/`,
+  ]);
+  return parts.length && el("p.note", `Left out of this page, and kept in the run folder: ${parts.join("; ")}. ${run.rule}`);
+}
+
+function allClear() {
+  const statuses = new Set(skills.map((skill) => skill.status));
+  if (["fail", "error", "flaky"].some((status) => statuses.has(status))) return null;
+  const passed = caseCount(outcomes.filter((outcome) => outcome.status === "pass"));
+  return passed
+    ? el("div.card.pass", el("h2", icon("pass"), " Nothing failed"), el("p.quiet", `${count(passed, "case")} passed. Open a skill to read what its agent did.`))
+    : el("div.card.skip", el("h2", icon("skip"), " Nothing was tested"));
+}
+
+function overview() {
+  return [
+    run.notes.map((note) => el("p.note", prose(note))),
+    allClear(),
+    failures("Failed", "fail"),
+    grouped("Could not be tested", "error"),
+    failures("Flaky", "flaky"),
+    measured("Does it help", "gain", (gain) => [el("p", gain.text), gainChart(gain)]),
+    measured("Triggering", "triggering", (text) => el("p", text)),
+    grouped("Skipped", "skip"),
+    tokenCost(),
+    leftOut(),
+  ];
+}

@@ -1,0 +1,180 @@
+"""A run, its skills and their cases, as the page's script reads them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from skillvigil.domain import WORST_FIRST, CheckResult, Diff, Status, Verdict
+from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord, TrialSummary
+from skillvigil.reports import measures, wording
+from skillvigil.reports.html.quotes import locate
+from skillvigil.reports.html.values import Json, clip, milliseconds, sparse
+from skillvigil.text import one_line
+
+# An outage can make an error of every case, which must not crowd out the flaky ones.
+_KEPT_FIRST: tuple[Status, ...] = ("fail", "flaky", "error", "skip", "pass")
+_MOST_LISTED = 100  # of one case's checks or criteria
+_MOST_TRIALS = 30  # of one kind, in one case
+_MOST_DIFFS = 50
+_MOST_GROUPS = 200
+
+
+def summary(record: RunRecord) -> Json:
+    run, names = record.run, wording.titles(record)
+    return {
+        "started": run.started_at,
+        "circumstances": clip(wording.circumstances(record)),
+        "notes": [clip(note) for note in wording.notes(record)[:_MOST_LISTED]],
+        "agents": [clip(agent) for agent in run.agents],
+        "statuses": WORST_FIRST,
+        "trials": sum(len(trials_of(case)) for _, case in wording.entries(record)),
+        "inputTokens": record.usage.input_tokens,
+        "outputTokens": record.usage.output_tokens,
+        "groups": {status: _groups(record, names, status) for status in ("error", "skip")},
+    }
+
+
+def _groups(record: RunRecord, names: dict[str, str], status: Status) -> list[Json]:
+    groups = sorted(wording.by_reason(wording.entries(record, status)).items(), key=lambda g: -len(g[1]))
+    return [
+        sparse(
+            blame=blame, reason=clip(reason), who=clip(wording.who(record, names, group)), cases=len(group)
+        )
+        for (blame, reason), group in groups[:_MOST_GROUPS]
+    ]
+
+
+def skill_rows(record: RunRecord) -> Iterator[Json]:
+    """All that the grid and its filters need, since a skill's cases may find no room."""
+    names = wording.titles(record)
+    gains, triggers = dict(measures.gains(record)), dict(measures.triggers(record))
+    for skill in record.skills:
+        outcomes = Counter((clip(case.agent), case.status, case.blame) for case in skill.cases)
+        trials = [trial for case in skill.cases for trial in trials_of(case)]
+        yield sparse(
+            name=one_line(names[skill.path], 300),
+            path=clip(skill.path, 1000),
+            status=skill.status,
+            blame=skill.blame,
+            reason=skill.status != "pass" and one_line(skill.reason),
+            outcomes=[(*outcome, cases) for outcome, cases in outcomes.items()],
+            advisory=any(case.advisory for case in skill.cases),
+            ms=milliseconds(sum(case.duration_sec for case in skill.cases)),
+            tokens=sum(trial.usage.total for trial in trials),
+            agentTokens=sum(trial.agent_tokens for trial in trials),
+            gain=_gain(skill, gains.get(skill.path, "")),
+            triggering=clip(triggers.get(skill.path, "")),
+        )
+
+
+def _gain(skill: SkillRecord, text: str) -> Json | None:
+    gain = skill.gain
+    return {"text": text, "with": gain.with_skill, "without": gain.without_skill} if gain else None
+
+
+def worst_first(record: RunRecord) -> list[tuple[int, CaseRecord]]:
+    """Each case with its skill's place in the record."""
+    cases = ((number, case) for number, skill in enumerate(record.skills) for case in skill.cases)
+    return sorted(cases, key=lambda entry: (_KEPT_FIRST.index(entry[1].status), entry[1].blame != "skill"))
+
+
+def trials_of(case: CaseRecord) -> tuple[TrialSummary, ...]:
+    return case.trials + case.baseline + case.against
+
+
+def listed_trials(case: CaseRecord) -> list[tuple[str, TrialSummary]]:
+    """With their names. The telling one is among them, however many repeats there were."""
+    kinds = {"Trial": case.trials, "Without the skill": case.baseline, "Earlier revision": case.against}
+    telling = telling_trial(case)
+    return [
+        (f"{kind} {number}", trial)
+        for kind, trials in kinds.items()
+        for number, trial in enumerate(trials, 1)
+        if number <= _MOST_TRIALS or trial is telling
+    ]
+
+
+def telling_trial(case: CaseRecord) -> TrialSummary | None:
+    """The trial that the case's checks and evidence are from."""
+    if case.breach and case.trials:
+        return case.trials[-1]
+    wanted = "pass" if case.status == "pass" else "fail"
+    return next((trial for trial in case.trials if trial.status == wanted), next(iter(case.trials), None))
+
+
+def case_details(cases: Sequence[tuple[int, CaseRecord]]) -> Iterator[Json]:
+    merged = len({trial.run_folder for _, case in cases for trial in case.trials}) > 1
+    return ({"skill": skill, **_case(case, merged)} for skill, case in cases)
+
+
+def _case(case: CaseRecord, merged: bool) -> Json:
+    diffs, more_diffs = wording.diffs(case, _MOST_DIFFS)
+    telling, history = telling_trial(case), case.history
+    checks = sorted(case.checks, key=lambda check: check.passed)
+    return sparse(
+        id=clip(case.id, 1000),
+        agent=clip(case.agent),
+        status=case.status,
+        symptom=case.symptom not in ("success", "unknown") and case.symptom,
+        blame=case.blame,
+        reason=clip(case.reason),
+        tally=case.status in ("fail", "flaky") and wording.tally(case),
+        background=measures.background(case),
+        advisory=case.advisory,
+        probed=case.via == "probe",
+        prompt=clip(case.prompt),
+        evidence=clip(case.evidence),
+        command=case.command is not None and _command(case),
+        rerun=clip(case.rerun),
+        checks=[_check(check) for check in checks[:_MOST_LISTED]],
+        moreChecks=len(checks[_MOST_LISTED:]),
+        verdict=case.verdict and _verdict(case.verdict),
+        diffs=[_diff(diff) for diff in diffs],
+        moreDiffs=more_diffs,
+        history=history and {"statuses": history.statuses, "tokens": history.tokens},
+        trials=[_trial(name, trial, trial is telling, merged) for name, trial in listed_trials(case)],
+        trialCount=len(trials_of(case)),
+    )
+
+
+def _command(case: CaseRecord) -> Json:
+    marked = locate(case.evidence, case.output)
+    output = [clip(part) for part in marked] if marked else clip(case.output)
+    return {"text": clip(case.command or ""), "exit": case.exit_code, "output": output}
+
+
+def _check(check: CheckResult) -> Json:
+    status = "pass" if check.passed else "error" if check.cannot_run else "fail"
+    return sparse(id=clip(check.id, 200), status=status, detail=clip(check.detail, 2000))
+
+
+def _verdict(verdict: Verdict) -> Json:
+    criteria = [{"text": clip(c.text, 2000), "met": c.met} for c in verdict.criteria[:_MOST_LISTED]]
+    return sparse(
+        status=verdict.verdict,
+        reason=clip(verdict.reason),
+        confidence=f"{verdict.confidence:.0%}",
+        quote=clip(verdict.quote),
+        criteria=criteria,
+    )
+
+
+def _diff(diff: Diff) -> Json:
+    return sparse(
+        severity=diff.severity,
+        type=clip(diff.type, 200),
+        location=clip(diff.location, 500),
+        expected=clip(diff.expected),
+        actual=clip(diff.actual),
+    )
+
+
+def _trial(name: str, trial: TrialSummary, telling: bool, merged: bool) -> Json:
+    return sparse(
+        name=name,
+        dir=clip(f"{trial.run_folder.name}/{trial.dir}" if merged and trial.run_folder else trial.dir),
+        status=trial.status,
+        telling=telling,
+        ms=milliseconds(trial.duration_sec),
+        tokens=trial.usage.total,
+        agentTokens=trial.agent_tokens,
+    )

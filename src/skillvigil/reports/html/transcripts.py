@@ -1,0 +1,102 @@
+"""Transcripts as the page shows them: cut to size, with the quote marked where it stands."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from skillvigil.domain import Event, Message, Notice, Transcript
+from skillvigil.errors import InputError
+from skillvigil.records.folder import RunFolder
+from skillvigil.records.formats import CaseRecord, TrialRecord, TrialSummary
+from skillvigil.reports.html.quotes import marks
+from skillvigil.reports.html.results import listed_trials, telling_trial
+from skillvigil.reports.html.values import Json, clip, milliseconds, sparse
+from skillvigil.text import cut_middle
+
+MOST_PASSED = 300  # every run pays for reading them
+_MOST_STEPS = 500
+_ROOM = 256 * 1024  # for the text of one transcript
+_LONGEST_TEXT = 16 * 1024
+
+
+def by_importance(cases: Sequence[CaseRecord]) -> Iterator[Json]:
+    """Those of cases that did not pass come first. Every such case gets one before any gets a second."""
+    passed = 0
+    for passing, telling in ((False, True), (False, False), (True, True), (True, False)):
+        for number, case in enumerate(cases):
+            if (case.status == "pass") != passing:
+                continue
+            shown = telling_trial(case)
+            for place, (_, trial) in enumerate(listed_trials(case)):
+                if (trial is shown) == telling:
+                    passed += passing
+                    if passed > MOST_PASSED:
+                        return
+                    yield {"case": number, "trial": place, **_read(case, trial)}
+
+
+def _read(case: CaseRecord, trial: TrialSummary) -> Json:
+    if not trial.run_folder:
+        return {"unreadable": "is not on this machine"}
+    folder = RunFolder(trial.run_folder)
+    try:
+        transcript = folder.read_transcript(trial.dir, abridged=True)
+    except InputError as error:
+        return {"unreadable": clip(error.cause)}
+    own: TrialRecord | None = None
+    if trial is not telling_trial(case):
+        with suppress(InputError):  # the transcript is still worth reading
+            own = folder.read_trial(trial.dir)
+        verdict, evidence = (own.verdict, own.outcome.evidence) if own else (None, "")
+    else:
+        verdict, evidence = case.verdict, case.evidence
+    quote = verdict.quote if verdict else ""
+    # Evidence that was itself cut is found by its beginning.
+    quotes = {"judge": quote, "evidence": "" if evidence == quote else evidence.partition("\n[... ")[0]}
+    ending = transcript.fault.reason if transcript.fault else "timed out" if transcript.timed_out else ""
+    return sparse(
+        steps=_steps(transcript, quotes), ending=clip(str(ending)), reason=own and clip(own.outcome.reason)
+    )
+
+
+def _steps(transcript: Transcript, quotes: dict[str, str]) -> list[Json]:
+    events = transcript.events
+    marked = marks(events, quotes)
+    kept = list(range(len(events)))
+    if len(kept) > _MOST_STEPS:
+        kept = sorted({*kept[: _MOST_STEPS // 2], *list(marked)[:10], *kept[-_MOST_STEPS // 2 :]})
+    limit = min(_LONGEST_TEXT, _ROOM // max(1, len(kept)))
+    steps: list[Json] = []
+    last = -1
+    for place in kept:
+        if place > last + 1:
+            steps.append({"kind": "gap", "steps": place - last - 1})
+        step, last = _step(events[place], limit), place
+        if place in marked:
+            by, (before, quote, after) = marked[place]
+            half = limit // 2
+            step["text"] = cut_middle(before, half), cut_middle(quote, 4000), cut_middle(after, half)
+            step["markedBy"] = by
+        steps.append(step)
+    return steps
+
+
+def _step(event: Event, limit: int) -> Json:
+    if isinstance(event, Message):
+        return {"kind": "user" if event.role == "user" else "agent", "text": clip(event.text, limit)}
+    if isinstance(event, Notice):
+        said = "; ".join(f"{name}: {_plain(value)}" for name, value in event.data.items())
+        return {"kind": "notice", "name": clip(str(event.event), 100), "text": clip(said, limit)}
+    return sparse(
+        kind="skill" if event.skill else "tool" if event.command is None else "command",
+        name=clip(str(event.skill or event.tool), 300),
+        input=not event.skill and clip(_plain(event.args if event.command is None else event.command), limit),
+        text=clip(str(event.output), limit),
+        failed=bool(event.is_error),
+        exit=event.exit_code is not None and clip(str(event.exit_code), 20),
+        ms=milliseconds(event.duration_sec) if isinstance(event.duration_sec, int | float) else 0,
+    )
+
+
+def _plain(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

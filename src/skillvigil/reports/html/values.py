@@ -1,0 +1,21 @@
+"""The JSON that the page reads is small, and its text is printable."""
+
+from math import isfinite
+
+from skillvigil.text import cut_middle, printable
+
+Json = dict[str, object]
+
+
+def clip(text: str, limit: int = 4000) -> str:
+    return text and cut_middle(printable(text), limit)
+
+
+def sparse(**fields: object) -> Json:
+    """Without what is empty, zero or false, which the script takes an absent field to be."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def milliseconds(seconds: float) -> int:
+    """JSON has no NaN, and one would blank the whole page."""
+    return round(seconds * 1000) if isfinite(seconds) else 0
