@@ -15,7 +15,7 @@ from skillvigil.errors import InputError
 from skillvigil.records.codec import open_stored
 
 RUN_LOG = "run-log.jsonl"
-_BULK = re.compile(r'{"ts": ?"[^"]*", ?"event": ?"(?:program|agent_event)"')
+_BULK = re.compile(rb'{"ts": ?"[^"]*", ?"event": ?"(?:program|agent_event)"')
 
 
 def encode_log(transcript: Transcript) -> bytes:

@@ -80,22 +80,32 @@ function caseView(item, chosenTrial) {
   );
 }
 
+/** Links to cases, each called by its `field`. */
+function choices(title, items, field, current) {
+  const nav = el("nav.chips", { "aria-label": title }, el("span.quiet", title));
+  const place = items.findIndex((each) => each[field] === current?.[field]);
+  nav.append(paged(nav, items, Math.max(12, place + 2), (each) => el("a.chip",
+    { href: caseLink(each), "aria-current": each[field] === current?.[field] },
+    icon(each.status), each[field], unseen(`: ${each.status}`),
+  )));
+  return nav;
+}
+
 function skillView({ skill, item, trial }) {
   const total = caseCount(skill.outcomes);
   const passed = number(caseCount(skill.outcomes.filter((outcome) => outcome.status === "pass")));
   const absent = total - skill.cases.length;
-  const links = el("nav.chips", { "aria-label": "Cases" });
-  const chip = (each) => el("a.chip",
-    { href: caseLink(each), "aria-current": each === item },
-    icon(each.status), caseTitle(each), unseen(`: ${each.status}`),
-  );
+  const byCase = Map.groupBy(skill.cases, (each) => each.key);
+  const ofEachCase = [...byCase.values()].map(([worst]) => worst);
+  const ofThisCase = (byCase.get(item?.key) ?? []).toSorted((a, b) => agents.indexOf(a.agent) - agents.indexOf(b.agent));
   return [
     el("div.title",
       el("h2", el("bdi", skill.name)),
       el("span.quiet", line(skill.path !== skill.name && skill.path, `${passed} of ${count(total, "case")} passed`, skill.ms && duration(skill.ms))),
       el("a.aside.back", { href: "#" }, "← Overview"),
     ),
-    skill.cases.length > (item ? 1 : 0) && [links, paged(links, skill.cases, 24, chip)],
+    ofEachCase.length > (item ? 1 : 0) && choices("Cases", ofEachCase, "key", item),
+    ofThisCase.length > 1 && choices("Agents", ofThisCase, "agent", item),
     !item && el("p", badge(skill.status), " ", prose(skill.reason)),
     absent && el("p.note", `Left out: ${count(absent, "case")} of this skill. See results.json in the run folder. ${run.rule}`),
     item && caseView(item, trial),

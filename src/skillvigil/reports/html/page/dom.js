@@ -51,7 +51,8 @@ function paged(parent, items, size, render) {
   let shown = 0;
   const add = (many) => {
     const nodes = items.slice(shown, shown + many).map(render);
-    parent.append(...nodes);
+    if (more.parentNode === parent) more.before(...nodes);
+    else parent.append(...nodes);
     shown += nodes.length;
     more.textContent = `Show more (${number(items.length - shown)} not shown)`;
     more.hidden = shown === items.length;

@@ -9,15 +9,15 @@ const agentsShown = () => agents.filter((agent) => !filters.with || agent === fi
 
 function cellOf(skill, agent, chosen) {
   const own = skill.outcomes.filter((outcome) => outcome.agent === agent).sort(worstFirst);
-  if (!own.length) return el("td.quiet", "not run");
+  if (!own.length) return el("td", unseen("not run"));
   const [{ status }] = own;
   const total = caseCount(own);
   const share = total > 1 ? ` ${caseCount(own.filter((outcome) => outcome.status === status))}/${total}` : "";
   const label = `${status}${share}: ${skill.name} with ${agent}`;
   const item = chosen.find((each) => each.agent === agent);
   return el("td", el(`a.badge.${status}`,
-    { href: item ? caseLink(item) : skillLink(skill, agent), tabindex: -1, "data-agent": agent, "aria-label": label },
-    icon(status), status, share && el("small", share),
+    { href: item ? caseLink(item) : skillLink(skill, agent), tabindex: -1, "data-agent": agent, "aria-label": label, title: label },
+    icon(status), el("span.word", status, el("small", share)),
   ));
 }
 
@@ -39,10 +39,11 @@ function showGrid() {
   rowsShown.clear();
   const columns = ["Skill", ...agentsShown()];
   const body = el("tbody");
+  grid.dataset.columns = ["none", "one", "few", "few"][agentsShown().length] ?? "many";
   grid.replaceChildren(
     el("table",
       el("caption.unseen", "Skills by agent, failures first"),
-      el("thead", el("tr", columns.map((title) => el("th", { scope: "col" }, title)))),
+      el("thead", el("tr", columns.map((title) => el("th", { scope: "col" }, el("span", title))))),
       body,
     ),
     paged(body, skillsFound, ROWS_AT_ONCE, rowOf),
@@ -71,6 +72,8 @@ function markCurrentRow() {
   row?.setAttribute("aria-current", true);
   const cell = row && [...row.querySelectorAll("td a")].find((link) => link.dataset.agent === agent);
   cell?.setAttribute("aria-current", true);
+  const [box, frame] = [row, grid].map((node) => node?.getBoundingClientRect());
+  if (box && (box.top < frame.top || box.bottom > frame.bottom)) grid.scrollTop += box.top - frame.top - frame.height / 2;
   if (!(row ?? grid).contains(tabStop())) setTabStop((row ?? grid).querySelector("a"));
 }
 
@@ -132,5 +135,5 @@ function setUpGrid() {
   });
   grid.addEventListener("keydown", moveInGrid);
   grid.addEventListener("focusin", (event) => event.target.matches("a") && setTabStop(event.target));
-  byId("panes").style.setProperty("--agents", agents.length);
+  byId("panes").style.setProperty("--cells", `${agents.length * (agents.length > 3 ? 2 : 6.2)}rem`);
 }
