@@ -73,6 +73,7 @@ class CheckSpec:
     options: Mapping[str, Any]
     file: Path | None = None
     place: tuple[str | int, ...] = ()
+    needs_skills: bool = False  # it is left out of a run without them
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +88,14 @@ class Stub:
 
     file: Path
     with_folder: bool  # the files beside it come along
+
+
+@dataclass(frozen=True, slots=True)
+class Scaffold:
+    """A script that fills the workspace before the agent starts."""
+
+    suite: Path  # the folder that it may read
+    script: str  # from there
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +141,9 @@ class Case:
     stubs: Mapping[str, Stub] = field(default_factory=dict)  # by their names on PATH
     smoke: bool = False  # nobody wrote it
     oracles: Mapping[str, Oracle] = field(default_factory=dict)  # by what its checks call them
+    among: tuple[str, ...] = ()  # the paths of a plugin's skills: the agent gets these, and no hint
+    variables: Mapping[str, str] = field(default_factory=dict)
+    scaffold: Scaffold | None = None
 
     @property
     def judged(self) -> bool:
@@ -140,7 +152,7 @@ class Case:
     @property
     def tests_triggering(self) -> bool:
         """The agent must pick the skill, or leave it, by its description alone."""
-        return any(check.type in TRIGGER_CHECKS for check in self.checks)
+        return bool(self.among) or any(check.type in TRIGGER_CHECKS for check in self.checks)
 
     @property
     def should_trigger(self) -> bool | None:

@@ -41,6 +41,7 @@ class _Subject:
 
 
 def audit(plan: Plan, environ: Mapping[str, str], progress: Progress) -> Audit:
+    plan = plan.of_single_skills()
     subjects: list[_Subject] = []
 
     async def work(lab: Lab) -> None:

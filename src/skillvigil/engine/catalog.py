@@ -37,10 +37,12 @@ class Catalog:
         position = self._positions.get(skill.path, 0)
         size = max(self._siblings, SIBLINGS) if skill.loose else self._siblings + 1
         first = max(0, min(position - size // 2, len(self._skills) - size))
-        listed = {other.name: other for other in self._skills[first : first + size]}
+        of_its_plugin = [self._skills[self._positions[p]] for p in case.among if p in self._positions]
+        near = of_its_plugin if case.among else self._skills[first : first + size]
+        listed = {other.name: other for other in near}
         for check in case.checks:  # a skill that a check names must have had its chance
             if other := self._by_name.get(str(check.options.get("skill"))):
-                listed[other.name] = other
+                listed.setdefault(other.name, other)
         own = {}
         if not skill.loose and (skill.model_invocable or not case.must_not_trigger):
             listed[skill.name] = skill  # a namesake elsewhere must not shadow it

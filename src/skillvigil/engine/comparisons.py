@@ -26,7 +26,7 @@ def without_skills(plan: Plan) -> Plan:
     for target in plan.targets:
         cases = []
         for case in target.runnable:
-            checks = tuple(check for check in case.checks if check.type not in TRIGGER_CHECKS)
+            checks = tuple(c for c in case.checks if c.type not in TRIGGER_CHECKS and not c.needs_skills)
             if checks or case.judged:  # a pure trigger case means nothing without the skill
                 cases.append(replace(case, checks=checks))
         if cases and not target.skill.loose:

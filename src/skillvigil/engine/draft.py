@@ -34,6 +34,7 @@ _HEADER = (
 
 def draft(plan: Plan, wanted: Selection, out: Path, environ: Mapping[str, str], progress: Progress) -> Drafts:
     """`wanted` chooses among the drafted cases."""
+    plan = plan.of_single_skills()
     done = {t.skill.path: left for t in plan.targets if (left := _left_alone(plan, t, out))}
     todo = [target for target in plan.targets if target.skill.path not in done]
 

@@ -11,7 +11,6 @@ from skillvigil.engine.plan import problem_with_checks, today_in
 from skillvigil.engine.project import Project
 from skillvigil.engine.selection import Selection, chosen_skills
 from skillvigil.findings import Examined, Inspection
-from skillvigil.skills.cases import load_cases
 from skillvigil.skills.lint import lint_skill
 from skillvigil.skills.lint.subject import Subject
 from skillvigil.skills.reading import check_size
@@ -29,14 +28,16 @@ def lint(project: Project, selection: Selection) -> Inspection:
         namesake = next((other for other in by_name[skill.folder.parent, skill.name] if other != skill), None)
         findings = lint_skill(_subject(project, skill, namesake, oracles))
         examined.append(Examined(skill.name, skill.path, skill.folder, findings))
-    notes = (*project.warnings, *project.unused_settings())
+    unclaimed = (case for holder in project.suites.holders() for case in project.suites.cases_of(holder))
+    problems = filter(None, (case.problem for case in unclaimed))
+    notes = (*project.warnings, *project.unused_settings(), *problems, *project.suites.warnings)
     return Inspection("lint", project.checkout.root, tuple(examined), notes)
 
 
 def _subject(project: Project, skill: Skill, namesake: Skill | None, oracles: Oracles) -> Subject:
     root = project.checkout.root
     warnings: list[str] = []
-    cases = load_cases(skill, project.override_of(skill), root, _FAR_AHEAD, warnings)
+    cases = project.cases_of(skill, _FAR_AHEAD, warnings)
     cases = [oracles.attach(skill, case) for case in cases]
     return Subject(
         skill,

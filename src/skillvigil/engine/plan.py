@@ -22,7 +22,6 @@ from skillvigil.grading.checks import build_check
 from skillvigil.grading.status import Facts, decide
 from skillvigil.records.history import State
 from skillvigil.settings import SkillSettings
-from skillvigil.skills.cases import load_cases
 from skillvigil.skills.reading import check_size
 
 
@@ -65,6 +64,10 @@ class Plan:
     state: State | None = None
     against: str | None = None  # the commit on which failures are tried too
 
+    def of_single_skills(self) -> "Plan":
+        """Without the cases that are about a plugin as a whole."""
+        return replace(self, targets=tuple(target for target in self.targets if not target.skill.loose))
+
 
 def make_plan(
     project: Project, selection: Selection, environ: Mapping[str, str], state: State | None = None
@@ -88,8 +91,7 @@ def make_plan(
     )
     targets, oracles = [], Oracles(project)
     for skill in _chosen_skills(project, selection, cases_dir):
-        root = skill.folder if skill.loose else project.checkout.root
-        cases = load_cases(skill, project.override_of(skill), root, today, warnings)
+        cases = project.cases_of(skill, today, warnings)
         if skill.loose and not cases:
             raise UsageError(f"{shown(skill.folder)} holds no case-*.txt or cases.yml")
         if cases[0].smoke and skill.path not in project.problems and oracles.serves(skill):
@@ -97,6 +99,7 @@ def make_plan(
                 warnings.append(f"{skill.name} is a test skill with no cases; run a skill that it tests")
         elif chosen := [oracles.attach(skill, case, machine) for case in chosen_cases(cases, selection)]:
             targets.append(_target(project, skill, chosen, machine))
+    warnings += project.suites.warnings
     used = [oracle for target in targets for case in target.cases for oracle in case.oracles.values()]
     warnings += dict.fromkeys(filter(None, map(unused_script, used)))
     if selection.cases and not targets and not selection.changed_since:
@@ -142,7 +145,7 @@ def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | Non
             project.checkout.path_of(folder) if folder.is_relative_to(project.checkout.root) else folder.name
         )
         return named_skills(project, [Skill(folder.name, path, folder, folder, loose=True)], selection.skills)
-    return chosen_skills(project, selection)
+    return chosen_skills(project, selection, with_suites=True)
 
 
 def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:

@@ -3,15 +3,18 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from skillvigil.documents import shown
-from skillvigil.domain import Needs, Skill
+from skillvigil.documents import problem_at, shown
+from skillvigil.domain import Case, Needs, Skill
 from skillvigil.engine.eligibility import reason_never_to_run
 from skillvigil.errors import InputError, NoSkillFound
 from skillvigil.settings import Settings, SkillSettings, find_settings, layered, load_settings
+from skillvigil.skills.cases import load_cases
+from skillvigil.skills.cases.plugin import Suites
 from skillvigil.skills.checkout import Checkout, open_checkout
 from skillvigil.skills.discovery import discover, override_files_above
 from skillvigil.skills.needs import deprecated_in_readme
@@ -57,6 +60,29 @@ class Project:
             place: Path(os.path.abspath(self.base / os.path.expanduser(source)))  # noqa: PTH100, PTH111
             for place, source in self.settings_of(skill).home_files.items()
         }
+
+    @cached_property
+    def suites(self) -> Suites:
+        return Suites(self.checkout, self.skills, self.settings.exclude)
+
+    def cases_of(self, skill: Skill, today: date, warnings: list[str]) -> list[Case]:
+        root = skill.folder if skill.loose else self.checkout.root
+        of_plugins = [self._with_its_skills(case) for case in self.suites.cases_of(skill)]
+        return load_cases(skill, self.override_of(skill), root, today, warnings, of_plugins)
+
+    def _with_its_skills(self, case: Case) -> Case:
+        """A case must not fail for want of a skill that this run does not offer."""
+        for check in case.checks:
+            if check.type == "skill_used" and (name := check.options.get("skill")):
+                paths = (path for path in case.among if path in self._offered)
+                if name not in (self._offered[path] for path in paths):
+                    cause = f"needs the skill {name}, which is skipped or outside PATH"
+                    return replace(case, problem=str(problem_at(check.file, check.place, cause)))
+        return case
+
+    @cached_property
+    def _offered(self) -> dict[str, str]:
+        return {s.path: s.name for s in self.skills if s.model_invocable and self.may_be_offered(s)}
 
     def needs_of(self, skill: Skill) -> Needs:
         struck = not self.deprecated.isdisjoint((skill.name, skill.folder.name))

@@ -39,8 +39,11 @@ class Selection:
         return tuple(f"{flag} {value}" for flag, values in flags.items() for value in values if value)
 
 
-def chosen_skills(project: Project, selection: Selection) -> list[Skill]:
-    skills = named_skills(project, project.skills, selection.skills)
+def chosen_skills(project: Project, selection: Selection, with_suites: bool = False) -> list[Skill]:
+    """`with_suites` adds a stand-in for the cases of a plugin that are about no one skill."""
+    holders = project.suites.holders() if with_suites else []
+    skills = sorted([*project.skills, *holders], key=lambda s: s.folder.parts) if holders else project.skills
+    skills = named_skills(project, skills, selection.skills)
     if selection.changed_since:
         return changed_skills(project, skills, project.checkout.changed_since(selection.changed_since))
     return skills
@@ -80,9 +83,10 @@ def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str])
         if isinstance(skill, str):  # an oracle that is gone
             return any(PurePosixPath(path).name == PurePosixPath(skill).name for path in touched)
         return (
-            skill.path in touched
+            (skill.path in touched and not skill.loose)
             or any(os.path.relpath(path, root) in touched for path in outside_references(skill))
             or any(os.path.relpath(path, root) in touched for path in linked_from(skill))
+            or any(os.path.relpath(path, root) in touched for path in project.suites.folders_behind(skill))
             or any(map(watches, project.settings_of(skill).watch))
         )
 

@@ -51,7 +51,7 @@ def repository_for(plan: Plan, *private: Path) -> Repository:
     entries = [project.settings.defaults, *filter(None, project.settings.skills.values())]
     # One skill's credentials are not for the others to read.
     sources = (project.base / source for entry in entries for source in entry.home_files.values())
-    kept = (*private, *sources, *filter(None, [plan.cases_dir]))
+    kept = (*private, *sources, *filter(None, [plan.cases_dir]), *project.suites.elsewhere)
     hidden = frozenset(Path(os.path.realpath(path)) for path in kept)
     beside: set[Path] = set()
     if not project.checkout.in_git and not Path.home().is_relative_to(root):

@@ -5,13 +5,15 @@ import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from skillvigil.agents import TYPES
 from skillvigil.agents.base import Agent, AgentError, Task
 from skillvigil.agents.recorder import Recorder
 from skillvigil.domain import Brief, Case, CheckResult, Fault, Message, Outcome, Reply, Transcript, Usage
 from skillvigil.engine.network import Network
 from skillvigil.engine.plan import Target
+from skillvigil.engine.scaffold import prepare
 from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.checks import check_trial, watches_programs
+from skillvigil.grading.checks import build_check, check_trial, watches_programs
 from skillvigil.grading.checks.base import Services, Trial
 from skillvigil.grading.evidence import script_runs, telling_command
 from skillvigil.grading.facts import gather, needs_judge
@@ -68,7 +70,7 @@ def layout_of(job: Job) -> Layout:
         start_in="repo" if target.skill.loose and start_in == "skill" else start_in,
         files=job.case.files,
         home_files=target.home_files,
-        variables={**target.settings.env.set, **target.secrets},
+        variables={**target.settings.env.set, **job.case.variables, **target.secrets},
         stubs=job.case.stubs,
     )
 
@@ -97,6 +99,8 @@ async def converse(agent: Agent, task: Task, case: Case, workspace: Workspace, l
     recorder = Recorder(workspace.stage.mask, limit)
     watch = Watch(case.guard, recorder.add)
     try:
+        if fault := _wrong_agent(agent, case) or await prepare(case, workspace):
+            return recorder.transcript(fault)
         if watches_programs(case):
             workspace.watch = watch
             await workspace.start()  # where nothing can be observed, no model is paid
@@ -119,6 +123,13 @@ async def converse(agent: Agent, task: Task, case: Case, workspace: Workspace, l
     if not (transcript.timed_out or transcript.answers or transcript.tools):
         return replace(transcript, fault=Fault("agent", "the agent did and said nothing"))
     return transcript
+
+
+def _wrong_agent(agent: Agent, case: Case) -> Fault | None:
+    for spec in case.checks:
+        if (kind := build_check(spec).needs_agent()) and not isinstance(agent, TYPES[kind]):
+            return Fault("case", f"{spec.id} counts calls of a tool that only `--agent {kind}` has")
+    return None
 
 
 async def grade(

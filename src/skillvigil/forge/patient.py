@@ -146,7 +146,8 @@ class Patient:
             path = Path(entry)
             if source.is_beside(entry):
                 return True
-            is_private = path in source.hidden or (is_hidden(path) and path.name.lower() != "evals")
+            holds_cases = path.name.lower() == "evals" or path in self._plan.project.suites.elsewhere
+            is_private = (path in source.hidden or is_hidden(path)) and not holds_cases
             return is_private or path == self._copy.parents[1] or os.path.lexists(path / "pyvenv.cfg")
 
         try:

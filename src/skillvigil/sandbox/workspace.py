@@ -18,6 +18,7 @@ from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.stubs import lay_out, own_code
 from skillvigil.sandbox.trees import copy_file, copy_tree, disk_used, is_hidden, remove_tree
 from skillvigil.sandbox.watch import Watch
+from skillvigil.text import encodable
 
 MAX_DISK = 2 * 1024**3
 _NEARLY_FULL = 8 * 1024**2
@@ -49,6 +50,7 @@ class Workspace:
         self._made = False
         self._free_at_start = 0
         self._processes: Processes | None = None
+        self.first_files: frozenset[str] = frozenset()  # noted only for checks that ask what is new
         self.watch: Watch | None = None  # set before the first command
         self.root = INSIDE if stage.sandboxed else self._folder
         self._scripts = self.root if stage.sandboxed else SUPERVISOR.parent
@@ -69,6 +71,12 @@ class Workspace:
         if self.stage.sandboxed and self._own_copy and path.is_relative_to(self._own_copy):
             return self._folder / "own" / path.relative_to(self._own_copy)
         return self._folder / path.relative_to(self.root)
+
+    def files(self) -> frozenset[str]:
+        """All in the working folder, by their paths from there."""
+        top = self.on_host(self.cwd)
+        paths = (Path(folder, name) for folder, _, names in os.walk(top) for name in names)
+        return frozenset(encodable(str(path.relative_to(top))) for path in paths)
 
     @property
     def started(self) -> bool:

@@ -1,6 +1,6 @@
 """What a check is, and the text matching that several share."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, NamedTuple
 
@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from skillvigil.documents import Strict, listed
 from skillvigil.domain import Blame, Brief, Case, Diff, Fault, Oracle, Skill, Transcript, Usage
 from skillvigil.grading.judge import Judge
-from skillvigil.grading.patterns import LIMIT_SEC, Search, compiled
 from skillvigil.masking import Masker
+from skillvigil.patterns import LIMIT_SEC, Search, compiled
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import composed, one_line
 
@@ -85,6 +85,14 @@ class Check(Strict):
     def watches_programs(self) -> bool:
         return False
 
+    def lists_files(self) -> bool:
+        """Whether it must know which files were there before the agent came."""
+        return False
+
+    def needs_agent(self) -> str | None:
+        """The one type of agent with which it means anything."""
+        return None
+
     def asks_a_model(self, case: Case) -> bool:
         return False
 
@@ -96,7 +104,7 @@ class Check(Strict):
         raise NotImplementedError
 
 
-def _compiles(pattern: str) -> str:
+def compiling(pattern: str) -> str:
     if "\b" in pattern:  # it would never match, so a check that forbids it could not fail
         raise ValueError(r"in double quotes \b is a backspace; use single quotes, or write \\b")
     compiled(pattern)
@@ -105,17 +113,25 @@ def _compiles(pattern: str) -> str:
 
 # An empty text is in everything, so it would make a check that cannot fail.
 Needle = Annotated[str, Field(min_length=1)]
-Pattern = Annotated[Needle, AfterValidator(_compiles)]
+Pattern = Annotated[Needle, AfterValidator(compiling)]
 Needles = Annotated[tuple[Annotated[Needle, AfterValidator(composed)], ...], BeforeValidator(listed)]
 Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
 
 
-def finds(search: Search, text: str, begins_before: int | None = None) -> bool:
+def places_of(search: Search, text: str) -> Iterator[int]:
+    """Where each match begins."""
+    text, start = composed(text), 0
     try:
-        found = search.within(composed(text))
+        while start <= len(text) and (found := search.within(text, start=start)):
+            yield found.start()
+            start = max(found.end(), found.start() + 1)
     except TimeoutError:
         raise CannotRun(f"the pattern `{search.text}` ran past the limit of {LIMIT_SEC} s") from None
-    return found is not None and (begins_before is None or found.start() < begins_before)
+
+
+def finds(search: Search, text: str, begins_before: int | None = None) -> bool:
+    place = next(places_of(search, text), None)
+    return place is not None and (begins_before is None or place < begins_before)
 
 
 class TextCheck(Check):

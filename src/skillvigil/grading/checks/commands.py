@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from skillvigil.documents import listed
 from skillvigil.domain import Transcript
 from skillvigil.grading.checks.base import Answer, CannotRun, Check, Pattern, Trial, finds
-from skillvigil.grading.patterns import Search
 from skillvigil.grading.programs import Program, command_lines, notices, programs_of
 from skillvigil.invocations import CommandPattern
+from skillvigil.patterns import Search
 from skillvigil.text import one_line
 
 Commands = Annotated[

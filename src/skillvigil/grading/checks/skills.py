@@ -18,13 +18,13 @@ class SkillUsed(Check):
     async def run(self, trial: Trial) -> Answer:
         need_tool_calls(trial.transcript)
         name = self.skill or trial.skill.name
-        used = any(self._loads(tool, trial) for tool in trial.transcript.tools if not tool.is_error)
+        used = any(self.loads(tool, trial) for tool in trial.transcript.tools if not tool.is_error)
         if used or (not self.skill and script_runs(trial.transcript, trial.brief)):
             return True, f"the agent used {name}"
         others = sorted({tool.skill for tool in trial.transcript.tools if tool.skill})
         return False, f"the agent did not use {name}" + (f"; it loaded {', '.join(others)}" if others else "")
 
-    def _loads(self, tool: ToolUse, trial: Trial) -> bool:
+    def loads(self, tool: ToolUse, trial: Trial) -> bool:
         if tool.skill and self.skill:
             return self.skill in (tool.skill, tool.skill.rpartition("/")[2], tool.args.get("name"))
         if tool.skill:

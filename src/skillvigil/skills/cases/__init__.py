@@ -11,7 +11,7 @@ from skillvigil.documents import entries_named, shown
 from skillvigil.domain import Case, Skill
 from skillvigil.errors import InputError
 from skillvigil.skills.cases import dates, foreign, generated, native
-from skillvigil.skills.cases.source import MAX_CASES, MAX_CRITERIA, Source, file_key
+from skillvigil.skills.cases.source import MAX_CASES, MAX_CRITERIA, Source, by_file_key
 from skillvigil.skills.overrides import Override
 from skillvigil.text import encodable, one_line
 
@@ -25,9 +25,16 @@ READERS: dict[str, Callable[[Source], Iterable[Case]]] = {
 _NEAR_MISS = re.compile(r"case(?:s|[-_ ].*)?\.(?:ya?ml|json|txt)|evals\.ya?ml|eval\.json")
 
 
-def load_cases(skill: Skill, override: Override, root: Path, today: date, warnings: list[str]) -> list[Case]:
+def load_cases(
+    skill: Skill,
+    override: Override,
+    root: Path,
+    today: date,
+    warnings: list[str],
+    of_plugins: Iterable[Case] = (),
+) -> list[Case]:
     """Never empty for a real skill, and never raises: a case that cannot be read has a `problem`."""
-    cases = _written_cases(skill, root, warnings)
+    cases = [*_written_cases(skill, root, warnings), *of_plugins]
     if override.default_inputs.test_prompt:
         cases.append(generated.override_case(override))
     if len(cases) > MAX_CASES:
@@ -49,9 +56,7 @@ def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
         files = [folder / name for folder in folders if folder.is_dir() for name in _names_in(folder)]
     except OSError as error:
         return [Case("evals", "", problem=f"{error.filename}: cannot be read: {error.strerror}")]
-    by_key: dict[str, list[Path]] = {}
-    for file in files:
-        by_key.setdefault(file_key(file.name), []).append(file)
+    by_key = by_file_key(files)
     cases: list[Case] = []
     for pattern, read in READERS.items():
         for file in (file for key in by_key if re.fullmatch(pattern, key) for file in by_key[key]):
@@ -95,7 +100,8 @@ def _finished(case: Case, skill: Skill, today: date) -> Case:
         return replace(case, expect=(), problem=f"has more than the limit of {MAX_CRITERIA} criteria")
     prompt = encodable(case.prompt)
     # No agent picks such a skill by itself, so a user would name it.
-    if prompt and not skill.model_invocable and not case.must_not_trigger and skill.name not in prompt:
+    as_written = case.must_not_trigger or case.among
+    if prompt and not (skill.model_invocable or as_written or skill.name in prompt):
         prompt = f"Use the {skill.name} skill. {prompt}"
     return replace(
         case,

@@ -16,11 +16,9 @@ from skillvigil.documents import (
     problem_at,
     read_text,
     read_yaml,
-    shown,
     validate,
 )
 from skillvigil.domain import Case, CheckSpec, Reply, Stub
-from skillvigil.errors import InputError
 from skillvigil.invocations import CommandPattern
 from skillvigil.settings import Seconds
 from skillvigil.skills.cases.source import Source, is_one_case
@@ -73,10 +71,7 @@ def read_cases(source: Source) -> Iterator[Case]:
 
 
 def read_text_case(source: Source) -> Iterator[Case]:
-    # The whole text goes to a model, so a link must not be a way to read a key file.
-    if source.file.is_symlink() and (obstacle := source.out_of_bounds(source.file)):
-        raise InputError(shown(source.file), f"is a link to a file that {obstacle}")
-    prompt = read_text(source.file).strip()
+    prompt = read_text(source.safe_to_read(source.file)).strip()
     stem = re.sub(r"(?i)(?:\.txt)+$", "", source.file.name)
     beside = source.named(f"{stem}.yml", f"{stem}.yaml")
     if len(beside) > 1:

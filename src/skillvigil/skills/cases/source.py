@@ -22,6 +22,13 @@ def file_key(name: str) -> str:
     return re.sub(r"(\.(?:ya?ml|jsonc?|md|txt))\.txt$", r"\1", name_key(name))
 
 
+def by_file_key(files: Iterable[Path]) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = {}
+    for file in files:
+        found.setdefault(file_key(file.name), []).append(file)
+    return found
+
+
 def is_one_case(data: Any) -> bool:
     """PowerShell writes a list of one as its entry, and people leave out the dash."""
     return isinstance(data, dict) and any(str(key).lower() in ("prompt", "question", "query") for key in data)
@@ -46,6 +53,12 @@ class Source:
     root: Path
     warnings: list[str]
     beside: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # the files of `evals/`, by `file_key`
+
+    def safe_to_read(self, file: Path) -> Path:
+        """Its whole text goes to a model, so a link must not be a way to read a key file."""
+        if file.is_symlink() and (obstacle := self.out_of_bounds(file)):
+            raise InputError(shown(file), f"is a link to a file that {obstacle}")
+        return file
 
     def named(self, *names: str) -> list[Path]:
         return [file for name in names for file in self.beside.get(file_key(name), ())]

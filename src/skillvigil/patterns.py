@@ -54,13 +54,13 @@ class Search:
         self._pattern = compiled(pattern)
         self._left = float(LIMIT_SEC)
 
-    def within(self, text: str, *, partial: bool = False) -> regex.Match[str] | None:
+    def within(self, text: str, *, partial: bool = False, start: int = 0) -> regex.Match[str] | None:
         """With `partial`, a match of the text's start that could go on. Raises `TimeoutError`."""
         if stopping.requested():  # nothing else runs meanwhile, so nothing could cancel it
             raise CancelledError
         began, find = time.process_time(), self._pattern.match if partial else self._pattern.search
         try:
-            return find(text, partial=partial, timeout=max(self._left, 0))
+            return find(text, start, partial=partial, timeout=max(self._left, 0))
         except MemoryError:
             raise TimeoutError from None
         finally:

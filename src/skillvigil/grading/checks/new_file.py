@@ -1,0 +1,28 @@
+"""`file_exists`: whether the agent made a file."""
+
+import re
+
+from pydantic import Field
+
+from skillvigil.grading.checks.base import Answer, Check, Needle, Trial, finds
+from skillvigil.grading.checks.targets import new_files
+from skillvigil.patterns import Search
+
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+class FileExists(Check):
+    """A file that was not there at the start matches the glob."""
+
+    path: Needle = Field(max_length=1000, description="From the workspace, with `*`, `**` and `?`.")
+    exists: bool = Field(True, description="With false, no new file may match.")
+
+    def lists_files(self) -> bool:
+        return True
+
+    async def run(self, trial: Trial) -> Answer:
+        parts = re.findall(r"\*\*/|\*\*|.", self.path.removeprefix("./"))
+        pattern = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+        search = Search(rf"\A{pattern}\Z")
+        found = next((path for path in await new_files(trial) if finds(search, path)), None)
+        return bool(found) == self.exists, f"made {found}" if found else f"no new file matches {self.path}"

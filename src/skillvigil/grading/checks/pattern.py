@@ -1,0 +1,43 @@
+"""`regex`: a JavaScript regular expression, as `claude plugin eval` takes it."""
+
+from itertools import islice
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from skillvigil.grading.checks.base import Answer, Check, Needle, Trial, compiling, places_of
+from skillvigil.grading.checks.targets import Target, name_of, text_of
+from skillvigil.javascript import as_python
+from skillvigil.patterns import Search
+
+
+class Regex(Check):
+    """The target holds the pattern, lacks it, or holds it so many times."""
+
+    pattern: Needle = Field(description="A JavaScript regular expression.")
+    flags: str = Field("", description="Its flags, such as `i` or `m`.")
+    match: str = Field("contains", description="`contains`, `not_contains` or `count:N`.")
+    target: Target = Field("last_message", description="`last_message`, `files` or `{source: file, path}`.")
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        kind, _, number = self.match.partition(":")
+        if self.match not in ("contains", "not_contains") and not (kind == "count" and number.isdecimal()):
+            raise ValueError("`match` should be contains, not_contains or count:N")
+        compiling(as_python(self.pattern, self.flags))
+        return self
+
+    def lists_files(self) -> bool:
+        return self.target == "files"
+
+    async def run(self, trial: Trial) -> Answer:
+        subject, text = name_of(self.target), await text_of(self.target, trial)
+        if text is None:
+            return False, f"{subject} does not exist"
+        wanted = int(self.match.partition(":")[2] or 0)
+        found = len([*islice(places_of(Search(as_python(self.pattern, self.flags)), text), wanted + 1)])
+        if self.match.startswith("count"):
+            times = f"more than {wanted}" if found > wanted else found
+            return found == wanted, f"{subject} matches `{self.pattern}` {times} times, of {wanted} wanted"
+        said = f"{subject} {'matches' if found else 'does not match'} `{self.pattern}`"
+        return bool(found) == (self.match == "contains"), said

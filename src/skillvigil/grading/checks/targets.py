@@ -1,0 +1,44 @@
+"""What `regex` and `rubric` can look at: the last message, the paths of new files, or one file."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from pydantic import Discriminator, Field, Tag
+
+from skillvigil.documents import Strict
+from skillvigil.domain import Message
+from skillvigil.grading.checks.base import Needle, Trial
+from skillvigil.grading.checks.file import read_in_workspace
+
+
+class OneFile(Strict):
+    source: Literal["file"] = Field("file", description="The kind of target.")
+    path: Needle = Field(description="From the workspace.")
+
+
+Target = Annotated[
+    Annotated[Literal["last_message", "files"], Tag("word")] | Annotated[OneFile, Tag("file")],
+    Discriminator(lambda value: "word" if isinstance(value, str) else "file"),
+]
+
+
+def name_of(target: Target) -> str:
+    if isinstance(target, OneFile):
+        return target.path
+    return "the last message" if target == "last_message" else "the list of new files"
+
+
+async def text_of(target: Target, trial: Trial) -> str | None:
+    """None for a file that is not there."""
+    if isinstance(target, OneFile):
+        code, data = await read_in_workspace(trial.workspace, target.path, with_text=True)
+        return None if code else data.decode("utf-8-sig", errors="replace")
+    if target == "files":
+        return "\n".join(await new_files(trial))
+    said = [e.text for e in trial.transcript.events if isinstance(e, Message) and e.role == "agent"]
+    return said[-1] if said else ""
+
+
+async def new_files(trial: Trial) -> list[str]:
+    workspace = trial.workspace
+    return sorted(await asyncio.to_thread(workspace.files) - workspace.first_files)

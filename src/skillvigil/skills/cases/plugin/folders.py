@@ -1,0 +1,79 @@
+"""Where a plugin keeps its suite, and which folders in it are cases."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from skillvigil.documents import entries_named, problem_at, read_json, read_text
+from skillvigil.errors import InputError
+from skillvigil.skills.cases.source import file_key
+
+CASE_FILES = ("case.yaml", "case.yml", "prompt.md")
+_MAX_DEPTH = 8
+_NO_CASES = ("results", "mocks", "node_modules", ".git")
+_OTHER_PARTS = ("hooks", "agents", "commands", ".mcp.json", "mcpServers", "output-styles", "outputStyles")
+
+
+@dataclass(frozen=True, slots=True)
+class Plugin:
+    folder: Path
+    name: str
+    suite: Path | None
+    manifest: dict[str, Any]
+
+    @property
+    def has_only_skills(self) -> bool:
+        """Its hooks, sub-agents, commands and servers are in no trial."""
+        parts = entries_named(self.folder, *_OTHER_PARTS)
+        # A skill's own `agents/` holds Codex's openai.yaml, and no sub-agent.
+        parts = [part for part in parts if part.name != "agents" or any(part.glob("*.md"))]
+        return not parts and self.manifest.keys().isdisjoint(_OTHER_PARTS)
+
+
+def plugin_at(folder: Path, warnings: list[str]) -> Plugin:
+    """Any folder may be one: a suite needs no manifest beside it."""
+    entries = {e.name.lower(): e for e in entries_named(folder, "evals", ".claude-plugin", "plugin.json")}
+    files = [entries[".claude-plugin"] / "plugin.json"] if ".claude-plugin" in entries else []
+    file = next(filter(os.path.exists, [*files, *filter(None, [entries.get("plugin.json")])]), None)
+    manifest, suite = {}, entries.get("evals")
+    try:
+        if file and isinstance(data := read_json(file), dict):
+            manifest, suite = data, _own_choice(data, folder, file) or suite
+    except InputError as error:
+        warnings.append(f"{error}; its cases are looked for in evals/")
+    return Plugin(folder, str(manifest.get("name") or folder.name), suite, manifest)
+
+
+def _own_choice(manifest: dict[str, Any], folder: Path, file: Path) -> Path | None:
+    experimental = manifest.get("experimental")
+    if not isinstance(experimental, dict) or not (chosen := experimental.get("evals")):
+        return None
+    path = PurePosixPath(str(chosen).replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or not path.parts or not os.path.isdir(folder / path):  # noqa: PTH112
+        raise problem_at(file, ("experimental", "evals"), "should be a folder inside the plugin")
+    return folder / path
+
+
+def case_folders(folder: Path, depth: int = 0) -> Iterator[Path]:
+    """Other folders group them. All that is inside a case is that case's."""
+    with suppress(OSError), os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+        if depth and any(file_key(entry.name) in CASE_FILES for entry in entries):
+            yield folder
+        elif depth < _MAX_DEPTH:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and (depth or entry.name not in _NO_CASES):
+                    yield from case_folders(folder / entry.name, depth + 1)
+
+
+def has_graders(case: Path) -> bool:
+    """Other tools, and fixtures, have files of the same names."""
+    for entry in case.iterdir():
+        with suppress(InputError):
+            key = file_key(entry.name)
+            if key == "graders" or (key in CASE_FILES[:2] and "schema_version" in read_text(entry).lower()):
+                return True
+    return False

@@ -1,0 +1,104 @@
+"""Which skill a case is about, and the case in our terms."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillvigil.documents import problem_at
+from skillvigil.domain import Case, CaseFile, CheckSpec, Scaffold, Skill
+from skillvigil.skills.cases.plugin.graders import Scope, lone_skill, translated
+from skillvigil.skills.cases.plugin.written import Written
+
+_COMMAND = re.compile(r"/([\w:-]+)(?=\s|$)")
+_CANNOT_HONOUR = {
+    "append_system_prompt": "cannot be honoured: a trial's system prompt is fixed; move it into the prompt",
+    "disallowed_tools": "cannot be honoured: a trial's agent keeps all its tools",
+}
+
+
+def skills_named(written: Written | None, groups: tuple[str, ...], scope: Scope) -> Iterator[Skill]:
+    """The surest first. `groups` are the folders from the suite down to the case."""
+    by_folder = [skill for name in reversed(groups) if (skill := scope.called(name))]
+    if not written:
+        yield from by_folder
+        return
+    lone = [found for grader in written.graders if (found := lone_skill(grader, scope))]
+    required = [skill for skill, must_be_used in lone if must_be_used]
+    yield from (skill for skill in by_folder if skill in required)
+    yield from required
+    if (command := _COMMAND.match(written.prompt)) and (skill := scope.called(command[1])):
+        yield skill
+    yield from by_folder
+    for skills in ([*filter(None, map(scope.called, written.front.tags))], [skill for skill, _ in lone]):
+        if len({skill.path for skill in skills}) == 1:
+            yield skills[0]
+
+
+def as_case(written: Written, folder: Path, suite: Path, scope: Scope, home: Skill) -> Case:
+    """Raises `InputError` for a case that would not mean here what it means to its author."""
+    source, front = written.source, written.front
+    if not written.prompt:
+        raise problem_at(source.file, (), "has no prompt, in prompt.md or as `execution.prompt`")
+    if not written.graders:
+        raise problem_at(source.file, (), "has no grader, in graders/ or under `graders`")
+    for key in (key for key in _CANNOT_HONOUR if getattr(front, key)):
+        raise problem_at(*written.places[key], _CANNOT_HONOUR[key])
+    if written.context.history_file:
+        cause = "cannot be honoured: a trial starts a new conversation; cases.yml has `replies`"
+        raise problem_at(source.file, ("context", "history_file"), cause)
+    if _needs_a_server(written, suite, scope, home):
+        raise problem_at(source.file, (), "needs an MCP server or its mocks, which no trial has")
+    graders = [translated(grader, scope, home) for grader in written.graders]
+    return Case(
+        id=front.name or folder.name,
+        prompt=_prompt(written, scope),
+        expect=tuple(grader for grader in graders if isinstance(grader, str)),
+        checks=tuple(grader for grader in graders if isinstance(grader, CheckSpec)),
+        files=tuple(_fixtures(written, folder)),
+        timeout=front.timeout_seconds,
+        folder=folder,
+        among=tuple(skill.path for skill in scope.skills),
+        variables=front.env,
+        scaffold=_scaffold(written, folder, suite),
+    )
+
+
+def _prompt(written: Written, scope: Scope) -> str:
+    """A skill is installed under its bare name, and only some agents have commands."""
+    if not (command := _COMMAND.match(written.prompt)):
+        return written.prompt
+    if not (skill := scope.called(command[1])):
+        raise problem_at(written.source.file, (), f"its prompt runs {command[0]}, which is not a skill")
+    return f"Use the {skill.name} skill.{written.prompt[command.end() :]}"
+
+
+def _needs_a_server(written: Written, suite: Path, scope: Scope, home: Skill) -> bool:
+    if written.source.named("mocks") or any(tool.startswith("mcp__") for tool in written.front.allowed_tools):
+        return True
+    # The suite's mocks are there for every case, and most cases call none.
+    mocked = [re.escape(file.stem) for file in suite.glob("mocks/*/*.md")]
+    texts = [written.prompt, *(skill.body for skill in (scope.skills if home.loose else [home]))]
+    return bool(mocked) and any(re.search(rf"\bMCP\b|mcp__|`(?:{'|'.join(mocked)})`", t) for t in texts)
+
+
+def _fixtures(written: Written, folder: Path) -> Iterator[CaseFile]:
+    for index, name in enumerate(written.context.add_dirs):
+        place = ("context", "add_dirs", index)
+        found = written.source.case_file(name, place)
+        if not found.source.is_relative_to(folder.resolve()) or found.source.name.lower() == "graders":
+            raise problem_at(written.source.file, place, "should be a folder of fixtures inside the case")
+        yield found
+
+
+def _scaffold(written: Written, folder: Path, suite: Path) -> Scaffold | None:
+    if not (name := written.context.scaffold_script):
+        return None
+    place = ("context", "scaffold_script")
+    script = written.source.case_file(name, place).source
+    if not script.is_file() or not script.is_relative_to(suite.resolve()):
+        raise problem_at(written.source.file, place, f"should be a script's file inside {suite.name}/")
+    # By the name that was typed, if it can be: a linked script looks for fixtures beside the link.
+    typed = Path(os.path.normpath(folder / name))
+    usable = typed.is_relative_to(suite) and typed.exists()
+    return Scaffold(suite, str(typed.relative_to(suite) if usable else script.relative_to(suite.resolve())))

@@ -1,0 +1,305 @@
+"""The cases of `claude plugin eval`: whose they are, what their graders mean, and what is refused."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+import regex
+import yaml
+from support.clis import use_cli
+from support.model import Call, bash, load, relay, steps, verdict
+
+from skillvigil.javascript import as_python
+
+ANY_ANSWER = {"type": "regex", "pattern": "."}
+SCRIPT = '"$SKILL_DIR/scripts/run.sh"'
+
+
+def fired(name, **more):
+    pattern = rf'"skill"\s*:\s*"(?:[\w-]+:)?{name}"'
+    return {"type": "tool_used", "tool": "Skill", "input_match": pattern, **more}
+
+
+def markdown(fields, body=""):
+    return f"---\n{yaml.safe_dump(fields, allow_unicode=True)}---\n\n{body}\n" if fields else body
+
+
+def plugin(repo, *skills, at=".", **manifest):
+    repo.write(f"{at}/.claude-plugin/plugin.json", {"name": "post", **manifest})
+    for name in skills:
+        repo.skill(name, at=f"{at}/skills/{name}")
+
+
+def case(repo, folder, *graders, prompt="Find it.", context=None, **front):
+    repo.write(f"{folder}/prompt.md", markdown(front, prompt))
+    for number, grader in enumerate(graders, 1):
+        repo.write(f"{folder}/graders/g{number}.md", markdown(grader))
+    if context:
+        name = folder.rpartition("/")[2]
+        repo.write(f"{folder}/case.yaml", {"schema_version": "1.1", "name": name, "context": context})
+
+
+def ids_by_path(repo, *args):
+    return {path: [case["id"] for case in skill["cases"]] for path, skill in repo.plan(*args).items()}
+
+
+def test_each_case_goes_to_one_skill_and_none_is_merged_or_dropped(repo):
+    plugin(repo, "zipcode", "flights", "bare", at="plugins/post")
+    evals = "plugins/post/evals"
+    case(repo, f"{evals}/by-grader", ANY_ANSWER, fired("flights", min=0, max=0), fired("zipcode"))
+    case(repo, f"{evals}/flights/by-folder", ANY_ANSWER)
+    case(repo, f"{evals}/by-tag", ANY_ANSWER, tags=["smoke", "flights"])
+    case(repo, f"{evals}/by-command", ANY_ANSWER, prompt="/post:flights to NRT")
+    case(repo, f"{evals}/by-absence", fired("zipcode", min=0, max=0))
+    case(repo, f"{evals}/of-no-one", ANY_ANSWER)
+    for group in ("a", "b"):
+        case(repo, f"{evals}/{group}/twin", fired("zipcode"))
+    repo.write(f"{evals}/zipcode/broken/case.yaml", "name: [")
+    case(repo, f"{evals}/results/2026-01-01/no-case", ANY_ANSWER)
+    case(repo, f"{evals}/by-tag/fixture/no-case", ANY_ANSWER)
+    case(repo, "plugins/post/skills/bare/evals/its-own", ANY_ANSWER)
+    plugin(repo, "zipcode", at="plugins/other")
+    case(repo, "plugins/other/evals/the-only-skill", ANY_ANSWER)
+    case(repo, "evals/from-above", fired("zipcode"), plugins=["../../plugins/other"])
+
+    zipcode = ["twin", "twin-2", "by-absence", "by-grader", "broken"]
+    assert ids_by_path(repo) == {
+        "plugins/other/skills/zipcode": ["the-only-skill", "from-above"],
+        "plugins/post/evals": ["of-no-one"],
+        "plugins/post/skills/bare": ["its-own"],
+        "plugins/post/skills/flights": ["by-command", "by-tag", "by-folder"],
+        "plugins/post/skills/zipcode": zipcode,
+    }
+    repo.commit()
+    assert ids_by_path(repo, "plugins/post/skills/zipcode") == {"plugins/post/skills/zipcode": zipcode}
+    repo.write(f"{evals}/by-tag/graders/g1.md", markdown({"type": "regex"}, "NRT"))
+    assert [*ids_by_path(repo, "--changed-since", "HEAD")] == ["plugins/post/skills/flights"]
+    repo.skill("bare", at="plugins/post/skills/bare", body="Changed.")
+    assert "plugins/post/evals" in ids_by_path(repo, "--changed-since", "HEAD")
+    assert len(ids_by_path(repo, "--cases", evals)[evals]) == 9
+
+
+def test_files_of_the_same_names_from_another_tool_are_left_with_a_warning(repo):
+    repo.skill()
+    repo.write("evals/task/PROMPT.md", "Build it.")
+    result = repo.cli("plan")
+    assert "evals/task: has no graders" in result.stderr
+    assert "1 case: smoke" in result.stdout
+
+
+def test_a_case_runs_with_its_plugin_s_skills_and_cannot_see_its_graders(repo, model, bwrap):
+    plugin(repo, "zipcode", "flights", experimental={"evals": "qa/cases"})
+    rubric = {"type": "llm", "criteria": "Gives RUBRIC-WORD."}
+    context = {"scaffold_script": "seed.sh", "add_dirs": ["maps"]}
+    case(repo, "qa/cases/one", fired("zipcode"), rubric, context=context, env={"EVAL_CITY": "Seoul"}, runs=3)
+    repo.write("qa/cases/one/seed.sh", 'cp "$(dirname "$0")/../shared.txt" seeded.txt')
+    repo.write("qa/cases/shared.txt", "seeded\n")
+    repo.write("qa/cases/one/maps/north.txt", "north\n")
+    look = 'cat seeded.txt maps/*; echo "$EVAL_CITY"; grep -rl RUBRIC-WOR[D] /trial; true'
+    model.agent = steps(load("zipcode"), bash(look), relay)
+
+    run = repo.run("--skill", "zipcode")
+
+    assert run.verdict == ("pass", None, 0)
+    assert model.asked("agent")[-1].results[-1] == "seeded\nnorth\nSeoul\n"
+    assert "- flights:" in model.asked("agent")[0].text
+    assert model.asked("agent")[0].skill is None
+    assert "1. Of the agent's last message alone: Gives RUBRIC-WORD." in model.asked("judge")[0].text
+    assert "the run's own settings hold in place of runs" in run.stderr
+
+
+# Each grader, with whether it passes on the one scripted trial below.
+GRADERS = [
+    ({"type": "regex", "pattern": "06236"}, True),
+    ({"type": "regex", "pattern": "First"}, False),  # said, but not in the last message
+    ({"type": "regex", "pattern": "First", "match": "not_contains"}, True),
+    ({"type": "regex", "pattern": "SEOUL"}, False),
+    ({"type": "regex", "pattern": "SEOUL", "flags": "i"}, True),
+    ({"type": "regex", "pattern": "^Seoul"}, False),
+    ({"type": "regex", "pattern": "^Seoul", "flags": "m"}, True),
+    ({"type": "regex", "pattern": r"\b06236\b"}, True),
+    ({"type": "regex", "pattern": "6", "match": "count:2"}, True),
+    ({"type": "regex", "pattern": "6", "match": "count:1"}, False),
+    ({"type": "regex", "pattern": "^out/a.md$", "flags": "m", "target": "files"}, True),
+    ({"type": "regex", "pattern": "seeded", "target": "files"}, False),
+    ({"type": "regex", "pattern": "written", "target": {"source": "file", "path": "out/a.md"}}, True),
+    (
+        {
+            "type": "regex",
+            "pattern": "x",
+            "match": "not_contains",
+            "target": {"source": "file", "path": "no"},
+        },
+        False,
+    ),
+    ({"type": "file_exists", "path": "*.md"}, False),
+    ({"type": "file_exists", "path": "**/*.md"}, True),
+    ({"type": "file_exists", "path": "out/?.md"}, True),
+    ({"type": "file_exists", "path": "out"}, False),
+    ({"type": "file_exists", "path": "seeded.txt"}, False),
+    ({"type": "file_exists", "path": "seeded.txt", "exists": False}, True),
+    (fired("zipcode"), True),
+    (fired("flights"), False),
+    (fired("flights", min=0, max=0), True),
+    (fired("zipcode", min=2), False),
+    (fired("(?:zipcode|flights)"), True),
+    ({"type": "tool_used", "tool": "Skill", "min": 0, "max": 0}, False),
+    ({"type": "tool_used", "tool": "Write", "input_match": r'"file_path":"[^"]*a\.md"'}, True),
+    ({"type": "tool_used", "tool": "Write", "min": 0, "max": 0}, False),
+    ({"type": "tool_used", "tool": "Edit", "min": 0, "max": 0}, True),
+    ({"type": "tool_order", "before": "Skill", "after": {"tool": "Write"}}, True),
+    ({"type": "tool_order", "before": "Write", "after": "Skill"}, False),
+    ({"type": "tool_order", "before": "Skill", "after": "Edit"}, False),
+]
+
+
+@pytest.fixture
+def graded(repo, model):
+    """A case with all of GRADERS, and the real Claude Code as the agent."""
+    plugin(repo, "zipcode", "flights")
+    graders = (grader for grader, _ in GRADERS)
+    case(
+        repo, "evals/all", *graders, context={"scaffold_script": "seed.sh"}, allowed_tools=["Skill", "Write"]
+    )
+    repo.write("evals/all/seed.sh", "echo seeded > seeded.txt")
+    write = Call("Write", {"file_path": "out/a.md", "content": "written"}, "First words.")
+    model.agent = steps(load("zipcode"), write, "06236입니다.\nSeoul")
+    use_cli(repo, "claude")
+    return {f"g{number}": passes for number, (_, passes) in enumerate(GRADERS, 1)}
+
+
+def test_graders_decide_as_the_table_says(repo, graded):
+    run = repo.run("--agent", "claude", "--confirm", "0", "--case", "all")
+    assert {check["id"]: check["passed"] for check in run.case["checks"]} == graded
+    assert run.verdict == ("fail", "skill", 1)
+
+
+def test_claude_plugin_eval_itself_decides_as_the_table_says(repo, graded, tmp_path):
+    quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY")
+    env = repo.env | dict.fromkeys(quiet, "1") | {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
+    env["ANTHROPIC_BASE_URL"] = env["ANTHROPIC_BASE_URL"].removesuffix("/v1")
+    flags = "--runs 1 --ablation none --no-publish --trust-plugin --scaffold --allow-tools Write --json"
+    command = ["claude", "plugin", "eval", ".", *flags.split()]
+    done = subprocess.run(
+        command, cwd=repo.root, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=240
+    )
+    assert done.stdout, done.stderr
+    (trial,) = json.loads(done.stdout)["cases"][0]["arms"]["with"]
+    assert {grader["name"]: grader["passed"] for grader in trial["graders"]} == graded
+
+
+def test_graders_with_an_agent_that_is_not_claude_code(repo, model):
+    plugin(repo, "zipcode")
+    ran = {"type": "tool_used", "tool": "Bash", "input_match": r'"command":".*run\.sh'}
+    in_file = {"type": "llm", "criteria": "Holds a code.", "focus": {"source": "file", "path": "out.txt"}}
+    in_order = {"type": "tool_order", "before": "Skill", "after": {"tool": "Bash", "input_match": "run"}}
+    case(repo, "evals/a-command", ran, in_order)
+    case(repo, "evals/b-never", ran | {"min": 0, "max": 0})
+    case(repo, "evals/c-file", in_file)
+    case(repo, "evals/d-file", in_file | {"criteria": "Holds a poem."})
+    case(repo, "evals/e-write", {"type": "tool_used", "tool": "Write", "min": 0, "max": 0})
+    case(repo, "evals/f-scaffold", ANY_ANSWER, context={"scaffold_script": "seed.sh"})
+    repo.write("evals/f-scaffold/seed.sh", "echo no disk; exit 7")
+    model.agent = steps(load("zipcode"), bash(f"{SCRIPT} > out.txt"), "Done.")
+    model.judge = lambda asked: verdict("fail" if "poem" in asked.text else "pass", quote="06236")(asked)
+
+    cases = repo.run("--confirm", "0").cases
+
+    assert [(case["status"], case["blame"]) for case in cases] == [
+        *(("pass", None), ("fail", "skill"), ("pass", None), ("fail", "skill")),
+        *(("error", "case"), ("error", "case")),
+    ]
+    assert "only `--agent claude` has" in cases[4]["reason"]
+    assert "seed.sh exited with 7: no disk" in cases[5]["reason"]
+
+
+REFUSED = {
+    "g1.md:3: a grader of type 'baseline' cannot": {"grader": {"type": "baseline", "criteria": "As good."}},
+    "a grader needs a `type`": {"grader": {"pattern": "x"}},
+    "own JSON trace cannot": {"grader": ANY_ANSWER | {"target": "trace"}},
+    "`mock_calls` cannot": {"grader": {"type": "llm", "criteria": "x", "focus": "mock_calls"}},
+    "unknown key 'negate'": {"grader": ANY_ANSWER | {"negate": True}},
+    "unknown key 'model'": {"grader": {"type": "llm", "criteria": "x", "model": "y"}},
+    "needs its criteria": {"grader": {"type": "llm"}},
+    "JavaScript has no (?i)": {"grader": {"type": "regex", "pattern": "(?i)x"}},
+    "the flag 'y'": {"grader": ANY_ANSWER | {"flags": "y"}},
+    "`match` should be": {"grader": ANY_ANSWER | {"match": "count:many"}},
+    "add `min: 0`": {"grader": fired("zipcode", max=0)},
+    "none of the plugin's skills": {"grader": fired("zip-code", min=0, max=0)},
+    "the tool 'mcp__a__b' is not": {"grader": {"type": "tool_used", "tool": "mcp__a__b", "min": 0, "max": 0}},
+    "needs the skill pays, which is skipped": {"grader": fired("pays"), "first": fired("zipcode")},
+    "prompt.md:2: append_system_prompt: cannot": {"append_system_prompt": "Be brief."},
+    "disallowed_tools: cannot": {"disallowed_tools": ["Bash"]},
+    "unknown key 'timeout'": {"timeout": 5},
+    "should begin with EVAL_": {"env": {"OPENAI_API_KEY": "x"}},
+    "needs an MCP server": {"allowed_tools": ["mcp__a__b"]},
+    "runs /post:deploy, which is not a skill": {"prompt": "/post:deploy now"},
+    "has no prompt": {"prompt": ""},
+    "schema_version: should be 1": {"schema_version": "2.0"},
+    "is not a folder of this repository": {"plugins": ["../../../../.."]},
+    "history_file: cannot": {"context": {"history_file": "old.jsonl"}},
+    "'gone.sh' is neither": {"context": {"scaffold_script": "gone.sh"}},
+    "a folder of fixtures": {"context": {"add_dirs": ["graders"]}},
+    "would show the agent its own cases": {"context": {"add_dirs": ["."]}},
+}
+
+
+def test_what_cannot_be_honoured_is_an_error_of_the_case(repo, model):
+    plugin(repo, "zipcode", "pays")
+    repo.settings(skills={"pays": {"skip": "it pays"}})
+    for number, parts in enumerate(REFUSED.values()):
+        fields = {key: value for key, value in parts.items() if key not in ("grader", "first")}
+        graders = filter(None, [parts.get("first"), parts.get("grader", ANY_ANSWER)])
+        case(repo, f"evals/zipcode/{number:02}", *graders, **fields)
+    case(repo, "evals/zipcode/no-grader")
+    repo.write("hooks/hooks.json", {})
+    case(repo, "evals/of-a-hook", ANY_ANSWER)
+
+    run = repo.run("--skill", "zipcode", "--skill", "post-evals")
+
+    causes = ["may test the plugin's hooks", *REFUSED, "has no grader"]
+    said = [(case["status"], case["blame"], case["reason"]) for case in run.cases]
+    assert [
+        (c, s) for c, s in zip(causes, said, strict=True) if s[:2] != ("error", "case") or c not in s[2]
+    ] == []
+    assert (run.code, model.requests) == (3, [])
+
+
+def test_a_baseline_leaves_out_what_needs_the_skills(repo, model):
+    plugin(repo, "zipcode", "flights")
+    only_with = {"type": "regex", "pattern": "06236", "arm": "with-only"}
+    case(repo, "evals/zipcode/one", fired("(?:zipcode|flights)"), only_with, ANY_ANSWER)
+    model.agent = lambda asked: steps(load("zipcode"), "06236")(asked) if "- zipcode" in asked.text else "No."
+    result = repo.run("--baseline", "--skill", "zipcode").case
+    assert (result["status"], [t["status"] for t in result["baseline"]]) == ("pass", ["pass"])
+
+
+PATTERNS = [
+    *(r"\bab\b", r"\Bb", r"\w+$", r"^\d+", r"[\w-.]+", r"[.-\d]", r"[^\W_]+", r"[\W]", r"[\w\W]+", r"[\D]"),
+    *(
+        r"a.b",
+        r"a[^]b",
+        r"a[]",
+        r"(?<x>a)\k<x>",
+        r"(?<=a+)b",
+        r"a{,2}",
+        r"a{e}",
+        r"a{2}",
+        r"[[:alpha:]]",
+        r"\s",
+    ),
+    *(r"b$", r"^b", r"\u00e9", r"É", r"\/\-", r"[\]a]+", r"a|", r"(a)\1", r"[a&&b]", r"\x41"),
+]
+TEXTS = ["ab한 ab", "٣3 s", "a\nb\n", "aab", "a{,2} a{e} a]", "a-b.c_d", "é/-\u00a0A&"]
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+def test_patterns_match_what_they_match_in_node():
+    trials = [(p, flags, text) for p in PATTERNS for flags in ("", "i", "m", "s") for text in TEXTS]
+    program = """const trials = JSON.parse(require("fs").readFileSync(0));
+    console.log(JSON.stringify(trials.map(([p, f, text]) => text.match(new RegExp(p, f + "g")) ?? [])))"""
+    done = subprocess.run(["node", "-e", program], input=json.dumps(trials), capture_output=True, text=True)
+    ours = [[m[0] for m in regex.finditer(as_python(p, f), text, regex.M)] for p, f, text in trials]
+    theirs = json.loads(done.stdout)
+    assert [found for found in zip(trials, ours, theirs, strict=True) if found[1] != found[2]] == []
