@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt hatchling .
+GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt build hatchling .
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: test lint demo sandbox docs bench
@@ -46,6 +46,7 @@ rot: .venv/.dev sandbox
 
 docs: .venv/.dev
 	$(BIN)/python scripts/reference.py > docs/reference.md
+	for name in settings cases results; do $(BIN)/skillvigil schema $$name > schemas/$$name.schema.json; done
 
 sandbox:
 	@scripts/get-bubblewrap.sh
@@ -110,9 +111,24 @@ test-agents: sandbox agents .tools/agents/gemini .tools/agents/opencode .tools/a
 
 # The sdist, and the wheel built from it.
 .PHONY: dist constraints test-pythons test-floors
-dist: .venv/.dev
+dist: | $(BIN)/python
 	rm -rf dist
+	$(BIN)/pip install --quiet 'build>=1.2'
 	$(BIN)/python -m build
+
+# With the longer scenarios, which `make test` skips.
+.PHONY: editor-tools test-package
+test-package: .venv/.dev sandbox emulate workflow-tools editor-tools
+	SKILLVIGIL_ALL_SCENARIOS=1 $(BIN)/pytest tests/package
+
+# zsh, fish and the YAML language server. Without them, their tests skip.
+editor-tools: .tools/shells/bin/fish .tools/editor/node_modules/yaml-language-server
+
+.tools/shells/bin/fish:
+	scripts/get-shells.sh
+
+.tools/editor/node_modules/yaml-language-server:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/editor yaml-language-server@1.25.0
 
 UV := .tools/uv/bin/uv
 $(UV): | $(BIN)/python
@@ -135,7 +151,7 @@ test-python-%: $(UV) sandbox .tools/wheels/.complete
 	.venvs/$*/bin/pytest $(or $(ARGS),-n auto)
 
 # The lowest versions that pyproject.toml admits. The `local` extra comes second, since it lifts others.
-test-floors: $(UV) sandbox
+test-floors: $(UV) sandbox .tools/wheels/.complete
 	$(UV) venv --quiet --clear --seed --python $(firstword $(PYTHONS)) .venvs/floors
 	$(UV) pip install --python .venvs/floors --resolution lowest-direct --editable .
 	$(UV) pip install --quiet --python .venvs/floors --editable '.[dev]'

@@ -8,13 +8,15 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from skillvigil.documents import Strict, Texts, entries_named, listed, read_yaml, shown, validate
 from skillvigil.errors import InputError, UsageError
 
 FILE_NAMES = ("skillvigil.yml", "skillvigil.yaml")
 DEFAULT_MODEL = "gpt-5.5"
+_VARIABLE = "[A-Za-z_][A-Za-z0-9_]*"
+_TIME = r"(\d+(?:\.\d+)?) *(w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)"
 
 
 class OpenAiUrl(str):
@@ -34,7 +36,7 @@ def web_address(url: str) -> str:
 
 
 def _variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+    if not re.fullmatch(_VARIABLE, name):
         raise ValueError(f"{name!r} is not the name of a variable")
     return name
 
@@ -55,8 +57,7 @@ def _zone(name: str) -> str:
 
 def _seconds(value: Any, per: int = 1) -> Any:
     """A time with a unit, such as `90s` or `2 min`. A bare number stays as it is."""
-    units = "w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?"
-    spelt = re.fullmatch(rf"(\d+(?:\.\d+)?) *({units})", str(value).strip().lower())
+    spelt = re.fullmatch(_TIME, str(value).strip().lower())
     seconds = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
     return float(spelt[1]) * seconds[spelt[2][0]] / per if spelt else value
 
@@ -71,10 +72,21 @@ def _skip_reason(value: str | bool) -> str | bool:
     return "" if str(value).lower() in ("false", "no", "n", "off", "0", "none") else value
 
 
-Url = Annotated[str, AfterValidator(web_address)]
-Variable = Annotated[str, AfterValidator(_variable)]
+def _for_editors(types: list[str], pattern: str, wanted: str, **more: int) -> WithJsonSchema:
+    """What a validator above admits, as far as a JSON Schema can say it."""
+    message = f"Should be {wanted}."
+    return WithJsonSchema(
+        {"type": types, "pattern": f"^({pattern})$", "patternErrorMessage": message, **more}
+    )
+
+
+_A_TIME = _for_editors(["number", "string"], rf"[\d_.]+|{_TIME}", "a number, or a time such as 5m", minimum=0)
+Url = Annotated[str, AfterValidator(web_address), _for_editors(["string"], r"https?://\S+", "a web address")]
+Variable = Annotated[
+    str, AfterValidator(_variable), _for_editors(["string", "boolean"], _VARIABLE, "a variable's name")
+]
 Variables = Annotated[tuple[Variable, ...], BeforeValidator(listed)]
-Seconds = Annotated[float, Field(ge=0), BeforeValidator(_seconds)]
+Seconds = Annotated[float, Field(ge=0), BeforeValidator(_seconds), _A_TIME]
 
 
 class EnvSettings(Strict):
@@ -141,7 +153,7 @@ class Settings(Strict):
     repeat: int = Field(1, ge=1, le=1000, description="Trials of every case.")
     baseline: bool = Field(False, description="Also run every case without the skills, and compare.")
     probe: Literal["first", "only", "off"] = Field("off", description="Replay probes; needs `--state`.")
-    probe_max_age: Annotated[float, BeforeValidator(_days), Field(ge=0)] = Field(
+    probe_max_age: Annotated[float, BeforeValidator(_days), Field(ge=0), _A_TIME] = Field(
         14, description="Days, or a time such as `12h`, for which a full pass vouches for its probe."
     )
     max_trials: int | None = Field(None, ge=0, description="No trial starts after this many.")

@@ -24,6 +24,7 @@ _PLACES = {
 }
 TYPES: dict[str, type[AgentType]] = {name: resolve_name(f"{__name__}.{at}") for name, at in _PLACES.items()}
 ALIASES = {alias: name for name, kind in TYPES.items() for alias in kind.aliases}
+READY_MADE = [name for name in TYPES if name != "command"]  # these need no settings
 PACKAGES: dict[str, Package] = {name: kind.package for name, kind in TYPES.items() if issubclass(kind, Cli)}
 _JUDGES = [name for name, kind in TYPES.items() if issubclass(kind, Cli | Builtin) and kind is not Builtin]
 

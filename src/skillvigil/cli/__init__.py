@@ -4,12 +4,16 @@ import gc
 import os
 import sys
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
 
 from skillvigil import __version__, stopping
 from skillvigil.cli.streams import Outlet
 from skillvigil.errors import Exit, explained
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 COMMANDS = {
     "run": "Test skills with an agent, and say which are broken.",
@@ -27,6 +31,8 @@ COMMANDS = {
     "draft": "Write cases for skills, keeping those that need the skill to pass.",
     "calibrate": "Measure how often the judge is right, on labelled transcripts.",
     "doctor": "Check the keys, models, agents, sandbox and token.",
+    "schema": "Print the JSON Schema of skillvigil.yml, cases.yml or results.json.",
+    "completion": "Print the script that makes Tab complete in bash, zsh or fish.",
 }
 
 
@@ -42,6 +48,14 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         command.help = command.help or COMMANDS[cmd_name]
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        named = [
+            CompletionItem(name, help=job) for name, job in COMMANDS.items() if name.startswith(incomplete)
+        ]
+        return named + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

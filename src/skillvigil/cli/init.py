@@ -8,6 +8,7 @@ from skillvigil.documents import shown
 from skillvigil.errors import UsageError, unwritable
 from skillvigil.github import caller
 from skillvigil.records.codec import write_new
+from skillvigil.schemas import copies, schema_text
 from skillvigil.settings import FILE_NAMES, find_settings
 from skillvigil.skills.checkout import open_checkout
 from skillvigil.text import for_log
@@ -18,7 +19,7 @@ Next:
      An agent really uses each skill. In skillvigil.yml, `skip` those that book, pay or send.
   2. Give the repository your model's key:  gh secret set OPENAI_API_KEY
      Or, for a small model that needs none, set `model: local` in skillvigil.yml.
-  3. Commit both files, and push them to the default branch.
+  3. Commit these files, and push them to the default branch.
   4. Start the first check now:  gh workflow run {workflow}"""
 _UNPUBLISHED = """
 
@@ -55,10 +56,16 @@ def command(path: Path, action: tuple[str, str], hourly_probes: bool) -> None:
         raise UsageError(f"{inside!r} cannot be named in a workflow; rename the folder")
     settings = find_settings(checkout.start, checkout.root) or checkout.start / FILE_NAMES[0]
     workflow = _caller_in(checkout.root, action[0]) or checkout.root / caller.WORKFLOW
+    schemas = {
+        name: copies.copy_for(name, settings, checkout.start, checkout.root) for name in ("settings", "cases")
+    }
     created = [
         _create(workflow, caller.workflow(*action, inside, hourly_probes)),
-        _create(settings, caller.settings()),
+        _create(settings, copies.editor_line(schemas["settings"], settings) + caller.settings()),
     ]
+    if created[1]:
+        for name, copy in schemas.items():
+            _create(copy, schema_text(name))
     if any(created):
         offer = _OFFER * (created[0] and not hourly_probes)
         caution = _UNPUBLISHED * (created[0] and action[0] == caller.REPOSITORY)

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
+from skillvigil.cli import suggestions
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -66,7 +68,14 @@ path = click.argument("path", default=".", type=click.Path(exists=True, path_typ
 config = option("--config", type=FILE, help="Settings, in place of skillvigil.yml.")
 
 overrides = option("--overrides", type=FILE, help="Overrides in k-skill's format.")
-skill = option("--skill", "skills", metavar="NAME", multiple=True, help="A name, path or glob. Repeatable.")
+skill = option(
+    "--skill",
+    "skills",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=suggestions.skills,
+    help="A name, path or glob. Repeatable.",
+)
 changed_since = option("--changed-since", metavar="REF", help="Only skills changed since this git revision.")
 
 selection = group(
@@ -89,6 +98,7 @@ agents = option(
     metavar="NAME",
     multiple=True,
     envvar="PROVIDERS",
+    shell_complete=suggestions.agents,
     help="What uses the skills. Repeatable. Default: builtin.",
 )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from skillvigil.cli import forging, options
+from skillvigil.cli import forging, options, suggestions
 from skillvigil.cli.planning import plan_from
 from skillvigil.documents import shown
 from skillvigil.engine.plan import Plan
@@ -29,7 +29,7 @@ PATCH, TEXT = "repair.patch", "repair.md"
 
 
 @click.command("repair")
-@click.argument("skill")
+@click.argument("skill", shell_complete=suggestions.skills)
 @click.option(
     "--out", type=options.NEW_FOLDER, required=True, help="Gets repair.patch, repair.md and forge.json."
 )

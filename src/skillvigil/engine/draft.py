@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,11 @@ from skillvigil.engine.plan import Plan, Target
 from skillvigil.engine.selection import Selection, chosen_cases
 from skillvigil.engine.staging import files_shown, repository_for
 from skillvigil.engine.workers import Progress
+from skillvigil.errors import EnvironmentFault
 from skillvigil.records.codec import write_new
 from skillvigil.records.experiments import DraftedSkill, Drafts
 from skillvigil.records.formats import RunRecord
+from skillvigil.schemas import copies
 from skillvigil.skills.cases import cases_in
 from skillvigil.skills.overrides import Override
 from skillvigil.skills.reading import brief_of
@@ -41,7 +44,9 @@ def draft(plan: Plan, wanted: Selection, out: Path, environ: Mapping[str, str], 
     async def work(lab: Lab) -> None:
         async def one(target: Target) -> None:
             file = destination(plan, target.skill, out)
-            done[target.skill.path] = await _Drafting(lab, target, wanted).to(file)
+            done[target.skill.path] = await _Drafting(lab, target, wanted).to(
+                file, _schema_for(plan, file, out)
+            )
 
         if todo and not lab.session.crew.budget.spent():
             await lab.session.crew.muster(with_judge=True)
@@ -61,6 +66,13 @@ def destination(plan: Plan, skill: Skill, out: Path) -> Path:
     start = plan.project.checkout.start
     place = skill.folder.relative_to(start) if skill.folder.is_relative_to(start) else Path(skill.folder.name)
     return out / place / "evals/cases.yml"
+
+
+def _schema_for(plan: Plan, file: Path, out: Path) -> Path:
+    """One copy serves all the drafts. For a lone skill it goes into `evals/`, which no agent sees."""
+    root = plan.project.checkout.root
+    home = file.parent if file.parent.parent == out else out
+    return copies.copy_for("cases", file, home, root if out.resolve().is_relative_to(root) else out)
 
 
 def _left_alone(plan: Plan, target: Target, out: Path) -> DraftedSkill | None:
@@ -103,7 +115,7 @@ class _Drafting:
     dropped: dict[str, str] = field(default_factory=dict)
     problem: str = ""
 
-    async def to(self, file: Path) -> DraftedSkill:
+    async def to(self, file: Path, schema: Path) -> DraftedSkill:
         await self._ask()
         if cases := self._as_a_run_reads_them():
             record, _ = await self.lab.run(self._plan_for(cases), "with the skill")
@@ -118,9 +130,11 @@ class _Drafting:
         if not self.entries:
             return result
         try:
-            self._write(file)
+            self._write(file, copies.editor_line(schema, file))
         except OSError as error:
             return replace(result, problem=f"{shown(file)} cannot be written: {error.strerror}")
+        with suppress(EnvironmentFault):  # only an editor would miss it
+            copies.keep("cases", schema)
         return replace(result, file=file, kept=tuple(self.entries))
 
     async def _ask(self) -> None:
@@ -171,7 +185,7 @@ class _Drafting:
             else:
                 self.dropped[case.id] = f"{case.status} {how}: {case.reason}"
 
-    def _write(self, file: Path) -> None:
+    def _write(self, file: Path, first_line: str = "") -> None:
         cases = list(self.entries.values())
         text = yaml.safe_dump({"cases": cases}, sort_keys=False, allow_unicode=True, width=110)
-        write_new(file, _HEADER + text)  # one that appeared meanwhile stays too
+        write_new(file, first_line + _HEADER + text)  # one that appeared meanwhile stays too

@@ -2,13 +2,17 @@
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import ConfigDict, model_validator
 
 from skillvigil.grading.checks.base import Answer, TextCheck, Trial
 
 
 class Output(TextCheck):
     """All the agent's answers hold, lack or match the given texts."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": [key]} for key in TextCheck.model_fields]}
+    )
 
     @model_validator(mode="after")
     def _tests_something(self) -> Self:

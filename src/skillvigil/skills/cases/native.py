@@ -57,16 +57,16 @@ class CaseEntry(Strict):
     stubs: dict[str, str] = Field({}, description="Programs put first on PATH, each with its file.")
 
 
-class _CasesFile(Strict):
-    skill: str | None = None
-    cases: Any = None
+class CasesFile(Strict):
+    skill: str | None = Field(None, description="A note of the skill's name. The file's place decides.")
+    cases: Any = Field(None, description="Each is one request, with what must be true afterwards.")
 
 
 def read_cases(source: Source) -> Iterator[Case]:
     data = read_yaml(source.file, _PROSE)
     if isinstance(data, list) or is_one_case(data):
         return source.each(data, (), partial(_case, source), "case")
-    entries = validate(_CasesFile, data, source.file).cases
+    entries = validate(CasesFile, data, source.file).cases
     return source.each([] if entries is None else entries, ("cases",), partial(_case, source), "case")
 
 

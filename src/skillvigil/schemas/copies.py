@@ -1,0 +1,25 @@
+"""A schema's copy in the user's repository: editors find it offline, whoever hosts skillvigil."""
+
+import os
+from pathlib import Path
+
+from skillvigil.records.codec import write_atomically
+from skillvigil.schemas import file_name, schema_text
+
+FOLDER = ".skillvigil-schemas"
+
+
+def copy_for(name: str, file: Path, home: Path, top: Path) -> Path:
+    """The nearest copy between the file and `top`, else the place for a new one, in `home`."""
+    above = (folder for folder in file.resolve().parents if folder.is_relative_to(top.resolve()))
+    copies = (folder / FOLDER / file_name(name) for folder in above)
+    return next(filter(os.path.lexists, copies), home.resolve() / FOLDER / file_name(name))
+
+
+def editor_line(copy: Path, file: Path) -> str:
+    return f"# yaml-language-server: $schema={os.path.relpath(copy, file.resolve().parent)}\n"
+
+
+def keep(name: str, copy: Path) -> None:
+    if not os.path.lexists(copy):
+        write_atomically(copy, schema_text(name).encode())
