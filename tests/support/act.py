@@ -22,7 +22,9 @@ from support.repo import KEY, PROJECT, Repo
 STANDINS = PROJECT / "tests/action/standins"
 WHEELS = PROJECT / ".tools/wheels"
 
-longer = pytest.mark.skipif(not os.environ.get("SKILLVIGIL_ALL_SCENARIOS"), reason="make test-workflows")
+longer = pytest.mark.skipif(
+    not os.environ.get("SKILLVIGIL_ALL_SCENARIOS"), reason="make test-workflows test-package"
+)
 
 
 def tool(name):
@@ -117,7 +119,11 @@ class Act:
         self._runs += not again
         event = {"repository": {"full_name": self.name, "default_branch": "main"}, **(event or {})}
         (base / "event.json").write_text(json.dumps(event))
-        ref = f"refs/pull/{event['number']}/merge" if trigger == "pull_request" else "refs/heads/main"
+        ref = (
+            f"refs/pull/{event['number']}/merge"
+            if trigger == "pull_request"
+            else event.get("ref", "refs/heads/main")
+        )
         variables = {
             **{f"GITHUB_{name}_URL": self.github.url for name in ("API", "SERVER", "GRAPHQL")},
             "GITHUB_REPOSITORY": self.name,
