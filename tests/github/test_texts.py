@@ -13,6 +13,7 @@ from support.results import case, skill
 from skillvigil.domain import CheckResult
 from skillvigil.github import markers
 from skillvigil.github.fitting import fit
+from skillvigil.github.redaction import Redactor
 from skillvigil.reports.escaping import block, inline
 
 PIECES = [
@@ -142,3 +143,8 @@ def test_the_summary_of_10000_skills_fits_and_leads_with_what_is_broken(publish,
     assert re.findall("^## (.*)", text, re.M)[:2] == ["Failed", "Could not be tested"]
     assert text.startswith("# skillvigil: 10,000 skills: 2,500 failed") and "Left out for length" in text
     assert "Waiting for the next run: 2,450 changes" in text
+
+
+def test_any_agent_s_key_is_redacted():
+    redact = Redactor({"KIMI_API_KEY": "kimi-0123456789", "RUNNER_NAME": "runner-0123456789"})
+    assert redact("kimi-0123456789 on runner-0123456789") == "*** on runner-0123456789"

@@ -29,7 +29,7 @@ async def as_model(
         yield await agent.open_model()
         return
     assert isinstance(agent, Cli)
-    sandboxed = settings.sandbox == "bwrap" or (settings.sandbox == "auto" and not bubblewrap.why_unusable())
+    sandboxed = settings.sandbox == "bwrap" or not bubblewrap.why_no_sandbox(settings.sandbox)
     with scratch_folder() as scratch:
         (nothing := scratch / "nothing").mkdir()
         yield _CliModel(agent, Stage(scratch, Repository(nothing), sandboxed, environ, mask))

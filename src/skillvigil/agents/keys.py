@@ -23,6 +23,11 @@ def key_variables(settings: Settings) -> set[str]:
     return {*_KEYS, *usual, *(entry.key_env for entry in entries if entry.key_env)}
 
 
+def judge_variable(environ: Mapping[str, str]) -> str:
+    """For a judge that is a model, and not an agent."""
+    return "JUDGE_API_KEY" if environ.get("JUDGE_API_KEY") else "OPENAI_API_KEY"
+
+
 def other_agents_keys(environ: Mapping[str, str]) -> set[str]:
     """Masked even when their agent is not in the run, in which case a skill may be granted one."""
     keys = {environ.get(name, "").strip() for kind in TYPES.values() for name in kind.key_variables}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from skillvigil.agents import agent_spec, judge_spec, with_agents
 from skillvigil.agents.base import AgentSpec
+from skillvigil.agents.keys import judge_variable
 from skillvigil.settings import Settings, is_local
 
 
@@ -21,7 +22,7 @@ def judge_key(settings: Settings, environ: Mapping[str, str]) -> str | None:
         return spec.key_env
     if is_local(settings.judge):
         return None
-    return "JUDGE_API_KEY" if environ.get("JUDGE_API_KEY") else "OPENAI_API_KEY"
+    return judge_variable(environ)
 
 
 def needed_keys(settings: Settings, environ: Mapping[str, str], judged: bool = True) -> list[str]:

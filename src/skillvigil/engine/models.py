@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 
 from skillvigil.agents import TYPES, judge_spec
 from skillvigil.agents.asking import as_model
+from skillvigil.agents.keys import judge_variable
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.grading.judge import Judge
 from skillvigil.llm import OPENAI_URL, Client, Endpoint, Model, ProviderError
@@ -54,7 +55,7 @@ class Models:
 
     async def judge(self, mask: Masker) -> Judge:
         settings = self._settings
-        key_env = "JUDGE_API_KEY" if self.environ.get("JUDGE_API_KEY") else "OPENAI_API_KEY"
+        key_env = judge_variable(self.environ)
         if spec := judge_spec(settings, self.environ):
             model = await self._stack.enter_async_context(
                 as_model(TYPES[spec.type](spec, self), self.environ, mask, settings)

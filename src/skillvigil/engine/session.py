@@ -56,7 +56,7 @@ def open_session(
     settings = plan.project.settings
     mask = masker_for(plan, environ)
     crew = Crew(settings, environ, mask)
-    obstacle = "--sandbox none" if settings.sandbox == "none" else bubblewrap.why_unusable()
+    obstacle = bubblewrap.why_no_sandbox(settings.sandbox)
     unsandboxed = None
     if obstacle and settings.sandbox == "bwrap":
         crew.stop(f"--sandbox bwrap, but {obstacle}")

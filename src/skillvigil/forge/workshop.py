@@ -72,7 +72,7 @@ class Workshop:
     @cached_property
     def unsandboxed(self) -> str | None:
         """What is not enforced, if there is no sandbox."""
-        obstacle = "--sandbox none" if self.settings.sandbox == "none" else bubblewrap.why_unusable()
+        obstacle = bubblewrap.why_no_sandbox(self.settings.sandbox)
         if obstacle and self.settings.sandbox == "bwrap":
             raise EnvironmentFault(f"--sandbox bwrap, but {obstacle}")
         return obstacle and bubblewrap.NOT_ENFORCED.format(why=obstacle)

@@ -7,7 +7,7 @@ from skillvigil.masking import MASK, SHORTEST_SECRET, Masker
 from skillvigil.records.codec import adapter
 from skillvigil.records.formats import RunRecord
 
-_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "OPENAI_API_KEY", "JUDGE_API_KEY", "ANTHROPIC_API_KEY")
+_KEY_VARIABLES = ("_API_KEY", "_TOKEN")  # their endings, so that every agent's is among them
 _KEY_SHAPES = re.compile(
     r"\b(?:gh[pousr]_\w{36,}|github_pat_\w{50,}|sk-(?:proj|ant|svcacct)-[\w-]{40,}|sk-[A-Za-z0-9]{40,}"
     r"|xox[abprs]-[\w-]{20,}|A[KS]IA[A-Z0-9]{16}\b)"
@@ -16,7 +16,7 @@ _KEY_SHAPES = re.compile(
 
 class Redactor(Masker):
     def __init__(self, environ: Mapping[str, str]) -> None:
-        values = (environ.get(name, "").strip() for name in _VARIABLES)
+        values = (value.strip() for name, value in environ.items() if name.endswith(_KEY_VARIABLES))
         super().__init__(value for value in values if len(value) >= SHORTEST_SECRET)
 
     def __call__(self, text: str) -> str:

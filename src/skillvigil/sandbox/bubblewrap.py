@@ -23,6 +23,10 @@ _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", 
 _ISOLATE = ("--unshare-pid", "--as-pid-1", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
 
 
+def why_no_sandbox(setting: str) -> str | None:
+    return "--sandbox none" if setting == "none" else why_unusable()
+
+
 def why_unusable() -> str | None:
     program = shutil.which("bwrap")
     if not program:
