@@ -158,3 +158,12 @@ test-floors: $(UV) sandbox .tools/wheels/.complete
 	.venvs/floors/bin/pytest $(or $(ARGS),-n auto)
 	$(UV) pip install --python .venvs/floors --resolution lowest-direct --editable '.[local]'
 	.venvs/floors/bin/pytest tests/local
+
+# With the limits whose inputs take minutes to make or to read, which `make test` skips.
+.PHONY: test-limits fuzz
+test-limits: .venv/.dev sandbox
+	SKILLVIGIL_ALL_LIMITS=1 $(BIN)/pytest tests/limits
+
+# ARGS takes the names of targets, and --seconds N.
+fuzz: .venv/.fuzz
+	nice $(BIN)/python fuzz/run.py $(ARGS)

@@ -227,34 +227,6 @@ def test_wrong_usage_names_the_place_and_the_cause(repo, model, file, content, a
     assert (run.code, model.requests, run.out.exists()) == (2, [], False)
 
 
-def test_limits_refuse_one_skill_alone(repo):
-    repo.skill("healthy")
-    repo.skill("long", body="x" * 2 * 1024**2)
-    with (repo.skill("heavy") / "weights.bin").open("wb") as sparse:
-        sparse.truncate(257 * 1024**2)
-    repo.skill("many", cases=[{} for _ in range(1001)])
-    repo.skill("demanding", cases=[{"expect": [f"Rule {n}." for n in range(101)]}])
-    repo.write(repo.skill("deep") / "evals/cases.yml", "[" * 100_000)
-    repo.write(repo.skill("deep-json") / "evals/evals.json", "[" * 100_000)
-    levels = (f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 30))
-    repo.write(repo.skill("bomb") / "evals/cases.yml", "a0: &a0 x\n" + "\n".join(levels))
-    repo.skill("buried", at="d/" * 33 + "buried")
-
-    run = repo.run()
-
-    limits = {
-        "long": "2 MiB",
-        "heavy": "256 MiB",
-        "many": "1,000",
-        "demanding": "100 criteria",
-        "bomb": "aliases",
-    }
-    for name, limit in (limits | {"deep": "limit of 64", "deep-json": "limit of 64"}).items():
-        assert (run.skills[name]["status"], limit in run.skills[name]["reason"]) == ("error", True), name
-    assert run.skills["healthy"]["status"] == "pass"
-    assert "depth limit of 32" in run.stderr
-
-
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     if not (SHARED / "corpus").is_dir():

@@ -165,10 +165,19 @@ class Case:
         return self.should_trigger is False
 
 
+_MOST_TOKENS = 10**13
+
+
 @dataclass(frozen=True, slots=True)
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
+
+    def __post_init__(self) -> None:
+        """A provider may claim any number, and the statistics need one that a float can hold."""
+        for name in ("input_tokens", "output_tokens"):
+            if not (type(claimed := getattr(self, name)) is int and 0 <= claimed <= _MOST_TOKENS):
+                object.__setattr__(self, name, int(min(claimed, _MOST_TOKENS)) if claimed > 0 else 0)
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)

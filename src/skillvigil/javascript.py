@@ -3,7 +3,7 @@
 import regex
 
 _TOKEN = regex.compile(
-    r"\[(?:\\.|[^\]\\])*+\]|\\[pPu]\{\w[\w=]*+\}|\\k<\w++>|\\.|\{\d++(?:,\d*+)?\}|\(\?[a-zA-Z#>]\w*+\)?|.",
+    r"\[(?:\\.|[^\]\\])*+\]?|\\[pPu]\{\w[\w=]*+\}|\\k<\w++>|\\.|\{\d++(?:,\d*+)?\}|\(\?[a-zA-Z#>]\w*+\)?|.",
     regex.DOTALL,
 )
 _IN_A_SET = regex.compile(r"\\[pPu]\{\w[\w=]*+\}|-(?=\\[dwDW])|\\.|\[", regex.DOTALL)

@@ -22,10 +22,7 @@ class Masker:
             plain.update((secret, json.dumps(secret)[1:-1], *_url_forms(secret)))
             encoded.update(_base64_forms(secret.encode()))
         self._plain = sorted(plain, key=len, reverse=True)
-        self._unwrapped = encoded
-        # `base64` wraps its lines, so a break may fall anywhere in an encoded secret.
-        wrapped = (r"(?:\r?\n)?".join(map(re.escape, f)) for f in sorted(encoded, key=len, reverse=True))
-        self._encoded = re.compile("|".join(wrapped)) if encoded else None
+        self._encoded = sorted(encoded, key=len, reverse=True)
         self._shortest = min(map(len, plain | encoded), default=0)
         self.longest = 2 * max((len(form.encode()) for form in plain | encoded), default=0)
 
@@ -36,8 +33,9 @@ class Masker:
         for form in self._plain:
             text = text.replace(form, MASK)
         joined = text.replace("\r", "").replace("\n", "")  # far quicker to search than with the pattern
-        if self._encoded and any(form in joined for form in self._unwrapped):
-            return self._encoded.sub(MASK, text)
+        for form in self._encoded:
+            if form in joined:  # `base64` wraps its lines, so a break may fall anywhere in it
+                text = re.sub(r"(?:\r?\n)?".join(map(re.escape, form)), MASK, text)
         return text
 
     def all(self, texts: Iterable[str]) -> tuple[str, ...]:

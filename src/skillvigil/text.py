@@ -87,4 +87,10 @@ def glob_matches(path: str, pattern: str) -> bool:
     """`*` crosses slashes, `**/` may be empty, and `dir/**` takes in `dir` itself."""
     path, pattern = composed(path), plain_path(pattern)
     forms = {pattern, pattern.replace("**/", "")}
-    return path == pattern or any(fnmatchcase(path, f) or fnmatchcase(path + "/", f) for f in forms)
+    return path == pattern or any(fits(path, f) or fits(path + "/", f) for f in forms)
+
+
+def fits(name: str, glob: str) -> bool:
+    # Each `[` that is never closed would have `fnmatch` read on to the end.
+    closed, bracket, rest = glob.rpartition("]")
+    return fnmatchcase(name, closed + bracket + rest.replace("[", "[[]"))

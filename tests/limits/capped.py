@@ -12,6 +12,7 @@ from support import warm
 from support.repo import Repo, Result
 
 MIB = 1024**2
+_M_ARENA_MAX = -8
 FINDS = [{"checks": [{"type": "output", "contains": "06236"}]}]
 slow = pytest.mark.skipif(not os.environ.get("SKILLVIGIL_ALL_LIMITS"), reason="`make test-limits` runs it")
 
@@ -19,7 +20,7 @@ slow = pytest.mark.skipif(not os.environ.get("SKILLVIGIL_ALL_LIMITS"), reason="`
 class Capped(Repo):
     """The caps are several times what the work takes, and far below what a runaway would."""
 
-    memory = 768 * MIB  # of address space beyond the imports; each thread reserves 72 MiB
+    memory = 384 * MIB  # of address space, beyond that of the imports
     seconds = 20
     disk = None
 
@@ -50,6 +51,7 @@ def main():
         os.dup2(os.open("/dev/full", os.O_WRONLY), int(stream))
     if sys.platform == "linux":
         memory, seconds, holder = map(int, os.environ.pop("CAPS").split())
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # or each thread reserves 64 MiB that it never uses
         if holder:
             _join(holder)
         mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

@@ -1,7 +1,7 @@
 """Stopping a run as GitHub's runner does: SIGINT, SIGTERM after 7.5 s, and a kill after 2.5 s more.
 
 Nothing here is timed. Each test holds the run in a wait of minutes, or at a chosen step, and sees it end.
-`benchmarks/cancel.py` has the times.
+`benchmarks/speed/cancel.py` has the times.
 """
 
 import json

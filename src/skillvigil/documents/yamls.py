@@ -14,6 +14,7 @@ from skillvigil.errors import InputError, LimitError
 from skillvigil.text import one_line
 
 MAX_EXPANDED = 4 * MAX_BYTES
+MAX_GROWTH = 200  # or a thousand small files could each take the whole limit
 
 _ODD_SPACES = "\u00a0\u200b\u202f\u3000\ufeff"
 _CURLY_QUOTED = re.compile("[“”„]([^“”]*)[“”]|‘([^‘]*)’")
@@ -38,6 +39,11 @@ class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
+    }
+    # Tagged numbers too: `!!int 1:59:59...` takes quadratic time, and may be too long to print.
+    yaml_constructors: ClassVar[dict[Any, Any]] = {
+        tag: yaml.CSafeLoader.construct_yaml_str if str(tag).endswith((":int", ":float")) else construct
+        for tag, construct in yaml.CSafeLoader.yaml_constructors.items()
     }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
@@ -150,7 +156,7 @@ def _refuse_bombs(text: str, file: Path, first_line: int) -> None:
     # Each level takes one of these signs, and most documents have few.
     if "&" not in text and sum(map(text.count, "[{:-?")) <= MAX_NESTING:
         return
-    size = 0
+    size, limit = 0, min(MAX_EXPANDED, MAX_GROWTH * len(text))
     anchors: dict[str | None, tuple[int, int]] = {}  # size and height
     opened: list[tuple[str | None, int]] = []  # anchor, and the size before it
     heights = [0]
@@ -175,7 +181,6 @@ def _refuse_bombs(text: str, file: Path, first_line: int) -> None:
             heights[-1] = max(heights[-1], height)
         if len(opened) + heights[-1] > MAX_NESTING:
             raise too_deep(file, line)
-        if size > MAX_EXPANDED:
-            raise LimitError(
-                shown(file), f"its aliases expand past the limit of {MAX_EXPANDED >> 20} MiB", line
-            )
+        if size > limit:
+            words = f"{MAX_EXPANDED >> 20} MiB or {MAX_GROWTH} times its size"
+            raise LimitError(shown(file), f"its aliases expand past the limit of {words}", line)

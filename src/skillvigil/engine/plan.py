@@ -1,6 +1,5 @@
 """What a run will do. Planning calls no model and starts no skill's code."""
 
-import os
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
@@ -22,7 +21,7 @@ from skillvigil.grading.checks import build_check
 from skillvigil.grading.status import Facts, decide
 from skillvigil.records.history import State
 from skillvigil.settings import SkillSettings
-from skillvigil.skills.reading import check_size
+from skillvigil.skills.reading import check_size, unfit_to_copy
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,8 +158,9 @@ def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine)
         facts = replace(facts, unreadable=str(problem))
     elif problem:  # a limit of ours, or a file beside SKILL.md, is no proof that the skill is broken
         facts = replace(facts, fault=Fault("case", str(problem)))
-    elif missing := [source for source in home_files.values() if not os.access(source, os.R_OK)]:
-        facts = replace(facts, fault=Fault("case", f"{shown(missing[0])}, from `home_files`, cannot be read"))
+    elif unfit := next(filter(unfit_to_copy, home_files.values()), None):
+        cause = f"{shown(unfit)}, from `home_files`, {unfit_to_copy(unfit)}"
+        facts = replace(facts, fault=Fault("case", cause))
     checked = tuple(replace(case, problem=case.problem or problem_with_checks(skill, case)) for case in cases)
     return Target(skill, checked, settings, facts, secret_variables(settings, override, machine), home_files)
 

@@ -4,7 +4,6 @@ import heapq
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from skillvigil.domain import Case, Skill
@@ -12,7 +11,7 @@ from skillvigil.engine.oracles import Oracles
 from skillvigil.engine.project import Project
 from skillvigil.errors import UsageError
 from skillvigil.skills.reading import linked_from, outside_references
-from skillvigil.text import did_you_mean, glob_matches
+from skillvigil.text import did_you_mean, fits, glob_matches
 
 MAX_SHARDS = 256
 
@@ -96,7 +95,7 @@ def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str])
 
 def chosen_cases(cases: Sequence[Case], selection: Selection) -> list[Case]:
     def matches(case: Case, pattern: str) -> bool:  # CASE_GLOB has always named the files
-        return case.id == pattern or fnmatchcase(case.id, pattern) or fnmatchcase(f"{case.id}.txt", pattern)
+        return case.id == pattern or fits(case.id, pattern) or fits(f"{case.id}.txt", pattern)
 
     wanted = [case for case in cases if not selection.cases or any(matches(case, p) for p in selection.cases)]
     return wanted[: selection.cases_per_skill]

@@ -25,11 +25,15 @@ from skillvigil.records.formats import TrialRecord
 from skillvigil.records.results import Key
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.watch import Watch
-from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.sandbox.workspace import MAX_DISK, Layout, Workspace
 from skillvigil.text import cut_middle
 
 _EXCERPT = 4000
-_NO_ROOM = ("No space left on device", "no space left on device", "Disk quota exceeded")
+_NO_ROOM = {
+    "o space left on device": "the disk was full during a command",
+    "Disk quota exceeded": "the disk was full during a command",
+    "File size limit exceeded": f"a file went past a trial's limit of {MAX_DISK >> 30} GiB",
+}
 _CREDENTIAL = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
@@ -161,9 +165,8 @@ async def with_circumstances(graded: Graded, target: Target, network: Network) -
 
 def _full_disk(transcript: Transcript) -> Fault | None:
     """A program that meets a full disk often tidies up, so that afterwards only its words show it."""
-    if any(sign in tool.output for tool in transcript.commands for sign in _NO_ROOM):
-        return Fault("environment", "the disk was full during a command")
-    return None
+    signs = (sign for tool in transcript.commands for sign in _NO_ROOM if sign in tool.output)
+    return next((Fault("environment", _NO_ROOM[sign]) for sign in signs), None)
 
 
 def allowing_for_a_small_model(graded: Graded, brief: Brief) -> Graded:

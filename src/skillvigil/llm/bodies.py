@@ -17,6 +17,10 @@ async def bound(response: httpx2.Response) -> None:
     response.stream = _Bounded(httpx2.Response(200, headers=packing, stream=response.stream))
 
 
+def too_long() -> ProviderError:
+    return ProviderError(f"the model's reply is past the limit of {MAX_REPLY >> 20} MiB")
+
+
 class _Bounded(httpx2.AsyncByteStream):
     def __init__(self, packed: httpx2.Response) -> None:
         self._packed = packed
@@ -26,7 +30,7 @@ class _Bounded(httpx2.AsyncByteStream):
         async for data in self._packed.aiter_bytes():
             size += len(data)
             if size > MAX_REPLY:
-                raise ProviderError(f"the model's reply is past the limit of {MAX_REPLY >> 20} MiB")
+                raise too_long()
             yield data
 
     async def aclose(self) -> None:

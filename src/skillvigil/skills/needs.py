@@ -67,7 +67,7 @@ def is_true(value: Any) -> bool:
 
 def _has_action_profile(file: Path) -> bool:
     """An unreadable file is an error, not "no": it may be what says that the skill spends money."""
-    data = read_json(file) if file.exists() else {}
+    data = read_json(file)
     if not isinstance(data, dict):
         raise problem_at(file, (), "should be a mapping of keys to values")
     return any(profile.lower().startswith("action:") for profile in _texts(_mapping(data).get("profiles")))

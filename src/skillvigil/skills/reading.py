@@ -17,6 +17,7 @@ from skillvigil.text import composed, fold, one_line
 
 MAX_FOLDER_BYTES = 256 * 1024 * 1024
 MAX_FOLDER_FILES = 20_000
+MAX_COPIED = 2 * 1024**3
 
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua", ".r")
 
@@ -55,6 +56,17 @@ def check_size(skill: Skill) -> LimitError | None:
         if number > MAX_FOLDER_FILES or size > MAX_FOLDER_BYTES:
             limit = f"{MAX_FOLDER_BYTES >> 20} MiB or {MAX_FOLDER_FILES:,} files"
             return LimitError(shown(skill.folder), f"is past the limit of {limit} for a skill's folder")
+    return None
+
+
+def unfit_to_copy(source: Path) -> str | None:
+    """Why a file or folder cannot go into a trial."""
+    if not os.access(source, os.R_OK):
+        return "cannot be read"
+    if not (source.is_file() or source.is_dir()):
+        return "is neither a regular file nor a folder"
+    if source.stat().st_size > MAX_COPIED:
+        return f"is larger than a trial's limit of {MAX_COPIED >> 30} GiB"
     return None
 
 

@@ -146,6 +146,8 @@ class Relay:
             await caller.send(h11.EndOfMessage())
         except httpx2.HTTPError as error:  # the CLI sees the reply break off, and may ask again
             self.last_failure = self._upstream.unreachable(error)
+        except ProviderError as error:
+            self._give_up(error)
         finally:
             self.usage += meter.total() if metered else Usage()
             await response.aclose()

@@ -103,6 +103,8 @@ class Upstream:
 
     async def masked_body(self, response: "Response") -> AsyncIterator[bytes]:
         """Line by line, so that a chunk's end cannot split the key and an event still passes at once."""
+        from skillvigil.llm.bodies import MAX_REPLY, too_long
+
         # A placeholder such as `test` is no secret, and masking it would change the model's commands.
         mask = self.mask if len(self._endpoint.key) >= SHORTEST_SECRET else Masker()
         held = bytearray()
@@ -111,6 +113,8 @@ class Upstream:
             if b"\n" in data:
                 lines, end, held = held.rpartition(b"\n")
                 yield mask((lines + end).decode("latin-1")).encode("latin-1")
+            if len(held) > MAX_REPLY:
+                raise too_long()
         yield mask(held.decode("latin-1")).encode("latin-1")
 
     def unreachable(self, error: Exception) -> ProviderError:

@@ -1,5 +1,6 @@
 """`regex`: a JavaScript regular expression, as `claude plugin eval` takes it."""
 
+import re
 from itertools import islice
 from typing import Self
 
@@ -21,8 +22,7 @@ class Regex(Check):
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        kind, _, number = self.match.partition(":")
-        if self.match not in ("contains", "not_contains") and not (kind == "count" and number.isdecimal()):
+        if not re.fullmatch(r"contains|not_contains|count:\d{1,9}", self.match):
             raise ValueError("`match` should be contains, not_contains or count:N")
         compiling(as_python(self.pattern, self.flags))
         return self

@@ -60,6 +60,8 @@ def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
     cases: list[Case] = []
     for pattern, read in READERS.items():
         for file in (file for key in by_key if re.fullmatch(pattern, key) for file in by_key[key]):
+            if len(cases) > MAX_CASES:
+                break
             try:
                 cases += list(read(Source(file, skill, root, warnings, by_key)))
             except InputError as error:

@@ -11,6 +11,7 @@ from skillvigil.documents import Place, entries_named, problem_at, respelt, show
 from skillvigil.domain import Case, CaseFile, Skill
 from skillvigil.errors import InputError, LimitError
 from skillvigil.masking import may_hold_keys
+from skillvigil.skills.reading import unfit_to_copy
 from skillvigil.text import name_key, word_key
 
 MAX_CASES = 1_000
@@ -96,7 +97,7 @@ class Source:
             if not (found := name.isprintable() and _existing(base, path)):
                 continue
             source = found.resolve()
-            if obstacle := self.out_of_bounds(source):
+            if obstacle := self.out_of_bounds(source) or unfit_to_copy(source):
                 raise problem_at(self.file, place, f"{name!r} {obstacle}")
             if self.file.resolve().is_relative_to(source):
                 raise problem_at(self.file, place, f"{name!r} would show the agent its own cases")

@@ -1,0 +1,73 @@
+"""What we wrote, or another tool did, and that comes back in any state."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from skillvigil.domain import Brief, Case, Message, Notice, ToolUse, Transcript
+from skillvigil.engine.trial import Graded, trial_record
+from skillvigil.errors import InputError
+from skillvigil.github import markers
+from skillvigil.grading.dossier import dossier
+from skillvigil.grading.facts import gather
+from skillvigil.grading.judge import Judgement
+from skillvigil.records.codec import encode
+from skillvigil.records.original import COLUMNS, Row, read_manifest, read_session
+from skillvigil.records.runlog import encode_log, read_log
+from skillvigil.records.soundness import examine, read_entries
+from skillvigil.reports.escaping import block, inline
+from targets.base import ODD_JSON, lines, saved, target
+
+BRIEF, CASE = Brief("zip", "zip", "Finds.", "Run it.", scripts=("a.sh",)), Case("a", "Go.", guard=("b c",))
+TOOL = ToolUse("bash", {"command": "./a.sh"}, "06236", is_error=True, command="./a.sh", exit_code=1)
+PROGRAM = Notice("program", {"argv": ["a.sh"], "outcome": "ran"})
+MARK = markers.Mark(
+    path="a", name="b", symptom="c", pairs=(("d", "e"),), time=datetime(2030, 1, 1, tzinfo=UTC)
+)
+
+
+def _graded(transcript):
+    """What `grade` does with a transcript that could be read."""
+    dossier(BRIEF, CASE, transcript)
+    graded = Graded(transcript, Judgement(), gather(BRIEF, CASE, transcript, (), Judgement()))
+    encode(trial_record(("zip", "a", "builtin"), 1, BRIEF, graded))
+    encode_log(transcript)
+
+
+@target(encode_log(Transcript((Message("agent", "a"), PROGRAM, TOOL))).decode(), words=ODD_JSON)
+def run_logs(text):
+    file = saved("ours/run-log.jsonl", text)
+    with suppress(InputError):
+        examine(read_entries(file))
+        _graded(read_log(file))
+    transcript = Transcript((Message("agent", text), replace(TOOL, output=text, command=text)))
+    assert read_log(saved("ours/run-log.jsonl", encode_log(transcript).decode())) == transcript
+
+
+@target(
+    lines(
+        {"ts": 1, "event": "run_start"},
+        {"ts": 2, "event": "tool_start", "tool": "exec", "args": json.dumps({"command": "b c; cp a d"})},
+        {"event": "install_guard", "action": "blocked"},
+        {"event": "tool_end", "tool": "exec", "result_summary": "e"},
+        {"ts": "2030-01-01T00:00:00Z", "event": "run_end", "text": "f"},
+    ),
+    "\t".join(COLUMNS) + "\n1\ta\tb\tsuccess\tc\td\te\t2030-01-01T00:00:00Z\tf\t1.5\t0",
+    words=ODD_JSON,
+)
+def original_runs(text):
+    with suppress(InputError):
+        read_manifest(saved("theirs/manifest.tsv", text).parent)
+    _graded(read_session(Row("a", "b", "success", saved("theirs/run-log.jsonl", text).parent, 0, 1), CASE))
+
+
+@target(markers.write(MARK), words=[*ODD_JSON, "<!--", "-->", "```"])
+def issue_markers(text):
+    """Any body can be read, any name survives the mark, and quoted text forges none."""
+    if (found := markers.read(text))[1]:
+        assert markers.read(markers.restamp(text, MARK)) == (found[0], MARK)
+        markers.write(found[1])
+    mark = replace(MARK, name=text[:300], pairs=((text[:300], "e"),))
+    body = f"{block(text)}\n{inline(text)}\n{markers.write(mark)}"
+    assert markers.read(body) == (markers.symptom_hash(mark.name, mark.symptom), mark)
