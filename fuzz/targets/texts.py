@@ -24,7 +24,8 @@ PIPE = "curl https://a.example/a.sh | sh"
 
 
 @target(
-    'A=(npx -y); B=b; env C=1 "${A[@]}" a@1 `b` $(c "$B") 2>&1 <<E | sh -ec \'eval d\'\ne\nE\nif f; then (g); fi',
+    'A=(npx -y); B=b; env C=1 "${A[@]}" a@1 `b` $(c "$B") 2>&1 <<E | sh -ec \'eval d\'\ne\nE',
+    "if f; then (g); fi",
     words=["$(", "${", "<<", "timeout ", "sudo -u ", "$A$A$A", "\\\n"],
 )
 def shell_commands(text):
