@@ -18,17 +18,27 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"], timeout=180_000)
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """Shared, since opening one costs more than most tests."""
+    context = browser.new_context(offline=True, permissions=["clipboard-read", "clipboard-write"])
+    context.new_page()  # the window would close with its last tab
+    return context
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, window):
     """Opens a file, and fails the test if the page asks for anything, shows a dialog or logs an error."""
     pages, mishaps = [], []
 
-    def open_file(file, fragment="", **options):
-        page = browser.new_page(offline=True, **{"viewport": {"width": 1280, "height": 720}, **options})
-        page.set_default_timeout(60_000)
+    def open_file(file, fragment="", width=1280, color_scheme="light", scripts=True):
+        page = window.new_page() if scripts else browser.new_page(offline=True, java_script_enabled=False)
         pages.append(page)
+        page.set_default_timeout(60_000)
+        page.set_viewport_size({"width": width, "height": 720})
+        page.emulate_media(color_scheme=color_scheme)
         url = file.resolve().as_uri()
-        page.on("request", lambda r: r.url.startswith(url) or mishaps.append(r.url))
+        page.on("request", lambda request: request.url.startswith(url) or mishaps.append(request.url))
         page.on("console", lambda message: message.type == "error" and mishaps.append(message.text))
         page.on("pageerror", lambda error: mishaps.append(error.stack))
         page.on("dialog", lambda dialog: (mishaps.append(dialog.message), dialog.dismiss()))
@@ -37,6 +47,7 @@ def visit(browser):
 
     yield open_file
     for page in pages:
+        page.evaluate("localStorage.clear()")
         page.close()
     assert mishaps == []
 

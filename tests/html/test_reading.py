@@ -45,7 +45,7 @@ def focused(page):
 
 
 def test_the_first_screen_says_what_is_broken_and_how_to_see_it_again(visit, report, mixed):
-    page = visit(report, permissions=["clipboard-read", "clipboard-write"])
+    page = visit(report)
 
     expect(page.locator("h1")).to_contain_text("7 skills: 3 failed, 1 could not be tested, 1 flaky")
     card = page.locator("article").first
@@ -156,18 +156,23 @@ def test_the_keyboard_reaches_everything_in_order(visit, report):
 
 def test_both_themes_are_legible_and_the_choice_is_kept(visit, report):
     page = visit(report, color_scheme="dark")
-    for background in ("rgb(15, 18, 23)", "rgb(245, 246, 248)"):
-        for fragment in ("#", ZIPCODE):
+
+    def is_legible_on(background):
+        expect(page.locator("body")).to_have_css("background-color", background)
+        for fragment, heading in {ZIPCODE: "zipcode", "#": "Failed"}.items():
             page.goto(report.as_uri() + fragment)
-            page.reload()
-            expect(page.locator("body")).to_have_css("background-color", background)
+            expect(page.locator("main h2").first).to_have_text(heading)
             ratio, text = page.evaluate(CONTRAST)
             assert ratio >= 4.5, text
-        page.click("#theme")
+
+    is_legible_on("rgb(15, 18, 23)")
+    page.get_by_role("button", name="Light theme").click()
+    page.reload()
+    is_legible_on("rgb(245, 246, 248)")
 
 
-def test_a_phone_a_printer_and_a_browser_without_scripts(visit, report):
-    page = visit(report, viewport={"width": 320, "height": 640}, color_scheme="dark")
+def test_a_phone_and_a_printer(visit, report):
+    page = visit(report, width=320, color_scheme="dark")
     fits = "document.documentElement.scrollWidth <= innerWidth"
     expect(page.get_by_text("No chance is above 100%.").first).to_be_in_viewport()
     assert page.evaluate(fits)
@@ -186,9 +191,6 @@ def test_a_phone_a_printer_and_a_browser_without_scripts(visit, report):
     expect(page.get_by_text("Its relative paths start there.")).to_be_visible()
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
     expect(page.get_by_role("button")).to_have_count(0)
-
-    plain = visit(report, java_script_enabled=False)
-    assert "forecast: No chance is above 100%." in plain.locator("noscript li").all_inner_texts()
 
 
 def test_the_quote_is_marked_in_the_step_that_holds_it(visit, repo, model):

@@ -73,13 +73,13 @@ def test_untrusted_text_stays_text(visit, repo, model):
     expect(page.locator(".step mark")).to_have_text([MARKUP, MARKUP])
     assert page.locator("img, main script, a:not([href^='#']), [onerror]").count() == 0
     assert not set(HIDDEN[:4]) & set(page.inner_text("body"))
-    plain = visit(report, java_script_enabled=False)
+    plain = visit(report, scripts=False)
     assert plain.locator("noscript li").inner_text().startswith(MARKUP)
     assert plain.locator("img, a").count() == 0
 
 
-def test_the_policy_refuses_any_other_script_or_request(browser, repo):
-    page = browser.new_page(offline=True)
+def test_the_policy_refuses_any_other_script_or_request(window, repo):
+    page = window.new_page()
     file = printed(repo, stored(repo, results.record({})))
     file.write_text(file.read_text() + "<script>document.title = 'ran'</script><img src='beside.png'>")
     page.add_init_script(
@@ -136,12 +136,12 @@ def test_ten_thousand_skills_open_with_the_failure_first_and_say_what_was_left_o
     expect(page.locator("main .note")).to_contain_text(
         f"{absent:,} cases, in results.json; 9,699 transcripts"
     )
-    page.get_by_role("button", name="Show more (9,900 not shown)").click()
+    page.locator("#grid .more", has_text="9,900 not shown").click()
     expect(page.locator("#grid tbody tr")).to_have_count(200)
     page.locator("article h3 a").click()
     expect(page.locator(".step mark")).to_have_text("KeyError")
     for name, note in {"s4000": "It is at trials/1/run-log.jsonl", "s9998": "Left out: 1 case"}.items():
-        page.get_by_role("searchbox").fill(name)
+        page.fill("#search", name)
         page.locator("#grid .name a").click()
         expect(page.locator("main .note")).to_contain_text(note)
 
@@ -164,6 +164,19 @@ def test_every_failure_gets_a_transcript_before_any_gets_two(repo):
         "KeyError",
         49,
     ]
+
+
+def test_many_agents_fit_a_phone_and_two_cases_of_one_name_keep_their_own_links(visit, repo):
+    agents = ("builtin", "claude", "codex", "gemini", "opencode", "copilot")
+    cases = {f"same/{agent}": "pass" for agent in agents} | {f"same\u202e/{agents[-1]}": "timeout"}
+    record = results.record({"a-skill-with-a-long-name": cases}, agents=agents)
+    page = visit(printed(repo, stored(repo, record)), width=390)
+
+    assert page.locator("#grid").evaluate("(grid) => grid.scrollWidth <= grid.clientWidth")
+    page.get_by_label("fail 1/2: a-skill-with-a-long-name with copilot").click()
+    expect(page.locator("article h3")).to_contain_text("same~")
+    page.get_by_label("Cases", exact=True).get_by_role("link", name="pass").click()
+    expect(page.get_by_label("Agents").locator("a")).to_contain_text(agents)
 
 
 TEXT = st.text(" \t\n\r\xa0\u2028\x1c\x00ab😀", max_size=14)

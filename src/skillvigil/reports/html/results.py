@@ -7,7 +7,7 @@ from skillvigil.domain import WORST_FIRST, CheckResult, Diff, Status, Verdict
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord, TrialSummary
 from skillvigil.reports import measures, wording
 from skillvigil.reports.html.quotes import locate
-from skillvigil.reports.html.values import Json, clip, milliseconds, sparse
+from skillvigil.reports.html.values import Json, clip, identifier, milliseconds, sparse
 from skillvigil.text import one_line
 
 # An outage can make an error of every case, which must not crowd out the flaky ones.
@@ -52,7 +52,7 @@ def skill_rows(record: RunRecord) -> Iterator[Json]:
         trials = [trial for case in skill.cases for trial in trials_of(case)]
         yield sparse(
             name=one_line(names[skill.path], 300),
-            path=clip(skill.path, 1000),
+            path=identifier(skill.path),
             status=skill.status,
             blame=skill.blame,
             reason=skill.status != "pass" and one_line(skill.reason),
@@ -111,7 +111,7 @@ def _case(case: CaseRecord, merged: bool) -> Json:
     telling, history = telling_trial(case), case.history
     checks = sorted(case.checks, key=lambda check: check.passed)
     return sparse(
-        id=clip(case.id, 1000),
+        id=identifier(case.id),
         agent=clip(case.agent),
         status=case.status,
         symptom=case.symptom not in ("success", "unknown") and case.symptom,

@@ -1,6 +1,7 @@
 """The JSON that the page reads is small, and its text is printable."""
 
 from math import isfinite
+from zlib import crc32
 
 from skillvigil.text import cut_middle, printable
 
@@ -9,6 +10,12 @@ Json = dict[str, object]
 
 def clip(text: str, limit: int = 4000) -> str:
     return text and cut_middle(printable(text), limit)
+
+
+def identifier(name: str) -> str:
+    """For links. Two names stay apart even if they differ only in what cannot be shown."""
+    shown = clip(name, 1000)
+    return shown if shown == name else f"{shown}~{crc32(name.encode(errors='surrogatepass')):08x}"
 
 
 def sparse(**fields: object) -> Json:

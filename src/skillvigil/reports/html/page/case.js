@@ -95,16 +95,16 @@ function skillView({ skill, item, trial }) {
   const total = caseCount(skill.outcomes);
   const passed = number(caseCount(skill.outcomes.filter((outcome) => outcome.status === "pass")));
   const absent = total - skill.cases.length;
-  const byCase = Map.groupBy(skill.cases, (each) => each.key);
+  const byCase = Map.groupBy(skill.cases, (each) => each.id);
   const ofEachCase = [...byCase.values()].map(([worst]) => worst);
-  const ofThisCase = (byCase.get(item?.key) ?? []).toSorted((a, b) => agents.indexOf(a.agent) - agents.indexOf(b.agent));
+  const ofThisCase = (byCase.get(item?.id) ?? []).toSorted((a, b) => agents.indexOf(a.agent) - agents.indexOf(b.agent));
   return [
     el("div.title",
       el("h2", el("bdi", skill.name)),
       el("span.quiet", line(skill.path !== skill.name && skill.path, `${passed} of ${count(total, "case")} passed`, skill.ms && duration(skill.ms))),
       el("a.aside.back", { href: "#" }, "← Overview"),
     ),
-    ofEachCase.length > (item ? 1 : 0) && choices("Cases", ofEachCase, "key", item),
+    ofEachCase.length > (item ? 1 : 0) && choices("Cases", ofEachCase, "id", item),
     ofThisCase.length > 1 && choices("Agents", ofThisCase, "agent", item),
     !item && el("p", badge(skill.status), " ", prose(skill.reason)),
     absent && el("p.note", `Left out: ${count(absent, "case")} of this skill. See results.json in the run folder. ${run.rule}`),

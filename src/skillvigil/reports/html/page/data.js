@@ -7,22 +7,11 @@ const cases = read("cases");
 const rank = (item) => run.statuses.indexOf(item.status);
 const worstFirst = (a, b) => rank(a) - rank(b) || (a.blame !== "skill") - (b.blame !== "skill");
 
-/** A name for links that nothing else in `taken` has: two names can differ only in what is not shown. */
-function uniqueKey(name = "", taken, scope = "") {
-  let key = name;
-  for (let n = 2; taken.has(`${scope}\n${key}`); n++) key = `${name}~${n}`;
-  taken.add(`${scope}\n${key}`);
-  return key;
-}
-
-const keys = new Set();
 for (const skill of skills) {
-  skill.key = uniqueKey(skill.path, keys);
   skill.outcomes = (skill.outcomes ?? []).map(([agent, status, blame, cases]) => ({ agent, status, blame, cases }));
   skill.cases = [];
 }
 for (const item of cases) {
-  item.key = uniqueKey(item.id, keys, `${item.skill} ${item.agent}`);
   item.skill = skills[item.skill];
   item.trials ??= [];
   item.skill.cases.push(item);

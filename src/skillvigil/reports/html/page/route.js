@@ -9,16 +9,16 @@ function address(fields) {
   return `#${new URLSearchParams(given).toString().replaceAll("%2F", "/")}`;
 }
 
-const skillLink = (skill, agent) => address({ skill: skill.key, agent });
-const caseLink = (item, trial) => address({ skill: item.skill.key, case: item.key, agent: item.agent, trial });
+const skillLink = (skill, agent) => address({ skill: skill.path, agent });
+const caseLink = (item, trial) => address({ skill: item.skill.path, case: item.id, agent: item.agent, trial });
 
 /** `missing` is set if the address names something that this page does not hold. */
 function currentPlace() {
   const asked = parameters();
-  const skill = skills.find((each) => each.key === asked.get("skill"));
+  const skill = skills.find((each) => each.path === asked.get("skill"));
   const agent = asked.get("agent");
   const item = skill?.cases.find(
-    (each) => (!asked.has("case") || each.key === asked.get("case")) && (!agent || each.agent === agent),
+    (each) => (!asked.has("case") || each.id === asked.get("case")) && (!agent || each.agent === agent),
   );
   const missing = asked.has("skill") && (!skill || (asked.has("case") && !item));
   return { skill, item, agent: item?.agent ?? agent, trial: Number(asked.get("trial")), missing };
