@@ -23,7 +23,7 @@ def main(run: str, picture: str) -> None:
         page.set_viewport_size({"width": 1280, "height": round(last["y"] + last["height"]) + 20})
         if str(Path.cwd()) in page.inner_text("body"):
             sys.exit("The report shows a path of this machine. Give `run` relative paths.")
-        Image.open(BytesIO(page.screenshot())).quantize(256, Image.Quantize.FASTOCTREE).save(
+        Image.open(BytesIO(page.screenshot())).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(
             picture, optimize=True
         )
 
