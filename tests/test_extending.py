@@ -143,3 +143,8 @@ def test_the_reference_gains_all_four(source):
     reference = subprocess.check_output(script, env=os.environ | {"PYTHONPATH": str(source)}, text=True)
 
     assert {"acme", "brief", "no-license", "jsonl"} <= set(re.findall(r"(?m)^\| `([\w-]+)` ", reference))
+
+
+def test_the_schemas_gain_the_agent_and_the_check(cli):
+    assert "acme" in cli("schema", "settings").json["$defs"]["AgentSettings"]["properties"]["type"]["enum"]
+    assert "The most words that pass." in cli("schema", "cases").stdout
