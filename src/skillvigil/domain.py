@@ -21,6 +21,7 @@ Symptom = Literal[
 SkipKind = Literal["forced", "deprecated", "login", "side-effects", "requirement", "budget", "case", "probe"]
 Severity = Literal["critical", "warning", "info"]
 
+MAX_SHARDS = 256  # the jobs of one matrix in GitHub Actions
 TRIGGER_CHECKS = {"skill_used": True, "skill_not_used": False}
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "flaky", "pass", "skip")
 

@@ -15,8 +15,9 @@ from skillvigil.grading.checks import check_trial
 from skillvigil.grading.checks.base import Services, Trial
 from skillvigil.grading.judge import Judge
 from skillvigil.masking import Masker
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Repository, Stage
-from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.sandbox.workspace import Workspace
 
 
 @pytest.fixture(autouse=True)

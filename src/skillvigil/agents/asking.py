@@ -14,8 +14,9 @@ from skillvigil.errors import EnvironmentFault
 from skillvigil.llm import Model, ProviderError, Reply, Request
 from skillvigil.masking import Masker
 from skillvigil.sandbox import bubblewrap
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Repository, Stage, scratch_folder
-from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import Settings
 
 _NO_SKILLS = Task(listed=(), loadable={}, intended=None, files=(), today="")
@@ -58,15 +59,13 @@ class _CliModel:
 
     async def _ask(self, request: Request) -> Reply:
         question = Question(request.role, "\n\n".join(_instructions(request)), request.schema)
-        workspace, recorder = Workspace(self.stage, Layout()), Recorder(self.stage.mask, 0)
-        try:
-            async with (
-                recorder.on_the_clock(),
-                self.cli.session(_NO_SKILLS, workspace, recorder, question) as say,
-            ):
-                await say("\n\n".join(_prompt(request)))
-        finally:
-            await workspace.close()
+        recorder = Recorder(self.stage.mask, 0)
+        async with (
+            Workspace(self.stage, Layout()) as workspace,
+            recorder.on_the_clock(),
+            self.cli.session(_NO_SKILLS, workspace, recorder, question) as say,
+        ):
+            await say("\n\n".join(_prompt(request)))
         said = [event.text for event in recorder.transcript(None).events if isinstance(event, Message)]
         return Reply(said[-1] if said else "", usage=recorder.usage)
 

@@ -12,20 +12,20 @@ from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.shell import run_recorded
 from skillvigil.domain import Message, ToolUse
 from skillvigil.llm import ChatMessage, Model, Request, Tool, ToolCall, check_health
+from skillvigil.llm.schemas import object_schema
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import MAX_SHOWN, cut_middle, did_you_mean, one_line
 
 _INSTRUCTIONS = files(__package__).joinpath("builtin.md").read_text(encoding="utf-8")
-
-
-def _tool(name: str, argument: str, description: str) -> Tool:
-    shape = {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
-    return Tool(name, description, {**shape, "additionalProperties": False})
-
+_TEXT = {"type": "string"}
 
 TOOLS = (
-    _tool("load_skill", "name", "Read a skill's instructions, and learn which folder it is in."),
-    _tool("bash", "command", "Run a shell command, and get its output and exit code."),
+    Tool(
+        "load_skill",
+        "Read a skill's instructions, and learn which folder it is in.",
+        object_schema(name=_TEXT),
+    ),
+    Tool("bash", "Run a shell command, and get its output and exit code.", object_schema(command=_TEXT)),
 )
 
 

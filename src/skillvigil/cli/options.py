@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from skillvigil.cli import suggestions
+from skillvigil.domain import MAX_SHARDS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -45,8 +46,8 @@ def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     parts = re.fullmatch(r"(\d{1,9})/(\d{1,9})", value.strip())
     if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
         raise click.BadParameter(f"{value!r} is not I/N with I from 1 to N, such as 2/4")
-    if int(parts[2]) > 256:
-        raise click.BadParameter(f"{parts[2]} is past the limit of 256 shards")
+    if int(parts[2]) > MAX_SHARDS:
+        raise click.BadParameter(f"{parts[2]} is past the limit of {MAX_SHARDS} shards")
     return int(parts[1]), int(parts[2])
 
 

@@ -8,6 +8,7 @@ import click
 
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
+from skillvigil.domain import MAX_SHARDS
 from skillvigil.engine.estimate import estimate_tokens
 from skillvigil.engine.matrix import matrix
 from skillvigil.engine.plan import Plan
@@ -24,7 +25,7 @@ from skillvigil.text import count, for_log, one_line
 @click.option("--json", "as_json", is_flag=True, help="Print the skills and their cases as JSON.")
 @click.option("--matrix", "as_matrix", is_flag=True, help="Print a GitHub Actions matrix of shards.")
 @click.option(
-    "--shards", type=click.IntRange(1, 256), metavar="N", help="With --matrix. Default: one a skill."
+    "--shards", type=click.IntRange(1, MAX_SHARDS), metavar="N", help="With --matrix. Default: one a skill."
 )
 def command(path: Path, as_json: bool, as_matrix: bool, shards: int | None, **flags: Any) -> None:
     if as_matrix and (as_json or flags["shard"]):

@@ -1,5 +1,4 @@
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -86,9 +85,7 @@ def _plan_for(skill: str, flags: dict[str, Any]) -> Plan:
         found = ", ".join(target.skill.path for target in plan.targets[:5]) or "no skill with cases"
         raise UsageError(f"repair takes one skill, and {skill} matches {found}")
     # Only --max-calls binds, and only a trial can show that a patch works.
-    unbound = {"max_trials": None, "max_tokens": None, "probe": "off"}
-    settings = plan.project.settings.model_copy(update=unbound)
-    return replace(plan, project=replace(plan.project, settings=settings))
+    return plan.with_settings(max_trials=None, max_tokens=None, probe="off")
 
 
 def _from_the_top(plan: Plan) -> str:

@@ -1,15 +1,11 @@
 """Grades labelled transcripts with the judge and the status table of a run."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from skillvigil.domain import Usage
-from skillvigil.engine.limits import Breaker
-from skillvigil.engine.models import Models
-from skillvigil.engine.preflight import checked_judge
+from skillvigil.engine.judging import Judging
 from skillvigil.engine.trial import Graded, grade
-from skillvigil.engine.workers import for_each, run_until_stopped
 from skillvigil.grading.calibration import Example
 from skillvigil.masking import Masker
 from skillvigil.records.calibration import Calibration, GradedRow
@@ -23,30 +19,24 @@ def calibrate(
     mask: Masker,
     on_row: Callable[[GradedRow], None],
 ) -> Calibration:
-    breaker, embedded = Breaker(), is_local(settings.judge)
+    judging = Judging(settings, environ, mask)
     done: list[tuple[GradedRow, Usage]] = []
 
-    async def grade_all() -> None:
-        async with AsyncExitStack() as stack:
-            checked = await checked_judge(Models(settings, environ, stack), mask, settings, breaker)
-            # An advisory judge can fail nothing, which would leave nothing to measure.
-            judge = checked and replace(checked, advisory=False)
+    async def grade_one(example: Example) -> None:
+        if judging.breaker.stops(""):
+            return
+        # An advisory judge can fail nothing, which would leave nothing to measure.
+        judge = judging.judge and replace(judging.judge, advisory=False)
+        graded = await grade(example.skill, example.case, example.transcript, (), judge)
+        judging.breaker.note(None, graded.judgement.fault)
+        done.append((_row(example, graded, mask), graded.judgement.usage))
+        on_row(done[-1][0])
 
-            async def grade_one(example: Example) -> None:
-                if breaker.stops(""):
-                    return
-                graded = await grade(example.skill, example.case, example.transcript, (), judge)
-                breaker.note(None, graded.judgement.fault)
-                done.append((_row(example, graded, mask), graded.judgement.usage))
-                on_row(done[-1][0])
-
-            await for_each(examples, 1 if embedded else settings.parallel, grade_one)
-
-    whole = run_until_stopped(grade_all())
-    stopped = breaker.stops("")
+    whole = judging.each(examples, grade_one, needs_judge=True)
+    stopped = judging.breaker.stops("")
     return Calibration(
         judge=settings.judge,
-        advisory=embedded,
+        advisory=is_local(settings.judge),
         total=len(examples),
         rows=tuple(sorted((row for row, _ in done), key=lambda row: row.line)),
         usage=sum((usage for _, usage in done), Usage()),

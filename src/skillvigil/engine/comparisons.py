@@ -103,8 +103,7 @@ def reread(skill: Skill, copy: Path, root: Path) -> tuple[Skill, InputError | No
 
 
 def _variant(plan: Plan, targets: list[Target], skills: tuple[Skill, ...], **changes: int) -> Plan:
-    settings = plan.project.settings.model_copy(update={"probe": "off", **changes})
-    project = replace(plan.project, settings=settings, skills=skills, problems={})
+    project = replace(plan.with_settings(probe="off", **changes).project, skills=skills, problems={})
     return replace(plan, project=project, targets=tuple(targets), elsewhere=(), state=None)
 
 

@@ -53,8 +53,7 @@ class Lab:
 
 def narrowed(plan: Plan, *targets: Target, **settings: object) -> Plan:
     """A probe stands in for a trial, and here the trial is the point."""
-    changed = plan.project.settings.model_copy(update={"probe": "off", **settings})
-    return replace(plan, project=replace(plan.project, settings=changed), targets=targets, elsewhere=())
+    return replace(plan.with_settings(probe="off", **settings), targets=targets, elsewhere=())
 
 
 def experiment(

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -13,18 +12,14 @@ from skillvigil.agents.keys import own_secrets
 from skillvigil.agents.recorder import masked
 from skillvigil.documents import shown
 from skillvigil.domain import Brief, Case, Skill
-from skillvigil.engine.limits import Breaker
-from skillvigil.engine.models import Models
+from skillvigil.engine.judging import Judging
 from skillvigil.engine.plan import Target, problem_with_checks
-from skillvigil.engine.preflight import checked_judge
 from skillvigil.engine.recording import new_run_id, planned_skill
 from skillvigil.engine.run import Finished
 from skillvigil.engine.trial import grade, trial_record
-from skillvigil.engine.workers import for_each, run_until_stopped
 from skillvigil.errors import UsageError
 from skillvigil.grading.checks import asks_a_model, check_trial
 from skillvigil.grading.checks.base import Services, Trial
-from skillvigil.grading.judge import Judge
 from skillvigil.grading.status import Facts
 from skillvigil.masking import Masker
 from skillvigil.records.folder import RunFolder
@@ -32,7 +27,7 @@ from skillvigil.records.formats import PlanRecord, RunInfo, TrialRecord
 from skillvigil.records.original import Row, read_manifest, read_session
 from skillvigil.records.results import assemble
 from skillvigil.records.runlog import timestamp
-from skillvigil.settings import Settings, SkillSettings, is_local
+from skillvigil.settings import Settings, SkillSettings
 from skillvigil.skills.cases import load_cases
 from skillvigil.skills.overrides import Override
 
@@ -44,11 +39,8 @@ class Importer:
         self, source: Path, cases_dir: Path, target: RunFolder, settings: Settings, environ: Mapping[str, str]
     ) -> None:
         self._target = target
-        self._settings = settings
-        self._environ = environ
         self._mask = Masker(own_secrets(settings, environ))
-        self._breaker = Breaker()
-        self._judge: Judge | None = None
+        self._judging = Judging(settings, environ, self._mask)
         self._trials: list[TrialRecord] = []
         self._rows = read_manifest(source)
         folder = cases_dir.resolve()
@@ -76,33 +68,26 @@ class Importer:
     def regrade(self) -> Finished:
         self._target.write_plan(self._plan)
         self._target.write_brief(self._brief)
-        whole = run_until_stopped(self._grade_all())
+        rows = [row for row in self._rows if not self._cases[row.case_id].problem]
+        judged = any(asks_a_model(self._cases[row.case_id]) for row in rows)
+        whole = self._judging.each(rows, self._grade, needs_judge=judged)
         return Finished(assemble(self._plan, self._trials, self._target.path), interrupted=not whole)
 
-    async def _grade_all(self) -> None:
-        settings = self._settings
-        rows = [row for row in self._rows if not self._cases[row.case_id].problem]
-        async with AsyncExitStack() as stack:
-            if any(asks_a_model(self._cases[row.case_id]) for row in rows):
-                models = Models(settings, self._environ, stack)
-                self._judge = await checked_judge(models, self._mask, settings, self._breaker)
-            await for_each(rows, 1 if is_local(settings.judge) else settings.parallel, self._grade)
-
     async def _grade(self, row: Row) -> None:
-        case, mask = self._cases[row.case_id], self._mask
+        case, mask, breaker = self._cases[row.case_id], self._mask, self._judging.breaker
         read = read_session(row, case)
         transcript = replace(
             read,
             events=tuple(masked(event, mask) for event in read.events),
             fault=read.fault and replace(read.fault, reason=mask(read.fault.reason)),
         )
-        stopped = self._breaker.stops(row.provider)
-        judge = None if stopped else self._judge
-        services = Services(mask, judge, partial(self._breaker.note, None))
+        stopped = breaker.stops(row.provider)
+        judge = None if stopped else self._judging.judge
+        services = Services(mask, judge, partial(breaker.note, None))
         checks = await check_trial(Trial(self._skill, self._brief, case, transcript, None, services))
         graded = await grade(self._brief, case, transcript, checks, judge)
         if graded.judgement.verdict or graded.judgement.fault:
-            self._breaker.note(None, graded.judgement.fault)
+            breaker.note(None, graded.judgement.fault)
         key = (self._skill.path, case.id, row.provider)
         trial = trial_record(key, 1, self._brief, replace(graded, spent_by_checks=services.usage))
         if stopped and trial.outcome.blame == "judge":

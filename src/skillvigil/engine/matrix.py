@@ -4,9 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from skillvigil.domain import untested
+from skillvigil.domain import MAX_SHARDS, untested
 from skillvigil.engine.plan import Plan, shards_of
-from skillvigil.engine.selection import MAX_SHARDS
 from skillvigil.records.formats import PlanRecord
 from skillvigil.text import one_line
 

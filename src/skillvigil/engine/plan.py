@@ -63,6 +63,10 @@ class Plan:
     state: State | None = None
     against: str | None = None  # the commit on which failures are tried too
 
+    def with_settings(self, **changes: object) -> "Plan":
+        settings = self.project.settings.model_copy(update=changes)
+        return replace(self, project=replace(self.project, settings=settings))
+
     def of_single_skills(self) -> "Plan":
         """Without the cases that are about a plugin as a whole."""
         return replace(self, targets=tuple(target for target in self.targets if not target.skill.loose))

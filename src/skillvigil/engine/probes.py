@@ -18,8 +18,9 @@ from skillvigil.grading.shapes import describe_change, shape_of
 from skillvigil.grading.status import Facts
 from skillvigil.masking import MASK
 from skillvigil.records.formats import Probe, ProbeStep
+from skillvigil.sandbox.places import INSIDE
 from skillvigil.sandbox.stage import Stage
-from skillvigil.sandbox.workspace import INSIDE, Workspace
+from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import one_line
 
 _MOST_COMMANDS = 20
@@ -58,15 +59,12 @@ class Prober:
     async def replay(self, probe: Probe, job: Job) -> Graded:
         """Never a `fail`: a difference only says that the agent has to look."""
         recorder = Recorder(self._stage.mask, limit_of(job, self._settings.timeout))
-        workspace = Workspace(self._stage, layout_of(job))
         obstacle: str | None = "its probe differs: it timed out"
         try:
-            async with recorder.on_the_clock():
+            async with Workspace(self._stage, layout_of(job)) as workspace, recorder.on_the_clock():
                 obstacle = await _first_difference(probe, workspace, recorder)
         except EnvironmentFault as error:
             obstacle = self._stage.mask(str(error))
-        finally:
-            await workspace.close()
         outcome = untested("environment", obstacle) if obstacle else _MATCHED
         return Graded(recorder.transcript(None), Judgement(), Facts(), replayed=outcome)
 

@@ -1,26 +1,23 @@
 """Judges the stored trials of a run again. No agent starts, and the checks keep their results."""
 
 from collections.abc import Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from skillvigil.agents import with_judge
 from skillvigil.agents.keys import own_secrets
 from skillvigil.domain import Brief, Case, Fault
-from skillvigil.engine.limits import Breaker
-from skillvigil.engine.models import Models
-from skillvigil.engine.preflight import checked_judge
+from skillvigil.engine.judging import Judging
 from skillvigil.engine.run import Finished
 from skillvigil.engine.trial import Graded, not_started, trial_record
-from skillvigil.engine.workers import for_each, run_until_stopped
 from skillvigil.errors import InputError
 from skillvigil.grading.facts import gather, needs_judge
-from skillvigil.grading.judge import Judge, Judgement
+from skillvigil.grading.judge import Judgement
 from skillvigil.masking import Masker
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import CaseRecord, PlannedCase, TrialRecord
 from skillvigil.records.results import assemble
-from skillvigil.settings import Settings, is_local
+from skillvigil.settings import Settings
 
 
 class Regrader:
@@ -29,12 +26,10 @@ class Regrader:
     ) -> None:
         self._source = source
         self._target = target
-        self._environ = environ
-        self._breaker = Breaker()
-        self._judge: Judge | None = None
         self._trials: list[TrialRecord] = []
         plan = source.read_plan()
-        self._settings = settings = with_judge(settings, environ, plan.run.agents)
+        settings = with_judge(settings, environ, plan.run.agents)
+        self._judging = Judging(settings, environ, Masker(own_secrets(settings, environ)))
         self._plan = replace(plan, run=replace(plan.run, judge_model=settings.judge))
         self._cases = {(skill.path, case.id): case for skill in plan.skills for case in skill.cases}
 
@@ -42,7 +37,9 @@ class Regrader:
         self._target.write_plan(self._plan)
         before = self._source.read_results()
         untried = {(s.path, c.id, c.agent): c.outcome for s in before.skills for c in s.cases if not c.trials}
-        whole = run_until_stopped(self._judge_all())
+        trials = [trial for trial in self._source.read_trials() if (trial.skill, trial.case) in self._cases]
+        judged = any(self._cases[t.skill, t.case].judged and all(c.passed for c in t.checks) for t in trials)
+        whole = self._judging.each(trials, self._again, needs_judge=judged)
         record = assemble(self._plan, self._trials, self._target.path, untried)
         old = {(s.path, c.id, c.agent) for s in before.skills for c in s.cases if c.preexisting}
 
@@ -51,17 +48,6 @@ class Regrader:
 
         skills = (replace(s, cases=tuple(marked(s.path, case) for case in s.cases)) for s in record.skills)
         return Finished(replace(record, skills=tuple(skills)), interrupted=not whole)
-
-    async def _judge_all(self) -> None:
-        trials = [trial for trial in self._source.read_trials() if (trial.skill, trial.case) in self._cases]
-        async with AsyncExitStack() as stack:
-            if any(self._cases[t.skill, t.case].judged and all(c.passed for c in t.checks) for t in trials):
-                models = Models(self._settings, self._environ, stack)
-                mask = Masker(own_secrets(self._settings, self._environ))
-                self._judge = await checked_judge(models, mask, self._settings, self._breaker)
-            await for_each(
-                trials, 1 if is_local(self._settings.judge) else self._settings.parallel, self._again
-            )
 
     async def _again(self, old: TrialRecord) -> None:
         if old.via == "probe":  # no agent took part, so there is nothing to judge
@@ -85,12 +71,12 @@ class Regrader:
         transcript = self._source.read_transcript(old.dir)
         case = Case(planned.id, planned.prompt, planned.expect, planned.background, negative=planned.negative)
         wanted = planned.judged and needs_judge(case, transcript, old.checks)
-        judgement = Judgement()
-        if wanted and (stopped := self._breaker.stops(old.agent)):
+        judge, breaker, judgement = self._judging.judge, self._judging.breaker, Judgement()
+        if wanted and (stopped := breaker.stops(old.agent)):
             judgement = Judgement(fault=Fault("judge", stopped.reason))
-        elif wanted and self._judge:
-            judgement = await self._judge.judge(brief, case, transcript)
-            self._breaker.note(None, judgement.fault)
+        elif wanted and judge:
+            judgement = await judge.judge(brief, case, transcript)
+            breaker.note(None, judgement.fault)
         facts = gather(brief, case, transcript, old.checks, judgement)
         return Graded(
             transcript, judgement, replace(facts, offline=old.offline, lacks_credential=old.lacks_credential)

@@ -13,8 +13,6 @@ from skillvigil.errors import UsageError
 from skillvigil.skills.reading import linked_from, outside_references
 from skillvigil.text import did_you_mean, fits, glob_matches
 
-MAX_SHARDS = 256
-
 
 @dataclass(frozen=True, slots=True)
 class Selection:

@@ -23,9 +23,11 @@ from skillvigil.llm import ProviderError
 from skillvigil.records.folder import trial_dir
 from skillvigil.records.formats import TrialRecord
 from skillvigil.records.results import Key
+from skillvigil.sandbox.disk import MAX_DISK
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.watch import Watch
-from skillvigil.sandbox.workspace import MAX_DISK, Layout, Workspace
+from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import cut_middle
 
 _EXCERPT = 4000
@@ -90,13 +92,10 @@ async def perform(
 ) -> tuple[Transcript, tuple[CheckResult, ...]]:
     """Lets the agent work, then runs the checks on what it left."""
     target, case, limit = job.target, job.case, limit_of(job, default_limit)
-    workspace = Workspace(stage, layout_of(job))
-    try:
+    async with Workspace(stage, layout_of(job)) as workspace:
         transcript = await converse(agent, task, case, workspace, limit)
         trial = Trial(target.skill, brief, case, transcript, workspace, services or Services(stage.mask))
         return transcript, await check_trial(trial)
-    finally:
-        await workspace.close()
 
 
 async def converse(agent: Agent, task: Task, case: Case, workspace: Workspace, limit: float) -> Transcript:

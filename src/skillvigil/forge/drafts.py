@@ -21,8 +21,8 @@ from skillvigil.forge.runs import run_cases
 from skillvigil.forge.standings import THRESHOLD
 from skillvigil.forge.workshop import Bench, Workshop
 from skillvigil.records.formats import CaseRecord
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Repository
-from skillvigil.sandbox.workspace import Layout
 from skillvigil.text import one_line
 
 _NO_DRAFT: Error = ("all", "draft", "no-skill")

@@ -24,8 +24,9 @@ from skillvigil.forge.files import (
 )
 from skillvigil.forge.workshop import Bench
 from skillvigil.grading.evidence import named_in
+from skillvigil.sandbox.places import Layout
+from skillvigil.sandbox.stage import is_environment_or_run
 from skillvigil.sandbox.trees import copy_tree, is_hidden
-from skillvigil.sandbox.workspace import Layout
 from skillvigil.settings import SkillSettings
 from skillvigil.skills.reading import brief_of
 
@@ -148,7 +149,7 @@ class Patient:
                 return True
             holds_cases = path.name.lower() == "evals" or path in self._plan.project.suites.elsewhere
             is_private = (path in source.hidden or is_hidden(path)) and not holds_cases
-            return is_private or path == self._copy.parents[1] or os.path.lexists(path / "pyvenv.cfg")
+            return is_private or path == self._copy.parents[1] or is_environment_or_run(entry)
 
         try:
             copy_tree(

@@ -18,8 +18,8 @@ from skillvigil.forge.replies import read_criteria, read_kept
 from skillvigil.forge.standings import THRESHOLD, Candidate, Score, ranked, recited
 from skillvigil.forge.tournament import examine
 from skillvigil.forge.workshop import Bench, NoAnswer, Workshop
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Repository
-from skillvigil.sandbox.workspace import Layout
 from skillvigil.text import count, cut_middle, one_line
 
 T = TypeVar("T")

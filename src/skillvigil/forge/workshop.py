@@ -27,10 +27,11 @@ from skillvigil.forge.written import read_written
 from skillvigil.llm import ProviderError, Request
 from skillvigil.masking import Masker
 from skillvigil.sandbox import bubblewrap
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.setup import run_setup
 from skillvigil.sandbox.stage import Repository, Stage
 from skillvigil.sandbox.trees import remove_tree
-from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import Settings, is_local
 from skillvigil.text import cut_middle, encodable, one_line
 
@@ -185,12 +186,8 @@ class Workshop:
 
     @asynccontextmanager
     async def _workspace(self, repository: Repository, layout: Layout) -> AsyncIterator[Workspace]:
-        async with self.stage(repository) as stage:
-            workspace = Workspace(stage, layout)
-            try:
-                yield workspace
-            finally:
-                await workspace.close()
+        async with self.stage(repository) as stage, Workspace(stage, layout) as workspace:
+            yield workspace
 
     async def _converse(self, role: str, prompt: str, workspace: Workspace) -> Transcript:
         spec = self._writer

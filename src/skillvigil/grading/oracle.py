@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Awaitable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.resources import files
@@ -16,9 +16,11 @@ from skillvigil.errors import EnvironmentFault, InputError
 from skillvigil.grading.checks.base import CannotRun, Verifier
 from skillvigil.grading.diffs import REPORT, has_critical, parse_report
 from skillvigil.sandbox.capture import Capture
+from skillvigil.sandbox.disk import MAX_DISK
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Repository, Stage
 from skillvigil.sandbox.trees import copy_closed, copy_tree, disk_used, is_hidden, remove_tree
-from skillvigil.sandbox.workspace import MAX_DISK, Layout, Workspace
+from skillvigil.sandbox.workspace import Workspace, to_its_end
 from skillvigil.text import cut_middle
 
 _REQUEST = files(__package__).joinpath("verifier.md").read_text(encoding="utf-8")
@@ -40,17 +42,18 @@ async def consult(
         places = {name: workspace.cwd / place for name, place in _PLACES.items()}
         variables = {**oracle.variables, **oracle.secrets, **{n: str(p) for n, p in places.items()}}
         workspace.layout = replace(workspace.layout, variables=variables)
-        try:
+        async with workspace:
             await workspace.make()
-            await _to_its_end(asyncio.to_thread(_furnish, workspace, oracle, inputs, output))
+            try:
+                await to_its_end(_furnish, workspace, oracle, inputs, output)
+            except OSError as error:
+                raise EnvironmentFault(f"the oracle's workspace could not be made: {error}") from None
             await workspace.start()
             code, said = await (
                 _run(oracle, workspace) if oracle.script else _ask(oracle, workspace, verifier)
             )
             await workspace.stop()
             return _answer(oracle, workspace, code, said)
-        finally:
-            await workspace.close()
 
 
 @contextmanager
@@ -68,17 +71,6 @@ def _stage_with(folder: Path, stage: Stage) -> Iterator[Stage]:
         yield own
     finally:
         remove_tree(scratch)
-
-
-async def _to_its_end(work: Awaitable[None]) -> None:
-    """A thread cannot be cancelled, and must not outlast the workspace."""
-    task = asyncio.ensure_future(work)
-    try:
-        await asyncio.shield(task)
-    except OSError as error:
-        raise EnvironmentFault(f"the oracle's workspace could not be made: {error}") from None
-    finally:
-        await asyncio.wait([task])
 
 
 def _furnish(workspace: Workspace, oracle: Oracle, inputs: Sequence[CaseFile], output: Path) -> None:

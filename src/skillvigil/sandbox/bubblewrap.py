@@ -12,6 +12,7 @@ from pathlib import Path
 from skillvigil.errors import EnvironmentFault
 from skillvigil.sandbox.environment import PATH_VARIABLES, search_path
 from skillvigil.sandbox.processes import INTERPRETER
+from skillvigil.skills.reading import ENVIRONMENT_SIGNS
 from skillvigil.text import one_line
 
 NOT_ENFORCED = (
@@ -104,7 +105,7 @@ def _installation(programs: Path, private: Sequence[Path]) -> Iterator[Path]:
     prefix = programs.parent
     if "node_modules" in programs.parts:
         yield Path(*programs.parts[: programs.parts.index("node_modules") + 1])
-    elif any((prefix / sign).exists() for sign in ("pyvenv.cfg", "conda-meta", "versions", "installs")):
+    elif any((prefix / sign).exists() for sign in (*ENVIRONMENT_SIGNS, "versions", "installs")):
         yield prefix
     elif programs.name in ("bin", "sbin") and not (prefix / "evals").exists() and prefix not in private:
         yield from (

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from skillvigil.errors import EnvironmentFault
 from skillvigil.sandbox.capture import Capture
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Stage
-from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import cut_middle
 
 
 async def run_setup(stage: Stage, commands: Sequence[str], limit: float) -> None:
-    workspace = Workspace(stage, Layout(start_in="repo", is_setup=True))
-    try:
+    async with Workspace(stage, Layout(start_in="repo", is_setup=True)) as workspace:
         for command in commands:
             output = Capture(stage.mask)
             try:
@@ -25,5 +25,3 @@ async def run_setup(stage: Stage, commands: Sequence[str], limit: float) -> None
                 raise EnvironmentFault(
                     f"setup `{command}` {failure}: {cut_middle(output.text(), 2000).strip()}"
                 )
-    finally:
-        await workspace.close()

@@ -19,6 +19,7 @@ from skillvigil.masking import Masker
 from skillvigil.sandbox import bubblewrap
 from skillvigil.sandbox.environment import program_folders, search_path
 from skillvigil.sandbox.trees import copy_tree, is_hidden, remove_tree
+from skillvigil.skills.reading import ENVIRONMENT_SIGNS
 
 _PREFIX = "skillvigil-run-"
 
@@ -81,7 +82,7 @@ class Stage:
 
         def leave_out(entry: os.DirEntry[str]) -> bool:
             is_private = entry.path in hidden or repository.is_beside(entry) or is_hidden(entry)
-            return is_private or _is_environment_or_run(entry)
+            return is_private or is_environment_or_run(entry)
 
         copy_tree(
             repository.root,
@@ -96,9 +97,9 @@ class Stage:
         self.tools.mkdir(exist_ok=True)
 
 
-def _is_environment_or_run(entry: os.DirEntry[str]) -> bool:
+def is_environment_or_run(entry: os.DirEntry[str]) -> bool:
     """A virtual environment does not work from a copy, and a run folder holds the criteria."""
-    signs = ("pyvenv.cfg", "conda-meta", ".skillvigil.lock")
+    signs = (*ENVIRONMENT_SIGNS, ".skillvigil.lock")
     may_be_a_folder = not entry.is_file(follow_symlinks=False)
     return may_be_a_folder and any(os.path.lexists(f"{entry.path}/{sign}") for sign in signs)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from skillvigil.documents import shown
 from skillvigil.errors import LimitError
 from skillvigil.skills.checkout import Checkout
+from skillvigil.skills.reading import ENVIRONMENT_SIGNS
 from skillvigil.text import count, glob_matches
 
 MAX_SKILLS = 10_000
@@ -66,7 +67,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
         except OSError as error:
             found.warnings.append(f"{shown(folder.path)}: cannot be searched: {error.strerror}")
             continue
-        if folder.depth and any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
+        if folder.depth and any(entry.name in ENVIRONMENT_SIGNS for entry in entries):
             continue
         file = next((e for e in entries if e.name.lower() == "skill.md" and not _is_dir(e)), None)
         sample = folder.sample or (folder.depth > 0 and _holds_samples(folder, has_skill=file is not None))

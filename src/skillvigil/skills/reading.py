@@ -19,6 +19,7 @@ MAX_FOLDER_BYTES = 256 * 1024 * 1024
 MAX_FOLDER_FILES = 20_000
 MAX_COPIED = 2 * 1024**3
 
+ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")  # a folder with one of these is a virtual environment
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua", ".r")
 
 
@@ -117,7 +118,7 @@ def files_in(folder: Path, without: tuple[str, ...] = ()) -> Iterator[os.DirEntr
             entries = list(os.scandir(pending.pop()))
         except OSError:
             continue
-        if any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
+        if any(entry.name in ENVIRONMENT_SIGNS for entry in entries):
             continue
         for entry in entries:
             if not entry.is_dir(follow_symlinks=False):

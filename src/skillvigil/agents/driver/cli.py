@@ -19,8 +19,9 @@ from skillvigil.agents.relay.apis import CHAT, RESPONSES, Api
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.llm import Endpoint
 from skillvigil.sandbox.environment import search_path
+from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Stage
-from skillvigil.sandbox.workspace import Layout, Workspace
+from skillvigil.sandbox.workspace import Workspace
 
 _LONGEST_UNPACKING = 300
 
@@ -182,12 +183,12 @@ class Cli(AgentType):
     async def _unpack(self, program: str, stage: Stage) -> None:
         async with self._unpacking:
             if self.unpacking and stage.tools not in self._unpacked:
-                workspace = Workspace(stage, Layout(is_setup=True))
                 try:
-                    async with asyncio.timeout(_LONGEST_UNPACKING):
+                    async with (
+                        Workspace(stage, Layout(is_setup=True)) as workspace,
+                        asyncio.timeout(_LONGEST_UNPACKING),
+                    ):
                         await workspace.run([program, *self.unpacking], lambda _: None)
                 except TimeoutError:
                     raise AgentError(f"{program} did not start in {_LONGEST_UNPACKING} s") from None
-                finally:
-                    await workspace.close()
                 self._unpacked.add(stage.tools)

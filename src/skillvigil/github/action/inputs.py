@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from skillvigil.domain import MAX_SHARDS
 from skillvigil.errors import UsageError
 
 PREFIX = "SKILLVIGIL_INPUT_"
@@ -79,8 +80,10 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 def _shards(text: str) -> int | None:
-    if text and not (re.fullmatch(r"[0-9]{1,3}", text) and int(text) <= 256):
-        raise UsageError(f"the input `shards` is {text!r}; it should be a number up to the limit of 256")
+    if text and not (re.fullmatch(r"[0-9]{1,3}", text) and int(text) <= MAX_SHARDS):
+        raise UsageError(
+            f"the input `shards` is {text!r}; it should be a number up to the limit of {MAX_SHARDS}"
+        )
     return int(text or 0) or None
 
 

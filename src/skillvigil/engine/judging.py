@@ -1,0 +1,37 @@
+"""Grades transcripts that exist already, so with a judge and no agent."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import AsyncExitStack
+from typing import TypeVar
+
+from skillvigil.engine.limits import Breaker
+from skillvigil.engine.models import Models
+from skillvigil.engine.preflight import checked_judge
+from skillvigil.engine.workers import for_each, run_until_stopped
+from skillvigil.grading.judge import Judge
+from skillvigil.masking import Masker
+from skillvigil.settings import Settings, is_local
+
+T = TypeVar("T")
+
+
+class Judging:
+    def __init__(self, settings: Settings, environ: Mapping[str, str], mask: Masker) -> None:
+        self.breaker = Breaker()
+        self.judge: Judge | None = None
+        self._settings = settings
+        self._environ = environ
+        self._mask = mask
+
+    def each(self, items: Iterable[T], work: Callable[[T], Awaitable[None]], *, needs_judge: bool) -> bool:
+        """False if a signal ended it."""
+        settings = self._settings
+
+        async def with_judge() -> None:
+            async with AsyncExitStack() as stack:
+                if needs_judge:
+                    models = Models(settings, self._environ, stack)
+                    self.judge = await checked_judge(models, self._mask, settings, self.breaker)
+                await for_each(items, 1 if is_local(settings.judge) else settings.parallel, work)
+
+        return run_until_stopped(with_judge())
