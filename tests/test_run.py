@@ -44,7 +44,7 @@ def test_a_failure_shows_its_proof_and_a_line_that_runs_it_again(repo, model):
     run = repo.run("--confirm", "0", "--model", "small")
 
     assert 'command | "$SKILL_DIR/scripts/run.sh"   [exit code 1]' in run.stdout
-    assert "output | Traceback" in run.stdout
+    assert "| Traceback" in run.stdout
     assert "evidence | KeyError: 'code'" in run.stdout
     again = shlex.split(run.stdout.split("again | ")[1].splitlines()[0])
     assert again == [

@@ -66,7 +66,8 @@ def main() -> None:
                 if tracer and "call" in request:
                     tracer.release(request["call"], request["refusal"])
                 else:
-                    groups.append(_start(request["argv"], request["cwd"], request["env"], streams))
+                    pid = tracer.fork() if tracer else os.fork()
+                    groups.append(_start(pid, request["argv"], request["cwd"], request["env"], streams))
                     requests[groups[-1]] = request["id"]
     except (OSError, ValueError, EOFError):
         return
@@ -89,8 +90,9 @@ def _tracer() -> "Tracer":
     return tracer
 
 
-def _start(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> int:
-    if pid := os.fork():
+def _start(pid: int, argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> int:
+    """Both sides of a fork call it."""
+    if pid:
         for stream in streams:
             os.close(stream)
         return pid

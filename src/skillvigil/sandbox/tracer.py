@@ -76,6 +76,12 @@ class Tracer:
         self._begun: dict[int, bytes] = {}  # dash writes who complains first, and the complaint next
         self._sourced: dict[str, list[str]] = {}  # the files that scripts say they source, with arguments
 
+    def fork(self) -> int:
+        """From Python 3.12, `os.fork` opens a file with no flag, and would wait for its own answer."""
+        if (pid := int(ctypes.PyDLL(None, use_errno=True).fork())) < 0:
+            raise OSError(ctypes.get_errno(), "fork failed")
+        return pid
+
     def take(self) -> dict[str, Any] | None:
         """The next attempt to start a program. It waits for `release`."""
         notification = bytearray(_NOTIFICATION.size)
