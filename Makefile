@@ -167,3 +167,8 @@ test-limits: .venv/.dev sandbox
 # ARGS takes the names of targets, and --seconds N.
 fuzz: .venv/.fuzz
 	nice $(BIN)/python fuzz/run.py $(ARGS)
+
+# The counts of docs/files.md, measured afresh.
+.PHONY: forms
+forms: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python -m forms

@@ -13,7 +13,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from skillvigil.documents import Strict, Texts, entries_named, listed, read_yaml, shown, validate
 from skillvigil.errors import InputError, UsageError
 
-FILE_NAMES = ("skillvigil.yml", "skillvigil.yaml")
+FILE_NAMES = tuple(
+    name
+    for usual in ("skillvigil.yml", "skillvigil.yaml")
+    for name in (usual, f".{usual}", f"{usual}.txt")  # the last is Notepad's doing
+)
 DEFAULT_MODEL = "gpt-5.5"
 _VARIABLE = "[A-Za-z_][A-Za-z0-9_]*"
 _TIME = r"(\d+(?:\.\d+)?) *(w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)"
@@ -176,9 +180,8 @@ def is_local(model: str) -> bool:
 
 def find_settings(start: Path, root: Path) -> Path | None:
     """The nearest settings file from `start` up to `root`, so that one skill runs as it does among all."""
-    names = [spelling for name in FILE_NAMES for spelling in (name, f".{name}", f"{name}.txt")]
     for folder in (folder for folder in (start, *start.parents) if folder.is_relative_to(root)):
-        match [file for file in entries_named(folder, *names) if file.exists()]:
+        match [file for file in entries_named(folder, *FILE_NAMES) if file.exists()]:
             case [file]:
                 return file
             case [file, other, *_]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 MAX_SHOWN = 32 * 1024  # of one tool's output, to a model
 
@@ -64,6 +65,7 @@ def name_key(name: str) -> str:
     return composed(name).lower()
 
 
+@lru_cache(maxsize=512)
 def word_key(word: str) -> str:
     """Equal for `judge_model`, `Judge-Model` and `judgeModel`."""
     return word.lower().replace("_", "").replace("-", "").replace(" ", "")

@@ -88,6 +88,24 @@ def test_files_of_the_same_names_from_another_tool_are_left_with_a_warning(repo)
     assert "1 case: smoke" in result.stdout
 
 
+def test_a_suite_that_is_a_link_to_above_its_plugin_is_not_searched(repo):
+    plugin(repo, "zipcode")
+    case(repo, "real/one", ANY_ANSWER)
+    (repo.root / "evals").symlink_to("..")
+    result = repo.cli("plan")
+    assert "is a link out of the plugin" in result.stderr
+    assert "1 case: smoke" in result.stdout
+
+
+def test_a_skill_that_only_a_user_may_invoke_is_named_unless_it_is_forbidden(repo):
+    plugin(repo, "flights")
+    repo.skill(front="disable-model-invocation: true")
+    case(repo, "evals/a", fired("zipcode"))
+    case(repo, "evals/zipcode/b", {"type": "tool_used", "tool": "Skill", "min": 0, "max": 0})
+    prompts = [case["prompt"] for case in repo.plan()["skills/zipcode"]["cases"]]
+    assert prompts == ["Use the zipcode skill. Find it.", "Find it."]
+
+
 def test_a_case_runs_with_its_plugin_s_skills_and_cannot_see_its_graders(repo, model, bwrap):
     plugin(repo, "zipcode", "flights", experimental={"evals": "qa/cases"})
     rubric = {"type": "llm", "criteria": "Gives RUBRIC-WORD."}

@@ -21,7 +21,7 @@ from skillvigil.forge.result import FILE
 from skillvigil.forge.workshop import Workshop
 from skillvigil.records.codec import write_atomically
 from skillvigil.sandbox.stage import scratch_folder
-from skillvigil.settings import FILE_NAMES
+from skillvigil.settings import find_settings
 from skillvigil.skills.checkout import open_checkout
 
 PATCH, TEXT = "repair.patch", "repair.md"
@@ -76,7 +76,7 @@ def _plan_for(skill: str, flags: dict[str, Any]) -> Plan:
     path, here = Path(), Path.cwd()
     if "/" in skill or skill == "." or os.path.isfile(f"{skill}/SKILL.md"):  # noqa: PTH113 - never raises
         checkout = open_checkout(Path(skill))
-        has_settings = checkout.start.is_relative_to(here) and any((here / n).exists() for n in FILE_NAMES)
+        has_settings = checkout.start.is_relative_to(here) and find_settings(here, here)
         # From as far up as is known, so that its siblings and settings are those of the run that failed.
         path = here if has_settings else checkout.root
         skill = f"{checkout.start}/"

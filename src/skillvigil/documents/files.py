@@ -3,6 +3,7 @@
 import os
 import stat
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import webencodings
@@ -23,11 +24,16 @@ def shown(file: Path) -> str:
 
 def entries_named(folder: Path, *names: str) -> list[Path]:
     """As macOS and Windows find them, whatever the letter case and the form of accents."""
-    wanted = [name_key(name) for name in names]
+    wanted = _keys_of(names)
     try:
         return [folder / name for name in sorted(os.listdir(folder)) if name_key(name) in wanted]  # noqa: PTH208
     except OSError:
         return []
+
+
+@lru_cache(maxsize=32)
+def _keys_of(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(name_key, names))
 
 
 def read_text(file: Path, limit: int = MAX_BYTES, *, only_utf8: bool = False) -> str:
@@ -51,6 +57,8 @@ def read_text(file: Path, limit: int = MAX_BYTES, *, only_utf8: bool = False) ->
         )
     if "\0" in text:
         raise InputError(shown(file), "holds NUL bytes, so it is not text; save it as UTF-8")
+    if text.startswith("{\\rtf"):
+        raise InputError(shown(file), "is rich text; save it as plain text")
     # Files that were joined have byte order marks in the middle, and DOS ends a file with Ctrl-Z.
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     return text.lstrip("\ufeff").removesuffix("\x1a")

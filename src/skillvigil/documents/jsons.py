@@ -15,7 +15,7 @@ _BRACKETS = re.compile(rf"{_STRING}|([\[{{])|([\]}}])")
 _COMMENTS = re.compile(rf"{_STRING}|(//.*|/\*(?s:.*?)(?:\*/|\Z)|[\u00a0\ufeff])")
 _LAST_COMMAS = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])")
 _MAY_HAVE_EITHER = re.compile(r"(?<!:)//|/\*|[\u00a0\ufeff]|,\s*+[\]}]")
-_GAP, _GAP_IN_A_LIST = re.compile(r"\s*+"), re.compile(r"\s*+,?\s*+")
+_GAP, _BETWEEN_ROWS = re.compile(r"\s*+"), re.compile(r"\s*+,?\s*+")
 _ADVICE = {
     r"[“”‘’]": "type straight double quotes",
     r"'": "JSON takes only double quotes",
@@ -54,9 +54,9 @@ def json_values(text: str, file: Path) -> Iterator[tuple[int, int, Any]]:
     """Each value of JSON Lines, however it is indented, or of one list: its line, its size and itself."""
     text = strict_json(text).rstrip()
     _refuse_depth(text, file)
-    start, stop, gap = _after(_GAP, text, 0), len(text), _GAP
+    start, stop = _after(_GAP, text, 0), len(text)
     if text.startswith("[", start) and text.endswith("]"):
-        start, stop, gap = _after(_GAP, text, start + 1), stop - 1, _GAP_IN_A_LIST
+        start, stop = _after(_GAP, text, start + 1), stop - 1
     line, counted = 1, 0
     while start < stop:
         line, counted = line + text.count("\n", counted, start), start
@@ -66,7 +66,7 @@ def json_values(text: str, file: Path) -> Iterator[tuple[int, int, Any]]:
             began = "" if error.line == line else f" (in the row from line {line})"
             raise InputError(error.file, error.cause + began, error.line) from None
         yield line, len(text[start:end].encode()), value
-        start = _after(gap, text, end)
+        start = _after(_BETWEEN_ROWS, text, end)
 
 
 def strict_json(text: str) -> str:

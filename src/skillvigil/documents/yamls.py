@@ -22,6 +22,7 @@ _CURLY_QUOTED = re.compile("[“”„]([^“”]*)[“”]|‘([^‘]*)’")
 _ADVICE = {
     r"^ *\t": "indent with spaces, not tabs",
     f"[{_ODD_SPACES}]": "this line or the one before has a no-break space; type a plain one",
+    "^(?:<{7}|={7}|>{7})": "resolve the merge conflict",
     "^```": "remove the Markdown fence",
     r"(?:: |- )[“‘]": "type straight quotes, not curly ones",
     r'(?:: |- )"[^"]*\\': "put a text with backslashes in single quotes",

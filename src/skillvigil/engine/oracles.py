@@ -10,7 +10,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from skillvigil.documents import problem_at, read_text, shown
+from skillvigil.documents import entries_named, problem_at, read_text, shown
 from skillvigil.domain import Case, CheckSpec, Oracle, Skill
 from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables
 from skillvigil.engine.project import Project
@@ -171,9 +171,9 @@ def _named_in(cases: Sequence[Case]) -> Iterator[tuple[str, CheckSpec]]:
 def _mentions_an_oracle(skill: Skill) -> bool:
     """Far quicker than reading its cases, and most skills have no oracle."""
     with suppress(OSError):
-        for folder in (entry for entry in skill.folder.iterdir() if entry.name.lower() == "evals"):
-            for file in (file for file in folder.iterdir() if file.suffix.lower() in (".yml", ".yaml")):
+        for folder in entries_named(skill.folder, "evals"):
+            for file in (file for file in folder.iterdir() if ".y" in file.name.lower()):
                 with suppress(InputError):
-                    if "skill_eval" in read_text(file):
+                    if re.search("(?i)skill[_-]eval", read_text(file)):
                         return True
     return False

@@ -9,13 +9,15 @@ import yaml
 from skillvigil.errors import InputError
 from skillvigil.forge.files import Changes, File, Files, is_plain
 from skillvigil.sandbox.trees import is_hidden
+from skillvigil.settings import FILE_NAMES
 from skillvigil.skills import frontmatter
+from skillvigil.skills.discovery import is_override_file
 from skillvigil.text import one_line
 
 MAX_FILES = 200
 MAX_BYTES = 8 * 1024 * 1024
 # These would change which cases run, or how.
-_RESERVED = ("evals", ".github", "skillvigil.yml", "skillvigil.yaml", "skill-overrides.yml", "pyvenv.cfg")
+_RESERVED = ("evals", ".github", ".claude-plugin", "plugin.json", "pyvenv.cfg", *FILE_NAMES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,8 @@ def _is_reserved(path: str, present: Files) -> bool:
     is_another_skill = (
         parts[-1] == "skill.md" and path != "SKILL.md" and (len(parts) > 1 or path not in present)
     )
-    return is_another_skill or any(part in _RESERVED or is_hidden(Path(part)) for part in parts)
+    is_reserved = is_override_file(parts[-1]) or any(part in _RESERVED for part in parts)
+    return is_another_skill or is_reserved or any(is_hidden(Path(part)) for part in parts)
 
 
 def _collide(one: str, other: str) -> bool:

@@ -1,6 +1,7 @@
 """Walks a repository for skills and override files."""
 
 import os
+import re
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,14 +74,17 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
         sample = folder.sample or (folder.depth > 0 and _holds_samples(folder, has_skill=file is not None))
         if not sample:
             visited.add(folder.real)
-            if folder.path.name == "config":
-                found.override_files += (Path(e) for e in entries if _is_override_file(e.name))
+            if folder.path.name.lower() == "config":
+                found.override_files += (Path(e) for e in entries if is_override_file(e.name))
         if file and sample:
             samples.append(folder.path / file.name)
         elif file and file.is_symlink():
             linked_files.setdefault(os.path.realpath(file), folder.path / file.name)
         elif file:
             files[f"{folder.real}/{file.name}"] = folder.path / file.name
+        elif not sample:
+            unread = (Path(e) for e in entries if e.name.lower() in ("skill.md.txt", "skill.md.md"))
+            found.warnings += (f"{shown(path)}: no agent loads it; rename it to SKILL.md" for path in unread)
         for entry in entries:
             if entry.name in _NEVER or not _is_dir(entry):
                 continue
@@ -118,13 +122,13 @@ def override_files_above(checkout: Checkout) -> list[Path]:
         names[:] = sorted(name for name in names if name not in _NEVER and name.lower() not in _SAMPLES)
         if len(Path(folder).parts) - len(checkout.root.parts) >= MAX_DEPTH:
             names.clear()
-        if Path(folder).name == "config" and not Path(folder).is_relative_to(checkout.start):
-            files += [Path(folder, name) for name in file_names if _is_override_file(name)]
+        if Path(folder).name.lower() == "config" and not Path(folder).is_relative_to(checkout.start):
+            files += [Path(folder, name) for name in file_names if is_override_file(name)]
     return sorted(files, key=lambda file: len(file.parts))
 
 
-def _is_override_file(name: str) -> bool:
-    return name.lower() in ("skill-overrides.yml", "skill-overrides.yaml")
+def is_override_file(name: str) -> bool:
+    return bool(re.fullmatch(r"skill[-_]overrides\.ya?ml(?:\.txt)?", name.lower()))
 
 
 def _is_dir(entry: os.DirEntry[str]) -> bool:

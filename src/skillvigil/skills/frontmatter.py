@@ -7,7 +7,7 @@ from typing import Any
 
 from skillvigil.documents import parse_yaml
 from skillvigil.errors import InputError, LimitError
-from skillvigil.text import composed, fold
+from skillvigil.text import composed, fold, printable
 
 _OPENING = re.compile(r"\s*+---[^\S\n]*+\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+$\n?", re.MULTILINE)
@@ -49,7 +49,7 @@ def split(text: str, file: Path) -> SkillText:
 
 def _key_by_key(raw: str, file: Path) -> dict[str, Any]:
     """One bad value, such as a description with a colon, is taken as typed and spoils no other."""
-    _, *parts = _KEY.split(raw)
+    _, *parts = _KEY.split(printable(raw))
     fields: dict[str, Any] = {}
     for key, value in zip(parts[::2], parts[1::2], strict=True):
         try:

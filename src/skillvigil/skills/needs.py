@@ -24,11 +24,8 @@ def read_needs(front: Mapping[str, Any], beside: Mapping[str, Path]) -> Needs:
     )
 
     def declared(places: list[Mapping[str, Any]], *keys: str) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys(
-                text for place in places for key in keys for text in _texts(place.get(word_key(key)))
-            )
-        )
+        given = [place[key] for place in places if place for key in map(word_key, keys) if key in place]
+        return tuple(dict.fromkeys(text for value in given for text in _texts(value))) if given else ()
 
     tools = " ".join(_texts(fields.get("allowedtools")))
     servers = (

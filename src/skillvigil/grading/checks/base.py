@@ -111,10 +111,15 @@ def compiling(pattern: str) -> str:
     return pattern
 
 
+def _as_it_looks(text: str) -> str:
+    """Web pages and models put in no-break spaces, which nobody can see."""
+    return composed(text).replace("\u00a0", " ").replace("\u202f", " ")
+
+
 # An empty text is in everything, so it would make a check that cannot fail.
 Needle = Annotated[str, Field(min_length=1)]
 Pattern = Annotated[Needle, AfterValidator(compiling)]
-Needles = Annotated[tuple[Annotated[Needle, AfterValidator(composed)], ...], BeforeValidator(listed)]
+Needles = Annotated[tuple[Annotated[Needle, AfterValidator(_as_it_looks)], ...], BeforeValidator(listed)]
 Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
 
 
@@ -140,9 +145,9 @@ class TextCheck(Check):
     matches: Patterns = Field((), description="Regular expressions that must all match.")
 
     def test(self, subject: str, text: str) -> Answer:
-        text = composed(text)
-        faults = [f'lacks "{one_line(needle)}"' for needle in self.contains if needle not in text]
-        faults += [f'holds "{one_line(needle)}"' for needle in self.not_contains if needle in text]
+        looks = _as_it_looks(text)
+        faults = [f'lacks "{one_line(needle)}"' for needle in self.contains if needle not in looks]
+        faults += [f'holds "{one_line(needle)}"' for needle in self.not_contains if needle in looks]
         faults += [
             f"does not match `{pattern}`" for pattern in self.matches if not finds(Search(pattern), text)
         ]

@@ -22,7 +22,7 @@ READERS: dict[str, Callable[[Source], Iterable[Case]]] = {
     r"eval[_-]queries\.jsonc?": foreign.read_queries,
     r"case-.*\.txt": native.read_text_case,
 }
-_NEAR_MISS = re.compile(r"case(?:s|[-_ ].*)?\.(?:ya?ml|json|txt)|evals\.ya?ml|eval\.json")
+_NEAR_MISS = re.compile(r"cases?(?:[-_ ].*)?\.(?:ya?ml|json|txt)|evals\.ya?ml|eval\.json")
 
 
 def load_cases(
@@ -102,8 +102,7 @@ def _finished(case: Case, skill: Skill, today: date) -> Case:
         return replace(case, expect=(), problem=f"has more than the limit of {MAX_CRITERIA} criteria")
     prompt = encodable(case.prompt)
     # No agent picks such a skill by itself, so a user would name it.
-    as_written = case.must_not_trigger or case.among
-    if prompt and not (skill.model_invocable or as_written or skill.name in prompt):
+    if prompt and not skill.model_invocable and not case.must_not_trigger and skill.name not in prompt:
         prompt = f"Use the {skill.name} skill. {prompt}"
     return replace(
         case,

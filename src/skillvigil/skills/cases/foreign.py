@@ -102,7 +102,7 @@ def _case(source: Source, data: Any, place: Place, case_id: str) -> Case:
 def _assertion(source: Source, item: Any, place: Place) -> str | dict[str, str]:
     """A criterion for the judge, or the options of an `output` check."""
     fields = source.respelt(item, _OF_AN_ASSERTION, place) if isinstance(item, dict) else {"text": item}
-    kind = fields["type"].lower() if isinstance(fields.get("type"), str) else fields.get("type")
+    kind = fields["type"].strip().lower() if isinstance(fields.get("type"), str) else fields.get("type")
     if changes_meaning := sorted(fields.keys() & _MODIFIERS):
         raise problem_at(source.file, place, f"an assertion with {changes_meaning[0]!r} cannot be enforced")
     if kind in _FOR_THE_JUDGE:

@@ -24,6 +24,7 @@ from skillvigil.settings import Seconds
 from skillvigil.skills.cases.source import Source, is_one_case
 
 MAX_REPLIES = 100
+_READ_ELSEWHERE = ("id", "type", "skill", "run", "contains", "matches")  # than by the check itself
 _PROSE = ("prompt", "expect", "replies", "say", "contains", "not_contains", "matches")
 
 
@@ -124,11 +125,11 @@ def _stub(source: Source, name: str, path: str, place: Place) -> Stub:
 
 
 def _check(source: Source, data: dict[str, Any], place: Place, index: int) -> CheckSpec:
-    data = source.respelt(data, ("id", "type", "skill"), place)
+    data = source.respelt(data, _READ_ELSEWHERE, place)
     kind = data.get("type")
     if not isinstance(kind, str):
         raise problem_at(source.file, place, "a check needs a `type`")
-    kind = kind.lower().replace("-", "_")
+    kind = kind.strip().lower().replace("-", "_")
     options = {key: value for key, value in data.items() if key not in ("id", "type")}
     # Without `not_contains: null` or `contains: # of rows`, the check would pass more easily.
     for key in (key for key, value in options.items() if value is None):

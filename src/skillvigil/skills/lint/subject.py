@@ -7,7 +7,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from skillvigil.documents import read_text, shown
+from skillvigil.documents import entries_named, read_text, shown
 from skillvigil.domain import Case, Skill
 from skillvigil.errors import InputError
 from skillvigil.skills.frontmatter import SkillText, split
@@ -47,9 +47,9 @@ class Subject:
         """What an agent reads when it loads the skill."""
         skipped = self.text.count("\n") - self.front.body.count("\n")
         texts = {self.skill.file: "\n" * skipped + self.front.body}
-        beside = self.skill.folder / "instruction.md"
-        if not self.problem and beside.exists() and beside.with_name("skill.json").exists():
-            texts[beside] = read_text(beside)
+        if not self.problem and entries_named(self.skill.folder, "skill.json"):
+            for file in entries_named(self.skill.folder, "instruction.md")[-1:]:
+                texts[file] = read_text(file)
         return {file: list(lines_of(text)) for file, text in texts.items()}
 
     def at(self, key: str, reason: str) -> Hit:

@@ -94,6 +94,9 @@ class Suites:
 
     def _suite_of(self, plugin: Plugin, only: Skill | None = None) -> _Suite | None:
         assert plugin.suite
+        if not only and not self._stays_inside(plugin.suite, plugin.folder):
+            self.warnings.append(f"{shown(plugin.suite)}: is a link out of the plugin, so it is not searched")
+            return None
         folders = list(case_folders(plugin.suite))
         if not folders:
             return None
@@ -114,6 +117,13 @@ class Suites:
             said = f"in {count(len(folders), 'case')}, the run's own settings hold in place of {keys}"
             self.warnings.append(f"{shown(plugin.suite)}: {said}")
         return suite
+
+    def _stays_inside(self, suite: Path, plugin: Path) -> bool:
+        """A scaffold script may read all of its suite, so that must not be a way to the runner's files."""
+        if suite.parent == plugin and not suite.is_symlink():
+            return True
+        real, own = Path(os.path.realpath(suite)), Path(os.path.realpath(plugin))
+        return not own.is_relative_to(real) and any(map(real.is_relative_to, (own, self.checkout.root)))
 
     def _case(
         self, folder: Path, plugin: Plugin, suite: _Suite, unapplied: set[str], all_loose: bool

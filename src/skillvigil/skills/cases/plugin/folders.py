@@ -1,6 +1,7 @@
 """Where a plugin keeps its suite, and which folders in it are cases."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,9 +72,9 @@ def case_folders(folder: Path, depth: int = 0) -> Iterator[Path]:
 
 def has_graders(case: Path) -> bool:
     """Other tools, and fixtures, have files of the same names."""
-    for entry in case.iterdir():
-        with suppress(InputError):
-            key = file_key(entry.name)
-            if key == "graders" or (key in CASE_FILES[:2] and "schema_version" in read_text(entry).lower()):
-                return True
-    return False
+    try:
+        names = {file_key(name): name for name in os.listdir(case)}  # noqa: PTH208
+        texts = (read_text(case / names[key]) for key in CASE_FILES[:2] if key in names)
+        return "graders" in names or any(re.search("(?i)schema.?version", text) for text in texts)
+    except (OSError, InputError):
+        return True  # reading it will say what is wrong

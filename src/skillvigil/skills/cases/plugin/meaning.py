@@ -50,6 +50,8 @@ def as_case(written: Written, folder: Path, suite: Path, scope: Scope, home: Ski
     if _needs_a_server(written, suite, scope, home):
         raise problem_at(source.file, (), "needs an MCP server or its mocks, which no trial has")
     graders = [translated(grader, scope, home) for grader in written.graders]
+    if not home.model_invocable and any(_forbids(grader, home) for grader in graders):
+        graders.append(CheckSpec("left-alone", "skill_not_used", {}))  # or the prompt would name the skill
     return Case(
         id=front.name or folder.name,
         prompt=_prompt(written, scope),
@@ -62,6 +64,11 @@ def as_case(written: Written, folder: Path, suite: Path, scope: Scope, home: Ski
         variables=front.env,
         scaffold=_scaffold(written, folder, suite),
     )
+
+
+def _forbids(grader: CheckSpec | str, skill: Skill) -> bool:
+    options = grader.options if isinstance(grader, CheckSpec) else {}
+    return options.get("max") == "0" and skill.name in options.get("skills", ())
 
 
 def _prompt(written: Written, scope: Scope) -> str:

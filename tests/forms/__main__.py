@@ -1,0 +1,4 @@
+from forms.trying import report
+
+if __name__ == "__main__":
+    raise SystemExit(report())
