@@ -26,8 +26,8 @@ SETTINGS: dict[str, type[BaseModel]] = {
 }
 INTRODUCTION = """# Reference
 
-Every [command and flag](#commands), [setting](#settings) and [input of the Action](#the-action) or
-[the workflow](#the-reusable-workflow). Generated from the code by `make docs`."""
+Every [command and flag](#commands), [setting](#settings), [check](#checks) and [lint rule](#lint-rules), and every input
+of [the Action](#the-action) and [the workflow](#the-reusable-workflow). Generated from the code by `make docs`."""
 
 Row = tuple[str, ...]
 
