@@ -26,8 +26,9 @@ SETTINGS: dict[str, type[BaseModel]] = {
 }
 INTRODUCTION = """# Reference
 
-Every [command and flag](#commands), [setting](#settings), [check](#checks) and [lint rule](#lint-rules), and every input
-of [the Action](#the-action) and [the workflow](#the-reusable-workflow). Generated from the code by `make docs`."""
+Every [command and flag](#commands), [setting](#settings), [check](#checks) and [lint rule](#lint-rules),
+and every input of [the Action](#the-action) and [the workflow](#the-reusable-workflow).
+Generated from the code by `make docs`."""
 
 Row = tuple[str, ...]
 
