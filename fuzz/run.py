@@ -3,9 +3,11 @@
 import argparse
 import multiprocessing
 import os
+import random
 import re
 import sys
 import time
+import traceback
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -14,9 +16,20 @@ import atheris
 
 with atheris.instrument_imports(include=["skillvigil"]), redirect_stderr(StringIO()):  # it lists them all
     from targets import TARGETS
+    from targets.base import ODD_JSON
 
 WORK = Path(__file__).resolve().parents[1] / ".tools/fuzz"
 SLOW_SEC = 2  # of processor time, for an input of at most 4 KiB
+VALUE = re.compile(rb'(?<=: )(?:"(?:[^"\\]|\\.)*+"|[\w.+-]++|\{[^{}]*+\}|\[[^\[\]]*+\])')
+
+
+def mutated(data: bytes, size: int, seed: int) -> bytes:
+    """Changed bytes seldom leave JSON or YAML valid, so a third of the time a whole value is changed."""
+    chance, values = random.Random(seed), list(VALUE.finditer(data))
+    if not values or chance.randrange(3):
+        return atheris.Mutate(data, size)
+    old, new = chance.choice(values), chance.choice([*map(str.encode, ODD_JSON), chance.choice(values)[0]])
+    return (data[: old.start()] + new + data[old.end() :])[:size]
 
 
 def fuzz(name: str, seconds: float) -> None:
@@ -33,14 +46,20 @@ def fuzz(name: str, seconds: float) -> None:
     def one_input(data: bytes) -> None:
         nonlocal inputs
         inputs, began = inputs + 1, time.process_time()
-        target.check(data.decode(errors="ignore"))
-        assert time.process_time() - began < SLOW_SEC, "this input is slow"
+        try:
+            target.check(text := data.decode(errors="ignore"))
+            assert time.process_time() - began < SLOW_SEC, "this input is slow"
+        except Exception:
+            (kept := WORK / f"{name}-fault").write_bytes(text.encode())
+            print(f"{name}: a fault after {inputs:,} inputs, with {kept}", flush=True)
+            print(traceback.format_exc(-3), flush=True)
+            os._exit(1)
         if began > deadline:  # libFuzzer's own limit is on the clock, which a busy machine would spend
             print(f"{name}: {inputs:,} inputs, no fault", flush=True)
             os._exit(0)
 
     flags = ["-max_len=4096", "-timeout=120", f"-dict={words}", f"-artifact_prefix={WORK}/{name}-"]
-    atheris.Setup([sys.argv[0], *flags, str(corpus)], one_input)
+    atheris.Setup([sys.argv[0], *flags, str(corpus)], one_input, custom_mutator=mutated)
     atheris.Fuzz()
 
 
@@ -55,11 +74,9 @@ def main() -> int:
         process = multiprocessing.get_context("fork").Process(target=fuzz, args=(name, options.seconds))
         process.start()
         process.join()
-        if process.exitcode:
-            faults += 1
-            log = (WORK / f"{name}.log").read_text(errors="replace")
-            kept = re.search(r"Test unit written to (.+)", log)
-            print(f"{name}: a fault, with the input {kept[1]}" if kept else log[-2000:], flush=True)
+        faults += bool(process.exitcode)
+        if process.exitcode not in (0, 1):
+            print(f"{name}: libFuzzer gave up; see {WORK / name}.log", flush=True)
     return min(faults, 1)
 
 

@@ -17,6 +17,8 @@ from skillvigil.forge.patches import make_patch
 from skillvigil.forge.replies import read_criteria, read_kept
 from skillvigil.forge.written import read_written
 from skillvigil.grading.replies import InvalidReply, json_objects, read_verdict
+from skillvigil.llm import Request, chat, responses
+from skillvigil.llm.refusals import refusal
 from skillvigil.masking import Masker
 from skillvigil.records.codec import encode
 from skillvigil.records.runlog import encode_log, read_log
@@ -25,6 +27,7 @@ from targets.base import ODD_JSON, lines, saved, target
 
 VERDICT = {"verdict": "fail", "symptom_class": "timeout", "reason": "a", "confidence": 0.9}
 VERDICT |= {"evidence_quote": "b", "criteria": [{"text": "c", "met": False}]}
+CALL = {"name": "bash", "arguments": "{}"}
 USED = {"input_tokens": 7, "output_tokens": 3}
 
 
@@ -46,6 +49,32 @@ def drafter_reply(text):
             assert (case_id := id_of(drafted, {"a-b", "case-1"})) not in ("", "a-b", "case-1")
             with suppress(ValueError):
                 assert set(as_entry(drafted, case_id, ["c"]).get("files", ())) <= {"c"}
+
+
+@target(
+    {
+        "choices": [{"message": {"content": "a", "tool_calls": [{"id": "1", "function": CALL}]}}],
+        "usage": {"prompt_tokens": 7, "completion_tokens": 3},
+    },
+    {
+        "output": [
+            {"type": "message", "content": [{"text": "a"}]},
+            {"type": "function_call", "call_id": "1", **CALL},
+        ]
+    },
+    {"error": {"message": "a", "details": [{"retryDelay": "3s"}]}},
+    words=ODD_JSON,
+)
+def provider_replies(text):
+    for api in (chat, responses):
+        try:
+            reply = api.read(json.loads(text))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+            continue  # the client calls it unreadable
+        assert isinstance(reply.text, str) and 0 <= reply.usage.total < 2**53
+        api.write(Request("agent", [Masker().within(reply.as_message())]))
+    for status in (400, 429):
+        str(refusal("a", status, text, {"retry-after": text[:40]})).encode()
 
 
 def _heard(agent, data, piece):

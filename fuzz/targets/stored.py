@@ -4,21 +4,30 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
+from skillvigil.agents.recorder import masked
 from skillvigil.domain import Brief, Case, Message, Notice, ToolUse, Transcript
 from skillvigil.engine.trial import Graded, trial_record
-from skillvigil.errors import InputError
+from skillvigil.errors import InputError, UsageError
 from skillvigil.github import markers
 from skillvigil.grading.dossier import dossier
 from skillvigil.grading.facts import gather
 from skillvigil.grading.judge import Judgement
+from skillvigil.masking import Masker
 from skillvigil.records.codec import encode
+from skillvigil.records.history import with_history
+from skillvigil.records.merge import load_runs
 from skillvigil.records.original import COLUMNS, Row, read_manifest, read_session
 from skillvigil.records.runlog import encode_log, read_log
 from skillvigil.records.soundness import examine, read_entries
+from skillvigil.records.state import StateFolder
+from skillvigil.reports import REPORTS, terminal
 from skillvigil.reports.escaping import block, inline
 from targets.base import ODD_JSON, lines, saved, target
 
+SAMPLES = Path(__file__).resolve().parents[2] / "tests/fixtures"
+RUN = load_runs([SAMPLES / "run-format-1"])
 BRIEF, CASE = Brief("zip", "zip", "Finds.", "Run it.", scripts=("a.sh",)), Case("a", "Go.", guard=("b c",))
 TOOL = ToolUse("bash", {"command": "./a.sh"}, "06236", is_error=True, command="./a.sh", exit_code=1)
 PROGRAM = Notice("program", {"argv": ["a.sh"], "outcome": "ran"})
@@ -59,7 +68,34 @@ def run_logs(text):
 def original_runs(text):
     with suppress(InputError):
         read_manifest(saved("theirs/manifest.tsv", text).parent)
-    _graded(read_session(Row("a", "b", "success", saved("theirs/run-log.jsonl", text).parent, 0, 1), CASE))
+    read = read_session(Row("a", "b", "success", saved("theirs/run-log.jsonl", text).parent, 0, 1), CASE)
+    _graded(replace(read, events=tuple(masked(event, Masker()) for event in read.events)))
+
+
+def _sample(pattern):
+    return json.loads(min(SAMPLES.glob(pattern)).read_text())
+
+
+def _reported(record):
+    terminal.render(record)
+    for _, render in REPORTS.values():
+        assert b"".join(render(record))
+
+
+@target(_sample("run-format-1/results.json"), _sample("run-format-1/plan.json"), words=ODD_JSON)
+def run_folders(text):
+    for name in ("results", "plan"):
+        with suppress(UsageError):
+            _reported(load_runs([saved(f"{name}/{name}.json", text).parent]))
+
+
+@target(_sample("state-format-1/state-*.json"), words=ODD_JSON)
+def state_folders(text):
+    """A state in any condition costs no verdict."""
+    folder = StateFolder(saved("state/state-1.json", text).parent)
+    folder.learn(RUN)
+    encode(folder.state)
+    _reported(with_history(RUN, folder.state))
 
 
 @target(markers.write(MARK), words=[*ODD_JSON, "<!--", "-->", "```"])

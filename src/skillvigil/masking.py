@@ -11,6 +11,7 @@ from skillvigil.text import encodable
 
 MASK = "***"
 SHORTEST_SECRET = 8
+_MOST_LEVELS = 100
 _DOTENV = re.compile(r"\.env(\.(?!example$|sample$|template$|dist$).+)?|\.envrc")
 
 
@@ -41,14 +42,16 @@ class Masker:
     def all(self, texts: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(self, texts))
 
-    def within(self, value: Any) -> Any:
-        """A JSON value with every string in it masked."""
+    def within(self, value: Any, levels: int = _MOST_LEVELS) -> Any:
+        """A JSON value with every string in it masked. What lies too deep to be stored is left out."""
         if isinstance(value, str):
             return self(value)
+        if not levels:
+            return "…"
         if isinstance(value, Mapping):
-            return {self.within(key): self.within(item) for key, item in value.items()}
+            return {self.within(key): self.within(item, levels - 1) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.within(item) for item in value]
+            return [self.within(item, levels - 1) for item in value]
         return value
 
 

@@ -3,7 +3,21 @@
 import pytest
 from targets import TARGETS
 
-FINDS = []
+DEEP = "[" * 600 + "]" * 600  # JSON takes it, and what walks through it afterwards did not
+HALF_AN_EMOJI = r'"\ud83d"'
+
+# A target, a part of one of its seeds, and what takes that part's place.
+FINDS = [
+    ("run_logs", '"role": "agent"', '"role": 1'),
+    ("run_logs", '"06236"', "null"),
+    ("run_logs", '"06236"', HALF_AN_EMOJI),
+    ("run_logs", '"duration_sec": 0', '"duration_sec": 1e999'),
+    ("agent_streams", '"tool_id": "1"', '"tool_id": null'),
+    ("agent_streams", '"exit_code": 1', '"exit_code": 1e999'),
+    ("provider_replies", '"message": "a"', f'"message": {"[" * 2000}'),
+    ("provider_replies", '"content": "a"', f'"content": "a", "reasoning_details": {DEEP}'),
+    ("provider_replies", '"prompt_tokens": 7', f'"prompt_tokens": {"9" * 400}'),
+]
 
 
 @pytest.mark.parametrize("name", TARGETS)
@@ -12,6 +26,7 @@ def test_seeds(name):
         TARGETS[name].check(seed)
 
 
-@pytest.mark.parametrize(("name", "text"), FINDS, ids=lambda value: value[:30])
-def test_finds(name, text):
-    TARGETS[name].check(text)
+@pytest.mark.parametrize(("name", "old", "new"), FINDS, ids=lambda value: value[:30])
+def test_finds(name, old, new):
+    seed = next(seed for seed in TARGETS[name].seeds if old in seed)
+    TARGETS[name].check(seed.replace(old, new))

@@ -31,7 +31,7 @@ def workflow(
 
 def calls_us(workflow: bytes, repository: str) -> bool:
     """Other projects have a qa.yml too. At an unknown address, ours is known by an input of its own."""
-    called = re.findall(rb"(?m)^\s*uses:\W*(\S+)/\.github/workflows/qa\.yml@", workflow)
+    called = re.findall(rb"(?m)^[ \t]*+uses:\W*+(\S+)/\.github/workflows/qa\.yml@", workflow)
     return any(
         b"skillvigil" in name.lower() or name == repository.encode() or b"create-issues:" in workflow
         for name in called

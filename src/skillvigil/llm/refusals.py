@@ -18,7 +18,7 @@ _SPENT_QUOTA = (
 
 def refusal(model: str, status: int, body: str, headers: Mapping[str, str]) -> ProviderError:
     detail = body
-    with suppress(ValueError, LookupError, TypeError):
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
         detail = str(json.loads(body)["error"]["message"])
     said = f"(HTTP {status}): {one_line(detail, 300)}"
     if status in (401, 403) or "API_KEY_INVALID" in body:  # Google answers a dead key with 400

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from skillvigil.documents import shown
 from skillvigil.errors import EnvironmentFault, InputError, LimitError, NewerFormatError
+from skillvigil.masking import Masker
 from skillvigil.records.formats import FORMAT
 
 T = TypeVar("T")
@@ -38,10 +39,21 @@ def open_stored(file: Path) -> BinaryIO:
     return file.open("rb")
 
 
+def from_json(data: bytes) -> Any:
+    """An escape may spell half of an emoji, which nothing could write again."""
+    value = json.loads(data)
+    return Masker().within(value) if b"\\ud" in data or b"\\uD" in data else value
+
+
+def first_of(errors: ValidationError) -> str:
+    first = errors.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+
+
 def read_record(kind: type[T], file: Path) -> T:
     try:
         with open_stored(file) as stream:
-            data = json.loads(stream.read())
+            data = from_json(stream.read())
         if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
             raise NewerFormatError(
                 shown(file), f"is in format {data['format']}, which needs a newer skillvigil"
@@ -52,10 +64,7 @@ def read_record(kind: type[T], file: Path) -> T:
     except json.JSONDecodeError as error:
         raise InputError(shown(file), f"is damaged: {error.msg}", error.lineno) from None
     except ValidationError as errors:
-        first = errors.errors()[0]
-        raise InputError(
-            shown(file), f"is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}"
-        ) from None
+        raise InputError(shown(file), f"is damaged: {first_of(errors)}") from None
     except (ValueError, RecursionError):
         raise InputError(shown(file), "is damaged: it is not JSON") from None
     return record

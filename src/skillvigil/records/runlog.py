@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
 
 from skillvigil.documents import shown
 from skillvigil.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
 from skillvigil.errors import InputError
-from skillvigil.records.codec import open_stored
+from skillvigil.records.codec import adapter, first_of, from_json, open_stored
+
+T = TypeVar("T")
 
 RUN_LOG = "run-log.jsonl"
 _BULK = re.compile(rb'{"ts": ?"[^"]*", ?"event": ?"(?:program|agent_event)"')
@@ -78,12 +82,25 @@ def read_log(file: Path, abridged: bool = False) -> Transcript:
         with open_stored(file) as lines:
             for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
                 if line.strip() and not (abridged and _BULK.match(line)):
-                    reader.take(json.loads(line))
+                    reader.take(from_json(line))
         return reader.finish()
     except OSError as error:
         raise InputError(shown(file), f"cannot be read: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except ValidationError as errors:
+        raise InputError(shown(file), f"is damaged: {first_of(errors)}", number) from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         raise InputError(shown(file), f"is damaged: {error}", number) from None
+
+
+def _checked(kind: type[T], /, **fields: Any) -> T:
+    checked: T = adapter(kind).validate_python(fields)  # type: ignore[arg-type]
+    return checked
+
+
+def _seconds(value: Any) -> float:
+    if not 0 <= value < 1e11:  # a date can be made of any that are fewer
+        raise ValueError("a time is out of range")
+    return float(value)
 
 
 class _Reader:
@@ -91,35 +108,36 @@ class _Reader:
         self._start: Transcript | None = None
         self._whole: Transcript | None = None
         self._events: list[Event] = []
-        self._open: list[ToolUse] = []
+        self._open: list[dict[str, Any]] = []
 
     def take(self, entry: dict[str, Any]) -> None:
-        at = datetime.fromisoformat(entry.pop("ts")).timestamp()
+        at = _seconds(datetime.fromisoformat(entry.pop("ts")).timestamp())
         event = entry.pop("event")
         if event == "run_start":
             self._start = Transcript(started_at=at, limit_sec=float(entry["limit_sec"]))
         elif not self._start:
             raise ValueError("it does not begin with run_start")
         elif event == "message":
-            self._events.append(Message(entry["role"], str(entry["text"]), at))
+            self._events.append(_checked(Message, **entry, at=at))
         elif event == "tool_start":
-            self._open.append(ToolUse(entry["tool"], entry["args"], "", command=entry["command"], at=at))
+            self._open.append({**entry, "at": at})
         elif event == "tool_end":
-            if not self._open or self._open[-1].tool != entry["tool"]:
+            if not self._open or self._open[-1]["tool"] != entry["tool"]:
                 raise ValueError("a tool_end has no tool_start")
-            names = ("is_error", "exit_code", "skill", "duration_sec", "output")
-            self._events.append(replace(self._open.pop(), **{name: entry[name] for name in names}))
+            entry["duration_sec"] = _seconds(entry["duration_sec"])
+            self._events.append(_checked(ToolUse, **self._open.pop() | entry))
         elif event == "run_end":
+            blame = entry["blame"]
             self._whole = replace(
                 self._start,
                 events=tuple(self._events),
-                duration_sec=float(entry["duration_sec"]),
-                timed_out=entry["timed_out"],
-                fault=Fault(entry["blame"], entry["error"]) if entry["blame"] else None,
+                duration_sec=_seconds(entry["duration_sec"]),
+                timed_out=bool(entry["timed_out"]),
+                fault=_checked(Fault, blame=blame, reason=entry["error"]) if blame else None,
                 usage=Usage(**entry["usage"]),
             )
         else:
-            self._events.append(Notice(event, entry, at))
+            self._events.append(Notice(event + "", entry, at))
 
     def finish(self) -> Transcript:
         if self._open:

@@ -1,6 +1,5 @@
 """What every `run-log.jsonl` must show, whoever wrote it: the install benchmark's checks 1 to 3."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from skillvigil.documents import shown
 from skillvigil.errors import InputError
-from skillvigil.records.codec import open_stored
+from skillvigil.records.codec import from_json, open_stored
 
 Entry = dict[str, Any]
 
@@ -28,8 +27,8 @@ def read_entries(file: Path) -> list[Entry]:
     try:
         with open_stored(file) as lines:
             for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
-                if text := line.decode("utf-8-sig").strip():
-                    entries.append(json.loads(text))
+                if line.decode("utf-8-sig").strip():
+                    entries.append(from_json(line))
                     if not isinstance(entries[-1], dict):
                         raise ValueError("it is not a JSON object")
     except OSError as error:

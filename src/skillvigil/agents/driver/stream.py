@@ -128,7 +128,7 @@ class Stream(ABC):
         call = ToolUse(
             tool + "", args, "", command=command, skill=loaded.path if loaded else None, at=time.time()
         )
-        self._running[key] = _Running(call)
+        self._running[key + ""] = _Running(call)
         return None
 
     def tool_printed(self, key: str, so_far: str) -> None:
