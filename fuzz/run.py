@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["skillvigil"]), redirect_stderr(StringI
 
 WORK = Path(__file__).resolve().parents[1] / ".tools/fuzz"
 SLOW_SEC = 2  # of processor time, for an input of at most 4 KiB
-VALUE = re.compile(rb'(?<=: )(?:"(?:[^"\\]|\\.)*+"|[\w.+-]++|\{[^{}]*+\}|\[[^\[\]]*+\])')
+VALUE = re.compile(rb'(?<=: )(?=("(?:[^"\\]|\\.)*+"|[\w.+-]++|\{[^{}]*+\}|\[[^\[\]]*+\]))')
 
 
 def mutated(data: bytes, size: int, seed: int) -> bytes:
@@ -28,8 +28,8 @@ def mutated(data: bytes, size: int, seed: int) -> bytes:
     chance, values = random.Random(seed), list(VALUE.finditer(data))
     if not values or chance.randrange(3):
         return atheris.Mutate(data, size)
-    old, new = chance.choice(values), chance.choice([*map(str.encode, ODD_JSON), chance.choice(values)[0]])
-    return (data[: old.start()] + new + data[old.end() :])[:size]
+    old, new = chance.choice(values), chance.choice([*map(str.encode, ODD_JSON), chance.choice(values)[1]])
+    return (data[: old.start()] + new + data[old.end(1) :])[:size]
 
 
 def fuzz(name: str, seconds: float) -> None:

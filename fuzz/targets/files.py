@@ -98,8 +98,9 @@ def plugin_cases(text):
 
 
 @target(
-    "exclude: ['a/**']\ntimezone: Asia/Seoul\nbase_url: http://a:1/v1\nprobe_max_age: 12h\ncases: .\n"
+    "exclude: ['a/**']\ntimezone: Asia/Seoul\nbase_url: http://a:1/v1\nprobe_max_age: 12h\n"
     "skills: {'z*': {timeout: 3, skip: no, home_files: {.a: b}, env: {required: [A], set: {B: c}}}}\n",
+    "cases: .",
     "zip: {force_skip: false, category_override: login, "
     "default_inputs: {test_prompt: Go.}, env_required: [A]}",
     words=ODD_YAML,

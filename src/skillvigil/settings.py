@@ -46,10 +46,16 @@ def _variable(name: str) -> str:
 
 
 def _inside_home(path: str) -> str:
-    relative = PurePosixPath(path.removeprefix("~/"))
+    relative = PurePosixPath(_a_path(path).removeprefix("~/"))
     if relative.is_absolute() or ".." in relative.parts or not relative.parts:
         raise ValueError(f"{path!r} is not a path inside the home folder")
     return str(relative)
+
+
+def _a_path(path: str) -> str:
+    if "\0" in path:
+        raise ValueError(r"in double quotes \0 is a NUL byte, which no path holds; use / or single quotes")
+    return path
 
 
 def _zone(name: str) -> str:
@@ -85,6 +91,7 @@ def _for_editors(types: list[str], pattern: str, wanted: str, **more: int) -> Wi
 
 
 _A_TIME = _for_editors(["number", "string"], rf"[\d_.]+|{_TIME}", "a number, or a time such as 5m", minimum=0)
+_Path = Annotated[str, AfterValidator(_a_path)]
 Url = Annotated[str, AfterValidator(web_address), _for_editors(["string"], r"https?://\S+", "a web address")]
 Variable = Annotated[
     str, AfterValidator(_variable), _for_editors(["string", "boolean"], _VARIABLE, "a variable's name")
@@ -106,7 +113,9 @@ class SkillSettings(Strict):
         "empty", description="A trial starts in an empty folder, or in a copy of the skill or the repository."
     )
     env: EnvSettings = Field(default_factory=EnvSettings, description="The variables that the skill gets.")
-    home_files: dict[Annotated[str, AfterValidator(_inside_home)], str] = Field(
+    home_files: dict[
+        Annotated[str, AfterValidator(_inside_home)], Annotated[str, AfterValidator(_a_path)]
+    ] = Field(
         {}, description="Files for the trial's home folder, each with its source. Their values are masked."
     )
     watch: Texts = Field((), description="Globs of other files that count for `--changed-since`.")

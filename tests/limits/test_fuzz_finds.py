@@ -12,6 +12,10 @@ FINDS = [
     ("run_logs", '"06236"', "null"),
     ("run_logs", '"06236"', HALF_AN_EMOJI),
     ("run_logs", '"duration_sec": 0', '"duration_sec": 1e999'),
+    ("run_folders", '"agents": ["builtin"]', '"agents": []'),
+    ("settings", "cases: .", f"cases: {'9' * 400}"),
+    ("settings", "cases: .", r'cases: "\0"'),
+    ("settings", "{.a: b}", r'{.a: "\0"}'),
     ("agent_streams", '"tool_id": "1"', '"tool_id": null'),
     ("agent_streams", '"exit_code": 1', '"exit_code": 1e999'),
     ("provider_replies", '"message": "a"', f'"message": {"[" * 2000}'),
@@ -28,5 +32,7 @@ def test_seeds(name):
 
 @pytest.mark.parametrize(("name", "old", "new"), FINDS, ids=lambda value: value[:30])
 def test_finds(name, old, new):
-    seed = next(seed for seed in TARGETS[name].seeds if old in seed)
-    TARGETS[name].check(seed.replace(old, new))
+    inputs = [seed.replace(old, new) for seed in TARGETS[name].seeds if old in seed]
+    assert inputs
+    for text in inputs:
+        TARGETS[name].check(text)

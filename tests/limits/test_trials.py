@@ -151,9 +151,12 @@ def test_the_builtin_agents_tool_calls(repo, model, command):
     repo.memory, repo.seconds = (repo.memory, 20) if command.startswith("echo") else (2048 * MIB, 200)
     for name in ("below", "past"):
         repo.skill(name, cases=FINDS)
-    model.agent = lambda asked: (
-        relay(asked) if len(asked.results) == 200 + (asked.skill == "past") else bash(command)
-    )
+
+    def agent(asked):
+        model.requests.clear()  # each holds all the output so far
+        return relay(asked) if len(asked.results) == 200 + (asked.skill == "past") else bash(command)
+
+    model.agent = agent
     run = repo.run("--timeout", 0, "--parallel", 1)
     assert outcomes(run.results) == {"below": PASSED, "past": ("error", "agent")}
     assert ("limit of 200 tool calls" in run.skills["past"]["reason"], len(stored(run, "tool_end"))) == (

@@ -1,5 +1,6 @@
 """What a run will do. Planning calls no model and starts no skill's code."""
 
+import os
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
@@ -141,9 +142,9 @@ def shards_of(targets: Sequence[Target], total: int, state: State | None) -> lis
 
 def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | None) -> list[Skill]:
     if cases_dir:
-        folder = cases_dir.resolve()
-        if not folder.is_dir():
+        if not os.path.isdir(cases_dir):
             raise UsageError(f"{shown(cases_dir)} is not a folder of cases")
+        folder = cases_dir.resolve()
         path = (
             project.checkout.path_of(folder) if folder.is_relative_to(project.checkout.root) else folder.name
         )

@@ -126,7 +126,7 @@ def skill_record(
         else case
         for case in cases
     ]
-    worst = min((case.outcome for case in cases), key=severity)
+    worst = min((case.outcome for case in cases), key=severity, default=UNFINISHED)
     return SkillRecord(
         name=skill.name,
         path=skill.path,

@@ -20,7 +20,7 @@ LONGEST_EVENT = 64 * 1024**2
 MAX_SAID = 32 * 1024**2  # in messages and the arguments of tools
 MOST_NOTICES = 200
 _LONGEST_NOTICE = 8 * 1024
-MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 Json = dict[str, Any]
 
