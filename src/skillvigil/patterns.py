@@ -47,7 +47,10 @@ def _is_too_large_unrolled(pattern: str) -> bool:
 
 
 class Search:
-    """One pattern, with one limit of time for all the texts that it is tried on."""
+    """One pattern, with one limit of time for all the texts that it is tried on.
+
+    A trial's check uses it in a thread, or the clocks of the other trials would run while nothing else does.
+    """
 
     def __init__(self, pattern: str) -> None:
         self.text = pattern
@@ -56,12 +59,12 @@ class Search:
 
     def within(self, text: str, *, partial: bool = False, start: int = 0) -> regex.Match[str] | None:
         """With `partial`, a match of the text's start that could go on. Raises `TimeoutError`."""
-        if stopping.requested():  # nothing else runs meanwhile, so nothing could cancel it
+        if stopping.requested():  # a thread cannot be cancelled from outside
             raise CancelledError
-        began, find = time.process_time(), self._pattern.match if partial else self._pattern.search
+        began, find = time.thread_time(), self._pattern.match if partial else self._pattern.search
         try:
-            return find(text, start, partial=partial, timeout=max(self._left, 0))
+            return find(text, start, partial=partial, concurrent=True, timeout=max(self._left, 0))
         except MemoryError:
             raise TimeoutError from None
         finally:
-            self._left -= time.process_time() - began
+            self._left -= time.thread_time() - began

@@ -3,6 +3,7 @@
 import pytest
 from limits.capped import FINDS, MIB, slow
 from support.model import bash, relay, steps, verdict
+from support.repo import wait_until
 
 RUNAWAY = r"(a|aa)+\1$"
 BAIT = "a" * 200 + "b"
@@ -40,6 +41,20 @@ def test_a_pattern_that_never_ends_is_the_cases_error(repo, model, check):
     runaway = run.skills["runaway"]
     assert (runaway["status"], runaway["blame"], run.skills["healthy"]["status"]) == ("error", "case", "pass")
     assert "limit of 2 s" in runaway["reason"]
+
+
+def test_a_runaway_holds_no_other_trial_up(repo, model):
+    """The other ends while the runaways, two minutes' worth, are still at work."""
+    repo.skill("runaway", cases=[{"checks": [{"type": "output", "matches": RUNAWAY}] * 60}])
+    repo.skill("other", "sleep 1; echo 06236", FINDS)
+    usual = model.agent
+    model.agent = lambda asked: BAIT if asked.skill == "runaway" else usual(asked)
+    with repo.start("run", "--out", "../out") as process:
+        try:
+            wait_until(lambda: list(repo.base.glob("out/trials/other-*/trial.json")))
+            assert list(repo.base.glob("out/trials/runaway-*")) == []
+        finally:
+            process.terminate()
 
 
 def test_a_checks_time_is_for_all_its_commands_together(repo, model):

@@ -142,7 +142,7 @@ def shards_of(targets: Sequence[Target], total: int, state: State | None) -> lis
 
 def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | None) -> list[Skill]:
     if cases_dir:
-        if not os.path.isdir(cases_dir):
+        if not os.path.isdir(cases_dir):  # noqa: PTH112 - never raises
             raise UsageError(f"{shown(cases_dir)} is not a folder of cases")
         folder = cases_dir.resolve()
         path = (

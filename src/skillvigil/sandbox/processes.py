@@ -130,7 +130,8 @@ class Processes:
         try:
             await asyncio.wait_for(self._supervisor.wait(), _STOP_LIMIT)
         except TimeoutError:
-            self._supervisor.kill()
+            with suppress(ProcessLookupError):  # it ended, and a busy loop had not yet heard of it
+                self._supervisor.kill()
             await self._supervisor.wait()
 
     def _reply_to(self, number: int) -> asyncio.Future[int | None]:

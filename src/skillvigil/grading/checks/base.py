@@ -1,5 +1,6 @@
 """What a check is, and the text matching that several share."""
 
+from asyncio import to_thread
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, NamedTuple
@@ -144,11 +145,11 @@ class TextCheck(Check):
     not_contains: Needles = Field((), description="Texts that must not be there.")
     matches: Patterns = Field((), description="Regular expressions that must all match.")
 
-    def test(self, subject: str, text: str) -> Answer:
+    async def test(self, subject: str, text: str) -> Answer:
         looks = _as_it_looks(text)
         faults = [f'lacks "{one_line(needle)}"' for needle in self.contains if needle not in looks]
         faults += [f'holds "{one_line(needle)}"' for needle in self.not_contains if needle in looks]
-        faults += [
-            f"does not match `{pattern}`" for pattern in self.matches if not finds(Search(pattern), text)
-        ]
+        for pattern in self.matches:
+            if not await to_thread(finds, Search(pattern), text):
+                faults.append(f"does not match `{pattern}`")
         return not faults, f"{subject} {' and '.join(faults) or 'is as expected'}"

@@ -1,6 +1,7 @@
 """`command`, `no_command`, `order` and `no_tool_errors`."""
 
 import re
+from asyncio import to_thread
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -46,7 +47,7 @@ class Command(Check):
         return not (self.typed or _SHELL_SYNTAX.search(self.matches))
 
     async def run(self, trial: Trial) -> Answer:
-        seen = self._first(trial.transcript, ("ran",))
+        seen = await to_thread(self._first, trial.transcript, ("ran",))
         return bool(seen), seen or f"no command matches `{self.matches}`"
 
     def _first(self, transcript: Transcript, outcomes: tuple[str, ...]) -> str | None:
@@ -75,7 +76,7 @@ class NoCommand(Command):
     """No program that matches was tried, whether it is installed, missing or blocked."""
 
     async def run(self, trial: Trial) -> Answer:
-        seen = self._first(trial.transcript, ("ran", "missing", "blocked"))
+        seen = await to_thread(self._first, trial.transcript, ("ran", "missing", "blocked"))
         return not seen, seen or f"no command matches `{self.matches}`"
 
 

@@ -41,4 +41,4 @@ class File(TextCheck):
             return False, f"{self.path} exists"
         if code:
             return False, f"{self.path} is not a file that can be read"
-        return self.test(self.path, data.decode("utf-8-sig", errors="replace"))
+        return await self.test(self.path, data.decode("utf-8-sig", errors="replace"))

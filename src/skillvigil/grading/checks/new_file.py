@@ -1,6 +1,7 @@
 """`file_exists`: whether the agent made a file."""
 
 import re
+from asyncio import to_thread
 
 from pydantic import Field
 
@@ -24,5 +25,6 @@ class FileExists(Check):
         parts = re.findall(r"\*\*/|\*\*|.", self.path.removeprefix("./"))
         pattern = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
         search = Search(rf"\A{pattern}\Z")
-        found = next((path for path in await new_files(trial) if finds(search, path)), None)
+        paths = await new_files(trial)
+        found = await to_thread(lambda: next((path for path in paths if finds(search, path)), None))
         return bool(found) == self.exists, f"made {found}" if found else f"no new file matches {self.path}"

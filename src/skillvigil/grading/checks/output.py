@@ -21,4 +21,4 @@ class Output(TextCheck):
         return self
 
     async def run(self, trial: Trial) -> Answer:
-        return self.test("the answer", trial.transcript.answers)
+        return await self.test("the answer", trial.transcript.answers)

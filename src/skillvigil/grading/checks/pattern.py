@@ -1,6 +1,7 @@
 """`regex`: a JavaScript regular expression, as `claude plugin eval` takes it."""
 
 import re
+from asyncio import to_thread
 from itertools import islice
 from typing import Self
 
@@ -35,7 +36,8 @@ class Regex(Check):
         if text is None:
             return False, f"{subject} does not exist"
         wanted = int(self.match.partition(":")[2] or 0)
-        found = len([*islice(places_of(Search(as_python(self.pattern, self.flags)), text), wanted + 1)])
+        places = islice(places_of(Search(as_python(self.pattern, self.flags)), text), wanted + 1)
+        found = await to_thread(lambda: len([*places]))
         if self.match.startswith("count"):
             times = f"more than {wanted}" if found > wanted else found
             return found == wanted, f"{subject} matches `{self.pattern}` {times} times, of {wanted} wanted"

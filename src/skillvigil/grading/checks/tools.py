@@ -1,6 +1,7 @@
 """`tool_used` and `tool_order`: calls of tools, by the names that Claude Code gives them."""
 
 import json
+from asyncio import to_thread
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -77,7 +78,7 @@ class ToolUsed(Calls, Check):
         return None if self.any_agent_has_them else "claude"
 
     async def run(self, trial: Trial) -> Answer:
-        calls = len(self.places(trial))
+        calls = len(await to_thread(self.places, trial))
         bounds = f"{self.min} or more" if self.max is None else f"{self.min} to {self.max}"
         passed = self.min <= calls and (self.max is None or calls <= self.max)
         return passed, f"{count(calls, 'call')} of {self.label}, where {bounds} pass"
@@ -93,7 +94,7 @@ class ToolOrder(Check):
         return None if self.before.any_agent_has_them and self.after.any_agent_has_them else "claude"
 
     async def run(self, trial: Trial) -> Answer:
-        before, after = self.before.places(trial), self.after.places(trial)
+        before, after = [await to_thread(calls.places, trial) for calls in (self.before, self.after)]
         if not (before and after):
             return False, f"no call of {(self.after if before else self.before).label}"
         ahead = before[0] < after[0]
