@@ -9,6 +9,7 @@ from typing import ClassVar
 import pytest
 import yaml
 from jsonschema.validators import validator_for
+from pydantic import VERSION, ValidationError
 from support.repo import PROJECT
 
 from skillvigil.errors import InputError
@@ -31,10 +32,11 @@ VALUES = (
     *("{word: word}", "{word: 5}", "{word: [word]}", "{a-b: word}", "[{word: word}]", "[{say: word}]"),
     "{say: word}",
 )
+SAMPLES = {"tool": "Bash", "before": "Bash", "after": "Bash", "focus": "files"}  # for keys that a check needs
 # What only the product refuses, by the text and its message. docs/install.md lists these kinds.
 BEYOND_A_SCHEMA = re.compile(
     r"time zone|neither beside|its own cases|should (be|name) a program"
-    r"|'5'.* than or equal|\[\].*needs `contains`"
+    r"|'5'.* than or equal|a check's own rule"
 )
 
 
@@ -83,7 +85,9 @@ def disagreements(repo):
             for spec in (spec for case in cases for spec in case.checks):
                 build_check(spec)
         except InputError as error:
-            return str(error)
+            cause = error.__context__ if name == "cases" else None
+            own = isinstance(cause, ValidationError) and cause.errors()[0]["type"] == "value_error"
+            return f"{error} (a check's own rule)" if own else str(error)
         return next((case.problem for case in cases if case.problem), None)
 
     def compare(name, texts):
@@ -99,7 +103,10 @@ def disagreements(repo):
 def test_the_committed_schema_is_valid_and_is_what_the_command_prints(repo, name):
     validator(name).check_schema(validator(name).schema)
     committed = (PROJECT / "schemas" / file_name(name)).read_text()
-    assert repo.cli("schema", name).stdout == committed == schema_text(name), "run `make docs`"
+    assert repo.cli("schema", name).stdout == schema_text(name)
+    if f"pydantic=={VERSION.rpartition('.')[0]}." not in (PROJECT / "constraints.txt").read_text():
+        pytest.skip(f"pydantic {VERSION} may word a schema otherwise than the one in constraints.txt")
+    assert committed == schema_text(name), "run `make docs`"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +132,11 @@ def test_every_key_with_every_kind_of_value(disagreements, name, part, frame):
 def test_every_key_of_every_check(disagreements, kind):
     fields = {field.alias or name: field for name, field in CHECKS[kind].model_fields.items()}
     assert all(field.description for field in fields.values())
-    valid = {key: "required" for key, field in fields.items() if field.is_required() or key == "contains"}
+    valid = {
+        key: SAMPLES.get(key, "required")
+        for key, field in fields.items()
+        if field.is_required() or key == "contains"
+    }
     checks = [
         f"{{<<: {json.dumps(valid)}, type: {kind}, {key}: {v}}}"
         for key in (*fields, "unknown")
@@ -140,6 +151,10 @@ def test_the_shapes_of_a_whole_file(disagreements):
     cases = ["cases:", "cases: word", "skill: a\ncases: []", "prompt: Go.", "cases: {prompt: Go.}", "- id: a"]
     cases += [f"- {{prompt: Go., checks: {c}}}" for c in ("[{}]", "[{type: unknown}]", "{type: skill_used}")]
     assert disagreements("settings", shapes) == disagreements("cases", shapes + cases) == []
+
+
+def test_an_output_check_needs_something_to_look_for():
+    assert objections("cases", "- {prompt: Go., checks: [{type: output}]}")
 
 
 def test_the_types_of_agent():

@@ -62,6 +62,9 @@ def _named(value: Any) -> Any:
     return {"tool": value} if isinstance(value, str) else value
 
 
+_CallsOrName = Annotated[Calls, BeforeValidator(_named, json_schema_input_type=Needle | Calls)]
+
+
 class ToolUsed(Calls, Check):
     """The number of such calls is within the bounds."""
 
@@ -87,8 +90,8 @@ class ToolUsed(Calls, Check):
 class ToolOrder(Check):
     """Both were called, and the first call of `before` came ahead of the first of `after`."""
 
-    before: Annotated[Calls, BeforeValidator(_named)] = Field(description="A tool, or `{tool, input_match}`.")
-    after: Annotated[Calls, BeforeValidator(_named)] = Field(description="A tool, or `{tool, input_match}`.")
+    before: _CallsOrName = Field(description="A tool, or `{tool, input_match}`.")
+    after: _CallsOrName = Field(description="A tool, or `{tool, input_match}`.")
 
     def needs_agent(self) -> str | None:
         return None if self.before.any_agent_has_them and self.after.any_agent_has_them else "claude"
