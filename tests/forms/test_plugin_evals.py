@@ -88,6 +88,15 @@ def test_files_of_the_same_names_from_another_tool_are_left_with_a_warning(repo)
     assert "1 case: smoke" in result.stdout
 
 
+def test_the_suite_of_a_plugin_with_no_skill_is_named_in_a_warning(repo):
+    repo.skill()
+    repo.write(".claude-plugin/plugin.json", "")
+    case(repo, "hooks-only/evals/one", ANY_ANSWER)
+    assert (
+        repo.cli("plan").stderr.strip().split("; ")[0] == "Warning: hooks-only/evals: its plugin has no skill"
+    )
+
+
 def test_a_suite_that_is_a_link_to_above_its_plugin_is_not_searched(repo):
     plugin(repo, "zipcode")
     case(repo, "real/one", ANY_ANSWER)
@@ -282,6 +291,21 @@ def test_what_cannot_be_honoured_is_an_error_of_the_case(repo, model):
         (c, s) for c, s in zip(causes, said, strict=True) if s[:2] != ("error", "case") or c not in s[2]
     ] == []
     assert (run.code, model.requests) == (3, [])
+
+
+def test_lint_audit_and_draft_know_a_plugin_s_cases(repo, model):
+    plugin(repo, "zipcode", "flights")
+    case(repo, "evals/zipcode/one", {"type": "regex", "pattern": "06236"})
+    case(repo, "evals/flights/bad", {"type": "regex", "pattern": "("})
+    case(repo, "evals/of-no-one", ANY_ANSWER)
+    model.agent = steps(load("zipcode"), bash(SCRIPT), relay)
+    assert "evals/flights/bad/graders/g1.md:2: is not a regular expression" in repo.cli("lint").stdout
+    audited = repo.cli("audit", "--json", "--confirm", "0").json["skills"]
+    assert {skill["name"]: len(skill["mutants"]) > 0 for skill in audited} == {
+        "flights": False,
+        "zipcode": True,
+    }
+    assert repo.cli("draft", "--out", ".").stdout.count("has cases already") == 2
 
 
 def test_a_baseline_leaves_out_what_needs_the_skills(repo, model):

@@ -28,7 +28,7 @@ def lint(project: Project, selection: Selection) -> Inspection:
         namesake = next((other for other in by_name[skill.folder.parent, skill.name] if other != skill), None)
         findings = lint_skill(_subject(project, skill, namesake, oracles))
         examined.append(Examined(skill.name, skill.path, skill.folder, findings))
-    unclaimed = (case for holder in project.suites.holders() for case in project.suites.cases_of(holder))
+    unclaimed = (case for holder in project.suites.holders for case in project.suites.cases_of(holder))
     problems = filter(None, (case.problem for case in unclaimed))
     notes = (*project.warnings, *project.unused_settings(), *problems, *project.suites.warnings)
     return Inspection("lint", project.checkout.root, tuple(examined), notes)

@@ -37,6 +37,7 @@ class Project:
     outside_links: frozenset[Path] = frozenset()
     warnings: tuple[str, ...] = ()
     override_files: tuple[Path, ...] = ()
+    eval_folders: tuple[Path, ...] = ()  # but for the skills' own
 
     def names_of(self, skill: Skill) -> list[str]:
         """All that a user may call a skill: its name, its folder's name and its paths."""
@@ -63,7 +64,7 @@ class Project:
 
     @cached_property
     def suites(self) -> Suites:
-        return Suites(self.checkout, self.skills, self.settings.exclude)
+        return Suites(self.checkout, self.skills, self.settings.exclude, self.eval_folders)
 
     def cases_of(self, skill: Skill, today: date, warnings: list[str]) -> list[Case]:
         root = skill.folder if skill.loose else self.checkout.root
@@ -152,4 +153,5 @@ def open_project(
         outside_links=frozenset(found.outside_links),
         warnings=tuple(warnings),
         override_files=tuple(files),
+        eval_folders=tuple(found.eval_folders),
     )

@@ -38,7 +38,7 @@ class Selection:
 
 def chosen_skills(project: Project, selection: Selection, with_suites: bool = False) -> list[Skill]:
     """`with_suites` adds a stand-in for the cases of a plugin that are about no one skill."""
-    holders = project.suites.holders() if with_suites else []
+    holders = project.suites.holders if with_suites else []
     skills = sorted([*project.skills, *holders], key=lambda s: s.folder.parts) if holders else project.skills
     skills = named_skills(project, skills, selection.skills)
     if selection.changed_since:

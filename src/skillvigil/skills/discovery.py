@@ -39,6 +39,7 @@ class Found:
     skill_files: list[Path] = field(default_factory=list)
     override_files: list[Path] = field(default_factory=list)  # nearest the root first
     outside_links: list[Path] = field(default_factory=list)  # links that lead to skills outside the checkout
+    eval_folders: list[Path] = field(default_factory=list)  # but for the skills' own
     warnings: list[str] = field(default_factory=list)
 
 
@@ -72,6 +73,8 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
             continue
         file = next((e for e in entries if e.name.lower() == "skill.md" and not _is_dir(e)), None)
         sample = folder.sample or (folder.depth > 0 and _holds_samples(folder, has_skill=file is not None))
+        if folder.path.name.lower() == "evals" and not (folder.sample or folder.in_skill):
+            found.eval_folders.append(folder.path)
         if not sample:
             visited.add(folder.real)
             if folder.path.name.lower() == "config":

@@ -44,7 +44,8 @@ def plugin_at(folder: Path, warnings: list[str]) -> Plugin:
         if file and isinstance(data := read_json(file), dict):
             manifest, suite = data, _own_choice(data, folder, file) or suite
     except InputError as error:
-        warnings.append(f"{error}; its cases are looked for in evals/")
+        if error.cause != "is empty":
+            warnings.append(f"{error}; its cases are looked for in evals/")
     return Plugin(folder, str(manifest.get("name") or folder.name), suite, manifest)
 
 

@@ -1,15 +1,12 @@
 """Each grader as a check or a criterion of the same meaning, or as the reason why there is none."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from skillvigil.documents import problem_at
 from skillvigil.domain import CheckSpec, Skill
 from skillvigil.errors import InputError
-from skillvigil.javascript import as_python
-from skillvigil.patterns import LIMIT_SEC, Search
+from skillvigil.skills.cases.plugin.scopes import Scope
 from skillvigil.skills.cases.plugin.written import Grader
 
 _TYPES = ("regex", "tool_used", "tool_order", "file_exists", "llm")
@@ -17,33 +14,6 @@ _UNSEEN = {
     "trace": "a pattern for Claude Code's own JSON trace cannot be enforced; use `tool_used`",
     "mock_calls": "`mock_calls` cannot be graded, since no MCP server is mocked here",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Scope:
-    """The skills that a case is run with."""
-
-    skills: Sequence[Skill]
-    plugins: Sequence[str]  # the names with which Claude Code prefixes theirs
-
-    def called(self, name: str) -> Skill | None:
-        return next((skill for skill in self.skills if name in self._names_of(skill)), None)
-
-    def matching(self, pattern: str) -> list[Skill]:
-        """Those whose call by the tool `Skill` matches. Raises `ValueError`."""
-        search = Search(as_python(pattern))
-        try:
-            return [s for s in self.skills if any(search.within(_call_of(n)) for n in self._names_of(s))]
-        except TimeoutError:
-            raise ValueError(f"ran past the limit of {LIMIT_SEC} s") from None
-
-    def _names_of(self, skill: Skill) -> list[str]:
-        prefixes = ("", *(f"{plugin}:" for plugin in self.plugins))
-        return [prefix + name for name in {skill.name, skill.folder.name} for prefix in prefixes]
-
-
-def _call_of(name: str) -> str:
-    return json.dumps({"skill": name}, ensure_ascii=False, separators=(",", ":"))
 
 
 def lone_skill(grader: Grader, scope: Scope) -> tuple[Skill, bool] | None:

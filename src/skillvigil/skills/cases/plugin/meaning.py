@@ -7,7 +7,8 @@ from pathlib import Path
 
 from skillvigil.documents import problem_at
 from skillvigil.domain import Case, CaseFile, CheckSpec, Scaffold, Skill
-from skillvigil.skills.cases.plugin.graders import Scope, lone_skill, translated
+from skillvigil.skills.cases.plugin.graders import lone_skill, translated
+from skillvigil.skills.cases.plugin.scopes import Scope
 from skillvigil.skills.cases.plugin.written import Written
 
 _COMMAND = re.compile(r"/([\w:-]+)(?=\s|$)")

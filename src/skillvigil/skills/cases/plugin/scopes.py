@@ -1,0 +1,100 @@
+"""The skills that a plugin's case is run with."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from skillvigil.documents import problem_at, shown
+from skillvigil.domain import Skill
+from skillvigil.javascript import as_python
+from skillvigil.patterns import LIMIT_SEC, Search
+from skillvigil.skills.cases.plugin.folders import Plugin, plugin_at
+from skillvigil.skills.cases.plugin.written import Written
+from skillvigil.skills.checkout import Checkout
+from skillvigil.skills.discovery import discover
+from skillvigil.skills.reading import read_skill
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The skills that a case is run with."""
+
+    skills: Sequence[Skill]
+    plugins: Sequence[Plugin]
+
+    @property
+    def has_only_skills(self) -> bool:
+        return all(plugin.has_only_skills for plugin in self.plugins)
+
+    def called(self, name: str) -> Skill | None:
+        return next((skill for skill in self.skills if name in self._names_of(skill)), None)
+
+    def matching(self, pattern: str) -> list[Skill]:
+        """Those whose call by the tool `Skill` matches. Raises `ValueError`."""
+        search = Search(as_python(pattern))
+        try:
+            return [s for s in self.skills if any(search.within(_call_of(n)) for n in self._names_of(s))]
+        except TimeoutError:
+            raise ValueError(f"ran past the limit of {LIMIT_SEC} s") from None
+
+    def _names_of(self, skill: Skill) -> list[str]:
+        prefixes = ("", *(f"{plugin.name}:" for plugin in self.plugins))
+        return [prefix + name for name in {skill.name, skill.folder.name} for prefix in prefixes]
+
+
+def _call_of(name: str) -> str:
+    return json.dumps({"skill": name}, ensure_ascii=False, separators=(",", ":"))
+
+
+@dataclass
+class Scopes:
+    checkout: Checkout
+    skills: Sequence[Skill]  # those under PATH
+    exclude: tuple[str, ...]
+    _whole: dict[Path, Plugin] = field(default_factory=dict)
+    _scopes: dict[Path, list[Skill]] = field(default_factory=dict)
+
+    def of(self, plugin: Plugin, written: Written | None = None) -> Scope:
+        """Raises `InputError` if the case names a plugin that is not there."""
+        plugins = (written and self._named_by(written)) or [self._enclosing(plugin)]
+        return Scope([skill for plugin in plugins for skill in self._skills_in(plugin.folder)], plugins)
+
+    def _enclosing(self, plugin: Plugin) -> Plugin:
+        """A suite in a skill's own folder is run with the whole plugin, if the skill is in one."""
+        if plugin.folder not in self._whole:
+            inside = (
+                f for f in (plugin.folder, *plugin.folder.parents) if f.is_relative_to(self.checkout.root)
+            )
+            nearest = (found for folder in inside if (found := plugin_at(folder, [])).manifest)
+            self._whole[plugin.folder] = next(nearest, plugin)
+        return self._whole[plugin.folder]
+
+    def _named_by(self, written: Written) -> list[Plugin]:
+        case = written.source.file.parent
+        folders = [Path(os.path.realpath(case / name.replace("\\", "/"))) for name in written.front.plugins]
+        for folder in folders:
+            if not folder.is_relative_to(self.checkout.root) or not self._skills_in(folder):
+                cause = f"{shown(folder)} is not a folder of this repository with a skill in it"
+                raise problem_at(*written.places["plugins"], cause)
+        return [plugin_at(folder, []) for folder in folders]
+
+    def _skills_in(self, folder: Path) -> list[Skill]:
+        """Those outside PATH too, or a run of one skill would be given the cases of all."""
+        if folder not in self._scopes:
+            if folder.is_relative_to(self.checkout.start):
+                self._scopes[folder] = self._by_folder.get(folder, [])
+            else:
+                files = discover(replace(self.checkout, start=folder), self.exclude).skill_files
+                self._scopes[folder] = [read_skill(file, self.checkout)[0] for file in files]
+        return self._scopes[folder]
+
+    @cached_property
+    def _by_folder(self) -> dict[Path, list[Skill]]:
+        found: dict[Path, list[Skill]] = {}
+        for skill in self.skills:
+            for folder in (skill.folder, *skill.folder.parents):
+                found.setdefault(folder, []).append(skill)
+        return found
