@@ -97,6 +97,13 @@ def test_the_suite_of_a_plugin_with_no_skill_is_named_in_a_warning(repo):
     )
 
 
+def test_a_plugin_that_is_named_evals_is_no_suite(repo, model):
+    plugin(repo, "zipcode", at="plugins/evals")
+    case(repo, "plugins/evals/evals/one", {"type": "regex", "pattern": r"^06236\nskills\s*$"})
+    model.agent = steps(load("zipcode"), bash(f'{SCRIPT}; ls "$SKILL_DIR/../.."'), relay)
+    assert repo.run().verdict == ("pass", None, 0)
+
+
 def test_a_suite_that_is_a_link_to_above_its_plugin_is_not_searched(repo):
     plugin(repo, "zipcode")
     case(repo, "real/one", ANY_ANSWER)

@@ -23,7 +23,7 @@ def is_hidden(entry: Path | os.DirEntry[str]) -> bool:
         return True
     if name == "evals" and "node_modules" not in (path := Path(entry)).parts:
         is_a_skill = (path / "SKILL.md").exists() and not (path.parent / "SKILL.md").exists()
-        return not is_a_skill
+        return not (is_a_skill or (path / ".claude-plugin/plugin.json").exists())
     return False
 
 

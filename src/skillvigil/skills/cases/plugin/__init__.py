@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from skillvigil.documents import shown
+from skillvigil.documents import entries_named, shown
 from skillvigil.domain import Case, Skill
 from skillvigil.skills.cases.plugin.folders import Plugin, case_folders, has_graders, plugin_at
 from skillvigil.skills.cases.plugin.scopes import Scopes
@@ -93,6 +93,8 @@ class Suites:
         if self.exclude and any(glob_matches(self.checkout.path_of(plugin.suite), g) for g in self.exclude):
             return None
         if not (folders := self._cases_in(plugin.suite)):
+            return None
+        if entries_named(plugin.suite, "SKILL.md", ".claude-plugin"):  # a skill or a plugin named `evals`
             return None
         name, path = one_line(f"{plugin.name}-evals"), self.checkout.path_of(plugin.suite)
         suite = Suite(plugin, Skill(name, path, plugin.suite, plugin.suite, loose=True))
