@@ -14,7 +14,8 @@ from support.repo import Repo, Result
 MIB = 1024**2
 _M_ARENA_MAX = -8
 FINDS = [{"checks": [{"type": "output", "contains": "06236"}]}]
-slow = pytest.mark.skipif(not os.environ.get("SKILLVIGIL_ALL_LIMITS"), reason="`make test-limits` runs it")
+ALL = bool(os.environ.get("SKILLVIGIL_ALL_LIMITS"))
+slow = pytest.mark.skipif(not ALL, reason="`make test-limits` runs it")
 
 
 class Capped(Repo):

@@ -15,7 +15,7 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
-from limits.capped import FINDS, outcomes
+from limits.capped import FINDS, outcomes, slow
 from support.repo import Repo, processes_with, wait_until
 from support.step import ACTION, ActionStep
 
@@ -72,7 +72,8 @@ def results_in(repo):
 
 
 @pytest.mark.parametrize(
-    ("stop", "sandbox"), [(signal.SIGINT, "auto"), (signal.SIGTERM, "auto"), (signal.SIGHUP, "none")]
+    ("stop", "sandbox"),
+    [(signal.SIGINT, "auto"), (signal.SIGTERM, "auto"), pytest.param(signal.SIGHUP, "none", marks=slow)],
 )
 def test_no_later_signal_cuts_the_results_short(repo, start, hang, stop, sandbox):
     four_skills(repo, hang)
@@ -90,6 +91,7 @@ def test_no_later_signal_cuts_the_results_short(repo, start, hang, stop, sandbox
     assert (hang.running(), len(list(repo.base.glob("state/*.json")))) == ([], 1)
 
 
+@slow
 def test_during_setup(repo, start, hang):
     repo.skill()
     repo.settings(setup=[hang.command])
@@ -100,6 +102,7 @@ def test_during_setup(repo, start, hang):
     assert (results_in(repo), hang.running()) == ({"zipcode": LOST}, [])
 
 
+@slow
 def test_while_a_service_keeps_silent(repo, start):
     with socket.create_server(("127.0.0.1", 0)) as service:
         repo.skill()
@@ -118,6 +121,7 @@ def test_while_a_service_keeps_silent(repo, start):
     assert results_in(repo) == {"zipcode": LOST}
 
 
+@slow
 def test_among_runaway_patterns(repo, model, start):
     runaway = {"type": "output", "matches": r"^(a|aa)+\1$"}
     repo.skill(cases=[{"checks": [runaway] * 300}])
@@ -131,6 +135,7 @@ def test_among_runaway_patterns(repo, model, start):
 
 
 @pytest.mark.parametrize(("step", "written"), [("git", False), ("bwrap", True)])
+@slow
 def test_before_the_first_trial(repo, start, step, written):
     """While git says what changed there is no plan yet. When the sandbox is tried, there is."""
     repo.skill()
@@ -169,6 +174,7 @@ def test_the_actions_shell_is_not_between_the_runner_and_us():
     assert ACTION["runs"]["steps"][-1]["run"].startswith("exec ")
 
 
+@slow
 def test_the_next_run_removes_what_a_killed_one_left(repo, start, hang):
     four_skills(repo, hang)
     process = start("run", "--out", "../out")

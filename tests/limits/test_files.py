@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from limits.capped import FINDS, MIB, slow
+from limits.capped import ALL, FINDS, MIB, slow
 from support import oracle
 
 from skillvigil.sandbox.trees import remove_tree
@@ -33,7 +33,7 @@ HOSTILE = {
 
 def padded(file, size):
     with file.open("ab") as stream:
-        stream.write(b"\n" * (size - file.stat().st_size))
+        stream.write(((b" " * 999 + b"\n") * 3000)[: size - file.stat().st_size])
 
 
 def refuses_alone(repo, refused, *flags):
@@ -46,7 +46,7 @@ def refuses_alone(repo, refused, *flags):
         if skill["status"] != "pass"
     }
     assert seen == refused
-    for command in ("lint", "review"):
+    for command in ("lint", "review") if ALL else ():
         assert repo.cli(command).code in (0, 1)
     return run
 
@@ -62,12 +62,12 @@ def test_the_size_of_a_file(repo):
         for skill, size in ((f"below{number}", 2 * MIB), (f"past{number}", 2 * MIB + 1)):
             folder = repo.skill(skill)
             padded(repo.write(folder / name, text) if text else folder / name, size)
-    repo.seconds = 60
     run = refuses_alone(repo, {f"past{number}": "limit of 2 MiB" for number in range(len(files))})
     assert {skill["blame"] for skill in run.skills.values()} == {None, "case"}
 
 
 def test_the_size_of_a_folder(repo):
+    repo.seconds = 120  # `review` reads it all
     for name, more in (("below", 0), ("past", 1), ("giant", 1024**4)):
         folder = repo.skill(name)
         used = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
@@ -138,6 +138,7 @@ def test_bombs_in_a_skills_own_yaml(repo):
     refuses_alone(repo, refused)
 
 
+@slow
 def test_many_small_bombs_do_not_add_up(repo):
     small = bomb(merging=True, levels=7)
     repo.skill("keys", front="title: a: b\n" + "".join(f"key{n}: {small}\n" for n in range(1000)))
@@ -185,6 +186,7 @@ def test_huge_numbers(repo):
     refuses_alone(repo, {f"limit{index}": "timeout" for index in range(len(numbers))} | {"counts": "count:N"})
 
 
+@slow
 def test_huge_numbers_in_settings_flags_and_replies(repo, model):
     repo.skill()
     huge = 10**400
@@ -199,6 +201,7 @@ def test_huge_numbers_in_settings_flags_and_replies(repo, model):
         assert (refused.code, f"{key}: should be less than or equal to" in refused.stderr) == (2, True)
 
 
+@slow
 def test_the_depth_of_folders(repo):
     repo.skill("below", at="d/" * 31 + "below")
     repo.skill("past", at="d/" * 32 + "past")

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from limits.capped import FINDS, outcomes
+from limits.capped import FINDS, outcomes, slow
 from support import forging
 from support.model import bash, relay, steps
 
@@ -88,7 +88,7 @@ def test_the_run_folder_at_each_of_the_final_files(repo, model, disk):
     assert refused == set(finals)
 
 
-@pytest.mark.parametrize("sandbox", ["auto", "none"])
+@pytest.mark.parametrize("sandbox", ["auto", pytest.param("none", marks=slow)])
 def test_the_temp_folder_in_mid_run_blames_no_skill(repo, model, disk, exhaust, sandbox):
     three_skills(repo)
     on_reaching(model, "b", exhaust)
@@ -161,7 +161,8 @@ def test_init_leaves_no_half_file_for_the_next_try_to_keep(repo, disk, exhaust):
     refused = repo.cli("init", root)
     assert (refused.code, NO_ROOM in refused.stderr, disk.files(root)) == (3, True, before)
     disk.free()
-    assert repo.cli("init", root).stdout.count("Wrote ") == 2
+    again = repo.cli("init", root)
+    assert (again.code, "Wrote " in again.stdout, "Kept " in again.stdout) == (0, True, False)
 
 
 def test_draft_leaves_no_half_case_file(repo, model, disk):
@@ -206,7 +207,7 @@ def test_repair_applies_all_or_nothing(repo, model, disk):
 
 
 @pytest.mark.parametrize("place", ["out", "temp"])
-@pytest.mark.parametrize("role", ["executor", "agent"])
+@pytest.mark.parametrize("role", ["executor", pytest.param("agent", marks=slow)])
 def test_forge_stops_and_goes_on_when_there_is_room(repo, model, disk, place, role):
     forging.set_up(repo, model)
     out, usual = disk.path / "out" if place == "out" else repo.base / "out", getattr(model, role)

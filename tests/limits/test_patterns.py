@@ -18,7 +18,7 @@ def one_check(repo, name, **check):
     "check",
     [
         {"type": "output"},
-        {"type": "no_command"},
+        pytest.param({"type": "no_command"}, marks=slow),
         pytest.param({"type": "file", "path": "out"}, marks=slow),
         pytest.param({"type": "command"}, marks=slow),
         pytest.param({"type": "command", "typed": True}, marks=slow),
@@ -43,6 +43,7 @@ def test_a_pattern_that_never_ends_is_the_cases_error(repo, model, check):
     assert "limit of 2 s" in runaway["reason"]
 
 
+@slow
 def test_a_runaway_holds_no_other_trial_up(repo, model):
     """The other ends while the runaways, two minutes' worth, are still at work."""
     repo.skill("runaway", cases=[{"checks": [{"type": "output", "matches": RUNAWAY}] * 60}])
@@ -57,6 +58,7 @@ def test_a_runaway_holds_no_other_trial_up(repo, model):
             process.terminate()
 
 
+@slow
 def test_a_checks_time_is_for_all_its_commands_together(repo, model):
     one_check(repo, "slow-each-time", type="no_command", matches=RUNAWAY, typed=True)
     model.agent = steps(*[bash(f": {'a' * 27}b")] * 200, "Done.")
@@ -80,6 +82,7 @@ def test_a_pattern_that_would_fill_the_memory_is_not_compiled(repo):
     assert [run.skills[name]["blame"] for name in ("unclosed", "deep", "below")] == ["case", "case", None]
 
 
+@slow
 def test_globs_do_not_run_away(repo):
     name = "a" * 60
     repo.skill(name, cases=[{"id": "a" * 190}], at=f"{'a' * 250}/{name}")
@@ -135,7 +138,7 @@ UNITS = [
 ]
 
 
-@pytest.mark.parametrize("size", [MIB // 16, pytest.param(MIB, marks=slow)])
+@pytest.mark.parametrize("size", [MIB // 64, pytest.param(MIB, marks=slow)])
 def test_long_lines_in_a_skill(repo, size):
     repo.seconds = 20 if size < MIB else 600
     for number, unit in enumerate(UNITS):
@@ -148,7 +151,7 @@ def test_long_lines_in_a_skill(repo, size):
     assert "processor time" not in repo.cli("review").stdout
 
 
-@pytest.mark.parametrize("size", [MIB // 16, pytest.param(MIB, marks=slow)])
+@pytest.mark.parametrize("size", [MIB // 64, pytest.param(MIB, marks=slow)])
 def test_long_lines_in_a_trial(repo, model, size):
     """They are in the command, its output and the answer, and so in every report."""
     repo.seconds = 20 if size < MIB else 600

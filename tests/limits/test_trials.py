@@ -70,8 +70,8 @@ def test_a_check_or_setup_that_prints_for_ever_has_its_limit(repo):
     ("name", "event", "limit"),
     [
         ("codex", None, "64 MiB"),
-        ("gemini", {"type": "message", "role": "assistant", "content": "a" * 999, "delta": True}, "32 MiB"),
-        ("opencode", {"type": "text", "part": {"text": "a" * 999}}, "32 MiB"),
+        ("gemini", {"type": "message", "role": "assistant", "content": "a" * 9999, "delta": True}, "32 MiB"),
+        ("opencode", {"type": "text", "part": {"text": "a" * 99_999}}, "32 MiB"),
         pytest.param("opencode", {"type": "text", "part": {"text": "a"}}, "32 MiB", marks=slow),
     ],
     ids=["one-line", "one-message", "messages", "letters"],
@@ -137,6 +137,7 @@ def test_a_model_that_never_ends_its_reply(repo, endless, party, how):
     assert "limit of 16 MiB" in run.case["reason"]
 
 
+@slow
 def test_a_model_that_claims_impossible_token_counts(repo, model):
     repo.skill(cases=FINDS)
     for number in ("9" * 400, "1e308", "-5"):
