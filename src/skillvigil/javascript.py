@@ -2,6 +2,7 @@
 
 import regex
 
+MAX_LENGTH = 10_000
 _TOKEN = regex.compile(
     r"\[(?:\\.|[^\]\\])*+\]?|\\[pPu]\{\w[\w=]*+\}|\\k<\w++>|\\.|\{\d++(?:,\d*+)?\}|\(\?[a-zA-Z#>]\w*+\)?|.",
     regex.DOTALL,
@@ -32,6 +33,8 @@ _ALONE = {
 
 def as_python(source: str, flags: str = "") -> str:
     """Whatever flags it is then compiled with. Raises `ValueError` for what has no such spelling."""
+    if len(source) > MAX_LENGTH:
+        raise ValueError(f"the pattern is longer than the limit of {MAX_LENGTH:,} characters")
     if odd := set(flags) - set("dgimsu"):
         raise ValueError(f"the flag {min(odd)!r} is not one of d, g, i, m, s and u")
     if regex.search(r"\\u[dD][89abAB]", source):

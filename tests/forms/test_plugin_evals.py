@@ -7,9 +7,15 @@ import subprocess
 import pytest
 import regex
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 from support.clis import use_cli
 from support.model import Call, bash, load, relay, steps, verdict
+from support.repo import Repo
 
+from skillvigil.engine.plan import make_plan
+from skillvigil.engine.project import open_project
+from skillvigil.engine.selection import Selection
 from skillvigil.javascript import as_python
 
 ANY_ANSWER = {"type": "regex", "pattern": "."}
@@ -272,6 +278,9 @@ REFUSED = {
     "has no prompt": {"prompt": ""},
     "schema_version: should be 1": {"schema_version": "2.0"},
     "is not a folder of this repository": {"plugins": ["../../../../.."]},
+    "plugins: should be a folder's path": {"plugins": ["\0"]},
+    "unknown key 'skills'": {"grader": {"type": "tool_used", "tool": "Bash", "skills": None}},
+    "'max' has no value": {"grader": fired("zipcode", min=0, max=None)},
     "history_file: cannot": {"context": {"history_file": "old.jsonl"}},
     "'gone.sh' is neither": {"context": {"scaffold_script": "gone.sh"}},
     "a folder of fixtures": {"context": {"add_dirs": ["graders"]}},
@@ -322,6 +331,34 @@ def test_a_baseline_leaves_out_what_needs_the_skills(repo, model):
     model.agent = lambda asked: steps(load("zipcode"), "06236")(asked) if "- zipcode" in asked.text else "No."
     result = repo.run("--baseline", "--skill", "zipcode").case
     assert (result["status"], [t["status"] for t in result["baseline"]]) == ("pass", ["pass"])
+
+
+KEYS = st.sampled_from(
+    [
+        *("type", "tool", "input_match", "min", "max", "skills", "before", "after", "pattern", "flags"),
+        *("match", "target", "focus", "path", "source", "criteria", "exists", "name", "plugins", "tags"),
+        *("env", "context", "add_dirs", "scaffold_script", "execution", "prompt", "graders"),
+    ]
+)
+WORDS = st.sampled_from(["regex", "tool_used", "tool_order", "llm", "Skill", "Bash", "file", "files", "0"])
+VALUES = st.recursive(
+    st.none() | WORDS | st.text("a/.\\[(*{\0", max_size=4),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=4,
+)
+FIELDS = st.dictionaries(KEYS, VALUES, max_size=2)
+
+
+@given(st.sampled_from([grader for grader, _ in GRADERS]), FIELDS, st.just({}) | FIELDS)
+def test_any_case_file_gives_one_case_and_no_crash(tmp_path_factory, grader, more, fields):
+    root = tmp_path_factory.getbasetemp() / "any-plugin-case"
+    root.mkdir(exist_ok=True)
+    repo = Repo(root)
+    plugin(repo, "zipcode")
+    whole = {"schema_version": "1.1", "execution": {"prompt": "Go."}, "graders": [grader | more], **fields}
+    repo.write("evals/one/case.yaml", whole)
+    plan = make_plan(open_project(repo.root), Selection(), {})
+    assert len([case for target in plan.targets for case in target.cases if not case.smoke]) == 1
 
 
 PATTERNS = [

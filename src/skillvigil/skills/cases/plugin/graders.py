@@ -34,6 +34,10 @@ def translated(grader: Grader, scope: Scope, home: Skill) -> CheckSpec | str:
     kind, seen = grader.fields["type"], options.get("focus") or options.get("target") or "last_message"
     if kind not in _TYPES:
         raise _fault(grader, f"a grader of type {kind!r} cannot be enforced; {', '.join(_TYPES)} can", "type")
+    if "skills" in options:  # ours, for what `input_match` comes to
+        raise _fault(grader, "unknown key 'skills'", "skills")
+    for key in (key for key, value in options.items() if value is None):
+        raise _fault(grader, f"{key!r} has no value; put a text in quotes if it holds a `#`", key)
     if kind == "llm" and seen in ("last_message", "trace"):
         return _criterion(grader, options, seen)
     if isinstance(seen, str) and seen in _UNSEEN:

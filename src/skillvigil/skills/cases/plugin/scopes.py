@@ -74,6 +74,8 @@ class Scopes:
 
     def _named_by(self, written: Written) -> list[Plugin]:
         case = written.source.file.parent
+        if not all(map(str.isprintable, written.front.plugins)):
+            raise problem_at(*written.places["plugins"], "should be a folder's path")
         folders = [Path(os.path.realpath(case / name.replace("\\", "/"))) for name in written.front.plugins]
         for folder in folders:
             if not folder.is_relative_to(self.checkout.root) or not self._skills_in(folder):
