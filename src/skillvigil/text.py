@@ -60,6 +60,7 @@ def composed(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
+@lru_cache(maxsize=512)
 def name_key(name: str) -> str:
     """Equal for names that macOS and Windows take for the same."""
     return composed(name).lower()

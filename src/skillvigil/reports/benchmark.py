@@ -24,7 +24,7 @@ class _Result:
     skill: SkillRecord
     case: CaseRecord
     trial: TrialSummary | None  # the one that shows its outcome
-    session: Path | None
+    session: str  # the trial's folder, if there is one
     status: str  # how the agent's run ended, whatever the checks say of it
     checks: list[Finding]
 
@@ -34,9 +34,7 @@ class _Result:
 
     @property
     def places(self) -> tuple[str, str, str]:
-        return (
-            (self.session.name, str(self.session), str(self.session / RUN_LOG)) if self.session else ("",) * 3
-        )
+        return self.session.rpartition("/")[2], self.session, self.session and f"{self.session}/{RUN_LOG}"
 
 
 def render_files(record: RunRecord, folder: Path) -> dict[str, str]:
@@ -77,7 +75,7 @@ def _result(skill: SkillRecord, case: CaseRecord, folder: Path) -> _Result:
     checks.append(
         Finding("status", "the case passes", case.status == "pass", f"{case.status}{blame}: {case.reason}")
     )
-    return _Result(skill, case, trial, session, status, checks)
+    return _Result(skill, case, trial, str(session or ""), status, checks)
 
 
 def _examined(session: Path) -> tuple[str, list[Finding]]:

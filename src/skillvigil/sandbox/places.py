@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -37,15 +38,38 @@ class Places:
         self.layout = layout
         self.folder = stage.scratch / uuid.uuid4().hex[:12]
         self.root = INSIDE if stage.sandboxed else self.folder
-        self.scripts = self.root if stage.sandboxed else SUPERVISOR.parent
-        self.repo = stage.snapshot if layout.is_setup and not stage.sandboxed else self.root / "repo"
-        self.tools = self.root / "tools" if stage.sandboxed else stage.tools
-        self.home = self.tools if layout.is_setup else self.root / "home"
-        self.skill_dir = self.place_of(layout.skill) if layout.skill else self.repo
-        self.cwd = {"empty": self.root / "work", "skill": self.skill_dir, "repo": self.repo}[layout.start_in]
-        self.own_copy = None if layout.is_setup else self.repo if layout.start_in == "repo" else None
-        if layout.skill and not self.own_copy:
-            self.own_copy = self.skill_dir
+
+    @property
+    def scripts(self) -> Path:
+        return self.root if self.stage.sandboxed else SUPERVISOR.parent
+
+    @cached_property
+    def repo(self) -> Path:
+        is_shared = self.layout.is_setup and not self.stage.sandboxed
+        return self.stage.snapshot if is_shared else self.root / "repo"
+
+    @property
+    def tools(self) -> Path:
+        return self.root / "tools" if self.stage.sandboxed else self.stage.tools
+
+    @property
+    def home(self) -> Path:
+        return self.tools if self.layout.is_setup else self.root / "home"
+
+    @cached_property
+    def skill_dir(self) -> Path:
+        return self.place_of(self.layout.skill) if self.layout.skill else self.repo
+
+    @cached_property
+    def cwd(self) -> Path:
+        return {"empty": self.root / "work", "skill": self.skill_dir, "repo": self.repo}[self.layout.start_in]
+
+    @property
+    def own_copy(self) -> Path | None:
+        """The part of the repository that it may write to."""
+        if self.layout.start_in == "repo" and not self.layout.is_setup:
+            return self.repo
+        return self.skill_dir if self.layout.skill else None
 
     def place_of(self, in_checkout: Path) -> Path:
         return self.repo / in_checkout.relative_to(self.stage.repository.root)

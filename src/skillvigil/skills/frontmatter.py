@@ -74,7 +74,9 @@ def section(body: str, title: str) -> str:
     lines: list[str] = []
     rank = 0
     fence = ""
-    for line in _UNDERLINED.sub(_with_hashes, body).split("\n"):
+    if "\n---" in body or "\n===" in body:  # far quicker than the pattern's own search
+        body = _UNDERLINED.sub(_with_hashes, body)
+    for line in body.split("\n"):
         if marker := _FENCE.match(line):
             fence = "" if fence and marker[1].startswith(fence) else fence or marker[1]
         heading = None if fence else _HEADING.match(line)
