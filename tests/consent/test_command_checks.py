@@ -189,7 +189,7 @@ import os, select, sys
 sys.path.append({str(Path(skillvigil.sandbox.__file__).parent)!r})
 import tracer
 listener = tracer.Tracer()
-if not (child := os.fork()):
+if not (child := listener.fork()):
     os.execv(sys.argv[1], sys.argv[1:])
 while not (ended := os.waitpid(child, os.WNOHANG))[0]:
     if select.select([listener.listener], [], [], 0.1)[0] and (attempt := listener.take()):
