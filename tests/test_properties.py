@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from skillvigil.documents import parse_yaml
 from skillvigil.domain import CheckResult, Fault, Message, Outcome, Skill, ToolUse, Transcript, Verdict
-from skillvigil.engine.selection import assign_shards
+from skillvigil.engine.planning.selection import assign_shards
 from skillvigil.errors import InputError
 from skillvigil.grading.repeats import Rule
 from skillvigil.grading.replies import InvalidReply, read_verdict

@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from skillvigil.documents import read_json
-from skillvigil.engine.lint import lint
-from skillvigil.engine.plan import make_plan
-from skillvigil.engine.project import open_project
+from skillvigil.engine.inspecting.lint import lint
+from skillvigil.engine.planning.plan import make_plan
+from skillvigil.engine.planning.project import open_project
+from skillvigil.engine.planning.selection import Selection
 from skillvigil.engine.recording import planned_skill
-from skillvigil.engine.selection import Selection
 from skillvigil.errors import InputError, UsageError
 from skillvigil.grading.calibration import read_examples
 from skillvigil.grading.diffs import parse_report, score

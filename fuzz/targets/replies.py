@@ -10,7 +10,7 @@ from skillvigil.agents import PACKAGES, TYPES
 from skillvigil.agents.base import AgentError
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.apis import Meter
-from skillvigil.engine.drafter import as_entry, id_of
+from skillvigil.engine.trust.drafter import as_entry, id_of
 from skillvigil.forge.admission import admit, as_skill
 from skillvigil.forge.files import File, is_plain
 from skillvigil.forge.patches import make_patch

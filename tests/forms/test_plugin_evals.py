@@ -13,9 +13,9 @@ from support.clis import use_cli
 from support.model import Call, bash, load, relay, steps, verdict
 from support.repo import Repo
 
-from skillvigil.engine.plan import make_plan
-from skillvigil.engine.project import open_project
-from skillvigil.engine.selection import Selection
+from skillvigil.engine.planning.plan import make_plan
+from skillvigil.engine.planning.project import open_project
+from skillvigil.engine.planning.selection import Selection
 from skillvigil.javascript import as_python
 
 ANY_ANSWER = {"type": "regex", "pattern": "."}

@@ -8,9 +8,9 @@ from support.model import Http, bash, load, relay, steps
 from support.oracle import COMPARE, diff, oracle_skill, reports, shouter
 
 from skillvigil.domain import Transcript
-from skillvigil.engine.plan import make_plan
-from skillvigil.engine.project import open_project
-from skillvigil.engine.selection import Selection
+from skillvigil.engine.planning.plan import make_plan
+from skillvigil.engine.planning.project import open_project
+from skillvigil.engine.planning.selection import Selection
 from skillvigil.grading.checks import check_trial
 from skillvigil.grading.checks.base import Services, Trial
 from skillvigil.grading.judge import Judge

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support.model import Http, bash, load, relay, steps, verdict
 from support.repo import wait_until
 
-from skillvigil.engine.mutants import Mutant, breaking
+from skillvigil.engine.trust.mutants import Mutant, breaking
 from skillvigil.sandbox.distorter import distorted
 
 KINDS = ["exit-1", "no-output", "wrong-values", "missing-file", "no-skill"]

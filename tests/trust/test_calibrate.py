@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from support.model import Http, verdict
 from support.repo import KEY, wait_until
 
-from skillvigil.engine.calibrate import calibrate
 from skillvigil.engine.models import Models
+from skillvigil.engine.regrading.calibrate import calibrate
 from skillvigil.errors import InputError
 from skillvigil.grading.calibration import SHIPPED, read_examples
 from skillvigil.masking import Masker

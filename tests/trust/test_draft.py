@@ -7,7 +7,7 @@ import yaml
 from support.model import Http, bash, relay, steps, verdict
 from support.repo import KEY
 
-from skillvigil.engine.drafter import as_entry
+from skillvigil.engine.trust.drafter import as_entry
 
 GOOD = {
     "id": "Gangnam code",

@@ -16,11 +16,11 @@ from skillvigil.cli import cli, inspecting, run
 from skillvigil.cli.plan import show
 from skillvigil.cli.planning import empty_plan, plan_from, settings_for
 from skillvigil.cli.remember import remember
-from skillvigil.engine.lint import lint
-from skillvigil.engine.matrix import as_split, before_the_jobs, matrix, split_of
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.inspecting.lint import lint
+from skillvigil.engine.inspecting.review import review
+from skillvigil.engine.planning.matrix import as_split, before_the_jobs, matrix, split_of
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.recording import new_run_id, plan_record
-from skillvigil.engine.review import review
 from skillvigil.engine.staging import masker_for
 from skillvigil.errors import EnvironmentFault, Exit, NoSkillFound, SkillvigilError, UsageError, explained
 from skillvigil.findings import Inspection

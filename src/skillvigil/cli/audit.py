@@ -8,7 +8,7 @@ import click
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
-from skillvigil.engine.audit import audit
+from skillvigil.engine.trust.audit import audit
 from skillvigil.errors import Exit
 from skillvigil.reports.audit import audit_json, audit_text
 

@@ -10,7 +10,7 @@ import click
 from skillvigil.agents import with_judge
 from skillvigil.agents.keys import own_secrets
 from skillvigil.cli import options
-from skillvigil.engine.calibrate import calibrate
+from skillvigil.engine.regrading.calibrate import calibrate
 from skillvigil.errors import Exit
 from skillvigil.grading.calibration import SHIPPED, read_examples
 from skillvigil.masking import Masker

@@ -7,7 +7,7 @@ import click
 from skillvigil.agents.keys import own_secrets
 from skillvigil.cli import options
 from skillvigil.cli.planning import settings_for
-from skillvigil.engine.checkup import Diagnosis, examine
+from skillvigil.engine.inspecting.checkup import Diagnosis, examine
 from skillvigil.errors import Exit
 from skillvigil.masking import Masker
 from skillvigil.skills.checkout import open_checkout

@@ -7,8 +7,8 @@ import click
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
-from skillvigil.engine.draft import draft
-from skillvigil.engine.selection import Selection
+from skillvigil.engine.planning.selection import Selection
+from skillvigil.engine.trust.draft import draft
 from skillvigil.errors import Exit
 from skillvigil.reports.audit import drafts_text
 

@@ -8,8 +8,8 @@ from skillvigil import stopping
 from skillvigil.cli import options
 from skillvigil.cli.run import conclude
 from skillvigil.cli.warning import warn
-from skillvigil.engine.imported import Importer
-from skillvigil.engine.regrade import Regrader
+from skillvigil.engine.regrading.imported import Importer
+from skillvigil.engine.regrading.regrade import Regrader
 from skillvigil.errors import Exit
 from skillvigil.records.folder import PLAN, RunFolder
 from skillvigil.records.original import MANIFEST

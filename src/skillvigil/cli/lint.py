@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 
 from skillvigil.cli import inspecting, options
-from skillvigil.engine.lint import lint
-from skillvigil.engine.project import open_project
-from skillvigil.engine.selection import Selection
+from skillvigil.engine.inspecting.lint import lint
+from skillvigil.engine.planning.project import open_project
+from skillvigil.engine.planning.selection import Selection
 
 
 @click.command("lint")

@@ -9,9 +9,9 @@ import click
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.domain import MAX_SHARDS
-from skillvigil.engine.estimate import estimate_tokens
-from skillvigil.engine.matrix import matrix
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.estimate import estimate_tokens
+from skillvigil.engine.planning.matrix import matrix
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.staging import masker_for
 from skillvigil.records.state import StateFolder
 from skillvigil.text import count, for_log, one_line

@@ -10,9 +10,9 @@ from typing import Any
 from skillvigil.agents import with_agents
 from skillvigil.cli.options import given
 from skillvigil.cli.warning import warn
-from skillvigil.engine.plan import Plan, make_plan
-from skillvigil.engine.project import Project, open_project
-from skillvigil.engine.selection import Selection
+from skillvigil.engine.planning.plan import Plan, make_plan
+from skillvigil.engine.planning.project import Project, open_project
+from skillvigil.engine.planning.selection import Selection
 from skillvigil.records.state import StateFolder
 from skillvigil.settings import Settings, find_settings, load_settings
 from skillvigil.skills.checkout import Checkout

@@ -7,7 +7,7 @@ import click
 from skillvigil.cli import forging, options, suggestions
 from skillvigil.cli.planning import plan_from
 from skillvigil.documents import shown
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.staging import masker_for
 from skillvigil.errors import Exit, UsageError
 from skillvigil.forge import views

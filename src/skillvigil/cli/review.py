@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from skillvigil.cli import inspecting, options
-from skillvigil.engine.review import review
-from skillvigil.engine.selection import Selection
+from skillvigil.engine.inspecting.review import review
+from skillvigil.engine.planning.selection import Selection
 
 
 @click.command("review")

@@ -13,7 +13,7 @@ from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
 from skillvigil.cli.warning import warn
 from skillvigil.documents import shown
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.recording import new_run_id
 from skillvigil.engine.run import Finished, execute
 from skillvigil.errors import EnvironmentFault, Exit

@@ -11,7 +11,7 @@ from skillvigil.errors import SkillvigilError
 
 
 def skills(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from skillvigil.engine.project import open_project
+    from skillvigil.engine.planning.project import open_project
 
     with suppress(SkillvigilError, OSError):
         found = open_project(_path(ctx), ctx.params.get("config")).skills

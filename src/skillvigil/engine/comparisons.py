@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillvigil.domain import TRIGGER_CHECKS, Skill
-from skillvigil.engine.plan import Plan, Target
+from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.engine.staging import repository_for
 from skillvigil.errors import InputError, LimitError
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord

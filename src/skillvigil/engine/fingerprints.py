@@ -9,8 +9,8 @@ from pathlib import Path
 
 from skillvigil.agents.base import AgentSpec
 from skillvigil.domain import Case
-from skillvigil.engine.plan import Target
-from skillvigil.engine.project import Project
+from skillvigil.engine.planning.plan import Target
+from skillvigil.engine.planning.project import Project
 from skillvigil.records.lock import LOCK
 from skillvigil.skills.reading import files_in, linked_from, outside_references
 from skillvigil.text import glob_matches

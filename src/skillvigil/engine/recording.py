@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from skillvigil.agents import agent_spec
-from skillvigil.engine.plan import Plan, Target
+from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.masking import Masker
 from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunInfo
 from skillvigil.records.runlog import timestamp

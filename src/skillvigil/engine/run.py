@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from skillvigil.engine import comparisons
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.runner import Runner
 from skillvigil.engine.session import Session, open_session
 from skillvigil.engine.workers import Aside, Progress, run_until_stopped

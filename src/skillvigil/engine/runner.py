@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from skillvigil.domain import Brief, Fault, Outcome, Skill, skipped, untested
-from skillvigil.engine.catalog import catalog_of
 from skillvigil.engine.crew import Crew
-from skillvigil.engine.eligibility import missing_program, without_stubbed
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.catalog import catalog_of
+from skillvigil.engine.planning.eligibility import missing_program, without_stubbed
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.probes import Prober
 from skillvigil.engine.schedule import jobs_of, rule_for
 from skillvigil.engine.trial import (

@@ -1,6 +1,6 @@
 """In which order cases run, and how many trials each gets. Pure."""
 
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.trial import Job
 from skillvigil.grading.repeats import Rule
 

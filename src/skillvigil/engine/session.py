@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillvigil.engine.crew import Crew
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.recording import plan_record
 from skillvigil.engine.runner import Runner
 from skillvigil.engine.staging import masker_for, repository_for

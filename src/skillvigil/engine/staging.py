@@ -8,7 +8,7 @@ from pathlib import Path
 from skillvigil.agents.command import files_named
 from skillvigil.agents.keys import other_agents_keys, own_secrets
 from skillvigil.domain import Oracle, Skill
-from skillvigil.engine.plan import Plan, Target
+from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.masking import SHORTEST_SECRET, Masker, values_in
 from skillvigil.sandbox.stage import Repository
 from skillvigil.sandbox.trees import is_hidden

@@ -10,7 +10,7 @@ from skillvigil.agents.base import Agent, AgentError, Task
 from skillvigil.agents.recorder import Recorder
 from skillvigil.domain import Brief, Case, CheckResult, Fault, Message, Outcome, Reply, Transcript, Usage
 from skillvigil.engine.network import Network
-from skillvigil.engine.plan import Target
+from skillvigil.engine.planning.plan import Target
 from skillvigil.engine.scaffold import prepare
 from skillvigil.errors import EnvironmentFault
 from skillvigil.grading.checks import build_check, check_trial, watches_programs

@@ -7,9 +7,9 @@ from functools import partial
 
 import yaml
 
-from skillvigil.engine.plan import Plan, make_plan
-from skillvigil.engine.project import open_project
-from skillvigil.engine.selection import Selection
+from skillvigil.engine.planning.plan import Plan, make_plan
+from skillvigil.engine.planning.project import open_project
+from skillvigil.engine.planning.selection import Selection
 from skillvigil.forge import prompts
 from skillvigil.forge.admission import Work, as_skill
 from skillvigil.forge.cycles import Error, Stop, errors_in, merit, reason_to_stop

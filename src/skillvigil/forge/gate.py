@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from skillvigil.engine.plan import Target
+from skillvigil.engine.planning.plan import Target
 from skillvigil.errors import InputError
 from skillvigil.forge.answers import hard_coded
 from skillvigil.forge.files import Files, changes_between

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from skillvigil.engine.plan import Plan, make_plan
-from skillvigil.engine.project import open_project
-from skillvigil.engine.selection import Selection
+from skillvigil.engine.planning.plan import Plan, make_plan
+from skillvigil.engine.planning.project import open_project
+from skillvigil.engine.planning.selection import Selection
 from skillvigil.engine.staging import repository_for
 from skillvigil.errors import EnvironmentFault
 from skillvigil.forge.files import (

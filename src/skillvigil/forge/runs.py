@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.recording import new_run_id
 from skillvigil.engine.run import execute
 from skillvigil.errors import SkillvigilError

@@ -5,7 +5,7 @@ from functools import partial
 
 from skillvigil.agents.builtin import OnModel
 from skillvigil.domain import CaseFile, Oracle
-from skillvigil.engine.plan import today_in
+from skillvigil.engine.planning.plan import today_in
 from skillvigil.engine.verifier import verify
 from skillvigil.forge import prompts
 from skillvigil.forge.files import Files, under

@@ -14,7 +14,7 @@ from skillvigil.agents.base import AgentSpec, Task
 from skillvigil.agents.command import files_named
 from skillvigil.domain import Case, Fault, Message, Transcript
 from skillvigil.engine.models import Models
-from skillvigil.engine.plan import today_in
+from skillvigil.engine.planning.plan import today_in
 from skillvigil.engine.trial import converse
 from skillvigil.engine.workers import run_until_stopped
 from skillvigil.errors import EnvironmentFault, Exit, InputError, SkillvigilError

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from skillvigil.engine.checkup import Diagnosis
+from skillvigil.engine.inspecting.checkup import Diagnosis
 from skillvigil.errors import UsageError
 from skillvigil.github.api import Api, GitHubError, Refused, api_url, token_in
 from skillvigil.skills.checkout import Checkout

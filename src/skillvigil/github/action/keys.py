@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from skillvigil.agents import TYPES
-from skillvigil.engine.credentials import keyed_agents, needed_keys
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.inspecting.credentials import keyed_agents, needed_keys
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.github.action.event import PullRequest
 from skillvigil.github.action.inputs import Inputs
 from skillvigil.settings import Settings

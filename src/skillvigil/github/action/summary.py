@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.plan import Plan
 from skillvigil.findings import Inspection
 from skillvigil.reports.escaping import block, inline
 from skillvigil.reports.findings import as_line, as_text, headline

@@ -12,9 +12,9 @@ from skillvigil.agents.keys import own_secrets
 from skillvigil.agents.recorder import masked
 from skillvigil.documents import shown
 from skillvigil.domain import Brief, Case, Skill
-from skillvigil.engine.judging import Judging
-from skillvigil.engine.plan import Target, problem_with_checks
+from skillvigil.engine.planning.plan import Target, problem_with_checks
 from skillvigil.engine.recording import new_run_id, planned_skill
+from skillvigil.engine.regrading.judging import Judging
 from skillvigil.engine.run import Finished
 from skillvigil.engine.trial import grade, trial_record
 from skillvigil.errors import UsageError

@@ -1,7 +1,7 @@
 """A rough count of the tokens that a plan will spend, if every case passes at its first trial."""
 
-from skillvigil.engine.catalog import SIBLINGS
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.catalog import SIBLINGS
+from skillvigil.engine.planning.plan import Plan
 
 _BYTES_A_TOKEN = 4
 _AGENT_CALLS = 3  # load the skill, run a command, answer

@@ -13,12 +13,12 @@ import yaml
 from skillvigil.documents import shown
 from skillvigil.domain import Case, Skill
 from skillvigil.engine.comparisons import removing_skills, without_skills
-from skillvigil.engine.drafter import MOST_CASES, as_entry, id_of, propose
-from skillvigil.engine.eligibility import reason_never_to_run
-from skillvigil.engine.experiments import Lab, experiment, narrowed
-from skillvigil.engine.plan import Plan, Target
-from skillvigil.engine.selection import Selection, chosen_cases
+from skillvigil.engine.planning.eligibility import reason_never_to_run
+from skillvigil.engine.planning.plan import Plan, Target
+from skillvigil.engine.planning.selection import Selection, chosen_cases
 from skillvigil.engine.staging import files_shown, repository_for
+from skillvigil.engine.trust.drafter import MOST_CASES, as_entry, id_of, propose
+from skillvigil.engine.trust.experiments import Lab, experiment, narrowed
 from skillvigil.engine.workers import Progress
 from skillvigil.errors import EnvironmentFault
 from skillvigil.records.codec import write_new

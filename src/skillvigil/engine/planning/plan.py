@@ -13,10 +13,16 @@ from zoneinfo import ZoneInfo
 from skillvigil.agents.keys import key_variables, own_secrets
 from skillvigil.documents import problem_at, shown
 from skillvigil.domain import Case, Fault, Outcome, Skill
-from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables, without_stubbed
-from skillvigil.engine.oracles import Oracles, unused_script
-from skillvigil.engine.project import Project
-from skillvigil.engine.selection import Selection, assign_shards, chosen_cases, chosen_skills, named_skills
+from skillvigil.engine.planning.eligibility import Machine, reason_to_skip, secret_variables, without_stubbed
+from skillvigil.engine.planning.oracles import Oracles, unused_script
+from skillvigil.engine.planning.project import Project
+from skillvigil.engine.planning.selection import (
+    Selection,
+    assign_shards,
+    chosen_cases,
+    chosen_skills,
+    named_skills,
+)
 from skillvigil.errors import InputError, LimitError, UsageError
 from skillvigil.grading.checks import build_check
 from skillvigil.grading.status import Facts, decide

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from skillvigil.domain import Case, Skill
-from skillvigil.engine.oracles import Oracles
-from skillvigil.engine.project import Project
+from skillvigil.engine.planning.oracles import Oracles
+from skillvigil.engine.planning.project import Project
 from skillvigil.errors import UsageError
 from skillvigil.skills.reading import linked_from, outside_references
 from skillvigil.text import did_you_mean, fits, glob_matches

@@ -6,7 +6,7 @@ from datetime import date
 
 from skillvigil.agents.base import Task
 from skillvigil.domain import Case, Skill
-from skillvigil.engine.plan import Plan
+from skillvigil.engine.planning.plan import Plan
 
 SIBLINGS = 30
 LOCAL_SIBLINGS = 3

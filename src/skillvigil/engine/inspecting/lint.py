@@ -6,10 +6,10 @@ from datetime import date
 from pathlib import Path
 
 from skillvigil.domain import Skill
-from skillvigil.engine.oracles import Oracles
-from skillvigil.engine.plan import problem_with_checks, today_in
-from skillvigil.engine.project import Project
-from skillvigil.engine.selection import Selection, chosen_skills
+from skillvigil.engine.planning.oracles import Oracles
+from skillvigil.engine.planning.plan import problem_with_checks, today_in
+from skillvigil.engine.planning.project import Project
+from skillvigil.engine.planning.selection import Selection, chosen_skills
 from skillvigil.findings import Examined, Inspection
 from skillvigil.skills.lint import lint_skill
 from skillvigil.skills.lint.subject import Subject

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from skillvigil.domain import Usage
-from skillvigil.engine.judging import Judging
+from skillvigil.engine.regrading.judging import Judging
 from skillvigil.engine.trial import Graded, grade
 from skillvigil.grading.calibration import Example
 from skillvigil.masking import Masker

@@ -10,7 +10,7 @@ from typing import Any
 
 from skillvigil.documents import problem_at, shown
 from skillvigil.domain import Case, Needs, Skill
-from skillvigil.engine.eligibility import reason_never_to_run
+from skillvigil.engine.planning.eligibility import reason_never_to_run
 from skillvigil.errors import InputError, NoSkillFound
 from skillvigil.settings import Settings, SkillSettings, find_settings, layered, load_settings
 from skillvigil.skills.cases import load_cases

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from skillvigil.documents import entries_named, problem_at, read_text, shown
 from skillvigil.domain import Case, CheckSpec, Oracle, Skill
-from skillvigil.engine.eligibility import Machine, reason_to_skip, secret_variables
-from skillvigil.engine.project import Project
+from skillvigil.engine.planning.eligibility import Machine, reason_to_skip, secret_variables
+from skillvigil.engine.planning.project import Project
 from skillvigil.errors import InputError, UsageError
 from skillvigil.skills.cases import load_cases
 from skillvigil.skills.checkout import Checkout

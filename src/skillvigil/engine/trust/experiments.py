@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from skillvigil.engine.plan import Plan, Target
+from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.engine.recording import new_run_id
 from skillvigil.engine.session import Session, open_session
 from skillvigil.engine.workers import Aside, Progress, for_each, run_until_stopped

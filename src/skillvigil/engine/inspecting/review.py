@@ -6,8 +6,8 @@ from pathlib import Path
 
 from skillvigil.documents import shown
 from skillvigil.domain import Skill
-from skillvigil.engine.project import Project
-from skillvigil.engine.selection import Selection, changed_skills, named_skills
+from skillvigil.engine.planning.project import Project
+from skillvigil.engine.planning.selection import Selection, changed_skills, named_skills
 from skillvigil.errors import LimitError, UsageError
 from skillvigil.findings import Examined, Finding, Inspection, in_order
 from skillvigil.settings import load_settings

@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 from skillvigil.domain import Brief, Case, ToolUse, Transcript
 from skillvigil.engine.comparisons import removing_skills, without_skills
-from skillvigil.engine.experiments import Lab, experiment, narrowed
-from skillvigil.engine.mutants import Mutant, breaking, mutants_of
-from skillvigil.engine.plan import Plan, Target
+from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.engine.staging import files_shown, repository_for
+from skillvigil.engine.trust.experiments import Lab, experiment, narrowed
+from skillvigil.engine.trust.mutants import Mutant, breaking, mutants_of
 from skillvigil.engine.workers import Progress
 from skillvigil.errors import InputError
 from skillvigil.grading.evidence import has_failed, named_in, script_runs

@@ -13,7 +13,7 @@ from skillvigil.agents import PACKAGES, agent_spec, judge_spec, packages_for
 from skillvigil.agents.base import AgentSpec
 from skillvigil.agents.driver.cli import Package
 from skillvigil.documents import shown
-from skillvigil.engine.credentials import judge_key, needed_keys
+from skillvigil.engine.inspecting.credentials import judge_key, needed_keys
 from skillvigil.engine.limits import Breaker
 from skillvigil.engine.models import Models
 from skillvigil.engine.preflight import checked_agent, checked_judge

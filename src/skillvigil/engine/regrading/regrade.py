@@ -7,7 +7,7 @@ from dataclasses import replace
 from skillvigil.agents import with_judge
 from skillvigil.agents.keys import own_secrets
 from skillvigil.domain import Brief, Case, Fault
-from skillvigil.engine.judging import Judging
+from skillvigil.engine.regrading.judging import Judging
 from skillvigil.engine.run import Finished
 from skillvigil.engine.trial import Graded, not_started, trial_record
 from skillvigil.errors import InputError

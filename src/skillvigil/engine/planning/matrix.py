@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from skillvigil.domain import MAX_SHARDS, untested
-from skillvigil.engine.plan import Plan, shards_of
+from skillvigil.engine.planning.plan import Plan, shards_of
 from skillvigil.records.formats import PlanRecord
 from skillvigil.text import one_line
 

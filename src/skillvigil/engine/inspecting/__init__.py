@@ -1,0 +1,1 @@
+"""The commands that look at a repository or a machine, and run no trial."""

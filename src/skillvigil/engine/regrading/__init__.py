@@ -1,0 +1,1 @@
+"""Grades transcripts that exist already. No agent starts."""

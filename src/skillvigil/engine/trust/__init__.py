@@ -1,0 +1,1 @@
+"""Experiments that measure cases and write them: `audit` and `draft`."""
