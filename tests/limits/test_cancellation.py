@@ -73,7 +73,11 @@ def results_in(repo):
 
 @pytest.mark.parametrize(
     ("stop", "sandbox"),
-    [(signal.SIGINT, "auto"), (signal.SIGTERM, "auto"), pytest.param(signal.SIGHUP, "none", marks=slow)],
+    [
+        pytest.param(signal.SIGINT, "auto", marks=slow),
+        (signal.SIGTERM, "auto"),
+        pytest.param(signal.SIGHUP, "none", marks=slow),
+    ],
 )
 def test_no_later_signal_cuts_the_results_short(repo, start, hang, stop, sandbox):
     four_skills(repo, hang)

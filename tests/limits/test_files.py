@@ -280,7 +280,7 @@ def test_links_that_lead_round_in_circles(repo):
         assert (refused.code, "skills/skills" in refused.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("kind", IMPOSTORS)
+@pytest.mark.parametrize("kind", IMPOSTORS if ALL else ["fifo", "giant"])
 def test_something_else_in_place_of_a_stored_file(repo, kind):
     repo.skill()
     state = repo.base / "state"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from limits.capped import FINDS, MIB, outcomes, slow
+from limits.capped import ALL, FINDS, MIB, outcomes, slow
 from support import oracle
 from support.model import Http, bash, relay, steps
 
@@ -43,7 +43,7 @@ def test_a_command_that_prints_for_ever_times_out(repo):
     assert (run.case["symptom"], len(stored(run, "tool_end")[-1]["output"]) <= MIB) == ("timeout", True)
 
 
-@pytest.mark.parametrize("source", ["command", "check", "oracle", "setup", "agent", "complaints"])
+@pytest.mark.parametrize("source", ["command", "check", "setup", "agent", *["oracle", "complaints"] * ALL])
 def test_a_flood_is_never_held(repo, source):
     repo.memory = 160 * MIB
     flood = {source: f"{FLOOD}; "}
