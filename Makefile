@@ -144,9 +144,10 @@ constraints: $(UV)
 PYTHONS := 3.11 3.12 3.13 3.14 3.15
 test-pythons: $(PYTHONS:%=test-python-%)
 
+# Not editable: in a trial, which cannot see the checkout, Python 3.15 would warn of its path.
 test-python-%: $(UV) sandbox .tools/wheels/.complete
 	$(UV) venv --quiet --clear --seed --python $* .venvs/$*
-	$(UV) pip install --quiet --python .venvs/$* --constraint constraints.txt --editable '.[dev]'
+	$(UV) pip install --quiet --python .venvs/$* --constraint constraints.txt --reinstall-package skillvigil '.[dev]'
 	.venvs/$*/bin/pip $(GET_WHEELS)
 	.venvs/$*/bin/pytest $(or $(ARGS),-n auto)
 
