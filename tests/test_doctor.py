@@ -102,16 +102,17 @@ def test_a_sandbox_that_is_missing_or_does_not_start(doctor, repo, sandbox, leve
     assert "Permission denied" in finding()
 
 
-def test_every_agent_is_reported_and_only_one_that_is_asked_for_is_a_problem(doctor, repo):
+def test_agents_that_are_asked_for_are_checked_and_the_rest_take_one_line(doctor, repo):
     repo.write("bin/claude", "#!/bin/sh\necho '0.0.1 (Claude Code)'", executable=True)
 
-    _, lines = doctor("--agent", "codex")
+    _, rest = (line for line in doctor()[1] if line.split()[1] == "agent")
+    assert rest.startswith(f"note agent not asked for: {', '.join(PACKAGES)};")
+
+    _, lines = doctor("--agent", ",".join(PACKAGES))
 
     agents = {line.split()[2].rstrip(":"): line for line in lines if line.split()[1] == "agent"}
     assert agents.keys() == {"builtin", *PACKAGES}
-    assert failures(agents.values()) == [
-        f"FAIL agent codex: not on PATH To mend it: {PACKAGES['codex'].install_line}"
-    ]
+    assert agents["codex"] == f"FAIL agent codex: not on PATH To mend it: {PACKAGES['codex'].install_line}"
     assert f"0.0.1, and its adapter has been run only with {PACKAGES['claude'].version}" in agents["claude"]
     assert all(package.untested in agents[name] for name, package in PACKAGES.items())
 

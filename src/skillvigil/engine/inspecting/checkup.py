@@ -47,8 +47,10 @@ def examine(
     yield _skills(checkout, settings)
     yield _sandbox(settings)
     yield Diagnosis("ok", "agent", "builtin: needs nothing installed")
-    for package in PACKAGES.values():
-        yield _cli(package, package in packages_for(settings), environ)
+    wanted = packages_for(settings)
+    yield from (_cli(package, environ) for package in wanted)
+    if others := [name for name, package in PACKAGES.items() if package not in wanted]:
+        yield Diagnosis("note", "agent", f"not asked for: {', '.join(others)}; `--agent NAME` checks one")
     specs = [agent_spec(name, settings, environ) for name in settings.agent]
     yield from _keys(settings, specs, environ)
     for spec in specs:
@@ -84,12 +86,9 @@ def _sandbox(settings: Settings) -> Diagnosis:
     return Diagnosis("note", "sandbox", f"{obstacle}, so a trial can read your files", remedy)
 
 
-def _cli(package: Package, wanted: bool, environ: Mapping[str, str]) -> Diagnosis:
+def _cli(package: Package, environ: Mapping[str, str]) -> Diagnosis:
     caveat = f". Its adapter was {package.untested}" if package.untested else ""
     if not (program := package.find(environ)):
-        if not wanted:
-            finding = f"{package.program}: not installed and not asked for ({package.install_line}){caveat}"
-            return Diagnosis("note", "agent", finding)
         return Diagnosis("FAIL", "agent", f"{package.program}: not on PATH{caveat}", package.install_line)
     version = _version(program, environ)
     if version == package.version:
@@ -99,7 +98,7 @@ def _cli(package: Package, wanted: bool, environ: Mapping[str, str]) -> Diagnosi
         if version
         else "does not start"
     )
-    level: Literal["note", "FAIL"] = "FAIL" if wanted and not version else "note"
+    level: Literal["note", "FAIL"] = "note" if version else "FAIL"
     return Diagnosis(level, "agent", f"{package.program}: {state}{caveat}", package.install_line)
 
 
