@@ -42,16 +42,17 @@ def test_the_verifier_decides_sees_nothing_of_the_trial_and_is_counted(repo, mod
     assert run.results["usage"] == {"input_tokens": 600, "output_tokens": 60}
 
 
-def test_a_cli_as_the_judge_cannot_verify_and_the_other_skills_go_on(repo):
+def test_a_cli_as_the_judge_cannot_verify_and_the_other_skills_go_on(repo, model):
     shouter(repo)
     repo.skill("zipcode")
 
     run = repo.run("--judge-model", use_cli(repo, "codex"), "--parallel", "1")
 
     assert [(skill["status"], skill["blame"]) for skill in run.skills.values()] == [
-        ("error", "judge"),
+        ("error", "case"),
         ("pass", None),
     ]
+    assert {request.skill for request in model.asked("agent")} == {"zipcode"}
     assert "scripts/verify" in run.skills["shout"]["reason"]
 
 

@@ -36,6 +36,10 @@ def packages_for(settings: Settings) -> list[Package]:
     return list(dict.fromkeys(PACKAGES[kind] for kind in kinds if kind in PACKAGES))
 
 
+def judge_is_a_cli(settings: Settings) -> bool:
+    return _entry(settings.judge.partition(":")[0], settings).type in PACKAGES
+
+
 def agent_spec(name: str, settings: Settings, environ: Mapping[str, str] = os.environ) -> AgentSpec:
     entry = _entry(name, settings)
     if entry.type not in TYPES:

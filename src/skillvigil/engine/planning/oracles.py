@@ -10,6 +10,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+from skillvigil.agents import judge_is_a_cli
 from skillvigil.documents import entries_named, problem_at, read_text, shown
 from skillvigil.domain import Case, CheckSpec, Oracle, Skill
 from skillvigil.engine.planning.eligibility import Machine, reason_to_skip, secret_variables
@@ -82,6 +83,11 @@ class Oracles:
         settings, override = project.settings_of(skill), project.override_of(skill)
         if skip := reason_to_skip(project.needs_of(skill), settings, override, machine):
             raise UsageError(f"the test skill {skill.name} cannot run: {skip.reason}")
+        if not Oracle(skill).script and judge_is_a_cli(project.settings):
+            raise UsageError(
+                f"the test skill {skill.name} needs a model with tools, and the judge is an agent CLI; "
+                "give it an executable scripts/verify, or name a model as the judge"
+            )
         return Oracle(
             skill,
             limit_sec=project.settings.timeout if settings.timeout is None else settings.timeout,
