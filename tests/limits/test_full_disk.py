@@ -9,6 +9,8 @@ from limits.capped import FINDS, outcomes, slow
 from support import forging
 from support.model import bash, relay, steps
 
+from skillvigil.sandbox.disk import could_be_filled
+
 NO_ROOM = "No space left on device"
 PASSED, LOST = ("pass", None), ("error", "environment")
 QUIET = ("--parallel", 1, "--confirm", 0)
@@ -107,6 +109,14 @@ def test_a_script_that_meets_a_full_disk_is_not_blamed_however_it_ends(repo, dis
     run = repo.run(*QUIET, env={"TMPDIR": str(disk.path)})
     assert list(outcomes(run.results).values()) == [LOST, LOST, LOST, PASSED]
     assert all("full" in case["reason"] for case in run.cases[:3])
+
+
+@pytest.mark.skipif(could_be_filled(), reason="needs a temporary folder with room to spare")
+def test_the_words_of_a_full_disk_in_ordinary_output_excuse_no_failure(repo):
+    repo.skill("reads-a-log", f"echo 'db1: {NO_ROOM}'", FINDS)
+    repo.skill("uploads", "echo 'HTTP 413 File size limit exceeded'; exit 1", FINDS)
+    repo.skill("writes-too-much", "ulimit -f 1; head -c 9000 /dev/zero >data; rm data", FINDS)
+    assert list(outcomes(repo.run(*QUIET).results).values()) == [("fail", "skill")] * 2 + [LOST]
 
 
 def test_a_temp_folder_with_no_room_at_the_start(repo, model, disk):

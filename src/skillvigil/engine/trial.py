@@ -1,6 +1,7 @@
 """One trial: the agent's turn, the checks, the judge and the record."""
 
 import re
+import signal
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from skillvigil.engine.scaffold import prepare
 from skillvigil.errors import EnvironmentFault
 from skillvigil.grading.checks import build_check, check_trial, watches_programs
 from skillvigil.grading.checks.base import Services, Trial
-from skillvigil.grading.evidence import script_runs, telling_command
+from skillvigil.grading.evidence import has_failed, script_runs, telling_command
 from skillvigil.grading.facts import gather, needs_judge
 from skillvigil.grading.judge import Judge, Judgement
 from skillvigil.grading.status import Facts, decide
@@ -23,7 +24,7 @@ from skillvigil.llm import ProviderError
 from skillvigil.records.folder import trial_dir
 from skillvigil.records.formats import TrialRecord
 from skillvigil.records.results import Key
-from skillvigil.sandbox.disk import MAX_DISK
+from skillvigil.sandbox.disk import MAX_DISK, could_be_filled
 from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.watch import Watch
@@ -31,11 +32,11 @@ from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import cut_middle
 
 _EXCERPT = 4000
-_NO_ROOM = {
-    "o space left on device": "the disk was full during a command",
-    "Disk quota exceeded": "the disk was full during a command",
-    "File size limit exceeded": f"a file went past a trial's limit of {MAX_DISK >> 30} GiB",
-}
+_NO_ROOM = re.compile("o space left on device|Disk quota exceeded")
+# As a shell reports SIGXFSZ. A service may refuse an upload in the same words.
+_TOO_LARGE = re.compile(
+    r"(?m): line \d+: +\d+ File size limit exceeded|^File size limit exceeded(?:$| ?\(core)"
+)
 _CREDENTIAL = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
@@ -164,8 +165,13 @@ async def with_circumstances(graded: Graded, target: Target, network: Network) -
 
 def _full_disk(transcript: Transcript) -> Fault | None:
     """A program that meets a full disk often tidies up, so that afterwards only its words show it."""
-    signs = (sign for tool in transcript.commands for sign in _NO_ROOM if sign in tool.output)
-    return next((Fault("environment", _NO_ROOM[sign]) for sign in signs), None)
+    for tool in transcript.commands:
+        # A log or a manual that a command merely prints may hold them too.
+        if _NO_ROOM.search(tool.output) and (has_failed(tool) or could_be_filled()):
+            return Fault("environment", "the disk was full during a command")
+        if tool.exit_code == 128 + signal.SIGXFSZ or _TOO_LARGE.search(tool.output):
+            return Fault("environment", f"a file went past a trial's limit of {MAX_DISK >> 30} GiB")
+    return None
 
 
 def allowing_for_a_small_model(graded: Graded, brief: Brief) -> Graded:

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import tempfile
 from pathlib import Path
 
 from skillvigil.errors import EnvironmentFault
@@ -9,6 +10,11 @@ from skillvigil.sandbox.trees import disk_used
 
 MAX_DISK = 2 * 1024**3
 _NEARLY_FULL = 8 * 1024**2
+
+
+def could_be_filled() -> bool:
+    """Whether a trial or two could use up the temporary folder's disk, and stay within their share."""
+    return shutil.disk_usage(tempfile.gettempdir()).free < 2 * MAX_DISK
 
 
 class DiskLimit:
