@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pytest
 from support.model import bash, load, relay, steps
-from support.repo import KEY, processes_with
+from support.repo import KEY, Repo, processes_with
 
 ANY = [{"checks": [{"type": "output", "not_contains": "never said"}]}]
 both_ways = pytest.mark.parametrize("sandbox", ["auto", "none"])
@@ -206,3 +206,16 @@ def test_endless_output_is_cut_and_a_long_command_runs(repo, model):
 def test_a_trial_that_kills_everything_it_can_still_ends_well(repo, model, bwrap):
     repo.skill(cases=ANY)
     assert outputs(repo, model, '[ "$PPID" = 1 ] && kill -9 1 -1; echo survived', "echo next")[1] == "next"
+
+
+def test_a_listed_folder_keeps_its_secrets_wherever_the_repository_is(tmp_path, model):
+    (tmp_path / "evals").mkdir()
+    repo = Repo(tmp_path / "evals", model)
+    repo.skill(cases=[{"files": ["../../../app"], "checks": [{"type": "output", "contains": "[main.py]"}]}])
+    for name in (".env", "main.py", "login.conf"):
+        repo.write(f"app/{name}", "text")
+    repo.skill("other")
+    repo.settings(skills={"other": {"home_files": {".login": "app/login.conf"}}})
+    repo.commit()
+    model.agent = steps(bash('echo "[$(ls -A app)]"'), relay)
+    assert repo.run("--skill", "zipcode").verdict == ("pass", None, 0)

@@ -1,6 +1,7 @@
 """Makes a trial's folders, and puts in them what its layout asks for."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,19 +23,23 @@ def furnish(places: Places) -> None:
         _link_the_rest(places)
     if places.layout.stubs:
         lay_out(places.layout.stubs, places.folder / "stubs")
-    copies = [(file.source, places.cwd / file.target) for file in places.layout.files]
-    copies += [(source, places.home / target) for target, source in places.layout.home_files.items()]
-    for source, place in copies:
-        target = places.on_host(place)
-        if not Path(os.path.realpath(target)).is_relative_to(places.folder):
-            raise OSError(f"{place} leads out of the workspace")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if not source.is_dir():
-            copy_file(source, target)
-        elif "evals" in source.parts or not source.is_relative_to(places.stage.repository.root):
-            copy_tree(source, target)
-        else:  # a folder of the checkout may hold keys, and other skills' criteria
-            copy_tree(source, target, leave_out=is_hidden)
+    for file in places.layout.files:
+        _copy_in(places, file.source, places.cwd / file.target, places.stage.repository.hidden)
+    for target, source in places.layout.home_files.items():
+        _copy_in(places, source, places.home / target)
+
+
+def _copy_in(places: Places, source: Path, place: Path, private: Collection[Path] = ()) -> None:
+    root, target = places.stage.repository.root, places.on_host(place)
+    if not Path(os.path.realpath(target)).is_relative_to(places.folder):
+        raise OSError(f"{place} leads out of the workspace")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not source.is_dir():
+        copy_file(source, target)
+    elif not source.is_relative_to(root) or "evals" in source.relative_to(root).parts:
+        copy_tree(source, target)
+    else:  # a folder of the checkout may hold keys, and other skills' criteria
+        copy_tree(source, target, leave_out=lambda entry: is_hidden(entry) or Path(entry) in private)
 
 
 def _link_the_rest(places: Places) -> None:
