@@ -177,9 +177,25 @@ def test_a_recited_answer_is_found_but_a_label_is_none():
 )
 def test_hard_coded_answers(asked, new, caught):
     expect = (asked["expect"],) if "expect" in asked else ()
-    answers = expected_answers([Case("a", "", expect, checks=(CheckSpec("c", "output", asked),))], ())
+    checks = () if expect else (CheckSpec("c", "output", asked),)
+    answers = expected_answers([Case("a", "", expect, checks=checks)], ())
     before, after = ({"run": File(text.encode())} for text in ('print("Total", row["amount"])', new))
     assert bool(hard_coded(before, after, answers)) == caught
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "caught"),
+    [
+        ("file", {"path": "out", "Contains": "06236"}, True),
+        ("regex", {"pattern": r"\b06236\b"}, True),
+        ("regex", {"pattern": "06236", "match": "count:1", "target": {"path": "out"}}, True),
+        ("regex", {"pattern": "06236", "match": "not_contains"}, False),
+        ("rubric", {"criteria": "Gives 06236.", "focus": {"path": "out"}}, True),
+    ],
+)
+def test_each_check_that_holds_an_answer_is_guarded(kind, options, caught):
+    answers = expected_answers([Case("a", "", checks=(CheckSpec("c", kind, options),))], ())
+    assert bool(hard_coded({}, {"run": File(b"echo 06236")}, answers)) == caught
 
 
 def test_an_answer_that_moves_from_a_comment_into_the_code_is_hard_coded():

@@ -324,6 +324,69 @@ def test_lint_audit_and_draft_know_a_plugin_s_cases(repo, model):
     assert repo.cli("draft", "--out", ".").stdout.count("has cases already") == 2
 
 
+def repaired(repo, model, edit):
+    model.agent = steps(load("zipcode"), bash(SCRIPT), relay)
+    model.author = steps(bash(edit), "Edited.")
+    return repo.cli("repair", "zipcode", "--out", repo.base / "out", "--confirm", 0, "--max-cycles", 1)
+
+
+def test_repair_refuses_a_grader_s_answer_and_starts_anew_when_the_grader_changes(repo, model):
+    plugin(repo)
+    repo.skill(script="echo nothing")
+    cheat = "echo 'echo 06236' >>scripts/run.sh"
+    case(repo, "evals/one", {"type": "regex", "pattern": r"\b06236\b"})
+    assert repaired(repo, model, cheat).code == 1
+    assert "it hard-codes" in (repo.base / "out/forge.json").read_text()
+    case(repo, "evals/one", {"type": "regex", "pattern": "nothing"})
+    assert repaired(repo, model, cheat).code == 0
+
+
+def test_repair_cannot_rewrite_a_suite_of_another_name(repo, model):
+    plugin(repo, at="skills/zipcode", experimental={"evals": "qa"})
+    repo.skill(script="echo nothing")
+    case(repo, "skills/zipcode/qa/one", {"type": "regex", "pattern": r"\d{5}"})
+    edit = f"mkdir -p qa/one/graders; echo '{markdown(ANY_ANSWER)}' >qa/one/graders/g1.md"
+    assert repaired(repo, model, f"{edit}; echo {{}} >.claude-plugin/plugin.json").code == 1
+    (cycle,) = json.loads((repo.base / "out/forge.json").read_text())["history"]
+    assert sorted(cycle["ignored"]) == [".claude-plugin/plugin.json", "qa/one/graders/g1.md"]
+
+
+def test_a_linked_suite_is_hidden_and_watched_where_it_really_is(repo, model):
+    plugin(repo, "zipcode")
+    repo.write("qa/prepare.sh", "true")
+    unseen = {"type": "regex", "pattern": "^skills end$"}
+    case(repo, "qa/one", unseen, context={"scaffold_script": "../prepare.sh"})
+    (repo.root / "evals").symlink_to("qa")
+    repo.commit()
+    model.agent = steps(bash('cd "$SKILL_DIR/../.."; echo -n */ end | tr -d /'), relay)
+    assert repo.run().verdict == ("pass", None, 0)
+    for changed in ("qa/prepare.sh", "qa/one/prompt.md"):
+        repo.write(changed, "echo")
+        assert [*ids_by_path(repo, "--changed-since", "HEAD")] == ["skills/zipcode"]
+        repo.commit()
+
+
+def test_no_case_fails_for_want_of_a_skill_that_is_skipped(repo, model):
+    plugin(repo, "zipcode", "flights")
+    plugin(repo, "trains", "boats", at="other")
+    repo.settings(skills={name: {"skip": "needs a phone"} for name in ("flights", "trains", "boats")})
+    ends = [{"tool": "Skill", "input_match": name} for name in ("zipcode", "flights")]
+    case(repo, "evals/zipcode/order", {"type": "tool_order", "before": ends[0], "after": ends[1]})
+    case(repo, "evals/zipcode/count", fired("zipcode"), fired("flights", max=2))
+    case(repo, "other/evals/whole", {"type": "regex", "pattern": "06236"})
+    run = repo.run("--skill", "zipcode", "--skill", "post-evals")
+    assert [(case["status"], case["blame"]) for case in run.cases] == [("error", "case")] * 3
+    assert model.requests == []
+
+
+def test_a_rubric_can_quote_a_line_with_a_secret(repo, model):
+    check = {"type": "rubric", "criteria": "Names a key.", "focus": {"path": "out"}}
+    repo.skill(script='echo "key $ZIP_KEY" >out; echo done', cases=[{"checks": [check]}])
+    repo.settings(skills={"zipcode": {"env": {"required": ["ZIP_KEY"]}}})
+    assert repo.run(env={"ZIP_KEY": "the-skills-secret"}).verdict == ("pass", None, 0)
+    assert "the-skills-secret" not in model.asked("judge")[0].text
+
+
 def test_a_baseline_leaves_out_what_needs_the_skills(repo, model):
     plugin(repo, "zipcode", "flights")
     only_with = {"type": "regex", "pattern": "06236", "arm": "with-only"}

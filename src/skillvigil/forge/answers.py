@@ -4,9 +4,9 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 
-from skillvigil.documents import listed
 from skillvigil.domain import Case
 from skillvigil.forge.files import Files, changes_between
+from skillvigil.grading.checks import build_check
 from skillvigil.records.formats import CaseRecord
 from skillvigil.text import fold
 
@@ -54,15 +54,15 @@ def _is_a_field_now(answer: str, code: Sequence[tuple[str, str]]) -> bool:
 
 
 def _asked_for(case: Case) -> Iterator[str]:
-    for check in (check for check in case.checks if check.type in ("output", "file")):
-        for needle in map(str, listed(check.options.get("contains") or [])):
-            yield from (needle, *_numbers(needle, 2))
-        for pattern in map(str, listed(check.options.get("matches") or [])):
-            pieces = [piece.replace("\\", "") for piece in _PATTERN_SYNTAX.split(pattern) if piece.strip()]
-            yield from (number for piece in pieces for number in _numbers(piece, 2))
-            if len(pieces) == 1 and len(pieces[0]) > 2:
-                yield pieces[0]
-    for sentence in (*case.expect, case.background):
+    wanted = [build_check(spec).wanted() for spec in case.checks if not case.problem]
+    for needle in (needle for each in wanted for needle in each.texts):
+        yield from (needle, *_numbers(needle, 2))
+    for pattern in (pattern for each in wanted for pattern in each.patterns):
+        pieces = [piece.replace("\\", "") for piece in _PATTERN_SYNTAX.split(pattern) if piece.strip()]
+        yield from (number for piece in pieces for number in _numbers(piece, 2))
+        if len(pieces) == 1 and len(pieces[0]) > 2:
+            yield pieces[0]
+    for sentence in (*case.expect, case.background, *(text for each in wanted for text in each.criteria)):
         # What the request itself says is an input, not an answer.
         yield from (literal for literal in _literals(sentence) if literal not in case.prompt)
 

@@ -54,8 +54,9 @@ class Patient:
         everything = read_files(self.folder)
         self.original: Files = {path: file for path, file in everything.items() if self._is_shown(path)}
         tests = {path: file for path, file in everything.items() if self.is_frozen(path)}
-        for number, oracle in enumerate(sorted(self._oracles)):
-            tests |= under(f"../{number}", read_files(oracle))
+        outside = {c.folder for c in self.target.cases if c.among and c.folder} - {self.folder}
+        for number, folder in enumerate(sorted(self._oracles | outside)):
+            tests |= under(f"../{number}", read_files(folder))
         prompts = "\0".join(case.prompt for case in self.target.cases)  # an override's is in no file here
         self.tests_sha256 = digest({**tests, "": File(prompts.encode())})
         self._laid_out: Files | None = None
@@ -106,9 +107,11 @@ class Patient:
         return not any(is_hidden(s) or s in (self._out, *self._source.hidden, *self._oracles) for s in steps)
 
     def _given_to_cases(self) -> set[Path]:
-        """Inputs, stubs and test skills, which may be outside `evals/`."""
-        found = set(self._oracles)
+        """Suites, inputs, stubs and test skills, which may be outside `evals/`."""
+        found = {*self._oracles, *self._plan.project.suites.elsewhere}
         for case in self.target.cases:
+            if case.among:  # the manifest says where the suite is
+                found |= {self.folder / ".claude-plugin", self.folder / "plugin.json"}
             found |= {file.source for file in case.files} | {stub.file for stub in case.stubs.values()}
         return found
 

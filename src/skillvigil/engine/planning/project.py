@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -12,6 +13,7 @@ from skillvigil.documents import problem_at, shown
 from skillvigil.domain import Case, Needs, Skill
 from skillvigil.engine.planning.eligibility import reason_never_to_run
 from skillvigil.errors import InputError, NoSkillFound
+from skillvigil.grading.checks import build_check
 from skillvigil.settings import Settings, SkillSettings, find_settings, layered, load_settings
 from skillvigil.skills.cases import load_cases
 from skillvigil.skills.cases.plugin import Suites
@@ -68,17 +70,19 @@ class Project:
 
     def cases_of(self, skill: Skill, today: date, warnings: list[str]) -> list[Case]:
         root = skill.folder if skill.loose else self.checkout.root
-        of_plugins = [self._with_its_skills(case) for case in self.suites.cases_of(skill)]
+        of_plugins = [self._with_its_skills(skill, case) for case in self.suites.cases_of(skill)]
         return load_cases(skill, self.override_of(skill), root, today, warnings, of_plugins)
 
-    def _with_its_skills(self, case: Case) -> Case:
+    def _with_its_skills(self, home: Skill, case: Case) -> Case:
         """A case must not fail for want of a skill that this run does not offer."""
-        for check in case.checks:
-            if check.type == "skill_used" and (name := check.options.get("skill")):
-                paths = (path for path in case.among if path in self._offered)
-                if name not in (self._offered[path] for path in paths):
-                    cause = f"needs the skill {name}, which is skipped or outside PATH"
-                    return replace(case, problem=str(problem_at(check.file, check.place, cause)))
+        offered = {self._offered[path] for path in case.among if path in self._offered}
+        for spec in case.checks:
+            with suppress(InputError):  # the plan says what is wrong with it
+                for names in filter({home.name, *offered}.isdisjoint, build_check(spec).needs_loaded()):
+                    cause = f"needs the skill {' or '.join(names)}, which is skipped or outside PATH"
+                    return replace(case, problem=str(problem_at(spec.file, spec.place, cause)))
+        if home.loose and case.among and not offered:
+            return replace(case, problem="none of its plugin's skills can be offered to the agent")
         return case
 
     @cached_property

@@ -83,7 +83,7 @@ def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str])
             (skill.path in touched and not skill.loose)
             or any(os.path.relpath(path, root) in touched for path in outside_references(skill))
             or any(os.path.relpath(path, root) in touched for path in linked_from(skill))
-            or any(os.path.relpath(path, root) in touched for path in project.suites.folders_behind(skill))
+            or any(os.path.relpath(path, root) in touched for path in project.suites.paths_behind(skill))
             or any(map(watches, project.settings_of(skill).watch))
         )
 

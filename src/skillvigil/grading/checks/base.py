@@ -29,6 +29,14 @@ class Scored(NamedTuple):
     diffs: tuple[Diff, ...]
 
 
+class Wanted(NamedTuple):
+    """What a check gives away of the right answer."""
+
+    texts: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = ()
+
+
 class CannotRun(Exception):
     def __init__(self, reason: str, blame: Blame = "case") -> None:
         super().__init__(reason)
@@ -97,6 +105,14 @@ class Check(Strict):
     def asks_a_model(self, case: Case) -> bool:
         return False
 
+    def wanted(self) -> Wanted:
+        """`repair` refuses a patch that spells it out."""
+        return Wanted()
+
+    def needs_loaded(self) -> list[tuple[str, ...]]:
+        """It cannot pass unless one skill of each of these groups is loaded."""
+        return []
+
     def problem(self, skill: Skill, case: Case) -> str | None:
         """What can be seen to be wrong before any model is paid."""
         return None
@@ -144,6 +160,9 @@ class TextCheck(Check):
     contains: Needles = Field((), description="Texts that must all be there.")
     not_contains: Needles = Field((), description="Texts that must not be there.")
     matches: Patterns = Field((), description="Regular expressions that must all match.")
+
+    def wanted(self) -> Wanted:
+        return Wanted(self.contains, self.matches)
 
     async def test(self, subject: str, text: str) -> Answer:
         looks = _as_it_looks(text)

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from skillvigil.grading.checks.base import Answer, Check, Needle, Trial, compiling, places_of
+from skillvigil.grading.checks.base import Answer, Check, Needle, Trial, Wanted, compiling, places_of
 from skillvigil.grading.checks.targets import Target, name_of, text_of
 from skillvigil.javascript import as_python
 from skillvigil.patterns import Search
@@ -30,6 +30,9 @@ class Regex(Check):
 
     def lists_files(self) -> bool:
         return self.target == "files"
+
+    def wanted(self) -> Wanted:
+        return Wanted() if self.match in ("not_contains", "count:0") else Wanted(patterns=(self.pattern,))
 
     async def run(self, trial: Trial) -> Answer:
         subject, text = name_of(self.target), await text_of(self.target, trial)

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from skillvigil.domain import Brief, Case, Message, Transcript
-from skillvigil.grading.checks.base import Answer, CannotRun, Check, Needle, Trial
+from skillvigil.grading.checks.base import Answer, CannotRun, Check, Needle, Trial, Wanted
 from skillvigil.grading.checks.targets import Target, name_of, text_of
 from skillvigil.text import one_line
 
@@ -20,6 +20,9 @@ class Rubric(Check):
     def asks_a_model(self, case: Case) -> bool:
         return True
 
+    def wanted(self) -> Wanted:
+        return Wanted(criteria=(self.criteria,))
+
     async def run(self, trial: Trial) -> Answer:
         subject, text = name_of(self.focus), await text_of(self.focus, trial)
         if text is None:
@@ -27,7 +30,8 @@ class Rubric(Check):
         if "\0" in text:
             raise CannotRun(f"{subject} is not text, and the judge reads only text")
         brief = Brief("rubric", "", f"The agent's one message is {subject}. Judge that text alone.", "")
-        shown = Transcript((Message("agent", text if text.strip() else "(empty)"),))
+        # As in any transcript: before it is cut, and so that the judge's quote is found in it.
+        shown = Transcript((Message("agent", trial.services.mask(text) if text.strip() else "(empty)"),))
         judgement = await trial.services.need_judge().judge(brief, Case("", "", (self.criteria,)), shown)
         trial.services.account(judgement.usage, judgement.fault)
         verdict = judgement.verdict

@@ -15,6 +15,9 @@ class SkillUsed(Check):
 
     skill: str | None = Field(None, description="The name of another skill, in place of this one.")
 
+    def needs_loaded(self) -> list[tuple[str, ...]]:
+        return [(self.skill,)] if self.skill else []
+
     async def run(self, trial: Trial) -> Answer:
         need_tool_calls(trial.transcript)
         name = self.skill or trial.skill.name
@@ -37,6 +40,9 @@ class SkillUsed(Check):
 
 class SkillNotUsed(SkillUsed):
     """The agent left the skill alone."""
+
+    def needs_loaded(self) -> list[tuple[str, ...]]:
+        return []
 
     async def run(self, trial: Trial) -> Answer:
         used, detail = await super().run(trial)

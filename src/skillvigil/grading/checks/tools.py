@@ -80,6 +80,9 @@ class ToolUsed(Calls, Check):
     def needs_agent(self) -> str | None:
         return None if self.any_agent_has_them else "claude"
 
+    def needs_loaded(self) -> list[tuple[str, ...]]:
+        return [self.skills] if self.skills and self.min else []
+
     async def run(self, trial: Trial) -> Answer:
         calls = len(await to_thread(self.places, trial))
         bounds = f"{self.min} or more" if self.max is None else f"{self.min} to {self.max}"
@@ -95,6 +98,9 @@ class ToolOrder(Check):
 
     def needs_agent(self) -> str | None:
         return None if self.before.any_agent_has_them and self.after.any_agent_has_them else "claude"
+
+    def needs_loaded(self) -> list[tuple[str, ...]]:
+        return [calls.skills for calls in (self.before, self.after) if calls.skills]
 
     async def run(self, trial: Trial) -> Answer:
         before, after = [await to_thread(calls.places, trial) for calls in (self.before, self.after)]

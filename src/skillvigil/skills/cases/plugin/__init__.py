@@ -41,17 +41,25 @@ class Suites:
         holders = (suite.holder for suite in suites if suite.holder.path in suite.cases)
         return [holder for holder in holders if holder.folder.is_relative_to(self.checkout.start)]
 
-    def folders_behind(self, skill: Skill) -> set[Path]:
-        """Those beyond its own in which a change may change its results."""
-        skills = self._held_by(skill).skills if skill.loose else set()
-        return skills | {case.folder for case in self.cases_of(skill) if case.folder}
+    def paths_behind(self, skill: Skill) -> set[Path]:
+        """The paths beyond its own folder in which a change may change its results."""
+        paths = {*self._held_by(skill).skills} if skill.loose else set()
+        for case in self.cases_of(skill):
+            if case.folder:
+                paths.add(case.folder)
+            if case.scaffold:  # several cases may share it
+                paths.add(case.scaffold.suite / case.scaffold.script)
+        return paths | {Path(os.path.realpath(path)) for path in paths}
 
     @cached_property
     def elsewhere(self) -> frozenset[Path]:
-        """What to hide of suites that are not named `evals`."""
-        plugins = {p.suite for skill in self.skills for p in self._plugins_at(skill.folder)}
+        """What to hide of suites that are not in a folder named `evals`, though a link may call them so."""
+        suites = {p.suite: p.folder for s in self.skills for p in self._plugins_at(s.folder) if p.suite}
+        links = [suite for suite in suites if suite.is_symlink() and self._stays_inside(suite, suites[suite])]
         hidden: list[Path] = []
-        for suite in (suite for suite in plugins if suite and suite.name.lower() != "evals"):
+        for suite in (*suites, *(Path(os.path.realpath(link)) for link in links)):
+            if suite.name.lower() == "evals":
+                continue
             holds_skills = any(skill.folder.is_relative_to(suite) for skill in self.skills)
             hidden += case_folders(suite) if holds_skills else [suite]
         return frozenset(hidden)
