@@ -297,3 +297,11 @@ def test_the_estimate_counts_repeats_and_the_baseline(repo):
     once = repo.cli("plan", "--json").json["estimated_tokens"]
     repo.settings(repeat=5, baseline=True)
     assert repo.cli("plan", "--json").json["estimated_tokens"] == 10 * once
+
+
+def test_korean_names_keep_the_columns(repo):
+    repo.skill("날씨")
+    repo.skill("trains")
+    assert (
+        "run    skills/trains  1 case: smoke\nrun    skills/날씨    1 case: smoke" in repo.cli("plan").stdout
+    )

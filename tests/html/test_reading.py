@@ -120,6 +120,7 @@ def test_a_case_has_its_checks_trials_history_and_diffs(visit, report):
 
     names(page).get_by_text("shout").click()
     expect(page.locator("del, ins")).to_have_text(["BIG", "SMALL"])
+    expect(page.locator(".card dt")).not_to_contain_text(["Proof"])
     expected, actual = (cell.bounding_box() for cell in page.locator(".diffs td").all())
     assert expected["y"] == actual["y"] and expected["x"] + expected["width"] <= actual["x"] + 1
 
@@ -143,6 +144,7 @@ def test_the_keyboard_reaches_everything_in_order(visit, report):
         ["link", "forecast"],
         ["link", "forecast / seoul with builtin"],
     ]
+    expect(after("/", "Escape")).to_have_text("forecast")
     expect(after("/", "ArrowDown", "End")).to_have_text("phone")
     expect(after("Home", "ArrowRight", "ArrowDown", "ArrowDown")).to_have_accessible_name(
         "fail: zipcode with builtin"

@@ -12,6 +12,8 @@ from skillvigil.domain import Diff
 from skillvigil.errors import InputError
 from skillvigil.grading.diffs import parse_report, passes, score
 from skillvigil.masking import Masker
+from skillvigil.reports.escaping import inline
+from skillvigil.reports.wording import diff_sides
 
 
 def parsed(text, *secrets):
@@ -100,3 +102,19 @@ def test_a_critical_diff_is_never_lost_whatever_its_values(fields):
 def test_any_text_is_a_report_or_a_clear_error(text):
     with suppress(InputError):
         assert parsed(f"diffs: {text}") == ()
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "ends"),
+    [
+        ("a b", "a c", ["a b", "a c"]),
+        ("a\nb c", "a b  c", ["a↵b·c", "a·b··c"]),
+        ("word " * 100 + "one", "word " * 100 + "two", ["word one", "word two"]),
+        ("<|" * 300 + "one", "<|" * 300 + "two", ["one", "two"]),
+    ],
+    ids=["plain", "spaces alone", "past the cut", "past the cut of what is escaped"],
+)
+def test_a_line_of_each_side_shows_where_they_differ(expected, actual, ends):
+    found = Diff(location="", type="drift", severity="critical", expected=expected, actual=actual)
+    shown = [inline(side, 200) for side in diff_sides(found, 200)]
+    assert all(map(str.endswith, shown, ends)), shown

@@ -14,6 +14,7 @@ from skillvigil.engine.planning.matrix import matrix
 from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.staging import masker_for
 from skillvigil.records.state import StateFolder
+from skillvigil.reports.columns import padded, width_of
 from skillvigil.text import count, for_log, one_line
 
 
@@ -62,9 +63,9 @@ def _as_data(plan: Plan) -> dict[str, Any]:
 
 
 def _lines(plan: Plan) -> Iterator[str]:
-    width = min(60, max((len(target.skill.path) for target in plan.targets), default=0))
+    width = min(60, max((width_of(target.skill.path) for target in plan.targets), default=0))
     for target in plan.targets:
-        path = one_line(target.skill.path if target.skill.path != "." else target.skill.name).ljust(width)
+        path = padded(one_line(target.skill.path if target.skill.path != "." else target.skill.name), width)
         if runnable := target.runnable:
             ids = one_line(", ".join(case.id for case in runnable), 60)
             yield f"run    {path}  {count(len(runnable), 'case')}: {ids}"

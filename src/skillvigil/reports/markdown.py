@@ -55,7 +55,7 @@ def _diffs(case: CaseRecord) -> str:
     found, rest = wording.diffs(case, 15)
     rows = ["| severity | type | location | expected | actual |", "|---|---|---|---|---|"]
     for diff in found:
-        cells = (diff.severity, diff.type, diff.location, diff.expected, diff.actual)
+        cells = (diff.severity, diff.type, diff.location, *wording.diff_sides(diff, 200))
         rows.append(f"| {' | '.join(inline(cell, 200) for cell in cells)} |")
     return "\n\n".join(filter(None, ["**Diffs**", "\n".join(rows), rest])) if found else ""
 

@@ -7,6 +7,7 @@ from click import style
 from skillvigil.domain import Status
 from skillvigil.records.formats import CaseRecord, RunRecord
 from skillvigil.reports import measures, wording
+from skillvigil.reports.columns import padded, width_of
 from skillvigil.text import for_log, one_line
 
 _COLOURS: dict[Status, str] = {
@@ -52,19 +53,19 @@ def _lines(record: RunRecord) -> Iterator[str]:
 
 def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
     """Where there are too many skills to show, those on which the agents differ come first."""
-    agents = {agent: for_log(one_line(agent, 24)).ljust(5) for agent in record.run.agents}
+    agents = {agent: padded(for_log(one_line(agent, 24)), 5) for agent in record.run.agents}
     if len(agents) < 2 or not record.skills:
         return
     shown = sorted(record.skills, key=lambda skill: len(set(skill.agents.values())) < 2)[:_MOST_GROUPS]
     titles = [for_log(one_line(names[skill.path], 48)) for skill in shown]
-    width = max(map(len, ["skill", *titles]))
+    width = max(map(width_of, ["skill", *titles]))
     yield "\n" + style("  ".join(["skill".ljust(width), *agents.values()]).rstrip(), bold=True)
     for skill, title in zip(shown, titles, strict=True):
         cells = (
-            (badge(skill.agents[agent]) if agent in skill.agents else "-    ") + " " * (len(heading) - 5)
+            (badge(skill.agents[agent]) if agent in skill.agents else "-    ") + " " * (width_of(heading) - 5)
             for agent, heading in agents.items()
         )
-        yield "  ".join([title.ljust(width), *cells]).rstrip()
+        yield "  ".join([padded(title, width), *cells]).rstrip()
     if len(record.skills) > len(shown):
         yield f"and {len(record.skills) - len(shown):,} more, in summary.md"
 

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from os.path import commonprefix
 
 from skillvigil.domain import WORST_FIRST, Diff, Status
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
-from skillvigil.text import count, one_line
+from skillvigil.text import count, fold, one_line
 
 _COUNTED: dict[Status, str] = {
     "fail": "failed",
@@ -14,6 +15,7 @@ _COUNTED: dict[Status, str] = {
     "pass": "passed",
     "skip": "skipped",
 }
+_VISIBLE_SPACES = str.maketrans(" \t\n\r\u00a0", "·→↵␍⍽")
 
 Entry = tuple[SkillRecord, CaseRecord]
 
@@ -28,8 +30,8 @@ def circumstances(record: RunRecord) -> str:
     run = record.run
     judged = any(case.verdict for _, case in entries(record))
     parts = [
-        f"agent {', '.join(run.agents)}",
-        run.model and f"model {run.model}",
+        f"agent {' + '.join(run.agents)}",
+        run.model and f"model {run.model.replace(', ', ' + ')}",
         judged and f"judge {run.judge_model}",
         f"sandbox {run.sandbox}",
         f"{record.usage.total:,} tokens",
@@ -90,9 +92,24 @@ def diff_lines(case: CaseRecord, most: int) -> list[str]:
     lines = []
     for diff in found:
         lines.append(f"{diff.severity} {diff.type}" + (f" at {diff.location}" if diff.location else ""))
-        sides = (("expected:", diff.expected), ("actual:  ", diff.actual))
+        sides = zip(("expected:", "actual:  "), diff_sides(diff, 300), strict=True)
         lines += (f"  {side} {one_line(text, 300)}" for side, text in sides if text)
     return [*lines, rest] if rest else lines
+
+
+def diff_sides(diff: Diff, limit: int) -> tuple[str, str]:
+    """Expected and actual, so that they still differ once each is folded into a line and cut."""
+    expected, actual = diff.expected, diff.actual
+    if expected == actual:
+        return expected, actual
+    if fold(expected) == fold(actual):
+        expected, actual = expected.translate(_VISIBLE_SPACES), actual.translate(_VISIBLE_SPACES)
+    expected, actual = fold(expected), fold(actual)
+    shared = len(commonprefix([expected, actual]))  # noqa: RUF071 - of texts, not paths
+    if shared < limit // 3 or max(len(expected), len(actual)) < limit // 2:
+        return expected, actual
+    start = shared - limit // 5
+    return f"…{expected[start:]}", f"…{actual[start:]}"
 
 
 def by_reason(chosen: Iterable[Entry]) -> dict[tuple[str, str], list[Entry]]:

@@ -110,6 +110,7 @@ def _case(case: CaseRecord, merged: bool) -> Json:
     diffs, more_diffs = wording.diffs(case, _MOST_DIFFS)
     telling, history = telling_trial(case), case.history
     checks = sorted(case.checks, key=lambda check: check.passed)
+    failed = [check for check in checks if not check.passed]
     return sparse(
         id=identifier(case.id),
         agent=clip(case.agent),
@@ -130,6 +131,8 @@ def _case(case: CaseRecord, merged: bool) -> Json:
         verdict=case.verdict and _verdict(case.verdict),
         diffs=[_diff(diff) for diff in diffs],
         moreDiffs=more_diffs,
+        # The last words of a command that ended well prove nothing of what a test skill found.
+        restsOnDiffs=case.exit_code == 0 and bool(failed) and all(check.diffs for check in failed),
         history=history and {"statuses": history.statuses, "tokens": history.tokens},
         trials=[_trial(name, trial, trial is telling, merged) for name, trial in listed_trials(case)],
         trialCount=len(trials_of(case)),

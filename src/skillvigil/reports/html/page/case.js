@@ -62,9 +62,9 @@ function caseView(item, chosenTrial) {
       el("dl",
         labelled("Why", item.reason && el("p.reason", prose(item.reason))),
         labelled("Prompt", !hasPrompt && item.prompt && el("div.said", folded(item.prompt, 6, 2))),
-        labelled("Proof", isQuoted
+        labelled("Proof", !item.restsOnDiffs && (isQuoted
           ? el("div.quoted", el("blockquote.said", folded(item.evidence, 6, 4)), mark && button(".plain", "Show in the transcript", showMark))
-          : proof(item)),
+          : proof(item))),
         labelled("Checks", checkList(item)),
         labelled("Judge", item.verdict && verdictView(item)),
         labelled("Diffs", diffTable(item, 10)),

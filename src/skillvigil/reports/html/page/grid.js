@@ -125,7 +125,8 @@ function setUpGrid() {
   }
   byId("search").addEventListener("input", (event) => setFilters({ q: event.target.value }));
   byId("search").addEventListener("keydown", (event) => {
-    if (event.isComposing || !["ArrowDown", "Enter"].includes(event.key)) return;
+    const leaves = ["ArrowDown", "Enter"].includes(event.key) || (event.key === "Escape" && !event.target.value);
+    if (event.isComposing || !leaves) return;
     event.preventDefault();
     grid.querySelector("a")?.focus();
   });

@@ -18,7 +18,7 @@ function failureCard([item, ...alike]) {
       labelled("Why", el("p.reason", prose(item.reason))),
       labelled("Not met", pagedList("ul.results", unmet, 3, (text) => el("li", icon("fail"), el("div", prose(text))))),
       labelled("Prompt", item.trials.length && item.prompt && el("div.said", folded(item.prompt, 3, 1))),
-      labelled("Proof", proof(item), diffTable(item, 2)),
+      labelled("Proof", diffTable(item, 2), !item.restsOnDiffs && proof(item)),
       labelled("History", since(item)),
       labelled("Likewise", pagedList("div.chips", alike, 6, (each) => el("a.chip", { href: caseLink(each) }, caseTitle(each)))),
       labelled("Run it again", item.rerun && copyable(item.rerun)),
