@@ -167,3 +167,8 @@ def test_a_case_cannot_reach_key_files(repo):
     assert [case["id"] for case in cases if not case["problem"]] == ["fixture", "case-shared"]
     assert len(cases) == 6
     assert "hunter2" not in str(cases)
+
+
+def test_a_date_in_an_unknown_form_stays_as_typed_with_a_warning(repo):
+    repo.skill(cases=[{"prompt": "From {{ today + 3d }} to {{ today + 1 month }}.", "expect": "A trip."}])
+    assert "keeps `{{ today + 1 month }}` as typed" in repo.run().stderr

@@ -73,3 +73,29 @@ def test_a_file_check_does_not_follow_a_link_out_of_the_sandbox(repo, model, bwr
     repo.skill(cases=[{"checks": [{"type": "file", "path": "out.md", "contains": "ICN"}]}])
     model.agent = steps(bash(f"ln -s {secret} out.md"), "Done.")
     assert repo.run("--confirm", 0).verdict == ("fail", "skill", 1)
+
+
+def test_a_script_saved_on_windows_decides_as_any_other(repo, model):
+    repo.skill()
+    saved = '\ufeff#!/bin/sh\r\nset -e\r\ngrep -q "$1" out.md\r\n'.encode()
+    script = repo.write("skills/zipcode/evals/has.sh", saved, executable=True)
+    model.agent = AGENT
+    expected = {
+        "{type: script, run: bash has.sh ICN}": True,
+        "{type: script, run: ./has.sh ICN}": True,
+        "{type: script, run: ./has.sh NRT}": False,
+    }
+    assert outcomes(repo, list(expected)) == expected
+    assert script.read_bytes() == saved
+
+
+def test_the_end_of_a_block_is_not_looked_for(repo, model):
+    repo.skill()
+    model.agent = AGENT
+    expected = {
+        "type: output\n    contains: >\n      code is\n      01234": True,
+        "type: output\n    matches: |\n      is \\d{5}": True,
+        "type: output\n    notContains:\n    - |\n      01234": False,
+        "type: output\n    contains: |+\n      01234": False,
+    }
+    assert outcomes(repo, list(expected)) == expected

@@ -103,13 +103,13 @@ def test_a_stub_comes_first_on_path_with_its_folder_and_never_the_cases(repo, mo
     stubs = {"ls": "tools/list", "uname": "beside-the-cases"}
     expected = {
         "type": "output",
-        "contains": ["the data", "skillvigil, version"],
+        "contains": ["the data", "skillvigil, version", "/uname"],
         "not_contains": "cases.yml",
     }
     repo.skill(cases=[{"stubs": stubs, "checks": [expected]}])
     repo.write("skills/zipcode/evals/tools/list", '#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/data"\n')
     repo.write("skills/zipcode/evals/tools/data", "the data\n")
-    repo.write("skills/zipcode/evals/beside-the-cases", '#!/bin/sh\nfind "$(dirname "$0")/.."\n')
+    repo.write("skills/zipcode/evals/beside-the-cases", b'#!/bin/sh\r\nfind "$(dirname "$0")/.."\r\n')
     script = turns(["ls; uname; skillvigil --version", ""])
     model.agent = lambda asked: script(asked) or asked.results[-1]
 

@@ -30,6 +30,7 @@ EVALS = f"{SKILL}/evals"
 ANSWER = "The café in 서울 is at 06236."  # what the scripted agent says
 ASK = "Find the café in 서울."
 PLAIN_SKILL = "---\nname: zip-code\ndescription: Finds a code.\n---\nSay it.\n"
+LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1\n"
 FIXTURE = {f"{EVALS}/files/café.csv": "x"}
 
 
@@ -187,6 +188,14 @@ IN_A_CASE = [
     Form("a colon in a text", swap("Busan", "City: Busan"), "in quotes", SYNTAX),
     Form("braces first", swap("Busan", "{{ today }} noon"), "in quotes", SYNTAX),
     Form("a star first", swap("Busan", "*Busan*"), "in quotes", SYNTAX),
+    Form("an exclamation mark first", swap("Busan", "!Busan"), "in quotes", SYNTAX),
+    Form("a quoted word first", swap("Busan", '"Busan" station'), "kind of quotes", SYNTAX),
+    Form(
+        "a listed file that Git LFS has not fetched",
+        lambda text: {ITSELF: text, "files/café.csv": LFS_POINTER},
+        "git lfs pull",
+        EMPTY,
+    ),
     Form("minutes and seconds", swap("60", "1:00"), "should be a number", AMBIGUOUS),
     Form("one key in two spellings", swap("negative: true", "Timeout: 5"), "two spellings", AMBIGUOUS),
 ]
@@ -231,6 +240,8 @@ CASES_YML = Format(
         typed("a number for an id", "one", "1.10"),
         Form("empty", lambda _: "# Nothing yet.\n", like=lambda _: {ITSELF: None}),
         Form("case.yml", saved_as("case.yml"), why=NAME, warned="is not read"),
+        Form("in eval/", saved_as(lambda name: f"../eval/{name}"), why=NAME, warned="is not read"),
+        Form("beside SKILL.md", saved_as(lambda name: f"../{name}"), why=NAME, warned="is not read"),
         Form("Finder's copy", saved_as("cases copy.yml"), why=NAME, warned="is not read"),
     ],
     FIXTURE,
@@ -299,6 +310,7 @@ EVALS_JSON = Format(
         Form("a number for a text", swap('"Busan"', "1.10"), like=swap("Busan", "1.10")),
         Form("single backslashes", swap("evals/files/", "evals\\cases\\"), "write a backslash", SYNTAX),
         Form("\\b in a regex", swap('"contains"', '"regex"', "Busan", "\\bBusan"), "backspace", AMBIGUOUS),
+        Form("evals.jsonl", saved_as("evals.jsonl"), why=NAME, warned="is not read"),
         Form("evals.yaml", saved_as("evals.yaml"), why=NAME, warned="is not read"),
     ],
     FIXTURE,

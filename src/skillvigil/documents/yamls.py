@@ -11,13 +11,14 @@ import yaml
 
 from skillvigil.documents.files import MAX_BYTES, MAX_NESTING, read_text, shown, too_deep
 from skillvigil.errors import InputError, LimitError
-from skillvigil.text import one_line
+from skillvigil.text import one_line, word_key
 
 MAX_EXPANDED = 4 * MAX_BYTES
 MAX_GROWTH = 200  # or a thousand small files could each take the whole limit
 
 _ODD_SPACES = "\u00a0\u200b\u202f\u3000\ufeff"
 _CURLY_QUOTED = re.compile("[“”„]([^“”]*)[“”]|‘([^‘]*)’")
+_CLIPPED_BLOCK = re.compile(r"(?:&\S+\s+)?[|>]\d?\s")  # `|+` asks for its line end
 # What an editor or a web page put there, or what a person does not suspect.
 _ADVICE = {
     r"^ *\t": "indent with spaces, not tabs",
@@ -26,7 +27,8 @@ _ADVICE = {
     "^```": "remove the Markdown fence",
     r"(?:: |- )[“‘]": "type straight quotes, not curly ones",
     r'(?:: |- )"[^"]*\\': "put a text with backslashes in single quotes",
-    r"(?:: |- )(?:\{\{|[*`@%])|: [^\s\"'{\[].*: ": "put the text in quotes",
+    r"(?:: |- )(?:\{\{|[*`@%!]|&\w+;)|: [^\s\"'{\[].*: ": "put the text in quotes",
+    r"(?:: |- )(\"[^\"]*\"|'[^']*') *\w": "put the whole text in the other kind of quotes",
     r"^\s*(?:- )?[\w-]+(?::[^\s/]|：| ?=)": "a key ends with a colon and a space",
 }
 
@@ -57,10 +59,13 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(file: Path, prose: Collection[str] = ()) -> Any:
-    """Under the keys in `prose`, ` #1` is more likely a part of the text than a comment."""
+def read_yaml(file: Path, prose: Collection[str] = (), sought: Collection[str] = ()) -> Any:
+    """Under the keys in `prose` and `sought`, ` #1` is more likely a part of the text than a comment.
+
+    Those in `sought` hold texts to look for, so the line end that closes a `|` or `>` block is left off.
+    """
     text = read_text(file)
-    return _load(text, file, 1, partial(_as_meant, text, prose))
+    return _load(text, file, 1, partial(_as_meant, text, {*map(word_key, prose)}, {*map(word_key, sought)}))
 
 
 def parse_yaml(text: str, file: Path, first_line: int = 1) -> Any:
@@ -87,22 +92,25 @@ def _load(text: str, file: Path, first_line: int, mend: Callable[[yaml.Node], No
         return _Loader("").construct_document(tree)
 
 
-def _as_meant(text: str, prose: Collection[str], tree: yaml.Node) -> None:
-    if text.isascii() and " #" not in text:
+def _as_meant(text: str, prose: set[str], sought: set[str], tree: yaml.Node) -> None:
+    if text.isascii() and not any(sign in text for sign in (" #", "|", ">")):
         return
-    pending, seen = [(tree, False)], set()
+    pending, seen = [(tree, "")], set()
     while pending:
-        node, is_prose = pending.pop()
+        node, under = pending.pop()
         if id(node) in seen:  # through an alias
             continue
         seen.add(id(node))
         if isinstance(node, yaml.MappingNode):
             for key, value in reversed(node.value):
-                pending += [(value, str(key.value).lower() in prose), (key, False)]
+                pending += [(value, word_key(str(key.value))), (key, "")]
         elif isinstance(node, yaml.SequenceNode):
-            pending += [(item, is_prose) for item in reversed(node.value)]
+            pending += [(item, under) for item in reversed(node.value)]
         elif isinstance(node, yaml.ScalarNode) and not node.style:
-            _mend_plain(node, is_prose, text[node.end_mark.index : node.end_mark.index + 40])
+            following = text[node.end_mark.index : node.end_mark.index + 40]
+            _mend_plain(node, under in prose or under in sought, following)
+        elif under in sought and _CLIPPED_BLOCK.match(text, node.start_mark.index):
+            node.value = node.value.removesuffix("\n")
 
 
 def _mend_plain(node: yaml.ScalarNode, is_prose: bool, following: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import skillvigil
 from skillvigil.domain import Stub
 from skillvigil.sandbox.processes import INTERPRETER
-from skillvigil.sandbox.trees import copy_file, copy_tree
+from skillvigil.sandbox.trees import copy_file, copy_tree, mend_script
 
 _PACKAGE = Path(skillvigil.__file__).parent
 _MAIN = "sys.argv[0] = 'skillvigil'; from skillvigil.cli import main; main()"
@@ -26,6 +26,7 @@ def lay_out(stubs: Mapping[str, Stub], folder: Path) -> None:
             copy.mkdir()
             copy_tree(source, copy) if stub.with_folder else copy_file(source, copy / source.name)
         (copies[source] / stub.file.name).chmod(0o755)
+        mend_script(copies[source], Path(stub.file.name))
         (programs / name).symlink_to(Path("..", copies[source].name, stub.file.name))
     if "skillvigil" not in stubs:
         path = [str(_PACKAGE.parent), *map(str, own_code()[1:])]

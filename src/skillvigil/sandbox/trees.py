@@ -6,6 +6,7 @@ import shutil
 import stat
 import subprocess
 from asyncio import CancelledError
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -57,6 +58,18 @@ def copy_tree(
                         Path(place).symlink_to(_portable_link(Path(entry), relink_within))
                     elif entry.is_file() and not (share_files and _linked(entry.path, place)):
                         copy_file(Path(entry), Path(place))
+
+
+def mend_script(folder: Path, name: Path) -> None:
+    """Takes Windows' marks out of a trial's copy of a case's script: it would fail, and the skill with it."""
+    copy = folder.resolve() / name
+    with suppress(OSError):  # running it will tell
+        if copy.resolve() != copy:  # a link could lead to the checkout
+            return
+        with copy.open("rb") as file:
+            first = file.readline(4096)
+        if b"\0" not in first and (first.startswith(BOM_UTF8) or first.endswith(b"\r\n")):
+            copy.write_bytes(copy.read_bytes().removeprefix(BOM_UTF8).replace(b"\r\n", b"\n"))
 
 
 def _linked(source: str, target: str) -> bool:

@@ -13,12 +13,13 @@ from pydantic import Field
 from skillvigil.domain import Case, Skill
 from skillvigil.grading.checks.base import Answer, CannotRun, Check, Needle, Trial
 from skillvigil.sandbox.capture import Capture
+from skillvigil.sandbox.trees import mend_script
 from skillvigil.text import cut_middle
 
 # These say that the check is broken, whatever the agent did.
 _BROKEN = re.compile(
     r"^(?:SyntaxError|IndentationError|TabError|NameError|ImportError|ModuleNotFoundError|ReferenceError)\b"
-    r"|^\S+: can't open file|^Error: Cannot find module|: syntax error",
+    r"|^\S+: can't open file|^Error: Cannot find module|: syntax error|\\r': command not found",
     re.MULTILINE,
 )
 
@@ -55,6 +56,8 @@ class Script(Check):
             place = len(self.command[: word.start()].split())
             is_code = place == 0 or (place == 1 and re.search(r"\.(?:py|sh|[mc]?js|rb|pl)$", word[0]))
             if (is_code or word[0].startswith("evals/")) and (file := _in_evals(word[0], folder)):
+                if is_code:
+                    mend_script(workspace.folder, Path("given/evals", file.relative_to(folder)))
                 return shlex.quote(str(evals / file.relative_to(folder)))
             if is_code and (trial.skill.folder / word[0]).is_file():
                 return shlex.quote(str(workspace.skill_dir / word[0]))

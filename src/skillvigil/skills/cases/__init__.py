@@ -22,7 +22,8 @@ READERS: dict[str, Callable[[Source], Iterable[Case]]] = {
     r"eval[_-]queries\.jsonc?": foreign.read_queries,
     r"case-.*\.txt": native.read_text_case,
 }
-_NEAR_MISS = re.compile(r"cases?(?:[-_ ].*)?\.(?:ya?ml|json|txt)|evals\.ya?ml|eval\.json")
+_NEAR_MISS = re.compile(r"cases?(?:[-_ ].*)?\.(?:ya?ml|jsonl?|txt)|evals?\.(?:ya?ml|jsonl?)")
+_USUAL_NAMES = ("cases.yml", "cases.yaml", "evals.json")
 
 
 def load_cases(
@@ -42,7 +43,14 @@ def load_cases(
         return [Case("cases", "", problem=problem)]
     if not cases and not skill.loose:
         cases.append(generated.smoke_case(skill, override))
-    return [_finished(case, skill, today) for case in _with_distinct_ids(cases)]
+    cases = [_finished(case, skill, today) for case in _with_distinct_ids(cases)]
+    warnings += (
+        f"{shown(skill.folder)}: the prompt of {case.id!r} keeps `{one_line(typed)}` as typed; "
+        "a date is written `{{ today + 30d }}` or `{{ today - 1w }}`"
+        for case in cases
+        if case.folder and (typed := dates.unfilled(case.prompt))
+    )
+    return cases
 
 
 def cases_in(file: Path, skill: Skill, root: Path, today: date) -> list[Case]:
@@ -52,7 +60,8 @@ def cases_in(file: Path, skill: Skill, root: Path, today: date) -> list[Case]:
 
 def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
     try:
-        folders = [skill.folder] if skill.loose else entries_named(skill.folder, "evals")
+        entries = [] if skill.loose else entries_named(skill.folder, "evals", "eval", *_USUAL_NAMES)
+        folders = [skill.folder] if skill.loose else [e for e in entries if e.name.lower() == "evals"]
         files = [folder / name for folder in folders if folder.is_dir() for name in _names_in(folder)]
     except OSError as error:
         return [Case("evals", "", problem=f"{error.filename}: cannot be read: {error.strerror}")]
@@ -71,7 +80,15 @@ def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
         for key in by_key
         if _NEAR_MISS.fullmatch(key) and not _is_read(key, by_key)
     )
+    if not cases:
+        strays = (file for entry in entries for file in _misplaced(entry))
+        warnings += (f"{shown(file)}: is not read; move it into the skill's evals/" for file in strays)
     return cases
+
+
+def _misplaced(entry: Path) -> list[Path]:
+    name = entry.name.lower()
+    return entries_named(entry, *_USUAL_NAMES) if name == "eval" else [entry] * (name in _USUAL_NAMES)
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -22,3 +22,9 @@ def fill(value: Any, today: date) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(fill(item, today) for item in value)
     return value
+
+
+def unfilled(text: str) -> str | None:
+    """What was meant for a date in a form that `fill` does not know, such as `{{ today + 1 month }}`."""
+    found = re.search(r"(?i)\{\{\s*+today\s*+[+-][^{}]{1,40}\}\}", text)
+    return found[0] if found else None

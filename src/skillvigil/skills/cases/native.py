@@ -25,7 +25,8 @@ from skillvigil.skills.cases.source import Source, is_one_case
 
 MAX_REPLIES = 100
 _READ_ELSEWHERE = ("id", "type", "skill", "run", "contains", "matches")  # than by the check itself
-_PROSE = ("prompt", "expect", "replies", "say", "contains", "not_contains", "matches")
+_PROSE = ("prompt", "expect", "replies", "say")
+_SOUGHT = ("contains", "not_contains", "matches")
 
 
 class ReplyEntry(Strict):
@@ -64,7 +65,7 @@ class CasesFile(Strict):
 
 
 def read_cases(source: Source) -> Iterator[Case]:
-    data = read_yaml(source.file, _PROSE)
+    data = read_yaml(source.file, _PROSE, _SOUGHT)
     if isinstance(data, list) or is_one_case(data):
         return source.each(data, (), partial(_case, source), "case")
     entries = validate(CasesFile, data, source.file).cases
@@ -78,7 +79,7 @@ def read_text_case(source: Source) -> Iterator[Case]:
     if len(beside) > 1:
         raise problem_at(source.file, (), f"has both {beside[0].name} and {beside[1].name}; keep one")
     file = beside[0] if beside else None
-    entry = (read_yaml(file, _PROSE) if file else None) or {}
+    entry = (read_yaml(file, _PROSE, _SOUGHT) if file else None) or {}
     if not prompt:
         raise problem_at(source.file, (), "is empty")
     if not isinstance(entry, dict) or is_one_case(entry):

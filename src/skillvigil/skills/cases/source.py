@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,11 +12,12 @@ from skillvigil.documents import Place, entries_named, problem_at, respelt, show
 from skillvigil.domain import Case, CaseFile, Skill
 from skillvigil.errors import InputError, LimitError
 from skillvigil.masking import may_hold_keys
-from skillvigil.skills.reading import unfit_to_copy
+from skillvigil.skills.reading import files_in, unfit_to_copy
 from skillvigil.text import name_key, word_key
 
 MAX_CASES = 1_000
 MAX_CRITERIA = 100
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def file_key(name: str) -> str:
@@ -45,6 +47,15 @@ def _existing(base: Path, path: PurePosixPath) -> Path | None:
             return None
         base = found[0]
     return base if os.path.exists(base) else None  # noqa: PTH110
+
+
+def _lfs_pointer_in(source: Path) -> str | None:
+    """A checkout in Actions has these in place of large files, and a skill that got one would be blamed."""
+    for file in map(Path, files_in(source, ())) if source.is_dir() else [source]:
+        with suppress(OSError):
+            if file.is_file() and file.stat().st_size < 1024 and file.read_bytes().startswith(_LFS_POINTER):
+                return file.name
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +112,9 @@ class Source:
                 raise problem_at(self.file, place, f"{name!r} {obstacle}")
             if self.file.resolve().is_relative_to(source):
                 raise problem_at(self.file, place, f"{name!r} would show the agent its own cases")
+            if pointer := _lfs_pointer_in(source):
+                cause = f"{pointer!r} is only Git LFS's pointer to the file; run `git lfs pull`"
+                raise problem_at(self.file, place, cause)
             return CaseFile(source, source.name if path.is_absolute() or ".." in path.parts else str(path))
         raise problem_at(self.file, place, f"{name!r} is neither beside this file nor in the skill's folder")
 

@@ -36,7 +36,7 @@ _FILES = {
     Rule("empty-body", "warning", "There are no instructions"): "specification",
     Rule("long-body", "warning", "SKILL.md has more than 500 lines"): "specification",
     Rule("past-date", "warning", "A prompt names a date that has passed"): "cases",
-    Rule("ignored-key", "warning", "A case file has a key that no run reads"): "cases",
+    Rule("ignored-key", "warning", "A run would pass over a case file, or a part of one"): "cases",
 }
 RULES: dict[Rule, Callable[[Subject], Iterable[Hit]]] = {
     rule: resolve_name(f"{__name__}.{file}:{rule.id.replace('-', '_')}") for rule, file in _FILES.items()
