@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from skillvigil.llm import chat, responses
 from skillvigil.llm.refusals import refusal
+from skillvigil.llm.sdk import load_sdk
 from skillvigil.llm.throttle import Throttle
 from skillvigil.llm.types import Model, ProviderError, Reply, Request
 from skillvigil.masking import Masker
@@ -35,6 +36,7 @@ class Client:
     """One connection pool for one endpoint, shared by all its models."""
 
     def __init__(self, endpoint: Endpoint) -> None:
+        load_sdk()
         import openai
 
         from skillvigil.llm.bodies import bound
