@@ -30,11 +30,12 @@ from skillvigil.github.action.inputs import PREFIX, Inputs, read_inputs
 from skillvigil.github.action.outcome import StepOutcome
 from skillvigil.github.job import read_job
 from skillvigil.github.summary import append_report
-from skillvigil.records.codec import encode, write_atomically
+from skillvigil.records.codec import encode
 from skillvigil.records.folder import REPORT, RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.merge import load_runs
 from skillvigil.records.state import StateFolder, claimed_state
+from skillvigil.records.writing import write_atomically
 from skillvigil.reports import REPORT_FILES, html
 from skillvigil.skills.checkout import open_checkout
 

@@ -11,7 +11,8 @@ from skillvigil.cli.warning import warn
 from skillvigil.forge import views
 from skillvigil.forge.result import FILE, Result
 from skillvigil.forge.workshop import Workshop
-from skillvigil.records.codec import encode, write_atomically
+from skillvigil.records.codec import encode
+from skillvigil.records.writing import write_atomically
 from skillvigil.text import for_log
 
 shared = options.group(

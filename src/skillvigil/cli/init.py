@@ -7,7 +7,7 @@ from skillvigil.cli import options
 from skillvigil.documents import shown
 from skillvigil.errors import UsageError, unwritable
 from skillvigil.github import caller
-from skillvigil.records.codec import write_new
+from skillvigil.records.writing import write_new
 from skillvigil.schemas import copies, schema_text
 from skillvigil.settings import FILE_NAMES, find_settings
 from skillvigil.skills.checkout import open_checkout

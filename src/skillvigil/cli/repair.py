@@ -19,7 +19,7 @@ from skillvigil.forge.patient import Patient
 from skillvigil.forge.repair import Repair
 from skillvigil.forge.result import FILE
 from skillvigil.forge.workshop import Workshop
-from skillvigil.records.codec import write_atomically
+from skillvigil.records.writing import write_atomically
 from skillvigil.sandbox.stage import scratch_folder
 from skillvigil.settings import find_settings
 from skillvigil.skills.checkout import open_checkout

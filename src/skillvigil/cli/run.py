@@ -17,10 +17,10 @@ from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.recording import new_run_id
 from skillvigil.engine.run import Finished, execute
 from skillvigil.errors import EnvironmentFault, Exit
-from skillvigil.records.codec import write_atomically
 from skillvigil.records.folder import REPORT, RunFolder
 from skillvigil.records.history import with_history
 from skillvigil.records.state import StateFolder, claimed_state
+from skillvigil.records.writing import write_atomically
 from skillvigil.reports import REPORT_FILES, terminal, write_reports
 from skillvigil.text import for_log
 

@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from skillvigil.documents import shown
 from skillvigil.errors import InputError
-from skillvigil.records.codec import adapter, write_atomically
+from skillvigil.records.codec import adapter
 from skillvigil.records.lock import locked
+from skillvigil.records.writing import write_atomically
 from skillvigil.sandbox.trees import remove_tree
 
 T = TypeVar("T")

@@ -1,6 +1,6 @@
 """Ends a model's reply that would never end."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator
 
 import httpx2
 
@@ -12,9 +12,12 @@ MAX_REPLY = 16 * 1024**2
 async def bound(response: httpx2.Response) -> None:
     """For a reply that is to be held whole. Reading past the limit then raises `ProviderError`."""
     assert isinstance(response.stream, httpx2.AsyncByteStream)
+    stream = response.stream
+    pieces: AsyncIterable[bytes] = stream
     # What counts is its size when unpacked, so the unpacking moves in here.
-    packing = {"content-encoding": response.headers.pop("content-encoding", "identity")}
-    response.stream = _Bounded(httpx2.Response(200, headers=packing, stream=response.stream))
+    if packing := response.headers.pop("content-encoding", None):
+        pieces = httpx2.Response(200, headers={"content-encoding": packing}, stream=stream).aiter_bytes()
+    response.stream = _Bounded(pieces, stream)
 
 
 def too_long() -> ProviderError:
@@ -22,16 +25,17 @@ def too_long() -> ProviderError:
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, packed: httpx2.Response) -> None:
-        self._packed = packed
+    def __init__(self, pieces: AsyncIterable[bytes], source: httpx2.AsyncByteStream) -> None:
+        self._pieces = pieces
+        self._source = source
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
-        async for data in self._packed.aiter_bytes():
+        async for data in self._pieces:
             size += len(data)
             if size > MAX_REPLY:
                 raise too_long()
             yield data
 
     async def aclose(self) -> None:
-        await self._packed.aclose()
+        await self._source.aclose()

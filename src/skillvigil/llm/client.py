@@ -52,6 +52,9 @@ class Client:
             timeout=None,
             http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [bound]}),
         )
+        self._api = responses if endpoint.uses_responses else chat
+        # Whole, or the SDK would join and parse it again for every request.
+        self._url = f"{self._sdk.base_url}{self._api.PATH.lstrip('/')}"
 
     def model(self, name: str) -> Model:
         return _NamedModel(self, name)
@@ -65,14 +68,13 @@ class Client:
     async def _send(self, model: str, request: Request) -> Reply:
         import openai
 
-        api = responses if self._endpoint.uses_responses else chat
-        limit = self._endpoint.request_timeout
+        api, limit = self._api, self._endpoint.request_timeout
         try:
             # The SDK's own timeout starts again with every byte, so it never ends a reply that drips.
             async with asyncio.timeout(limit):
                 # `post` spares the typed methods' conversion of every message, most of a request's CPU time.
                 data = await self._sdk.post(
-                    api.PATH,
+                    self._url,
                     body={"model": model, **api.write(request), **request.extra},
                     cast_to=bytes,
                     options={"headers": {"X-Skillvigil-Role": request.role}},

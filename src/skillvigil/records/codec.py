@@ -1,9 +1,6 @@
 """Records to JSON and back."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -11,7 +8,7 @@ from typing import Any, BinaryIO, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from skillvigil.documents import shown
-from skillvigil.errors import EnvironmentFault, InputError, LimitError, NewerFormatError
+from skillvigil.errors import InputError, LimitError, NewerFormatError
 from skillvigil.masking import Masker
 from skillvigil.records.formats import FORMAT
 
@@ -68,34 +65,3 @@ def read_record(kind: type[T], file: Path) -> T:
     except (ValueError, RecursionError):
         raise InputError(shown(file), "is damaged: it is not JSON") from None
     return record
-
-
-def write_atomically(file: Path, data: bytes | Iterable[bytes]) -> None:
-    """A reader sees all of the file or none of it, even if we are killed."""
-    partial = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with _removed_on_failure(partial):
-            with partial.open("wb") as stream:
-                stream.writelines([data] if isinstance(data, bytes) else data)
-            partial.replace(file)
-    except OSError as error:
-        raise EnvironmentFault(f"{shown(file)}: cannot be written: {error.strerror}") from None
-
-
-def write_new(file: Path, text: str) -> None:
-    """Never overwrites. Raises `OSError`, and then leaves no half file for a second try to keep."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.touch(exist_ok=False)
-    with _removed_on_failure(file):
-        file.write_text(text, encoding="utf-8")
-
-
-@contextmanager
-def _removed_on_failure(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except BaseException:
-        with suppress(OSError):
-            file.unlink()
-        raise

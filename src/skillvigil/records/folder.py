@@ -11,11 +11,12 @@ from pathlib import Path
 from skillvigil.documents import shown
 from skillvigil.domain import Brief, Transcript
 from skillvigil.errors import InputError, UsageError
-from skillvigil.records.codec import encode, read_record, write_atomically
+from skillvigil.records.codec import encode, read_record
 from skillvigil.records.formats import PlanRecord, RunRecord, TrialRecord
 from skillvigil.records.lock import LOCK, locked
 from skillvigil.records.results import Key, assemble
 from skillvigil.records.runlog import RUN_LOG, encode_log, read_log
+from skillvigil.records.writing import write_atomically
 
 PLAN = "plan.json"
 RESULTS = "results.json"
@@ -50,7 +51,7 @@ class RunFolder:
             yield self
 
     def write(self, name: str, data: bytes | Iterable[bytes]) -> None:
-        write_atomically(self.path / name, data)
+        write_atomically(f"{self.path}/{name}", data)
 
     def write_plan(self, plan: PlanRecord) -> None:
         self.write(PLAN, encode(plan))

@@ -19,12 +19,13 @@ from skillvigil.records.codec import adapter, first_of, from_json, open_stored
 T = TypeVar("T")
 
 RUN_LOG = "run-log.jsonl"
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _BULK = re.compile(rb'{"ts": ?"[^"]*", ?"event": ?"(?:program|agent_event)"')
 
 
 def encode_log(transcript: Transcript) -> bytes:
     lines = (
-        json.dumps({"ts": timestamp(at), "event": event, **fields}, ensure_ascii=False) + "\n"
+        _to_json({"ts": timestamp(at), "event": event, **fields}) + "\n"
         for at, event, fields in _entries(transcript)
     )
     # Some readers take these for the end of a line.

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from skillvigil.documents import shown
 from skillvigil.errors import EnvironmentFault, InputError, NewerFormatError
-from skillvigil.records.codec import adapter, read_record, write_atomically
+from skillvigil.records.codec import adapter, read_record
 from skillvigil.records.formats import Probe, RunRecord
 from skillvigil.records.history import State, combined, learnt_from, nested
 from skillvigil.records.lock import locked
+from skillvigil.records.writing import write_atomically
 
 MAX_STATE_BYTES = 19 * 1024**2
 _FULL_RUN = "so its history is left out and its cases get a full run"

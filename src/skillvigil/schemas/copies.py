@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from skillvigil.records.codec import write_atomically
+from skillvigil.records.writing import write_atomically
 from skillvigil.schemas import file_name, schema_text
 
 FOLDER = ".skillvigil-schemas"

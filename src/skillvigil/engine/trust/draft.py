@@ -21,9 +21,9 @@ from skillvigil.engine.trust.drafter import MOST_CASES, as_entry, id_of, propose
 from skillvigil.engine.trust.experiments import Lab, experiment, narrowed
 from skillvigil.engine.workers import Progress
 from skillvigil.errors import EnvironmentFault
-from skillvigil.records.codec import write_new
 from skillvigil.records.experiments import DraftedSkill, Drafts
 from skillvigil.records.formats import RunRecord
+from skillvigil.records.writing import write_new
 from skillvigil.schemas import copies
 from skillvigil.skills.cases import cases_in
 from skillvigil.skills.overrides import Override
