@@ -175,6 +175,13 @@ def test_a_skill_is_gone_only_where_a_whole_run_looked(hub, publish):
     assert titles(hub) == ["cases broken: wrong-output"]
 
 
+def test_a_plugin_s_own_cases_do_not_hide_that_a_skill_has_gone_or_moved(hub, publish):
+    whole = skill("evals", "pass", file="")
+    publish([whole, skill("zip", "wrong-output"), skill("old/map", "wrong-output")])
+    publish([whole, skill("new/map", "wrong-output")])
+    assert titles(hub) == ["map broken: wrong-output"]
+
+
 def test_a_lost_shard_and_a_narrower_run_close_nothing(hub, repo):
     for name in ("one", "two"):
         repo.skill(name, "exit 1", FINDS)

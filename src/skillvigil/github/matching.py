@@ -39,7 +39,9 @@ def match(record: RunRecord, issues: Iterable[Issue], scope: str) -> Matches:
             named[name].append(skill)
     paths = {skill.path for skill in record.skills}
     alone = placeless_skill(record)
-    sought_skills = not alone and not any(is_loose(record.run, skill) for skill in record.skills)
+    # A plugin's own cases are loose too, but they run beside its skills.
+    only_loose = {is_loose(record.run, skill) for skill in record.skills} == {True}
+    sought_skills = not (alone or only_loose)
     matches = Matches()
     gone = []
     issues = sorted(issues, key=lambda issue: issue.number)
