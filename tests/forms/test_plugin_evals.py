@@ -366,6 +366,18 @@ def test_a_linked_suite_is_hidden_and_watched_where_it_really_is(repo, model):
         repo.commit()
 
 
+def test_against_brings_back_no_grader_and_no_credential(repo, model):
+    plugin(repo, "zipcode", experimental={"evals": "qa"})
+    repo.settings(skills={"other": {"home_files": {".login": "ci/login"}}})
+    for pattern in ("old-answer", "new-answer"):
+        case(repo, "qa/one", {"type": "regex", "pattern": pattern})
+        repo.write("ci/login", pattern)
+        repo.commit()
+    model.agent = steps(bash('grep -r -e -answer "$SKILL_DIR/../.."; echo end'), relay)
+    assert len(repo.run("--against", "HEAD^", "--confirm", 0).case["against"]) == 1
+    assert {result.strip() for asked in model.asked("agent") for result in asked.results} == {"end"}
+
+
 def test_no_case_fails_for_want_of_a_skill_that_is_skipped(repo, model):
     plugin(repo, "zipcode", "flights")
     plugin(repo, "trains", "boats", at="other")

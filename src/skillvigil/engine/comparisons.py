@@ -50,11 +50,16 @@ def removing_skills(plan: Plan) -> Callable[[Path], None]:
     return remove
 
 
-def reverting_to(commit: str, checkout: Checkout) -> Callable[[Path], None]:
+def reverting_to(commit: str, plan: Plan) -> Callable[[Path], None]:
     """Turns a copy of the checkout back. What git ignores, such as installed packages, stays."""
+    checkout, private = plan.project.checkout, repository_for(plan).hidden
+
+    def is_shown(path: str) -> bool:
+        places = (checkout.root / part for part in (Path(path), *Path(path).parents[:-1]))
+        return not any(place in private or is_hidden(place) for place in places)
 
     def revert(copy: Path) -> None:
-        changed = [path for path in checkout.differing_from(commit) if not _hidden(checkout.root, path)]
+        changed = list(filter(is_shown, checkout.differing_from(commit)))
         for file in (copy / path for path in changed):
             if Path(os.path.realpath(file.parent)).is_relative_to(copy) and (
                 file.is_symlink() or file.is_file()
@@ -71,10 +76,6 @@ def reverting_to(commit: str, checkout: Checkout) -> Callable[[Path], None]:
             raise OSError(f"git failed: {one_line(failed.stderr)}")
 
     return revert
-
-
-def _hidden(root: Path, path: str) -> bool:
-    return any(is_hidden(root / part) for part in (Path(path), *Path(path).parents[:-1]))
 
 
 def as_it_was(plan: Plan, record: RunRecord, copy: Path) -> Plan:

@@ -81,9 +81,7 @@ class _Parts:
 
     async def _as_it_was(self, commit: str) -> None:
         session, plan = self._session, self._plan
-        stage = session.stage(
-            plan, self._folder.path, comparisons.reverting_to(commit, plan.project.checkout)
-        )
+        stage = session.stage(plan, self._folder.path, comparisons.reverting_to(commit, plan))
         try:
             await stage.take_snapshot()
         except OSError as error:
