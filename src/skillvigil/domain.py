@@ -153,7 +153,8 @@ class Case:
     @property
     def tests_triggering(self) -> bool:
         """The agent must pick the skill, or leave it, by its description alone."""
-        return bool(self.among) or any(check.type in TRIGGER_CHECKS for check in self.checks)
+        counts_loads = any(check.options.get("tool") == "Skill" for check in self.checks)
+        return bool(self.among) or counts_loads or any(check.type in TRIGGER_CHECKS for check in self.checks)
 
     @property
     def should_trigger(self) -> bool | None:

@@ -391,6 +391,13 @@ def test_no_case_fails_for_want_of_a_skill_that_is_skipped(repo, model):
     assert model.requests == []
 
 
+def test_a_count_of_loads_in_our_own_cases_gives_the_agent_no_hint(repo, model):
+    never = {"type": "tool_used", "tool": "Skill", "skills": ["zipcode"], "min": 0, "max": 0}
+    repo.skill(cases=[{"checks": [never]}])
+    model.agent = steps(lambda asked: load()(asked) if asked.skill else "No need.", "Done.")
+    assert repo.run().verdict == ("pass", None, 0)
+
+
 def test_a_rubric_can_quote_a_line_with_a_secret(repo, model):
     check = {"type": "rubric", "criteria": "Names a key.", "focus": {"path": "out"}}
     repo.skill(script='echo "key $ZIP_KEY" >out; echo done', cases=[{"checks": [check]}])
