@@ -174,6 +174,7 @@ IN_A_CASE = [
     Form("\\b in double quotes", swap("'\\bNo\\. \\d+'", '"\\bNo"'), "backspace", AMBIGUOUS),
     Form("a text cut by #", swap("Busan", "서울 order #42"), "ends before '#42'", AMBIGUOUS),
     Form("a text that begins with #", swap("Busan", "#42"), "ends before '#42'", AMBIGUOUS),
+    Form("a text that begins with !", swap("Busan", "! Busan"), "drops a `!`", AMBIGUOUS),
     Form("null as a text", swap("Busan", "null"), "has no value", AMBIGUOUS),
     Form(
         "a comma in a flow mapping",

@@ -93,7 +93,7 @@ def _load(text: str, file: Path, first_line: int, mend: Callable[[yaml.Node], No
 
 
 def _as_meant(text: str, prose: set[str], sought: set[str], tree: yaml.Node) -> None:
-    if text.isascii() and not any(sign in text for sign in (" #", "|", ">")):
+    if text.isascii() and not any(sign in text for sign in (" #", "|", ">", "! ")):
         return
     pending, seen = [(tree, "")], set()
     while pending:
@@ -106,6 +106,8 @@ def _as_meant(text: str, prose: set[str], sought: set[str], tree: yaml.Node) -> 
                 pending += [(value, word_key(str(key.value))), (key, "")]
         elif isinstance(node, yaml.SequenceNode):
             pending += [(item, under) for item in reversed(node.value)]
+        elif text.startswith("! ", node.start_mark.index):
+            raise _fault("YAML drops a `!` at the start of a text; put the text in quotes", node)
         elif isinstance(node, yaml.ScalarNode) and not node.style:
             following = text[node.end_mark.index : node.end_mark.index + 40]
             _mend_plain(node, under in prose or under in sought, following)
