@@ -4,11 +4,14 @@ import base64
 import os
 import re
 import uuid
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import pytest
 from support.model import bash, load, relay, steps
 from support.repo import KEY, Repo, processes_with
+
+from skillvigil.sandbox.trees import remove_tree
 
 ANY = [{"checks": [{"type": "output", "not_contains": "never said"}]}]
 both_ways = pytest.mark.parametrize("sandbox", ["auto", "none"])
@@ -219,3 +222,15 @@ def test_a_listed_folder_keeps_its_secrets_wherever_the_repository_is(tmp_path, 
     repo.commit()
     model.agent = steps(bash('echo "[$(ls -A app)]"'), relay)
     assert repo.run("--skill", "zipcode").verdict == ("pass", None, 0)
+
+
+def test_removing_a_stubborn_copy_leaves_the_checkouts_files_as_they_were(tmp_path, monkeypatch):
+    original, copy = tmp_path / "original", tmp_path / "copy"
+    original.touch(0o444)
+    (copy / "locked/inner").mkdir(parents=True)
+    (copy / "locked/inner/shared").hardlink_to(original)
+    for folder in ("locked/inner", "locked"):
+        (copy / folder).chmod(0)
+    monkeypatch.setattr("shutil.rmtree", Mock(side_effect=PermissionError))  # as for anyone but root
+    remove_tree(copy)
+    assert (copy.exists(), original.stat().st_mode & 0o777) == (False, 0o444)

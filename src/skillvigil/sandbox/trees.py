@@ -162,5 +162,7 @@ def remove_tree(folder: Path) -> None:
     with suppress(OSError, RecursionError):
         return shutil.rmtree(folder) if os.path.lexists(folder) else None
     # Package managers leave read-only folders, and a tree can be deeper than Python recurses.
-    subprocess.run(["sh", "-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], stderr=subprocess.DEVNULL)
+    # Only folders are opened up, since a file may be a hard link to the checkout's.
+    script = 'find "$0" -type d ! -perm -700 -execdir chmod u+rwx {} ";"; rm -rf "$0"'
+    subprocess.run(["sh", "-c", script, folder], stderr=subprocess.DEVNULL, env={"PATH": os.defpath})
     return None
