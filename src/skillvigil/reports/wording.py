@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from skillvigil.domain import WORST_FIRST, Diff, Status
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
@@ -105,7 +106,7 @@ def diff_sides(diff: Diff, limit: int) -> tuple[str, str]:
     if fold(expected) == fold(actual):
         expected, actual = expected.translate(_VISIBLE_SPACES), actual.translate(_VISIBLE_SPACES)
     expected, actual = fold(expected), fold(actual)
-    shared = len(commonprefix([expected, actual]))  # noqa: RUF071 - of texts, not paths
+    shared = sum(takewhile(bool, map(eq, expected, actual)))
     if shared < limit // 3 or max(len(expected), len(actual)) < limit // 2:
         return expected, actual
     start = shared - limit // 5
