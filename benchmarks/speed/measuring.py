@@ -23,6 +23,7 @@ class Cost:
 def measure(*command: object, env: Mapping[str, str] = {}, cwd: Path | None = None, expect: int = 0) -> Cost:
     """A child's peak memory counts its parent's at the fork, so the caller must stay small."""
     env = {"PATH": os.environ["PATH"], "HOME": os.environ["HOME"], "OPENAI_API_KEY": "scripted-key", **env}
+    os.sync()  # so that it does not wait for what others wrote
     with tempfile.TemporaryFile("w+") as said:
         began = time.perf_counter()
         process = subprocess.Popen([*map(str, command)], env=env, cwd=cwd, stdout=said, stderr=said)

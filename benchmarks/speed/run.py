@@ -7,7 +7,6 @@ import argparse
 import math
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from measuring import Cost, measure, row, typical
@@ -17,23 +16,16 @@ from workload import PARALLEL, PROMPT, write_skills
 
 DELAY = 0.2
 HEALTH_CHECKS = 2
-
-
-@dataclass(frozen=True)
-class Figures:
-    help: Cost
-    at_once: Cost
-    delayed: Cost
-
-    @property
-    def peak_mib(self) -> float:
-        return max(self.at_once.peak_mib, self.delayed.peak_mib)
+LOOPS = ("create", "post")
 
 
 def run_cases(tester: Tester, repo: Path, delay: float, calls: int) -> Cost:
     """The requests that it made are left beside the repository."""
     log = repo.with_suffix(".jsonl")
-    with tempfile.TemporaryDirectory() as folder, scripted_model(delay, log) as url:
+    folder = tempfile.mkdtemp(
+        dir=repo.parent
+    )  # kept to the end: ext4 makes files slowly just after a removal
+    with scripted_model(delay, log) as url:
         arguments = tester.arguments(repo, url, Path(folder))
         cost = measure(*tester.program, *arguments, env={**tester.env, "HOME": folder}, cwd=Path(folder))
     with log.open("rb") as lines:
@@ -49,57 +41,66 @@ def bare_loop(method: str, repo: Path) -> Cost:
         return measure(sys.executable, script, method, url, repo.with_suffix(".jsonl"), PARALLEL)
 
 
-def figures_of(tester: Tester, repo: Path, cases: int, rounds: int, floor: float) -> Figures:
+def one_round(tester: Tester, repo: Path, cases: int) -> dict[str, Cost]:
     env = {**tester.env, "HOME": str(repo.parent)}
-    figures = Figures(
-        typical(measure(*tester.program, "--help", env=env) for _ in range(5 * rounds)),
-        typical(run_cases(tester, repo, 0, 2 * cases) for _ in range(rounds)),
-        typical(run_cases(tester, repo, DELAY, 2 * cases) for _ in range(rounds)),
-    )
-    delayed = f"{figures.delayed.seconds:.1f} s, {figures.delayed.seconds / floor:.3f} x floor"
+    costs = {
+        "help": typical(measure(*tester.program, "--help", env=env) for _ in range(5)),
+        "delayed": run_cases(tester, repo, DELAY, 2 * cases),
+        "at once": run_cases(tester, repo, 0, 2 * cases),
+    }
+    return costs | {way: bare_loop(way, repo) for way in LOOPS if tester is OURS}
+
+
+def summed_up(name: str, rounds: list[dict[str, Cost]], floor: float) -> dict[str, Cost]:
+    costs = {what: typical(taken[what] for taken in rounds) for what in rounds[0]}
+
+    def shown(what: str) -> str:
+        seconds = sorted(taken[what].seconds for taken in rounds)
+        return f"{costs[what].seconds:.2f} s" + f" ({seconds[0]:.2f} to {seconds[-1]:.2f})" * (
+            len(rounds) > 1
+        )
+
     print(
-        f"{tester.name:18} --help {figures.help.seconds:.3f} s   at once {figures.at_once.seconds:.2f} s   "
-        f"at {DELAY * 1000:.0f} ms {delayed}   peak {figures.peak_mib:.0f} MiB",
-        flush=True,
+        f"{name:18} --help {costs['help'].seconds:.3f} s   at once {shown('at once')}   "
+        f"at {DELAY * 1000:.0f} ms {shown('delayed')}, {costs['delayed'].seconds / floor:.3f} x floor   "
+        f"peak {peak_of(costs):.0f} MiB"
     )
-    return figures
+    return costs
+
+
+def peak_of(costs: dict[str, Cost]) -> float:
+    return max(costs["at once"].peak_mib, costs["delayed"].peak_mib)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", action="store_true", help="run the peers too; `make peers` installs them")
     parser.add_argument("--cases", type=int, default=1000)
-    parser.add_argument("--rounds", type=int, default=3, help="for a median; a peer of minutes gets one")
+    parser.add_argument("--rounds", type=int, default=3, help="for a median; a slow peer gets one")
     options = parser.parse_args()
-    cases, rounds = options.cases, options.rounds
+    cases, testers = options.cases, [OURS, *PEERS * options.peers]
     floor = math.ceil(cases / PARALLEL) * 2 * DELAY
+    taken: dict[str, list[dict[str, Cost]]] = {tester.name: [] for tester in testers}
     with tempfile.TemporaryDirectory() as scratch:
         repo = write_skills(Path(scratch, "repo"), [PROMPT] * cases)
-        ours = figures_of(OURS, repo, cases, rounds, floor)
-        loops = {way: typical(bare_loop(way, repo) for _ in range(rounds)) for way in ("create", "post")}
-        peers = [
-            figures_of(peer, repo, cases, rounds if peer is PEERS[0] else 1, floor)
-            for peer in PEERS * options.peers
-        ]
+        # In turns, so that a busy spell of the machine does not fall on one tool alone.
+        for left in reversed(range(options.rounds)):
+            for tester in (tester for tester in testers if not (tester.slow and left)):
+                print(f"{tester.name}...", file=sys.stderr)
+                taken[tester.name].append(one_round(tester, repo, cases))
         commanding = write_skills(Path(scratch, "commands"), [RUN_IT] * cases)
-        commanded = run_cases(OURS, commanding, DELAY, 3 * cases)
+        commanded = run_cases(OURS, commanding, DELAY, 3 * cases).seconds
+    ours, *peers = (summed_up(name, rounds, floor) for name, rounds in taken.items())
+    delayed, at_once = ours["delayed"].seconds, ours["at once"].seconds
     met = [
-        row(
-            f"at {DELAY * 1000:.0f} ms, times the floor of {floor:.1f} s", ours.delayed.seconds / floor, 1.10
-        ),
-        row(
-            "  with a sandboxed command and a third call, times that floor", commanded.seconds / (floor * 1.5)
-        ),
+        row(f"at {DELAY * 1000:.0f} ms, times the floor of {floor:.1f} s", delayed / floor, 1.10),
+        row("  with a sandboxed command and a third call, times that floor", commanded / (floor * 1.5)),
         *(
-            row(
-                f"at once, times a bare loop of `{way}` ({loop.seconds:.2f} s)",
-                ours.at_once.seconds / loop.seconds,
-                1.3,
-            )
-            for way, loop in loops.items()
+            row(f"at once, times a bare loop of `{way}` ({loop:.2f} s)", at_once / loop, 1.3)
+            for way, loop in ((way, ours[way].seconds) for way in LOOPS)
         ),
-        row("peak memory, MiB", ours.peak_mib, min([100, *(round(peer.peak_mib) for peer in peers)])),
-        row("--help, s", ours.help.seconds, 0.1),
+        row("peak memory, MiB", peak_of(ours), min([100, *(round(peak_of(peer)) for peer in peers)])),
+        row("--help, s", ours["help"].seconds, 0.1),
     ]
     return 0 if all(met) else 1
 

@@ -20,6 +20,7 @@ class Tester:
     program: list[object]
     arguments: Callable[[Path, str, Path], list[object]]  # from the repository, the URL and an empty folder
     env: Mapping[str, str] = field(default_factory=dict)
+    slow: bool = False
 
 
 def _skillvigil(repo: Path, url: str, folder: Path) -> list[object]:
@@ -87,6 +88,7 @@ PEERS = [
             f"PROMPTFOO_DISABLE_{what}": "1"
             for what in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")
         },
+        slow=True,
     ),
-    Tester("skill-lens", [TOOLS / "peers/skill-lens/bin/skill-lens"], _skill_lens),
+    Tester("skill-lens", [TOOLS / "peers/skill-lens/bin/skill-lens"], _skill_lens, slow=True),
 ]
