@@ -16,7 +16,6 @@ SKILLVIGIL = Path(sys.executable).with_name("skillvigil")
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    cpu_seconds: float
     peak_mib: float  # of its largest process
 
 
@@ -34,17 +33,13 @@ def measure(*command: object, env: Mapping[str, str] = {}, cwd: Path | None = No
             said.seek(0)
             sys.exit(f"{said.read()[-2000:]}\n{process.args} exited with {process.returncode}")
     peak_mib = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_mib)
+    return Cost(seconds, peak_mib)
 
 
 def typical(costs: Iterable[Cost]) -> Cost:
     """The median time, and the highest peak."""
     taken = list(costs)
-    return Cost(
-        statistics.median(cost.seconds for cost in taken),
-        statistics.median(cost.cpu_seconds for cost in taken),
-        max(cost.peak_mib for cost in taken),
-    )
+    return Cost(statistics.median(cost.seconds for cost in taken), max(cost.peak_mib for cost in taken))
 
 
 def row(what: str, value: float, target: float | None = None) -> bool:

@@ -31,6 +31,10 @@ class Endpoint:
             return urlsplit(self.base_url).hostname == urlsplit(OPENAI_URL).hostname
         return self.api == "responses"
 
+    def masker(self) -> Masker:
+        """For what the provider says, which may repeat the key."""
+        return Masker([self.key] if len(self.key) > 3 else [])
+
 
 class Client:
     """One connection pool for one endpoint, shared by all its models."""
@@ -43,7 +47,7 @@ class Client:
 
         self._endpoint = endpoint
         self.throttle = Throttle(endpoint.retries)
-        self._mask = Masker([endpoint.key] if len(endpoint.key) > 3 else [])
+        self._mask = endpoint.masker()
         # Servers on a private network often want no key, but the SDK insists on one.
         self._sdk = openai.AsyncOpenAI(
             base_url=endpoint.base_url,

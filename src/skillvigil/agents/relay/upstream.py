@@ -36,7 +36,7 @@ class Upstream:
         self._endpoint = endpoint
         self._base = urlsplit(endpoint.base_url)
         self.throttle = Throttle(endpoint.retries)
-        self.mask = Masker([endpoint.key] if len(endpoint.key) > 3 else [])
+        self.mask = endpoint.masker()
         self._http = httpx2.AsyncClient(
             timeout=httpx2.Timeout(endpoint.request_timeout, connect=min(20, endpoint.request_timeout)),
             limits=httpx2.Limits(max_connections=None),
