@@ -116,6 +116,7 @@ class Oracle:
     variables: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     home_files: Mapping[str, Path] = field(default_factory=dict)
+    setup: tuple[str, ...] = ()
 
     @property
     def script(self) -> bool:
@@ -145,6 +146,7 @@ class Case:
     among: tuple[str, ...] = ()  # the paths of a plugin's skills: the agent gets these, and no hint
     variables: Mapping[str, str] = field(default_factory=dict)
     scaffold: Scaffold | None = None
+    safe: bool = False  # it runs although its skill has side effects
 
     @property
     def judged(self) -> bool:

@@ -187,7 +187,7 @@ def test_a_trial_that_needs_no_watching_gets_none(repo, model):
 OCCUPIED = f"""
 import os, select, sys
 sys.path.append({str(Path(skillvigil.sandbox.__file__).parent)!r})
-import tracer
+from supervisor import programs as tracer
 listener = tracer.Tracer()
 if not (child := listener.fork()):
     os.execv(sys.argv[1], sys.argv[1:])

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from skillvigil.sandbox import supervisor, tracer
+from skillvigil.sandbox.supervisor import main as supervisor
+from skillvigil.sandbox.supervisor import programs as tracer
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="programs are watched only on Linux")
 

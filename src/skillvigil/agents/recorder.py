@@ -15,7 +15,7 @@ class Recorder:
     def __init__(self, mask: Masker, limit: float) -> None:
         self.mask = mask
         self.usage = Usage()
-        self._limit = limit
+        self.limit = limit
         self._events: list[Event] = []
         self._blocked_at: list[float] = []
         self._started_at = time.time()
@@ -42,7 +42,7 @@ class Recorder:
         """Ends its body, quietly, at the trial's limit."""
         began = time.monotonic()
         try:
-            async with asyncio.timeout(self._limit or None) as self._clock:
+            async with asyncio.timeout(self.limit or None) as self._clock:
                 yield
         except TimeoutError:
             if not (self._clock and self._clock.expired()):
@@ -68,7 +68,7 @@ class Recorder:
             events=tuple(self._events),
             started_at=self._started_at,
             duration_sec=round(self._duration, 3),
-            limit_sec=self._limit,
+            limit_sec=self.limit,
             timed_out=bool(self._clock and self._clock.expired()),
             fault=fault and replace(fault, reason=self.mask(fault.reason)),
             usage=self.usage,

@@ -21,7 +21,7 @@ from skillvigil.engine.inspecting.review import review
 from skillvigil.engine.planning.matrix import as_split, before_the_jobs, matrix, split_of
 from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.recording import new_run_id, plan_record
-from skillvigil.engine.staging import masker_for
+from skillvigil.engine.secrets import masker_for
 from skillvigil.errors import EnvironmentFault, Exit, NoSkillFound, SkillvigilError, UsageError, explained
 from skillvigil.findings import Inspection
 from skillvigil.github.action import history, keys, machine, runner, summary

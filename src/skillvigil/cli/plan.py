@@ -12,7 +12,7 @@ from skillvigil.domain import MAX_SHARDS
 from skillvigil.engine.planning.estimate import estimate_tokens
 from skillvigil.engine.planning.matrix import matrix
 from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.staging import masker_for
+from skillvigil.engine.secrets import masker_for
 from skillvigil.records.state import StateFolder
 from skillvigil.reports.columns import padded, width_of
 from skillvigil.text import count, for_log, one_line

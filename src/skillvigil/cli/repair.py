@@ -8,7 +8,7 @@ from skillvigil.cli import forging, options, suggestions
 from skillvigil.cli.planning import plan_from
 from skillvigil.documents import shown
 from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.staging import masker_for
+from skillvigil.engine.secrets import masker_for
 from skillvigil.errors import Exit, UsageError
 from skillvigil.forge import views
 from skillvigil.forge.files import Files, changes_between, digest, read_files, write_files

@@ -9,8 +9,9 @@ from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.shell import run_recorded
 from skillvigil.domain import Brief, Outcome, ToolUse, Transcript, untested
 from skillvigil.engine.fingerprints import Fingerprints
+from skillvigil.engine.job import Job, layout_of, limit_of
 from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.trial import Graded, Job, layout_of, limit_of
+from skillvigil.engine.trial import Graded
 from skillvigil.errors import EnvironmentFault
 from skillvigil.grading.evidence import does_work, has_failed, script_runs
 from skillvigil.grading.judge import Judgement

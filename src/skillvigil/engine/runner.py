@@ -6,14 +6,14 @@ from functools import partial
 
 from skillvigil.domain import Brief, Fault, Outcome, Skill, skipped, untested
 from skillvigil.engine.crew import Crew
+from skillvigil.engine.job import Job
 from skillvigil.engine.planning.catalog import catalog_of
-from skillvigil.engine.planning.eligibility import missing_program, without_stubbed
 from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.probes import Prober
+from skillvigil.engine.readiness import get_ready
 from skillvigil.engine.schedule import jobs_of, rule_for
 from skillvigil.engine.trial import (
     Graded,
-    Job,
     allowing_for_a_small_model,
     grade,
     not_started,
@@ -29,7 +29,6 @@ from skillvigil.grading.checks.base import Services
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunRecord, TrialRecord
 from skillvigil.records.results import Key, assemble, case_record
-from skillvigil.sandbox.setup import run_setup
 from skillvigil.sandbox.stage import Stage
 from skillvigil.settings import is_local
 from skillvigil.skills.reading import brief_of
@@ -55,8 +54,7 @@ class Runner:
     async def run(self) -> None:
         jobs, crew, probing = jobs_of(self._plan), self._crew, self._settings.probe != "off"
         if jobs and not crew.stopped and (probing or not crew.budget.spent()):
-            await self._set_up()
-            await self._rule_out(jobs)
+            self._untried |= await get_ready(jobs, self._plan, self._stage, crew, self._progress)
             if probing:
                 await for_each(self._open(jobs), self._settings.parallel, self._probe)
             if (live := self._open(jobs)) and not crew.budget.spent():
@@ -70,24 +68,6 @@ class Runner:
     def _open(self, jobs: list[Job]) -> list[Job]:
         settled = self._untried.keys() | self._trials.keys()
         return [] if self._crew.stopped else [job for job in jobs if job.key not in settled]
-
-    async def _set_up(self) -> None:
-        if self._settings.setup:
-            self._progress.note("Running setup")
-            try:
-                await run_setup(self._stage, self._settings.setup, self._settings.setup_timeout)
-            except EnvironmentFault as error:
-                self._crew.stop(str(error))
-
-    async def _rule_out(self, jobs: list[Job]) -> None:
-        """The cases whose program `setup` did not install, or whose service is down."""
-        for job in self._open(jobs):
-            skill, services = job.target.skill, job.target.settings.services
-            needs = without_stubbed(skill.needs, job.target.cases)
-            if self._settings.setup and (skip := missing_program(needs, self._stage.has_program)):
-                self._untried[job.key] = skip
-            elif down := await self._crew.network.service_down(services, fresh=False):
-                self._untried[job.key] = untested(down.blame, self._stage.mask(down.reason))
 
     async def _probe(self, job: Job) -> None:
         only = self._settings.probe == "only"

@@ -1,7 +1,7 @@
 """In which order cases run, and how many trials each gets. Pure."""
 
+from skillvigil.engine.job import Job
 from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.trial import Job
 from skillvigil.grading.repeats import Rule
 
 # An agent that slips one time in ten fails three trials in a row once in 1,000, and five once in 100,000.

@@ -11,7 +11,8 @@ from skillvigil.engine.crew import Crew
 from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.recording import plan_record
 from skillvigil.engine.runner import Runner
-from skillvigil.engine.staging import masker_for, repository_for
+from skillvigil.engine.secrets import masker_for
+from skillvigil.engine.staging import repository_for
 from skillvigil.engine.workers import Progress
 from skillvigil.errors import EnvironmentFault
 from skillvigil.masking import Masker

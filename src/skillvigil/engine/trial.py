@@ -10,6 +10,7 @@ from skillvigil.agents import TYPES
 from skillvigil.agents.base import Agent, AgentError, Task
 from skillvigil.agents.recorder import Recorder
 from skillvigil.domain import Brief, Case, CheckResult, Fault, Message, Outcome, Reply, Transcript, Usage
+from skillvigil.engine.job import Job, layout_of, limit_of
 from skillvigil.engine.network import Network
 from skillvigil.engine.planning.plan import Target
 from skillvigil.engine.scaffold import prepare
@@ -25,7 +26,6 @@ from skillvigil.records.folder import trial_dir
 from skillvigil.records.formats import TrialRecord
 from skillvigil.records.results import Key
 from skillvigil.sandbox.disk import MAX_DISK, could_be_filled
-from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.watch import Watch
 from skillvigil.sandbox.workspace import Workspace
@@ -40,19 +40,6 @@ _TOO_LARGE = re.compile(
 _CREDENTIAL = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
-    """One case with one agent."""
-
-    target: Target
-    case: Case
-    agent: str
-
-    @property
-    def key(self) -> Key:
-        return self.target.skill.path, self.case.id, self.agent
-
-
 @dataclass(frozen=True)
 class Graded:
     transcript: Transcript
@@ -64,22 +51,6 @@ class Graded:
     @cached_property
     def outcome(self) -> Outcome:
         return self.replayed or decide(self.facts)
-
-
-def limit_of(job: Job, default: float) -> float:
-    return next(t for t in (job.case.timeout, job.target.settings.timeout, default) if t is not None)
-
-
-def layout_of(job: Job) -> Layout:
-    target, start_in = job.target, job.target.settings.workspace
-    return Layout(
-        skill=None if target.skill.loose else target.skill.folder,
-        start_in="repo" if target.skill.loose and start_in == "skill" else start_in,
-        files=job.case.files,
-        home_files=target.home_files,
-        variables={**target.settings.env.set, **job.case.variables, **target.secrets},
-        stubs=job.case.stubs,
-    )
 
 
 async def perform(

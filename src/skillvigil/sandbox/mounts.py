@@ -2,22 +2,21 @@
 
 from pathlib import Path
 
-from skillvigil.sandbox.places import WATCHED_SHELL, Places
+from skillvigil.sandbox.places import Places
 from skillvigil.sandbox.processes import SUPERVISOR
 from skillvigil.sandbox.stubs import own_code
 
 
-def sandbox_command(places: Places, watched: bool) -> list[str]:
+def sandbox_command(places: Places) -> list[str]:
     if not places.stage.sandboxed:
         return []
     shared = "--bind" if places.layout.is_setup else "--ro-bind"
-    scripts = [SUPERVISOR.name, *(["tracer.py", WATCHED_SHELL] if watched else [])]
     mounts = [
         *(("--bind", places.folder / name, places.root / name) for name in ("work", "home")),
         *(("--bind", places.folder / "tmp", Path(place)) for place in ("/var/tmp", "/dev/shm")),
         (shared, places.stage.snapshot, places.repo),
         (shared, places.stage.tools, places.tools),
-        *(("--ro-bind", SUPERVISOR.with_name(name), places.scripts / name) for name in scripts),
+        ("--ro-bind", SUPERVISOR, places.supervisor),
         ("--ro-bind-try", places.folder / "given", places.root / "given"),
     ]
     if places.layout.stubs:

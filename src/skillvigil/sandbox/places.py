@@ -40,8 +40,8 @@ class Places:
         self.root = INSIDE if stage.sandboxed else self.folder
 
     @property
-    def scripts(self) -> Path:
-        return self.root if self.stage.sandboxed else SUPERVISOR.parent
+    def supervisor(self) -> Path:
+        return self.root / SUPERVISOR.name if self.stage.sandboxed else SUPERVISOR
 
     @cached_property
     def repo(self) -> Path:

@@ -15,13 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from skillvigil.errors import EnvironmentFault
+from skillvigil.sandbox.script_log import ScriptLog
 from skillvigil.sandbox.watch import Attempt, Watch
 from skillvigil.text import one_line
 
 Sink = Callable[[bytes], None]
 
 INTERPRETER = os.path.realpath(sys.executable)
-SUPERVISOR = Path(__file__).with_name("supervisor.py")
+SUPERVISOR = Path(__file__).with_name("supervisor")
 _START_LIMIT = 60
 _STOP_LIMIT = 10
 
@@ -43,13 +44,24 @@ class Processes:
         self._loop.add_reader(channel, self._read_replies)
 
     @classmethod
-    async def start(cls, wrapper: Sequence[str], script: Path, watch: Watch | None = None) -> "Processes":
-        """`wrapper` is the sandbox's command line, and `script` the supervisor as seen inside it."""
+    async def start(
+        cls, wrapper: Sequence[str], code: Path, watch: Watch | None = None, scripts: ScriptLog | None = None
+    ) -> "Processes":
+        """`wrapper` is the sandbox's command line, and `code` the supervisor's folder as seen inside it."""
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as complaints:
             try:
                 supervisor = await asyncio.create_subprocess_exec(
-                    *(*wrapper, INTERPRETER, "-I", "-S", "-X", "utf8", str(script), str(theirs.fileno())),
+                    *(
+                        *wrapper,
+                        INTERPRETER,
+                        "-I",
+                        "-S",
+                        "-X",
+                        "utf8",
+                        str(code / "main.py"),
+                        str(theirs.fileno()),
+                    ),
                     *(["watch"] if watch else []),
                     stdin=asyncio.subprocess.DEVNULL,
                     stdout=complaints,

@@ -15,7 +15,7 @@ REFUSAL_MARK = "install_guard:"
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """What `tracer.py` saw."""
+    """What the supervisor saw."""
 
     path: str = ""
     args: Sequence[str] = ()

@@ -12,7 +12,8 @@ from skillvigil.sandbox.environment import program_folders, trial_environment
 from skillvigil.sandbox.furnishing import furnish
 from skillvigil.sandbox.mounts import sandbox_command
 from skillvigil.sandbox.places import WATCHED_SHELL, Layout, Places
-from skillvigil.sandbox.processes import SUPERVISOR, Processes, Sink
+from skillvigil.sandbox.processes import Processes, Sink
+from skillvigil.sandbox.script_log import ScriptLog
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.trees import copy_tree, remove_tree
 from skillvigil.sandbox.watch import Watch
@@ -32,6 +33,7 @@ class Workspace(Places):
         self._processes: Processes | None = None
         self.first_files: frozenset[str] = frozenset()  # noted only for checks that ask what is new
         self.watch: Watch | None = None  # set before the first command
+        self.script_log: ScriptLog | None = None  # likewise
 
     async def __aenter__(self) -> Self:
         return self
@@ -40,6 +42,10 @@ class Workspace(Places):
         await self.stop()
         if self._made and not stopping.requested():  # it then goes with the run's, after the results
             await asyncio.to_thread(remove_tree, self.folder)
+
+    @property
+    def made(self) -> bool:
+        return self._made
 
     @property
     def started(self) -> bool:
@@ -59,8 +65,8 @@ class Workspace(Places):
         await self.make()
         if not self._processes:
             try:
-                wrapper = sandbox_command(self, watched=bool(self.watch))
-                self._processes = await Processes.start(wrapper, self.scripts / SUPERVISOR.name, self.watch)
+                wrapper = sandbox_command(self)
+                self._processes = await Processes.start(wrapper, self.supervisor, self.watch, self.script_log)
             except OSError as error:
                 raise EnvironmentFault(f"the sandbox did not start: {error}") from None
 
@@ -117,7 +123,7 @@ class Workspace(Places):
         if self.layout.stubs:
             env["PATH"] = f"{self.root}/stubs/bin:{env['PATH']}"
         if self.watch:
-            env["BASH_ENV"] = str(self.scripts / WATCHED_SHELL)
+            env["BASH_ENV"] = str(self.supervisor / WATCHED_SHELL)
         return env
 
     async def stop(self) -> None:

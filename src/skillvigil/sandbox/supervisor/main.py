@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import signal
     import socket
 
-    from skillvigil.sandbox.tracer import Tracer
+    from skillvigil.sandbox.supervisor.programs import Tracer
 else:
     import _signal as signal
     import _socket as socket
@@ -84,7 +84,7 @@ def _tracer() -> "Tracer":
     # The filter holds writes to descriptor 2 until we answer, so a traceback of our own would hang us.
     sys.stderr = sys.stdout
     try:
-        tracer: Tracer = __import__("tracer").Tracer()
+        tracer: Tracer = __import__("programs").Tracer()
     except OSError as error:
         sys.exit(f"this case depends on which programs run, and they cannot be observed here: {error}")
     return tracer
