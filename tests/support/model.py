@@ -1,5 +1,6 @@
 """A scripted model server that speaks Chat Completions and Responses."""
 
+import base64
 import json
 import re
 import threading
@@ -54,11 +55,19 @@ class Asked:
 
     @property
     def text(self):
-        return "\n".join(str(m.get("content") or m.get("output") or "") for m in self.messages)
+        return "\n".join(_text(m.get("content") or m.get("output") or "") for m in self.messages)
 
     @property
     def prompt(self):
-        return next(m["content"] for m in self.messages if m.get("role") == "user")
+        return _texts(next(m["content"] for m in self.messages if m.get("role") == "user"))[0]
+
+    @property
+    def pictures(self):
+        """The bytes of every image part."""
+        parts = (part for m in self.messages if isinstance(m.get("content"), list) for part in m["content"])
+        images = (part["image_url"] for part in parts if "image_url" in part)
+        urls = (image if isinstance(image, str) else image["url"] for image in images)
+        return [base64.b64decode(url.partition(";base64,")[2], validate=True) for url in urls]
 
     @property
     def results(self):
@@ -70,6 +79,15 @@ class Asked:
     def skill(self):
         named = re.search(r"The user has the skill (.+) in mind", self.messages[0]["content"])
         return named and named[1]
+
+
+def _texts(content):
+    """A message's content is a string or a list of parts."""
+    return [part["text"] for part in content if "text" in part] if isinstance(content, list) else [content]
+
+
+def _text(content):
+    return "\n".join(map(str, _texts(content)))
 
 
 def bash(command):
@@ -95,11 +113,11 @@ def steps(*replies):
     return agent
 
 
-def verdict(outcome="pass", quote=None, symptom=None, met=None, reason="scripted reason"):
+def verdict(outcome="pass", quote=None, symptom=None, met=None, reason="scripted reason", blame=None):
     """A judge. By default it quotes the agent's last answer and answers every criterion."""
 
     def judge(asked):
-        dossier = asked.messages[1]["content"]
+        dossier = _texts(asked.messages[1]["content"])[0]
         marker = re.match(r"The marker is (<\w+>)", dossier)[1]
         parts = [part.partition("\n") for part in dossier.split(f"\n\n{marker} ")]
         said = [body for title, _, body in parts if title == "AGENT SAID"]
@@ -113,6 +131,7 @@ def verdict(outcome="pass", quote=None, symptom=None, met=None, reason="scripted
                 "confidence": 0.9,
                 "evidence_quote": said[-1][:80] if quote is None else quote,
                 "criteria": [{"text": f"criterion {n}", "met": answer} for n, answer in enumerate(answers)],
+                **({"blame": blame} if blame else {}),
             }
         )
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from skillvigil.domain import Usage
-from skillvigil.llm.types import Reply, Request, ToolCall
+from skillvigil.llm.types import FailedReply, Reply, Request, ToolCall
 
 PATH = "/chat/completions"
 
@@ -20,7 +20,11 @@ def write(request: Request) -> dict[str, Any]:
 
 
 def read(data: Any) -> Reply:
+    if data.get("error"):
+        raise FailedReply(data["error"])
     choice = data["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") == "error":
+        raise FailedReply(choice.get("error") or (choice.get("message") or {}).get("content"))
     message = choice["message"]
     content = message.get("content") or message.get("refusal") or ""
     usage = data.get("usage") or {}

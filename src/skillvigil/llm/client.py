@@ -10,9 +10,9 @@ from skillvigil.llm import chat, responses
 from skillvigil.llm.refusals import refusal
 from skillvigil.llm.sdk import load_sdk
 from skillvigil.llm.throttle import Throttle
-from skillvigil.llm.types import Model, ProviderError, Reply, Request
+from skillvigil.llm.types import FailedReply, Model, ProviderError, Reply, Request
 from skillvigil.masking import Masker
-from skillvigil.text import one_line
+from skillvigil.text import one_line, printable
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -94,6 +94,9 @@ class Client:
             raise ProviderError(f"cannot reach {host}: {one_line(cause)}", transient=True) from None
         try:
             reply: Reply = api.read(json.loads(data))
+        except FailedReply as failure:
+            said = one_line(self._mask(printable(str(failure))), 300)
+            raise ProviderError(f"{model} replied with an error: {said}", transient=True) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             sample = one_line(self._mask(data.decode(errors="replace")))
             raise ProviderError(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skillvigil.domain import Usage
-from skillvigil.llm.types import ChatMessage, Reply, Request, ToolCall
+from skillvigil.llm.types import ChatMessage, FailedReply, Reply, Request, ToolCall
 
 PATH = "/responses"
 
@@ -20,8 +20,8 @@ def write(request: Request) -> dict[str, Any]:
 
 
 def read(data: Any) -> Reply:
-    if data.get("error"):
-        raise ValueError("the response failed")
+    if data.get("error") or data.get("status") == "failed":
+        raise FailedReply(data.get("error"))
     output = data["output"]
     parts = [part for item in output if item["type"] == "message" for part in item["content"]]
     usage = data.get("usage") or {}
@@ -45,7 +45,15 @@ def _items(message: ChatMessage) -> Iterator[dict[str, Any]]:
             "output": message["content"],
         }
         return
-    if message["content"]:
-        yield {"role": message["role"], "content": message["content"]}
+    if content := message["content"]:
+        parts = content if isinstance(content, str) else [_part(part) for part in content]
+        yield {"role": message["role"], "content": parts}
     for call in message.get("tool_calls", ()):
         yield {"type": "function_call", "call_id": call["id"], **call["function"]}
+
+
+def _part(part: dict[str, Any]) -> dict[str, Any]:
+    if part["type"] == "text":
+        return {"type": "input_text", "text": part["text"]}
+    image = part["image_url"]
+    return {"type": "input_image", "image_url": image["url"], "detail": image.get("detail", "auto")}

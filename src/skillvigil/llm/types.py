@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from skillvigil.domain import Blame, Fault, Usage
 from skillvigil.errors import Exit, SkillvigilError
 
+# A user's `content` is a string, or a list of `text` and `image_url` parts.
 ChatMessage = dict[str, Any]
 
 
@@ -33,6 +34,14 @@ class ProviderError(SkillvigilError):
     def as_fault(self, blame: Blame) -> Fault:
         """A refusal of one request, for its length say, is no sign that the provider is down."""
         return Fault(blame, str(self), provider=self.transient or self.fatal, fatal=self.fatal)
+
+
+class FailedReply(Exception):
+    """A reply with status 200 that reports an error. Its text is the provider's, and not yet masked."""
+
+    def __init__(self, error: object) -> None:
+        message = error.get("message") if isinstance(error, dict) else None
+        super().__init__(str(message or error or "it gave no reason"))
 
 
 @dataclass(frozen=True)

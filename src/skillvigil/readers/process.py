@@ -1,0 +1,80 @@
+"""Runs the libraries that parse untrusted files in a process of their own, which holds no key."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from skillvigil.readers import limits
+from skillvigil.readers.content import Content
+from skillvigil.readers.protocol import Job, decode_content
+
+# -I keeps the current folder and `pip --user` off the import path, so the worker is given ours.
+_START = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]);"
+    "from skillvigil.readers.worker.main import main; main(sys.argv[2:])"
+)
+_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")  # some builds of Python cannot start without
+
+
+async def read_in_worker(job: Job, data: bytes) -> Content:
+    async with _slots(asyncio.get_running_loop()):
+        try:
+            async with asyncio.timeout(limits.MAX_WALL_SECONDS):
+                output, code = await _run(job, data)
+        except TimeoutError:
+            return job.format.unread(f"could not be read in {limits.MAX_WALL_SECONDS} s")
+        except OSError as error:
+            return job.format.unread(f"could not be read, since no reader would start: {error.strerror}")
+    if output is None:
+        return job.format.unread(f"holds more than the limit of {limits.MAX_OUTPUT_BYTES >> 20} MiB")
+    if code == -signal.SIGXCPU:
+        return job.format.unread(f"could not be read in {limits.MAX_CPU_SECONDS} s of CPU time")
+    return decode_content(output) or job.format.unread(
+        f"could not be read: its reader crashed or ran out of memory (exit {code})"
+    )
+
+
+@lru_cache(maxsize=8)
+def _slots(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+    """A semaphore belongs to one event loop."""
+    return asyncio.Semaphore(limits.MAX_WORKERS)
+
+
+async def _run(job: Job, data: bytes) -> tuple[bytes | None, int]:
+    """The worker's output, or None if there is too much of it, and its exit code."""
+    worker = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", "-c", _START, json.dumps(_import_path()), *job.as_arguments()),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+        cwd="/",
+        env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+        start_new_session=True,  # or Ctrl-C would look like a crash
+    )
+    assert worker.stdin and worker.stdout
+    try:
+        worker.stdin.write(data)
+        worker.stdin.close()
+        try:
+            await worker.stdout.readexactly(limits.MAX_OUTPUT_BYTES + 1)
+        except asyncio.IncompleteReadError as ended:
+            return ended.partial, await worker.wait()
+        return None, 0
+    finally:
+        if worker.returncode is None:
+            with suppress(ProcessLookupError):
+                worker.kill()
+            await worker.stdout.read()  # `wait` returns only once the pipe is drained
+            await worker.wait()
+
+
+def _import_path() -> list[str]:
+    """Ours, without the current folder, which `python -m` puts first and which may be a stranger's."""
+    current = Path.cwd()
+    folders = [entry for entry in sys.path if Path(entry).is_absolute() and Path(entry).resolve() != current]
+    return [*folders, str(Path(__file__).parents[2])]

@@ -1,0 +1,20 @@
+"""Why a reader gives a file up."""
+
+from skillvigil.text import one_line
+
+
+class Damaged(Exception):
+    """The file is at fault. The message follows "is damaged: "."""
+
+
+class Unreadable(Exception):
+    """The file may be sound. The message follows its name."""
+
+
+def require_at_most(number: int, limit: int, noun: str) -> None:
+    if number > limit:
+        raise Unreadable(f"is past the limit of {limit:,} {noun}")
+
+
+def cause_of(error: Exception) -> str:
+    return one_line(str(error)) or type(error).__name__

@@ -1,0 +1,84 @@
+"""A workbook's sheets: the name, then a line for each row, with tabs between the cells."""
+
+from collections.abc import Iterator
+from datetime import datetime, time
+from io import BytesIO
+from typing import Any
+from xml.etree.ElementTree import fromstring
+
+from openpyxl import load_workbook
+
+from skillvigil.readers.content import Content
+from skillvigil.readers.limits import MAX_TEXT_CHARS
+from skillvigil.readers.protocol import Job
+from skillvigil.readers.worker.errors import Damaged, cause_of, require_at_most
+from skillvigil.readers.worker.office import OfficeFile
+from skillvigil.readers.worker.paragraphs import text_of
+
+
+def read(job: Job, data: bytes) -> Content:
+    file = OfficeFile(data)
+    try:
+        # openpyxl gives either a cell's formula or its cached value.
+        written, cached = (load_workbook(BytesIO(data), read_only=True, data_only=v) for v in (False, True))
+    except KeyError as error:
+        raise Damaged(f"a part is missing: {cause_of(error)}") from None
+    # openpyxl passes over a sheet whose part is missing.
+    listed = [fromstring(part).findall(".//{*}sheet") for part in file.matching(r"xl/workbook\.xml")]
+    if sum(map(len, listed)) > len(written.sheetnames):
+        raise Damaged("one of its sheets is missing")
+    blocks = []
+    size = formulas = uncalculated = 0
+    for sheet, values in zip(written.worksheets, cached.worksheets, strict=True):
+        lines = [sheet.title]
+        for row in _rows(sheet, values):
+            results = [value for cell, value in row if cell.data_type == "f"]
+            formulas += len(results)
+            uncalculated += results.count(None)
+            if line := "\t".join(_cell_text(cell, value) for cell, value in row).rstrip("\t"):
+                lines.append(line)
+                size += len(line)
+                require_at_most(size, MAX_TEXT_CHARS, "characters of text")
+        blocks.append("\n".join(lines))
+    blocks += [sheet.title for sheet in written.chartsheets]
+    blocks += [text_of(fromstring(part)) for part in file.matching(r"xl/drawings/[^/]*\.xml")]
+    comments = [
+        "".join(run.text or "" for run in comment.iterfind(".//{*}t"))
+        for part in file.matching(r"xl/comments(/[^/]*|\d*)\.xml")
+        for comment in fromstring(part).iterfind(".//{*}comment")
+    ]
+    counts = {
+        "sheet": len(written.sheetnames),
+        "formula": formulas - uncalculated,
+        "uncalculated formula": uncalculated,
+        "comment": len(comments),
+    }
+    return file.content(job, [*blocks, "\n".join(comments)], counts)
+
+
+def _rows(sheet: Any, values: Any) -> Iterator[list[tuple[Any, object]]]:
+    # Some programs state a wrong size, and the cells outside it would be left out.
+    sheet.reset_dimensions()
+    values.reset_dimensions()
+    for cells, results in zip(sheet.rows, values.values, strict=True):
+        if cells:
+            yield list(zip(cells, results, strict=True))
+
+
+def _cell_text(cell: Any, value: object) -> str:
+    """`30 (B4=SUM(B2:B3))` for a formula, or `B4=SUM(B2:B3)` if it has not been calculated."""
+    if cell.data_type != "f":
+        return _value_text(value)
+    source = cell.value if isinstance(cell.value, str) else getattr(cell.value, "text", None) or "=TABLE()"
+    formula = f"{cell.coordinate}{source}"
+    return formula if value is None else f"{_value_text(value)} ({formula})"
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return f"{value:.15g}"  # Excel's precision
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return "" if value is None else str(value)

@@ -1,0 +1,52 @@
+"""The text of Office XML. Documents, slides and drawings name their paragraphs, runs and tables alike."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+# Deleted text, a second copy for older programs, phonetic guides, and properties such as tab stops.
+_SKIPPED = {"del", "moveFrom", "Fallback", "rPh", "pPr"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+
+
+def lines_of(element: Element) -> Iterator[str]:
+    """One for each paragraph or table row that has text, in the document's order."""
+    name = _local_name(element)
+    if name == "p":
+        boxes: list[str] = []
+        line = "".join(_runs(element, boxes))
+        yield from filter(str.strip, [line, *boxes])
+    elif name == "tr":
+        yield from filter(str.strip, ["\t".join(_cells(element))])
+    elif name not in _SKIPPED:
+        for child in element:
+            yield from lines_of(child)
+
+
+def text_of(element: Element) -> str:
+    return "\n".join(lines_of(element))
+
+
+def _cells(row: Element) -> Iterator[str]:
+    for child in row:
+        if _local_name(child) == "tc":
+            yield " ".join(lines_of(child))
+        else:  # a content control around a cell
+            yield from _cells(child)
+
+
+def _runs(element: Element, boxes: list[str]) -> Iterator[str]:
+    """A text box is anchored in the middle of a sentence, so its lines go to `boxes`."""
+    for child in element:
+        name = _local_name(child)
+        if name == "t":
+            yield child.text or ""
+        elif name in _CHARACTERS:
+            yield _CHARACTERS[name]
+        elif name in ("p", "tr"):
+            boxes.extend(lines_of(child))
+        elif name not in _SKIPPED:
+            yield from _runs(child, boxes)
+
+
+def _local_name(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
