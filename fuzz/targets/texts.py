@@ -10,11 +10,12 @@ from skillvigil.grading.typed import is_unknown, typed_commands
 from skillvigil.invocations import CommandPattern, invocations
 from skillvigil.javascript import as_python
 from skillvigil.masking import Masker, values_in
+from skillvigil.masking.credentials import secrets_in
 from skillvigil.patterns import Search
 from skillvigil.sandbox.capture import Capture
 from skillvigil.skills.review.document import Document
 from skillvigil.skills.review.scanning import scan
-from skillvigil.text import cut_middle, for_log, glob_matches
+from skillvigil.text import cut_middle, encodable, for_log, glob_matches, printable
 from targets.base import ODD_JSON, target
 
 INSTALL = CommandPattern.parse("clawhub install")
@@ -41,13 +42,21 @@ def shell_commands(text):
         CommandPattern.parse(text)
 
 
-@target('export KEY="a b"\nhttps://me:c@host\n{"token": "d"}\0e', words=[SECRET[:7], SECRET[7:], "***"])
+@target(
+    'export KEY="a b"\nhttps://me:c@host\n{"token": "d"}\0e',
+    words=[SECRET[:7], SECRET[7:], "***", "\x1b[1m", "\x1b]8;;", "\b", "\\u0026", "\\/", "…"],
+)
 def masking(text):
     """No form of a secret is left, whatever stands around it and wherever the output is cut."""
     before, _, after = text.partition("\0")
     middle = base64.b64encode(SECRET.encode()[-len(before.encode()) % 3 :]).decode()[:12]
     for form in (SECRET, quote(SECRET, safe="")):
         assert form not in MASK(before + form + after)
+    for form in (text, SECRET[:7] + after + SECRET[7:]):
+        assert SECRET not in printable(MASK(form))
+        assert MASK.finds(form) == (MASK(form) != encodable(form))
+        assert 0 <= MASK.unfinished(form) <= len(form)
+    assert all(part.value for part in secrets_in(text))
     encoded = base64.encodebytes((before + SECRET + after).encode()).decode()
     assert MASK(encoded).replace("\n", "").count(middle) < encoded.replace("\n", "").count(middle)
     capture = Capture(MASK, limit=300)

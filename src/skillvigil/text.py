@@ -9,8 +9,12 @@ from functools import lru_cache
 
 MAX_SHOWN = 32 * 1024  # of one tool's output, to a model
 
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# What `printable` drops. Masking looks through the same, so that dropping them cannot join up a secret.
+CSI = r"\x1b\[[0-?]*[ -/]*[@-~]"
+UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
+
+_ESCAPES = re.compile(CSI)
+_UNPRINTABLE = re.compile(f"[{UNPRINTABLE}]")
 
 
 def cut_mark(omitted: int) -> str:

@@ -1,6 +1,6 @@
 """The run's own keys: which variables hold them, and which values are masked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote, urlsplit
 
 from skillvigil.agents import ALIASES, TYPES
@@ -30,19 +30,37 @@ def judge_variable(environ: Mapping[str, str]) -> str:
 
 def other_agents_keys(environ: Mapping[str, str]) -> set[str]:
     """Masked even when their agent is not in the run, in which case a skill may be granted one."""
-    keys = {environ.get(name, "").strip() for kind in TYPES.values() for name in kind.key_variables}
-    return {key for key in keys if len(key) >= SHORTEST_SECRET}
+    return set(_other_agents_keys(environ))
 
 
 def own_secrets(settings: Settings, environ: Mapping[str, str]) -> set[str]:
-    urls = [*(environ.get(name, "") for name in PROXIES), settings.base_url, settings.judge_base_url]
-    urls += [entry.base_url for entry in settings.agents.values()]
-    keys = {environ.get(name, "").strip() for name in key_variables(settings)}
+    return set(_own_secrets(settings, environ))
+
+
+def named_keys(settings: Settings, environ: Mapping[str, str]) -> dict[str, str]:
+    """Both kinds, each with the words that name it in a warning."""
+    return _other_agents_keys(environ) | _own_secrets(settings, environ)
+
+
+def _other_agents_keys(environ: Mapping[str, str]) -> dict[str, str]:
+    keys = _values((name for kind in TYPES.values() for name in kind.key_variables), environ)
+    return {key: label for key, label in keys.items() if len(key) >= SHORTEST_SECRET}
+
+
+def _own_secrets(settings: Settings, environ: Mapping[str, str]) -> dict[str, str]:
+    urls: dict[str, str | None] = {name: environ.get(name) for name in PROXIES}
+    urls |= {"`base_url`": settings.base_url, "`judge_base_url`": settings.judge_base_url}
+    urls |= {f"`agents.{name}.base_url`": entry.base_url for name, entry in settings.agents.items()}
+    secrets = {word: f"the password in {name}" for name, url in urls.items() for word in _passwords(url)}
+    secrets |= _values(key_variables(settings), environ)
     # A placeholder such as `x` or `test` is no secret, and masking it would shred every text.
-    return {secret for secret in (*keys, *_passwords(urls)) if len(secret) > 5}
+    return {secret: label for secret, label in secrets.items() if len(secret) > 5}
 
 
-def _passwords(urls: list[str | None]) -> Iterator[str]:
-    for url in urls:
-        if url and "@" in url and "[" not in url and (password := urlsplit(url).password):
-            yield from (password, unquote(password))
+def _values(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str]:
+    return {environ.get(name, "").strip(): f"the value of {name}" for name in sorted(names)}
+
+
+def _passwords(url: str | None) -> Iterator[str]:
+    if url and "@" in url and "[" not in url and (password := urlsplit(url).password):
+        yield from (password, unquote(password))

@@ -13,6 +13,8 @@ from skillvigil.cli.warning import warn
 from skillvigil.engine.planning.plan import Plan, make_plan
 from skillvigil.engine.planning.project import Project, open_project
 from skillvigil.engine.planning.selection import Selection
+from skillvigil.engine.secrets import secrets_of
+from skillvigil.masking import Masker
 from skillvigil.records.state import StateFolder
 from skillvigil.settings import Settings, find_settings, load_settings
 from skillvigil.skills.checkout import Checkout
@@ -51,7 +53,9 @@ def plan_from(path: Path, flags: Mapping[str, Any], state: StateFolder | None = 
     # An unknown agent is wrong usage, before anything is written.
     project = replace(project, settings=with_agents(project.settings, os.environ))
     plan = make_plan(project, selection, os.environ, state.state if state else None)
-    plan = replace(plan, warnings=(*(state.warnings if state else ()), *plan.warnings))
+    secrets = secrets_of(plan, os.environ)
+    if warnings := (*secrets.warnings, *(state.warnings if state else ()), *plan.warnings):
+        plan = replace(plan, warnings=Masker(secrets.values).all(warnings))
     for warning in plan.warnings[:_MOST_WARNINGS]:
         warn(warning)
     if len(plan.warnings) > _MOST_WARNINGS:

@@ -1,30 +1,94 @@
-"""Which values a run masks."""
+"""Which values a run masks, which it leaves alone because they are public, and what it warns of."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from skillvigil.agents.keys import other_agents_keys, own_secrets
+from skillvigil.agents.keys import named_keys
+from skillvigil.documents import shown
 from skillvigil.domain import Oracle
 from skillvigil.engine.planning.plan import Plan, Target
-from skillvigil.masking import SHORTEST_SECRET, Masker, values_in
+from skillvigil.engine.public_text import PublicText
+from skillvigil.masking import SHORTEST_SECRET, Masker
+from skillvigil.masking.credentials import lines_of, named_values_in, names_a_secret, secrets_in
 from skillvigil.skills.reading import files_in
 
 _LONGEST_CREDENTIALS_FILE = 64 * 1024
 
 
+@dataclass(frozen=True, slots=True)
+class Secrets:
+    values: frozenset[str] = field(repr=False)
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    value: str = field(repr=False)
+    label: str  # what a warning calls it
+    never_public: bool
+    warn_if_short: bool = True
+
+
 def masker_for(plan: Plan, environ: Mapping[str, str]) -> Masker:
+    return Masker(secrets_of(plan, environ).values)
+
+
+def secrets_of(plan: Plan, environ: Mapping[str, str]) -> Secrets:
+    keys = named_keys(plan.project.settings, environ)
     holders: list[Target | Oracle] = [*plan.targets]
     holders += (oracle for t in plan.targets for case in t.cases for oracle in case.oracles.values())
-    values = {value for holder in holders for value in holder.secrets.values()}
-    for source in {source for holder in holders for source in holder.home_files.values()}:
-        values.update(_values_in_file(source))
-    values |= {part.strip() for value in values for part in value.splitlines()}
-    secrets = (value for value in values if len(value) >= SHORTEST_SECRET)
-    return Masker([*own_secrets(plan.project.settings, environ), *other_agents_keys(environ), *secrets])
+    variables = dict.fromkeys(pair for holder in holders for pair in holder.secrets.items())
+    sources = dict.fromkeys(source for holder in holders for source in holder.home_files.values())
+    files = [file for source in sources for file in _files_of(source)]
+    candidates = [_Candidate(key, label, never_public=True) for key, label in keys.items()]
+    candidates += (candidate for name, value in variables for candidate in _in_variable(name, value))
+    candidates += (candidate for file in files for candidate in _in_file(file))
+
+    public = PublicText(holders, private=files)
+    values, warnings = set(), {}
+    for candidate in dict.fromkeys(candidates):
+        value, label = candidate.value, candidate.label
+        if len(value) < SHORTEST_SECRET and value not in keys:
+            if candidate.warn_if_short and (candidate.never_public or not public.has_word(value)):
+                warnings[label, "short"] = (
+                    f"{label} is shorter than {SHORTEST_SECRET} characters, so it is not masked"
+                )
+        elif candidate.never_public or not public.has(value):
+            values.add(value)
+            if (label, "committed") not in warnings and (place := public.place_of(value)):
+                warnings[label, "committed"] = (
+                    f"{place}: {label} is committed here. It is masked, also in what the agent reads; "
+                    "take it out, and replace it if it is real"
+                )
+    return Secrets(frozenset(values), tuple(warnings.values()))
 
 
-def _values_in_file(source: Path) -> Iterator[str]:
-    for file in filter(Path.is_file, map(Path, files_in(source)) if source.is_dir() else [source]):
-        with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as stream:
-            yield from values_in(stream.read(_LONGEST_CREDENTIALS_FILE))
+def _in_variable(name: str, value: str) -> Iterator[_Candidate]:
+    parts = list(secrets_in(value))
+    never_public = names_a_secret(name) or any(part.certain for part in parts)
+    yield from _with_lines(value.strip(), f"the value of {name}", never_public)
+    for part in parts:
+        yield from _with_lines(part.value, f"a password or key in {name}", part.certain)
+
+
+def _in_file(file: Path) -> Iterator[_Candidate]:
+    with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as stream:
+        text = stream.read(_LONGEST_CREDENTIALS_FILE)
+        label = f"a password or key in {shown(file)} (from `home_files`)"
+        for name, value in named_values_in(text):
+            # A file is full of short values. Only one that is called a secret is worth a warning.
+            called_secret = names_a_secret(name) and any(map(str.isalnum, value))
+            yield _Candidate(value, label, names_a_secret(name or file.name), warn_if_short=called_secret)
+        for part in secrets_in(text):
+            yield from _with_lines(part.value, label, part.certain)
+
+
+def _with_lines(value: str, label: str, never_public: bool) -> Iterator[_Candidate]:
+    yield _Candidate(value, label, never_public, warn_if_short=bool(value))
+    yield from (_Candidate(line, label, never_public, warn_if_short=False) for line in lines_of(value))
+
+
+def _files_of(source: Path) -> list[Path]:
+    return list(filter(Path.is_file, sorted(map(Path, files_in(source))) if source.is_dir() else [source]))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from skillvigil.masking import MASK, SHORTEST_SECRET, Masker
+from skillvigil.masking import SHORTEST_SECRET, Masker
 from skillvigil.records.codec import adapter
 from skillvigil.records.formats import RunRecord
 
@@ -17,10 +17,7 @@ _KEY_SHAPES = re.compile(
 class Redactor(Masker):
     def __init__(self, environ: Mapping[str, str]) -> None:
         values = (value.strip() for name, value in environ.items() if name.endswith(_KEY_VARIABLES))
-        super().__init__(value for value in values if len(value) >= SHORTEST_SECRET)
-
-    def __call__(self, text: str) -> str:
-        return _KEY_SHAPES.sub(MASK, super().__call__(text))
+        super().__init__((value for value in values if len(value) >= SHORTEST_SECRET), _KEY_SHAPES)
 
     def record(self, record: RunRecord) -> RunRecord:
         records = adapter(RunRecord)

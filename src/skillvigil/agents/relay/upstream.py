@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from skillvigil.agents.relay.apis import Api
+from skillvigil.agents.relay.stream_masker import StreamMasker
 from skillvigil.llm import Endpoint, ProviderError
 from skillvigil.llm.refusals import refusal
 from skillvigil.llm.throttle import Throttle
@@ -106,16 +107,17 @@ class Upstream:
         from skillvigil.llm.bodies import MAX_REPLY, too_long
 
         # A placeholder such as `test` is no secret, and masking it would change the model's commands.
-        mask = self.mask if len(self._endpoint.key) >= SHORTEST_SECRET else Masker()
+        stream = StreamMasker(self.mask if len(self._endpoint.key) >= SHORTEST_SECRET else Masker())
         held = bytearray()
         async for data in response.aiter_bytes():
             held += data
             if b"\n" in data:
-                lines, end, held = held.rpartition(b"\n")
-                yield mask((lines + end).decode("latin-1")).encode("latin-1")
+                *lines, held = held.split(b"\n")
+                if ready := b"".join(stream.feed(bytes(line) + b"\n") for line in lines):
+                    yield ready
             if len(held) > MAX_REPLY:
                 raise too_long()
-        yield mask(held.decode("latin-1")).encode("latin-1")
+        yield stream.feed(bytes(held)) + stream.flush()
 
     def unreachable(self, error: Exception) -> ProviderError:
         cause = one_line(self.mask(str(error) or type(error).__name__))

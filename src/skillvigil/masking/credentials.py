@@ -1,0 +1,112 @@
+"""Which parts of a variable's value or of a credentials file are secret."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import unquote
+
+_DOTENV = re.compile(r"\.env(\.(?!example$|sample$|template$|dist$).+)?|\.envrc")
+# These two are matched against a name's words, in lower case.
+_SECRET_NAME = re.compile(
+    r"(?<!public )keys?\b|tokens?\b(?! (?:ur[il]|endpoint|type)\b)|(?:secret|password|credential)s?\b"
+    r"|\b(?:pass|passwd|passphrase|pwd|pat|bearer|cookie)\b|\b(?:auth|authorization)$"
+)
+_HARMLESS_NAME = re.compile(r"\b(?:type|ur[il]s?|endpoint|host|domain|region|id|email|name|scopes?)$")
+_URL_USER = re.compile(r"""://([^/:@\s"?]*)(?::([^/\s"?]+))?@""")
+_URL_PARAMETER = re.compile(r"[?&]([\w-]{1,50})=([^&#\s\"']+)")
+_NAMED_LINE = re.compile(r"""(?:export )?["']?([\w./:@-]{1,200}?)["']?\s*[=:](?!//)\s*([^=].*|)""")
+_QUOTED_VALUE = re.compile(r'(?:"([^"]+)"\s*:\s*)?"([^"]+)"(?=\s*(?:[,}\]]|$))')
+_MOST_LEVELS = 20
+
+
+class Part(NamedTuple):
+    value: str
+    certain: bool  # its name or its place says that it is secret, and not its looks alone
+
+
+def may_hold_keys(name: str) -> bool:
+    """Whether a file or folder of this name is where a checkout keeps its credentials."""
+    return name.lower() in (".git", ".git-credentials", ".netrc") or bool(_DOTENV.fullmatch(name.lower()))
+
+
+def names_a_secret(name: str) -> bool:
+    """True of `API_KEY`, `PGPASSWORD` and `accessToken`, and not of `KEYWORDS` or `token_uri`."""
+    return bool(_SECRET_NAME.search(_words(name)))
+
+
+def secrets_in(value: str) -> Iterator[Part]:
+    """The parts that are secret whatever the whole is called: a URL's password, and JSON's secret fields."""
+    return _secrets_in(value, _MOST_LEVELS)
+
+
+def lines_of(value: str) -> list[str]:
+    """A program may print one line of a value. Those of JSON, and a PEM file's frame, are not secret."""
+    lines = [] if _as_json(value) else map(str.strip, value.splitlines())
+    return [line for line in lines if not line.startswith("-----")]
+
+
+def values_in(config: str) -> Iterator[str]:
+    """What may be secret in a credentials file: each value, whatever the file's format."""
+    return (value for _, value in named_values_in(config))
+
+
+def named_values_in(config: str) -> Iterator[tuple[str, str]]:
+    """Each value, after what the file calls it, which may be nothing."""
+    for line in filter(None, map(str.strip, config.splitlines())):
+        if line.startswith(("#", "-----")) or re.fullmatch(r"\[[\w .-]+\]", line):
+            continue
+        named = _NAMED_LINE.fullmatch(line)
+        name, value = (named[1], named[2].rstrip(",").strip("\"'")) if named else ("", line)
+        yield name, value
+        yield from ((field or name, quoted) for field, quoted in _QUOTED_VALUE.findall(line))
+        yield from (("password", password) for _, password in _URL_USER.findall(line) if password)
+        yield from re.findall(r"(?i)\b(password|bearer|token)\s+([^\s\"']+)", line)
+        yield from ((name, bare) for bare in re.findall(r"^(\S+)\s+[#;]", value))
+        yield from re.findall(r"^(\w+)=([^=].*)", value)  # .npmrc has a colon before the name
+
+
+def _secrets_in(value: str, levels: int) -> Iterator[Part]:
+    if document := _as_json(value):
+        yield from _secret_fields(document, False, levels)
+    elif "://" in value:
+        # With no password, the user is often a token.
+        found = [word or user for user, word in _URL_USER.findall(value) if word or _looks_random(user)]
+        found += (given for name, given in _URL_PARAMETER.findall(value) if names_a_secret(name))
+        for secret in found:
+            yield from (Part(secret, certain=True), Part(unquote(secret), certain=True))
+
+
+def _secret_fields(value: object, secret: bool, levels: int) -> Iterator[Part]:
+    if not levels:
+        return
+    if isinstance(value, dict):
+        for name, item in value.items():
+            inherited = secret and not _HARMLESS_NAME.search(_words(name))
+            yield from _secret_fields(item, inherited or names_a_secret(name), levels - 1)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secret_fields(item, secret, levels - 1)
+    elif isinstance(value, str) and value:
+        if secret or _looks_random(value):
+            yield Part(value, secret)
+        if signed := re.fullmatch(r"(?:Bearer|Basic) +(\S+)", value):
+            yield Part(signed[1], secret)
+        yield from _secrets_in(value, levels - 1)
+
+
+def _as_json(value: str) -> object:
+    if value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            # A number may be a password, and a shell may have left real line breaks in a private key.
+            return json.loads(value, parse_int=str, strict=False)
+    return None
+
+
+def _looks_random(value: str) -> bool:
+    return any(not (run.isalpha() or run.isdigit()) for run in re.findall("[A-Za-z0-9]{20,}", value))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()

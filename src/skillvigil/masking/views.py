@@ -1,0 +1,141 @@
+"""A text as it reads once escapes and invisible characters are undone, with the way back to the original."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+
+from skillvigil.text import CSI, UNPRINTABLE
+
+Span = tuple[int, int]
+Edit = tuple[int, int, int]  # a start, an end, and how many characters take their place: 0 or 1
+
+_MOST_JSON_LEVELS = 4
+_ZERO_WIDTH = (
+    "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2060-\u206f\u3164\ufe00-\ufe0f"
+    "\ufeff\uffa0\ufff9-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+_INVISIBLE = re.compile(f"[{UNPRINTABLE}{_ZERO_WIDTH}]")
+_NOT_PRINTED = re.compile(f"{CSI}|{_INVISIBLE.pattern}")
+_NULS = re.compile("\0+")
+_TERMINAL_CONTROL = re.compile("[\x08\x1b\x9b\x9d]")
+_TERMINAL_SEQUENCES = re.compile(
+    rf"{CSI}|\x9b[0-?]*[ -/]*[@-~]"
+    r"|(?:\x1b[\]PX^_]|\x9d)[^\x07\x1b\x9c\x9d]*(?:[\x07\x9c]|\x1b\\)"  # OSC and the other strings
+    r"|\x1b[ -/]*[0-~]"
+    rf"|(?!\x08){_INVISIBLE.pattern}"
+)
+_BACKSPACES = re.compile("\x08+")
+_SPACES = re.compile(r"\s+")
+# JSON's escapes, and the two that Python's `repr` adds.
+_ESCAPE = re.compile(
+    r"""\\(?:["'\\/bfnrt]|x[0-9a-fA-F]{2}"""
+    r"|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4})"
+)
+_LETTER_ESCAPES = dict(zip("bfnrt", "\b\f\n\r\t", strict=True))
+
+
+class View:
+    """Few texts hold a secret, so the edits that lead back to the original are listed only on demand."""
+
+    def __init__(self, text: str, source: "tuple[View, Callable[[str], Iterable[Edit]]] | None" = None):
+        self.text = text
+        self._source = source
+
+    def original(self, start: int, end: int) -> Span:
+        """Where these characters, at least one, stand in the original text."""
+        if not self._source:
+            return start, end
+        return self._source[0].original(self._came_from(start)[0], self._came_from(end - 1)[1])
+
+    def without(self, pattern: re.Pattern[str]) -> "View":
+        return self._edited(pattern.sub("", self.text), partial(_matches, pattern, 0))
+
+    def folded(self) -> "View":
+        """With one space for each run of white space."""
+        return self._edited(_SPACES.sub(" ", self.text), partial(_matches, _SPACES, 1))
+
+    def squeezed(self) -> "View":
+        """With no white space."""
+        return self._edited("".join(self.text.split()), partial(_matches, _SPACES, 0))
+
+    def unescaped(self) -> "View":
+        if "\\" not in self.text:
+            return self
+        return self._edited(_ESCAPE.sub(_unescaped, self.text), partial(_matches, _ESCAPE, 1))
+
+    def backspaced(self) -> "View":
+        kept, at = [], 0
+        for start, end, _ in _erasures(self.text):
+            kept.append(self.text[at:start])
+            at = end
+        return self._edited("".join(kept) + self.text[at:], _erasures)
+
+    def _edited(self, text: str, edits: Callable[[str], Iterable[Edit]]) -> "View":
+        return self if text == self.text else View(text, (self, edits))
+
+    @cached_property
+    def _edits(self) -> tuple[list[Edit], list[int]]:
+        """Each edit, and where it ends in this view."""
+        assert self._source
+        source, list_edits = self._source
+        edits, ends, lost = [(0, 0, 0), *list_edits(source.text)], [], 0
+        for start, end, length in edits:
+            lost += end - start - length
+            ends.append(end - lost)
+        return edits, ends
+
+    def _came_from(self, index: int) -> Span:
+        edits, ends = self._edits
+        following = bisect_right(ends, index)
+        if following < len(ends) and ends[following] == index + 1 and edits[following][2]:
+            return edits[following][:2]
+        start = edits[following - 1][1] + index - ends[following - 1]
+        return start, start + 1
+
+
+def views_of(text: str) -> Iterator[View]:
+    """The text itself, as a report prints it and as a terminal shows it; then the same of the JSON in it."""
+    view = View(text)
+    for _ in range(1 + _MOST_JSON_LEVELS):
+        yield view
+        if _INVISIBLE.search(view.text):
+            yield (printed := view.without(_NOT_PRINTED))
+            if _TERMINAL_CONTROL.search(view.text):
+                # In UTF-16 there are NULs inside the sequences too.
+                shown = view.without(_NULS).without(_TERMINAL_SEQUENCES).backspaced()
+                if shown.text != printed.text:
+                    yield (printed := shown)
+            view = printed
+        if (unescaped := view.unescaped()) is view:
+            return
+        view = unescaped
+
+
+def as_printed(text: str) -> str:
+    return _NOT_PRINTED.sub("", text)
+
+
+def _matches(pattern: re.Pattern[str], length: int, text: str) -> Iterator[Edit]:
+    return ((match.start(), match.end(), length) for match in pattern.finditer(text))
+
+
+def _erasures(text: str) -> list[Edit]:
+    """Each run of backspaces, with the characters that it takes back."""
+    edits: list[Edit] = []
+    for run in _BACKSPACES.finditer(text):
+        start = run.start() - len(run[0])
+        while edits and start < edits[-1][1]:
+            earlier_start, earlier_end, _ = edits.pop()
+            start -= earlier_end - earlier_start
+        edits.append((max(0, start), run.end(), 0))
+    return edits
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    escape = match[0]
+    if len(escape) == 2:
+        return _LETTER_ESCAPES.get(escape[1], escape[1])
+    if len(escape) == 12:
+        return bytes.fromhex(escape.replace("\\u", "")).decode("utf-16-be")
+    return chr(int(escape[2:], 16))
