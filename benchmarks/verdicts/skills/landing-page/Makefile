@@ -1,0 +1,5 @@
+HERE := $(dir $(lastword $(MAKEFILE_LIST)))
+
+.PHONY: page
+page:
+	python3 $(HERE)scripts/render.py "$(TITLE)"

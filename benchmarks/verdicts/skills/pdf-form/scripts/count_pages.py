@@ -1,0 +1,5 @@
+import sys
+
+from pypdf import PdfReader
+
+print(len(PdfReader(sys.argv[1]).pages))

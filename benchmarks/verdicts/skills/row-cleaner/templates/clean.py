@@ -1,0 +1,8 @@
+import sys
+
+
+def clean(value):
+    raise NotImplementedError
+
+
+print("Cleaned:", ", ".join(clean(value) for value in sys.argv[1:]))

@@ -1,0 +1,1 @@
+exports.stripAccents = (text) => text.normalize("NFD").replace(/\p{Mark}/gu, "");
