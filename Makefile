@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt build hatchling .
+GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt build hatchling '.[documents]'
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: test lint demo sandbox docs bench
@@ -54,9 +54,9 @@ sandbox:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# One stamp for each extra: .venv/.dev, .venv/.local
+# One stamp for each extra: .venv/.dev, .venv/.local. Each comes with `documents`.
 .venv/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --editable '.[$*,documents]'
 	@touch $@
 
 # act, actionlint and zizmor. The Action installs itself from the wheels, so act needs no network.
@@ -137,7 +137,7 @@ $(UV): | $(BIN)/python
 # What the Action installs, and builds itself with: the newest versions, for every Python that we claim.
 constraints: $(UV)
 	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' | \
-		$(UV) pip compile pyproject.toml - --extra local --universal --python-version $(firstword $(PYTHONS)) \
+		$(UV) pip compile pyproject.toml - --extra documents --extra local --universal --python-version $(firstword $(PYTHONS)) \
 		--only-binary :all: --upgrade --quiet --no-annotate --custom-compile-command 'make constraints' -o constraints.txt
 
 # uv takes each Python from PATH, or downloads it. ARGS goes to pytest.
@@ -154,7 +154,7 @@ test-python-%: $(UV) sandbox .tools/wheels/.complete
 # The lowest versions that pyproject.toml admits. The `local` extra comes second, since it lifts others.
 test-floors: $(UV) sandbox .tools/wheels/.complete
 	$(UV) venv --quiet --clear --seed --python $(firstword $(PYTHONS)) .venvs/floors
-	$(UV) pip install --python .venvs/floors --resolution lowest-direct --editable .
+	$(UV) pip install --python .venvs/floors --resolution lowest-direct --editable '.[documents]'
 	$(UV) pip install --quiet --python .venvs/floors --editable '.[dev]'
 	.venvs/floors/bin/pytest $(or $(ARGS),-n auto)
 	$(UV) pip install --python .venvs/floors --resolution lowest-direct --editable '.[local]'

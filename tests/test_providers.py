@@ -1,5 +1,6 @@
 """Health checks, retries, and runs that stop when the provider is gone."""
 
+import json
 import subprocess
 import sys
 
@@ -58,6 +59,45 @@ def test_retry_after_is_honoured(repo, model):
     assert repo.run().verdict == ("pass", None, 0)
     first, second = model.asked("judge")
     assert second.at - first.at >= 1.5
+
+
+OVERLOADED = {"code": 502, "message": f"overloaded, for {KEY}"}
+HALF = {"role": "assistant", "content": "062"}
+
+
+@pytest.mark.parametrize(
+    ("api", "reply"),
+    [
+        ("chat", {"error": OVERLOADED}),
+        ("chat", {"error": OVERLOADED["message"], "choices": [{"message": HALF, "finish_reason": "stop"}]}),
+        ("chat", {"choices": [{"message": HALF, "error": OVERLOADED}]}),
+        ("chat", {"choices": [{"message": {"content": OVERLOADED["message"]}, "finish_reason": "error"}]}),
+        ("responses", {"status": "failed", "error": OVERLOADED, "output": []}),
+    ],
+)
+def test_an_error_inside_a_200_reply_is_retried_and_is_the_agents(repo, model, api, reply):
+    repo.skill(cases=[{"checks": [{"type": "output", "contains": "06236"}]}])
+    repo.settings(retries=1)
+    model.agent = Http(200, json.dumps(reply))
+    run = repo.run("--api", api)
+    assert (run.verdict, len(model.asked("agent"))) == (("error", "agent", 3), 2)
+    assert "replied with an error: overloaded, for ***" in run.stdout
+    assert KEY not in run.everything_written()
+
+
+@pytest.mark.parametrize(
+    ("api", "reply"),
+    [
+        ("chat", {"choices": [{"finish_reason": "error"}]}),
+        ("responses", {"status": "failed", "error": None, "output": []}),
+    ],
+)
+def test_one_failed_reply_with_no_reason_does_not_cost_the_trial(repo, model, api, reply):
+    repo.skill()
+    model.agent = in_turn(Http(200, json.dumps(reply)), model.agent)
+    assert repo.run("--api", api).verdict == ("pass", None, 0)
+    first, second, *_ = model.asked("agent")
+    assert first.body == second.body
 
 
 def test_no_key_says_what_to_set(repo):

@@ -21,7 +21,8 @@ PYTHONS = [text.rpartition(" ")[2] for text in ABOUT["classifiers"] if re.search
 PINS = [
     Requirement(line) for line in (PROJECT / "constraints.txt").read_text().splitlines() if line[0] != "#"
 ]
-WANTED = [*ABOUT["dependencies"], *ABOUT["optional-dependencies"]["local"], *FILE["build-system"]["requires"]]
+EXTRAS = ABOUT["optional-dependencies"]
+WANTED = [*ABOUT["dependencies"], *EXTRAS["documents"], *EXTRAS["local"], *FILE["build-system"]["requires"]]
 BY_NAME = re.compile(
     r"\b(?:pip3? install|pipx (?:install|run|inject)|uvx|uv (?:add|tool (?:install|run))|poetry add)"
     r"(?: +-\S+)* +['\"]?skillvigil(?![\w-]|(?:\[\w+\])? *@)"
@@ -80,6 +81,7 @@ def test_every_library_that_we_import_is_declared():
         elif isinstance(node, ast.ImportFrom) and not node.level:
             modules.add(node.module.partition(".")[0])
     makers = {"github": "pygithub", "yaml": "pyyaml", "pydantic_core": "pydantic"}
+    makers |= {"PIL": "pillow", "docx": "python-docx", "pptx": "python-pptx"}
     used = {canonicalize_name(makers.get(name, name)) for name in modules - sys.stdlib_module_names}
     assert used - {"skillvigil"} == {canonicalize_name(Requirement(text).name) for text in WANTED} - {
         "hatchling"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from email import message_from_bytes
 
 import pytest
 import yaml
@@ -27,6 +28,16 @@ def installed(folder, requirement, offline):
     call(sys.executable, "-m", "venv", "--without-pip", folder, env=offline)
     call(sys.executable, "-m", "pip", "--python", folder, "install", requirement, env=offline)
     return folder / "bin"
+
+
+def read_a_picture(python, env):
+    program = (
+        "import asyncio, sys; from skillvigil.readers import read_content;"
+        "read = asyncio.run(read_content('dot.gif', bytes.fromhex(sys.argv[1])));"
+        "print(read.problem or read.summary, read.damaged)"
+    )
+    dot = "474946383961 0100 0100 800000 ff0000 000000 2c 00000000 0100 0100 00 02 02 4401 00 3b"
+    return call(python, "-c", program, dot, env=env, cwd="/").strip()
 
 
 def does_the_main_job(programs, repo, model):
@@ -72,12 +83,39 @@ def test_the_wheel_built_from_the_sdist(clone, offline, repo, model, bwrap):
         assert {name.partition("/")[2] for name in archive.getnames()} == tracked | beside
     with zipfile.ZipFile(wheel) as archive:
         assert {f"src/{name}" for name in archive.namelist() if ".dist-info/" not in name} == tracked
-    does_the_main_job(installed(repo.base / "venv", wheel, offline), repo, model)
+        about = message_from_bytes(archive.read(f"skillvigil-{__version__}.dist-info/METADATA"))
+    # `dev` includes `documents`, and pip must never look our name up on PyPI for that.
+    assert not [needed for needed in about.get_all("Requires-Dist") if needed.startswith("skillvigil")]
+    programs = installed(repo.base / "venv", f"{wheel}[documents]", offline)
+    does_the_main_job(programs, repo, model)
+    assert read_a_picture(programs / "python", offline) == "GIF, 1x1 False"
 
 
 def test_a_git_url(clone, offline, repo, model, bwrap):
     programs = installed(repo.base / "venv", f"git+{clone.root.as_uri()}", offline)
     does_the_main_job(programs, repo, model)
+    without_the_extra = read_a_picture(programs / "python", offline)
+    assert "pip install '.[documents]'" in without_the_extra and without_the_extra.endswith("False")
+
+
+@longer
+def test_documents_are_read_after_pip_install_user(clone, offline, tmp_path):
+    # A virtual environment has no user site, so this takes the Python that ours was made from.
+    python, env = sys._base_executable, offline | {"HOME": str(tmp_path)}
+    flags = ("--user", "--ignore-installed", "--break-system-packages")
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        *flags,
+        f"{clone.root}[documents]",
+        env=env,
+    )
+    assert call(python, "-c", "import PIL; print(PIL.__file__)", env=env).startswith(str(tmp_path))
+    assert read_a_picture(python, env) == "GIF, 1x1 False"
 
 
 def broken_release(folder, name):
@@ -107,6 +145,7 @@ def test_a_broken_release_of_a_dependency_does_not_reach_the_action(clone, offli
     if pins:
         python = (tmp_path / "outputs").read_text().strip().removeprefix("python=")
         assert __version__ in call(python, "-m", "skillvigil", "--version", env=env)
+        assert read_a_picture(python, env) == "GIF, 1x1 False"
 
 
 @longer

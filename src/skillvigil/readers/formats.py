@@ -62,6 +62,7 @@ _BYTE_ORDER_MARKS = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
+_ZIP64_RECORDS = 76  # bytes that may stand between a ZIP's directory and its end record
 _CONTROL_BYTE = re.compile(rb"[\x01-\x06\x0e-\x19\x1c-\x1f]")
 
 
@@ -77,11 +78,19 @@ def detect_format(data: bytes, named: Format | None) -> Format | None:
         return named
     if not is_zip(data):
         return None
-    # A ZIP's directory holds each name unpacked, 46 bytes into its entry.
-    holds = [kind for kind, folder in OFFICE.items() if re.search(rb"(?s)PK\x01\x02.{42}" + folder, data)]
+    directory = _zip_directory(data)
+    # Each name stands 46 bytes into its entry.
+    holds = [kind for kind, top in OFFICE.items() if re.search(rb"(?s)PK\x01\x02.{42}" + top, directory)]
     if named in OFFICE and (named in holds or not holds):
         return named
-    return holds[0] if holds and b"[Content_Types].xml" in data else None
+    return holds[0] if holds and b"[Content_Types].xml" in directory else None
+
+
+def _zip_directory(data: bytes) -> bytes:
+    """The outermost one, since a ZIP may hold documents. `zipfile` would build an object for every entry."""
+    before, _, end_record = data.rpartition(b"PK\x05\x06")
+    size = int.from_bytes(end_record[8:12], "little")
+    return before[-size - _ZIP64_RECORDS :]
 
 
 def is_zip(data: bytes) -> bool:

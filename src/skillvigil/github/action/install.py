@@ -70,8 +70,9 @@ def main() -> int:
     folder = tool_folder(_fingerprint(source))
     python = folder / "bin/python"
     create: list[str | Path] = [sys.executable, "-I", "-m", "venv", folder]
+    install = pip_install(python, f"{source}[documents]")
     try:
-        install_once(folder, [create, pip_install(python, str(source))], pinned(os.environ, source))
+        install_once(folder, [create, install], pinned(os.environ, source))
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"::error title=skillvigil::skillvigil could not be installed: {error}")
         return 1
