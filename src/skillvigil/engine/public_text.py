@@ -85,14 +85,15 @@ def _cases_of(holder: Target | Oracle) -> tuple[Case, ...]:
 
 def _files_of(holder: Target | Oracle) -> list[Path]:
     """The skill's Markdown, and the files that its cases put into the workspace."""
-    files = [file for file in _files_in(holder.skill.folder) if file.suffix.lower() == ".md"]
+    files = _files_in(holder.skill.folder, ".md")
     for source in dict.fromkeys(file.source for case in _cases_of(holder) for file in case.files):
         files += _files_in(source) or [source]
     return files
 
 
-def _files_in(folder: Path) -> list[Path]:
-    return sorted(map(Path, files_in(folder, ("node_modules",))))
+def _files_in(folder: Path, suffix: str = "") -> list[Path]:
+    paths = (entry.path for entry in files_in(folder, ("node_modules",)))
+    return [Path(path) for path in sorted(paths) if path.lower().endswith(suffix)]
 
 
 def _scalars(value: object) -> Iterator[str]:

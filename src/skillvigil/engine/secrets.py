@@ -55,7 +55,10 @@ def secrets_of(plan: Plan, environ: Mapping[str, str]) -> Secrets:
                 warnings[label, "short"] = (
                     f"{label} is shorter than {SHORTEST_SECRET} characters, so it is not masked"
                 )
-        elif candidate.never_public or not public.has(value):
+        elif not candidate.never_public:
+            if not public.has(value):
+                values.add(value)
+        else:
             values.add(value)
             if (label, "committed") not in warnings and (place := public.place_of(value)):
                 warnings[label, "committed"] = (
