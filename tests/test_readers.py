@@ -12,6 +12,7 @@ from datetime import date
 from io import BytesIO
 
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.chart import BarChart, Reference
@@ -218,6 +219,20 @@ def test_a_workbook_has_values_formulas_comments_and_charts():
     ]
 
 
+def test_a_placeholder_is_not_a_formulas_result_but_an_empty_text_or_a_real_zero_is():
+    buffer = BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        book.add_worksheet("S").write_row(0, 0, [0, "=A1*2"])
+    assert read("a.xlsx", buffer.getvalue()).text == "S\n0\tB1=A1*2"
+    changes = {
+        "xl/workbook.xml": (' fullCalcOnLoad="1"', ""),
+        SHEET: ("</row>", '<c r="C1" t="str"><f>""</f><v></v></c></row>'),
+    }
+    content = read("a.xlsx", repacked(buffer.getvalue(), changes))
+    assert content.text == 'S\n0\t0 (B1=A1*2)\t(C1="")'
+    assert content.summary == "Excel workbook, 1 sheet, 2 formulas"
+
+
 def test_slides_have_tables_groups_notes_charts_and_pictures():
     def edit(deck):
         first, second = deck.slides
@@ -350,6 +365,7 @@ TOO_LARGE = {
     "bomb.docx": (lambda: repacked(word(), {"word/a.xml": bytes(130 << 20)}), "128 MiB when unpacked"),
     "parts.xlsx": (lambda: repacked(workbook(), dict.fromkeys(map(str, range(10_001)), b"")), "10,000 parts"),
     "long.docx": (lambda: word_with(f"<w:p>{run('a' * 10**6)}</w:p>" * 8), "8,000,000 characters of text"),
+    "dense.docx": (lambda: word_with("<w:p/>" * 4_000_000), "4,000,000 XML tags"),
     "bomb.png": (lambda: png_of_size(100_000), "64,000,000 pixels"),
     "large.png": (lambda: png_of_size(8_001), "64,000,000 pixels"),
     "pages.pdf": (lambda: pdf_of_pages(100_000), "2,000 pages"),

@@ -23,15 +23,16 @@ def read(job: Job, data: bytes) -> Content:
         written, cached = (load_workbook(BytesIO(data), read_only=True, data_only=v) for v in (False, True))
     except KeyError as error:
         raise Damaged(f"a part is missing: {cause_of(error)}") from None
+    books = [fromstring(part) for part in file.matching(r"xl/workbook\.xml")]
     # openpyxl passes over a sheet whose part is missing.
-    listed = [fromstring(part).findall(".//{*}sheet") for part in file.matching(r"xl/workbook\.xml")]
-    if sum(map(len, listed)) > len(written.sheetnames):
+    if any(len(book.findall(".//{*}sheet")) > len(written.sheetnames) for book in books):
         raise Damaged("one of its sheets is missing")
+    recalculates = any(book.findall("{*}calcPr[@fullCalcOnLoad='1']") for book in books)
     blocks = []
     size = formulas = uncalculated = 0
     for sheet, values in zip(written.worksheets, cached.worksheets, strict=True):
         lines = [sheet.title]
-        for row in _rows(sheet, values):
+        for row in _rows(sheet, values, recalculates):
             results = [value for cell, value in row if cell.data_type == "f"]
             formulas += len(results)
             uncalculated += results.count(None)
@@ -56,13 +57,22 @@ def read(job: Job, data: bytes) -> Content:
     return file.content(job, [*blocks, "\n".join(comments)], counts)
 
 
-def _rows(sheet: Any, values: Any) -> Iterator[list[tuple[Any, object]]]:
+def _rows(sheet: Any, values: Any, recalculates: bool) -> Iterator[list[tuple[Any, object]]]:
     # Some programs state a wrong size, and the cells outside it would be left out.
     sheet.reset_dimensions()
     values.reset_dimensions()
-    for cells, results in zip(sheet.rows, values.values, strict=True):
+    for cells, results in zip(sheet.rows, values.rows, strict=True):
         if cells:
-            yield list(zip(cells, results, strict=True))
+            pairs = zip(cells, results, strict=True)
+            yield [(c, _result(r, recalculates) if c.data_type == "f" else c.value) for c, r in pairs]
+
+
+def _result(cached: Any, recalculates: bool) -> object:
+    """None for a formula that has not been calculated."""
+    if cached.value is None and cached.data_type == "str":
+        return ""
+    # XlsxWriter stores 0 for every formula, and asks Excel to calculate when it opens the file.
+    return None if recalculates and cached.value == 0 else cached.value
 
 
 def _cell_text(cell: Any, value: object) -> str:
@@ -71,7 +81,7 @@ def _cell_text(cell: Any, value: object) -> str:
         return _value_text(value)
     source = cell.value if isinstance(cell.value, str) else getattr(cell.value, "text", None) or "=TABLE()"
     formula = f"{cell.coordinate}{source}"
-    return formula if value is None else f"{_value_text(value)} ({formula})"
+    return formula if value is None else f"{_value_text(value)} ({formula})".lstrip(" ")
 
 
 def _value_text(value: object) -> str:

@@ -31,9 +31,10 @@ class OfficeFile:
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._parts = _unpack(data)
-        for name, part in self._parts:
-            if name.endswith(_XML) and part:
-                _require_well_formed(name, part)
+        xml = [(name, part) for name, part in self._parts if name.endswith(_XML) and part]
+        require_at_most(sum(part.count(b"<") for _, part in xml), limits.MAX_XML_TAGS, "XML tags")
+        for name, part in xml:
+            _require_well_formed(name, part)
         parts = dict(self._parts)
         for name in ("[Content_Types].xml", "_rels/.rels"):
             if name not in parts:
