@@ -141,3 +141,48 @@ def test_settings_that_cannot_be_read(doctor, repo):
     result, _ = doctor()
     assert result.code == 2
     assert "skillvigil.yml:1" in result.stderr
+
+
+def test_what_the_skills_need_is_checked_and_their_setup_is_run(repo):
+    for name in ("met", "lacks", "lacks-too", "keyless", "ungranted", "broken"):
+        repo.skill(name)
+    (repo.base / "data").mkdir()
+    install = "mkdir -p ~/.local/bin; touch ~/.local/bin/made"
+    repo.settings(
+        expose=[str(repo.base / "data"), str(repo.base / "absent"), str(repo.base)],
+        skills={
+            "met": {"requires": {"bins": "made"}, "setup": install},
+            "lacks*": {"requires": {"bins": "made"}},
+            "lacks-too": {"setup": "true"},
+            "keyless": {"env": {"from": {"GH_TOKEN": "OWN_TOKEN"}}},
+            "ungranted": {"env": {"required": "ZIP_KEY"}},
+            "broken": {"setup": "echo no such package; false"},
+        },
+    )
+
+    result = repo.cli("doctor")
+
+    lines = [" ".join(entry.split()) for entry in re.split(r"\n(?=\S)", result.stdout)]
+    expected = [
+        "ok expose trials can read .*/data",
+        "note expose .*/absent is not there to read To mend it: create it.*",
+        "FAIL expose .* holds the checkout.* To mend it: take it out.*",
+        "ok setup the commands of 2 skills work",
+        "FAIL setup broken: .* exited with 1: no such package To mend it: change the command.*",
+        "ok requires the programs and variables of 1 skill are there",
+        "note requires keyless will be skipped: needs GH_TOKEN from the variable OWN_TOKEN.*`skill-env`",
+        "note requires lacks, lacks-too will be skipped: needs the program made.* To mend it: install it.*",
+        "note requires ungranted will be skipped: .* To mend it: set the variable, and grant it.*",
+    ]
+    found = [line for line in lines if line.split()[1] in ("expose", "setup", "requires")]
+    assert result.code == 1
+    for line, pattern in zip(found, expected, strict=True):
+        assert re.fullmatch(pattern, line)
+
+
+def test_a_setup_of_the_run_that_fails(repo):
+    repo.skill()
+    repo.settings(setup="exit 3")
+    result = repo.cli("doctor")
+    assert result.code == 1
+    assert re.search(r"FAIL +setup +setup `exit 3` exited with 3", result.stdout)

@@ -8,21 +8,11 @@ from unittest.mock import Mock
 from urllib.parse import quote
 
 import pytest
+from support.machine import ANY, both_kinds, outputs
 from support.model import bash, load, relay, steps
 from support.repo import KEY, Repo, processes_with
 
 from skillvigil.sandbox.trees import remove_tree
-
-ANY = [{"checks": [{"type": "output", "not_contains": "never said"}]}]
-both_ways = pytest.mark.parametrize("sandbox", ["auto", "none"])
-
-
-def outputs(repo, model, *commands, args=(), env=None):
-    """What each command gave the agent."""
-    model.agent = steps(*map(bash, commands), "Done.")
-    run = repo.run(*args, env=env)
-    assert run.code == 0, run.stdout
-    return [text.strip() for text in model.asked("agent")[-1].results]
 
 
 def test_the_key_is_in_no_environment_that_a_trial_can_read(repo, model, bwrap):
@@ -59,7 +49,7 @@ def test_criteria_history_and_keys_of_the_checkout_are_out_of_sight(repo, model,
     assert outside == "[no output]"
 
 
-@both_ways
+@both_kinds
 @pytest.mark.parametrize("workspace", ["empty", "skill", "repo"])
 def test_nothing_written_reaches_the_checkout_or_another_trial(repo, model, sandbox, workspace):
     repo.skill(cases=ANY * 2)
@@ -85,7 +75,7 @@ def test_the_sandbox_refuses_writes_elsewhere(repo, model, bwrap):
     assert repo.git("status", "--porcelain") == ""
 
 
-@both_ways
+@both_kinds
 def test_background_processes_last_for_the_trial_and_no_longer(repo, model, sandbox):
     repo.skill(cases=ANY)
     mark = f"600.{uuid.uuid4().int % 10**9}"
@@ -101,7 +91,7 @@ def test_background_processes_last_for_the_trial_and_no_longer(repo, model, sand
     assert processes_with(mark) == []
 
 
-@both_ways
+@both_kinds
 def test_paths_resolve_as_in_the_checkout(repo, model, sandbox):
     repo.skill(cases=[{"files": ["fixtures/", "notes.txt"], **ANY[0]}], body="Read ../shared/terms.md")
     repo.write("skills/shared/terms.md", "the terms")
@@ -120,7 +110,7 @@ def test_paths_resolve_as_in_the_checkout(repo, model, sandbox):
         ]
 
 
-@both_ways
+@both_kinds
 def test_loading_a_skill_or_a_sibling_names_its_folder(repo, model, sandbox):
     repo.skill(cases=ANY, body="SECRET-BODY")
     repo.skill("helper", script="echo helped", at="plugins/x/skills/helper")
@@ -141,7 +131,7 @@ def test_loading_a_skill_or_a_sibling_names_its_folder(repo, model, sandbox):
     assert "no skill named 'pays'" in last.results[4]
 
 
-@both_ways
+@both_kinds
 def test_setup_runs_once_on_a_copy_with_no_keys(repo, model, sandbox):
     repo.skill(cases=ANY * 2, front="metadata: {openclaw: {requires: {bins: [made-tool]}}}")
     repo.skill("lacking", front="metadata: {openclaw: {requires: {bins: [never-made]}}}")

@@ -52,6 +52,18 @@ def _inside_home(path: str) -> str:
     return str(relative)
 
 
+def _on_the_machine(path: str) -> str:
+    if not (_a_path(path).startswith(("/", "~/")) or path == "~"):
+        raise ValueError(f"{path!r} should start with / or ~/")
+    return path
+
+
+def _program(name: str) -> str:
+    if not re.fullmatch(r"[^\s/\0,]{1,200}", name):
+        raise ValueError(f"{name!r} should be one program's name, with no folder, space or comma")
+    return name
+
+
 def _a_path(path: str) -> str:
     if "\0" in path:
         raise ValueError(r"in double quotes \0 is a NUL byte, which no path holds; use / or single quotes")
@@ -106,6 +118,17 @@ class EnvSettings(Strict):
     )
     optional: Variables = Field((), description="Passed on and masked, if set.")
     set: dict[Variable, str] = Field({}, description="Fixed values. They are not masked.")
+    sources: dict[Variable, Variable] = Field(
+        {},
+        alias="from",
+        description="Each gets the value of the variable that it names, masked. If that is unset, a skip.",
+    )
+
+
+class RequiresSettings(Strict):
+    bins: Annotated[tuple[Annotated[str, AfterValidator(_program)], ...], BeforeValidator(listed)] = Field(
+        (), description="Programs. If one is not on PATH after `setup`, the skill is skipped."
+    )
 
 
 class SkillSettings(Strict):
@@ -113,6 +136,10 @@ class SkillSettings(Strict):
         "empty", description="A trial starts in an empty folder, or in a copy of the skill or the repository."
     )
     env: EnvSettings = Field(default_factory=EnvSettings, description="The variables that the skill gets.")
+    requires: RequiresSettings = Field(
+        default_factory=RequiresSettings, description="What it cannot do without."
+    )
+    setup: Texts = Field((), description="Commands run once, sandboxed, in a copy of the skill's folder.")
     home_files: dict[
         Annotated[str, AfterValidator(_inside_home)], Annotated[str, AfterValidator(_a_path)]
     ] = Field(
@@ -142,6 +169,9 @@ class AgentSettings(Strict):
 class Settings(Strict):
     exclude: Texts = Field((), description="Globs of folders that hold no skills to test.")
     setup: Texts = Field((), description="Commands run once, sandboxed, on a copy of the repository.")
+    expose: Annotated[
+        tuple[Annotated[str, AfterValidator(_on_the_machine)], ...], BeforeValidator(listed)
+    ] = Field((), description="Further folders of the machine that trials may read.")
     defaults: SkillSettings = Field(default_factory=SkillSettings, description="Settings for every skill.")
     skills: dict[str, SkillSettings | None] = Field({}, description="Settings by name, path or glob.")
     cases: str | None = Field(None, description="A folder of loose cases, run in place of the skills' own.")
@@ -216,14 +246,17 @@ def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
 
 
 def layered(base: SkillSettings, entries: Iterable[SkillSettings]) -> SkillSettings:
-    """Later entries win. Variables, files, globs and services add up."""
+    """Later entries win. Variables, files, globs, services, programs and commands add up."""
     for entry in entries:
         update = {key: getattr(entry, key) for key in entry.model_fields_set}
         update["env"] = EnvSettings.model_construct(
             required=base.env.required + entry.env.required,
             optional=base.env.optional + entry.env.optional,
             set=base.env.set | entry.env.set,
+            sources=base.env.sources | entry.env.sources,
         )
+        update["requires"] = RequiresSettings.model_construct(bins=base.requires.bins + entry.requires.bins)
+        update["setup"] = base.setup + entry.setup
         update["home_files"] = base.home_files | entry.home_files
         update["watch"] = base.watch + entry.watch
         update["services"] = base.services + entry.services

@@ -17,6 +17,7 @@ from skillvigil.grading.judge import Judge
 from skillvigil.masking import Masker
 from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Repository, Stage
+from skillvigil.sandbox.unsandboxed import NoSandbox
 from skillvigil.sandbox.workspace import Workspace
 
 
@@ -111,7 +112,7 @@ def test_a_secret_in_the_trials_files_does_not_reach_the_verifier(repo, model):
 def test_an_advisory_verifier_can_pass_a_skill_but_not_fail_it(repo, tmp_path, report, blame):
     shouter(repo)
     (target,) = make_plan(open_project(repo.root), Selection(), {}).targets
-    stage = Stage(tmp_path / "scratch", Repository(repo.root), False, repo.env, Masker())
+    stage = Stage(tmp_path / "scratch", Repository(repo.root), NoSandbox(), repo.env, Masker())
 
     async def verifier(_oracle, workspace, _request):
         await workspace.shell(report, print)

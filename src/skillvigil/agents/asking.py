@@ -13,7 +13,8 @@ from skillvigil.domain import Message
 from skillvigil.errors import EnvironmentFault
 from skillvigil.llm import Model, ProviderError, Reply, Request
 from skillvigil.masking import Masker
-from skillvigil.sandbox import bubblewrap
+from skillvigil.sandbox.bubblewrap import Bubblewrap
+from skillvigil.sandbox.kinds import choose_sandbox
 from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Repository, Stage, scratch_folder
 from skillvigil.sandbox.workspace import Workspace
@@ -30,10 +31,11 @@ async def as_model(
         yield await agent.open_model()
         return
     assert isinstance(agent, Cli)
-    sandboxed = settings.sandbox == "bwrap" or not bubblewrap.why_no_sandbox(settings.sandbox)
+    # A demand that cannot be met then fails each request, as a fault of the provider.
+    sandbox = Bubblewrap() if settings.sandbox == "bwrap" else choose_sandbox(settings.sandbox)
     with scratch_folder() as scratch:
         (nothing := scratch / "nothing").mkdir()
-        yield _CliModel(agent, Stage(scratch, Repository(nothing), sandboxed, environ, mask))
+        yield _CliModel(agent, Stage(scratch, Repository(nothing), sandbox, environ, mask))
 
 
 @dataclass(frozen=True, slots=True)

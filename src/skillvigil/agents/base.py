@@ -50,6 +50,12 @@ class Task:
     instructions: str = ""  # in place of ours, for work that uses no skill
 
 
+def conditions(limit: float) -> str:
+    """What every agent is told of the machine. `limit` is in seconds, and 0 for none."""
+    time = f"You have {limit:g} seconds in all. " if limit else ""
+    return f"{time}You may install packages into your HOME with pip or npm, but not use sudo, apt or docker."
+
+
 class Providers(Protocol):
     """An agent's way to its model."""
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
-from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentType, Say, Task
+from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentType, Say, Task, conditions
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.shell import run_recorded
 from skillvigil.domain import Message, ToolUse
@@ -62,7 +62,7 @@ class _Conversation:
         self._workspace = workspace
         self._recorder = recorder
         self._messages: list[ChatMessage] = [
-            {"role": "system", "content": recorder.mask(system_prompt(task))}
+            {"role": "system", "content": recorder.mask(system_prompt(task, recorder.limit))}
         ]
         self._calls = 0
 
@@ -105,7 +105,9 @@ class _Conversation:
             return answer
         folder = str(self._workspace.place_of(skill.folder))
         also = " ($SKILL_DIR)" if skill.folder == self._workspace.layout.skill else ""
-        body = skill.body.replace("{baseDir}", folder).replace("${CLAUDE_SKILL_DIR}", folder)
+        body = skill.body.replace("{baseDir}", folder)
+        for variable, value in self._workspace.host_variables(skill.folder).items():
+            body = body.replace(f"${{{variable}}}", value)
         answer = f"Skill: {skill.name}\nFolder: {folder}{also}\nIts relative paths start there.\n\n{body}"
         self._recorder.add(ToolUse("load_skill", {"name": name}, answer, skill=skill.path))
         return answer
@@ -116,12 +118,12 @@ class _Conversation:
         return (cut_middle(tool.output, MAX_SHOWN - len(ending)) or "[no output]") + ending
 
 
-def system_prompt(task: Task) -> str:
+def system_prompt(task: Task, limit: float) -> str:
     if task.instructions:
         return task.instructions
     lines = [_INSTRUCTIONS, "Skills:"]
     lines += (_listing(skill.name, skill.description) for skill in task.listed)
-    lines += ["", f"Today is {task.today}."]
+    lines += ["", conditions(limit), f"Today is {task.today}."]
     if task.intended:
         lines.append(f"The user has the skill {task.intended.name} in mind.")
     if task.files:

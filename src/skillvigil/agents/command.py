@@ -67,7 +67,7 @@ class Command(AgentType):
                 spec.key_env: relay.key,
                 "OPENAI_BASE_URL": relay.url,
                 "SKILLVIGIL_TURN": str(next(turns)),
-                "SKILLVIGIL_INSTRUCTIONS": recorder.mask(shelf.instructions()),
+                "SKILLVIGIL_INSTRUCTIONS": recorder.mask(shelf.instructions(recorder.limit)),
             }
             try:
                 script = _filled(spec.command, values, workspace)
@@ -87,7 +87,7 @@ class Command(AgentType):
 def _filled(command: str, values: dict[str, object], workspace: Workspace) -> str:
     """With its placeholders filled in, and the repository's files named by their places in the trial."""
     repository = workspace.stage.repository
-    checkout = repository.only[0] if repository.only else repository.root
+    checkout = repository.top or (repository.only[0] if repository.only else repository.root)
 
     def fill(part: re.Match[str]) -> str:
         if part[2]:

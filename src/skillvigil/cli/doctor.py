@@ -1,4 +1,6 @@
 import os
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -6,10 +8,13 @@ import click
 
 from skillvigil.agents.keys import own_secrets
 from skillvigil.cli import options
-from skillvigil.cli.planning import settings_for
+from skillvigil.cli.planning import chosen_settings, settings_for
 from skillvigil.engine.inspecting.checkup import Diagnosis, examine
-from skillvigil.errors import Exit
+from skillvigil.engine.inspecting.requirements import examine_requirements
+from skillvigil.engine.planning.project import open_project
+from skillvigil.errors import Exit, InputError, NoSkillFound, UsageError
 from skillvigil.masking import Masker
+from skillvigil.settings import Settings
 from skillvigil.skills.checkout import open_checkout
 from skillvigil.text import count, for_log, one_line
 
@@ -41,8 +46,20 @@ def command(path: Path, repo: str | None, **flags: Any) -> Exit:
 
     for diagnosis in examine(checkout, settings, os.environ, mask):
         show(diagnosis)
+    for diagnosis in _requirements(path, flags, settings):
+        show(diagnosis)
     show(examine_token(checkout, repo, os.environ))
     click.echo(
         f"\n{count(failed, 'problem')} to mend." if failed else "\nNothing stands in the way of a run."
     )
     return Exit.FAILED if failed else Exit.OK
+
+
+def _requirements(path: Path, flags: dict[str, Any], settings: Settings) -> Iterator[Diagnosis]:
+    try:
+        project = open_project(path, flags["config"], chosen=chosen_settings(flags))
+        yield from examine_requirements(replace(project, settings=settings), os.environ)
+    except NoSkillFound:
+        return  # an earlier line has said so
+    except (InputError, UsageError) as error:
+        yield Diagnosis("FAIL", "skills", f"no run can be planned: {error}")

@@ -54,7 +54,9 @@ def _as_data(plan: Plan) -> dict[str, Any]:
             "skip": target.skip,
             "problem": target.facts.unreadable or (target.facts.fault and target.facts.fault.reason),
             "cases": [
-                {"id": case.id, "prompt": case.prompt, "problem": case.problem} for case in target.cases
+                {"id": case.id, "prompt": case.prompt, "problem": case.problem}
+                | ({"skip": target.unsafe.reason} if target.unsafe and not case.safe else {})
+                for case in target.cases
             ],
         }
         for target in plan.targets

@@ -6,12 +6,14 @@ from contextlib import suppress
 from functools import cached_property
 from hashlib import file_digest, sha256
 from pathlib import Path
+from typing import Any
 
 from skillvigil.agents.base import AgentSpec
 from skillvigil.domain import Case
 from skillvigil.engine.planning.plan import Target
 from skillvigil.engine.planning.project import Project
 from skillvigil.records.lock import LOCK
+from skillvigil.settings import SkillSettings
 from skillvigil.skills.reading import files_in, linked_from, outside_references
 from skillvigil.text import glob_matches
 
@@ -34,12 +36,14 @@ class Fingerprints:
             for path in outside_references(skill) | linked_from(skill)
             if path.parent.is_relative_to(root)
         ]
+        pointed_to += project.used_in_plugin(skill)
         beyond = {path for path in (*oracles, *files, *pointed_to) if not path.is_relative_to(skill.folder)}
         parts = (
             [self._digest(path) for path in (skill.folder, *sorted(beyond))],
             [self._watched(glob) for glob in target.settings.watch],
-            (skill.body, target.settings.model_dump(), project.override_of(skill).model_dump()),
+            (skill.body, _dumped(target.settings), project.override_of(skill).model_dump()),
             (project.settings.setup, sorted(target.secrets), agent.type, agent.model),
+            *filter(None, [project.settings.expose, [o.setup for o in case.oracles.values() if o.setup]]),
         )
         return sha256(ascii(parts).encode()).hexdigest()[:16]
 
@@ -63,6 +67,18 @@ class Fingerprints:
     @cached_property
     def _repository(self) -> list[Path]:
         return sorted(_files(self._project.checkout.root))
+
+
+def _dumped(settings: SkillSettings) -> dict[str, Any]:
+    """A key that is newer than some stored probes counts only if it is used, so that those stay valid."""
+    dumped = settings.model_dump()
+    if not settings.requires.bins:
+        del dumped["requires"]
+    if not settings.setup:
+        del dumped["setup"]
+    if not settings.env.sources:
+        del dumped["env"]["sources"]
+    return dumped
 
 
 def _files(folder: Path) -> Iterator[Path]:

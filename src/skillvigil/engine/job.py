@@ -34,4 +34,6 @@ def layout_of(job: Job) -> Layout:
         home_files=target.home_files,
         variables={**target.settings.env.set, **job.case.variables, **target.secrets},
         stubs=job.case.stubs,
+        setup_of=target.skill.folder,
+        plugin_member=target.skill.folder if target.is_a_plugin else None,
     )

@@ -15,9 +15,10 @@ from skillvigil.agents.command import files_named
 from skillvigil.domain import Case, Fault, Message, Transcript
 from skillvigil.engine.models import Models
 from skillvigil.engine.planning.plan import today_in
+from skillvigil.engine.staging import stage_for
 from skillvigil.engine.trial import converse
 from skillvigil.engine.workers import run_until_stopped
-from skillvigil.errors import EnvironmentFault, Exit, InputError, SkillvigilError
+from skillvigil.errors import Exit, InputError, SkillvigilError
 from skillvigil.forge import prompts
 from skillvigil.forge.admission import Work, admit
 from skillvigil.forge.files import Files, changes_between, read_files, write_files
@@ -26,9 +27,11 @@ from skillvigil.forge.ledger import Ledger, OutOfCalls
 from skillvigil.forge.written import read_written
 from skillvigil.llm import ProviderError, Request
 from skillvigil.masking import Masker
-from skillvigil.sandbox import bubblewrap
+from skillvigil.sandbox.exposure import check_exposed
+from skillvigil.sandbox.interface import Sandbox
+from skillvigil.sandbox.kinds import choose_sandbox
 from skillvigil.sandbox.places import Layout
-from skillvigil.sandbox.setup import run_setup
+from skillvigil.sandbox.setup import run_setup, set_up_skill
 from skillvigil.sandbox.stage import Repository, Stage
 from skillvigil.sandbox.trees import remove_tree
 from skillvigil.sandbox.workspace import Workspace
@@ -71,12 +74,13 @@ class Workshop:
     models: Models = field(init=False)  # while `run` lasts
 
     @cached_property
+    def _sandbox(self) -> Sandbox:
+        return choose_sandbox(self.settings.sandbox)
+
+    @property
     def unsandboxed(self) -> str | None:
         """What is not enforced, if there is no sandbox."""
-        obstacle = bubblewrap.why_no_sandbox(self.settings.sandbox)
-        if obstacle and self.settings.sandbox == "bwrap":
-            raise EnvironmentFault(f"--sandbox bwrap, but {obstacle}")
-        return obstacle and bubblewrap.NOT_ENFORCED.format(why=obstacle)
+        return self._sandbox.warning
 
     @cached_property
     def _writer(self) -> AgentSpec:
@@ -113,11 +117,10 @@ class Workshop:
     async def stage(self, repository: Repository) -> AsyncIterator[Stage]:
         programs = repository.programs.union(files_named(self._writer.command))
         repository = replace(repository, hidden=repository.hidden | self.private, programs=programs)
-        setup = self.settings.setup
+        check_exposed(self.settings.expose, repository.root, repository.hidden)
         async with self.folder({}) as scratch:
-            stage = Stage(scratch, repository, not self.unsandboxed, self.environ, self.mask, bool(setup))
-            if setup:
-                await run_setup(stage, setup, self.settings.setup_timeout)
+            stage = stage_for(self.settings, scratch, repository, self._sandbox, self.environ, self.mask)
+            await run_setup(stage)
             yield stage
 
     async def ask(self, role: str, prompt: str) -> str:
@@ -187,6 +190,8 @@ class Workshop:
     @asynccontextmanager
     async def _workspace(self, repository: Repository, layout: Layout) -> AsyncIterator[Workspace]:
         async with self.stage(repository) as stage, Workspace(stage, layout) as workspace:
+            if layout.skill:
+                await set_up_skill(stage, layout.skill)
             yield workspace
 
     async def _converse(self, role: str, prompt: str, workspace: Workspace) -> Transcript:

@@ -3,9 +3,7 @@
 import asyncio
 import os
 import re
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -18,7 +16,8 @@ from skillvigil.grading.diffs import REPORT, has_critical, parse_report
 from skillvigil.sandbox.capture import Capture
 from skillvigil.sandbox.disk import MAX_DISK
 from skillvigil.sandbox.places import Layout
-from skillvigil.sandbox.stage import Repository, Stage
+from skillvigil.sandbox.setup import set_up_skill
+from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.trees import copy_closed, copy_tree, disk_used, is_hidden, remove_tree
 from skillvigil.sandbox.workspace import Workspace, to_its_end
 from skillvigil.text import cut_middle
@@ -36,41 +35,22 @@ async def consult(
     The oracle, `inputs` and `output` may be anywhere on this machine, and are never written to.
     Raises `CannotRun` if it gave no answer, and `EnvironmentFault` if the machine is to blame.
     """
-    await stage.take_snapshot()
-    with _stage_with(oracle.skill.folder, stage) as own_stage:
-        workspace = Workspace(own_stage, Layout(oracle.skill.folder, home_files=oracle.home_files))
-        places = {name: workspace.cwd / place for name, place in _PLACES.items()}
-        variables = {**oracle.variables, **oracle.secrets, **{n: str(p) for n, p in places.items()}}
-        workspace.layout = replace(workspace.layout, variables=variables)
-        async with workspace:
-            await workspace.make()
-            try:
-                await to_its_end(_furnish, workspace, oracle, inputs, output)
-            except OSError as error:
-                raise EnvironmentFault(f"the oracle's workspace could not be made: {error}") from None
-            await workspace.start()
-            code, said = await (
-                _run(oracle, workspace) if oracle.script else _ask(oracle, workspace, verifier)
-            )
-            await workspace.stop()
-            return _answer(oracle, workspace, code, said)
-
-
-@contextmanager
-def _stage_with(folder: Path, stage: Stage) -> Iterator[Stage]:
-    """The run's own stage, unless its copy of the repository lacks the oracle."""
-    root = stage.repository.root
-    if folder.is_relative_to(root) and (stage.snapshot / folder.relative_to(root)).is_dir():
-        yield stage
-        return
-    scratch = Path(tempfile.mkdtemp(dir=stage.scratch))
-    hidden = stage.repository.hidden | {root, stage.scratch}
-    own = replace(stage, scratch=scratch, repository=Repository(folder.parent, (folder,), hidden - {folder}))
-    own.tools.symlink_to(stage.tools)
-    try:
-        yield own
-    finally:
-        remove_tree(scratch)
+    folder = oracle.skill.folder
+    await set_up_skill(stage, folder)
+    workspace = Workspace(await stage.holding(folder), Layout(folder, home_files=oracle.home_files))
+    places = {name: workspace.cwd / place for name, place in _PLACES.items()}
+    variables = {**oracle.variables, **oracle.secrets, **{n: str(p) for n, p in places.items()}}
+    workspace.layout = replace(workspace.layout, variables=variables)
+    async with workspace:
+        await workspace.make()
+        try:
+            await to_its_end(_furnish, workspace, oracle, inputs, output)
+        except OSError as error:
+            raise EnvironmentFault(f"the oracle's workspace could not be made: {error}") from None
+        await workspace.start()
+        code, said = await (_run(oracle, workspace) if oracle.script else _ask(oracle, workspace, verifier))
+        await workspace.stop()
+        return _answer(oracle, workspace, code, said)
 
 
 def _furnish(workspace: Workspace, oracle: Oracle, inputs: Sequence[CaseFile], output: Path) -> None:
@@ -82,7 +62,7 @@ def _furnish(workspace: Workspace, oracle: Oracle, inputs: Sequence[CaseFile], o
     for file in inputs:
         copy_closed(file.source, work / "input" / file.target)
     copy_closed(output, work / "output")
-    if not (workspace.stage.sandboxed or workspace.stage.has_setup):
+    if not (workspace.stage.sandboxed or workspace.stage.has_setup or workspace.installed):
         # With no sandbox, the trial could write to the shared copy.
         own = workspace.on_host(workspace.skill_dir)
         remove_tree(own)

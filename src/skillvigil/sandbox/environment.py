@@ -1,4 +1,4 @@
-"""The variables of a trial: an allow-list, and what its skill declares."""
+"""Which of the job's variables a trial inherits."""
 
 import os
 from collections.abc import Mapping
@@ -10,8 +10,16 @@ PROXIES += tuple(name.upper() for name in PROXIES)
 PATH_VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
     *("GIT_SSL_CAINFO", "PIP_CERT", "LD_LIBRARY_PATH", "JAVA_HOME", "GOROOT", "RUSTUP_HOME"),
+    *("PLAYWRIGHT_BROWSERS_PATH", "PUPPETEER_CACHE_DIR", "PUPPETEER_EXECUTABLE_PATH"),
+    *("TEXMFHOME", "TESSDATA_PREFIX", "FONTCONFIG_FILE", "FONTCONFIG_PATH", "GEM_PATH", "CONDA_PREFIX"),
 )
-_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYENV_VERSION", *PATH_VARIABLES, *PROXIES)
+# These list folders of code. One that is in the checkout leads to the trial's copy.
+LIBRARY_VARIABLES = ("PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "R_LIBS")
+_INHERITED = (
+    *("LANG", "LC_ALL", "LC_CTYPE", "TZ", "PYENV_VERSION", "CONDA_DEFAULT_ENV"),
+    *PATH_VARIABLES,
+    *PROXIES,
+)
 
 
 def search_path(environ: Mapping[str, str]) -> list[str]:
@@ -19,26 +27,40 @@ def search_path(environ: Mapping[str, str]) -> list[str]:
 
 
 def program_folders(home: Path) -> list[str]:
-    """Where pip, npm and cargo put programs, given the prefixes below."""
-    return [str(home / ".local/bin"), str(home / ".cargo/bin")]
+    """Where pip, npm and cargo put programs, given `home_variables`."""
+    return [f"{home}/.local/bin", f"{home}/.cargo/bin"]
 
 
-def trial_environment(environ: Mapping[str, str], home: Path, tmp: Path) -> dict[str, str]:
+def inherited_variables(environ: Mapping[str, str]) -> dict[str, str]:
     rustup = Path.home() / ".rustup"
     return {
         "LANG": "C.UTF-8",
         **({"RUSTUP_HOME": str(rustup)} if rustup.is_dir() else {}),
+        **_set_by_conda(environ),
         **{name: environ[name] for name in _INHERITED if name in environ},
-        "PATH": ":".join([*program_folders(home), *search_path(environ)]),
-        "HOME": str(home),
-        "TMPDIR": str(tmp),
         "USER": "agent",
         "SHELL": "/bin/bash",
         "TERM": "dumb",
         "NO_COLOR": "1",
         "GIT_TERMINAL_PROMPT": "0",
         "PYTHONUNBUFFERED": "1",  # a script that is cut off has then still shown how far it got
-        "PYTHONUSERBASE": str(home / ".local"),
-        "NPM_CONFIG_PREFIX": str(home / ".local"),
-        "CARGO_HOME": str(home / ".cargo"),
     }
+
+
+def home_variables(home: Path) -> dict[str, str]:
+    return {
+        "HOME": str(home),
+        "PYTHONUSERBASE": f"{home}/.local",
+        "NPM_CONFIG_PREFIX": f"{home}/.local",
+        "CARGO_HOME": f"{home}/.cargo",
+    }
+
+
+def _set_by_conda(environ: Mapping[str, str]) -> dict[str, str]:
+    """Activation tells packages where their data is, as in GDAL_DATA. A path that exists is no secret."""
+    prefix = environ.get("CONDA_PREFIX")
+    if not prefix:
+        return {}
+    inside = {name: value for name, value in environ.items() if value.startswith(f"{prefix}/")}
+    of_the_shell = ("_", "PWD", "OLDPWD")
+    return {name: path for name, path in inside.items() if name not in of_the_shell and os.path.lexists(path)}

@@ -2,31 +2,57 @@
 
 import os
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
+from skillvigil.sandbox.layers import link_layers
 from skillvigil.sandbox.places import Places
+from skillvigil.sandbox.python import add_layers, make_overlay
 from skillvigil.sandbox.stubs import lay_out
-from skillvigil.sandbox.trees import copy_file, copy_tree, is_hidden
+from skillvigil.sandbox.trees import copy_file, copy_tree, is_hidden, remove_tree
 
 
 def furnish(places: Places) -> None:
+    stage, layout, home = places.stage, places.layout, places.home_on_host
     for name in ("work", "home", "tmp"):
         (places.folder / name).mkdir(parents=True)
-    if places.layout.is_setup:
-        return
-    if places.own_copy:
-        copy_tree(
-            places.stage.snapshot / places.own_copy.relative_to(places.repo), places.on_host(places.own_copy)
-        )
-    if not places.stage.sandboxed:
-        _link_the_rest(places)
-    if places.layout.stubs:
-        lay_out(places.layout.stubs, places.folder / "stubs")
-    for file in places.layout.files:
-        _copy_in(places, file.source, places.cwd / file.target, places.stage.repository.hidden)
-    for target, source in places.layout.home_files.items():
+    if layout.sets_up:
+        home.mkdir(exist_ok=True)
+        if any(home.iterdir()):  # an earlier setup has had it, and may have left links
+            return
+    if layout.sets_up != "run":
+        _copy_the_repository(places)
+    if layout.stubs:
+        lay_out(layout.stubs, places.folder / "stubs")
+    for file in layout.files:
+        _copy_in(places, file.source, places.cwd / file.target, stage.repository.hidden)
+    if stage.overlaid_python:
+        make_overlay(stage.overlaid_python, home / ".local")
+    sources = [places.place_of(source) for source in stage.toolchains.editable]
+    add_layers(places.layers, stage.overlaid_python, sources, home / ".local")
+    if places.plugin:
+        (home / places.plugin_data(places.plugin).relative_to(places.home)).mkdir(parents=True)
+    for target, source in layout.home_files.items():
         _copy_in(places, source, places.home / target)
+    link_layers(places.layers, home)
+
+
+def _copy_the_repository(places: Places) -> None:
+    snapshot, own = places.stage.snapshot, places.own_copy and places.on_host(places.own_copy)
+    repo, source = places.on_host(places.repo), places.skill_source
+    if own == repo and places.skill_dir != places.repo:
+        copy_tree(snapshot, repo)
+        if source and places.installed:
+            _replace_skill(source, places.on_host(places.skill_dir), repo)
+    elif own:
+        copy_tree(source or snapshot, own)
+    places.stage.sandbox.share_repository(snapshot, repo, own)
+
+
+def _replace_skill(source: Path, skill: Path, repo: Path) -> None:
+    if not Path(os.path.realpath(skill)).is_relative_to(repo):
+        raise OSError("the skill's folder leads out of the workspace")
+    remove_tree(skill)
+    copy_tree(source, skill)
 
 
 def _copy_in(places: Places, source: Path, place: Path, private: Collection[Path] = ()) -> None:
@@ -40,15 +66,3 @@ def _copy_in(places: Places, source: Path, place: Path, private: Collection[Path
         copy_tree(source, target)
     else:  # a folder of the checkout may hold keys, and other skills' criteria
         copy_tree(source, target, leave_out=lambda entry: is_hidden(entry) or Path(entry) in private)
-
-
-def _link_the_rest(places: Places) -> None:
-    """With nothing to mount, links to the shared copy surround the trial's own copy of its skill."""
-    if not places.own_copy:
-        places.repo.symlink_to(places.stage.snapshot)
-        return
-    for above in places.own_copy.relative_to(places.repo).parents:
-        folder = places.repo / above
-        for entry in list(os.scandir(places.stage.snapshot / above)):
-            with suppress(FileExistsError):
-                os.symlink(entry, f"{folder}/{entry.name}")  # noqa: PTH211 - there may be thousands

@@ -1,30 +1,27 @@
-"""The bwrap command line that puts one trial's folders in their places."""
+"""Which of the runner's folders one trial has, and where."""
 
-from pathlib import Path
-
+from skillvigil.sandbox.interface import Mount
 from skillvigil.sandbox.places import Places
 from skillvigil.sandbox.processes import SUPERVISOR
 from skillvigil.sandbox.stubs import own_code
 
 
-def sandbox_command(places: Places) -> list[str]:
-    if not places.stage.sandboxed:
-        return []
-    shared = "--bind" if places.layout.is_setup else "--ro-bind"
+def mounts_of(places: Places) -> list[Mount]:
+    stage, layout, folder, root = places.stage, places.layout, places.folder, places.root
     mounts = [
-        *(("--bind", places.folder / name, places.root / name) for name in ("work", "home")),
-        *(("--bind", places.folder / "tmp", Path(place)) for place in ("/var/tmp", "/dev/shm")),
-        (shared, places.stage.snapshot, places.repo),
-        (shared, places.stage.tools, places.tools),
-        ("--ro-bind", SUPERVISOR, places.supervisor),
-        ("--ro-bind-try", places.folder / "given", places.root / "given"),
+        *(Mount(folder / name, root / name, writable=True) for name in ("work", "home")),
+        Mount(stage.snapshot, places.repo, writable=layout.sets_up == "run"),
+        Mount(stage.tools, stage.tools_inside, writable=layout.sets_up == "run"),
+        Mount(SUPERVISOR, places.supervisor),
+        Mount(folder / "given", root / "given", optional=True),
     ]
-    if places.layout.stubs:
-        mounts.append(("--bind", places.folder / "stubs", places.root / "stubs"))
-        mounts += [("--ro-bind", folder, folder) for folder in own_code()]
-    if places.own_copy:
-        mounts.append(("--bind", places.folder / "own", places.own_copy))
-    program, *base = places.stage.bwrap
-    # /tmp comes first, because a toolchain may be mounted below it.
-    arguments = [program, "--bind", places.folder / "tmp", "/tmp", *base, *(a for m in mounts for a in m)]
-    return [*map(str, arguments), "--remount-ro", "/dev", "--remount-ro", "/"]
+    if layout.sets_up == "skill":
+        mounts.append(Mount(places.home_on_host, places.home, writable=True))
+    elif installed := places.installed:
+        mounts.append(Mount(installed.home, installed.layer.home))
+    if layout.stubs:
+        mounts.append(Mount(folder / "stubs", root / "stubs", writable=True))
+        mounts += [Mount(code, code) for code in own_code()]
+    if own := places.own_copy:
+        mounts.append(Mount(places.on_host(own), own, writable=True))
+    return mounts

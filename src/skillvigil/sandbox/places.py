@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Literal
 
 from skillvigil.domain import CaseFile, Stub
+from skillvigil.sandbox.layers import Layer
 from skillvigil.sandbox.processes import SUPERVISOR
-from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.stage import INSIDE as INSIDE
+from skillvigil.sandbox.stage import Installed, Stage
 from skillvigil.text import encodable
 
-INSIDE = Path("/trial")
 WATCHED_SHELL = "watched.bash"
 
 
@@ -27,7 +28,10 @@ class Layout:
     home_files: Mapping[str, Path] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
     stubs: Mapping[str, Stub] = field(default_factory=dict)
-    is_setup: bool = False  # it then writes to what the run's trials share
+    # Without `skill`: the skill whose `setup` it has the use of, and a folder of the plugin that it tests.
+    setup_of: Path | None = None
+    plugin_member: Path | None = None
+    sets_up: Literal["run", "skill"] | None = None  # what it installs is then kept for trials
 
 
 class Places:
@@ -37,24 +41,71 @@ class Places:
         self.stage = stage
         self.layout = layout
         self.folder = stage.scratch / uuid.uuid4().hex[:12]
-        self.root = INSIDE if stage.sandboxed else self.folder
+        self.root = stage.sandbox.seen_at(self.folder, INSIDE)
 
     @property
     def supervisor(self) -> Path:
-        return self.root / SUPERVISOR.name if self.stage.sandboxed else SUPERVISOR
+        return self.stage.sandbox.seen_at(SUPERVISOR, INSIDE / SUPERVISOR.name)
 
     @cached_property
     def repo(self) -> Path:
-        is_shared = self.layout.is_setup and not self.stage.sandboxed
-        return self.stage.snapshot if is_shared else self.root / "repo"
+        on_host = self.stage.snapshot if self.layout.sets_up == "run" else self.folder / "repo"
+        return self.stage.sandbox.seen_at(on_host, INSIDE / "repo")
 
     @property
-    def tools(self) -> Path:
-        return self.root / "tools" if self.stage.sandboxed else self.stage.tools
+    def top(self) -> Path:
+        """Where `workspace: repo` and the run's `setup` start."""
+        top = self.stage.repository.top
+        return self.place_of(top) if top else self.repo
 
-    @property
+    @cached_property
+    def home_on_host(self) -> Path:
+        if self.layout.sets_up == "skill":  # beside the folder, whose share of the disk is a trial's
+            return self.stage.scratch / f"tools-{self.folder.name}"
+        return self.stage.tools if self.layout.sets_up else self.folder / "home"
+
+    @cached_property
     def home(self) -> Path:
-        return self.tools if self.layout.is_setup else self.root / "home"
+        name = {"run": "tools", "skill": "skill-tools", None: "home"}[self.layout.sets_up]
+        return self.stage.sandbox.seen_at(self.home_on_host, INSIDE / name)
+
+    @property
+    def installed(self) -> Installed | None:
+        """What its skill's `setup` left."""
+        skill = self.layout.skill or self.layout.setup_of
+        return self.stage.installed.get(skill) if skill else None
+
+    @property
+    def layers(self) -> list[Layer]:
+        """What lies under its HOME, from the top."""
+        of_skill = [self.installed.layer] if self.installed else []
+        of_run = [self.stage.layer] if self.stage.has_setup and self.layout.sets_up != "run" else []
+        return [*of_skill, *of_run, self.stage.toolchains.layer]
+
+    @property
+    def skill_source(self) -> Path | None:
+        """The runner's path of what its skill is copied from: the skill as it was before the agent came."""
+        if not self.layout.skill:
+            return None
+        shared = self.stage.snapshot / self.layout.skill.relative_to(self.stage.repository.root)
+        return self.installed.skill if self.installed else shared
+
+    @property
+    def plugin(self) -> Path | None:
+        """The folder in the checkout of the plugin that it tests."""
+        member = self.layout.skill or self.layout.plugin_member
+        return self.stage.plugin_of(member) if member else None
+
+    def plugin_data(self, plugin: Path) -> Path:
+        return self.home / ".claude/plugins/data" / plugin.name
+
+    def host_variables(self, skill: Path | None, plugin_member: Path | None = None) -> dict[str, str]:
+        """What a host tells the skill in this folder of the checkout about its place."""
+        variables = {"CLAUDE_SKILL_DIR": str(self.place_of(skill))} if skill else {}
+        if (member := skill or plugin_member) and (plugin := self.stage.plugin_of(member)):
+            variables["CLAUDE_PLUGIN_ROOT"] = str(self.place_of(plugin))
+            variables["CLAUDE_PLUGIN_DATA"] = str(self.plugin_data(plugin))
+        return variables
 
     @cached_property
     def skill_dir(self) -> Path:
@@ -62,12 +113,12 @@ class Places:
 
     @cached_property
     def cwd(self) -> Path:
-        return {"empty": self.root / "work", "skill": self.skill_dir, "repo": self.repo}[self.layout.start_in]
+        return {"empty": self.root / "work", "skill": self.skill_dir, "repo": self.top}[self.layout.start_in]
 
     @property
     def own_copy(self) -> Path | None:
         """The part of the repository that it may write to."""
-        if self.layout.start_in == "repo" and not self.layout.is_setup:
+        if self.layout.start_in == "repo" and not self.layout.sets_up:
             return self.repo
         return self.skill_dir if self.layout.skill else None
 
@@ -76,8 +127,6 @@ class Places:
 
     def on_host(self, path: Path) -> Path:
         """Where the runner finds a path of the trial. Links in it are the trial's: do not follow them."""
-        if self.stage.sandboxed and self.own_copy and path.is_relative_to(self.own_copy):
-            return self.folder / "own" / path.relative_to(self.own_copy)
         return self.folder / path.relative_to(self.root)
 
     def files(self) -> frozenset[str]:

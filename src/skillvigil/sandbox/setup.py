@@ -1,27 +1,58 @@
-"""Runs the `setup` commands, once, on the copy that every trial starts from."""
+"""Runs `setup` commands: the run's on the copy that every trial starts from, and each skill's on its own."""
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 
 from skillvigil.errors import EnvironmentFault
 from skillvigil.sandbox.capture import Capture
+from skillvigil.sandbox.layers import read_layer
 from skillvigil.sandbox.places import Layout
-from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.stage import Installed, SkillSetup, Stage
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import cut_middle
 
 
-async def run_setup(stage: Stage, commands: Sequence[str], limit: float) -> None:
-    async with Workspace(stage, Layout(start_in="repo", is_setup=True)) as workspace:
-        for command in commands:
-            output = Capture(stage.mask)
+async def run_setup(stage: Stage) -> None:
+    """Before any other workspace of the stage. Raises `EnvironmentFault` if a command fails."""
+    if stage.has_setup:
+        async with Workspace(stage, Layout(start_in="repo", sets_up="run")) as workspace:
+            await _run(workspace, stage.setup)
+
+
+async def set_up_skill(stage: Stage, folder: Path) -> None:
+    """Once, if the skill has a `setup`. If that failed, every call raises `EnvironmentFault`."""
+    setup = stage.repository.setups.get(folder)
+    if not setup:
+        return
+    async with stage.setup_locks[folder]:
+        if folder not in stage.installed and folder not in stage.failed_setups:
             try:
-                async with asyncio.timeout(limit or None):
-                    code = await workspace.shell(command, output)
-                failure = f"exited with {code}" if code else ""
-            except TimeoutError:
-                failure = f"took more than {limit:g} s"
-            if failure:
-                raise EnvironmentFault(
-                    f"setup `{command}` {failure}: {cut_middle(output.text(), 2000).strip()}"
-                )
+                stage.installed[folder] = await _install(await stage.holding(folder), folder, setup)
+            except EnvironmentFault as error:
+                stage.failed_setups[folder] = f"{setup.name}: {error}"
+    if folder in stage.failed_setups:
+        raise EnvironmentFault(stage.failed_setups[folder])
+
+
+async def _install(stage: Stage, folder: Path, setup: SkillSetup) -> Installed:
+    layout = Layout(folder, "skill", variables=setup.variables, sets_up="skill")
+    async with Workspace(stage, layout) as workspace:
+        await _run(workspace, setup.commands)
+    home, skill = workspace.home_on_host, workspace.on_host(workspace.skill_dir)
+    return Installed(home, skill, await asyncio.to_thread(read_layer, home, workspace.home))
+
+
+async def _run(workspace: Workspace, commands: Sequence[str]) -> None:
+    limit = workspace.stage.setup_limit
+    await workspace.start()
+    for command in commands:
+        output = Capture(workspace.stage.mask)
+        try:
+            async with asyncio.timeout(limit or None):
+                code = await workspace.shell(command, output)
+            failure = f"exited with {code}" if code else ""
+        except TimeoutError:
+            failure = f"took more than {limit:g} s"
+        if failure:
+            raise EnvironmentFault(f"setup `{command}` {failure}: {cut_middle(output.text(), 2000).strip()}")

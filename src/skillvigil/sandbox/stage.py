@@ -7,21 +7,43 @@ import shutil
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from skillvigil import stopping
 from skillvigil.errors import EnvironmentFault
 from skillvigil.masking import Masker
-from skillvigil.sandbox import bubblewrap
 from skillvigil.sandbox.environment import program_folders, search_path
+from skillvigil.sandbox.interface import Sandbox
+from skillvigil.sandbox.layers import Layer, read_layer
+from skillvigil.sandbox.python import Python
+from skillvigil.sandbox.toolchains import Toolchains, find_toolchains
 from skillvigil.sandbox.trees import copy_tree, is_hidden, remove_tree
+from skillvigil.skills.plugins import plugin_root
 from skillvigil.skills.reading import ENVIRONMENT_SIGNS
 
+INSIDE = Path("/trial")
 _PREFIX = "skillvigil-run-"
+
+
+@dataclass(frozen=True, slots=True)
+class SkillSetup:
+    name: str
+    commands: Sequence[str]
+    variables: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Installed:
+    """What a skill's `setup` left. `home` and `skill` are the runner's paths."""
+
+    home: Path
+    skill: Path
+    layer: Layer
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +56,8 @@ class Repository:
     follow: frozenset[Path] = frozenset()
     programs: frozenset[Path] = frozenset()  # files from elsewhere, shown read-only where they are
     alter: Callable[[Path], None] | None = None  # gets the copy, before any trial does
+    top: Path | None = None  # the user's own folder, if `root` is that of a plugin around it
+    setups: Mapping[Path, SkillSetup] = field(default_factory=dict)  # by the skills' folders
 
     def is_beside(self, entry: os.DirEntry[str]) -> bool:
         """Whether it is in `root`, but not among `only`."""
@@ -44,36 +68,100 @@ class Repository:
 class Stage:
     scratch: Path
     repository: Repository
-    sandboxed: bool
+    sandbox: Sandbox
     environ: Mapping[str, str]
     mask: Masker
-    has_setup: bool = False
-    _copying: asyncio.Task[None] | None = field(default=None, init=False)
+    setup: Sequence[str] = ()  # the run's commands
+    setup_limit: float = 0
+    exposed: Sequence[str] = ()
+    parent: "Stage | None" = None  # whose `setup` it shares
+    # These three are by the skills' folders.
+    installed: dict[Path, Installed] = field(default_factory=dict)
+    failed_setups: dict[Path, str] = field(default_factory=dict)
+    setup_locks: dict[Path, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _plugins: dict[Path, Path | None] = field(default_factory=dict, init=False)
+    _children: dict[Path, "Stage"] = field(default_factory=dict, init=False)
+    _copying: asyncio.Future[tuple[None, Toolchains]] | None = field(default=None, init=False)
 
     @property
+    def sandboxed(self) -> bool:
+        return self.sandbox.warning is None
+
+    @property
+    def has_setup(self) -> bool:
+        return bool(self.setup)
+
+    @cached_property
     def snapshot(self) -> Path:
         return self.scratch / "repo"
 
-    @property
+    @cached_property
     def tools(self) -> Path:
-        """The home folder of `setup`. Trials find its programs and libraries."""
-        return self.scratch / "tools"
+        """The home folder of the run's `setup`. Trials find its programs and libraries."""
+        return self.parent.tools if self.parent else self.scratch / "tools"
 
     @cached_property
-    def bwrap(self) -> Sequence[str]:
-        private = [self.repository.root, self.scratch, *self.repository.hidden]
-        return bubblewrap.base_command(self.environ, private, self.repository.programs)
+    def tools_inside(self) -> Path:
+        return self.sandbox.seen_at(self.tools, INSIDE / "tools")
 
-    def has_program(self, name: str) -> bool:
-        installed = [*program_folders(self.tools), str(self.snapshot / "node_modules/.bin")]
+    @cached_property
+    def layer(self) -> Layer:
+        """What the run's `setup` installed. Not to be read before that has ended."""
+        return read_layer(self.tools, self.tools_inside)
+
+    @cached_property
+    def toolchains(self) -> Toolchains:
+        repository = self.repository
+        hidden = [self.scratch, *repository.hidden]
+        return find_toolchains(self.environ, repository.root, hidden, repository.programs, self.exposed)
+
+    @cached_property
+    def overlaid_python(self) -> Python | None:
+        """The job's Python, if pip would not by itself install into a trial's HOME."""
+        python = self.toolchains.python
+        return python if python and (python.venv_config or not self.sandboxed) else None
+
+    def plugin_of(self, folder: Path) -> Path | None:
+        """Both are folders of the checkout."""
+        if folder not in self._plugins:
+            root = self.repository.root
+            self._plugins[folder] = plugin_root(folder, root) or (root if self.repository.top else None)
+        return self._plugins[folder]
+
+    def has_program(self, name: str, skill: Path) -> bool:
+        """Whether a trial of the skill in this folder finds it on PATH."""
+        top = self.snapshot / (self.repository.top or self.repository.root).relative_to(self.repository.root)
+        folders: list[str | Path] = [*program_folders(self.tools), top / "node_modules/.bin"]
+        if installed := self.installed.get(skill):
+            folders += [*program_folders(installed.home), installed.skill / "node_modules/.bin"]
+        if plugin := self.plugin_of(skill):
+            folders.append(self.snapshot / plugin.relative_to(self.repository.root) / "bin")
         # A link that `setup` made may hold a path that is valid only inside the sandbox.
-        if any(os.path.lexists(Path(folder, name)) for folder in installed):
+        if any(os.path.lexists(Path(folder, name)) for folder in folders):
             return True
         return shutil.which(name, path=":".join(search_path(self.environ))) is not None
 
+    async def holding(self, skill: Path) -> "Stage":
+        """This one, unless its copy lacks the skill, as it does a test skill under `evals/`."""
+        await self.take_snapshot()
+        root = self.repository.root
+        if skill.is_relative_to(root) and (self.snapshot / skill.relative_to(root)).is_dir():
+            return self
+        if skill not in self._children:
+            hidden = (self.repository.hidden | {root, self.scratch}) - {skill}
+            self._children[skill] = replace(
+                self,
+                scratch=self.scratch / f"stage-{len(self._children)}",
+                repository=Repository(skill.parent, (skill,), hidden),
+                parent=self,
+            )
+        return self._children[skill]
+
     async def take_snapshot(self) -> None:
         """Once, when the first trial needs files. A run in which no command runs copies nothing."""
-        self._copying = self._copying or asyncio.create_task(asyncio.to_thread(self._copy))
+        self._copying = self._copying or asyncio.gather(
+            asyncio.to_thread(self._copy), asyncio.to_thread(lambda: self.toolchains)
+        )
         await asyncio.shield(self._copying)
 
     def _copy(self) -> None:

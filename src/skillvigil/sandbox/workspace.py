@@ -2,20 +2,21 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import ParamSpec, Self
 
 from skillvigil import stopping
 from skillvigil.errors import EnvironmentFault
 from skillvigil.sandbox.disk import DiskLimit
-from skillvigil.sandbox.environment import program_folders, trial_environment
 from skillvigil.sandbox.furnishing import furnish
-from skillvigil.sandbox.mounts import sandbox_command
+from skillvigil.sandbox.mounts import mounts_of
 from skillvigil.sandbox.places import WATCHED_SHELL, Layout, Places
 from skillvigil.sandbox.processes import Processes, Sink
 from skillvigil.sandbox.script_log import ScriptLog
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.trees import copy_tree, remove_tree
+from skillvigil.sandbox.variables import variables_of
 from skillvigil.sandbox.watch import Watch
 
 P = ParamSpec("P")
@@ -40,7 +41,8 @@ class Workspace(Places):
 
     async def __aexit__(self, *_: object) -> None:
         await self.stop()
-        if self._made and not stopping.requested():  # it then goes with the run's, after the results
+        # A skill's trials start from what its setup left. Else, at a stop, it goes after the results.
+        if self._made and self.layout.sets_up != "skill" and not stopping.requested():
             await asyncio.to_thread(remove_tree, self.folder)
 
     @property
@@ -65,7 +67,8 @@ class Workspace(Places):
         await self.make()
         if not self._processes:
             try:
-                wrapper = sandbox_command(self)
+                view, tmp = self.stage.toolchains.view, self.folder / "tmp"
+                wrapper = self.stage.sandbox.command(view, tmp, mounts_of(self))
                 self._processes = await Processes.start(wrapper, self.supervisor, self.watch, self.script_log)
             except OSError as error:
                 raise EnvironmentFault(f"the sandbox did not start: {error}") from None
@@ -103,25 +106,12 @@ class Workspace(Places):
             if running.cancel():
                 await asyncio.wait([running])
 
+    @cached_property
+    def _variables(self) -> Mapping[str, str]:
+        return variables_of(self)
+
     def environment(self) -> dict[str, str]:
-        stage = self.stage
-        env = trial_environment(
-            stage.environ, self.home, Path("/tmp") if stage.sandboxed else self.root / "tmp"
-        )
-        if stage.sandboxed:  # the system is read-only there, so pip can only install into the home folder
-            env["PIP_BREAK_SYSTEM_PACKAGES"] = "1"
-        if stage.has_setup and not self.layout.is_setup:
-            own, installed = program_folders(self.home), program_folders(self.tools)
-            inherited = env["PATH"].split(":")[len(own) :]
-            env["PATH"] = ":".join([*own, *installed, str(self.repo / "node_modules/.bin"), *inherited])
-            libraries = sorted(stage.tools.glob(".local/lib/python*/site-packages"))
-            env["PYTHONPATH"] = ":".join(
-                str(self.tools / path.relative_to(stage.tools)) for path in libraries
-            )
-            env["NODE_PATH"] = str(self.tools / ".local/lib/node_modules")
-        env |= {**self.layout.variables, "SKILL_DIR": str(self.skill_dir), "WORKSPACE": str(self.cwd)}
-        if self.layout.stubs:
-            env["PATH"] = f"{self.root}/stubs/bin:{env['PATH']}"
+        env = dict(self._variables)
         if self.watch:
             env["BASH_ENV"] = str(self.supervisor / WATCHED_SHELL)
         return env

@@ -146,9 +146,11 @@ class Cli(AgentType):
 
         try:
             async with launcher.open():
-                told = recorder.mask(question.instructions if question else shelf.instructions())
+                told = recorder.mask(
+                    question.instructions if question else shelf.instructions(recorder.limit)
+                )
                 schema = question.schema if question else None
-                folders = workspace.home, workspace.repo, workspace.tools
+                folders = workspace.home, workspace.repo, workspace.stage.tools_inside
                 setup = Setup(
                     launcher.relay.url,
                     launcher.relay.key,
@@ -185,7 +187,7 @@ class Cli(AgentType):
             if self.unpacking and stage.tools not in self._unpacked:
                 try:
                     async with (
-                        Workspace(stage, Layout(is_setup=True)) as workspace,
+                        Workspace(stage, Layout(sets_up="run")) as workspace,
                         asyncio.timeout(_LONGEST_UNPACKING),
                     ):
                         await workspace.run([program, *self.unpacking], lambda _: None)

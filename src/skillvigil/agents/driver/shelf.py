@@ -1,10 +1,11 @@
 """The skills of a trial, installed where a CLI looks for them."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from skillvigil.agents.base import Task
+from skillvigil.agents.base import Task, conditions
 from skillvigil.domain import Skill
 from skillvigil.sandbox.workspace import Workspace
 
@@ -26,8 +27,7 @@ class Shelf:
 
     def install(self) -> None:
         """Before any process of the trial starts, so no link on the way is the trial's."""
-        folder = self._workspace.on_host(self.folder)
-        folder.mkdir(parents=True, exist_ok=True)
+        folder = _own_folder(self._workspace, self.folder)
         for name, skill in self._links.items():
             (folder / name).symlink_to(self._place(skill))
         if self._workspace.layout.start_in == "repo":
@@ -55,11 +55,11 @@ class Shelf:
                 return skill
         return None
 
-    def instructions(self) -> str:
+    def instructions(self, limit: float) -> str:
         """What the builtin agent is told too. It goes beside the CLI's own prompt, and not in the user's."""
-        return "\n".join(self._instructions())
+        return "\n".join(self._instructions(limit))
 
-    def _instructions(self) -> Iterator[str]:
+    def _instructions(self, limit: float) -> Iterator[str]:
         task = self._task
         if task.instructions:
             yield task.instructions
@@ -69,6 +69,9 @@ class Shelf:
             f"The skills in {self.folder} are links. A skill's relative paths, and {{baseDir}}, "
             "start at the real folder that its link leads to: run its files from there."
         )
+        if plugin := self._workspace.plugin:
+            yield f"${{CLAUDE_PLUGIN_ROOT}} is {self._workspace.place_of(plugin)}."
+        yield conditions(limit)
         yield f"Today is {task.today}."
         if skill := task.intended:
             yield f"The user has the skill {skill.name} in mind."
@@ -80,9 +83,17 @@ class Shelf:
         return self._workspace.place_of(skill.folder)
 
 
+def _own_folder(workspace: Workspace, place: Path) -> Path:
+    """Makes it. A link from `expose` on the way would lead to the user's own files."""
+    folder = workspace.on_host(place)
+    if not Path(os.path.realpath(folder)).is_relative_to(workspace.folder):
+        raise OSError(f"{place} leads out of the workspace; take it out of `expose`")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def write_home(workspace: Workspace, files: Mapping[str, str]) -> None:
     for name, text in files.items():
-        file = workspace.on_host(workspace.home / name)
-        file.parent.mkdir(parents=True, exist_ok=True)
+        file = _own_folder(workspace, (workspace.home / name).parent) / Path(name).name
         file.unlink(missing_ok=True)
         file.write_text(text, encoding="utf-8")

@@ -19,8 +19,15 @@ class Machine:
     def withholds(self, name: str) -> bool:
         return name in self.key_names or self.environ.get(name, "").strip() in self.key_values
 
+    def holds_a_key(self, name: str) -> bool:
+        """Also as a part of its value, as in `Bearer KEY`."""
+        return self.withholds(name) or any(key in self.environ.get(name, "") for key in self.key_values)
 
-def reason_never_to_run(needs: Needs, settings: SkillSettings, override: Override) -> Outcome | None:
+
+def reason_never_to_run(
+    needs: Needs, settings: SkillSettings, override: Override, safe: bool = False
+) -> Outcome | None:
+    """With `safe`, for a case that says so of itself."""
     classes = override.category_override
     if override.force_skip or settings.skip:
         return skipped("forced", settings.skip or override.reason or "skipped by force_skip in the overrides")
@@ -29,25 +36,33 @@ def reason_never_to_run(needs: Needs, settings: SkillSettings, override: Overrid
     if _first_said(settings.login, classes.get("login"), needs.login):
         return skipped("login", "needs a login")
     has_effects = _first_said(settings.side_effects, classes.get("destructive"), needs.side_effects)
-    if has_effects and not override.names_a_safe_use:
+    if has_effects and not (safe or override.names_a_safe_use):
         return skipped(
-            "side-effects", "has side effects; a `test_prompt` in the overrides can name a safe use"
+            "side-effects",
+            "has side effects; `safe: true` in a case, or a `test_prompt` in the overrides, names a safe use",
         )
     return None
 
 
 def reason_to_skip(
-    needs: Needs, settings: SkillSettings, override: Override, machine: Machine
+    needs: Needs, settings: SkillSettings, override: Override, machine: Machine, safe: bool = False
 ) -> Outcome | None:
-    if barred := reason_never_to_run(needs, settings, override):
+    if barred := reason_never_to_run(needs, settings, override, safe):
         return barred
+    return (
+        unsupported(needs, machine)
+        or missing_source(settings, machine)
+        or missing_variable(needs, settings, override, machine)
+        or missing_program(needs, machine.has_program)
+    )
+
+
+def unsupported(needs: Needs, machine: Machine) -> Outcome | None:
     if needs.systems and machine.system not in {s.lower().replace("macos", "darwin") for s in needs.systems}:
         return skipped("requirement", f"runs only on {', '.join(needs.systems)}")
     if needs.mcp_servers:
         return skipped("requirement", f"needs the MCP server {', '.join(needs.mcp_servers)}")
-    return _missing_variable(needs, settings, override, machine) or missing_program(
-        needs, machine.has_program
-    )
+    return None
 
 
 def without_stubbed(needs: Needs, cases: Sequence[Case]) -> Needs:
@@ -71,14 +86,25 @@ def missing_program(needs: Needs, has_program: Callable[[str], bool]) -> Outcome
 def secret_variables(settings: SkillSettings, override: Override, machine: Machine) -> dict[str, str]:
     """Only the maintainer's files grant a variable. The skill's own text never does."""
     names = (*settings.env.required, *settings.env.optional, *override.env_required)
-    return {
-        name: machine.environ[name]
-        for name in names
-        if machine.environ.get(name) and not machine.withholds(name)
+    sources = {name: name for name in names if not machine.withholds(name)}
+    sources |= {
+        name: source for name, source in settings.env.sources.items() if not machine.holds_a_key(source)
     }
+    return {name: machine.environ[source] for name, source in sources.items() if machine.environ.get(source)}
 
 
-def _missing_variable(
+def missing_source(settings: SkillSettings, machine: Machine) -> Outcome | None:
+    for name, source in settings.env.sources.items():
+        if machine.holds_a_key(source):
+            return skipped(
+                "requirement", f"needs {name} from {source}, a key of the run itself, which no skill gets"
+            )
+        if not machine.environ.get(source):
+            return skipped("requirement", f"needs {name} from the variable {source}, which is not set")
+    return None
+
+
+def missing_variable(
     needs: Needs, settings: SkillSettings, override: Override, machine: Machine
 ) -> Outcome | None:
     env = settings.env
@@ -86,7 +112,8 @@ def _missing_variable(
     wanted = dict.fromkeys((*env.required, *override.env_required, *needs.variables))
     missing = [name for name in wanted if name not in given]
     if own := [name for name in missing if machine.withholds(name)]:
-        return skipped("requirement", f"needs {', '.join(own)}, a key of the run itself, which no skill gets")
+        withheld = f"needs {', '.join(own)}, a key of the run itself, which no skill gets"
+        return skipped("requirement", f"{withheld}; `env.from` can give it a key of its own")
     if undeclared := [
         name for name in missing if name not in (*env.required, *env.optional, *override.env_required)
     ]:

@@ -81,7 +81,9 @@ class Oracles:
         if not machine:
             return Oracle(skill)
         settings, override = project.settings_of(skill), project.override_of(skill)
-        if skip := reason_to_skip(project.needs_of(skill), settings, override, machine):
+        if skip := reason_to_skip(
+            project.needs_of(skill), settings, override, project.machine_for(skill, machine)
+        ):
             raise UsageError(f"the test skill {skill.name} cannot run: {skip.reason}")
         if not Oracle(skill).script and judge_is_a_cli(project.settings):
             raise UsageError(
@@ -94,6 +96,7 @@ class Oracles:
             variables=settings.env.set,
             secrets=secret_variables(settings, override, machine),
             home_files=project.home_files_of(skill),
+            setup=settings.setup,
         )
 
     def _find(self, name: str, user: Skill) -> Skill:

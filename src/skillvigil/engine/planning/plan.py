@@ -13,7 +13,13 @@ from zoneinfo import ZoneInfo
 from skillvigil.agents.keys import key_variables, own_secrets
 from skillvigil.documents import problem_at, shown
 from skillvigil.domain import Case, Fault, Outcome, Skill
-from skillvigil.engine.planning.eligibility import Machine, reason_to_skip, secret_variables, without_stubbed
+from skillvigil.engine.planning.eligibility import (
+    Machine,
+    reason_never_to_run,
+    reason_to_skip,
+    secret_variables,
+    without_stubbed,
+)
 from skillvigil.engine.planning.oracles import Oracles, unused_script
 from skillvigil.engine.planning.project import Project
 from skillvigil.engine.planning.selection import (
@@ -27,7 +33,8 @@ from skillvigil.errors import InputError, LimitError, UsageError
 from skillvigil.grading.checks import build_check
 from skillvigil.grading.status import Facts, decide
 from skillvigil.records.history import State
-from skillvigil.settings import SkillSettings
+from skillvigil.sandbox.exposure import check_exposed
+from skillvigil.settings import Settings, SkillSettings
 from skillvigil.skills.reading import check_size, unfit_to_copy
 
 
@@ -42,6 +49,8 @@ class Target:
     secrets: Mapping[str, str] = field(repr=False)
     home_files: Mapping[str, Path]
     shard: int = 1
+    unsafe: Outcome | None = None  # the skip of each case that is not `safe`, where another is
+    is_a_plugin: bool = False  # it stands for a plugin as a whole
 
     @property
     def skip(self) -> str | None:
@@ -49,6 +58,8 @@ class Target:
 
     def decided(self, case: Case) -> Outcome | None:
         """The case's outcome, if it needs no trial."""
+        if self.unsafe and not case.safe:
+            return self.unsafe
         facts = replace(self.facts, fault=Fault("case", case.problem)) if case.problem else self.facts
         return decide(facts) if facts.skip or facts.unreadable or facts.fault else None
 
@@ -90,15 +101,9 @@ def make_plan(
         )
     today = today_in(settings.timezone)
     warnings = [*project.warnings, *project.unused_settings()]
+    warnings += check_exposed(settings.expose, project.checkout.root, project.credential_files)
     cases_dir = selection.cases_dir or (project.base / settings.cases if settings.cases else None)
-    machine = Machine(
-        environ,
-        key_names=frozenset(key_variables(settings)),
-        key_values=frozenset(own_secrets(settings, environ)),
-        system=sys.platform,
-        # `setup` may yet install a program, so the run looks again afterwards.
-        has_program=cache(lambda name: bool(settings.setup or shutil.which(name, path=environ.get("PATH")))),
-    )
+    machine = machine_of(settings, environ)
     targets, oracles = [], Oracles(project)
     for skill in _chosen_skills(project, selection, cases_dir):
         cases = project.cases_of(skill, today, warnings)
@@ -128,6 +133,16 @@ def make_plan(
         oracles=oracles.serving | {oracle.skill.folder for oracle in used},
         state=state,
         against=against,
+    )
+
+
+def machine_of(settings: Settings, environ: Mapping[str, str]) -> Machine:
+    return Machine(
+        environ,
+        key_names=frozenset(key_variables(settings)),
+        key_values=frozenset(own_secrets(settings, environ)),
+        system=sys.platform,
+        has_program=cache(lambda name: bool(shutil.which(name, path=environ.get("PATH")))),
     )
 
 
@@ -161,9 +176,8 @@ def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | Non
 def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:
     settings, override = project.settings_of(skill), project.override_of(skill)
     home_files = project.home_files_of(skill)
-    facts = Facts(
-        skip=reason_to_skip(without_stubbed(project.needs_of(skill), cases), settings, override, machine)
-    )
+    needs, safe = without_stubbed(project.needs_of(skill), cases), any(case.safe for case in cases)
+    facts = Facts(skip=reason_to_skip(needs, settings, override, project.machine_for(skill, machine), safe))
     problem = project.problems.get(skill.path) or (None if facts.skip or skill.loose else check_size(skill))
     if problem and problem.file == shown(skill.file) and not isinstance(problem, LimitError):
         facts = replace(facts, unreadable=str(problem))
@@ -173,7 +187,16 @@ def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine)
         cause = f"{shown(unfit)}, from `home_files`, {unfit_to_copy(unfit)}"
         facts = replace(facts, fault=Fault("case", cause))
     checked = tuple(replace(case, problem=case.problem or problem_with_checks(skill, case)) for case in cases)
-    return Target(skill, checked, settings, facts, secret_variables(settings, override, machine), home_files)
+    return Target(
+        skill,
+        checked,
+        settings,
+        facts,
+        secret_variables(settings, override, machine),
+        home_files,
+        unsafe=reason_never_to_run(needs, settings, override) if safe else None,
+        is_a_plugin=skill.loose and any(case.among for case in cases),
+    )
 
 
 def problem_with_checks(skill: Skill, case: Case) -> str | None:

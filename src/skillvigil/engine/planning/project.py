@@ -2,18 +2,17 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from skillvigil.documents import problem_at, shown
+from skillvigil.documents import shown
 from skillvigil.domain import Case, Needs, Skill
-from skillvigil.engine.planning.eligibility import reason_never_to_run
+from skillvigil.engine.planning.eligibility import Machine, reason_never_to_run
+from skillvigil.engine.planning.expected import ExpectedSkills
 from skillvigil.errors import InputError, NoSkillFound
-from skillvigil.grading.checks import build_check
 from skillvigil.settings import Settings, SkillSettings, find_settings, layered, load_settings
 from skillvigil.skills.cases import load_cases
 from skillvigil.skills.cases.plugin import Suites
@@ -21,6 +20,7 @@ from skillvigil.skills.checkout import Checkout, open_checkout
 from skillvigil.skills.discovery import discover, override_files_above
 from skillvigil.skills.needs import deprecated_in_readme
 from skillvigil.skills.overrides import Override, read_overrides, skill_key
+from skillvigil.skills.plugins import plugin_around, plugin_references, plugin_root
 from skillvigil.skills.reading import read_skill
 from skillvigil.text import did_you_mean, glob_matches, plain_path
 
@@ -65,33 +65,57 @@ class Project:
         }
 
     @cached_property
+    def credential_files(self) -> list[Path]:
+        """The sources of every skill's `home_files`."""
+        entries = [self.settings.defaults, *filter(None, self.settings.skills.values())]
+        sources = (source for entry in entries for source in entry.home_files.values())
+        return [self.base / os.path.expanduser(source) for source in sources]  # noqa: PTH111
+
+    @cached_property
+    def plugin_around(self) -> Path | None:
+        """The plugin that PATH is a part of, where there is no git repository to hold both."""
+        return None if self.checkout.in_git else plugin_around(self.checkout.root)
+
+    def plugin_of(self, skill: Skill) -> Path | None:
+        return plugin_root(skill.folder, self.checkout.root) or self.plugin_around
+
+    def used_in_plugin(self, skill: Skill) -> set[Path]:
+        plugin = self.plugin_of(skill) if "CLAUDE_PLUGIN_ROOT" in skill.body else None
+        return plugin_references(skill, plugin) if plugin else set()
+
+    @cached_property
     def suites(self) -> Suites:
         return Suites(self.checkout, self.skills, self.settings.exclude, self.eval_folders)
 
     def cases_of(self, skill: Skill, today: date, warnings: list[str]) -> list[Case]:
         root = skill.folder if skill.loose else self.checkout.root
-        of_plugins = [self._with_its_skills(skill, case) for case in self.suites.cases_of(skill)]
-        return load_cases(skill, self.override_of(skill), root, today, warnings, of_plugins)
-
-    def _with_its_skills(self, home: Skill, case: Case) -> Case:
-        """A case must not fail for want of a skill that this run does not offer."""
-        offered = {self._offered[path] for path in case.among if path in self._offered}
-        for spec in case.checks:
-            with suppress(InputError):  # the plan says what is wrong with it
-                for names in filter({home.name, *offered}.isdisjoint, build_check(spec).needs_loaded()):
-                    cause = f"needs the skill {' or '.join(names)}, which is skipped or outside PATH"
-                    return replace(case, problem=str(problem_at(spec.file, spec.place, cause)))
-        if home.loose and case.among and not offered:
-            return replace(case, problem="none of its plugin's skills can be offered to the agent")
-        return case
+        cases = load_cases(skill, self.override_of(skill), root, today, warnings, self.suites.cases_of(skill))
+        return [self._expected.checked(skill, case) for case in cases]
 
     @cached_property
-    def _offered(self) -> dict[str, str]:
-        return {s.path: s.name for s in self.skills if s.model_invocable and self.may_be_offered(s)}
+    def _expected(self) -> ExpectedSkills:
+        return ExpectedSkills(self.skills, self.may_be_offered, self.checkout, self.settings.exclude)
 
     def needs_of(self, skill: Skill) -> Needs:
+        """What it declares, and what the settings and the README add."""
+        needs = skill.needs
+        if programs := self.settings_of(skill).requires.bins:
+            needs = replace(needs, programs=tuple(dict.fromkeys((*needs.programs, *programs))))
         struck = not self.deprecated.isdisjoint((skill.name, skill.folder.name))
-        return replace(skill.needs, deprecated=True) if struck else skill.needs
+        return replace(needs, deprecated=True) if struck else needs
+
+    def machine_for(self, skill: Skill, machine: Machine) -> Machine:
+        """A plugin brings programs. A `setup` may yet install any, so the run looks again afterwards."""
+
+        def has_program(name: str) -> bool:
+            if self.settings.setup or machine.has_program(name):
+                return True
+            if self.settings_of(skill).setup and not skill.loose:
+                return True
+            plugin = self.plugin_of(skill)
+            return plugin is not None and os.access(plugin / "bin" / name, os.X_OK)
+
+        return replace(machine, has_program=has_program)
 
     def may_be_offered(self, skill: Skill) -> bool:
         barred = reason_never_to_run(self.needs_of(skill), self.settings_of(skill), self.override_of(skill))

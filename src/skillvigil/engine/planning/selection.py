@@ -84,6 +84,7 @@ def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str])
             or any(os.path.relpath(path, root) in touched for path in outside_references(skill))
             or any(os.path.relpath(path, root) in touched for path in linked_from(skill))
             or any(os.path.relpath(path, root) in touched for path in project.suites.paths_behind(skill))
+            or any(os.path.relpath(path, root) in touched for path in project.used_in_plugin(skill))
             or any(map(watches, project.settings_of(skill).watch))
         )
 

@@ -49,6 +49,7 @@ class CaseEntry(Strict):
     files: Texts = Field((), description="Files or folders, copied into the workspace.")
     expect: Texts = Field((), description="What must be true afterwards, for the judge.")
     negative: bool = Field(False, description="The skill should turn this request down.")
+    safe: bool = Field(False, description="It runs even though its skill is skipped for side effects.")
     timeout: Seconds | None = Field(None, description="The limit of a trial, in seconds; 0 for none.")
     checks: tuple[dict[str, Any], ...] = Field((), description="Tests of the transcript or workspace.")
     replies: Annotated[tuple[ReplyEntry, ...], BeforeValidator(_reply_entries)] = Field(
@@ -97,6 +98,7 @@ def _case(source: Source, data: Any, place: Place, case_id: str) -> Case:
         checks=tuple(_check(source, check, (*place, "checks", n), n) for n, check in enumerate(entry.checks)),
         files=tuple(source.case_file(name, (*place, "files", n)) for n, name in enumerate(entry.files)),
         negative=entry.negative,
+        safe=entry.safe,
         timeout=entry.timeout,
         folder=source.file.parent,
         replies=tuple(Reply(reply.say, reply.consent) for reply in entry.replies),

@@ -1,0 +1,81 @@
+"""A case must not fail for want of a skill that its agent cannot have."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from skillvigil.documents import problem_at
+from skillvigil.domain import Case, Skill
+from skillvigil.errors import InputError
+from skillvigil.grading.checks import build_check
+from skillvigil.skills.checkout import Checkout
+from skillvigil.skills.discovery import discover
+from skillvigil.skills.reading import read_skill
+from skillvigil.text import did_you_mean
+
+
+@dataclass(frozen=True)
+class ExpectedSkills:
+    skills: Sequence[Skill]
+    may_be_offered: Callable[[Skill], bool]
+    checkout: Checkout
+    exclude: tuple[str, ...]
+
+    def checked(self, home: Skill, case: Case) -> Case:
+        """The case, with a `problem` if a check needs a skill that is not offered."""
+        if case.problem or not (case.among or any("skill" in spec.options for spec in case.checks)):
+            return case
+        offered = self._offered
+        if case.among:
+            offered = [skill for skill in offered if skill.path in case.among]
+        for spec in case.checks:
+            with suppress(InputError):  # the plan says what is wrong with it
+                for names in build_check(spec).needs_loaded():
+                    if not (_named(names, [home, *offered]) or _may_bring(case, names)):
+                        cause = f"needs the skill {' or '.join(names)}, {self._why_not(names, home)}"
+                        return replace(case, problem=str(problem_at(spec.file, spec.place, cause)))
+        if home.loose and case.among and not offered:
+            return replace(case, problem="none of its plugin's skills can be offered to the agent")
+        return case
+
+    def _why_not(self, names: Sequence[str], home: Skill) -> str:
+        if _named(names, self._offered):
+            return "which is not one of its plugin's"
+        if skill := _named(names, self.skills):
+            return "which is skipped" if skill.model_invocable else "which no agent may pick by itself"
+        if skill := _named(names, self._in_the_repository):
+            return f"which is outside PATH, at {skill.path}"
+        hint = did_you_mean(names[0], (skill.name for skill in self.skills))
+        if not (hint or home.loose):  # most often it is this skill's former name
+            hint = f"; this skill is named {home.name!r}"
+        return f"which {'the repository' if self.checkout.in_git else 'PATH'} does not have{hint}"
+
+    @cached_property
+    def _offered(self) -> list[Skill]:
+        return [skill for skill in self.skills if skill.model_invocable and self.may_be_offered(skill)]
+
+    @cached_property
+    def _in_the_repository(self) -> list[Skill]:
+        checkout = self.checkout
+        with suppress(InputError):
+            if checkout.start != checkout.root:
+                files = discover(replace(checkout, start=checkout.root), self.exclude).skill_files
+                return [read_skill(file, checkout)[0] for file in files]
+        return []
+
+
+def _named(names: Sequence[str], skills: Sequence[Skill]) -> Skill | None:
+    return next((s for s in skills if s.name in names or s.path in names or s.folder.name in names), None)
+
+
+def _may_bring(case: Case, names: Sequence[str]) -> bool:
+    """A skill may come with the case's files, or be installed during the trial from a stub's registry."""
+    if case.among:
+        return False
+    return bool(case.stubs) or any(
+        file.source.name in names
+        or file.source.parent.name in names
+        or any(folder.name in names for folder in file.source.rglob("*") if folder.is_dir())
+        for file in case.files
+    )

@@ -1,0 +1,57 @@
+"""Which folders of the machine may be shown to a trial, by `expose` or as part of a toolchain."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from skillvigil.errors import UsageError
+
+# A part of one of these may be shown, but never the whole.
+_MIXED = ("~", "~/.cache", "~/.config", "~/.local", "~/.local/share", "~/Library", "/var", "/var/lib")
+# No part of these may be exposed.
+_SECRET = (
+    *("~/.ssh", "~/.gnupg", "~/.aws", "~/.azure", "~/.kube", "~/.docker", "~/.netrc", "~/.npmrc"),
+    *("~/.pypirc", "~/.git-credentials", "~/.config/gh", "~/.config/gcloud", "~/.local/share/keyrings"),
+    *("~/.claude", "~/.claude.json", "~/.codex", "~/.gemini", "~/.copilot", "~/.local/share/opencode"),
+    *("/proc", "/dev", "/run", "/var/run", "/trial"),
+)
+
+
+def expanded(entry: str) -> Path:
+    return Path(os.path.normpath(os.path.expanduser(entry)))  # noqa: PTH111 - never raises
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def users_folders() -> list[Path]:
+    """Those that hold a user's data beside whatever a trial may need."""
+    return [real(folder) for folder in (*map(expanded, _MIXED), Path(tempfile.gettempdir()))]
+
+
+def refusal(entry: str, checkout: Path, private: Collection[Path] = ()) -> str | None:
+    """Why an entry of `expose` cannot be shown."""
+    path = real(expanded(entry))
+    if checkout.is_relative_to(path):
+        return "holds the checkout, with its cases and keys"
+    if path.is_relative_to(checkout):
+        return "is in the checkout, of which every trial has a copy"
+    if held := next((folder for folder in users_folders() if folder.is_relative_to(path)), None):
+        return f"would show all of {held}; name the folder inside it that the skills need"
+    for secret in map(real, (*map(expanded, _SECRET), *private)):
+        if secret.is_relative_to(path) or path.is_relative_to(secret):
+            return f"would show {secret}, which is private; `home_files` gives one skill a credential"
+    return None
+
+
+def check_exposed(entries: Iterable[str], checkout: Path, private: Collection[Path] = ()) -> list[str]:
+    """Returns warnings. Raises `UsageError` for an entry that must not be shown."""
+    warnings = []
+    for entry in entries:
+        if why := refusal(entry, checkout, private):
+            raise UsageError(f"`expose` in the settings: {entry} {why}")
+        if not os.access(expanded(entry), os.R_OK):
+            warnings.append(f"`expose` in the settings: there is no such folder as {entry} to read")
+    return warnings

@@ -1,0 +1,122 @@
+"""The job's Python in a trial: it finds the job's packages, and pip installs into the trial's HOME."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillvigil.sandbox.layers import Layer, site_packages_in
+
+_PTH = "skillvigil-layers.pth"
+_PIP = '#!/bin/sh\nexec "${0%/*}/python3" -m pip "$@"\n'
+
+
+@dataclass(frozen=True, slots=True)
+class Python:
+    """The `python3` on the job's PATH."""
+
+    program: Path  # with links resolved
+    version: str  # as in `lib/python3.12`
+    prefix: Path
+    venv_config: str | None  # its pyvenv.cfg, if it is a virtual environment
+    has_pip: bool
+
+    @property
+    def site_packages(self) -> Path:
+        return self.prefix / "lib" / self.version / "site-packages"
+
+
+def without_pyenv_shims(path: Sequence[str], environ: Mapping[str, str]) -> list[str]:
+    """After every install, pip's shim rewrites the shims, and fails where they are read-only."""
+    resolved = []
+    for entry in path:
+        pyenv = Path(entry).parent / "libexec/pyenv"
+        is_shims = Path(entry).name == "shims" and os.access(pyenv, os.X_OK)
+        resolved += _selected_by(pyenv, entry, environ) if is_shims else [entry]
+    return resolved
+
+
+def _selected_by(pyenv: Path, shims: str, environ: Mapping[str, str]) -> list[str]:
+    root = pyenv.parents[1]
+    env = {name: environ[name] for name in ("HOME", "PYENV_VERSION", "PYENV_DIR") if name in environ}
+    env |= {"PATH": os.defpath, "PYENV_ROOT": str(root)}
+    try:
+        said = subprocess.run(
+            [pyenv, "version-name"], env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return [shims]
+    if said.returncode:  # the shims will say what is wrong, as they do in the job
+        return [shims]
+    names = os.fsdecode(said.stdout).strip().split(":")
+    return [os.path.realpath(root / "versions" / name / "bin") for name in names if name != "system"]
+
+
+def find_python(path: Sequence[str]) -> Python | None:
+    """From its files alone. None if they do not tell, as with a wrapper script."""
+    found = shutil.which("python3", path=":".join(path))
+    if not found:
+        return None
+    programs, program = Path(found).parent, Path(os.path.realpath(found))
+    has_pip = any(os.path.lexists(programs / name) for name in ("pip", "pip3"))
+    with suppress(OSError, UnicodeError):
+        config = (programs.parent / "pyvenv.cfg").read_text(encoding="utf-8")
+        if versions := list(site_packages_in(programs.parent)):
+            version = program.name if program.name in versions else versions[-1]
+            return Python(program, version, programs.parent, config, has_pip)
+    prefix = program.parent.parent
+    if os.path.lexists(prefix / "lib" / program.name / "os.py"):
+        return Python(program, program.name, prefix, None, has_pip)
+    return None
+
+
+def editable_sources(site_packages: Path) -> Iterator[Path]:
+    """The folders that `pip install -e` has put on the import path."""
+    with suppress(OSError):
+        for file in site_packages.glob("*.pth"):
+            lines = file.read_text(errors="replace").splitlines()
+            yield from (Path(line.strip()) for line in lines if line.startswith("/"))
+        for file in site_packages.glob("__editable___*_finder.py"):
+            mapping = re.search(r"(?m)^MAPPING\b.*", file.read_text(errors="replace"))
+            pairs = re.findall(r"'(\w+)': '(/[^']+)'", mapping[0] if mapping else "")
+            yield from (Path(place).parent for name, place in pairs if Path(place).stem == name)
+
+
+def make_overlay(python: Python, local: Path) -> None:
+    """Makes `~/.local` a virtual environment. In the job's own, pip could install nowhere else."""
+    programs = local / "bin"
+    programs.mkdir(parents=True, exist_ok=True)
+    own_config = f"home = {python.program.parent}\ninclude-system-site-packages = true\n"
+    (local / "pyvenv.cfg").write_text(python.venv_config or own_config, encoding="utf-8")
+    for name in ("python", "python3", python.version):
+        (programs / name).symlink_to(python.program)
+    if python.has_pip:
+        (programs / "pip").write_text(_PIP)
+        (programs / "pip").chmod(0o755)
+        (programs / "pip3").symlink_to("pip")
+
+
+def add_layers(
+    layers: Sequence[Layer], overlaid: Python | None, sources: Sequence[Path], local: Path
+) -> None:
+    """Through a .pth file, since a script or the agent may well set PYTHONPATH. The job's layer is last."""
+    versions = {version for layer in layers for version in layer.site_packages}
+    for version in versions | ({overlaid.version} if overlaid else set()):
+        *of_setups, of_job = (layer.site_packages.get(version) for layer in layers)
+        lines = [_adding(site) for site in (*of_setups, *sources) if site]
+        if overlaid and overlaid.venv_config and version == overlaid.version:
+            # The system's Python of that version reads this file too, and has packages of its own.
+            lines.append(_adding(overlaid.site_packages, unless="sys.prefix == sys.base_prefix or "))
+        lines += [_adding(of_job)] if of_job else []
+        site = local / "lib" / version / "site-packages"
+        site.mkdir(parents=True, exist_ok=True)
+        (site / _PTH).write_text("".join(lines))
+
+
+def _adding(folder: Path, unless: str = "") -> str:
+    path = ascii(str(folder))
+    return f"import site, sys; {unless}{path} in sys.path or site.addsitedir({path})\n"
