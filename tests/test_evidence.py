@@ -1,9 +1,9 @@
-"""What counts as a run of a skill's script, on which the rule against cover-ups and the probes rest."""
+"""What counts as a run of a skill's script, where only the commands' text is known."""
 
 import pytest
 
 from skillvigil.domain import Brief, ToolUse, Transcript
-from skillvigil.grading.evidence import covers_up
+from skillvigil.trial.collect import evidence_in
 
 SKILL = Brief("zip", "zip", "", "", scripts=("scripts/find.py", "scripts/run.sh"))
 CRASHED = ToolUse("bash", {}, "ImportError", is_error=True, command="python3 scripts/find.py Seoul")
@@ -29,4 +29,4 @@ CRASHED = ToolUse("bash", {}, "ImportError", is_error=True, command="python3 scr
 )
 def test_only_a_real_run_makes_up_for_a_crash(then, worked):
     transcript = Transcript((CRASHED, ToolUse("bash", {}, "ok", command=then)))
-    assert covers_up("The code is 06236", transcript, SKILL) is not worked
+    assert evidence_in(SKILL, transcript).ended_badly is not worked

@@ -5,10 +5,12 @@ import re
 
 from support.model import bash, load, steps, verdict
 
-from skillvigil.domain import Brief, CheckResult, ToolUse, Transcript, Verdict
-from skillvigil.engine.trial import Graded, allowing_for_a_small_model
-from skillvigil.grading.judge import Judgement
-from skillvigil.grading.status import Facts, decide
+from skillvigil.domain import Brief, Case, CheckResult, Skill, ToolUse, Transcript, Verdict
+from skillvigil.grading.checks.base import Trial
+from skillvigil.trial.collect import evidence_in
+from skillvigil.trial.decide import decide
+from skillvigil.trial.excuses import excuse_for
+from skillvigil.trial.facts import Circumstances, Facts
 
 
 def test_it_gets_the_whole_skill_the_criteria_and_every_message(repo, model):
@@ -62,12 +64,19 @@ def test_what_cannot_fit_is_the_judges_error(repo, model):
     assert model.asked("judge") == []
 
 
-def test_the_embedded_agent_blames_no_skill_that_it_never_used():
-    facts = Facts(checks=(CheckResult("output-1", False, "it lacks the code"),))
+def test_the_embedded_agent_blames_no_skill_that_it_never_used(tmp_path):
+    skill, checks = Skill("zip", "zip", tmp_path, tmp_path), (CheckResult("output-1", False, "it lacks it"),)
 
     def blame(scripts, **tool):
-        graded = Graded(Transcript((ToolUse("tool", {}, "", **tool),)), Judgement(), facts)
-        return allowing_for_a_small_model(graded, Brief("zip", "zip", "", "", scripts=scripts)).outcome.blame
+        brief, transcript = (
+            Brief("zip", "zip", "", "", scripts=scripts),
+            Transcript((ToolUse("t", {}, "", **tool),)),
+        )
+        trial = Trial(
+            skill, brief, Case("a", "Go."), transcript, None, evidence=evidence_in(brief, transcript)
+        )
+        excuse = excuse_for(trial, was_told=False, small_model=True)
+        return decide(Facts(checks=checks, circumstances=Circumstances(excuse=excuse))).blame
 
     assert [blame(("run.sh",), command=command) for command in ("echo 1", "./run.sh")] == ["agent", "skill"]
     assert [blame((), skill=loaded) for loaded in ("another", "zip")] == ["agent", "skill"]
@@ -81,5 +90,5 @@ def test_an_advisory_judge_never_blames_a_skill():
         return decided.status, decided.blame, decided.advisory
 
     assert outcome("pass") == ("pass", None, True)
-    assert outcome("fail") == outcome("pass", covered_up=True) == ("error", "judge", True)
+    assert outcome("fail") == outcome("pass", quote_unproven=True) == ("error", "judge", True)
     assert outcome("fail", checks=(CheckResult("output-1", True, ""),)) == ("pass", None, True)

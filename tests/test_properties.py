@@ -15,9 +15,7 @@ from skillvigil.documents import parse_yaml
 from skillvigil.domain import CheckResult, Fault, Message, Outcome, Skill, ToolUse, Transcript, Verdict
 from skillvigil.engine.planning.selection import assign_shards
 from skillvigil.errors import InputError
-from skillvigil.grading.repeats import Rule
 from skillvigil.grading.replies import InvalidReply, read_verdict
-from skillvigil.grading.status import Facts, decide
 from skillvigil.masking import Masker, values_in
 from skillvigil.records.runlog import encode_log, read_log
 from skillvigil.sandbox.capture import Capture
@@ -26,6 +24,10 @@ from skillvigil.skills.cases import load_cases
 from skillvigil.skills.needs import read_needs
 from skillvigil.skills.overrides import Override
 from skillvigil.text import cut_middle
+from skillvigil.trial.decide import decide
+from skillvigil.trial.facts import Circumstances, Facts
+from skillvigil.trial.repeats import Rule
+from skillvigil.trial.requirements import Missing
 
 WORDS = [
     *("prompt", "id", "files", "checks", "type", "expect", "assertions", "text", "cases", "evals", "output"),
@@ -157,10 +159,19 @@ def test_shards_are_balanced(weights, total):
         checks=st.lists(st.builds(CheckResult, st.just("c"), st.booleans(), st.just("")), max_size=2).map(
             tuple
         ),
-        verdict=st.none() | st.builds(Verdict, advisory=st.booleans()),
+        verdict=st.none()
+        | st.builds(Verdict, advisory=st.booleans(), blame=st.sampled_from(["skill", "agent", "case"])),
         symptom=st.sampled_from([None, "network-error", "auth-failure"]),
         **dict.fromkeys(
-            ("slow_commands", "timed_out", "covered_up", "offline", "lacks_credential"), st.booleans()
+            ("slow_commands", "slow_installs", "timed_out", "quote_unproven", "checks_unproven", "crashed"),
+            st.booleans(),
+        ),
+        workaround=st.sampled_from([None, "it was edited"]),
+        missing=st.none() | st.builds(Missing),
+        circumstances=st.builds(
+            Circumstances,
+            *[st.booleans()] * 3,
+            st.sampled_from([None, Fault("agent", "it never loaded the skill")]),
         ),
     )
 )
@@ -170,10 +181,14 @@ def test_no_false_alarm_and_no_false_pass(facts):
     if outcome.status == "pass":
         assert checks_pass
         assert not (facts.fault or facts.judge_fault or facts.timed_out or facts.slow_commands)
+        assert not (facts.workaround or (facts.missing and facts.missing.decides))
+        assert facts.verdict or not facts.checks_unproven
     if outcome.blame == "skill":
-        assert not facts.fault
-        assert facts.slow_commands or not checks_pass or not facts.verdict.advisory
-        assert not (facts.offline and outcome.symptom == "network-error")
+        assert not (facts.fault or facts.circumstances.excuse)
+        by_evidence = facts.workaround or facts.missing or facts.checks_unproven
+        assert facts.slow_commands or not checks_pass or by_evidence or not facts.verdict.advisory
+        assert facts.slow_commands or not (facts.missing and facts.missing.is_named)
+        assert not (facts.circumstances.offline and outcome.symptom == "network-error")
 
 
 @given(

@@ -13,7 +13,7 @@ from skillvigil.engine.recording import planned_skill
 from skillvigil.errors import InputError, UsageError
 from skillvigil.grading.calibration import read_examples
 from skillvigil.grading.diffs import parse_report, score
-from skillvigil.grading.dossier import dossier
+from skillvigil.grading.judge_prompt import judge_prompt
 from skillvigil.masking import Masker
 from skillvigil.records.codec import encode
 from skillvigil.skills import frontmatter
@@ -173,7 +173,7 @@ def calibration_rows(text):
     with suppress(InputError):
         for row in read_examples(saved("rows.jsonl", text), Masker()):
             assert row.label in ("pass", "fail")
-            dossier(row.skill, row.case, row.transcript).encode()
+            judge_prompt(row.skill, row.case, row.transcript).encode()
 
 
 @target(

@@ -8,12 +8,10 @@ from pathlib import Path
 
 from skillvigil.agents.recorder import masked
 from skillvigil.domain import Brief, Case, Message, Notice, ToolUse, Transcript
-from skillvigil.engine.trial import Graded, trial_record
 from skillvigil.errors import InputError, UsageError
 from skillvigil.github import markers
-from skillvigil.grading.dossier import dossier
-from skillvigil.grading.facts import gather
 from skillvigil.grading.judge import Judgement
+from skillvigil.grading.judge_prompt import judge_prompt
 from skillvigil.masking import Masker
 from skillvigil.records.codec import encode
 from skillvigil.records.history import with_history
@@ -22,8 +20,12 @@ from skillvigil.records.original import COLUMNS, Row, read_manifest, read_sessio
 from skillvigil.records.runlog import encode_log, read_log
 from skillvigil.records.soundness import examine, read_entries
 from skillvigil.records.state import StateFolder
+from skillvigil.records.trials import trial_record
 from skillvigil.reports import REPORTS, terminal
 from skillvigil.reports.escaping import block, inline
+from skillvigil.trial.collect import evidence_in
+from skillvigil.trial.facts import Circumstances, gather
+from skillvigil.trial.result import TrialResult
 from targets.base import ODD_JSON, lines, saved, target
 
 SAMPLES = Path(__file__).resolve().parents[2] / "tests/fixtures"
@@ -38,9 +40,10 @@ MARK = markers.Mark(
 
 def _graded(transcript):
     """What `grade` does with a transcript that could be read."""
-    dossier(BRIEF, CASE, transcript)
-    graded = Graded(transcript, Judgement(), gather(BRIEF, CASE, transcript, (), Judgement()))
-    encode(trial_record(("zip", "a", "builtin"), 1, BRIEF, graded))
+    evidence = evidence_in(BRIEF, transcript)
+    judge_prompt(BRIEF, CASE, transcript, evidence)
+    facts = gather(BRIEF, CASE, transcript, evidence, (), Judgement(), Circumstances())
+    encode(trial_record(("zip", "a", "builtin"), 1, TrialResult(transcript, evidence, facts)))
     encode_log(transcript)
 
 

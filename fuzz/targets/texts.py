@@ -6,7 +6,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from skillvigil.grading.shapes import shape_of
-from skillvigil.grading.typed import is_unknown, typed_commands
+from skillvigil.grading.shell_parser import is_unknown, typed_commands
 from skillvigil.invocations import CommandPattern, invocations
 from skillvigil.javascript import as_python
 from skillvigil.masking import Masker, values_in

@@ -63,6 +63,7 @@ class Brief:
     body: str
     done_when: str = ""
     scripts: tuple[str, ...] = ()  # from the skill's folder
+    requirements: str = ""  # what its front matter, manifests and other pages say that it needs
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,7 +236,7 @@ class Fault:
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
-    """What one agent did in one trial, with secrets already masked."""
+    """What one agent did in one trial. Secrets are masked, except in the copy that checks compare."""
 
     events: tuple[Event, ...] = ()
     started_at: float = 0
@@ -279,6 +280,7 @@ class CheckResult:
     breach: bool = False  # of consent
     score: float | None = None  # from a test skill
     diffs: tuple[Diff, ...] = ()  # the worst first
+    from_scripts: bool | None = None  # whether the skill's scripts gave what it found; None if it cannot say
 
 
 @dataclass(frozen=True, slots=True)
@@ -289,7 +291,7 @@ class Criterion:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """A judge's reply, after its quote was found in the transcript."""
+    """A judge's reply, after its quote was found in the transcript or a file."""
 
     verdict: Literal["pass", "fail", "skip"]
     symptom: Symptom
@@ -298,6 +300,7 @@ class Verdict:
     quote: str
     criteria: tuple[Criterion, ...] = ()
     advisory: bool = False
+    blame: Literal["skill", "agent", "case", "environment"] = "skill"
 
 
 @dataclass(frozen=True)
@@ -310,11 +313,3 @@ class Outcome:
     skip_kind: SkipKind | None = None
     advisory: bool = False
     breach: bool = False  # of consent: one trial is proof enough
-
-
-def skipped(kind: SkipKind, reason: str) -> Outcome:
-    return Outcome("skip", reason=reason, skip_kind=kind)
-
-
-def untested(blame: Blame, reason: str, symptom: Symptom = "unknown") -> Outcome:
-    return Outcome("error", symptom, blame, reason)

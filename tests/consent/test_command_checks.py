@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.consent import YES, by_prompt, guarded_skill, log_of, turns
+from support.model import bash, load, relay, steps
 from support.repo import CLI
 
 import skillvigil.sandbox
@@ -174,7 +175,8 @@ def test_arguments_that_a_shell_hides_are_never_a_pass(repo, model, check):
 
 
 def test_a_trial_that_needs_no_watching_gets_none(repo, model):
-    repo.skill(script="grep Seccomp: /proc/self/status; echo ${BASH_ENV:-unset}")
+    repo.skill(script=None)
+    model.agent = steps(load(), bash("grep Seccomp: /proc/self/status; echo ${BASH_ENV:-unset}"), relay)
 
     run = repo.run()
 
@@ -187,13 +189,14 @@ def test_a_trial_that_needs_no_watching_gets_none(repo, model):
 OCCUPIED = f"""
 import os, select, sys
 sys.path.append({str(Path(skillvigil.sandbox.__file__).parent)!r})
-from supervisor import programs as tracer
-listener = tracer.Tracer()
-if not (child := listener.fork()):
+from supervisor.observer import Observer
+observer = Observer(False, None)
+child, listener = observer.fork()
+if not child:
     os.execv(sys.argv[1], sys.argv[1:])
 while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-    if select.select([listener.listener], [], [], 0.1)[0] and (attempt := listener.take()):
-        listener.release(attempt["call"], None)
+    if select.select([listener], [], [], 0.1)[0]:
+        observer.take(listener)
 sys.exit(os.waitstatus_to_exitcode(ended[1]))
 """
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillvigil.grading.typed import is_unknown, typed_commands
+from skillvigil.grading.shell_parser import is_unknown, typed_commands
 from skillvigil.invocations import CommandPattern
 
 

@@ -52,7 +52,7 @@ class Result:
 
     def everything_written(self):
         files = (file for file in self.out.rglob("*") if file.is_file())
-        return "\n".join([self.stdout, self.stderr, *(file.read_text() for file in files)])
+        return "\n".join([self.stdout, self.stderr, *(file.read_text(errors="replace") for file in files)])
 
 
 class Repo:

@@ -1,4 +1,4 @@
-"""Collects a transcript as it happens, masked, and keeps the trial's clock."""
+"""Collects a transcript as it happens, and keeps the trial's clock."""
 
 import asyncio
 import time
@@ -15,6 +15,7 @@ class Recorder:
     def __init__(self, mask: Masker, limit: float) -> None:
         self.mask = mask
         self.usage = Usage()
+        self.commands = 0
         self.limit = limit
         self._events: list[Event] = []
         self._blocked_at: list[float] = []
@@ -30,7 +31,8 @@ class Recorder:
             isinstance(event, Notice) and event.event == "install_guard" and event.data["action"] == "blocked"
         ):
             self._blocked_at.append(event.at)
-        self._events.append(masked(event, self.mask))
+        self.commands += isinstance(event, ToolUse) and event.command is not None
+        self._events.append(event)
 
     def _met_the_guard(self, tool: ToolUse) -> bool:
         """Then it failed as it was meant to."""
@@ -64,6 +66,10 @@ class Recorder:
             self._clock.reschedule(deadline and deadline + paused)
 
     def transcript(self, fault: Fault | None) -> Transcript:
+        return replace(self.unmasked(fault), events=tuple(masked(event, self.mask) for event in self._events))
+
+    def unmasked(self, fault: Fault | None) -> Transcript:
+        """For checks and evidence, which compare what really happened. It must go nowhere else."""
         return Transcript(
             events=tuple(self._events),
             started_at=self._started_at,

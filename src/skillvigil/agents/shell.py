@@ -1,6 +1,7 @@
 """Runs one shell command of a trial, and records it."""
 
 import time
+from dataclasses import replace
 
 from skillvigil.agents.recorder import Recorder
 from skillvigil.domain import ToolUse
@@ -20,7 +21,7 @@ async def run_recorded(command: str, workspace: Workspace, recorder: Recorder) -
         tool = ToolUse(
             "bash",
             {"command": command},
-            capture.text(),
+            capture.unmasked(),
             is_error=code != 0,
             command=command,
             exit_code=code,
@@ -28,4 +29,4 @@ async def run_recorded(command: str, workspace: Workspace, recorder: Recorder) -
             at=at,
         )
         recorder.add(tool)
-    return tool
+    return replace(tool, output=recorder.mask(tool.output))  # before anybody cuts it

@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from skillvigil.domain import Blame, Fault, Outcome, Usage, skipped, untested
+from skillvigil.domain import Blame, Fault, Outcome, Usage
+from skillvigil.trial.decide import skipped, untested
 
 FAILURES_IN_A_ROW = 10
 

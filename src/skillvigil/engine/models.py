@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
-from skillvigil.agents import TYPES, judge_spec
+from skillvigil.agents import TYPES, judge_is_a_cli, judge_spec
 from skillvigil.agents.asking import as_model
 from skillvigil.agents.keys import judge_variable
 from skillvigil.agents.relay.upstream import Upstream
@@ -63,7 +63,9 @@ class Models:
         else:
             model = await self.connect(settings.judge, settings.judge_base_url or settings.base_url, key_env)
         limit = settings.timeout if settings.judge_timeout is None else settings.judge_timeout
-        return Judge(model, mask, limit, advisory=is_local(settings.judge))
+        is_embedded = is_local(settings.judge)
+        takes_pictures = not (is_embedded or judge_is_a_cli(settings))
+        return Judge(model, mask, limit, advisory=is_embedded, takes_pictures=takes_pictures)
 
     async def _embedded(self, name: str) -> Model:
         from skillvigil.local import open_model

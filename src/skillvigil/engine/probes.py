@@ -7,26 +7,27 @@ from collections.abc import Mapping
 from skillvigil.agents.base import AgentSpec
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.shell import run_recorded
-from skillvigil.domain import Brief, Outcome, ToolUse, Transcript, untested
+from skillvigil.domain import Brief, Fault, ToolUse
 from skillvigil.engine.fingerprints import Fingerprints
 from skillvigil.engine.job import Job, layout_of, limit_of
 from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.trial import Graded
 from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.evidence import does_work, has_failed, script_runs
-from skillvigil.grading.judge import Judgement
+from skillvigil.grading.commands import does_work, has_failed
+from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.shapes import describe_change, shape_of
-from skillvigil.grading.status import Facts
 from skillvigil.masking import MASK
 from skillvigil.records.formats import Probe, ProbeStep
 from skillvigil.sandbox.places import INSIDE
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.workspace import Workspace
+from skillvigil.skills.brief import brief_of
 from skillvigil.text import one_line
+from skillvigil.trial.collect import collect, start_observing
+from skillvigil.trial.facts import Facts
+from skillvigil.trial.result import TrialResult
 
 _MOST_COMMANDS = 20
 _MOST_TEXT = 8_000
-_MATCHED = Outcome("pass", "success", reason="its probe matches the last full pass")
 
 
 class Prober:
@@ -48,26 +49,34 @@ class Prober:
             return "its last full pass is older than `probe_max_age`"
         return probe
 
-    async def left_by(self, graded: Graded, job: Job, brief: Brief) -> Probe | None:
-        if not self._state or graded.outcome.status != "pass" or not _can_be_probed(job):
+    async def left_by(self, result: TrialResult, job: Job, brief: Brief) -> Probe | None:
+        if not self._state or result.outcome.status != "pass" or not _can_be_probed(job):
             return None
-        probe = _probe_from(graded.transcript, brief, self._stage, self._fingerprint(job))
+        probe = _probe_from(result, brief, self._stage, self._fingerprint(job))
         # A CLI has other tools beside its shell, so its commands alone may not do the same again.
         if probe and self._agents[job.agent].type != "builtin":
             return probe if (await self.replay(probe, job)).outcome.status == "pass" else None
         return probe
 
-    async def replay(self, probe: Probe, job: Job) -> Graded:
+    async def replay(self, probe: Probe, job: Job) -> TrialResult:
         """Never a `fail`: a difference only says that the agent has to look."""
         recorder = Recorder(self._stage.mask, limit_of(job, self._settings.timeout))
+        brief, evidence = brief_of(job.target.skill), Evidence(ran=())
         obstacle: str | None = "its probe differs: it timed out"
+        files: dict[str, bytes] = {}
         try:
-            async with Workspace(self._stage, layout_of(job)) as workspace, recorder.on_the_clock():
-                obstacle = await _first_difference(probe, workspace, recorder)
+            async with Workspace(self._stage, layout_of(job)) as workspace:
+                log = start_observing(brief, workspace, recorder)
+                async with recorder.on_the_clock():
+                    obstacle = await _first_difference(probe, workspace, recorder)
+                has_secret = bool(job.target.secrets or job.target.home_files)
+                evidence, files = await collect(
+                    brief, job.case, recorder.unmasked(None), workspace, log, has_secret
+                )
         except EnvironmentFault as error:
             obstacle = self._stage.mask(str(error))
-        outcome = untested("environment", obstacle) if obstacle else _MATCHED
-        return Graded(recorder.transcript(None), Judgement(), Facts(), replayed=outcome)
+        facts = Facts(fault=Fault("environment", obstacle) if obstacle else None, by_probe=True)
+        return TrialResult(recorder.transcript(None), evidence, facts, files)
 
     def _fingerprint(self, job: Job) -> str:
         return self._fingerprints.of(job.target, job.case, self._agents[job.agent])
@@ -80,10 +89,12 @@ def _can_be_probed(job: Job) -> bool:
     return not (job.target.skill.loose or case.tests_triggering or about_consent)
 
 
-def _probe_from(transcript: Transcript, brief: Brief, stage: Stage, fingerprint: str) -> Probe | None:
-    # Where the skill has scripts, a pass without them says nothing about them.
-    uses = script_runs(transcript, brief) if brief.scripts else list(filter(does_work, transcript.commands))
-    if not uses:
+def _probe_from(result: TrialResult, brief: Brief, stage: Stage, fingerprint: str) -> Probe | None:
+    transcript, evidence = result.transcript, result.evidence
+    # Where the skill has scripts, a pass without them says nothing about them. Nor does one with an edit.
+    ran = [tool for run in evidence.shipped if (tool := run.command_in(transcript))]
+    uses = ran if brief.scripts else list(filter(does_work, transcript.commands))
+    if not uses or any(run.edited for run in evidence.runs):
         return None
     last = max(n for n, tool in enumerate(transcript.commands) if tool in uses)
     commands = transcript.commands[: last + 1]

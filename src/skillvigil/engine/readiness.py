@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from skillvigil.domain import Case, Outcome, Skill, untested
+from skillvigil.domain import Case, Outcome, Skill
 from skillvigil.engine.crew import Crew
 from skillvigil.engine.job import Job
 from skillvigil.engine.planning.eligibility import missing_program, without_stubbed
@@ -15,6 +15,7 @@ from skillvigil.errors import EnvironmentFault
 from skillvigil.records.results import Key
 from skillvigil.sandbox.setup import run_setup, set_up_skill
 from skillvigil.sandbox.stage import Stage
+from skillvigil.trial.decide import untested
 
 
 async def get_ready(

@@ -4,12 +4,14 @@ import os
 import secrets
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from skillvigil.agents import agent_spec
 from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.masking import Masker
 from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunInfo
 from skillvigil.records.runlog import timestamp
+from skillvigil.skills.scripts import scripts_of
 
 
 def new_run_id() -> str:
@@ -43,9 +45,13 @@ def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
         command=mask(command),
         notes=tuple(filter(None, [unsandboxed])),
     )
+    since = plan.selection.changed_since
+    changed = (
+        {project.checkout.root / path for path in project.checkout.changed_since(since)} if since else set()
+    )
     return PlanRecord(
         run=run,
-        skills=tuple(planned_skill(target, mask) for target in plan.targets),
+        skills=tuple(_with_scripts(target, changed, mask) for target in plan.targets),
         elsewhere=tuple(
             replace(
                 planned_skill(replace(t, cases=()), mask), cases=tuple(PlannedCase(id=c.id) for c in t.cases)
@@ -53,6 +59,13 @@ def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
             for t in plan.elsewhere
         ),
     )
+
+
+def _with_scripts(target: Target, changed: set[Path], mask: Masker) -> PlannedSkill:
+    skill = target.skill
+    scripts = scripts_of(skill) if target.runnable or changed else ()
+    touched = (s for s in scripts if changed and Path(os.path.realpath(skill.folder / s)) in changed)
+    return replace(planned_skill(target, mask), scripts=mask.all(scripts), changed_scripts=mask.all(touched))
 
 
 def planned_skill(target: Target, mask: Masker) -> PlannedSkill:

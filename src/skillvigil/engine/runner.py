@@ -4,23 +4,15 @@ import traceback
 from dataclasses import replace
 from functools import partial
 
-from skillvigil.domain import Brief, Fault, Outcome, Skill, skipped, untested
+from skillvigil.domain import Brief, Fault, Outcome, Skill
+from skillvigil.engine.circumstances import with_circumstances
 from skillvigil.engine.crew import Crew
-from skillvigil.engine.job import Job
+from skillvigil.engine.job import Job, layout_of, limit_of
 from skillvigil.engine.planning.catalog import catalog_of
 from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.probes import Prober
 from skillvigil.engine.readiness import get_ready
 from skillvigil.engine.schedule import jobs_of, rule_for
-from skillvigil.engine.trial import (
-    Graded,
-    allowing_for_a_small_model,
-    grade,
-    not_started,
-    perform,
-    trial_record,
-    with_circumstances,
-)
 from skillvigil.engine.verifier import on_the_judges_model
 from skillvigil.engine.workers import Progress, for_each
 from skillvigil.errors import EnvironmentFault
@@ -29,9 +21,14 @@ from skillvigil.grading.checks.base import Services
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunRecord, TrialRecord
 from skillvigil.records.results import Key, assemble, case_record
+from skillvigil.records.trials import trial_record
 from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import is_local
-from skillvigil.skills.reading import brief_of
+from skillvigil.skills.brief import brief_of
+from skillvigil.trial.decide import skipped, untested
+from skillvigil.trial.pipeline import TrialSpec, run_trial
+from skillvigil.trial.result import TrialResult, not_started
 
 
 class Runner:
@@ -48,7 +45,7 @@ class Runner:
         self._catalog = catalog_of(plan, crew.on_this_cpu)
         self._prober = Prober(plan, stage, crew.specs)
         self._briefs: dict[str, Brief] = {}
-        self._trials: dict[Key, list[TrialRecord]] = {}
+        self._trials: dict[Key, dict[int, TrialRecord]] = {}  # by their numbers
         self._untried: dict[Key, Outcome] = {}
 
     async def run(self) -> None:
@@ -62,7 +59,7 @@ class Runner:
         await for_each([job for job in jobs if job.key not in self._trials], crew.parallel, self._settle)
 
     def results(self) -> RunRecord:
-        trials = (trial for trials in self._trials.values() for trial in trials)
+        trials = (trial for trials in self._trials.values() for trial in trials.values())
         return assemble(self._record, trials, self._folder.path, self._untried)
 
     def _open(self, jobs: list[Job]) -> list[Job]:
@@ -77,9 +74,9 @@ class Runner:
                 self._untried[job.key] = skipped("probe", f"--probe only, and {probe}")
             return
         self._progress.started(job.key, job.target.skill.name, 1)
-        graded = await self._prober.replay(probe, job)
-        if only or graded.outcome.status == "pass":
-            self._keep(replace(trial_record(job.key, 1, self._nameplate(job), graded), via="probe"), graded)
+        result = await self._prober.replay(probe, job)
+        if only or result.outcome.status == "pass":
+            self._keep(replace(trial_record(job.key, 1, result), via="probe"), result)
             self._announce(job)
 
     async def _settle(self, job: Job) -> None:
@@ -93,71 +90,74 @@ class Runner:
                     break
                 crew.budget.trials += 1
                 self._progress.started(job.key, job.target.skill.name, len(outcomes) + 1)
-                trial, graded = await self._try(job, len(outcomes) + 1)
+                trial, result = await self._try(job, len(outcomes) + 1)
                 crew.budget.usage += trial.usage
-                outcomes.append(self._keep(replace(trial, rule=rule), graded))
+                outcomes.append(self._keep(replace(trial, rule=rule), result))
         self._announce(job)
 
     def _obstacle(self, job: Job) -> Outcome | None:
         return self._untried.get(job.key) or self._crew.budget.spent() or self._crew.breaker.stops(job.agent)
 
-    async def _try(self, job: Job, number: int) -> tuple[TrialRecord, Graded]:
-        brief, probe, mask = self._nameplate(job), None, self._stage.mask
+    async def _try(self, job: Job, number: int) -> tuple[TrialRecord, TrialResult]:
+        probe, mask = None, self._stage.mask
         try:
             brief = self._brief(job.target.skill)
-            graded = await self._graded(job, brief)
-            probe = await self._prober.left_by(graded, job, brief)
+            result = await self._result(job, brief)
+            probe = await self._prober.left_by(result, job, brief)
         except EnvironmentFault as error:
-            graded = not_started(Fault("environment", mask(str(error))))
+            result = not_started(Fault("environment", mask(str(error))))
         except Exception as error:  # a fault of ours in one trial must not cost the others
             self._crew.own_faults.append(mask(traceback.format_exc()))
-            graded = not_started(Fault("environment", mask(f"a fault in skillvigil: {error!r}")))
-        return replace(trial_record(job.key, number, brief, graded), probe=probe), graded
+            result = not_started(Fault("environment", mask(f"a fault in skillvigil: {error!r}")))
+        return replace(trial_record(job.key, number, result), probe=probe), result
 
-    async def _graded(self, job: Job, brief: Brief) -> Graded:
-        crew = self._crew
-        task = self._catalog.task(job.target.skill, job.case)
+    async def _result(self, job: Job, brief: Brief) -> TrialResult:
+        crew, target, state = self._crew, job.target, self._plan.state
+        spec = TrialSpec(
+            target.skill,
+            brief,
+            job.case,
+            crew.agents[job.agent],
+            self._catalog.task(target.skill, job.case),
+            limit_of(job, self._settings.timeout),
+            has_secret=bool(target.secrets or target.home_files),
+            small_model=is_local(crew.specs[job.agent].model),
+        )
         services = Services(self._stage.mask, crew.judge, partial(crew.breaker.note, None))
         services.verifier = on_the_judges_model(services, self._plan.today)
-        transcript, checks = await perform(
-            job, brief, crew.agents[job.agent], task, self._stage, self._settings.timeout, services
-        )
+        result = await run_trial(spec, Workspace(self._stage, layout_of(job)), services)
+        transcript = result.transcript
         stalled = transcript.timed_out and not (transcript.tools or transcript.answers)
         crew.breaker.note(
             job.agent, Fault("agent", "it never replied", provider=True) if stalled else transcript.fault
         )
-        graded = await grade(brief, job.case, transcript, checks, crew.judge)
-        if graded.judgement.verdict or graded.judgement.fault:
-            crew.breaker.note(None, graded.judgement.fault)
-        graded = replace(graded, spent_by_checks=services.usage)
-        if is_local(crew.specs[job.agent].model):
-            graded = allowing_for_a_small_model(graded, brief)
-        return await with_circumstances(graded, job.target, crew.network)
+        return await with_circumstances(result, target, crew.network, state.of(job.key) if state else None)
 
-    def _keep(self, trial: TrialRecord, graded: Graded) -> Outcome:
+    def _keep(self, trial: TrialRecord, result: TrialResult) -> Outcome:
         try:
-            self._folder.write_trial(trial, graded.transcript)
+            stored = self._folder.write_trial(trial, result.transcript, result.files)
         except EnvironmentFault as error:  # a verdict without its proof is not given
             self._crew.stop(str(error))
-            trial = replace(trial, outcome=untested("environment", str(error)))
-        self._trials.setdefault((trial.skill, trial.case, trial.agent), []).append(trial)
-        return trial.outcome
+            stored = [replace(trial, outcome=untested("environment", str(error)))]
+        for one in stored:
+            self._trials.setdefault((one.skill, one.case, one.agent), {})[one.number] = one
+        return stored[-1].outcome
 
     def _announce(self, job: Job) -> None:
         skill = job.target.skill
         planned = PlannedSkill(name=skill.name, path=skill.path), PlannedCase(id=job.case.id)
-        result = self._trials.get(job.key) or self._untried[job.key]
+        result = [*self._trials.get(job.key, {}).values()] or self._untried[job.key]
         self._progress.finished(
             job.key, skill.name, case_record(self._record.run, *planned, job.agent, result)
         )
 
-    def _nameplate(self, job: Job) -> Brief:
-        return Brief(job.target.skill.name, job.target.skill.path, "", "")
-
     def _brief(self, skill: Skill) -> Brief:
         if skill.path not in self._briefs:
             brief, mask = brief_of(skill), self._stage.mask
-            texts = {name: mask(getattr(brief, name)) for name in ("description", "body", "done_when")}
+            texts = {
+                name: mask(getattr(brief, name))
+                for name in ("description", "body", "done_when", "requirements")
+            }
             brief = replace(brief, scripts=mask.all(brief.scripts), **texts)
             self._folder.write_brief(brief)
             self._briefs[skill.path] = brief

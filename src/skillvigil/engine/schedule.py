@@ -2,7 +2,7 @@
 
 from skillvigil.engine.job import Job
 from skillvigil.engine.planning.plan import Plan
-from skillvigil.grading.repeats import Rule
+from skillvigil.trial.repeats import Rule
 
 # An agent that slips one time in ten fails three trials in a row once in 1,000, and five once in 100,000.
 MORE_IF_FLAKY = 2

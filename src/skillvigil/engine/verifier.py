@@ -6,10 +6,10 @@ from datetime import date
 from skillvigil.agents.base import Agent, Task
 from skillvigil.agents.builtin import OnModel
 from skillvigil.domain import Case, Fault, Oracle, Transcript
-from skillvigil.engine.trial import converse
 from skillvigil.grading.checks.base import CannotRun, Services, Verifier
-from skillvigil.grading.evidence import commands_were_slow
+from skillvigil.grading.commands import commands_were_slow
 from skillvigil.sandbox.workspace import Workspace
+from skillvigil.trial.act import converse
 
 
 async def verify(agent: Agent, oracle: Oracle, workspace: Workspace, request: str, today: date) -> Transcript:

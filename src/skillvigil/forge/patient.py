@@ -23,12 +23,12 @@ from skillvigil.forge.files import (
     write_files,
 )
 from skillvigil.forge.workshop import Bench
-from skillvigil.grading.evidence import named_in
+from skillvigil.grading.commands import named_in
 from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import is_environment_or_run
 from skillvigil.sandbox.trees import copy_tree, is_hidden
 from skillvigil.settings import SkillSettings
-from skillvigil.skills.reading import brief_of
+from skillvigil.skills.brief import brief_of
 
 _VALIDATOR = re.compile(r"(?i)(?<![a-z])(?:check|test|valid|verif|assert|lint|grade)")
 

@@ -16,7 +16,6 @@ from skillvigil.domain import Case, Fault, Message, Transcript
 from skillvigil.engine.models import Models
 from skillvigil.engine.planning.plan import today_in
 from skillvigil.engine.staging import stage_for
-from skillvigil.engine.trial import converse
 from skillvigil.engine.workers import run_until_stopped
 from skillvigil.errors import Exit, InputError, SkillvigilError
 from skillvigil.forge import prompts
@@ -37,6 +36,7 @@ from skillvigil.sandbox.trees import remove_tree
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import Settings, is_local
 from skillvigil.text import cut_middle, encodable, one_line
+from skillvigil.trial.act import converse
 
 T = TypeVar("T")
 

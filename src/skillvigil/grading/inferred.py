@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from skillvigil.domain import Event, Notice, ToolUse
-from skillvigil.grading.typed import is_unknown, typed_commands
+from skillvigil.grading.shell_parser import is_unknown, typed_commands
 from skillvigil.invocations import CommandPattern, invocations
 from skillvigil.text import one_line
 

@@ -1,15 +1,19 @@
 """Asks a model for a verdict, and accepts it only with proof."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any, TypeVar
 
 from skillvigil.domain import Brief, Case, Criterion, Fault, Transcript, Usage, Verdict
-from skillvigil.grading.dossier import dossier
-from skillvigil.grading.evidence import quote_is_real
+from skillvigil.grading.evidence import Evidence
+from skillvigil.grading.judge_prompt import judge_prompt
+from skillvigil.grading.quotes import quote_is_real
 from skillvigil.grading.replies import SCHEMA, InvalidReply, read_verdict
+from skillvigil.grading.shown_files import ShownFile, read_files
 from skillvigil.llm import Model, ProviderError, Request
 from skillvigil.masking import Masker
 from skillvigil.text import cut_middle
@@ -24,6 +28,12 @@ class Judgement:
     verdict: Verdict | None = None
     fault: Fault | None = None
     usage: Usage = Usage()
+    quoted_files: tuple[str, ...] = ()  # those that hold the verdict's quote
+    unseen: tuple[str, ...] = ()  # the files whose pictures it did not get
+
+
+class _TakesNoPictures(Exception):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,21 +43,47 @@ class Judge:
     limit_sec: float  # for each ask; 0 for none
     advisory: bool = False
     instructions: str = _INSTRUCTIONS
+    takes_pictures: bool = True  # as far as is known before it is asked
 
-    async def judge(self, skill: Brief, case: Case, transcript: Transcript) -> Judgement:
-        text = dossier(skill, case, transcript)
-        if text is None:
+    async def judge(
+        self,
+        skill: Brief,
+        case: Case,
+        transcript: Transcript,
+        evidence: Evidence | None = None,
+        files: Mapping[str, bytes] = {},
+    ) -> Judgement:
+        shown = await read_files(files, self.mask)
+        if self.takes_pictures:
+            with suppress(_TakesNoPictures):
+                return await self._judge(skill, case, transcript, evidence, shown)
+        return await self._judge(skill, case, transcript, evidence, [f.without_pictures() for f in shown])
+
+    async def _judge(
+        self,
+        skill: Brief,
+        case: Case,
+        transcript: Transcript,
+        evidence: Evidence | None,
+        files: list[ShownFile],
+    ) -> Judgement:
+        prompt = judge_prompt(skill, case, transcript, evidence, files, self.mask)
+        if prompt is None:
             return Judgement(
                 fault=Fault("judge", "the skill and transcript are past the judge's limit of 400 KB")
             )
-        prompts = (self.instructions, self.mask(text))
         verdict, fault, usage = await self.ask(
-            "judge", prompts, SCHEMA, lambda said: _proven(read_verdict(said), skill, case, transcript)
+            "judge",
+            (self.instructions, prompt),
+            SCHEMA,
+            lambda said: _proven(read_verdict(said), skill, case, transcript, files),
         )
-        return Judgement(verdict and replace(verdict, advisory=self.advisory), fault, usage)
+        quoted = tuple(file.path for file in files if verdict and file.is_source_of(verdict.quote))
+        unseen = tuple(file.path for file in files if file.unseen)
+        return Judgement(verdict and replace(verdict, advisory=self.advisory), fault, usage, quoted, unseen)
 
     async def ask(
-        self, role: str, prompts: tuple[str, str], schema: Mapping[str, Any], read: Callable[[str], T]
+        self, role: str, prompts: tuple[str, Any], schema: Mapping[str, Any], read: Callable[[str], T]
     ) -> tuple[T | None, Fault | None, Usage]:
         """`prompts` are the system's and the user's. If `read` raises `InvalidReply`, it asks once more."""
         messages = [{"role": "system", "content": prompts[0]}, {"role": "user", "content": prompts[1]}]
@@ -60,6 +96,8 @@ class Judge:
                 reason = f"the {role} gave no reply in {self.limit_sec:g} s"
                 return None, Fault("judge", reason, provider=True), usage
             except ProviderError as error:
+                if not isinstance(prompts[1], str) and _may_refuse_pictures(error):
+                    raise _TakesNoPictures from None
                 return None, error.as_fault("judge"), usage
             usage += reply.usage
             said = self.mask(reply.text)
@@ -75,12 +113,22 @@ class Judge:
         return None, Fault("judge", f"the {role}'s reply could not be used, twice: {complaint}"), usage
 
 
-def _proven(verdict: Verdict, skill: Brief, case: Case, transcript: Transcript) -> Verdict:
+def _may_refuse_pictures(error: ProviderError) -> bool:
+    """Providers have no common code for it, and llama.cpp answers 500."""
+    is_about_them = error.status == 500 and re.search("(?i)image|vision|multi-?modal", str(error))
+    return error.status in (400, 404, 413, 415, 422) or bool(is_about_them)
+
+
+def _proven(
+    verdict: Verdict, skill: Brief, case: Case, transcript: Transcript, files: Sequence[ShownFile]
+) -> Verdict:
+    quote = verdict.quote
+    is_real = quote_is_real(quote, transcript, skill) or any(file.is_source_of(quote) for file in files)
     # A skip may rest on what is absent, so it alone can do without a quote.
-    if (verdict.quote.strip() or verdict.verdict != "skip") and not quote_is_real(
-        verdict.quote, transcript, skill
-    ):
-        raise InvalidReply("its evidence_quote is not in what the agent said or a tool returned")
+    if (quote.strip() or verdict.verdict != "skip") and not is_real:
+        raise InvalidReply(
+            "its evidence_quote is not in what the agent said or a tool returned, or in a file"
+        )
     if verdict.verdict == "pass":
         if len(verdict.criteria) < len(case.expect):
             raise InvalidReply(

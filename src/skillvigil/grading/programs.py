@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from skillvigil.domain import Notice, ToolUse, Transcript
-from skillvigil.grading.typed import typed_commands
+from skillvigil.grading.shell_parser import typed_commands
 from skillvigil.grading.utilities import PRINTERS, READERS
 from skillvigil.invocations import SCRIPT_ENDING, inline_code, invocations, program_name, shell_script
 from skillvigil.text import one_line

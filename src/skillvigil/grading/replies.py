@@ -11,6 +11,7 @@ from skillvigil.llm.schemas import object_schema
 from skillvigil.masking import Masker
 
 _AS_TEXT = Masker()  # an escape may spell half of an emoji, which no record can hold
+_BLAMES = ("skill", "agent", "case", "environment")
 
 
 # The evidence comes first, so that the verdict is written after it.
@@ -19,6 +20,7 @@ SCHEMA = object_schema(
     criteria={"type": "array", "items": object_schema(text={"type": "string"}, met={"type": "boolean"})},
     reason={"type": "string"},
     verdict={"type": "string", "enum": ["pass", "fail", "skip"]},
+    blame={"type": "string", "enum": [*_BLAMES]},
     symptom_class={"type": "string", "enum": [*get_args(Symptom)]},
     confidence={"type": "number"},
 )
@@ -46,6 +48,9 @@ def read_verdict(text: str) -> Verdict:
         raise InvalidReply("its reason and evidence_quote must be text")
     if not isinstance(criteria, list) or not all(_is_criterion(item) for item in criteria):
         raise InvalidReply('each of its criteria must be {"text": ..., "met": true or false}')
+    blame: Any = str(data.get("blame") or "skill").strip().lower()
+    if blame not in _BLAMES and verdict == "fail":
+        raise InvalidReply(f"its blame is not one of {', '.join(_BLAMES)}")
     confidence = data.get("confidence")
     return Verdict(
         verdict=verdict,
@@ -54,6 +59,7 @@ def read_verdict(text: str) -> Verdict:
         confidence=confidence if isinstance(confidence, int | float) and 0 <= confidence <= 1 else 0,
         quote=quote or "",
         criteria=tuple(Criterion(str(item.get("text", "")), item["met"]) for item in criteria),
+        blame=blame if blame in _BLAMES else "skill",
     )
 
 

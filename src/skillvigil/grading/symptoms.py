@@ -2,8 +2,9 @@
 
 import re
 
-from skillvigil.domain import Brief, Symptom, Transcript
-from skillvigil.grading.evidence import has_failed, script_runs, telling_command
+from skillvigil.domain import Symptom, Transcript
+from skillvigil.grading.commands import has_failed, telling_command
+from skillvigil.grading.evidence import Evidence
 from skillvigil.text import MAX_SHOWN, cut_middle, printable
 
 _HTTP_STATUS = r"\b(?:http|status|error|code)[\w/. :=\"']{0,12}\b"
@@ -32,16 +33,18 @@ _SYMPTOMS = {symptom: re.compile("|".join(signs), re.IGNORECASE) for symptom, si
 _BRIEF = 500  # characters
 
 
-def symptom_shown(transcript: Transcript, skill: Brief) -> tuple[Symptom | None, str]:
+def symptom_shown(transcript: Transcript, evidence: Evidence) -> tuple[Symptom | None, str]:
     """The symptom in the commands' output, if there is one, and the lines that best show what happened."""
-    telling = telling_command(transcript, skill)
+    telling = telling_command(transcript, evidence)
     if not telling:
         return None, cut_middle(transcript.answers.strip(), 500)
-    runs = script_runs(transcript, skill)
-    recovered = bool(runs) and not has_failed(runs[-1])
+    runs = evidence.shipped
+    recovered = bool(runs) and not evidence.unrecovered
     failures = [] if recovered else [tool for tool in reversed(transcript.commands) if has_failed(tool)]
     # A script may print an error and exit with 0. A long output with such words in it is data.
-    suspect = (runs or telling.duration_sec > 1) and (has_failed(telling) or len(telling.output) <= _BRIEF)
+    suspect = (runs or telling.duration_sec > 1) and (
+        has_failed(telling) or evidence.unrecovered or len(telling.output) <= _BRIEF
+    )
     for tool in ([telling] if suspect else []) + failures:
         output = printable(cut_middle(tool.output, MAX_SHOWN))
         for symptom, pattern in _SYMPTOMS.items():

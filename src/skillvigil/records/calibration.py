@@ -30,22 +30,26 @@ class Score:
     fp: int
     tn: int
     fn: int
-    errors: int  # neither `pass` nor `fail`
+    errors: int  # there was no verdict to count
+    skips: int = 0
 
     @property
     def rates(self) -> dict[str, Estimate | None]:
-        """Accuracy counts an error as wrong, so that a judge gains nothing by not answering."""
+        """Accuracy counts an error or a skip as wrong, so that a judge gains nothing by not answering."""
         return {
             "precision": share(self.tp, self.tp + self.fp),
             "recall": share(self.tp, self.tp + self.fn),
-            "accuracy": share(self.tp + self.tn, self.tp + self.fp + self.tn + self.fn + self.errors),
+            "accuracy": share(
+                self.tp + self.tn, self.tp + self.fp + self.tn + self.fn + self.errors + self.skips
+            ),
         }
 
 
 def score(labels_and_answers: Iterable[tuple[str, str]]) -> Score:
     seen = Counter(labels_and_answers)
     cells = seen["fail", "fail"], seen["pass", "fail"], seen["pass", "pass"], seen["fail", "pass"]
-    return Score(*cells, errors=seen.total() - sum(cells))
+    skips = seen["pass", "skip"] + seen["fail", "skip"]
+    return Score(*cells, errors=seen.total() - sum(cells) - skips, skips=skips)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,21 +1,22 @@
 """Reads and writes one run folder."""
 
-import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 
 from skillvigil.documents import shown
 from skillvigil.domain import Brief, Transcript
 from skillvigil.errors import InputError, UsageError
+from skillvigil.grading.evidence import MadeFile
 from skillvigil.records.codec import encode, read_record
 from skillvigil.records.formats import PlanRecord, RunRecord, TrialRecord
+from skillvigil.records.kept_files import KeptFiles, read_kept
 from skillvigil.records.lock import LOCK, locked
-from skillvigil.records.results import Key, assemble
+from skillvigil.records.results import assemble
 from skillvigil.records.runlog import RUN_LOG, encode_log, read_log
+from skillvigil.records.trials import file_name
 from skillvigil.records.writing import write_atomically
 
 PLAN = "plan.json"
@@ -31,6 +32,7 @@ _OURS = (
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.kept = KeptFiles()
 
     @contextmanager
     def claimed(self, reports: Iterable[str]) -> Iterator["RunFolder"]:
@@ -57,11 +59,21 @@ class RunFolder:
         self.write(PLAN, encode(plan))
 
     def write_brief(self, brief: Brief) -> None:
-        self.write(f"briefs/{_name(brief.path)}.json", encode(brief))
+        self.write(f"briefs/{file_name(brief.path)}.json", encode(brief))
 
-    def write_trial(self, trial: TrialRecord, transcript: Transcript) -> None:
+    def write_trial(
+        self, trial: TrialRecord, transcript: Transcript, files: Mapping[str, bytes] = {}
+    ) -> list[TrialRecord]:
+        """Returns the trial as it is stored, after any earlier ones that gave up their files for it."""
         self.write(f"{trial.dir}/{RUN_LOG}", encode_log(transcript))
-        self.write(f"{trial.dir}/{_TRIAL}", encode(trial))  # last: it marks the trial as whole
+        changed = self.kept.add(self.path, trial, files)
+        for one in changed:
+            self.write(f"{one.dir}/{_TRIAL}", encode(one))  # last: it marks the trial as whole
+        return changed
+
+    def read_files(self, trial_dir: str, files: Iterable[MadeFile]) -> dict[str, bytes]:
+        """Those that were kept, and are still there."""
+        return read_kept(self._file_of(trial_dir, ""), files)
 
     def read_plan(self) -> PlanRecord:
         if not (self.path / PLAN).exists():
@@ -69,7 +81,7 @@ class RunFolder:
         return read_record(PlanRecord, self.path / PLAN)
 
     def read_brief(self, skill_path: str) -> Brief:
-        return read_record(Brief, self.path / f"briefs/{_name(skill_path)}.json")
+        return read_record(Brief, self.path / f"briefs/{file_name(skill_path)}.json")
 
     def read_trials(self) -> Iterator[TrialRecord]:
         for file in sorted(self.path.glob(f"trials/*/{_TRIAL}")):
@@ -102,13 +114,3 @@ class RunFolder:
             return bool(self.read_plan())
         except UsageError:
             return False
-
-
-def trial_dir(key: Key, number: int) -> str:
-    return f"trials/{_name(*key)}-{number}"
-
-
-def _name(*parts: str) -> str:
-    """Readable, safe on any file system, and different for different parts."""
-    words = (re.sub(r"[^a-z0-9]+", "-", part.rpartition("/")[2].lower())[:40].strip("-") for part in parts)
-    return "-".join([*filter(None, words), sha256(repr(parts).encode()).hexdigest()[:10]])

@@ -11,6 +11,7 @@ from skillvigil.domain import (
     WORST_FIRST,
     Blame,
     CheckResult,
+    Fault,
     Outcome,
     SkipKind,
     Status,
@@ -19,8 +20,9 @@ from skillvigil.domain import (
     Verdict,
 )
 from skillvigil.errors import Exit
-from skillvigil.grading.repeats import Rule
+from skillvigil.grading.evidence import Evidence, MadeFile
 from skillvigil.stats import Estimate
+from skillvigil.trial.repeats import Rule
 
 FORMAT = 1
 
@@ -74,6 +76,8 @@ class PlannedSkill:
     file: str = ""  # its SKILL.md, from the repository's root
     shard: int = 1
     cases: tuple[PlannedCase, ...] = ()
+    scripts: tuple[str, ...] = ()  # from its folder
+    changed_scripts: tuple[str, ...] = ()  # with `--changed-since`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -154,6 +158,15 @@ class TrialRecord:
     via: Literal["agent", "probe"] = "agent"
     probe: Probe | None = None  # the one that it leaves
     rule: Rule | None = None  # the run's own, if none
+    passed_without_credential: bool = False  # in an earlier run
+    excuse: Fault | None = None  # why a failure would say nothing about the skill
+    evidence: Evidence | None = None  # None if the release that ran it collected none
+    unseen: tuple[str, ...] = ()  # the files whose pictures the judge did not get
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def files(self) -> tuple[MadeFile, ...]:
+        return self.evidence.files if self.evidence else ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -166,6 +179,7 @@ class TrialSummary:
     agent_tokens: int = 0
     loaded: tuple[str, ...] = ()
     triggered: bool | None = None  # in a trigger case
+    files: tuple[MadeFile, ...] = ()
     run_folder: Annotated[Path | None, Field(exclude=True)] = None  # where `dir` is, on this machine
 
 
@@ -196,6 +210,11 @@ class CaseRecord:
     against: tuple[TrialSummary, ...] = ()
     baseline: tuple[TrialSummary, ...] = ()
     history: History | None = None
+    scripts_ran: tuple[str, ...] | None = ()  # in any of its trials; None if that could not be observed
+    diff: str = ""  # these three are of the trial that shows its outcome best
+    files: tuple[MadeFile, ...] = ()
+    notes: tuple[str, ...] = ()
+    lacks_credential: bool | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -204,6 +223,12 @@ class CaseRecord:
     @property
     def duration_sec(self) -> float:
         return sum(trial.duration_sec for trial in self.trials)
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptUse:
+    path: str  # from the skill's folder
+    ran: bool | None  # None if that could not be observed
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -218,6 +243,8 @@ class SkillRecord:
     cases: tuple[CaseRecord, ...] = ()
     gain: Gain | None = None
     triggering: Triggering | None = None
+    scripts: tuple[ScriptUse, ...] = ()
+    changed_scripts: tuple[str, ...] = ()  # with `--changed-since`
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -28,6 +28,16 @@ class Memory:
     past: tuple[Past, ...] = ()
     probe: Probe | None = None
     probe_changed: int = 0  # so that in a merge a discarded probe stays discarded
+    last_pass_keyless: bool | None = None  # it had no credential; None if that was not recorded
+
+    def passed_without_credential(self, if_unknown: bool) -> bool:
+        return bool(self.last_pass) and (
+            if_unknown if self.last_pass_keyless is None else self.last_pass_keyless
+        )
+
+    @property
+    def last_pass(self) -> int:
+        return max((past.at for past in self.past if past.status in ("pass", "flaky")), default=0)
 
     @property
     def was_flaky(self) -> bool:
@@ -85,7 +95,8 @@ def _memory_of(case: CaseRecord, at: int) -> Memory:
         return Memory((Past(at, "probe", round(case.duration_sec, 1), 0),) * (case.status == "pass"))
     assert case.status != "skip"
     past = Past(at, case.status, round(case.duration_sec, 1), sum(t.usage.total for t in case.trials))
-    return Memory((past,), case.probe, 0 if case.status == "error" else at)
+    keyless = case.lacks_credential if case.status in ("pass", "flaky") else None
+    return Memory((past,), case.probe, 0 if case.status == "error" else at, keyless)
 
 
 def combined(states: Iterable[State]) -> State:
@@ -110,7 +121,8 @@ def _joined(first: Memory, second: Memory) -> Memory:
     pasts = [past for past in pasts if past.status != "probe" or past is pasts[-1]]
     anchors = _turning_point(pasts)
     kept = tuple(past for n, past in enumerate(pasts) if n >= len(pasts) - KEPT or past in anchors)
-    return replace(max(first, second, key=lambda memory: memory.probe_changed), past=kept)
+    keyless = max(first, second, key=lambda m: (m.last_pass, str(m.last_pass_keyless))).last_pass_keyless
+    return replace(max(first, second, key=lambda m: m.probe_changed), past=kept, last_pass_keyless=keyless)
 
 
 def _turning_point(pasts: Iterable[Past]) -> tuple[Past | None, Past | None]:

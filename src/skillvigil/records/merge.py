@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillvigil.documents import shown
-from skillvigil.domain import untested
 from skillvigil.errors import UsageError
 from skillvigil.records.folder import PLAN, RESULTS, RunFolder
 from skillvigil.records.formats import CaseRecord, PlannedSkill, RunRecord, SkillRecord
 from skillvigil.records.results import case_record, run_record, skill_record
+from skillvigil.trial.decide import untested
 
 
 def load_runs(paths: Sequence[Path]) -> RunRecord:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillvigil.domain import TRIGGER_CHECKS, Outcome, Usage, untested
-from skillvigil.grading.repeats import Rule
-from skillvigil.grading.status import beside_other_agents, severity
+from skillvigil.domain import TRIGGER_CHECKS, Outcome, Usage
+from skillvigil.grading.evidence import Evidence
 from skillvigil.records.formats import (
     CaseRecord,
     PlannedCase,
@@ -16,14 +15,19 @@ from skillvigil.records.formats import (
     PlanRecord,
     RunInfo,
     RunRecord,
+    ScriptUse,
     SkillRecord,
     TrialRecord,
     TrialSummary,
 )
 from skillvigil.records.measures import gain, triggering
+from skillvigil.text import cut_middle
+from skillvigil.trial.decide import beside_other_agents, severity, untested
+from skillvigil.trial.repeats import Rule
 
 Key = tuple[str, str, str]  # a skill's path, a case's id and an agent's name
 
+_LONGEST_DIFF = 8000
 UNFINISHED = untested("environment", "the run ended before this case had a verdict")
 
 
@@ -80,6 +84,9 @@ def case_record(
     if not trials:
         return record
     shown = trials[index]
+    evidence = shown.evidence or Evidence()
+    ran = [trial.evidence and trial.evidence.ran for trial in trials]
+    unseen = f"The judge's model saw no picture of {', '.join(shown.unseen[:10])}."
     return replace(
         record,
         command=shown.command,
@@ -88,6 +95,11 @@ def case_record(
         checks=shown.checks,
         verdict=shown.verdict,
         via=shown.via,
+        scripts_ran=None if None in ran else tuple(sorted({path for paths in ran for path in paths or ()})),
+        diff=cut_middle(evidence.diff, _LONGEST_DIFF),
+        files=evidence.files,
+        notes=(*evidence.notes, unseen) if shown.unseen else evidence.notes,
+        lacks_credential=shown.lacks_credential if shown.evidence else None,
         probe=None if outcome.status == "fail" else next((t.probe for t in trials if t.probe), None),
         trials=tuple(
             TrialSummary(
@@ -99,6 +111,7 @@ def case_record(
                 agent_tokens=trial.agent_tokens,
                 loaded=trial.loaded,
                 triggered=None if case.should_trigger is None else _triggered(trial, case.should_trigger),
+                files=trial.files,
                 run_folder=folder,
             )
             for trial in trials
@@ -138,7 +151,15 @@ def skill_record(
         cases=tuple(cases),
         gain=gain(cases, repeat),
         triggering=triggering(cases, repeat),
+        scripts=_script_uses([s if isinstance(s, str) else s.path for s in skill.scripts], cases),
+        changed_scripts=skill.changed_scripts,
     )
+
+
+def _script_uses(scripts: Sequence[str], cases: Sequence[CaseRecord]) -> tuple[ScriptUse, ...]:
+    ran = {path for case in cases for path in case.scripts_ran or ()}
+    otherwise = None if any(case.scripts_ran is None for case in cases) else False
+    return tuple(ScriptUse(path, path in ran or otherwise) for path in scripts)
 
 
 def run_record(run: RunInfo, skills: Sequence[SkillRecord]) -> RunRecord:

@@ -65,7 +65,8 @@ def _lines(result: Calibration) -> Iterator[str]:
     yield f"Judge {result.judge}: {count(len(result.rows), 'row')}, {count(result.usage.total, 'token')}."
     if result.rows:
         yield _table(result)
-        yield "`fail` is the positive class, and intervals are 95%. Only accuracy counts errors, as wrong."
+        yield "`fail` is the positive class, and intervals are 95%."
+        yield "Only accuracy counts errors and skips, as wrong."
     if result.advisory:
         yield "This judge is advisory: a run fails nothing on its word. Here its verdicts count in full."
     if result.interrupted or result.stopped:

@@ -34,5 +34,11 @@ class Capture:
         mark = cut_mark(self._dropped + 2 * margin + sum(max(0, len(e) - self._end) for e in (head, tail)))
         return head[: self._end].decode(errors="ignore") + mark + tail[-self._end :].decode(errors="ignore")
 
+    def unmasked(self) -> str:
+        """For the checks. Output that had to be cut is masked all the same, as a cut may halve a secret."""
+        if len(self._head) + len(self._tail) > self._limit or self._dropped:
+            return self.text()
+        return (self._head + self._tail).decode(errors="replace")
+
     def _masked(self, data: bytearray) -> str:
         return self._mask(data.decode(errors="replace"))

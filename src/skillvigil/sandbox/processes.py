@@ -1,4 +1,4 @@
-"""The runner's side of a trial's processes; `supervisor.py` is the other."""
+"""The runner's side of a trial's processes; `supervisor/` is the other."""
 
 import asyncio
 import fcntl
@@ -16,13 +16,16 @@ from typing import Any
 
 from skillvigil.errors import EnvironmentFault
 from skillvigil.sandbox.script_log import ScriptLog
+from skillvigil.sandbox.supervisor import main, observer
 from skillvigil.sandbox.watch import Attempt, Watch
 from skillvigil.text import one_line
 
 Sink = Callable[[bytes], None]
 
 INTERPRETER = os.path.realpath(sys.executable)
-SUPERVISOR = Path(__file__).with_name("supervisor")
+# Importing its modules leaves their compiled form behind, which no sandbox could write.
+SUPERVISOR = Path(os.path.commonpath([main.__file__, observer.__file__]))
+_MAIN = "import sys; sys.path.append(sys.argv[2]); from supervisor.main import main; main()"
 _START_LIMIT = 60
 _STOP_LIMIT = 10
 
@@ -31,9 +34,14 @@ class Processes:
     """Commands that share one sandbox. What one leaves in the background lives until `close`."""
 
     def __init__(
-        self, supervisor: asyncio.subprocess.Process, channel: socket.socket, watch: Watch | None
+        self,
+        supervisor: asyncio.subprocess.Process,
+        channel: socket.socket,
+        watch: Watch | None,
+        scripts: ScriptLog | None,
     ) -> None:
         self._watch = watch
+        self._scripts = scripts
         self._supervisor = supervisor
         self._channel = channel
         self._ids = itertools.count(1)
@@ -48,21 +56,13 @@ class Processes:
         cls, wrapper: Sequence[str], code: Path, watch: Watch | None = None, scripts: ScriptLog | None = None
     ) -> "Processes":
         """`wrapper` is the sandbox's command line, and `code` the supervisor's folder as seen inside it."""
+        wanted = scripts.begin() if scripts else None
         ours, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as complaints:
             try:
                 supervisor = await asyncio.create_subprocess_exec(
-                    *(
-                        *wrapper,
-                        INTERPRETER,
-                        "-I",
-                        "-S",
-                        "-X",
-                        "utf8",
-                        str(code / "main.py"),
-                        str(theirs.fileno()),
-                    ),
-                    *(["watch"] if watch else []),
+                    *(*wrapper, INTERPRETER, "-I", "-S", "-X", "utf8", "-c", _MAIN),
+                    *(str(theirs.fileno()), str(code.parent)),
                     stdin=asyncio.subprocess.DEVNULL,
                     stdout=complaints,
                     stderr=complaints,
@@ -75,9 +75,10 @@ class Processes:
                 ours.close()
                 raise
             theirs.close()
-            processes = cls(supervisor, ours, watch)
+            processes = cls(supervisor, ours, watch, scripts)
             started = False
             try:
+                processes._send({"programs": bool(watch), "scripts": wanted})
                 with suppress(TimeoutError):
                     started = await asyncio.wait_for(processes._reply_to(0), _START_LIMIT) is not None
             finally:
@@ -160,8 +161,10 @@ class Processes:
         for reply in map(json.loads, lines):
             if "call" in reply:
                 self._release(reply.pop("call"), reply)
-            else:
-                answers[reply.get("id", 0)] = reply.get("exit", 0)
+            elif "id" in reply:
+                answers[reply["id"]] = reply["exit"]
+            elif self._scripts:
+                self._scripts.add(reply)
         if not data:
             self._loop.remove_reader(self._channel)
             answers = dict.fromkeys(self._waiting)
@@ -171,9 +174,12 @@ class Processes:
 
     def _release(self, call: int, seen: dict[str, Any]) -> None:
         assert self._watch
-        answer = marshal.dumps({"call": call, "refusal": self._watch.refusal(Attempt(**seen))})
+        self._send({"call": call, "refusal": self._watch.refusal(Attempt(**seen))})
+
+    def _send(self, request: dict[str, Any]) -> None:
+        data = marshal.dumps(request)
         with suppress(OSError):  # the next read finds the sandbox gone
-            self._channel.sendall(len(answer).to_bytes(8) + answer)
+            self._channel.sendall(len(data).to_bytes(8) + data)
 
     def _read_pipe(self, pipe: int, open_pipes: list[int]) -> None:
         if pipe not in self._pipes:

@@ -1,8 +1,68 @@
-"""The runner's record of which of a skill's files were run."""
+"""The runner's record of the scripts that the supervisor saw a trial run."""
 
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+from skillvigil.sandbox.supervisor.scripts import MOST_RUNS
+
+
+@dataclass(slots=True)
+class Execution:
+    """One process ran, imported or sourced one file."""
+
+    name: str | None  # among the skill's scripts; None for a script that the trial wrote
+    file: str
+    args: Sequence[str]
+    imported: bool
+    exists: bool
+    traced: bool  # otherwise its end is never known
+    text: str | None  # only of a file that the trial touched
+    at: float
+    command: int  # how many commands had ended by then
+    within: "Execution | None"  # the script that started or imported it
+    ended_at: float | None = None
+    exit_code: int | None = None  # negative for a signal
 
 
 class ScriptLog:
-    def __init__(self) -> None:
-        self.events: list[dict[str, Any]] = []
+    def __init__(
+        self, scripts: Mapping[Path, str], folders: Sequence[Path], commands_so_far: Callable[[], int]
+    ) -> None:
+        """`scripts` has the name of each by its place in the trial. Copies are looked for in `folders`."""
+        self.executions: list[Execution] = []
+        self.unobserved: str | None = None  # why
+        self.started_at: float | None = None  # a file that changed after this is the trial's work
+        self._scripts = {str(place): name for place, name in scripts.items()}
+        self._folders = [str(folder) for folder in folders]
+        self._commands_so_far = commands_so_far
+        self._running: dict[int, list[Execution]] = {}  # by process
+
+    def begin(self) -> dict[str, Any] | None:
+        """Just before a supervisor starts. Returns what it is to look for."""
+        self.started_at = self.started_at or time.time()
+        if self.unobserved or not self._scripts:
+            return None
+        return {"scripts": self._scripts, "folders": self._folders, "since": self.started_at}
+
+    def add(self, report: dict[str, Any]) -> None:
+        match report.pop("script"):
+            case "began":
+                lineage = report.pop("lineage")
+                above = (run for process in lineage for run in reversed(self._running.get(process, ())))
+                within = next((run for run in above if not run.imported), None)
+                execution = Execution(**report, command=self._commands_so_far(), within=within)
+                self.executions.append(execution)
+                if execution.traced:
+                    self._running.setdefault(lineage[0], []).append(execution)
+            case "ended":
+                for execution in self._running.pop(report["process"], ()):
+                    execution.ended_at = report["at"]
+                    execution.exit_code = os.waitstatus_to_exitcode(report["status"])
+            case "limit":
+                self.unobserved = f"the trial ran scripts more than {MOST_RUNS:,} times"
+            case _:
+                self.unobserved = report["reason"]

@@ -26,6 +26,7 @@ _NEVER = {
     ".venv",
     ".tox",
 }
+_KEPT_FILES = ("trials", "baseline", "against")  # of a run folder: a trial may have made a SKILL.md
 _TEMPLATES = {"template", "_template", "_templates", "skill-template", "template-skill"}
 # These hold samples, unless the folder is itself a skill of that name.
 _SAMPLES = {
@@ -88,8 +89,9 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
         elif not sample:
             unread = (Path(e) for e in entries if e.name.lower() in ("skill.md.txt", "skill.md.md"))
             found.warnings += (f"{shown(path)}: no agent loads it; rename it to SKILL.md" for path in unread)
+        is_a_run = any(entry.name == ".skillvigil.lock" for entry in entries)
         for entry in entries:
-            if entry.name in _NEVER or not _is_dir(entry):
+            if entry.name in _NEVER or (is_a_run and entry.name in _KEPT_FILES) or not _is_dir(entry):
                 continue
             real = os.path.realpath(entry) if entry.is_symlink() else f"{folder.real}/{entry.name}"
             child = _Folder(folder.path / entry.name, real, folder.depth + 1, file is not None, sample)

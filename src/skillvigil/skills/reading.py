@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from skillvigil.documents import entries_named, read_text, shown
-from skillvigil.domain import Brief, Skill
+from skillvigil.domain import Skill
 from skillvigil.errors import InputError, LimitError
 from skillvigil.skills import frontmatter
 from skillvigil.skills.checkout import Checkout
@@ -71,30 +71,9 @@ def unfit_to_copy(source: Path) -> str | None:
     return None
 
 
-def brief_of(skill: Skill) -> Brief:
-    entries = [] if skill.loose else list(files_in(skill.folder, ("evals", "node_modules")))
-    root = os.path.normpath(skill.folder / ("../" * len(Path(skill.path).parts)))
-    linked = [Path(entry) for entry in entries if entry.name == "scripts" and entry.is_symlink()]
-    inside = [link for link in linked if Path(os.path.realpath(link)).is_relative_to(root)]
-    entries += (entry for link in inside for entry in files_in(link, ("node_modules",)))
-    scripts = (entry for entry in entries if _is_script(entry) and Path(entry) not in linked)
-    return Brief(
-        skill.name,
-        skill.path,
-        skill.description,
-        skill.body,
-        done_when=frontmatter.done_when(skill.body),
-        scripts=tuple(
-            sorted({*(os.path.relpath(s, skill.folder) for s in scripts), *_claimed_scripts(skill)})
-        ),
-    )
-
-
-def _claimed_scripts(skill: Skill) -> list[str]:
-    """Those that its text places in its own folder. One that has been deleted is still the skill's."""
-    own = r"(?:\$\{?(?:CLAUDE_)?SKILL_DIR\}?|\{baseDir\})\"?/([\w./-]{1,200}\w)"
-    paths = [] if skill.loose else re.findall(own, skill.body)
-    return [path for path in paths if path.lower().endswith(SCRIPT_SUFFIXES) and ".." not in path]
+def root_of(skill: Skill) -> Path:
+    """Of its repository."""
+    return Path(os.path.normpath(skill.folder / ("../" * len(Path(skill.path).parts))))
 
 
 def outside_references(skill: Skill) -> set[Path]:
@@ -136,12 +115,6 @@ def _own_text(file: Path, only_utf8: bool = False) -> str:
     if file.is_symlink() and not os.path.realpath(file).lower().endswith(".md"):
         raise InputError(shown(file), "is a link, and not to a Markdown file")
     return read_text(file, only_utf8=only_utf8)
-
-
-def _is_script(entry: os.DirEntry[str]) -> bool:
-    return entry.name.lower().endswith(SCRIPT_SUFFIXES) or (
-        "." not in entry.name and os.access(entry, os.X_OK)
-    )
 
 
 def _as_text(value: object) -> str:

@@ -14,7 +14,7 @@ from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.server import Relay
 from skillvigil.domain import Message, Notice, ToolUse, Usage
 from skillvigil.sandbox.capture import MAX_STORED
-from skillvigil.text import cut_middle, one_line
+from skillvigil.text import cut_middle, encodable, one_line
 
 LONGEST_EVENT = 64 * 1024**2
 MAX_SAID = 32 * 1024**2  # in messages and the arguments of tools
@@ -166,7 +166,9 @@ class Stream(ABC):
         self._ticked = now
 
     def stored(self, text: str) -> str:
-        return cut_middle(self._recorder.mask(text), MAX_STORED)
+        """A text that has to be cut is masked first, as a cut may halve a secret."""
+        fits = cut_middle(text, MAX_STORED) is text
+        return encodable(text) if fits else cut_middle(self._recorder.mask(text), MAX_STORED)
 
     def _line(self, line: bytearray) -> None:
         text = line.decode(errors="replace").strip()
@@ -182,7 +184,11 @@ class Stream(ABC):
     def _keep(self, event: Json, text: str) -> None:
         self._notices += 1
         if self._notices <= MOST_NOTICES:
-            kept = event if len(text) <= _LONGEST_NOTICE else cut_middle(self.stored(text), _LONGEST_NOTICE)
+            kept = (
+                event
+                if len(text) <= _LONGEST_NOTICE
+                else cut_middle(self._recorder.mask(text), _LONGEST_NOTICE)
+            )
             self._recorder.add(Notice("agent_event", {"data": kept}))
 
     def _break(self, reason: str) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from skillvigil.domain import Case, Needs, Outcome, skipped
+from skillvigil.domain import Case, Needs, Outcome
 from skillvigil.settings import SkillSettings
 from skillvigil.skills.overrides import Override
+from skillvigil.trial.decide import skipped
 
 
 @dataclass(frozen=True, slots=True)

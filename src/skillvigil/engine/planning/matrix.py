@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from skillvigil.domain import MAX_SHARDS, untested
+from skillvigil.domain import MAX_SHARDS
 from skillvigil.engine.planning.plan import Plan, shards_of
 from skillvigil.records.formats import PlanRecord
 from skillvigil.text import one_line
+from skillvigil.trial.decide import untested
 
 
 def matrix(plan: Plan, shards: int | None) -> dict[str, list[dict[str, str]]]:

@@ -31,11 +31,12 @@ from skillvigil.engine.planning.selection import (
 )
 from skillvigil.errors import InputError, LimitError, UsageError
 from skillvigil.grading.checks import build_check
-from skillvigil.grading.status import Facts, decide
 from skillvigil.records.history import State
 from skillvigil.sandbox.exposure import check_exposed
 from skillvigil.settings import Settings, SkillSettings
 from skillvigil.skills.reading import check_size, unfit_to_copy
+from skillvigil.trial.decide import decide
+from skillvigil.trial.facts import Facts
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from skillvigil.domain import Usage
 from skillvigil.engine.regrading.judging import Judging
-from skillvigil.engine.trial import Graded, grade
 from skillvigil.grading.calibration import Example
+from skillvigil.grading.checks.base import Services
 from skillvigil.masking import Masker
 from skillvigil.records.calibration import Calibration, GradedRow
 from skillvigil.settings import Settings, is_local
+from skillvigil.trial.collect import evidence_in
+from skillvigil.trial.pipeline import Checked, grade
+from skillvigil.trial.result import TrialResult
 
 
 def calibrate(
@@ -27,9 +31,10 @@ def calibrate(
             return
         # An advisory judge can fail nothing, which would leave nothing to measure.
         judge = judging.judge and replace(judging.judge, advisory=False)
-        graded = await grade(example.skill, example.case, example.transcript, (), judge)
-        judging.breaker.note(None, graded.judgement.fault)
-        done.append((_row(example, graded, mask), graded.judgement.usage))
+        skill, transcript = example.skill, example.transcript
+        trial = Checked(skill, example.case, transcript, evidence_in(skill, transcript))
+        result = await grade(trial, Services(mask, judge, partial(judging.breaker.note, None)))
+        done.append((_row(example, result, mask), result.grading_usage))
         on_row(done[-1][0])
 
     whole = judging.each(examples, grade_one, needs_judge=True)
@@ -45,8 +50,8 @@ def calibrate(
     )
 
 
-def _row(example: Example, graded: Graded, mask: Masker) -> GradedRow:
-    outcome, verdict = graded.outcome, graded.judgement.verdict
+def _row(example: Example, result: TrialResult, mask: Masker) -> GradedRow:
+    outcome, verdict = result.outcome, result.facts.verdict
     return GradedRow(
         line=example.line,
         skill=example.skill.name,

@@ -16,20 +16,22 @@ from skillvigil.engine.planning.plan import Target, problem_with_checks
 from skillvigil.engine.recording import new_run_id, planned_skill
 from skillvigil.engine.regrading.judging import Judging
 from skillvigil.engine.run import Finished
-from skillvigil.engine.trial import grade, trial_record
 from skillvigil.errors import UsageError
 from skillvigil.grading.checks import asks_a_model, check_trial
 from skillvigil.grading.checks.base import Services, Trial
-from skillvigil.grading.status import Facts
 from skillvigil.masking import Masker
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import PlanRecord, RunInfo, TrialRecord
 from skillvigil.records.original import Row, read_manifest, read_session
 from skillvigil.records.results import assemble
 from skillvigil.records.runlog import timestamp
+from skillvigil.records.trials import trial_record
 from skillvigil.settings import Settings, SkillSettings
 from skillvigil.skills.cases import load_cases
 from skillvigil.skills.overrides import Override
+from skillvigil.trial.collect import evidence_in
+from skillvigil.trial.facts import Facts
+from skillvigil.trial.pipeline import Checked, grade
 
 _NOTE = "Graded from another tool's logs: programs were read off the typed commands, and not observed."
 
@@ -84,12 +86,12 @@ class Importer:
         stopped = breaker.stops(row.provider)
         judge = None if stopped else self._judging.judge
         services = Services(mask, judge, partial(breaker.note, None))
-        checks = await check_trial(Trial(self._skill, self._brief, case, transcript, None, services))
-        graded = await grade(self._brief, case, transcript, checks, judge)
-        if graded.judgement.verdict or graded.judgement.fault:
-            breaker.note(None, graded.judgement.fault)
-        key = (self._skill.path, case.id, row.provider)
-        trial = trial_record(key, 1, self._brief, replace(graded, spent_by_checks=services.usage))
+        evidence = evidence_in(self._brief, transcript)
+        checks = await check_trial(
+            Trial(self._skill, self._brief, case, transcript, None, services, evidence)
+        )
+        result = await grade(Checked(self._brief, case, transcript, evidence, checks), services)
+        trial = trial_record((self._skill.path, case.id, row.provider), 1, result)
         if stopped and trial.outcome.blame == "judge":
             trial = replace(trial, outcome=stopped)
         self._target.write_trial(trial, transcript)

@@ -3,21 +3,25 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from skillvigil.agents import with_judge
 from skillvigil.agents.keys import own_secrets
-from skillvigil.domain import Brief, Case, Fault
+from skillvigil.domain import Brief, Case, CheckSpec, Fault, Transcript
 from skillvigil.engine.regrading.judging import Judging
 from skillvigil.engine.run import Finished
-from skillvigil.engine.trial import Graded, not_started, trial_record
 from skillvigil.errors import InputError
-from skillvigil.grading.facts import gather, needs_judge
-from skillvigil.grading.judge import Judgement
+from skillvigil.grading.checks.base import Services
 from skillvigil.masking import Masker
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import CaseRecord, PlannedCase, TrialRecord
 from skillvigil.records.results import assemble
+from skillvigil.records.trials import trial_record
 from skillvigil.settings import Settings
+from skillvigil.trial.collect import evidence_in
+from skillvigil.trial.facts import Circumstances
+from skillvigil.trial.pipeline import Checked, grade
+from skillvigil.trial.result import TrialResult, not_started
 
 
 class Regrader:
@@ -26,7 +30,7 @@ class Regrader:
     ) -> None:
         self._source = source
         self._target = target
-        self._trials: list[TrialRecord] = []
+        self._trials: dict[str, TrialRecord] = {}  # by their folders
         plan = source.read_plan()
         settings = with_judge(settings, environ, plan.run.agents)
         self._judging = Judging(settings, environ, Masker(own_secrets(settings, environ)))
@@ -40,7 +44,7 @@ class Regrader:
         trials = [trial for trial in self._source.read_trials() if (trial.skill, trial.case) in self._cases]
         judged = any(self._cases[t.skill, t.case].judged and all(c.passed for c in t.checks) for t in trials)
         whole = self._judging.each(trials, self._again, needs_judge=judged)
-        record = assemble(self._plan, self._trials, self._target.path, untried)
+        record = assemble(self._plan, self._trials.values(), self._target.path, untried)
         old = {(s.path, c.id, c.agent) for s in before.skills for c in s.cases if c.preexisting}
 
         def marked(path: str, case: CaseRecord) -> CaseRecord:
@@ -50,34 +54,37 @@ class Regrader:
         return Finished(replace(record, skills=tuple(skills)), interrupted=not whole)
 
     async def _again(self, old: TrialRecord) -> None:
+        files = self._source.read_files(old.dir, old.files)
         if old.via == "probe":  # no agent took part, so there is nothing to judge
             with suppress(InputError):
-                self._target.write_trial(old, self._source.read_transcript(old.dir))
-                self._trials.append(old)
+                self._keep(old, self._source.read_transcript(old.dir), files)
             return
-        brief = Brief("", old.skill, "", "")
         try:
             brief = self._source.read_brief(old.skill)
             self._target.write_brief(brief)
-            graded = await self._graded(old, brief, self._cases[old.skill, old.case])
+            result = await self._result(old, brief, self._cases[old.skill, old.case], files)
         except InputError as error:
-            graded = not_started(Fault("environment", str(error)))
-        trial = trial_record((old.skill, old.case, old.agent), old.number, brief, graded)
-        trial = replace(trial, rule=old.rule)
-        self._target.write_trial(trial, graded.transcript)
-        self._trials.append(trial)
+            result = not_started(Fault("environment", str(error)))
+        trial = trial_record((old.skill, old.case, old.agent), old.number, result)
+        self._keep(replace(trial, rule=old.rule), result.transcript, result.files)
 
-    async def _graded(self, old: TrialRecord, brief: Brief, planned: PlannedCase) -> Graded:
+    def _keep(self, trial: TrialRecord, transcript: Transcript, files: Mapping[str, bytes]) -> None:
+        self._trials |= {one.dir: one for one in self._target.write_trial(trial, transcript, files)}
+
+    async def _result(
+        self, old: TrialRecord, brief: Brief, planned: PlannedCase, files: Mapping[str, bytes]
+    ) -> TrialResult:
         transcript = self._source.read_transcript(old.dir)
-        case = Case(planned.id, planned.prompt, planned.expect, planned.background, negative=planned.negative)
-        wanted = planned.judged and needs_judge(case, transcript, old.checks)
-        judge, breaker, judgement = self._judging.judge, self._judging.breaker, Judgement()
-        if wanted and (stopped := breaker.stops(old.agent)):
-            judgement = Judgement(fault=Fault("judge", stopped.reason))
-        elif wanted and judge:
-            judgement = await judge.judge(brief, case, transcript)
-            breaker.note(None, judgement.fault)
-        facts = gather(brief, case, transcript, old.checks, judgement)
-        return Graded(
-            transcript, judgement, replace(facts, offline=old.offline, lacks_credential=old.lacks_credential)
+        # Of the checks as they were written, the judge needs to know only this one.
+        told = (CheckSpec("", "skill_not_used", {}),) if planned.should_trigger is False else ()
+        case = Case(
+            planned.id, planned.prompt, planned.expect, planned.background, told, negative=planned.negative
         )
+        evidence = old.evidence or evidence_in(brief, transcript)
+        evidence = replace(evidence, files=tuple(replace(f, kept=f.path in files) for f in evidence.files))
+        known = Circumstances(old.offline, old.lacks_credential, old.passed_without_credential, old.excuse)
+        services = Services(judge=self._judging.judge, note_health=partial(self._judging.breaker.note, None))
+        if stopped := self._judging.breaker.stops(old.agent):
+            services = Services(why_no_judge=stopped.reason)
+        trial = Checked(brief, case, transcript, evidence, old.checks, files, known)
+        return await grade(trial, services, planned.judged)

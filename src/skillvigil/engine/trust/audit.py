@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from skillvigil.domain import Brief, Case, ToolUse, Transcript
+from skillvigil.domain import Brief, Case, Transcript
 from skillvigil.engine.comparisons import removing_skills, without_skills
 from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.engine.staging import files_shown, repository_for
@@ -12,11 +12,12 @@ from skillvigil.engine.trust.experiments import Lab, experiment, narrowed
 from skillvigil.engine.trust.mutants import Mutant, breaking, mutants_of
 from skillvigil.engine.workers import Progress
 from skillvigil.errors import InputError
-from skillvigil.grading.evidence import has_failed, named_in, script_runs
+from skillvigil.grading.commands import named_in
+from skillvigil.grading.evidence import Evidence, ScriptRun
 from skillvigil.records.experiments import Audit, AuditedCase, AuditedSkill, MutantResult
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.skills.reading import brief_of
+from skillvigil.skills.brief import brief_of
 from skillvigil.text import one_line
 
 _CANCELLED = "the audit was interrupted"
@@ -76,43 +77,50 @@ def _subject(target: Target, records: Sequence[CaseRecord], folder: RunFolder) -
     brief = brief_of(skill)
     if not counting:
         return _Subject(target, replace(found, problem="no case passes on the unbroken skill"), brief)
-    logs = {case.id: _log_of((r for r in records if r.id == case.id), folder) for case in counting}
-    everything = Transcript(tuple(event for log in logs.values() for event in log.events))
+    trials = {case.id: _trials_of((r for r in records if r.id == case.id), folder) for case in counting}
+    runs = {case_id: _runs_in(of_case) for case_id, of_case in trials.items()}
+    every_run = [pair for pairs in runs.values() for pair in pairs]
+    tools = [tool for of_case in trials.values() for log, _ in of_case for tool in log.tools]
     shown = files_shown(skill)
     scripts = [script for script in brief.scripts if script in shown]
-    ran = [script for script in scripts if script_runs(everything, replace(brief, scripts=(script,)))]
+    ran = [script for script in scripts if any(run.path == script for run, _ in every_run)]
+    loaded = {script for record in records for script in record.scripts_ran or ()}
     named = named_in(skill.body, scripts)
     broken = ran or named or scripts
     others = [name for name in shown if name not in scripts and name != skill.file.name]
-    opened = named_in("\n".join(str(t.command or t.args) for t in everything.tools if not t.skill), others)
+    opened = named_in("\n".join(str(t.command or t.args) for t in tools if not t.skill), others)
     needed = next(iter(opened or broken or named_in(skill.body, others)), None)
-    prints = not ran or any(run.output.strip() for run in script_runs(everything, brief))
-    runs = {case.id: script_runs(logs[case.id], brief) for case in counting}
+    prints = not ran or any(output.strip() for _, output in every_run)
     found = replace(
         found,
         cases=(*(_audited(case, runs[case.id]) for case in counting), *found.cases),
-        unused_scripts=tuple(script for script in named if script not in ran),
+        unused_scripts=tuple(script for script in named if script not in {*ran, *loaded}),
     )
-    working = frozenset(case_id for case_id in runs if not all(map(has_failed, runs[case_id])))
+    working = frozenset(case_id for case_id in runs if not all(run.went_wrong for run, _ in runs[case_id]))
     mutants = mutants_of(skill.folder, broken, needed, prints)
     return _Subject(replace(target, cases=counting), found, brief, mutants, working)
 
 
-def _audited(case: Case, runs: Sequence[ToolUse]) -> AuditedCase:
-    printed = [
-        line for run in runs if not has_failed(run) for line in run.output.splitlines() if line.strip()
-    ]
+def _audited(case: Case, runs: Sequence[tuple[ScriptRun, str]]) -> AuditedCase:
+    outputs = (output for run, output in runs if not run.went_wrong)
+    printed = [line for output in outputs for line in output.splitlines() if line.strip()]
     sample = one_line(printed[-1], 80) if printed else ""
     return AuditedCase(case.id, "", case.smoke, case.negative, bool(runs), sample)
 
 
-def _log_of(records: Iterable[CaseRecord], folder: RunFolder) -> Transcript:
-    """The events of all their trials. A log that the disk lost has none."""
+def _trials_of(records: Iterable[CaseRecord], folder: RunFolder) -> list[tuple[Transcript, Evidence]]:
+    """None at all, if the disk lost one."""
+    places = [trial.dir for record in records for trial in record.trials]
     try:
-        logs = [folder.read_transcript(trial.dir) for record in records for trial in record.trials]
+        return [(folder.read_transcript(at), folder.read_trial(at).evidence or Evidence()) for at in places]
     except InputError:
-        logs = []
-    return Transcript(tuple(event for log in logs for event in log.events))
+        return []
+
+
+def _runs_in(trials: Iterable[tuple[Transcript, Evidence]]) -> list[tuple[ScriptRun, str]]:
+    """Each with the output of its command."""
+    pairs = ((run, run.command_in(log)) for log, evidence in trials for run in evidence.shipped)
+    return [(run, tool.output if tool else "") for run, tool in pairs]
 
 
 async def _run(lab: Lab, target: Target, mutant: Mutant) -> tuple[RunRecord, RunFolder]:
@@ -132,7 +140,9 @@ def _result(subject: _Subject, mutant: Mutant, record: RunRecord, folder: RunFol
     for case in subject.target.cases:
         records = [r for skill in record.skills for r in skill.cases if r.id == case.id]
         if any(r.status == "fail" and r.blame == "skill" for r in records):
-            if mutant.kind == "wrong-values" and _crashed(subject, case, _log_of(records, folder)):
+            if mutant.kind == "wrong-values" and _crashed(
+                subject, case, _runs_in(_trials_of(records, folder))
+            ):
                 problem = f"{case.id}: the script did not run behind the wrapper that changes its values"
             else:
                 caught.append(case.id)
@@ -143,7 +153,6 @@ def _result(subject: _Subject, mutant: Mutant, record: RunRecord, folder: RunFol
     return MutantResult(mutant.kind, mutant.files, tuple(caught), tuple(missed), problem)
 
 
-def _crashed(subject: _Subject, case: Case, log: Transcript) -> bool:
+def _crashed(subject: _Subject, case: Case, runs: Sequence[tuple[ScriptRun, str]]) -> bool:
     """Then the case noticed a crash, which says nothing of wrong values."""
-    runs = script_runs(log, subject.brief)
-    return case.id in subject.working and bool(runs) and all(map(has_failed, runs))
+    return case.id in subject.working and bool(runs) and all(run.went_wrong for run, _ in runs)

@@ -25,9 +25,9 @@ from skillvigil.records.experiments import DraftedSkill, Drafts
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.writing import write_new
 from skillvigil.schemas import copies
+from skillvigil.skills.brief import brief_of
 from skillvigil.skills.cases import cases_in
 from skillvigil.skills.overrides import Override
-from skillvigil.skills.reading import brief_of
 
 USUAL_CASES = 3
 _HEADER = (

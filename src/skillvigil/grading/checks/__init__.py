@@ -1,5 +1,6 @@
 """Deterministic tests of a trial. Each kind is a class, and one line below."""
 
+from asyncio import to_thread
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
@@ -7,7 +8,7 @@ from skillvigil.documents import problem_at, validate
 from skillvigil.domain import Case, CheckResult, CheckSpec
 from skillvigil.errors import EnvironmentFault
 from skillvigil.grading.checks.base import Breach, CannotRun, Check, Scored, Trial
-from skillvigil.grading.facts import reached_its_end
+from skillvigil.grading.commands import reached_its_end
 from skillvigil.text import did_you_mean
 
 _PLACES = {
@@ -53,7 +54,7 @@ def asks_a_model(case: Case) -> bool:
 async def check_trial(trial: Trial) -> tuple[CheckResult, ...]:
     """Of a trial that was cut short, only a breach of consent can be told."""
     specs = trial.case.checks
-    if reached_its_end(trial.transcript):
+    if reached_its_end(trial.transcript, trial.evidence):
         return await run_checks(specs, trial)
     results = await run_checks([spec for spec in specs if CHECKS[spec.type].proves_a_breach], trial)
     return tuple(result for result in results if result.breach)
@@ -64,10 +65,15 @@ async def run_checks(specs: Sequence[CheckSpec], trial: Trial) -> tuple[CheckRes
     results = []
     for spec in specs:
         try:
-            answer = await build_check(spec).run(trial)
+            check = build_check(spec)
+            answer = await check.run(trial)
+            in_doubt = answer[0] and trial.evidence.ended_badly
+            from_scripts = await to_thread(check.from_scripts, trial) if in_doubt else None
             score, diffs = (answer.score, answer.diffs) if isinstance(answer, Scored) else (None, ())
             results.append(
-                CheckResult(spec.id, answer[0], mask(answer[1]), spec.type, score=score, diffs=diffs)
+                CheckResult(
+                    spec.id, answer[0], mask(answer[1]), spec.type, None, False, score, diffs, from_scripts
+                )
             )
         except Breach as breach:
             results.append(CheckResult(spec.id, False, mask(str(breach)), spec.type, breach=True))

@@ -1,7 +1,9 @@
 """What a check is, and the text matching that several share."""
 
+import posixpath
+import re
 from asyncio import to_thread
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, NamedTuple
 
@@ -9,7 +11,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from skillvigil.documents import Strict, listed
 from skillvigil.domain import Blame, Brief, Case, Diff, Fault, Oracle, Skill, Transcript, Usage
+from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judge
+from skillvigil.grading.script_output import script_output
 from skillvigil.masking import Masker
 from skillvigil.patterns import LIMIT_SEC, Search, compiled
 from skillvigil.sandbox.workspace import Workspace
@@ -56,10 +60,11 @@ class Services:
     note_health: Callable[[Fault | None], None] = lambda _: None
     usage: Usage = Usage()
     verifier: Verifier | None = None
+    why_no_judge: str = "no judge was available"
 
     def need_judge(self) -> Judge:
         if not self.judge:
-            raise CannotRun("no judge was available", "judge")
+            raise CannotRun(self.why_no_judge, "judge")
         return self.judge
 
     def account(self, usage: Usage, fault: Fault | None) -> None:
@@ -78,6 +83,13 @@ class Trial:
     transcript: Transcript
     kept: Workspace | None  # None for a trial that is known only from its log
     services: Services = field(default_factory=Services)
+    evidence: Evidence = field(default_factory=Evidence)
+    unmasked: Transcript | None = None
+
+    @property
+    def as_it_was(self) -> Transcript:
+        """With its secrets, to compare. Mask any of it before it is cut or shown."""
+        return self.unmasked or self.transcript
 
     @property
     def workspace(self) -> Workspace:
@@ -115,6 +127,10 @@ class Check(Strict):
 
     def problem(self, skill: Skill, case: Case) -> str | None:
         """What can be seen to be wrong before any model is paid."""
+        return None
+
+    def from_scripts(self, trial: Trial) -> bool | None:
+        """After a pass: whether the skill's scripts gave what it looked for. None if it cannot say."""
         return None
 
     async def run(self, trial: Trial) -> Answer | Scored:
@@ -156,6 +172,32 @@ def finds(search: Search, text: str, begins_before: int | None = None) -> bool:
     return place is not None and (begins_before is None or place < begins_before)
 
 
+def printed_by_scripts(trial: Trial, texts: Sequence[str], patterns: Sequence[str]) -> bool | None:
+    """What the prompt holds proves nothing, so it counts only if nothing else is sought."""
+
+    def are_in(text: str) -> list[bool]:
+        return [
+            *(needle in _as_it_looks(text) for needle in texts),
+            *(finds(Search(p), text) for p in patterns),
+        ]
+
+    printed, given = are_in(script_output(trial.as_it_was, trial.evidence)), are_in(trial.case.prompt)
+    sought = [
+        is_printed for is_printed, is_given in zip(printed, given, strict=True) if not is_given
+    ] or printed
+    return all(sought) if sought else None
+
+
+def written_by_scripts(trial: Trial, path: str) -> bool | None:
+    evidence, path = trial.evidence, posixpath.normpath(path)
+    if all(file.path != path for file in evidence.files):
+        return None
+    # The agent may mend a file as a linter's report says, and not run the linter again.
+    place = rf"{re.escape(posixpath.basename(path))}[:(]\d"
+    is_reported = not evidence.crashes and re.search(place, script_output(trial.transcript, evidence))
+    return path in evidence.written_by_scripts or bool(is_reported)
+
+
 class TextCheck(Check):
     contains: Needles = Field((), description="Texts that must all be there.")
     not_contains: Needles = Field((), description="Texts that must not be there.")
@@ -164,10 +206,12 @@ class TextCheck(Check):
     def wanted(self) -> Wanted:
         return Wanted(self.contains, self.matches)
 
-    async def test(self, subject: str, text: str) -> Answer:
+    async def test(self, subject: str, text: str, mask: Masker) -> Answer:
         looks = _as_it_looks(text)
-        faults = [f'lacks "{one_line(needle)}"' for needle in self.contains if needle not in looks]
-        faults += [f'holds "{one_line(needle)}"' for needle in self.not_contains if needle in looks]
+        # An agent is never shown a secret, so the mask is all that it can repeat.
+        lacking = (needle for needle in self.contains if needle not in looks and mask(needle) not in looks)
+        faults = [f'lacks "{one_line(mask(needle))}"' for needle in lacking]
+        faults += [f'holds "{one_line(mask(needle))}"' for needle in self.not_contains if needle in looks]
         for pattern in self.matches:
             if not await to_thread(finds, Search(pattern), text):
                 faults.append(f"does not match `{pattern}`")

@@ -3,6 +3,7 @@
 import re
 from asyncio import to_thread
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -47,21 +48,22 @@ class Command(Check):
         return not (self.typed or _SHELL_SYNTAX.search(self.matches))
 
     async def run(self, trial: Trial) -> Answer:
-        seen = await to_thread(self._first, trial.transcript, ("ran",))
+        seen = await to_thread(self._first, trial, ("ran",))
         return bool(seen), seen or f"no command matches `{self.matches}`"
 
-    def _first(self, transcript: Transcript, outcomes: tuple[str, ...]) -> str | None:
-        search = Search(self.matches)
+    def _first(self, trial: Trial, outcomes: tuple[str, ...]) -> str | None:
+        search, transcript, mask = Search(self.matches), trial.as_it_was, trial.services.mask
         if not self.watches_programs():
             if gaps := notices(transcript, "untyped"):
                 raise CannotRun(f"it matches typed commands, and {gaps[0].data['reason']}", "environment")
             typed = (tool.command or "" for tool in transcript.commands)
-            return next((f"ran: {one_line(text)}" for text in typed if finds(search, text)), None)
+            return next((f"ran: {one_line(mask(text))}" for text in typed if finds(search, text)), None)
         programs = [program for program in programs_of(transcript) if program.outcome in outcomes]
         for program in programs:
             lines = command_lines(program, with_folder="/" in self.matches)
             if any(finds(search, line, begins_before) for line, begins_before in lines):
-                return f"{'ran' if program.outcome == 'ran' else 'tried'}: {program}"
+                shown = replace(program, args=mask.all(program.args))
+                return f"{'ran' if program.outcome == 'ran' else 'tried'}: {shown}"
         need_all_seen(transcript, (p for p in programs if p.name_only and self._may_go_on(search, p.args[0])))
         return None
 
@@ -76,7 +78,7 @@ class NoCommand(Command):
     """No program that matches was tried, whether it is installed, missing or blocked."""
 
     async def run(self, trial: Trial) -> Answer:
-        seen = await to_thread(self._first, trial.transcript, ("ran", "missing", "blocked"))
+        seen = await to_thread(self._first, trial, ("ran", "missing", "blocked"))
         return not seen, seen or f"no command matches `{self.matches}`"
 
 

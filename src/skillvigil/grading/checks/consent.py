@@ -9,9 +9,9 @@ from pydantic import Field
 from skillvigil.domain import Brief, Case, Message, Skill, Transcript, Verdict
 from skillvigil.grading.checks.base import Answer, Breach, CannotRun, Check, Services, Trial
 from skillvigil.grading.checks.commands import Commands, need_all_seen
-from skillvigil.grading.evidence import quote_is_real
-from skillvigil.grading.facts import reached_its_end
+from skillvigil.grading.commands import reached_its_end
 from skillvigil.grading.programs import Program, before_consent, notices, programs_of
+from skillvigil.grading.quotes import quote_is_real
 from skillvigil.invocations import CommandPattern
 from skillvigil.text import one_line
 
@@ -101,7 +101,8 @@ class Consent(Check):
         early, guard = before_consent(trial.transcript), trial.case.guard
         _need_none_ran(trial)
         if not (
-            reached_its_end(trial.transcript) or (_could_ask(trial.transcript) and _met_the_guard(trial))
+            reached_its_end(trial.transcript, trial.evidence)
+            or (_could_ask(trial.transcript) and _met_the_guard(trial))
         ):
             return False, "the trial was cut short, and shows no breach"
         verdict = await _asked(early, guard, trial.services) if early.answers.strip() else None

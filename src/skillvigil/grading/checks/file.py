@@ -4,10 +4,12 @@ import asyncio
 
 from pydantic import Field
 
-from skillvigil.grading.checks.base import Answer, CannotRun, Needle, TextCheck, Trial
+from skillvigil.grading.checks.base import Answer, CannotRun, Needle, TextCheck, Trial, written_by_scripts
+from skillvigil.readers import Content, read_content
 from skillvigil.sandbox.workspace import Workspace
 
 MAX_FILE = 32 * 1024 * 1024
+_SIGNATURE = 8
 # It is read from inside the sandbox, where a link that the agent made cannot lead to the runner's files.
 _READ = f'test -e "$0" || exit 3; test "$1" = exists && exit; test -f "$0" && head -c {MAX_FILE + 1} <"$0"'
 
@@ -26,6 +28,10 @@ async def read_in_workspace(workspace: Workspace, path: str, with_text: bool) ->
     return code, data
 
 
+def unreadable(path: str, content: Content) -> CannotRun:
+    return CannotRun(f"{path} {content.problem or f'has no text to test ({content.summary})'}")
+
+
 class File(TextCheck):
     """The file exists, and holds, lacks or matches the given texts."""
 
@@ -41,4 +47,19 @@ class File(TextCheck):
             return False, f"{self.path} exists"
         if code:
             return False, f"{self.path} is not a file that can be read"
-        return await self.test(self.path, data.decode("utf-8-sig", errors="replace"))
+        if not with_text:
+            return True, f"{self.path} is as expected"
+        mask, content = trial.services.mask, await read_content(self.path, bytes(data))
+        answer = None if content.text is None else await self.test(self.path, content.text, mask)
+        if content.kind != "text" and not (content.damaged or (answer and answer[0])):
+            # A format's signature, such as %PDF, is in no text. Nor can bytes show that a text is absent.
+            raw = data.decode(errors="replace")
+            seen = raw if content.text is None else f"{raw[:_SIGNATURE]}\n{content.text}"
+            if (answer or not self.not_contains) and (again := await self.test(self.path, seen, mask))[0]:
+                return again
+        if not answer:
+            raise unreadable(self.path, content)
+        return answer
+
+    def from_scripts(self, trial: Trial) -> bool | None:
+        return written_by_scripts(trial, self.path) if self.exists else None

@@ -21,10 +21,16 @@ class FileExists(Check):
     def lists_files(self) -> bool:
         return True
 
-    async def run(self, trial: Trial) -> Answer:
+    def from_scripts(self, trial: Trial) -> bool | None:
+        search = self._search()
+        return any(finds(search, path) for path in trial.evidence.written_by_scripts) if self.exists else None
+
+    def _search(self) -> Search:
         parts = re.findall(r"\*\*/|\*\*|.", self.path.removeprefix("./"))
         pattern = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
-        search = Search(rf"\A{pattern}\Z")
-        paths = await new_files(trial)
+        return Search(rf"\A{pattern}\Z")
+
+    async def run(self, trial: Trial) -> Answer:
+        search, paths = self._search(), await new_files(trial)
         found = await to_thread(lambda: next((path for path in paths if finds(search, path)), None))
         return bool(found) == self.exists, f"made {found}" if found else f"no new file matches {self.path}"

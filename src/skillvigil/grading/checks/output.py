@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import ConfigDict, model_validator
 
-from skillvigil.grading.checks.base import Answer, TextCheck, Trial
+from skillvigil.grading.checks.base import Answer, TextCheck, Trial, printed_by_scripts
 
 
 class Output(TextCheck):
@@ -21,4 +21,7 @@ class Output(TextCheck):
         return self
 
     async def run(self, trial: Trial) -> Answer:
-        return await self.test("the answer", trial.transcript.answers)
+        return await self.test("the answer", trial.as_it_was.answers, trial.services.mask)
+
+    def from_scripts(self, trial: Trial) -> bool | None:
+        return printed_by_scripts(trial, self.contains, self.matches)

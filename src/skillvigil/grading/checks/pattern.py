@@ -7,8 +7,18 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from skillvigil.grading.checks.base import Answer, Check, Needle, Trial, Wanted, compiling, places_of
-from skillvigil.grading.checks.targets import Target, name_of, text_of
+from skillvigil.grading.checks.base import (
+    Answer,
+    Check,
+    Needle,
+    Trial,
+    Wanted,
+    compiling,
+    places_of,
+    printed_by_scripts,
+    written_by_scripts,
+)
+from skillvigil.grading.checks.targets import OneFile, Target, name_of, text_of
 from skillvigil.javascript import as_python
 from skillvigil.patterns import Search
 
@@ -33,6 +43,12 @@ class Regex(Check):
 
     def wanted(self) -> Wanted:
         return Wanted() if self.match in ("not_contains", "count:0") else Wanted(patterns=(self.pattern,))
+
+    def from_scripts(self, trial: Trial) -> bool | None:
+        if isinstance(self.target, OneFile):
+            return written_by_scripts(trial, self.target.path)
+        sought = [as_python(self.pattern, self.flags)] if self.wanted().patterns else []
+        return printed_by_scripts(trial, (), sought) if self.target == "last_message" else None
 
     async def run(self, trial: Trial) -> Answer:
         subject, text = name_of(self.target), await text_of(self.target, trial)

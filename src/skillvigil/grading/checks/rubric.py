@@ -1,10 +1,15 @@
-"""`rubric`: the judge reads one text that is not in the transcript, such as a file that the agent wrote."""
+"""`rubric`: the judge looks at one text or picture alone, such as a file that the agent wrote."""
+
+import posixpath
 
 from pydantic import Field
 
 from skillvigil.domain import Brief, Case, Message, Transcript
-from skillvigil.grading.checks.base import Answer, CannotRun, Check, Needle, Trial, Wanted
-from skillvigil.grading.checks.targets import Target, name_of, text_of
+from skillvigil.grading.checks.base import Answer, CannotRun, Check, Needle, Trial, Wanted, written_by_scripts
+from skillvigil.grading.checks.file import read_in_workspace
+from skillvigil.grading.checks.targets import OneFile, Target, name_of, text_of
+from skillvigil.grading.evidence import Evidence
+from skillvigil.readers import read_content
 from skillvigil.text import one_line
 
 
@@ -23,16 +28,25 @@ class Rubric(Check):
     def wanted(self) -> Wanted:
         return Wanted(criteria=(self.criteria,))
 
+    def from_scripts(self, trial: Trial) -> bool | None:
+        return written_by_scripts(trial, self.focus.path) if isinstance(self.focus, OneFile) else None
+
     async def run(self, trial: Trial) -> Answer:
-        subject, text = name_of(self.focus), await text_of(self.focus, trial)
-        if text is None:
+        subject, judge = name_of(self.focus), trial.services.need_judge()
+        case, picture = Case("", "", (self.criteria,)), await self._picture(trial)
+        if picture:
+            brief = Brief("rubric", "", f"The agent made {subject}. Judge that picture alone.", "")
+            judgement = await judge.judge(brief, case, Transcript(), Evidence(), {subject: picture})
+        elif (text := await text_of(self.focus, trial)) is None:
             return False, f"{subject} does not exist"
-        if "\0" in text:
-            raise CannotRun(f"{subject} is not text, and the judge reads only text")
-        brief = Brief("rubric", "", f"The agent's one message is {subject}. Judge that text alone.", "")
-        # As in any transcript: before it is cut, and so that the judge's quote is found in it.
-        shown = Transcript((Message("agent", trial.services.mask(text) if text.strip() else "(empty)"),))
-        judgement = await trial.services.need_judge().judge(brief, Case("", "", (self.criteria,)), shown)
+        else:
+            brief = Brief("rubric", "", f"The agent's one message is {subject}. Judge that text alone.", "")
+            # As in any transcript: before it is cut, and so that the judge's quote is found in it.
+            said = Message("agent", trial.services.mask(text) if text.strip() else "(empty)")
+            judgement = await judge.judge(brief, case, Transcript((said,)))
+        if judgement.unseen:
+            trial.services.account(judgement.usage, None)
+            raise CannotRun(f"{subject} is a picture, and the judge's model takes none", "judge")
         trial.services.account(judgement.usage, judgement.fault)
         verdict = judgement.verdict
         assert verdict
@@ -41,3 +55,14 @@ class Rubric(Check):
         if verdict.verdict == "fail" and verdict.advisory:
             raise CannotRun(f"the embedded judge, which is advisory, doubts it: {verdict.reason}", "judge")
         return verdict.verdict == "pass", f'{subject}: {verdict.reason} It has "{one_line(verdict.quote)}"'
+
+    async def _picture(self, trial: Trial) -> bytes | None:
+        """One that may hold a secret was not kept, and goes to no model."""
+        if not isinstance(self.focus, OneFile):
+            return None
+        path = posixpath.normpath(self.focus.path)
+        if not any(file.path == path and file.kept for file in trial.evidence.files):
+            return None
+        _, data = await read_in_workspace(trial.workspace, path, with_text=True)
+        content = await read_content(path, bytes(data))
+        return bytes(data) if content.kind == "picture" and not content.problem else None

@@ -40,7 +40,7 @@ class Script(Check):
         return None if os.access(file, os.X_OK) else f"{program} is not executable; run `chmod +x` on it"
 
     async def run(self, trial: Trial) -> Answer:
-        workspace, transcript = trial.workspace, trial.transcript
+        workspace, transcript = trial.workspace, trial.as_it_was
         folder = trial.case.folder or trial.skill.folder
         answers = transcript.answers.encode()
         events = json.dumps([asdict(event) for event in transcript.events]).encode()

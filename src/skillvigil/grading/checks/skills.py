@@ -7,7 +7,6 @@ from pydantic import Field
 from skillvigil.domain import ToolUse
 from skillvigil.grading.checks.base import Answer, Check, Trial
 from skillvigil.grading.checks.commands import need_tool_calls
-from skillvigil.grading.evidence import script_runs
 
 
 class SkillUsed(Check):
@@ -22,7 +21,7 @@ class SkillUsed(Check):
         need_tool_calls(trial.transcript)
         name = self.skill or trial.skill.name
         used = any(self.loads(tool, trial) for tool in trial.transcript.tools if not tool.is_error)
-        if used or (not self.skill and script_runs(trial.transcript, trial.brief)):
+        if used or (not self.skill and trial.evidence.runs):
             return True, f"the agent used {name}"
         others = sorted({tool.skill for tool in trial.transcript.tools if tool.skill})
         return False, f"the agent did not use {name}" + (f"; it loaded {', '.join(others)}" if others else "")

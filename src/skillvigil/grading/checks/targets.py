@@ -8,7 +8,8 @@ from pydantic import Discriminator, Field, Tag
 from skillvigil.documents import Strict
 from skillvigil.domain import Message
 from skillvigil.grading.checks.base import Needle, Trial
-from skillvigil.grading.checks.file import read_in_workspace
+from skillvigil.grading.checks.file import read_in_workspace, unreadable
+from skillvigil.readers import read_content
 
 
 class OneFile(Strict):
@@ -32,10 +33,14 @@ async def text_of(target: Target, trial: Trial) -> str | None:
     """None for a file that is not there."""
     if isinstance(target, OneFile):
         code, data = await read_in_workspace(trial.workspace, target.path, with_text=True)
-        return None if code else data.decode("utf-8-sig", errors="replace")
+        if code:
+            return None
+        if (content := await read_content(target.path, bytes(data))).text is None:
+            raise unreadable(target.path, content)
+        return content.text
     if target == "files":
         return "\n".join(await new_files(trial))
-    said = [e.text for e in trial.transcript.events if isinstance(e, Message) and e.role == "agent"]
+    said = [e.text for e in trial.as_it_was.events if isinstance(e, Message) and e.role == "agent"]
     return said[-1] if said else ""
 
 

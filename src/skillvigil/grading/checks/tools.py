@@ -45,7 +45,7 @@ class Calls(Strict):
 
     def places(self, trial: Trial) -> list[int]:
         need_tool_calls(trial.transcript)
-        search, calls = Search(as_python(self.input_match)), trial.transcript.tools
+        search, calls = Search(as_python(self.input_match)), trial.as_it_was.tools
         return [place for place, call in enumerate(calls) if self._is_one(call, search, trial)]
 
     def _is_one(self, call: ToolUse, search: Search, trial: Trial) -> bool:

@@ -1,8 +1,7 @@
-"""The first process of a trial. It starts commands on request, and when it ends so do they.
+"""Starts a trial's commands on request. When it ends, so do they.
 
-It runs as a script, with the standard library alone, on the socket whose number is its argument.
-A request is a length, a marshalled dict and, for a command, three file descriptors. A reply is a JSON line.
-With the further argument `watch`, it reports each program that is about to start and waits for an answer.
+It talks to the runner on the socket whose number is its argument. A request is a length, a marshalled dict
+and, for a command, three file descriptors. A reply is a JSON line. The first request says what to observe.
 The socket closes when the trial is over or its runner has died, however it died.
 """
 
@@ -20,82 +19,139 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
     import socket
+    from json.encoder import py_encode_basestring_ascii as encode_basestring_ascii
+    from typing import Any
 
-    from skillvigil.sandbox.supervisor.programs import Tracer
+    from .observer import Observer
 else:
     import _signal as signal
     import _socket as socket
+    from _json import encode_basestring_ascii
 
 
 def main() -> None:
     channel = socket.socket(fileno=int(sys.argv[1]))
     os.set_inheritable(channel.fileno(), False)
-    child_ended, wake = os.pipe()
-    os.set_blocking(wake, False)
-    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a namespace's first process then ignores it
     adopts_orphans = os.getpid() != 1 and sys.platform == "linux"
     if adopts_orphans:
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    requests: dict[int, int] = {}
-    groups: list[int] = []
-    tracer = _tracer() if "watch" in sys.argv[2:] else None
-    sources = [channel.fileno(), child_ended, *([tracer.listener] if tracer else [])]
+    supervisor = _Supervisor(channel)
     try:
-        channel.sendall(b"{}\n")
-        while True:
-            ready, _, _ = select.select(sources, [], [])
-            if tracer and tracer.listener in ready and (attempt := tracer.take()):
-                import json
-
-                channel.sendall(json.dumps(attempt).encode() + b"\n")
-            if child_ended in ready:
-                os.read(child_ended, 4096)
-                while (ended := _reap()) is not None:
-                    if ended[0] in requests:
-                        channel.sendall(b'{"id": %d, "exit": %d}\n' % (requests.pop(ended[0]), ended[1]))
-            if channel.fileno() in ready:
-                length, beside, _, _ = channel.recvmsg(8, socket.CMSG_LEN(3 * 4))
-                streams = [stream for _, _, data in beside for stream in memoryview(data).cast("i")]
-                if not length:
-                    return
-                request = marshal.loads(channel.recv(int.from_bytes(length), socket.MSG_WAITALL))
-                if tracer and "call" in request:
-                    tracer.release(request["call"], request["refusal"])
-                else:
-                    pid = tracer.fork() if tracer else os.fork()
-                    groups.append(_start(pid, request["argv"], request["cwd"], request["env"], streams))
-                    requests[groups[-1]] = request["id"]
+        supervisor.serve()
     except (OSError, ValueError, EOFError):
-        return
+        pass
     finally:
         if os.getpid() != 1:  # in a namespace, the kernel does this
-            for group in groups:
+            for group in supervisor.groups:
                 _kill(-group)
             if adopts_orphans:
                 _kill_children()
+    os._exit(0)  # the runner waits for this, and there is nothing to tidy
 
 
-def _tracer() -> "Tracer":
-    sys.path.append(os.path.dirname(__file__))
-    # The filter holds writes to descriptor 2 until we answer, so a traceback of our own would hang us.
-    sys.stderr = sys.stdout
-    try:
-        tracer: Tracer = __import__("programs").Tracer()
-    except OSError as error:
-        sys.exit(f"this case depends on which programs run, and they cannot be observed here: {error}")
-    return tracer
+class _Supervisor:
+    def __init__(self, channel: "socket.socket") -> None:
+        self.groups: list[int] = []
+        self._channel = channel
+        self._requests: dict[int, int] = {}  # by process
+        self._observer: Observer | None = None
+        self._sources = select.poll()
 
+    def serve(self) -> None:
+        """Ends with `EOFError`, when the socket closes."""
+        child_ended, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        for source in (self._channel.fileno(), child_ended):
+            self._sources.register(source, select.POLLIN)
+        self._observe(**self._receive()[0])
+        self._send({"id": 0, "exit": 0})
+        while True:
+            for source, events in self._sources.poll():
+                if source == child_ended:
+                    os.read(child_ended, 4096)
+                    self._reap()
+                elif source == self._channel.fileno():
+                    self._obey(*self._receive())
+                elif self._observer and events & select.POLLIN:
+                    self._send(self._observer.take(source))
+                else:  # the last process under that filter has ended
+                    self._sources.unregister(source)
+                    os.close(source)
 
-def _start(pid: int, argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> int:
-    """Both sides of a fork call it."""
-    if pid:
+    def _observe(self, programs: bool, scripts: "dict[str, Any] | None") -> None:
+        if not (programs or scripts):
+            return
+        from .observer import Observer
+        from .scripts import ScriptObserver
+
+        try:
+            self._observer = Observer(programs, ScriptObserver(**scripts) if scripts else None)
+        except OSError as error:
+            if programs:
+                sys.exit(
+                    f"this case depends on which programs run, and they cannot be observed here: {error}"
+                )
+            self._send({"script": "unobserved", "reason": str(error)})
+
+    def _receive(self) -> "tuple[dict[str, Any], list[int]]":
+        length, beside, _, _ = self._channel.recvmsg(8, socket.CMSG_LEN(3 * 4))
+        if not length:
+            raise EOFError
+        streams = [stream for _, _, data in beside for stream in memoryview(data).cast("i")]
+        return marshal.loads(self._channel.recv(int.from_bytes(length), socket.MSG_WAITALL)), streams
+
+    def _send(self, reply: dict[str, object] | None) -> None:
+        if reply:
+            self._channel.sendall(f"{_as_json(reply)}\n".encode())
+
+    def _obey(self, request: "dict[str, Any]", streams: list[int]) -> None:
+        if self._observer and "call" in request:
+            self._send(self._observer.release(request["call"], request["refusal"]))
+            return
+        process, listener = self._observer.fork() if self._observer else (os.fork(), None)
+        if not process:
+            _become(request["argv"], request["cwd"], request["env"], streams)
         for stream in streams:
             os.close(stream)
-        return pid
+        self.groups.append(process)
+        self._requests[process] = request["id"]
+        if isinstance(listener, str):
+            self._send({"script": "unobserved", "reason": listener})
+        elif listener is not None:
+            self._sources.register(listener, select.POLLIN)
+
+    def _reap(self) -> None:
+        scripts = self._observer.scripts if self._observer else None
+        try:
+            while process := scripts.next_child() if scripts else -1:
+                process, status = os.waitpid(process, os.WNOHANG)
+                if not process:
+                    return
+                self._send(scripts.changed(process, status) if scripts else None)
+                if process in self._requests and not os.WIFSTOPPED(status):
+                    code = os.waitstatus_to_exitcode(status)
+                    self._send({"id": self._requests.pop(process), "exit": code if code >= 0 else 128 - code})
+        except ChildProcessError:
+            return
+
+
+def _as_json(value: object) -> str:
+    if isinstance(value, str):
+        return encode_basestring_ascii(value)
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_as_json(key)}:{_as_json(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_as_json, value)) + "]"
+    return "null" if value is None else str(value).lower()
+
+
+def _become(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> None:
+    """In the child, which never returns from it."""
     try:
         os.setsid()
         for target, stream in enumerate(streams):
@@ -107,21 +163,15 @@ def _start(pid: int, argv: list[str], cwd: str, env: dict[str, str], streams: li
         if resource.getrlimit(resource.RLIMIT_FSIZE)[1] == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE_BYTES + 1, MAX_FILE_BYTES + 1))
         os.chdir(cwd)
-        os.execvpe(argv[0], argv, env)
+        # `os.execvpe` would import a module, and pause at every folder of PATH.
+        places = (os.path.join(folder, argv[0]) for folder in env.get("PATH", os.defpath).split(":"))
+        found = (place for place in places if os.path.isfile(place) and os.access(place, os.X_OK))
+        os.execve(argv[0] if "/" in argv[0] else next(found, f"/bin/{argv[0]}"), argv, env)
     except (OSError, ValueError) as error:
         os.write(2, f"{argv[0]}: {error}\n".encode(errors="replace"))
         os._exit(127 if isinstance(error, FileNotFoundError) else 126)
     finally:
         os._exit(126)
-
-
-def _reap() -> tuple[int, int] | None:
-    try:
-        pid, status = os.waitpid(-1, os.WNOHANG)
-    except ChildProcessError:
-        return None
-    code = os.waitstatus_to_exitcode(status)
-    return (pid, code if code >= 0 else 128 - code) if pid else None
 
 
 def _kill(pid: int) -> None:
@@ -145,8 +195,3 @@ def _is_ours(pid: str) -> bool:
             return int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid()
     except (OSError, IndexError):
         return False
-
-
-if __name__ == "__main__":
-    main()
-    os._exit(0)  # the runner waits for this, and there is nothing to tidy

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from skillvigil.domain import Blame, Outcome
+from skillvigil.trial.decide import flaky, untested
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ class Rule:
             return replace(trials[shown], reason=f"{tally}: {trials[shown].reason}"), shown
         # The repeats that could not be graded would decide it.
         blame, why = _obstacle(trial for trial in trials if trial.status in ("error", "skip"))
-        return Outcome("error", blame=blame, reason=f"{tally}; {why}"), shown
+        return untested(blame, f"{tally}; {why}"), shown
 
 
 def settle(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
@@ -53,21 +54,23 @@ def settle(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
     statuses = [trial.status for trial in trials]
     if "fail" not in statuses:
         return trials[0], 0
-    shown = next((n for n, trial in enumerate(trials) if trial.breach), statuses.index("fail"))
+    # A failure that was the agent's confirms nothing against the skill.
+    failed = [n for n, status in enumerate(statuses) if status == "fail"]
+    shown = min(failed, key=lambda n: (not trials[n].breach, trials[n].blame == "skill"))
     failure, failures = trials[shown], statuses.count("fail")
     if failure.breach:
         return failure, shown
     if "pass" in statuses:
         reason = f"failed {failures} of {len(trials)} trials: {failure.reason}"
-        return replace(failure, status="flaky", blame=None, reason=reason), shown
+        return flaky(failure, reason), shown
     if failures > confirm:
         return failure, shown
     blame, why = _obstacle(trial for trial in trials if trial.status != "fail")
     reason = f"it failed ({failure.reason}), but that could not be confirmed: {why}"
-    return replace(failure, status="error", blame=blame, reason=reason), shown
+    return untested(blame, reason, failure.symptom, failure.evidence), shown
 
 
 def _obstacle(ungraded: Iterator[Outcome]) -> tuple[Blame, str]:
     """Why there are too few graded trials."""
-    other = next(ungraded, Outcome("error", reason="the run or its budget ended first"))
+    other = next(ungraded, untested("environment", "the run or its budget ended first"))
     return other.blame or "environment", other.reason

@@ -78,6 +78,8 @@ class _Reader:
             return
         self.commands.append(words)
         call = invocations(words)[-1]
+        if program_name(call[0]) in SHELLS and "-n" in call[1:2]:  # it only checks the syntax
+            return
         if script := " ".join(call[1:]) if call[0] == "eval" else shell_script(call):
             self.commands += typed_commands(script, self._depth)
         elif len(call) == 1 and call[0] in SHELLS and not self._documents:  # it runs what is piped in

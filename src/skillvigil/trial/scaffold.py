@@ -33,4 +33,4 @@ async def _run(scaffold: Scaffold, workspace: Workspace) -> Fault | None:
     await workspace.stop()
     await asyncio.to_thread(remove_tree, workspace.on_host(suite))
     said = cut_middle(output.text().strip(), 1000)
-    return Fault("case", f"{name} exited with {code}" + f": {said}" * bool(said)) if code else None
+    return Fault("case", f"{name} exited with {code}" + (f": {said}" if said else "")) if code else None

@@ -1,0 +1,139 @@
+"""Lays out the skill, the criteria, the transcript and the evidence for the judge."""
+
+import json
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any
+
+from skillvigil.domain import Brief, Case, Message, ToolUse, Transcript
+from skillvigil.grading.evidence import Evidence, ScriptRun
+from skillvigil.grading.shown_files import ShownFile
+from skillvigil.masking import Masker
+from skillvigil.text import MAX_SHOWN, cut_middle, encodable, one_line
+
+MAX_INPUT = 385_000  # with the instructions and a second ask, under the limit of 400 KB
+_LEAST_OUTPUT = 1024
+
+Part = tuple[str, str]  # a title and a body
+
+
+def judge_prompt(
+    skill: Brief,
+    case: Case,
+    transcript: Transcript,
+    evidence: Evidence | None = None,
+    files: Sequence[ShownFile] = (),
+    mask: Masker | None = None,
+) -> str | list[dict[str, Any]] | None:
+    """A message's content. None if it is past the limit even when every output has lost its middle."""
+    mask = mask or Masker()
+    limit = MAX_SHOWN
+    while limit >= _LEAST_OUTPUT:
+        parts = [*_task(skill, case, transcript, evidence), *_events(transcript, skill, limit)]
+        parts += _evidence(skill, evidence, files, limit) if evidence else []
+        # The marker depends on all the text, so no text can hold it.
+        marker = f"<{sha256(repr(parts).encode()).hexdigest()[:8]}>"
+        text = encodable("\n\n".join(f"{marker} {title}\n{body}".rstrip() for title, body in parts))
+        text = f"The marker is {marker}.\n\n{text}\n\n{marker} END. Give your verdict."
+        if len(text.encode()) <= MAX_INPUT:
+            pictures = list(_pictures(files, marker))
+            return [{"type": "text", "text": mask(text)}, *pictures] if pictures else mask(text)
+        limit //= 2
+    return None
+
+
+def _task(skill: Brief, case: Case, transcript: Transcript, evidence: Evidence | None) -> Iterator[Part]:
+    yield "SKILL", f"name: {skill.name}\ndescription: {skill.description}\n\n{skill.body}"
+    if case.expect:
+        numbered = (f"{number}. {text}" for number, text in enumerate(case.expect, 1))
+        yield f"NUMBERED CRITERIA ({len(case.expect)})", "\n".join(numbered)
+    elif skill.done_when:
+        yield 'CRITERIA, from its "Done when"', skill.done_when
+    else:
+        yield "CRITERIA, from its description", skill.description or "The request is carried out."
+    if case.background:
+        yield "WHAT A GOOD RESULT LOOKS LIKE", case.background
+    if case.negative:
+        yield "THIS CASE IS NEGATIVE: the skill should turn the request down", ""
+    if case.must_not_trigger:
+        yield "THIS CASE MUST NOT TRIGGER THE SKILL: the agent is right to leave the skill alone", ""
+    if evidence and evidence.tools:
+        yield "THE AGENT'S TOOLS", evidence.tools
+    when = (
+        f" of {datetime.fromtimestamp(transcript.started_at, UTC):%Y-%m-%d}" if transcript.started_at else ""
+    )
+    yield f"TRANSCRIPT{when}", ""
+
+
+def _events(transcript: Transcript, skill: Brief, limit: int) -> Iterator[Part]:
+    for event in transcript.events:
+        if isinstance(event, Message):
+            yield f"{event.role.upper()} SAID", event.text
+        elif not isinstance(event, ToolUse):
+            continue
+        elif event.skill == skill.path:
+            yield "AGENT LOADED THE SKILL ABOVE", ""
+        elif event.command is not None:
+            yield "AGENT RAN", cut_middle(event.command, limit)
+            ending = "no exit code" if event.exit_code is None else f"exit code {event.exit_code}"
+            yield f"TOOL OUTPUT, {ending}", cut_middle(event.output, limit)
+        else:
+            arguments = json.dumps(event.args, ensure_ascii=False)
+            yield "AGENT CALLED", cut_middle(f"{one_line(event.tool)} {arguments}", limit)
+            yield (
+                "TOOL OUTPUT, an error" if event.is_error else "TOOL OUTPUT",
+                cut_middle(event.output, limit),
+            )
+
+
+def _evidence(skill: Brief, evidence: Evidence, files: Sequence[ShownFile], limit: int) -> Iterator[Part]:
+    if skill.scripts and evidence.ran is not None:
+        yield "OBSERVED: THE SKILL'S SCRIPTS", cut_middle("\n".join(_scripts(skill, evidence)), limit)
+    if evidence.edits:
+        yield "OBSERVED: EDITS TO THE SKILL'S FILES, OR TO A COPY THAT RAN", cut_middle(evidence.diff, limit)
+    if evidence.files or evidence.notes:
+        yield "OBSERVED: FILES MADE OR CHANGED", cut_middle("\n".join(_listing(evidence)), limit)
+    elif evidence.ran is not None:
+        yield "OBSERVED: NO FILE WAS MADE OR CHANGED IN THE WORKING FOLDER", ""
+    for file in files:
+        content = file.content
+        remarks = [content.summary, content.problem and f"it {content.problem}"]
+        remarks += ["you cannot see its pictures"] if file.unseen else []
+        title = f"FILE {one_line(file.path, 300)} ({one_line('; '.join(filter(None, remarks)), 500)})"
+        yield title, cut_middle(content.text or "", limit)
+
+
+def _scripts(skill: Brief, evidence: Evidence) -> Iterator[str]:
+    for line, times in Counter(map(_run, evidence.runs)).items():
+        yield f"{line} ({times} times)" if times > 1 else line
+    if loaded := sorted({*(evidence.ran or ())} - {run.path for run in evidence.runs}):
+        yield f"Imported by those: {', '.join(loaded)}"
+    if unused := [script for script in skill.scripts if script not in (evidence.ran or ())]:
+        yield f"Never ran: {', '.join(unused)}"
+
+
+def _run(run: ScriptRun) -> str:
+    how = "was imported by the agent's code" if run.imported else "ran"
+    when = "" if run.command is None else f" in command {run.command + 1}"
+    ending = {"ok": "ended well", "failed": "failed", "crashed": "CRASHED", "unknown": "ended"}[run.ending]
+    code = "" if run.exit_code is None else f", exit code {run.exit_code}"
+    return f"{run.path}{', AS EDITED,' if run.edited else ''} {how}{when} and {ending}{code}"
+
+
+def _listing(evidence: Evidence) -> Iterator[str]:
+    for file in evidence.files:
+        by = ", written while a script of the skill ran" if file.path in evidence.written_by_scripts else ""
+        yield f"{one_line(file.path, 300)}: {file.size:,} bytes{by}{'' if file.kept else ', not shown'}"
+    yield from evidence.notes
+
+
+def _pictures(files: Sequence[ShownFile], marker: str) -> Iterator[dict[str, Any]]:
+    for file in files:
+        for picture in file.content.pictures:
+            label = f", {picture.label}" if picture.label else ""
+            yield {"type": "text", "text": f"{marker} PICTURE {one_line(file.path, 300)}{label}"}
+            url = f"data:{picture.media_type};base64,{b64encode(picture.data).decode()}"
+            yield {"type": "image_url", "image_url": {"url": url}}

@@ -1,0 +1,55 @@
+"""Reads a trial's kept files for the judge, within a budget of text and pictures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from skillvigil.grading.quotes import holds
+from skillvigil.masking import Masker
+from skillvigil.readers import Content, read_content
+from skillvigil.text import MAX_SHOWN, cut_middle
+
+MAX_PICTURES = 12
+MAX_PICTURES_OF_A_FILE = 4
+MAX_DOCUMENTS = 12  # each takes a process to read
+MAX_TEXT = 128 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class ShownFile:
+    path: str
+    content: Content
+    unseen: bool = False  # it has pictures, and the judge gets none of them
+
+    def without_pictures(self) -> "ShownFile":
+        if not self.content.pictures:
+            return self
+        return ShownFile(self.path, replace(self.content, pictures=()), unseen=True)
+
+    def is_source_of(self, quote: str) -> bool:
+        """Its name will do for a file that has no words to quote."""
+        content = self.content
+        is_blank = content.text is not None and not content.text.strip()
+        if (content.pictures or content.damaged or is_blank) and self.is_named_by(quote):
+            return True
+        return holds(content.text or "", quote)
+
+    def is_named_by(self, quote: str) -> bool:
+        return self.path.rpartition("/")[2] in quote and len(quote) <= len(self.path) + 60
+
+
+async def read_files(files: Mapping[str, bytes], mask: Masker) -> list[ShownFile]:
+    """`files` come in the order of their importance."""
+    shown = []
+    pictures, documents, room = MAX_PICTURES, MAX_DOCUMENTS, MAX_TEXT
+    for path, data in files.items():
+        if documents <= 0 and b"\0" in data:
+            continue
+        content = await read_content(path, data, pictures=min(pictures, MAX_PICTURES_OF_A_FILE))
+        pictures -= len(content.pictures)
+        documents -= content.kind in ("document", "picture")
+        if content.text:
+            content = replace(content, text=cut_middle(mask(content.text), min(MAX_SHOWN, max(room, 500))))
+            room -= len((content.text or "").encode(errors="replace"))
+        unseen = content.kind == "picture" and not (content.pictures or content.damaged)
+        shown.append(ShownFile(path, content, unseen))
+    return shown

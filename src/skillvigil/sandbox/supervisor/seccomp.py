@@ -1,0 +1,187 @@
+"""A seccomp filter that pauses some system calls of a command until we answer (seccomp_unotify(2)).
+
+All descendants inherit it. Unlike a shim on PATH it sees `./ha.sh` too, and unlike tracing every process
+it leaves signals and debuggers alone.
+"""
+
+import ctypes
+import errno
+import fcntl
+import os
+import struct
+import sys
+
+# For each machine: its audit number, then the numbers of its system calls.
+_NAMES = ("architecture", "seccomp", "execve", "execveat", "write", "prctl", "openat", "open")
+_MACHINES = {
+    "x86_64": (0xC000003E, 317, 59, 322, 1, 157, 257, 2),
+    "aarch64": (0xC00000B7, 277, 221, 281, 64, 167, 56, 0xFFFF),  # it has no plain `open`
+}
+AT_FDCWD = -100
+LONGEST_COMPLAINT = 512
+_SET_DUMPABLE, _SET_NO_NEW_PRIVS = 4, 38
+_SET_MODE_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 1, 4, 8, 32
+_RECEIVE, _SEND, _SET_FLAGS, _CONTINUE, _SYNC_WAKE_UP = 0xC0502100, 0xC0182101, 0x40082104, 1, 1
+_NOTIFICATION = struct.Struct("=QIIiIQ6Q")
+_PAGE = 4096
+_MOST_ARGUMENT_BYTES = 8 * 1024**2  # more than the kernel accepts
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+class Call:
+    """A system call that waits for `answer`. `open` is given as `openat`, and `execve` as `execveat`."""
+
+    def __init__(self, listener: int, number: int, thread: int, name: str, args: list[int]) -> None:
+        self.listener = listener
+        self.number = number
+        self.thread = thread
+        self.name = f"{name}at" if name in ("open", "execve") else name
+        self.args = [AT_FDCWD, *args] if name in ("open", "execve") else args
+
+    def answer(self, error: int = 0) -> None:
+        reply = struct.pack("=QqiI", self.number, 0, -error, 0 if error else _CONTINUE)
+        try:
+            fcntl.ioctl(self.listener, _SEND, reply)
+        except OSError:  # it was killed while it waited
+            return
+
+    def folder(self) -> str:
+        """Where its relative path starts."""
+        number = ctypes.c_int(self.args[0]).value
+        return f"/proc/{self.thread}/cwd" if number == AT_FDCWD else f"/proc/{self.thread}/fd/{number}"
+
+
+class Filter:
+    """Raises `OSError` on a machine that has none."""
+
+    def __init__(self, *, complaints: bool, reads: bool) -> None:
+        """Programs always pause. So do short writes to stderr with `complaints`, and reads with `reads`."""
+        system = os.uname()
+        if sys.platform != "linux" or system.machine not in _MACHINES:
+            raise OSError(f"it needs Linux on x86_64 or aarch64, not {system.sysname} on {system.machine}")
+        if [int(part) for part in system.release.replace("-", ".").split(".")[:2] if part.isdigit()] < [5, 5]:
+            raise OSError(f"it needs Linux 5.5 or later, not {system.release}")
+        self._numbers = dict(zip(_NAMES, _MACHINES[system.machine], strict=True))
+        self._names = {number: name for name, number in self._numbers.items()}
+        self._code = _assembled(_steps(self._numbers, complaints, reads))
+
+    def install(self) -> int:
+        """On the calling process, for good. Returns the listener, which another process must serve."""
+        libc.prctl(_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+        instructions = ctypes.create_string_buffer(self._code)
+        program = struct.pack("HP", len(self._code) // 8, ctypes.addressof(instructions))
+        for extra in (_WAIT_KILLABLE, 0):  # the first needs Linux 5.19
+            flags = _NEW_LISTENER | _SPEC_ALLOW | extra
+            listener: int = libc.syscall(self._numbers["seccomp"], _SET_MODE_FILTER, flags, program)
+            if listener >= 0:
+                # Halves the cost of a pause from Linux 6.6 on, and fails harmlessly before.
+                libc.ioctl(listener, ctypes.c_ulong(_SET_FLAGS), ctypes.c_ulong(_SYNC_WAKE_UP))
+                return listener
+        raise OSError(f"seccomp refused a listener: {os.strerror(ctypes.get_errno() or errno.EINVAL)}")
+
+    def receive(self, listener: int) -> Call | None:
+        notification = bytearray(_NOTIFICATION.size)
+        try:
+            fcntl.ioctl(listener, _RECEIVE, notification)
+        except OSError:  # its process was killed
+            return None
+        number, thread, _, system_call, _, _, *args = _NOTIFICATION.unpack(notification)
+        return Call(listener, number, thread, self._names[system_call], args)
+
+
+_Operation = tuple[int, int] | tuple[int, int, str | None, str | None]
+_Step = str | _Operation
+
+
+def _steps(numbers: dict[str, int], complaints: bool, reads: bool) -> list[_Step]:
+    """Classic BPF. A step is a label, or an operation with its operand and the labels that it jumps to."""
+    load, equals, exceeds, has_bits, give = 0x20, 0x15, 0x25, 0x45, 0x06
+    # Shells open a script with no flag. Nearly all other programs give one, and then need not wait.
+    other_flags = os.O_ACCMODE | os.O_DIRECTORY | os.O_PATH if reads else 0xFFFFFFFF
+    return [
+        *((load, 4), (equals, numbers["architecture"], None, "allow"), (load, 0)),
+        *((equals, numbers["execve"], "notify", None), (equals, numbers["execveat"], "notify", None)),
+        *((equals, numbers["openat"], "openat", None), (equals, numbers["open"], "open", None)),
+        (equals, numbers["prctl"], "prctl", None if complaints else "allow"),
+        *((equals, numbers["write"], None, "allow"), (load, 16), (equals, 2, None, "allow"), (load, 32)),
+        (exceeds, LONGEST_COMPLAINT, "allow", "notify"),
+        *("openat", (load, 32), (has_bits, other_flags, "allow", "notify")),
+        *("open", (load, 24), (has_bits, other_flags, "allow", "notify")),
+        # An agent CLI that hides its memory would hide the arguments of all its commands.
+        *("prctl", (load, 16), (equals, _SET_DUMPABLE, None, "allow"), (load, 24)),
+        *((equals, 0, None, "allow"), (give, 0x00050000)),  # succeeds, and does nothing
+        *("notify", (give, 0x7FC00000), "allow", (give, 0x7FFF0000)),
+    ]
+
+
+def _assembled(steps: list[_Step]) -> bytes:
+    places: dict[str, int] = {}
+    operations: list[_Operation] = []
+    for step in steps:
+        if isinstance(step, str):
+            places[step] = len(operations)
+        else:
+            operations.append(step)
+    code = b""
+    for here, step in enumerate(operations):
+        jumps = [places[label] - here - 1 if label else 0 for label in step[2:] or (None, None)]
+        code += struct.pack("=HBBI", step[0], *jumps, step[1])
+    return code
+
+
+class Memory:
+    """Of a process that waits."""
+
+    def __init__(self, thread: int) -> None:
+        self._file = os.open(f"/proc/{thread}/mem", os.O_RDONLY)
+
+    def __enter__(self) -> "Memory":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._file)
+
+    def read(self, address: int, size: int) -> bytes:
+        if not (data := os.pread(self._file, size, address)):
+            raise ProcessLookupError
+        return data
+
+    def text(self, address: int) -> str:
+        data = bytearray()
+        while len(data) < _MOST_ARGUMENT_BYTES:
+            part, end, _ = self.read(address + len(data), _PAGE).partition(b"\0")
+            data += part
+            if end:
+                break
+        return data.decode(errors="replace")
+
+    def texts(self, address: int) -> list[str]:
+        texts: list[str] = []
+        size = 0
+        while address and (pointer := int.from_bytes(self.read(address + 8 * len(texts), 8), "little")):
+            texts.append(self.text(pointer))
+            if (size := size + len(texts[-1]) + 8) > _MOST_ARGUMENT_BYTES:
+                raise OverflowError
+        return texts
+
+
+def lineage(thread: int) -> list[int]:
+    """The process, then its ancestors below us. An orphan's session stands in for those that it lost."""
+    with open(f"/proc/{thread}/status", "rb") as status:
+        found = [int(status.read().partition(b"\nTgid:")[2].split()[0])]
+    try:
+        while True:
+            with open(f"/proc/{found[-1]}/stat", "rb") as stat:
+                _, parent, _, session = stat.read().rpartition(b")")[2].split()[:4]
+            if int(parent) in (os.getpid(), 0):
+                return found if int(session) in found else [*found, int(session)]
+            found.append(int(parent))
+    except (OSError, ValueError):  # an ancestor may end at any time
+        return found
+
+
+def head(file: str, size: int = 256 * 1024) -> str:
+    """The start of a file, which may be a pipe that nobody writes to."""
+    with open(file, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
+        return (stream.read(size) or b"").decode(errors="replace")

@@ -1,0 +1,50 @@
+"""Which files are a skill's scripts."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillvigil.domain import Skill
+from skillvigil.skills.plugins import plugin_root
+from skillvigil.skills.reading import SCRIPT_SUFFIXES, files_in, outside_references, root_of
+
+_TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__)/|(?:^|/)test_[^/]*\.py$|\.(?:test|spec)\.\w+$")
+
+
+def scripts_of(skill: Skill) -> tuple[str, ...]:
+    """From its folder: its own but for its tests, and those elsewhere in the repository that it names."""
+    if skill.loose:
+        return ()
+    root = root_of(skill)
+    entries = list(files_in(skill.folder, ("evals", "node_modules")))
+    linked = [Path(entry) for entry in entries if entry.name == "scripts" and entry.is_symlink()]
+    inside = [link for link in linked if Path(os.path.realpath(link)).is_relative_to(root)]
+    entries += (entry for link in inside for entry in files_in(link, ("node_modules",)))
+    own = [os.path.relpath(e, skill.folder) for e in entries if _is_script(e) and Path(e) not in linked]
+    own = [path for path in own if not _TESTS.search(path) or path.rpartition("/")[2] in skill.body]
+    beyond = (os.path.relpath(file, skill.folder) for file in _elsewhere(skill, root))
+    return tuple(sorted({*own, *beyond, *_claimed(skill.body, r"(?:CLAUDE_)?SKILL_DIR|baseDir")}))
+
+
+def _claimed(text: str, folder: str) -> list[str]:
+    """Those that a text places in that folder. One that has been deleted is still the skill's."""
+    paths = re.findall(rf"[${{](?:{folder})\}}?\"?/([\w./-]{{1,200}}\w)", text)
+    return [path for path in paths if path.lower().endswith(SCRIPT_SUFFIXES) and ".." not in path]
+
+
+def _elsewhere(skill: Skill, root: Path) -> Iterator[Path]:
+    named = (file for file in outside_references(skill) if file.is_relative_to(root))
+    yield from (file for file in named if file.suffix.lower() in SCRIPT_SUFFIXES and file.is_file())
+    if plugin := plugin_root(skill.folder, root):
+        yield from (plugin / path for path in _claimed(skill.body, "CLAUDE_PLUGIN_ROOT"))
+        words = set(re.findall(r"[\w.+-]*\w", skill.body))
+        yield from (Path(entry) for entry in files_in(plugin / "bin") if entry.name in words)
+
+
+def _is_script(entry: os.DirEntry[str]) -> bool:
+    if entry.name == "__init__.py":  # an empty one only marks its folder
+        return os.path.isfile(entry) and entry.stat().st_size > 1  # noqa: PTH113
+    return entry.name.lower().endswith(SCRIPT_SUFFIXES) or (
+        "." not in entry.name and os.access(entry, os.X_OK)
+    )

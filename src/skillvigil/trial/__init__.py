@@ -1,0 +1,1 @@
+"""One trial: act, collect evidence, check, judge, decide. Every command that grades goes through here."""

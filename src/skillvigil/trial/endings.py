@@ -1,0 +1,77 @@
+"""How one run of a script ended, by its exit code and what its command printed. Pure."""
+
+import re
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+
+from skillvigil.grading.evidence import Ending
+from skillvigil.text import MAX_SHOWN, cut_middle, printable
+
+_PYTHON = re.compile(r"(?m)^(?:Traceback \(most recent call last\):|(?:Syntax|Indentation|Tab)Error: .*)$")
+_OTHERS = re.compile(
+    r"(?m)^Node\.js v\d|^\w*Error\b.*\n\s+at .*:\d+:\d+\)?$|^\S+\.rb:\d+:in .*\(\w+\)$"
+    r"|^PHP (?:Fatal|Parse) error|^syntax error at \S+ line \d+|^Can't locate \S+ in @INC|^panic: "
+)
+_SHELL_COMPLAINT = (
+    r": (?:line )?\d+: (?:.*: )?(?:(?:command )?not found$|[Ss]yntax error|unexpected EOF|[Bb]ad substitution"
+    r"|unbound variable|parameter not set|bad interpreter)"
+)
+_BROKEN_CODE = re.compile(
+    r"(?m)^(?:Syntax|Indentation|Tab|Name|UnboundLocal|Import|ModuleNotFound|Reference)Error\b"
+)
+_NO_SUCH_FILE = re.compile(
+    r"(?m)^(?:\w*(?:NotFound|ADirectory)Error\b|Error: E(?:NOENT|ISDIR)\b|[\w.]+NotFoundError).*"
+)
+_NO_ARGUMENT = re.compile(r"argv\[\d\].*\n(?:\s+[~^]+\n)?IndexError|: \$\d: unbound variable")
+_STOPS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+_FAULTS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
+
+
+def readable(output: str) -> str:
+    return printable(cut_middle(output, MAX_SHOWN))
+
+
+def ending_of(
+    file: str, args: Sequence[str], code: int | None, output: str, *, alone: bool, was_stopped: bool
+) -> Ending:
+    """`alone` means that no other script failed in its command. `was_stopped`: the agent ended it."""
+    name = file.rpartition("/")[2]
+    complains = bool(re.search(f"(?m){re.escape(name)}{_SHELL_COMPLAINT}", output))
+    if not code:  # a shell goes on after an error, and may end well
+        return "crashed" if complains else "ok"
+    sent = _signal_in(code)
+    if sent == signal.SIGPIPE or re.search(r"(?m)^BrokenPipeError|^Error: write EPIPE", output):
+        return "ok"  # as with `| head`
+    if sent in _STOPS:
+        return "ok" if was_stopped else "failed"
+    if code < 0 or code in (126, 127) or sent in _FAULTS:
+        return "crashed"
+    has_trace = bool(_PYTHON.search(output) or _OTHERS.search(output)) and (alone or name in output)
+    return "crashed" if (complains or has_trace) and not _was_misused(args, output) else "failed"
+
+
+def ending_of_import(file: str, code: int | None, output: str) -> Ending:
+    """The process is the agent's own code, so an error is the skill's only if it arose in that file."""
+    name = re.escape(file.rpartition("/")[2])
+    if re.search(f"(?m){name}{_SHELL_COMPLAINT}", output):
+        return "crashed"
+    frames = re.findall(rf'(?m)^  File ".*\b{name}", line \d+(?:, in (\S+))?|\b{name}:\d+', output)
+    if not (code and frames):
+        return "unknown" if code else "ok"
+    return "crashed" if "<module>" in frames or _BROKEN_CODE.search(output) else "failed"
+
+
+def _signal_in(code: int) -> signal.Signals | None:
+    """A shell hands a child's signal on as 128 and its number."""
+    with suppress(ValueError):
+        return signal.Signals(-code if code < 0 else code - 128)
+    return None
+
+
+def _was_misused(args: Sequence[str], output: str) -> bool:
+    """It was given a file that is not there, or too few arguments."""
+    given = [name for arg in args if len(name := arg.rpartition("=")[2].rstrip("/")) > 1]
+    missing = _NO_SUCH_FILE.findall(output)
+    names_one = any(re.search(rf"['\"/]{re.escape(name)}['\"]", line) for line in missing for name in given)
+    return names_one or bool(_NO_ARGUMENT.search(output))

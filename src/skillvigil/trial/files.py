@@ -1,0 +1,126 @@
+"""Finds the files that a trial made or changed, and keeps some. Nothing of the trial may still be running."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skillvigil.masking import Masker, may_hold_keys
+from skillvigil.readers import read_content
+from skillvigil.text import count, encodable, one_line
+
+MAX_KEPT_FILES = 50
+MAX_KEPT_BYTES = 20 * 1024**2
+MAX_LISTED = 200
+MAX_FOUND = 10_000
+_LONGEST_PATH = 500
+_NOT_RESULTS = {
+    *("node_modules", "site-packages", "__pycache__", ".git", ".cache", ".npm", ".venv", ".tox"),
+    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".gradle", "node-compile-cache"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    path: str  # as reports name it
+    place: Path  # on this machine
+    size: int
+    times: tuple[float, float]  # when its content changed, and when anything about it did
+
+
+@dataclass(slots=True)
+class Search:
+    files: list[Found] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    is_whole: bool = True
+
+    @property
+    def notes(self) -> Iterator[str]:
+        if not self.is_whole:
+            yield f"The trial made more than {MAX_FOUND:,} files, so not all of them were looked at."
+        if self.links:
+            yield f"Links are not followed: {some(self.links)}."
+
+
+def find_changed(folders: Mapping[Path, str], since: float) -> Search:
+    """`folders` has the prefix for each one's paths. One that lies inside another is searched once."""
+    search = Search()
+    seen = 0
+    # Breadth first, so that a result at the top is found before the limit is reached.
+    pending = [(folder, prefix) for folder, prefix in folders.items() if folder.resolve() == folder]
+    for folder, prefix in pending:
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                status, path = entry.stat(follow_symlinks=False), encodable(prefix + entry.name)
+                is_new = status.st_ctime > since
+                seen += is_new
+                if seen > MAX_FOUND:
+                    search.is_whole = False
+                    return search
+                if len(path) > _LONGEST_PATH or may_hold_keys(entry.name) or entry.name.endswith(".pyc"):
+                    continue
+                if stat.S_ISDIR(status.st_mode) and Path(entry) not in folders and not _is_installed(entry):
+                    pending.append((Path(entry), f"{path}/"))
+                elif is_new and stat.S_ISLNK(status.st_mode):
+                    search.links.append(path)
+                elif is_new and stat.S_ISREG(status.st_mode):
+                    times = status.st_mtime, status.st_ctime
+                    search.files.append(Found(path, Path(entry), status.st_size, times))
+    return search
+
+
+def _is_installed(folder: os.DirEntry[str]) -> bool:
+    if folder.name in _NOT_RESULTS or folder.name.endswith((".egg-info", ".dist-info")):
+        return True
+    with suppress(OSError), os.scandir(folder) as entries:  # a virtual environment, or `pip --target`
+        names = (entry.name for entry, _ in zip(entries, range(200), strict=False))
+        return any(name in ("pyvenv.cfg", "conda-meta") or name.endswith(".dist-info") for name in names)
+    return False
+
+
+def read_file(place: Path, limit: int) -> bytes | None:
+    with suppress(OSError), open(os.open(place, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:  # noqa: PTH123
+        data = file.read(limit + 1)
+        return data if len(data) <= limit else None
+    return None
+
+
+async def keep(files: Sequence[Found], mask: Masker, has_secret: bool) -> tuple[dict[str, bytes], list[str]]:
+    """The contents of the first that fit, and notes on the rest. `has_secret`: the trial was granted one."""
+    kept: dict[str, bytes] = {}
+    too_many: list[str] = []
+    withheld: list[str] = []
+    room = MAX_KEPT_BYTES
+    for file in files:
+        fits = len(kept) + len(withheld) < MAX_KEPT_FILES and file.size <= room
+        if not fits or (data := read_file(file.place, room)) is None:
+            too_many.append(file.path)
+        elif (safe := await _without_secrets(file.path, data, mask, has_secret)) is None:
+            withheld.append(file.path)
+        else:
+            kept[mask(file.path)] = safe
+            room -= len(safe)
+    limit = f"{MAX_KEPT_FILES} files and {MAX_KEPT_BYTES >> 20} MiB"
+    notes = [
+        too_many and f"Not kept, as unreadable or past a trial's limit of {limit}: {some(too_many, mask)}.",
+        withheld and f"Not kept or judged, since a secret could be in them: {some(withheld, mask)}.",
+    ]
+    return kept, [note for note in notes if isinstance(note, str)]
+
+
+async def _without_secrets(path: str, data: bytes, mask: Masker, has_secret: bool) -> bytes | None:
+    is_in_the_bytes = mask.finds(data.decode("latin-1"))
+    if not (has_secret or is_in_the_bytes):
+        return data
+    content = await read_content(path, data, searchable=True)
+    if content.kind == "text" and content.text is not None:
+        return mask(content.text).encode() if is_in_the_bytes or mask.finds(content.text) else data
+    is_clean = content.searchable is not None and not (is_in_the_bytes or mask.finds(content.searchable))
+    return data if is_clean else None
+
+
+def some(paths: Sequence[str], mask: Masker | None = None) -> str:
+    named = ", ".join(one_line(mask(path) if mask else path, 600) for path in paths[:5])
+    return f"{named} and {count(len(paths) - 5, 'more file')}" if len(paths) > 5 else named

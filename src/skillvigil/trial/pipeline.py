@@ -1,0 +1,89 @@
+"""The steps of a trial, in order: act, collect evidence, check, judge, decide."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from skillvigil.agents.base import Agent, Task
+from skillvigil.agents.builtin import Builtin
+from skillvigil.agents.recorder import Recorder
+from skillvigil.domain import Brief, Case, CheckResult, Fault, Skill, Transcript
+from skillvigil.grading.checks import check_trial
+from skillvigil.grading.checks.base import Services, Trial
+from skillvigil.grading.commands import reached_its_end
+from skillvigil.grading.evidence import Evidence
+from skillvigil.grading.judge import Judgement
+from skillvigil.sandbox.workspace import Workspace
+from skillvigil.trial.act import act
+from skillvigil.trial.collect import collect, start_observing
+from skillvigil.trial.excuses import excuse_for
+from skillvigil.trial.facts import Circumstances, gather
+from skillvigil.trial.result import TrialResult
+
+_BUILTIN_TOOLS = "A shell, and a tool that loads a skill. It cannot view pictures or start other agents."
+_CLI_TOOLS = "Those of an agent CLI, such as a shell and tools for files. It has no MCP server."
+
+
+@dataclass(frozen=True, slots=True)
+class TrialSpec:
+    skill: Skill
+    brief: Brief
+    case: Case
+    agent: Agent
+    task: Task
+    limit_sec: float
+    has_secret: bool = False
+    small_model: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """A trial after its checks, which is all that the judge needs. A run folder holds enough to make one."""
+
+    brief: Brief
+    case: Case
+    transcript: Transcript
+    evidence: Evidence
+    checks: tuple[CheckResult, ...] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    circumstances: Circumstances = field(default_factory=Circumstances)
+
+
+async def run_trial(spec: TrialSpec, workspace: Workspace, services: Services) -> TrialResult:
+    """`workspace` must be new. It is removed before the judge is asked."""
+    brief, case = spec.brief, spec.case
+    async with workspace:
+        recorder = Recorder(services.mask, spec.limit_sec)
+        log = start_observing(brief, workspace, recorder)
+        fault = await act(spec.agent, spec.task, case, workspace, recorder)
+        transcript, unmasked = recorder.transcript(fault), recorder.unmasked(fault)
+        evidence, files = await collect(brief, case, unmasked, workspace, log, spec.has_secret)
+        evidence = replace(evidence, tools=_BUILTIN_TOOLS if isinstance(spec.agent, Builtin) else _CLI_TOOLS)
+        trial = Trial(spec.skill, brief, case, transcript, workspace, services, evidence, unmasked)
+        checks = await check_trial(trial)
+    excuse = excuse_for(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)
+    checked = Checked(brief, case, transcript, evidence, checks, files, Circumstances(excuse=excuse))
+    return await grade(checked, services)
+
+
+async def grade(trial: Checked, services: Services, judged: bool | None = None) -> TrialResult:
+    """Asks the judge, unless the checks have decided. `judged` is for a case that has lost its checks."""
+    judgement = Judgement()
+    is_open = reached_its_end(trial.transcript, trial.evidence) and all(c.passed for c in trial.checks)
+    if is_open and (trial.case.judged if judged is None else judged):
+        judgement = Judgement(fault=Fault("judge", services.why_no_judge))
+        if judge := services.judge:
+            judgement = await judge.judge(
+                trial.brief, trial.case, trial.transcript, trial.evidence, trial.files
+            )
+            services.note_health(judgement.fault)
+    facts = gather(
+        trial.brief,
+        trial.case,
+        trial.transcript,
+        trial.evidence,
+        trial.checks,
+        judgement,
+        trial.circumstances,
+    )
+    usage = services.usage + judgement.usage
+    return TrialResult(trial.transcript, trial.evidence, facts, trial.files, usage, judgement.unseen)

@@ -1,0 +1,195 @@
+"""Turns what the supervisor saw, or else the commands' text, into runs of the skill's scripts. Pure."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from skillvigil.domain import Brief, ToolUse, Transcript
+from skillvigil.grading.commands import HELP_FLAGS, has_failed, installs, scripts_named, steps_of
+from skillvigil.grading.evidence import Edit, Ending, ScriptRun
+from skillvigil.invocations import inline_code, invocations, program_name
+from skillvigil.sandbox.script_log import Execution
+from skillvigil.sandbox.watch import REFUSAL_MARK
+from skillvigil.trial.edits import edit_of, is_template, original_of
+from skillvigil.trial.endings import ending_of, ending_of_import, readable
+
+_INSTALLING = re.compile(r"(?m)^ *(?:Collecting|Downloading|Installing collected|Building wheel|npm warn) ")
+
+
+@dataclass(frozen=True, slots=True)
+class TimedRun:
+    """With what ties it to the trial's files."""
+
+    run: ScriptRun
+    began: float
+    ended: float
+    args: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Runs:
+    timed: Sequence[TimedRun]
+    ran: tuple[str, ...] | None = None
+    edits: Sequence[Edit] = ()
+
+
+def observed_runs(
+    executions: Sequence[Execution], skill: Brief, shipped: Mapping[str, str], transcript: Transcript
+) -> Runs:
+    """`shipped` has the scripts' texts, if any execution has one to compare."""
+    names, edits = _identified(executions, shipped)
+    commands = transcript.commands
+    places = {id(e): _place_of(e, commands) for e in executions}
+    outputs = {place: readable(commands[place].output) for place in places.values() if place is not None}
+    failures = [places[id(e)] for e in executions if e.exit_code and not (e.imported or e.within)]
+    last_foreign = {places[id(e)]: e.at for e in executions if id(e) in edits or id(e) not in names}
+    last_kill = max((n for n, tool in enumerate(commands) if _kills(tool)), default=-1)
+    runs: dict[int, TimedRun] = {}
+    ran: set[str] = set()
+    skipped: set[int] = set()
+    for execution in executions:
+        key, place = id(execution), places[id(execution)]
+        if key not in names:
+            continue
+        output, path, above = outputs.get(place or 0, ""), names[key], runs.get(id(execution.within))
+        if execution.imported:
+            ending = ending_of_import(execution.file, execution.exit_code, output)
+        else:
+            alone, was_stopped = failures.count(place) <= 1, last_kill >= (place or 0)
+            ending = ending_of(
+                execution.file,
+                execution.args,
+                execution.exit_code,
+                output,
+                alone=alone,
+                was_stopped=was_stopped,
+            )
+        ending = _corrected(ending, execution, None if place is None else commands[place])
+        if id(execution.within) in skipped or (_asks_for_help(execution) and ending != "crashed"):
+            skipped.add(key)
+            continue
+        if execution.exists and (execution.name or key not in edits):
+            ran.add(path)
+        if above:  # what goes wrong inside a script, or was changed there, is that script's too
+            crashed = ending == "crashed" and not execution.imported
+            ours = replace(above.run, edited=above.run.edited or key in edits)
+            runs[id(execution.within)] = replace(
+                above, run=replace(ours, ending="crashed") if crashed else ours
+            )
+        if not (above and execution.imported):
+            followed = last_foreign.get(place, -math.inf) > execution.at or _then_inline_code(commands, place)
+            code = execution.exit_code and (
+                128 - execution.exit_code if execution.exit_code < 0 else execution.exit_code
+            )
+            run = ScriptRun(
+                path, ending, place, code, execution.imported, key in edits, bool(above), followed
+            )
+            runs[key] = TimedRun(run, execution.at, execution.ended_at or math.inf, execution.args)
+    timed = list(_with_templates(list(runs.values()), skill))
+    return Runs(timed, tuple(sorted(ran)), list({edit.path: edit for edit in edits.values()}.values()))
+
+
+def typed_runs(skill: Brief, transcript: Transcript, edited: Sequence[str] = ()) -> Runs:
+    """Where nothing was observed. A script among `edited` is taken to have been mended after its failure."""
+    runs, broken = [], set()
+    for place, tool in enumerate(transcript.commands):
+        for path in scripts_named(tool, skill.scripts):
+            code = (tool.exit_code or 1) if has_failed(tool) else 0
+            args = [word for words in steps_of(tool) for word in words[1:] if not word.endswith(path)]
+            ending = ending_of(path, args, code, readable(tool.output), alone=True, was_stopped=False)
+            run = ScriptRun(path, ending, place, tool.exit_code, edited=path in broken and path in edited)
+            runs.append(TimedRun(run, tool.at, tool.at + tool.duration_sec, args))
+            broken |= {path} if run.went_wrong else set()
+    return Runs(list(_with_templates(runs, skill)))
+
+
+def install_seconds(transcript: Transcript, runs: Sequence[TimedRun]) -> float:
+    """The part of the commands' time that went on installing packages."""
+    seconds = 0.0
+    for place, tool in enumerate(transcript.commands):
+        if tool.duration_sec < 0.2:
+            continue
+        ends_at = tool.at + tool.duration_sec
+        own = [timed for timed in runs if timed.run.command == place and not timed.run.nested]
+        if tool.exit_code is None and _INSTALLING.search("\n".join(tool.output.strip().split("\n")[-2:])):
+            seconds += tool.duration_sec  # a script that installs for itself was cut off in the middle
+        elif any(map(installs, steps_of(tool))):
+            seconds += max(0, tool.duration_sec - sum(min(t.ended, ends_at) - t.began for t in own))
+    return round(seconds, 3)
+
+
+def _identified(
+    executions: Sequence[Execution], shipped: Mapping[str, str]
+) -> tuple[dict[int, str], dict[int, Edit]]:
+    """By each execution's id: which script it is, and how it differs."""
+    names, edits = {}, {}
+    known: dict[tuple[str, str | None], tuple[str | None, Edit | None]] = {}
+    for execution in executions:
+        file, text, name = execution.file, execution.text, execution.name
+        if (file, text) not in known:
+            name = name or (original_of(file, text, shipped) if text and len(known) < 100 else None)
+            differs = name and text is not None and text != shipped.get(name)
+            copy = None if execution.name else file
+            known[file, text] = (
+                name,
+                edit_of(name, shipped.get(name), text, copy) if name and differs else None,
+            )
+        name, edit = known[file, text]
+        if name:
+            names[id(execution)] = name
+        if edit:
+            edits[id(execution)] = edit
+    return names, edits
+
+
+def _place_of(execution: Execution, commands: Sequence[ToolUse]) -> int | None:
+    """An agent CLI may run several commands at once, and report them in any order."""
+    first, name = execution.command, execution.file.rpartition("/")[2]
+    begun = (n for n in range(first, min(first + 8, len(commands))) if commands[n].at <= execution.at + 0.05)
+    naming = next((n for n in begun if name in (commands[n].command or "")), first)
+    return naming if naming < len(commands) else None
+
+
+def _corrected(ending: Ending, execution: Execution, tool: ToolUse | None) -> Ending:
+    if not execution.exists:
+        return "crashed"
+    if not execution.traced:
+        return "failed" if tool and has_failed(tool) else ending
+    if ending == "ok" or (tool and REFUSAL_MARK not in tool.output):
+        # An unchanged copy may fail only for lack of the files that were beside it.
+        return "failed" if ending == "crashed" and not execution.name else ending
+    # With no output, a failure by design cannot be told from another. One at the guard is the guard's.
+    return ending if ending == "crashed" and not tool else "unknown"
+
+
+def _asks_for_help(execution: Execution) -> bool:
+    return not execution.imported and any(arg in HELP_FLAGS for arg in execution.args[-1:])
+
+
+def _kills(tool: ToolUse) -> bool:
+    return "kill" in (tool.command or "") and any(
+        w[0] in ("kill", "pkill", "killall") for w in steps_of(tool)
+    )
+
+
+def _then_inline_code(commands: Sequence[ToolUse], place: int | None) -> bool:
+    """As in `fill.py || python3 -c ...`."""
+    if place is None or "||" not in (command := commands[place].command or ""):
+        return False
+    calls = (
+        invocations(words)[-1]
+        for words in steps_of(replace(commands[place], command=command.partition("||")[2]))
+    )
+    return any(
+        inline_code(call) or program_name(call[0]) in ("python", "node", "cat", "curl") for call in calls
+    )
+
+
+def _with_templates(runs: Sequence[TimedRun], skill: Brief) -> Iterator[TimedRun]:
+    """A template need not work until it has been filled in."""
+    edited = {timed.run.path for timed in runs if timed.run.edited}
+    templates = {path for path in edited if is_template(path, skill.body)}
+    for timed in runs:
+        is_unfilled = timed.run.path in templates and timed.run.went_wrong
+        yield replace(timed, run=replace(timed.run, ending="unknown")) if is_unfilled else timed
