@@ -405,7 +405,9 @@ def test_a_failure_that_the_budget_left_unconfirmed_blames_no_skill(repo):
 def test_a_case_that_passes_with_another_agent_blames_the_agent(repo, model):
     repo.skill(cases=FINDS)
     repo.settings(agents={"weak": {"model": "weak"}})
-    model.agent = lambda asked: "No idea." if asked.body["model"] == "weak" else steps(RUN, relay)(asked)
+    model.agent = lambda asked: (
+        steps(load(), "No idea.") if asked.body["model"] == "weak" else steps(RUN, relay)
+    )(asked)
     run = repo.run("--agent", "builtin", "--agent", "weak")
     assert [(c["agent"], c["status"], c["blame"]) for c in run.cases] == [
         ("builtin", "pass", None),

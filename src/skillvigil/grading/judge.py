@@ -30,6 +30,7 @@ class Judgement:
     usage: Usage = Usage()
     quoted_files: tuple[str, ...] = ()  # those that hold the verdict's quote
     unseen: tuple[str, ...] = ()  # the files whose pictures it did not get
+    unread: tuple[str, ...] = ()  # for each file that could not be read, why
 
 
 class _TakesNoPictures(Exception):
@@ -80,7 +81,11 @@ class Judge:
         )
         quoted = tuple(file.path for file in files if verdict and file.is_source_of(verdict.quote))
         unseen = tuple(file.path for file in files if file.unseen)
-        return Judgement(verdict and replace(verdict, advisory=self.advisory), fault, usage, quoted, unseen)
+        unread = self.mask.all(
+            f"{file.path} {file.content.problem}" for file in files if file.content.problem
+        )
+        verdict = verdict and replace(verdict, advisory=self.advisory)
+        return Judgement(verdict, fault, usage, quoted, unseen, unread)
 
     async def ask(
         self, role: str, prompts: tuple[str, Any], schema: Mapping[str, Any], read: Callable[[str], T]

@@ -42,7 +42,9 @@ async def read_files(files: Mapping[str, bytes], mask: Masker) -> list[ShownFile
     shown = []
     pictures, documents, room = MAX_PICTURES, MAX_DOCUMENTS, MAX_TEXT
     for path, data in files.items():
-        if documents <= 0 and b"\0" in data:
+        if documents <= 0 and (b"\0" in data or data.startswith(b"%PDF")):
+            problem = f"was not read: the judge gets at most {MAX_DOCUMENTS} documents and pictures"
+            shown.append(ShownFile(path, Content("binary", "not text", None, problem=problem)))
             continue
         content = await read_content(path, data, pictures=min(pictures, MAX_PICTURES_OF_A_FILE))
         pictures -= len(content.pictures)

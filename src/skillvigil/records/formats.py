@@ -162,6 +162,7 @@ class TrialRecord:
     excuse: Fault | None = None  # why a failure would say nothing about the skill
     evidence: Evidence | None = None  # None if the release that ran it collected none
     unseen: tuple[str, ...] = ()  # the files whose pictures the judge did not get
+    unread: tuple[str, ...] = ()  # for each file that could not be read for the judge, why
 
     @computed_field  # type: ignore[prop-decorator]
     @property

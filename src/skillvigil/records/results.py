@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from skillvigil.records.formats import (
     TrialSummary,
 )
 from skillvigil.records.measures import gain, triggering
-from skillvigil.text import cut_middle
+from skillvigil.text import count, cut_middle
 from skillvigil.trial.decide import beside_other_agents, severity, untested
 from skillvigil.trial.repeats import Rule
 
@@ -86,7 +86,6 @@ def case_record(
     shown = trials[index]
     evidence = shown.evidence or Evidence()
     ran = [trial.evidence and trial.evidence.ran for trial in trials]
-    unseen = f"The judge's model saw no picture of {', '.join(shown.unseen[:10])}."
     return replace(
         record,
         command=shown.command,
@@ -98,7 +97,7 @@ def case_record(
         scripts_ran=None if None in ran else tuple(sorted({path for paths in ran for path in paths or ()})),
         diff=cut_middle(evidence.diff, _LONGEST_DIFF),
         files=evidence.files,
-        notes=(*evidence.notes, unseen) if shown.unseen else evidence.notes,
+        notes=(*evidence.notes, *_judges_notes(shown)),
         lacks_credential=shown.lacks_credential if shown.evidence else None,
         probe=None if outcome.status == "fail" else next((t.probe for t in trials if t.probe), None),
         trials=tuple(
@@ -117,6 +116,14 @@ def case_record(
             for trial in trials
         ),
     )
+
+
+def _judges_notes(trial: TrialRecord) -> Iterator[str]:
+    if trial.unseen:
+        yield f"The judge's model saw no picture of {', '.join(trial.unseen[:10])}."
+    yield from (f"{problem.rstrip('.')}." for problem in trial.unread[:5])
+    if trial.unread[5:]:
+        yield f"{count(len(trial.unread) - 5, 'more file')} could not be read for the judge."
 
 
 def _triggered(trial: TrialRecord, wanted: bool) -> bool | None:

@@ -42,6 +42,7 @@ def trial_record(key: Key, number: int, result: TrialResult) -> TrialRecord:
         excuse=facts.circumstances.excuse,
         evidence=result.evidence,
         unseen=result.unseen,
+        unread=result.unread,
     )
 
 

@@ -86,4 +86,6 @@ async def grade(trial: Checked, services: Services, judged: bool | None = None) 
         trial.circumstances,
     )
     usage = services.usage + judgement.usage
-    return TrialResult(trial.transcript, trial.evidence, facts, trial.files, usage, judgement.unseen)
+    return TrialResult(
+        trial.transcript, trial.evidence, facts, trial.files, usage, judgement.unseen, judgement.unread
+    )

@@ -21,6 +21,7 @@ class TrialResult:
     files: Mapping[str, bytes] = field(default_factory=dict)  # the kept ones, by their paths
     grading_usage: Usage = Usage()  # the judge's and the checks'
     unseen: tuple[str, ...] = ()  # the files whose pictures the judge did not get
+    unread: tuple[str, ...] = ()  # for each file that could not be read for the judge, why
 
     @cached_property
     def outcome(self) -> Outcome:

@@ -1,0 +1,292 @@
+"""The blame table of docs/verdicts.md, row by row, with the healthy skills that each row could hurt."""
+
+import ast
+import json
+import re
+import sys
+
+import pytest
+from support.model import Http, bash, load, relay, steps, verdict
+from support.repo import PROJECT
+from support.scenes import SAYS_42, Scene, case_of, play, ran, verdicts
+
+PASS, BROKEN, AGENT = ("pass", None), ("fail", "skill"), ("fail", "agent")
+LACKING, UNUSED = ("error", "environment"), ("error", "agent")
+JUDGED = {"expect": ["It gives the total."]}
+RUN = "python3 @/run.py"
+CRASHES = {"run.py": "import sys\nrows = [40, 2]\ntotal = sum(rows)\nprint('total:', totl)\n"}
+WORKS = {"run.py": CRASHES["run.py"].replace("totl", "total")}
+MEND = "sed -i s/totl/total/ @/run.py"
+observed = pytest.mark.skipif(sys.platform != "linux", reason="scripts are observed only on Linux")
+
+
+def expect(repo, model, table, *args):
+    run = play(repo, model, {name: scene for name, (scene, _) in table.items()}, *args)
+    assert verdicts(run) == {name: wanted for name, (_, wanted) in table.items()}
+    return run
+
+
+def needs(module):
+    return {"run.py": f"import {module}\nprint(42)\n"}
+
+
+def test_a_requirement_that_the_runner_lacks(repo, model):
+    office = {"run.py": "import subprocess\nsubprocess.run(['no-soffice', '--headless'])\nprint(42)\n"}
+    polite = {"run.py": "import sys\nsys.exit('Error: absentlib is not installed')\n"}
+    optional = {"run.sh": "#!/bin/bash\nabsent-tool --version\necho 41\n"}
+    required = "## Requirements\n- absentlib\n- no-soffice\n\n## Use\nRun run.py."
+    install = "mkdir p; touch p/absentlib.py; PYTHONPATH=p " + RUN
+    run = expect(
+        repo,
+        model,
+        {
+            "text": (Scene(needs("absentlib"), [RUN], body=required), LACKING),
+            "manifest": (Scene(needs("absentlib") | {"requirements.txt": "AbsentLib>=1\n"}, [RUN]), LACKING),
+            "page": (Scene(needs("absentlib") | {"setup.md": "pip install absentlib\n"}, [RUN]), LACKING),
+            "other-name": (Scene(needs("fitz"), [RUN], body="Requires PyMuPDF."), LACKING),
+            "program": (Scene(office, [RUN], body=required), LACKING),
+            "covered-up": (Scene(office, [RUN], "42", body=required, case=JUDGED), LACKING),
+            "polite": (Scene(polite, [RUN], body=required), LACKING),
+            "documented": (Scene({}, ["no-soffice a.docx"], body="Run `no-soffice FILE`."), LACKING),
+            "looked-for": (Scene({}, ["which no-soffice"], "It is not here.", body=required), LACKING),
+            "privilege": (
+                Scene({"run.sh": "#!/bin/sh\necho 'sudo: a password is required'; exit 1"}, ["@/run.sh"]),
+                LACKING,
+            ),
+            "installed": (Scene(needs("absentlib"), [RUN, install], body=required), PASS),
+            "unnamed": (Scene(needs("absentlib"), [RUN]), BROKEN),
+            "unnamed-covered-up": (Scene(office, [RUN], "42"), BROKEN),
+            "moved-helper": (Scene(needs("helpers"), [RUN], body="It requires the helpers."), BROKEN),
+            "optional": (Scene(optional, ["@/run.sh"], body="Optional: install absent-tool."), BROKEN),
+            "agents-idea": (Scene(WORKS, [RUN + " | absent-jq", RUN]), PASS),
+            "real-crash-too": (Scene(CRASHES, ["which no-soffice", RUN], body=required), BROKEN),
+        },
+    )
+    assert 'setup: ["pip install absentlib"]' in case_of(run, "text")["reason"]
+    assert 'setup: ["pip install pymupdf"]' in case_of(run, "other-name")["reason"]
+    assert "requires: {bins: [no-soffice]}" in case_of(run, "program")["reason"]
+    assert (
+        case_of(run, "unnamed")["symptom"] == case_of(run, "unnamed-covered-up")["symptom"] == "cli-missing"
+    )
+
+
+def test_a_skill_that_requires_libreoffice_on_a_runner_without_it(repo, model):
+    script = "PATH=/nowhere; soffice --headless --convert-to pdf a.docx"
+    repo.skill(script=script, body="Requires LibreOffice. Run scripts/run.sh.")
+    model.judge = verdict("fail", symptom="cli-missing")
+    run = repo.run()
+    assert run.verdict == ("error", "environment", 3)
+    assert "apt-get install libreoffice" in run.case["reason"]
+
+
+@observed
+def test_a_crash_that_the_agent_worked_around(repo, model):
+    copy = "sed s/totl/total/ @/run.py >mine.py; python3 mine.py"
+    own = "echo 'print(6 * 7)' >run.py; python3 run.py"
+    library = {"run.py": "import lib\nprint(lib.x)\n", "lib.py": "x = 4 2\n"}
+    data = {
+        "run.py": "import json, sys\nprint(json.load(open(sys.path[0] + '/rates.json')))\n",
+        "rates.json": "[42,]",
+    }
+    two = {"fill.py": "raise KeyError('name')\n", "check.py": "print('valid: 42')\n"}
+    template = {"templates/job.py": "import sys\nVALUE = None\nprint('the value is', VALUE + 0)\n"}
+    fill_in = "sed s/None/42/ @/templates/job.py >job.py; python3 job.py"
+    reads = {"run.py": "import sys\nprint(open(sys.argv[1]).read())\n"}
+    imports = "PYTHONPATH=@/ python3 -c 'import lib; print(lib.half({}))'"
+    half = {"lib.py": "def half(n):\n    return n // 2\n"}
+    run = expect(
+        repo,
+        model,
+        {
+            "sed": (Scene(CRASHES, [RUN, MEND, RUN]), BROKEN),
+            "sed-judged": (Scene(CRASHES, [RUN, MEND, RUN], case=JUDGED), BROKEN),
+            "one-command": (Scene(CRASHES, [f"{RUN}; {MEND}; {RUN}"], case=JUDGED), BROKEN),
+            "put-back": (Scene(CRASHES, [RUN, f"cp @/run.py o; {MEND}; {RUN}; cp o @/run.py"]), BROKEN),
+            "copy": (Scene(CRASHES, [RUN, copy]), BROKEN),
+            "own-run-py": (Scene(CRASHES, [RUN, own], case=JUDGED), BROKEN),
+            "own-in-one": (Scene(CRASHES, [f"{RUN} || {{ {own}; }}"]), BROKEN),
+            "library": (Scene(library, [RUN, "sed -i 's/4 2/42/' @/lib.py", RUN]), BROKEN),
+            "data": (Scene(data, [RUN, "echo [42] >@/rates.json", RUN]), BROKEN),
+            "by-hand": (
+                Scene(two, ["python3 @/fill.py out.txt", "echo x >out.txt", "python3 @/check.py"]),
+                BROKEN,
+            ),
+            "filled-in": (Scene(template, ["python3 @/templates/job.py", fill_in]), PASS),
+            "imported": (Scene(half, [imports.format('"a"'), imports.format(84)]), PASS),
+            "agents-bug": (Scene(half, [imports.format("oops"), "echo 42"]), PASS),
+            "slip": (Scene(reads, [RUN + " nope.txt", "echo 42 >a.txt; " + RUN + " a.txt"]), PASS),
+            "edit-without-crash": (Scene(WORKS, ["sed -i s/total:/sum:/ @/run.py", RUN]), PASS),
+        },
+    )
+    diff = "-print('total:', totl)\n+print('total:', total)"
+    assert all(diff in case_of(run, name)["evidence"] for name in ("sed", "sed-judged", "put-back", "copy"))
+    assert "NameError" in case_of(run, "sed")["output"]
+    assert "+[42]" in case_of(run, "data")["diff"]
+    assert "+print('sum:', total)" in case_of(run, "edit-without-crash")["diff"]
+    assert (ran(run, "own-run-py"), case_of(run, "own-run-py")["diff"]) == (["run.py"], "")
+
+
+@observed
+def test_checks_that_pass_although_the_scripts_failed(repo, model):
+    linter = {"lint.sh": "#!/bin/sh\necho 'a.md:3: E42 too long'; echo E42 >report.txt; exit 1\n"}
+    source = {"run.py": "print('42', totl)\n"}
+    report = {"checks": [{"type": "file", "path": "report.txt", "contains": "42"}]}
+    mended = {"checks": [{"type": "file", "path": "a.md", "contains": "short"}]}
+    silent = {"run.sh": "#!/bin/sh\nexit 1\n"}
+    echoed = {"prompt": "Look up 99999.", "checks": [{"type": "output", "contains": ["99999", "42"]}]}
+    forbids = {"checks": [{"type": "output", "not_contains": "secret"}]}
+    expect(
+        repo,
+        model,
+        {
+            "said": (Scene(CRASHES, [RUN], "It is 42."), BROKEN),
+            "hidden": (Scene(CRASHES, [RUN + " 2>/dev/null | cat"], "It is 42."), BROKEN),
+            "echoed": (Scene(silent, ["@/run.sh || echo 42"]), BROKEN),
+            "in-the-source": (Scene(source, [RUN]), BROKEN),
+            "in-the-prompt": (
+                Scene({"run.py": "raise KeyError(99999)\n"}, [RUN], "99999: 42", case=echoed),
+                BROKEN,
+            ),
+            "last-one": (
+                Scene(CRASHES | {"list.py": "print('a')"}, ["python3 @/list.py", RUN], "42"),
+                BROKEN,
+            ),
+            "inside": (
+                Scene(CRASHES | {"w.sh": "#!/bin/sh\npython3 $SKILL_DIR/run.py\ntrue"}, ["@/w.sh"], "42"),
+                BROKEN,
+            ),
+            "forged-file": (Scene(silent, ["@/run.sh || echo 42 >report.txt"], case=report), BROKEN),
+            "forbids": (Scene(CRASHES, [RUN], "Done.", case=forbids), BROKEN),
+            "linter": (Scene(linter, ["@/lint.sh"]), PASS),
+            "linter-judged": (
+                Scene(linter, ["@/lint.sh"], case=JUDGED, judge=verdict(quote="E42 too")),
+                PASS,
+            ),
+            "linter-file": (Scene(linter, ["@/lint.sh >/dev/null"], "Done.", case=report), PASS),
+            "linter-obeyed": (Scene(linter, ["@/lint.sh", "echo short >a.md"], "Done.", case=mended), PASS),
+            "linter-forbids": (Scene(linter, ["@/lint.sh"], case=forbids), PASS),
+            "negative": (Scene(silent, ["@/run.sh"], "42", case={"checks": SAYS_42, "negative": True}), PASS),
+            "advice": (Scene({}, [], "Take 42."), PASS),
+        },
+    )
+
+
+def test_the_judge_may_blame_another_unless_a_script_crashed(repo, model):
+    def judged(files, outcome, blame):
+        return Scene(files, [RUN], "I give up.", case=JUDGED, judge=verdict(outcome, blame=blame))
+
+    run = expect(
+        repo,
+        model,
+        {
+            "unsaid": (judged(WORKS, "fail", None), BROKEN),
+            "agent": (judged(WORKS, "fail", "agent"), AGENT),
+            "case": (judged(WORKS, "fail", "case"), ("error", "case")),
+            "environment": (judged(WORKS, "fail", "environment"), LACKING),
+            "crashed": (judged(CRASHES, "fail", "agent"), BROKEN),
+            "skip": (judged(WORKS, "skip", "case"), ("skip", "case")),
+            "gave-up": (judged(WORKS, "skip", "agent"), AGENT),
+            "skip-of-a-crash": (judged(CRASHES, "skip", "case"), BROKEN),
+            "nonsense": (judged(WORKS, "fail", "fate"), ("error", "judge")),
+        },
+    )
+    assert case_of(run, "agent")["verdict"]["blame"] == "agent"
+
+
+def test_failures_with_different_blames_confirm_nothing_against_the_skill(repo, model):
+    repo.skill()
+    blames = iter(["skill", "agent", "skill"])
+    model.judge = lambda asked: verdict("fail", blame=next(blames))(asked)
+    assert repo.run().verdict == ("fail", "agent", 1)
+
+
+def test_an_agent_that_never_used_the_skill_or_got_no_real_reply(repo, model):
+    overloaded = "The service is overloaded. Please try again later."
+    leaves_it = {"prompt": "[untriggered]", "checks": [{"type": "skill_not_used"}]}
+    reports = {"run.py": "print('status: overloaded')"}
+    expect(
+        repo,
+        model,
+        {
+            "ignored": (Scene(WORKS, [], "No idea.", loads=False), UNUSED),
+            "ignored-skip": (
+                Scene(WORKS, [], "No.", case=JUDGED, judge=verdict("skip"), loads=False),
+                UNUSED,
+            ),
+            "read": (Scene(WORKS, ["cat @/SKILL.md"], "No idea.", loads=False), BROKEN),
+            "ran": (Scene(CRASHES, [RUN], loads=False), BROKEN),
+            "negative": (
+                Scene({}, [], "Sure.", case={"checks": SAYS_42, "negative": True}, loads=False),
+                BROKEN,
+            ),
+            "busy": (Scene(WORKS, [], overloaded, loads=False), UNUSED),
+            "busy-later": (Scene(WORKS, [RUN], overloaded), UNUSED),
+            "untriggered": (Scene(WORKS, [], overloaded, case=leaves_it, loads=False), UNUSED),
+            "its-service": (Scene(reports, [RUN], overloaded), BROKEN),
+        },
+    )
+
+
+def test_a_keyless_api_that_starts_to_want_a_key(repo, model, tmp_path):
+    repo.skill(script=f"curl -sSf {model.url}/zip", cases=[{"checks": SAYS_42}])
+    model.page = Http(401)
+    assert repo.run("--state", tmp_path / "state").verdict == ("skip", "environment", 3)
+    model.page = Http(200, "42")
+    assert repo.run("--state", tmp_path / "state").verdict == ("pass", None, 0)
+    model.page = Http(401)
+    for _ in range(2):
+        run = repo.run("--state", tmp_path / "state")
+        assert (*run.verdict, run.case["symptom"]) == ("fail", "skill", 1, "auth-failure")
+    assert repo.cli("grade", run.out, "--out", tmp_path / "again").code == 1
+
+
+def test_a_key_that_was_lost_is_not_the_skills_fault(repo, model, tmp_path):
+    repo.skill(script='[ "$ZIP_KEY" ] && echo 42 || { echo HTTP 401; exit 1; }', cases=[{"checks": SAYS_42}])
+    repo.settings(defaults={"env": {"optional": ["ZIP_KEY"]}})
+    assert repo.run("--state", tmp_path / "state", env={"ZIP_KEY": "a-long-enough-key"}).code == 0
+    assert repo.run("--state", tmp_path / "state").verdict == ("skip", "environment", 3)
+
+
+def test_time_that_went_on_installing_is_not_the_skills_timeout(repo, model):
+    repo.write("skills/zipcode/evals/pip", "#!/bin/sh\nsleep 99\n", executable=True)
+    repo.skill(cases=[{"checks": SAYS_42, "stubs": {"pip": "pip"}, "timeout": 3}])
+    model.agent = steps(load(), bash('pip install big && "$SKILL_DIR/scripts/run.sh"'), relay)
+    run = repo.run()
+    assert run.verdict == ("error", "environment", 3)
+    assert "`setup`" in run.case["reason"]
+
+
+def test_the_judge_is_told_of_a_case_that_must_not_trigger(repo, model, tmp_path):
+    repo.skill(cases=[{"expect": ["It greets."], "checks": [{"type": "skill_not_used"}]}])
+    model.agent = "Hello."
+    run = repo.run()
+    assert (run.code, repo.cli("grade", run.out, "--out", tmp_path / "again").code) == (0, 0)
+    assert [
+        bool(re.search("MUST NOT TRIGGER.*TOOLS\nA shell", a.text, re.S)) for a in model.asked("judge")
+    ] == [True] * 2
+
+
+def test_checks_compare_what_happened_and_store_it_masked(repo, model):
+    secret = "tok-0123456789abcdef"
+    checks = [
+        {"type": "file", "path": "out.txt", "matches": "tok-[0-9]{10}[a-f]{6}"},
+        {"type": "command", "matches": "touch tok-0123"},
+        {"type": "script", "run": "grep -o 'tok-0123[0-9a-f]*' $TRANSCRIPT_FILE"},
+    ]
+    repo.skill(script="echo $ZIP_TOKEN | tee out.txt; touch $ZIP_TOKEN", cases=[{"checks": checks}])
+    repo.settings(defaults={"env": {"required": ["ZIP_TOKEN"]}})
+    run = repo.run(env={"ZIP_TOKEN": secret})
+    assert run.verdict == ("pass", None, 0)
+    assert secret not in run.everything_written() + json.dumps([a.body for a in model.requests])
+    assert not list(run.out.rglob(f"*{secret}*"))
+
+
+def test_status_and_blame_are_set_in_one_module():
+    def sets_one(node):
+        name = getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
+        keys = {keyword.arg for keyword in node.keywords} if name else set()
+        return (name == "Outcome" and None not in keys) or (name == "replace" and "status" in keys)
+
+    source = PROJECT / "src/skillvigil"
+    files = (f for f in source.rglob("*.py") if "action" not in f.relative_to(source).as_posix())
+    assert [f.name for f in files if any(map(sets_one, ast.walk(ast.parse(f.read_text()))))] == ["decide.py"]
