@@ -20,6 +20,7 @@ FILE_NAMES = tuple(
 )
 DEFAULT_MODEL = "gpt-5.5"
 _VARIABLE = "[A-Za-z_][A-Za-z0-9_]*"
+_PROGRAM = r"[^\s/,]+"
 _TIME = r"(\d+(?:\.\d+)?) *(w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)"
 
 
@@ -59,7 +60,7 @@ def _on_the_machine(path: str) -> str:
 
 
 def _program(name: str) -> str:
-    if not re.fullmatch(r"[^\s/\0,]{1,200}", name):
+    if not re.fullmatch(_PROGRAM, _a_path(name)):
         raise ValueError(f"{name!r} should be one program's name, with no folder, space or comma")
     return name
 
@@ -108,6 +109,16 @@ Url = Annotated[str, AfterValidator(web_address), _for_editors(["string"], r"htt
 Variable = Annotated[
     str, AfterValidator(_variable), _for_editors(["string", "boolean"], _VARIABLE, "a variable's name")
 ]
+_Exposed = Annotated[
+    str,
+    AfterValidator(_on_the_machine),
+    _for_editors(["string"], "~|~?/.*", "a path that starts with / or ~/"),
+]
+_Program = Annotated[
+    str,
+    AfterValidator(_program),
+    _for_editors(["string", "number", "boolean"], _PROGRAM, "one program's name"),
+]
 Variables = Annotated[tuple[Variable, ...], BeforeValidator(listed)]
 Seconds = Annotated[float, Field(ge=0), BeforeValidator(_seconds), _A_TIME]
 
@@ -126,7 +137,7 @@ class EnvSettings(Strict):
 
 
 class RequiresSettings(Strict):
-    bins: Annotated[tuple[Annotated[str, AfterValidator(_program)], ...], BeforeValidator(listed)] = Field(
+    bins: Annotated[tuple[_Program, ...], BeforeValidator(listed)] = Field(
         (), description="Programs. If one is not on PATH after `setup`, the skill is skipped."
     )
 
@@ -169,9 +180,9 @@ class AgentSettings(Strict):
 class Settings(Strict):
     exclude: Texts = Field((), description="Globs of folders that hold no skills to test.")
     setup: Texts = Field((), description="Commands run once, sandboxed, on a copy of the repository.")
-    expose: Annotated[
-        tuple[Annotated[str, AfterValidator(_on_the_machine)], ...], BeforeValidator(listed)
-    ] = Field((), description="Further folders of the machine that trials may read.")
+    expose: Annotated[tuple[_Exposed, ...], BeforeValidator(listed)] = Field(
+        (), description="Further folders of the machine that trials may read."
+    )
     defaults: SkillSettings = Field(default_factory=SkillSettings, description="Settings for every skill.")
     skills: dict[str, SkillSettings | None] = Field({}, description="Settings by name, path or glob.")
     cases: str | None = Field(None, description="A folder of loose cases, run in place of the skills' own.")
