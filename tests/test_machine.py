@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.clis import use_cli
 from support.machine import ANY, both_kinds, needs, node_package, outputs, pip_install, tarball, wheel
-from support.model import bash, load, steps
+from support.model import bash, load, relay, steps
 
 BASE_PYTHON = Path(os.path.realpath(sys.executable))
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -98,7 +99,7 @@ def test_pip_where_the_jobs_python_is_a_virtual_environment(repo, model, sandbox
     repo.skill(cases=ANY)
     repo.settings(setup=[pip_install(wheel(repo.root, "of_setup", "setup").name)])
     own = wheel(repo.root / "skills/zipcode", "of_trial", "trial").name
-    command = f"{pip_install(f'$SKILL_DIR/{own}')}; {says('of_setup', 'of_trial')}; of_setup; of_trial"
+    command = f"{pip_install(f'--user $SKILL_DIR/{own}')}; {says('of_setup', 'of_trial')}; of_setup; of_trial"
     installed, of_job = outputs(
         repo, model, command, "python -c 'import pytest; print(pytest.__file__)'", args=("--sandbox", sandbox)
     )
@@ -319,3 +320,13 @@ def test_the_agent_is_told_its_limit_and_what_it_may_install(repo, model):
     run = repo.run()
     for told in (model.asked("agent")[0].text, json.dumps(run.everything_written())):
         assert "You have 77 seconds in all. You may install packages into your HOME" in told
+
+
+def test_an_agent_cli_has_the_plugin_and_the_skills_setup(repo, model):
+    use_cli(repo, "claude")
+    repo.write(".claude-plugin/plugin.json", {"name": "kit"})
+    repo.write("scripts/a.sh", '#!/bin/sh\ncat "$CLAUDE_SKILL_DIR/built"', executable=True)
+    repo.skill(cases=[{"checks": [{"type": "output", "contains": "by setup"}]}])
+    repo.settings(skills={"zipcode": {"setup": "echo by setup > built"}})
+    model.agent = steps(bash("${CLAUDE_PLUGIN_ROOT}/scripts/a.sh"), relay)
+    assert repo.run("--agent", "claude").verdict == ("pass", None, 0)

@@ -248,3 +248,16 @@ def test_a_skill_that_the_case_brings_or_forbids_need_not_be_in_the_repository(r
     repo.skill(cases=[brought, {"checks": [{"type": "skill_not_used", "skill": "other"}]}])
     repo.write("skills/zipcode/evals/vendor/other/SKILL.md", "Text.")
     assert [case["problem"] for case in repo.plan()["skills/zipcode"]["cases"]] == [None, None]
+
+
+def test_the_author_of_a_repair_has_the_skills_setup_and_its_files_are_not_in_the_patch(repo, model):
+    repo.skill(cases=WORKS, script="mad")
+    repo.settings(skills={"zipcode": {"setup": ["touch built", installing("made")]}})
+    repo.commit()
+    model.agent = steps(bash("$SKILL_DIR/scripts/run.sh"), relay)
+    model.author = steps(bash("test -e built && made && sed -i s/mad/made/ scripts/run.sh"), "Edited.")
+    assert repo.cli("repair", "zipcode", "--out", repo.base / "out", "--confirm", 0).code == 0
+    assert (
+        repo.git("apply", "--numstat", repo.base / "out/repair.patch")
+        == "1\t1\tskills/zipcode/scripts/run.sh"
+    )

@@ -12,7 +12,11 @@ from pathlib import Path
 from skillvigil.sandbox.layers import Layer, site_packages_in
 
 _PTH = "skillvigil-layers.pth"
-_PIP = '#!/bin/sh\nexec "${0%/*}/python3" -m pip "$@"\n'
+# A virtual environment may refuse `--user`, and this one is the user's folder.
+_PIP = """#!/bin/sh
+for word; do shift; [ "$word" = --user ] || set -- "$@" "$word"; done
+exec "${0%/*}/python3" -m pip "$@"
+"""
 
 
 @dataclass(frozen=True, slots=True)
