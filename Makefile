@@ -44,6 +44,11 @@ rot: .venv/.dev sandbox
 	$(BIN)/python benchmarks/rot/run.py
 .PHONY: rot
 
+# ARGS takes the flags of the script, such as --only SKILL.
+.PHONY: verdicts
+verdicts: .venv/.dev sandbox
+	$(BIN)/python benchmarks/verdicts/run.py $(ARGS)
+
 docs: .venv/.dev
 	$(BIN)/python scripts/reference.py > docs/reference.md
 	for name in settings cases results; do $(BIN)/skillvigil schema $$name > schemas/$$name.schema.json; done

@@ -50,7 +50,8 @@ def message_for(body: bytes) -> dict[str, object]:
         return _called("final_result", {"checks": [{"id": "r1", "passed": True, "evidence": ANSWER}]})
     if b"<Rubric>" in body:  # promptfoo
         return _said({"reason": "It gives the postcode.", "pass": True, "score": 1})
-    if RUN_IT.encode() in body and b'"tool_call_id"' not in body:
+    # A failure counts against a skill only if the agent used it.
+    if (RUN_IT.encode() in body or BREAK_IT.encode() in body) and b'"tool_call_id"' not in body:
         return _called("bash", {"command": '"$SKILL_DIR/run.sh"'})
     return {"content": ANSWER}
 

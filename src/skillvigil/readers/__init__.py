@@ -1,6 +1,6 @@
 """Reads the files that a trial made: text, documents and pictures."""
 
 from skillvigil.readers.content import Content, Picture
-from skillvigil.readers.read import read_content
+from skillvigil.readers.read import missing_readers, read_content
 
-__all__ = ["Content", "Picture", "read_content"]
+__all__ = ["Content", "Picture", "missing_readers", "read_content"]

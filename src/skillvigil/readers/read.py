@@ -1,6 +1,7 @@
 """Decides how a file is read. Only plain text is decoded in this process."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 
 from skillvigil.readers.content import Content
 from skillvigil.readers.formats import (
@@ -15,6 +16,13 @@ from skillvigil.readers.formats import (
 from skillvigil.readers.limits import MAX_FILE_BYTES
 from skillvigil.readers.process import read_in_worker
 from skillvigil.readers.protocol import Job
+
+_EXTRA = ("docx", "openpyxl", "PIL", "pptx", "pypdf", "pypdfium2")
+
+
+def missing_readers() -> list[str]:
+    """The modules of the `documents` extra that are not installed."""
+    return [module for module in _EXTRA if find_spec(module) is None]
 
 
 async def read_content(name: str, data: bytes, *, pictures: int = 0, searchable: bool = False) -> Content:

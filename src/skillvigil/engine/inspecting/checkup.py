@@ -19,6 +19,7 @@ from skillvigil.engine.models import Models
 from skillvigil.engine.preflight import checked_agent, checked_judge
 from skillvigil.local import missing_packages
 from skillvigil.masking import Masker
+from skillvigil.readers import missing_readers
 from skillvigil.sandbox.bubblewrap import why_unusable
 from skillvigil.settings import Settings, is_local
 from skillvigil.skills.checkout import Checkout
@@ -46,6 +47,7 @@ def examine(
 ) -> Iterator[Diagnosis]:
     yield _skills(checkout, settings)
     yield _sandbox(settings)
+    yield _readers()
     yield Diagnosis("ok", "agent", "builtin: needs nothing installed")
     wanted = packages_for(settings)
     yield from (_cli(package, environ) for package in wanted)
@@ -84,6 +86,13 @@ def _sandbox(settings: Settings) -> Diagnosis:
     if settings.sandbox == "bwrap":
         return Diagnosis("FAIL", "sandbox", obstacle, remedy)
     return Diagnosis("note", "sandbox", f"{obstacle}, so a trial can read your files", remedy)
+
+
+def _readers() -> Diagnosis:
+    if not missing_readers():
+        return Diagnosis("ok", "files", "documents and pictures can be read")
+    finding = "the `documents` extra is missing, so no check or judge can read documents and pictures"
+    return Diagnosis("note", "files", finding, "in a clone of skillvigil, pip install '.[documents]'")
 
 
 def _cli(package: Package, environ: Mapping[str, str]) -> Diagnosis:
