@@ -14,6 +14,8 @@ from skillvigil.domain import CheckResult
 from skillvigil.github import markers
 from skillvigil.github.fitting import fit
 from skillvigil.github.redaction import Redactor
+from skillvigil.grading.evidence import MadeFile
+from skillvigil.records.formats import ScriptUse
 from skillvigil.reports.escaping import block, inline
 
 PIECES = [
@@ -79,8 +81,13 @@ def test_fitting_keeps_to_its_limit_and_cuts_only_if_it_must(blocks, limit):
 
 def test_hostile_names_and_transcripts_stay_text_everywhere(hub, publish, summary):
     texts = dict.fromkeys(("reason", "evidence", "prompt", "command", "output", "rerun"), HOSTILE)
+    texts |= {"diff": f"+{HOSTILE}", "notes": tuple(PIECES[::-1])}
+    texts |= {"files": tuple(MadeFile(piece, 1, True) for piece in PIECES)}
     odd = HOSTILE.replace("/", "")
-    broken = [skill(f"skills/{odd}", [case("wrong-output", odd, **texts)], HOSTILE)]
+    others = [case(result, result, **texts) for result in ("pass", "error")]
+    scripts = {"scripts": (ScriptUse(HOSTILE, False),), "changed_scripts": (HOSTILE,)}
+    broken = [skill(f"skills/{odd}", [case("wrong-output", odd, **texts), *others], HOSTILE)]
+    broken = [replace(broken[0], **scripts)]
     flags = ("--scope", "@victim --> <b>")
 
     shown = publish(broken, *flags).stdout
@@ -114,6 +121,8 @@ def test_no_secret_is_published(hub, publish, summary):
 
 def test_a_huge_failure_fits_and_still_closes(hub, publish):
     texts = dict.fromkeys(("reason", "evidence", "prompt", "command", "output", "rerun"), "<!--&" * 1000)
+    texts |= {"diff": "+" + "<!--" * 2000, "notes": ("한" * 3000,) * 20}
+    texts |= {"files": (MadeFile("<!--한" * 100, 1, False),) * 200}
     checks = tuple(CheckResult(f"c{index}", False, "&한" * 500) for index in range(30))
     ids = [f"a-rather-long-id-{index}" for index in range(1000)]
     cases = [

@@ -54,7 +54,8 @@ def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
         skills=tuple(_with_scripts(target, changed, mask) for target in plan.targets),
         elsewhere=tuple(
             replace(
-                planned_skill(replace(t, cases=()), mask), cases=tuple(PlannedCase(id=c.id) for c in t.cases)
+                _with_scripts(replace(t, cases=()), changed, mask),
+                cases=tuple(PlannedCase(id=c.id) for c in t.cases),
             )
             for t in plan.elsewhere
         ),

@@ -14,7 +14,7 @@ from skillvigil.github.standing import proves_broken
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
 from skillvigil.reports import wording
 from skillvigil.reports.escaping import inline, unlinked
-from skillvigil.reports.markdown import failure_details
+from skillvigil.reports.markdown import failure_details, files_and_notes
 from skillvigil.text import count, one_line
 
 _LONGEST_LABEL = 50
@@ -88,7 +88,8 @@ def _failures(mark: Mark, skill: SkillRecord, record: RunRecord, job: Job) -> It
     if earlier := sorted(set(mark.pairs) - {(case.id, case.agent) for case in failing}):
         listed = inline(", ".join(f"{case} with {agent}" for case, agent in earlier))
         yield f"Failed in an earlier run, and not yet seen to pass: {listed}."
-    yield from (_case(wording.case_title(record, case), case) for case in failing)
+    for case in failing:
+        yield from _case(wording.case_title(record, case), case)
 
 
 def _outage(outage: Outage, record: RunRecord) -> Iterator[str]:
@@ -104,12 +105,13 @@ def _outage(outage: Outage, record: RunRecord) -> Iterator[str]:
         (skill, case) for skill in outage.skills for case in skill.cases if case.status in ("fail", "error")
     ]
     if example := next(((skill, case) for skill, case in entries if case.trials), None):
-        yield _case(f"For example: {names[example[0].path]} / {example[1].id}", example[1])
+        yield from _case(f"For example: {names[example[0].path]} / {example[1].id}", example[1])
     for (blame, reason), group in wording.by_reason(entries).items():
         who = inline(wording.who(record, names, group, 200), 8000)
         yield f"- **{who}** (blame: {blame}): {inline(reason, 1000)}"
 
 
-def _case(heading: str, case: CaseRecord) -> str:
+def _case(heading: str, case: CaseRecord) -> Iterator[str]:
     tally = f"; {wording.tally(case)}" if case.status == "fail" else ""
-    return f"### {inline(heading)}\n\n**{case.symptom}**{tally}\n\n{failure_details(case)}"
+    yield f"### {inline(heading)}\n\n**{case.symptom}**{tally}\n\n{failure_details(case)}"
+    yield from files_and_notes(case)

@@ -28,11 +28,11 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
         raise UsageError(f"these runs are of different commits: {', '.join(sorted(c[:12] for c in commits))}")
     if len(totals := {info.shard[1] for info in infos if info.shard}) > 1:
         raise UsageError(f"these runs were split into different numbers of shards: {sorted(totals)}")
-    skills: dict[str, SkillRecord | PlannedSkill] = {}
+    found: dict[str, SkillRecord] = {}
     cases: dict[str, dict[tuple[str, str], CaseRecord]] = {}
     for run in runs:
         for skill in run.skills:
-            skills[skill.path] = skill
+            found[skill.path] = _with_scripts_of(found.get(skill.path, skill), skill)
             cases.setdefault(skill.path, {}).update({(case.id, case.agent): case for case in skill.cases})
     widest = min(infos, key=lambda info: (len(info.filters), info.path != ".", len(info.path)))
     info = replace(
@@ -46,11 +46,12 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
         notes=tuple(dict.fromkeys(note for info in infos for note in info.notes)),
         duration_sec=max(info.duration_sec for info in infos),
     )
+    skills: dict[str, SkillRecord | PlannedSkill] = {**found}
     for lost in (skill for skill in elsewhere if skill.path not in skills):
         outcome = untested("environment", f"shard {lost.shard}/{max(totals)} left no results")
         skills[lost.path] = lost
         cases[lost.path] = {
-            (case.id, agent): case_record(info, lost, case, agent, outcome)
+            (case.id, agent): replace(case_record(info, lost, case, agent, outcome), scripts_ran=None)
             for case in lost.cases
             for agent in info.agents
         }
@@ -58,6 +59,12 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
     return run_record(
         info, [skill_record(skills[path], list(cases[path].values()), info.repeat) for path in ordered]
     )
+
+
+def _with_scripts_of(earlier: SkillRecord, later: SkillRecord) -> SkillRecord:
+    """A run that skipped the skill may list no script, and one without `--changed-since` lists no change."""
+    changed = tuple(sorted({*earlier.changed_scripts, *later.changed_scripts}))
+    return replace(later, scripts=later.scripts or earlier.scripts, changed_scripts=changed)
 
 
 def run_folders(path: Path) -> list[Path]:

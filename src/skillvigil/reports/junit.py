@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
-from skillvigil.reports import wording
+from skillvigil.reports import observed, wording
 from skillvigil.text import one_line, printable
 
 _ELEMENTS = {"fail": "failure", "error": "error", "flaky": "flakyFailure"}
@@ -42,6 +42,8 @@ def _suite(record: RunRecord, skill: SkillRecord, name: str) -> ElementTree.Elem
         elif case.status != "pass":
             said = {"message": one_line(case.reason, 500), "type": case.symptom}
             ElementTree.SubElement(test, _ELEMENTS[case.status], said).text = printable(_details(case))
+        elif text := _of_pass(skill, case):
+            ElementTree.SubElement(test, "system-out").text = printable(text)
     return suite
 
 
@@ -57,6 +59,10 @@ def _totals(name: str, cases: Sequence[CaseRecord]) -> dict[str, str]:
     }
 
 
+def _of_pass(skill: SkillRecord, case: CaseRecord) -> str:
+    return "\n".join(filter(None, [observed.scripts_ran_in(skill, case), *case.notes, case.diff]))
+
+
 def _details(case: CaseRecord) -> str:
     fields = {
         "blame": case.blame,
@@ -65,7 +71,10 @@ def _details(case: CaseRecord) -> str:
         "diffs": "".join(f"\n  {line}" for line in wording.diff_lines(case, 50)),
         "command": case.command,
         "output": case.output,
-        "evidence": case.evidence,
+        "evidence": observed.evidence_beside_diff(case),
+        "edit": case.diff and f"\n{case.diff}",
+        "files": "".join(f"\n  {line}" for line in observed.file_lines(case)),
+        "notes": " ".join(case.notes),
         "run it again": case.rerun,
     }
     return "\n".join(f"{label}: {value}" for label, value in fields.items() if value)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from skillvigil.domain import Status
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.reports import measures, wording
+from skillvigil.reports import measures, observed, wording
 from skillvigil.reports.escaping import block, inline
 
 
@@ -19,13 +19,17 @@ def parts(record: RunRecord) -> Iterator[str]:
     yield f"# skillvigil: {wording.headline(record)}"
     yield from (f"> {inline(note)}" for note in wording.notes(record))
     yield from _section("Failed", _failures(record, names, "fail"))
+    changes = observed.changes_not_run(record)
+    yield from _section("Changed scripts", (f"- **{inline(names[p])}**: {inline(t)}" for p, t in changes))
     yield from _section("Could not be tested", _grouped(record, names, "error"))
     yield from _section("Flaky", _failures(record, names, "flaky"))
+    yield from _section("Passed with an edit to the skill", _edited_passes(record, names))
     for title, lines in {"Does it help": measures.gains, "Triggering": measures.triggers}.items():
         yield from _section(
             title, (f"**{inline(names[p])}**: {inline(text, 2000)}" for p, text in lines(record))
         )
     yield from _section("Skipped", _grouped(record, names, "skip"))
+    yield from _section("Notes", _notes(record, names))
     yield from _section("By agent", _by_agent(record, names))
     yield from _section("All skills", _table(record, names))
     yield inline(wording.circumstances(record))
@@ -45,10 +49,25 @@ def failure_details(case: CaseRecord) -> str:
         ending = "did not finish" if case.exit_code is None else f"exit code {case.exit_code}"
         blocks += [f"**Command** ({ending})", block(case.command, 2000, "sh")]
         blocks += ["**Output**", block(case.output or "(none)")]
-    if case.evidence:
-        blocks += ["**Evidence**", block(case.evidence, 2000)]
+    if evidence := observed.evidence_beside_diff(case):
+        blocks += ["**Evidence**", block(evidence, 2000)]
+    if case.diff:
+        blocks += ["**The agent's edit**", _edit(case)]
     blocks += ["**Run it again**", block(case.rerun, language="sh")]
     return "\n\n".join(filter(None, blocks))
+
+
+def files_and_notes(case: CaseRecord) -> Iterator[str]:
+    """Blocks of their own, so that a size limit cuts them and not the proof."""
+    if case.files:
+        listed = block("\n".join(observed.file_lines(case)))
+        yield f"**Files that the trial made or changed**\n\n{listed}"
+    if case.notes:
+        yield "**Notes**\n\n" + "\n".join(f"- {inline(note)}" for note in case.notes[:20])
+
+
+def _edit(case: CaseRecord) -> str:
+    return block(case.diff, 8000, "diff")
 
 
 def _diffs(case: CaseRecord) -> str:
@@ -70,12 +89,26 @@ def _failures(record: RunRecord, names: dict[str, str], status: Status) -> Itera
         title = inline(f"{names[skill.path]} / {wording.case_title(record, case)}")
         blame = f", blame: {case.blame}" if case.blame else ""
         yield f"### {title}\n\n**{case.symptom}**{blame}; {wording.tally(case)}\n\n{failure_details(case)}"
+        yield from files_and_notes(case)
 
 
 def _grouped(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
     for (blame, reason), group in wording.by_reason(wording.entries(record, status)).items():
         whose = f" (blame: {blame})" if blame else ""
-        yield f"**{inline(wording.who(record, names, group, 30), 2000)}**{whose}: {inline(reason, 2000)}"
+        text = f"**{inline(wording.who(record, names, group, 30), 2000)}**{whose}: {inline(reason, 2000)}"
+        evidence = observed.first_evidence(group) if status == "error" else ""
+        yield f"{text}\n\n{block(evidence, 2000)}" if evidence else text
+
+
+def _edited_passes(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    for skill, case in observed.passes_with_edits(record):
+        title = inline(f"{names[skill.path]} / {wording.case_title(record, case)}")
+        yield f"### {title}\n\n{_edit(case)}"
+
+
+def _notes(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    for note, group in observed.by_note(record).items():
+        yield f"**{inline(wording.who(record, names, group), 1000)}**: {inline(note, 1000)}"
 
 
 def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
@@ -90,11 +123,11 @@ def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
 
 def _table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
     remembered = any(case.history for _, case in wording.entries(record))
+    with_scripts = any(map(observed.scripts_ran, record.skills))
+    optional = {"trend": remembered, "scripts": with_scripts}
+    headings = ["skill", "status", "cases passed", "time", *(name for name in optional if optional[name])]
     for first in range(0, len(record.skills), 500):
-        rows = [
-            "| skill | status | cases passed | time |" + " trend |" * remembered,
-            "|---" * (4 + remembered) + "|",
-        ]
+        rows = [f"| {' | '.join(headings)} |", "|---" * len(headings) + "|"]
         for skill in record.skills[first : first + 500]:
             passed = sum(case.status == "pass" for case in skill.cases)
             status = skill.status + " (advisory)" * any(case.advisory for case in skill.cases)
@@ -104,4 +137,6 @@ def _table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
             if remembered:  # of the case that has passed least
                 trends = filter(None, map(measures.trend, skill.cases))
                 rows[-1] += f" {inline(min(trends, key=lambda t: t.count('✓') / len(t), default=''))} |"
+            if with_scripts:
+                rows[-1] += f" {observed.scripts_ran(skill)} |"
         yield "\n".join(rows)

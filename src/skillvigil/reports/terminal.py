@@ -1,12 +1,13 @@
 """The end of a run, for a person at a terminal or reading a job's log."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from click import style
 
 from skillvigil.domain import Status
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.reports import measures, wording
+from skillvigil.reports import measures, observed, wording
 from skillvigil.reports.columns import padded, width_of
 from skillvigil.text import for_log, one_line
 
@@ -19,6 +20,7 @@ _COLOURS: dict[Status, str] = {
 }
 _MOST_LINES = 16
 _MOST_DIFFS = 5  # three lines each
+_MOST_FILES = 10
 _MOST_GROUPS = 40
 
 
@@ -32,6 +34,7 @@ def render(record: RunRecord) -> str:
 
 def _lines(record: RunRecord) -> Iterator[str]:
     names = wording.titles(record)
+    yield from _passes(record, names)
     yield from _grouped(record, names, "skip")
     for status in ("flaky", "fail"):
         for skill, case in wording.entries(record, status):
@@ -46,9 +49,38 @@ def _lines(record: RunRecord) -> Iterator[str]:
             yield f"\n{style(label, bold=True)} {for_log(one_line(f'{names[path]}: {text}', 2000))}"
     yield from _by_agent(record, names)
     yield ""
+    yield from _bounded([f"Note: {for_log(one_line(note, 1000))}" for note in _observations(record, names)])
     yield from (f"Note: {for_log(note)}" for note in wording.notes(record))
     yield style(wording.headline(record), bold=True)
     yield style(f"({for_log(wording.circumstances(record))})", dim=True)
+
+
+def _passes(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    """Where there are too many to show, those in which the fewest scripts ran come first."""
+    passed = (skill for skill in record.skills if skill.status == "pass")
+    lines = [
+        f"{badge('pass')} {for_log(one_line(names[skill.path]))}  ({scripts})"
+        for skill in sorted(passed, key=lambda skill: sum(bool(script.ran) for script in skill.scripts))
+        if (scripts := observed.scripts_ran(skill))
+    ]
+    if lines:
+        yield "\n" + "\n".join(_bounded(lines))
+    for skill, case in islice(observed.passes_with_edits(record), _MOST_GROUPS):
+        title = for_log(one_line(f"{names[skill.path]} / {wording.case_title(record, case)}"))
+        yield f"\n{badge('pass')} {style(title, bold=True)}  (with an edit to the skill)"
+        yield from _field("edit", case.diff)
+
+
+def _observations(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    yield from (f"{names[path]}: {text}" for path, text in observed.changes_not_run(record))
+    for note, group in observed.by_note(record).items():
+        yield f"{wording.who(record, names, group)}: {note}"
+
+
+def _bounded(lines: list[str]) -> Iterator[str]:
+    yield from lines[:_MOST_GROUPS]
+    if len(lines) > _MOST_GROUPS:
+        yield f"      and {len(lines) - _MOST_GROUPS:,} more, in summary.md"
 
 
 def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
@@ -79,7 +111,10 @@ def _details(case: CaseRecord) -> Iterator[str]:
         ending = "did not finish" if case.exit_code is None else f"exit code {case.exit_code}"
         yield from _field("command", f"{case.command.strip()}   [{ending}]")
         yield from _field("output", case.output or "(none)")
-    yield from _field("evidence", case.evidence)
+    yield from _field("evidence", observed.evidence_beside_diff(case))
+    yield from _field("edit", case.diff)
+    yield from _field("files", "\n".join(observed.file_lines(case, _MOST_FILES)))
+    yield from _field("notes", "\n".join(case.notes))
     if case.trials and case.trials[0].run_folder:
         yield from _field("log", f"{case.trials[0].run_folder / case.trials[0].dir}/run-log.jsonl")
     yield from _field("again", case.rerun)
@@ -101,5 +136,7 @@ def _grouped(record: RunRecord, names: dict[str, str], status: Status) -> Iterat
         who = for_log(one_line(wording.who(record, names, group), 1000))
         yield "\n" * (not number) + f"{badge(status)} {style(who, bold=True)}{whose}"
         yield from _field("why", reason)
+        if status == "error":
+            yield from _field("evidence", observed.first_evidence(group))
     if len(groups) > _MOST_GROUPS:
         yield f"      and {len(groups) - _MOST_GROUPS:,} more, in summary.md"
