@@ -14,33 +14,43 @@ from string import Template
 
 from skillvigil.records.formats import RunRecord
 from skillvigil.reports import wording
-from skillvigil.reports.html import results, transcripts
+from skillvigil.reports.html import pictures, results, transcripts
+from skillvigil.reports.html.values import MIB
 from skillvigil.text import one_line
 
-MIB = 1024 * 1024
 CASES_ROOM = 8 * MIB
 TRANSCRIPTS_ROOM = 12 * MIB
 
 # They make one script, in this order.
-_SCRIPTS = ("dom", "data", "route", "charts", "diffs", "transcript", "case", "overview", "grid", "main")
+_SCRIPTS = (
+    *("dom", "data", "route", "charts", "diffs", "observed"),
+    *("transcript", "case", "overview", "grid", "main"),
+)
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 def render(record: RunRecord) -> Iterator[bytes]:
-    """Every skill has its row. Cases and transcripts get in while there is room, the worst first."""
+    """Every skill has its row. The rest gets in while there is room, the worst first."""
     yield _shell(record).encode()
     yield from _Array("skills").of(results.skill_rows(record))
     cases = results.worst_first(record)
     case_array = _Array("cases", CASES_ROOM)
-    yield from case_array.of(results.case_details(cases))
+    yield from case_array.of(results.case_details(record, cases))
     included = [case for _, case in cases[: case_array.length]]
     logs = _Array("transcripts", TRANSCRIPTS_ROOM)
-    yield from logs.of(transcripts.by_importance(included))
+    trials = list(transcripts.by_importance(included))
+    yield from logs.of(map(transcripts.read, trials))
+    yield from _Array("pictures").of(pictures.of(trials[: logs.length]))
     rule = (
         f"The page holds up to {CASES_ROOM // MIB} MiB of cases and {TRANSCRIPTS_ROOM // MIB} MiB of "
         f"transcripts, the worst first, and at most {transcripts.MOST_PASSED} transcripts of passing cases."
     )
-    yield from _Array("run").of([{**results.summary(record), "transcripts": logs.length, "rule": rule}])
+    picture_rule = (
+        f"The page shows intact PNG, JPEG, GIF and WebP files of up to {pictures.LARGEST // MIB} MiB, "
+        f"and {pictures.ROOM // MIB} MiB of them in all, failures first."
+    )
+    limits = {"transcripts": logs.length, "rule": rule, "pictureRule": picture_rule}
+    yield from _Array("run").of([results.summary(record) | limits])
     yield b"</body>\n</html>\n"
 
 

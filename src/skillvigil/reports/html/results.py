@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 from skillvigil.domain import WORST_FIRST, CheckResult, Diff, Status, Verdict
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord, TrialSummary
-from skillvigil.reports import measures, wording
+from skillvigil.reports import measures, observed, wording
 from skillvigil.reports.html.quotes import locate
 from skillvigil.reports.html.values import Json, clip, identifier, milliseconds, sparse
 from skillvigil.text import one_line
@@ -18,12 +20,21 @@ _MOST_DIFFS = 50
 _MOST_GROUPS = 200
 
 
+@dataclass(frozen=True, slots=True)
+class ListedTrial:
+    case: CaseRecord
+    trial: TrialSummary
+    address: Json  # the places of both in the page's arrays
+
+
 def summary(record: RunRecord) -> Json:
     run, names = record.run, wording.titles(record)
+    changes = islice(observed.changes_not_run(record), _MOST_GROUPS)
     return {
         "started": run.started_at,
         "circumstances": clip(wording.circumstances(record)),
         "notes": [clip(note) for note in wording.notes(record)[:_MOST_LISTED]],
+        "changes": [clip(f"{names[path]}: {text}") for path, text in changes],
         "agents": [clip(agent) for agent in run.agents],
         "statuses": WORST_FIRST,
         "trials": sum(len(trials_of(case)) for _, case in wording.entries(record)),
@@ -56,6 +67,7 @@ def skill_rows(record: RunRecord) -> Iterator[Json]:
             status=skill.status,
             blame=skill.blame,
             reason=skill.status != "pass" and one_line(skill.reason),
+            scripts=observed.scripts_ran(skill),
             outcomes=[(*outcome, cases) for outcome, cases in outcomes.items()],
             advisory=any(case.advisory for case in skill.cases),
             ms=milliseconds(sum(case.duration_sec for case in skill.cases)),
@@ -101,12 +113,12 @@ def telling_trial(case: CaseRecord) -> TrialSummary | None:
     return next((trial for trial in case.trials if trial.status == wanted), next(iter(case.trials), None))
 
 
-def case_details(cases: Sequence[tuple[int, CaseRecord]]) -> Iterator[Json]:
+def case_details(record: RunRecord, cases: Sequence[tuple[int, CaseRecord]]) -> Iterator[Json]:
     merged = len({trial.run_folder for _, case in cases for trial in case.trials}) > 1
-    return ({"skill": skill, **_case(case, merged)} for skill, case in cases)
+    return ({"skill": skill, **_case(record.skills[skill], case, merged)} for skill, case in cases)
 
 
-def _case(case: CaseRecord, merged: bool) -> Json:
+def _case(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
     diffs, more_diffs = wording.diffs(case, _MOST_DIFFS)
     telling, history = telling_trial(case), case.history
     checks = sorted(case.checks, key=lambda check: check.passed)
@@ -123,7 +135,10 @@ def _case(case: CaseRecord, merged: bool) -> Json:
         advisory=case.advisory,
         probed=case.via == "probe",
         prompt=clip(case.prompt),
-        evidence=clip(case.evidence),
+        evidence=clip(observed.evidence_beside_diff(case)),
+        edit=clip(case.diff, 8000),
+        scripts=observed.scripts_ran_in(skill, case),
+        notes=[clip(note) for note in case.notes[:20]],
         command=case.command is not None and _command(case),
         rerun=clip(case.rerun),
         checks=[_check(check) for check in checks[:_MOST_LISTED]],
@@ -140,7 +155,7 @@ def _case(case: CaseRecord, merged: bool) -> Json:
 
 
 def _command(case: CaseRecord) -> Json:
-    marked = locate(case.evidence, case.output)
+    marked = locate(observed.evidence_beside_diff(case), case.output)
     output = [clip(part) for part in marked] if marked else clip(case.output)
     return {"text": clip(case.command or ""), "exit": case.exit_code, "output": output}
 

@@ -9,7 +9,8 @@ from skillvigil.errors import InputError
 from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import CaseRecord, TrialRecord, TrialSummary
 from skillvigil.reports.html.quotes import marks
-from skillvigil.reports.html.results import listed_trials, telling_trial
+from skillvigil.reports.html.results import ListedTrial, listed_trials, telling_trial
+from skillvigil.reports.html.trials import observed_in
 from skillvigil.reports.html.values import Json, clip, milliseconds, sparse
 from skillvigil.text import cut_middle
 
@@ -19,7 +20,7 @@ _ROOM = 256 * 1024  # for the text of one transcript
 _LONGEST_TEXT = 16 * 1024
 
 
-def by_importance(cases: Sequence[CaseRecord]) -> Iterator[Json]:
+def by_importance(cases: Sequence[CaseRecord]) -> Iterator[ListedTrial]:
     """Those of cases that did not pass come first. Every such case gets one before any gets a second."""
     passed = 0
     for passing, telling in ((False, True), (False, False), (True, True), (True, False)):
@@ -32,21 +33,27 @@ def by_importance(cases: Sequence[CaseRecord]) -> Iterator[Json]:
                     passed += passing
                     if passed > MOST_PASSED:
                         return
-                    yield {"case": number, "trial": place, **_read(case, trial)}
+                    yield ListedTrial(case, trial, {"case": number, "trial": place})
 
 
-def _read(case: CaseRecord, trial: TrialSummary) -> Json:
+def read(listed: ListedTrial) -> Json:
+    trial, record = listed.trial, None
+    if trial.run_folder:
+        with suppress(InputError):  # the transcript is still worth reading
+            record = RunFolder(trial.run_folder).read_trial(trial.dir)
+    return listed.address | sparse(observed=observed_in(trial, record)) | _log(listed.case, trial, record)
+
+
+def _log(case: CaseRecord, trial: TrialSummary, record: TrialRecord | None) -> Json:
     if not trial.run_folder:
         return {"unreadable": "is not on this machine"}
-    folder = RunFolder(trial.run_folder)
     try:
-        transcript = folder.read_transcript(trial.dir, abridged=True)
+        transcript = RunFolder(trial.run_folder).read_transcript(trial.dir, abridged=True)
     except InputError as error:
         return {"unreadable": clip(error.cause)}
     own: TrialRecord | None = None
     if trial is not telling_trial(case):
-        with suppress(InputError):  # the transcript is still worth reading
-            own = folder.read_trial(trial.dir)
+        own = record
         verdict, evidence = (own.verdict, own.outcome.evidence) if own else (None, "")
     else:
         verdict, evidence = case.verdict, case.evidence

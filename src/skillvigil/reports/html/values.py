@@ -7,6 +7,8 @@ from skillvigil.text import cut_middle, printable
 
 Json = dict[str, object]
 
+MIB = 1024 * 1024
+
 
 def clip(text: str, limit: int = 4000) -> str:
     return text and cut_middle(printable(text), limit)

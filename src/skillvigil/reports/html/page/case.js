@@ -6,7 +6,7 @@ const labelled = (label, ...content) => present(content).length && el("div", el(
 function findingLine(item) {
   const text = line(
     item.symptom, item.blame && `blame: ${item.blame}`, item.tally,
-    item.advisory && "advisory", item.probed && "by probe, with no model",
+    item.advisory && "advisory", item.probed && "by probe, with no model", item.scripts,
   );
   return text && el("p.quiet", text);
 }
@@ -65,9 +65,11 @@ function caseView(item, chosenTrial) {
         labelled("Proof", !item.restsOnDiffs && (isQuoted
           ? el("div.quoted", el("blockquote.said", folded(item.evidence, 6, 4)), mark && button(".plain", "Show in the transcript", showMark))
           : proof(item))),
+        labelled("Edit", editView(item.edit)),
         labelled("Checks", checkList(item)),
         labelled("Judge", item.verdict && verdictView(item)),
         labelled("Diffs", diffTable(item, 10)),
+        labelled("Notes", noteList(item.notes)),
         labelled("History", since(item)),
         labelled("Run it again", item.rerun && copyable(item.rerun)),
       ),
@@ -101,7 +103,7 @@ function skillView({ skill, item, trial }) {
   return [
     el("div.title",
       el("h2", el("bdi", skill.name)),
-      el("span.quiet", line(skill.path !== skill.name && skill.path, `${passed} of ${count(total, "case")} passed`, skill.ms && duration(skill.ms))),
+      el("span.quiet", line(skill.path !== skill.name && skill.path, `${passed} of ${count(total, "case")} passed`, skill.scripts, skill.ms && duration(skill.ms))),
       el("a.aside.back", { href: "#" }, "← Overview"),
     ),
     ofEachCase.length > (item ? 1 : 0) && choices("Cases", ofEachCase, "id", item),

@@ -1,4 +1,4 @@
-// The run, from the JSON in this file. Transcripts are parsed when one is first wanted.
+// The run, from the JSON in this file. Transcripts and pictures are parsed when one is first wanted.
 
 const read = (name) => JSON.parse(byId(`${name}-data`).textContent);
 const [run] = read("run");
@@ -33,6 +33,17 @@ function loadTranscripts() {
   return transcripts;
 }
 
+let pictures;
+
+function loadPictures() {
+  if (pictures) return;
+  pictures = read("pictures");
+  for (const each of pictures) {
+    const file = cases[each.case].trials[each.trial].transcript.observed.files[each.file];
+    if (file) file.uri = each.uri;
+  }
+}
+
 const texts = new Map();
 
 /** What a search looks through: all that a reader could see of a case. */
@@ -44,6 +55,7 @@ function textOf(item) {
     const parts = [
       [item.id, item.symptom, item.reason, item.prompt, item.evidence, command?.text, [command?.output].flat().join("")],
       [verdict?.reason, verdict?.criteria?.map((criterion) => criterion.text)],
+      [item.edit, item.notes, item.trials.map((trial) => trial.transcript?.observed?.files?.map((file) => file.path))],
       checks.map((check) => [check.id, check.detail]),
       diffs.map((diff) => [diff.type, diff.location, diff.expected, diff.actual]),
       steps.map((step) => [step.input, [step.text].flat().join("")]),

@@ -22,7 +22,7 @@ function cellOf(skill, agent, chosen) {
 }
 
 function rowOf({ skill, chosen }) {
-  const why = line(skill.advisory && "advisory", skill.reason?.replaceAll("`", ""));
+  const why = line(skill.advisory && "advisory", skill.status === "pass" && skill.scripts, skill.reason?.replaceAll("`", ""));
   const row = el("tr",
     el("th", { scope: "row" },
       el("div.name", el("a", { href: chosen[0] ? caseLink(chosen[0]) : skillLink(skill), tabindex: -1 }, skill.name), trendOf(skill)),

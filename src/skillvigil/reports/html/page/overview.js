@@ -19,6 +19,8 @@ function failureCard([item, ...alike]) {
       labelled("Not met", pagedList("ul.results", unmet, 3, (text) => el("li", icon("fail"), el("div", prose(text))))),
       labelled("Prompt", item.trials.length && item.prompt && el("div.said", folded(item.prompt, 3, 1))),
       labelled("Proof", diffTable(item, 2), !item.restsOnDiffs && proof(item)),
+      labelled("Edit", editView(item.edit)),
+      labelled("Notes", noteList(item.notes)),
       labelled("History", since(item)),
       labelled("Likewise", pagedList("div.chips", alike, 6, (each) => el("a.chip", { href: caseLink(each) }, caseTitle(each)))),
       labelled("Run it again", item.rerun && copyable(item.rerun)),
@@ -30,7 +32,7 @@ function failureCard([item, ...alike]) {
 function failures(title, status) {
   const cards = skills.flatMap((skill) => {
     const chosen = skill.cases.filter((item) => item.status === status);
-    const groups = Map.groupBy(chosen, (item) => JSON.stringify([item.blame, item.reason, item.evidence, since(item)]));
+    const groups = Map.groupBy(chosen, (item) => JSON.stringify([item.blame, item.reason, item.evidence, item.edit, since(item)]));
     return [...groups.values()].map((alike, turn) => ({ alike, turn }));
   });
   cards.sort((a, b) => a.turn - b.turn);
@@ -95,6 +97,7 @@ function overview() {
     run.notes.map((note) => el("p.note", prose(note))),
     allClear(),
     failures("Failed", "fail"),
+    section("h2", "Changed scripts", pagedList("ul.cards", run.changes, 5, (text) => el("li.card.flaky", text))),
     grouped("Could not be tested", "error"),
     failures("Flaky", "flaky"),
     measured("Does it help", "gain", (gain) => [el("p", gain.text), gainChart(gain)]),

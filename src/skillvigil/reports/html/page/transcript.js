@@ -58,6 +58,7 @@ function transcriptView(item, trial) {
     tabs.length > 1 && el("nav.chips.trials", { "aria-label": "Trials" }, tabs),
     item.trialCount > tabs.length && el("p.quiet", `${count(item.trialCount - tabs.length, "more trial")} in results.json.`),
     reason && el("p", badge(trial.status), " ", prose(reason)),
+    observedView(item, trial),
     steps.length && el("ol.steps", steps.map(stepView)),
     ending && el("p.note", el("strong", "It ended early: "), ending),
     !trial.transcript && el("p.note", "This transcript was left out. It is at ", log, `. ${run.rule}`),

@@ -1,0 +1,64 @@
+// What was observed of a trial beside its transcript: script runs, edits to the skill, files and notes.
+
+const ENDINGS = {
+  ok: ["pass", "ended well"],
+  failed: ["fail", "failed"],
+  crashed: ["fail", "crashed"],
+  unknown: ["skip", "its end was not seen"],
+};
+
+function editView(diff) {
+  const kind = (text) => (/^(\+\+\+ |--- |@@)/.test(text) ? ".quiet" : { "+": ".added", "-": ".removed" }[text[0]] ?? "");
+  return diff && el("div.shell.edit", el("pre", diff.split("\n").map((text) => el(`span${kind(text)}`, `${text}\n`))));
+}
+
+const noteList = (notes = []) => pagedList("ul.notes", notes, 5, (note) => el("li", prose(note)));
+
+function runList({ runs = [], moreRuns, loaded = [], guessed }) {
+  const row = (status, path, ...words) => el("li", icon(status), el("div", el("code", path), " ", line(words)));
+  const rows = [
+    ...runs.map(({ path, ending, exit, imported, edited, nested }) => row(ENDINGS[ending][0], path,
+      ENDINGS[ending][1], exit && `exit code ${exit}`,
+      imported && "imported", nested && "started by another script", edited && "after the agent's edit",
+    )),
+    ...loaded.map((path) => row("skip", path, "loaded by another script")),
+  ];
+  return [
+    pagedList("ul.runs", rows, 10, (each) => each),
+    moreRuns && el("p.quiet", `and ${number(moreRuns)} more, in trial.json`),
+    guessed && el("p.quiet", "These runs were not observed, but read off the commands' text."),
+  ];
+}
+
+function fileList(trial, files = []) {
+  loadPictures();
+  const isLeftOut = (file) => file.isPicture && !file.uri;
+  const row = (file) => el("li",
+    el("code", file.path), " ",
+    el("span.quiet", line(
+      count(file.size ?? 0, "byte"), file.kept ? "kept" : "not kept",
+      isLeftOut(file) && "left out of this page", file.unseenByJudge && "the judge saw no picture of it",
+    )),
+    file.uri && el("img", { src: file.uri, alt: `The trial's file ${file.path}` }),
+  );
+  const picturesFirst = files.toSorted((a, b) => !a.uri - !b.uri);
+  return [
+    pagedList("ul.files", picturesFirst, 10, row),
+    files.some((file) => file.kept) && el("p.quiet", "The kept files are in ", el("code", `${trial.dir}/files/`), "."),
+    files.some(isLeftOut) && el("p.note", run.pictureRule),
+  ];
+}
+
+/** The case's own card has the edit and the notes of the trial that tells most. */
+function observedView(item, trial) {
+  const seen = trial.transcript?.observed ?? {};
+  const onCard = trial.telling ? item : {};
+  const isNew = (note) => !onCard.notes?.some((shown) => shown.startsWith(note));
+  const rows = present([
+    labelled("Scripts", runList(seen)),
+    labelled("Edit", seen.edit !== onCard.edit && editView(seen.edit)),
+    labelled("Files", seen.files && fileList(trial, seen.files)),
+    labelled("Notes", noteList(seen.notes?.filter(isNew))),
+  ]);
+  return rows.length && el("div.card.observed", el("dl", rows));
+}

@@ -1,0 +1,37 @@
+"""Kept pictures as data URIs. Only raster formats, known by their bytes: an SVG is markup."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+
+from skillvigil.grading.evidence import MadeFile
+from skillvigil.records.folder import RunFolder
+from skillvigil.reports.html.results import ListedTrial
+from skillvigil.reports.html.values import MIB, Json
+
+ROOM = 8 * MIB
+LARGEST = 2 * MIB
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_SIGNATURE = re.compile(
+    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL
+)
+
+
+def is_picture(file: MadeFile) -> bool:
+    """By its name, so that no other file has to be read."""
+    return file.kept and file.path.lower().endswith(_SUFFIXES)
+
+
+def of(trials: Iterable[ListedTrial]) -> Iterator[Json]:
+    """In the order of the trials, for as long as they fit."""
+    room = ROOM
+    for listed in trials:
+        trial = listed.trial
+        for place, file in enumerate(trial.files):
+            if not (trial.run_folder and is_picture(file) and file.size <= min(room, LARGEST)):
+                continue
+            data = RunFolder(trial.run_folder).read_files(trial.dir, [file]).get(file.path, b"")
+            if (kind := _SIGNATURE.match(data)) and len(data) <= min(room, LARGEST):
+                room -= len(data)
+                uri = f"data:image/{kind.lastgroup};base64,{b64encode(data).decode()}"
+                yield {**listed.address, "file": place, "uri": uri}

@@ -1,0 +1,45 @@
+"""What was observed of a trial beside its transcript, as the page's script reads it."""
+
+from skillvigil.grading.evidence import Evidence, ScriptRun
+from skillvigil.records.formats import TrialRecord, TrialSummary
+from skillvigil.reports.html.pictures import is_picture
+from skillvigil.reports.html.values import Json, clip, sparse
+from skillvigil.text import one_line
+
+_MOST_LISTED = 200
+
+
+def observed_in(trial: TrialSummary, record: TrialRecord | None) -> Json:
+    """`record` is None if its file is lost. A run of the first release has no evidence."""
+    evidence = (record and record.evidence) or Evidence()
+    unseen, unread = (record.unseen, record.unread) if record else ((), ())
+    started = {run.path for run in evidence.runs}
+    return sparse(
+        runs=[_run(run) for run in evidence.runs[:_MOST_LISTED]],
+        moreRuns=len(evidence.runs[_MOST_LISTED:]),
+        loaded=[one_line(path, 500) for path in evidence.ran or () if path not in started][:_MOST_LISTED],
+        guessed=bool(evidence.runs) and evidence.ran is None,
+        edit=clip(evidence.diff, 8000),
+        files=[
+            sparse(
+                path=one_line(file.path, 500),
+                size=file.size,
+                kept=file.kept,
+                isPicture=is_picture(file),
+                unseenByJudge=file.path in unseen,
+            )
+            for file in trial.files[:_MOST_LISTED]
+        ],
+        notes=[clip(note) for note in (*evidence.notes, *unread)[:20]],
+    )
+
+
+def _run(run: ScriptRun) -> Json:
+    return sparse(
+        path=one_line(run.path, 500),
+        ending=run.ending,
+        exit=run.exit_code,
+        imported=run.imported,
+        edited=run.edited,
+        nested=run.nested,
+    )

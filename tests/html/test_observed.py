@@ -1,0 +1,101 @@
+"""Script runs, edits, files, pictures and notes in the page."""
+
+import io
+import os
+import re
+import sys
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+from support.model import verdict
+from support.repo import PROJECT
+from support.scenes import Scene, case_of, play
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="scripts are observed only on Linux")
+
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" onload="alert(1)"/>'
+
+
+def picture(kind, side=40):
+    """Noise, so that its size is known: three bytes a pixel, in a PNG."""
+    Image.frombytes("RGB", (side, side), os.urandom(3 * side * side)).save(data := io.BytesIO(), kind)
+    return data.getvalue()
+
+
+def makes(files, *more, **options):
+    made = {f"made/{name}": content for name, content in files.items()}
+    return Scene(made, ["cp @/made/* .; echo 42", *more], **options)
+
+
+@on_linux
+def test_scripts_and_edits(visit, repo, model):
+    crashes = {"a.py": "import sys\nanswer = '42 <b>'\nprint(answr)\nsys.exit(0)\n"}
+    three = {"a.py": "import b\nprint(42)\n", "b.py": "B = 1\n", "c.py": "C = 1\n"}
+    scenes = {
+        "mended": Scene(crashes, ["python3 @/a.py", "sed -i s/answr/answer/ @/a.py; python3 @/a.py"]),
+        "partly": Scene(three, ["python3 @/a.py"]),
+    }
+    play(repo, model, scenes)
+    base = repo.commit()
+    for path in ("partly/c.py", "mended/more.txt"):
+        repo.write(f"skills/{path}", "C = 2\n")
+    page = visit(repo.run("--changed-since", base).out / "report.html")
+
+    expect(page.get_by_role("row", name="partly")).to_contain_text("2 of 3 scripts ran")
+    expect(page.locator("main")).to_contain_text("partly: c.py changed, but no case ran it")
+    expect(page.locator("main .added")).to_have_text("+print(answer)")
+
+    page.get_by_role("link", name="Transcript of mended").click()
+    expect(page.locator(".observed li")).to_have_text(
+        [re.compile("a.py crashed · exit code 1"), re.compile("a.py ended well · after the agent's edit")]
+    )
+    assert page.locator("main").inner_text().count("+print(answer)") == 1
+    expect(page.locator(".edit")).to_contain_text("'42 <b>'")
+    page.get_by_role("link", name="Trial 2").click()
+    expect(page.locator(".observed .added")).to_have_text("+print(answer)")
+
+    page.get_by_role("link", name="partly", exact=True).click()
+    expect(page.locator(".case > .card")).to_contain_text("2 of 3 scripts ran")
+    expect(page.locator(".observed")).to_contain_text("b.py loaded by another script")
+
+
+def test_only_raster_files_are_shown_as_pictures(visit, repo, model):
+    files = {f"a.{kind}": picture(kind) for kind in ("png", "jpeg", "gif", "webp")}
+    files |= {"b.svg": SVG, "c.png": SVG, "<img src=x onerror=alert(2)>.html": "<script>alert(3)</script>"}
+    run = play(repo, model, {"maker": makes(files, "truncate -s 30M big.bin; ln -s a.png link; echo 42")})
+    page = visit(run.out / "report.html", "#skill=skills/maker")
+
+    expect(page.locator("img")).to_have_count(4)
+    widths = "all => Promise.all(all.map(img => img.decode().then(() => img.naturalWidth)))"
+    assert page.locator("img").evaluate_all(widths) == [40] * 4
+    assert page.locator("main :is(svg, iframe, object, embed), .files a").count() == 0
+    assert page.locator(".files li").all_inner_texts()[4:] == [
+        "<img src=x onerror=alert(2)>.html 25 bytes · kept",
+        f"b.svg {len(SVG)} bytes · kept",
+        f"c.png {len(SVG)} bytes · kept · left out of this page",
+        "big.bin 31,457,280 bytes · not kept",
+    ]
+    expect(page.locator(".observed")).to_contain_text(f"{case_of(run, 'maker')['trials'][0]['dir']}/files/")
+    expect(page.get_by_text("Links are not followed: link.")).to_have_count(1)
+
+
+def test_the_pictures_of_failures_get_the_room_first(visit, repo, model):
+    three = {f"{number}.png": picture("png", 800) for number in range(3)}  # 1.8 MiB each
+    failing = {"case": {"expect": ["It is 43."]}, "judge": verdict("fail", "42")}
+    scenes = {"a-pass": makes(three), "broken": makes(three | {"huge.png": picture("png", 900)}, **failing)}
+    report = play(repo, model, scenes).out / "report.html"
+
+    for name, shown, left_out in (("broken", 3, 1), ("a-pass", 1, 2)):
+        page = visit(report, f"#skill=skills/{name}")
+        expect(page.locator("img")).to_have_count(shown)
+        expect(page.get_by_text("left out of this page")).to_have_count(left_out)
+        expect(page.locator(".observed .note")).to_contain_text("8 MiB of them in all, failures first")
+
+
+def test_a_run_of_the_released_format_has_no_evidence_to_show(visit, repo):
+    done = repo.cli("report", PROJECT / "tests/fixtures/run-format-1", "--format", "html")
+    page = visit(repo.write("../old.html", done.stdout), "#skill=skills/broken")
+    expect(page.locator(".steps")).to_be_visible()
+    expect(page.locator(".observed")).to_have_count(0)
+    assert "scripts ran" not in page.locator("body").inner_text()
