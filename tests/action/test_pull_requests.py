@@ -1,6 +1,7 @@
 """Which skills a pull request tests, in the clones that Actions makes, and what a fork's gets."""
 
 import base64
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -208,3 +209,26 @@ def test_the_comment_names_a_lint_error(step, repo, hub, base, commands):
     (text,) = hub.comments(number)
     assert "1 passed" in text and "lint fails: skills/edited/SKILL.md:6: error" in text
     assert "references/gone.md" in text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="scripts are observed only on Linux")
+@pytest.mark.parametrize(
+    ("commands", "said"),
+    [
+        (["all"], "but no case ran it"),
+        (["plan", "run", "publish"], "but no case ran it"),
+        (["plan", "publish"], "and whether any case ran it was not observed"),
+    ],
+)
+def test_the_comment_names_a_changed_script_that_was_not_run(step, repo, hub, base, commands, said):
+    repo.write("skills/edited/scripts/extra.sh", "#!/bin/sh\necho new\n", executable=True)
+    number = hub.add_issue("A change", pull=True)["number"]
+    step.on("pull_request", pull_request(repo, REPO, number, base))
+    step.env |= hub.env | {"GITHUB_REPOSITORY": REPO}
+
+    for command in commands:
+        ended = step(command=command, run_dir=step.temp / "runs" / ("" if command == "publish" else command))
+
+    (text,) = hub.comments(number)
+    assert f"**edited**: scripts/extra.sh changed, {said}" in text and "run.sh changed" not in text
+    assert ("1 of 2 scripts ran" in ended.summary) == (commands != ["plan", "publish"])

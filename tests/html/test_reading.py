@@ -106,7 +106,7 @@ def test_a_case_has_its_checks_trials_history_and_diffs(visit, report):
     expect(page.locator(".results")).to_contain_text('output-1: fail. the answer lacks "06236"')
     expect(page.locator(".step strong")).to_have_text(["User", "Loaded the skill", "Command", "Agent"])
     expect(page.locator(".is-command mark")).to_have_text("KeyError: 'code'")
-    expect(page.locator(".card")).to_contain_text("failing since")
+    expect(page.locator(".card.fail")).to_contain_text("failing since")
     chart = page.get_by_role("img", name="Runs, the oldest first: pass, 330 tokens; fail, 660 tokens")
     low, high = (bar.bounding_box()["height"] for bar in chart.locator(".column > *").all())
     assert high == pytest.approx(2 * low, abs=1)

@@ -33,7 +33,8 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
     for run in runs:
         for skill in run.skills:
             found[skill.path] = _with_scripts_of(found.get(skill.path, skill), skill)
-            cases.setdefault(skill.path, {}).update({(case.id, case.agent): case for case in skill.cases})
+            own = map(_unreported, skill.cases) if run.run.provisional else skill.cases
+            cases.setdefault(skill.path, {}).update({(case.id, case.agent): case for case in own})
     widest = min(infos, key=lambda info: (len(info.filters), info.path != ".", len(info.path)))
     info = replace(
         infos[-1],
@@ -51,7 +52,7 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
         outcome = untested("environment", f"shard {lost.shard}/{max(totals)} left no results")
         skills[lost.path] = lost
         cases[lost.path] = {
-            (case.id, agent): replace(case_record(info, lost, case, agent, outcome), scripts_ran=None)
+            (case.id, agent): _unreported(case_record(info, lost, case, agent, outcome))
             for case in lost.cases
             for agent in info.agents
         }
@@ -59,6 +60,11 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
     return run_record(
         info, [skill_record(skills[path], list(cases[path].values()), info.repeat) for path in ordered]
     )
+
+
+def _unreported(case: CaseRecord) -> CaseRecord:
+    """A shard that left no results may have run any script."""
+    return replace(case, scripts_ran=None) if case.status == "error" else case
 
 
 def _with_scripts_of(earlier: SkillRecord, later: SkillRecord) -> SkillRecord:
