@@ -30,6 +30,10 @@ def needs(module):
     return {"run.py": f"import {module}\nprint(42)\n"}
 
 
+def says(text):
+    return {"run.py": f"import sys\nsys.exit({text!r})\n"}
+
+
 def test_a_requirement_that_the_runner_lacks(repo, model):
     office = {"run.py": "import subprocess\nsubprocess.run(['no-soffice', '--headless'])\nprint(42)\n"}
     polite = {"run.py": "import sys\nsys.exit('Error: absentlib is not installed')\n"}
@@ -53,6 +57,9 @@ def test_a_requirement_that_the_runner_lacks(repo, model):
                 Scene({"run.sh": "#!/bin/sh\necho 'sudo: a password is required'; exit 1"}, ["@/run.sh"]),
                 LACKING,
             ),
+            "says-so": (Scene(says("no-soffice is required"), [RUN], body=required), LACKING),
+            "free-text": (Scene(says("NEEDS REVIEW"), [RUN], body="It prints NEEDS REVIEW."), BROKEN),
+            "a-field": (Scene(says("title is required"), [RUN], body="A `title` is required."), BROKEN),
             "installed": (Scene(needs("absentlib"), [RUN, install], body=required), PASS),
             "unnamed": (Scene(needs("absentlib"), [RUN]), BROKEN),
             "unnamed-covered-up": (Scene(office, [RUN], "42"), BROKEN),
@@ -155,6 +162,9 @@ def test_checks_that_pass_although_the_scripts_failed(repo, model):
                 Scene(CRASHES | {"w.sh": "#!/bin/sh\npython3 $SKILL_DIR/run.py\ntrue"}, ["@/w.sh"], "42"),
                 BROKEN,
             ),
+            "printed-after": (Scene(CRASHES | {"a.txt": "42"}, [f"{RUN}; cat @/a.txt"]), BROKEN),
+            "printed-before": (Scene(CRASHES | {"a.txt": "42\n"}, [f"cat @/a.txt; {RUN}"]), BROKEN),
+            "refusal": (Scene({"run.py": "raise KeyError(42)\n"}, [f"ls @/; {RUN}; ls @/"]), PASS),
             "forged-file": (Scene(silent, ["@/run.sh || echo 42 >report.txt"], case=report), BROKEN),
             "forbids": (Scene(CRASHES, [RUN], "Done.", case=forbids), BROKEN),
             "linter": (Scene(linter, ["@/lint.sh"]), PASS),
@@ -169,6 +179,37 @@ def test_checks_that_pass_although_the_scripts_failed(repo, model):
             "advice": (Scene({}, [], "Take 42."), PASS),
         },
     )
+
+
+@observed
+def test_checks_that_pass_after_the_agent_looked_for_a_bug_are_put_to_the_judge(repo, model):
+    wrong = {"run.py": "print('total:', 40 + 1)\n"}
+    rejects = says("unknown flag") | {"a.txt": "42\n"}
+    template = {"templates/job.py": "VALUE = None\nprint('the value is', VALUE, 'today')\n"}
+    fill_in = "sed s/None/42/ @/templates/job.py >job.py; python3 job.py"
+    reads = [RUN, "cat @/run.py"]
+
+    def scene(files, commands, judge=None):
+        return Scene(files, commands, "It is 42.", judge=judge or verdict("fail"))
+
+    run = expect(
+        repo,
+        model,
+        {
+            "corrected": (scene(wrong, reads), BROKEN),
+            "by-variable": (scene(wrong, [RUN, "S=@/run.py; grep total $S"]), BROKEN),
+            "mended": (scene(wrong, [RUN, "perl -pi -e s/1/2/ @/run.py", RUN]), BROKEN),
+            "mixed": (scene(rejects, [f"{RUN}; cat @/a.txt"]), BROKEN),
+            "curious": (scene(WORKS, reads, verdict("pass")), PASS),
+            "blames-the-agent": (scene(WORKS, reads, verdict("fail", blame="agent")), PASS),
+            "judge-is-down": (scene(WORKS, reads, lambda asked: Http(401)), PASS),
+            "read-first": (scene(WORKS, reads[::-1]), PASS),
+            "ran-twice": (scene(WORKS, [RUN, RUN + " | head -3"]), PASS),
+            "filled-in": (scene(template, [fill_in]), PASS),
+        },
+    )
+    assert "No judge could be asked" in case_of(run, "judge-is-down")["notes"][0]
+    assert case_of(run, "read-first")["verdict"] is None
 
 
 def test_the_judge_may_blame_another_unless_a_script_crashed(repo, model):

@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 from skillvigil.agents import agent_spec
-from skillvigil.agents.base import Agent
+from skillvigil.agents.base import Agent, AgentError
 from skillvigil.engine.limits import Breaker, Budget
 from skillvigil.engine.models import Models
 from skillvigil.engine.network import Network
 from skillvigil.engine.preflight import checked_agent, checked_judge
 from skillvigil.grading.judge import Judge
+from skillvigil.llm import ProviderError
 from skillvigil.llm.throttle import Gate
 from skillvigil.masking import Masker
 from skillvigil.settings import Settings, is_local
@@ -28,6 +29,7 @@ class Crew:
         self.agents: dict[str, Agent] = {}
         self.judge: Judge | None = None
         self.own_faults: list[str] = []
+        self._unchecked_judge: Judge | None = None
         self._settings = settings
         self._mask = mask
         self._stack = AsyncExitStack()
@@ -58,6 +60,13 @@ class Crew:
                 self.judge = await checked_judge(*given)
 
         await asyncio.gather(*(agent(name) for name in self.specs if name not in self.agents), judge())
+
+    async def unchecked_judge(self) -> Judge | None:
+        """For a trial that can do without a judge, so its failure stops nothing."""
+        if not (self._unchecked_judge or is_local(self._settings.judge)):
+            with suppress(ProviderError, AgentError):
+                self._unchecked_judge = await self._models.judge(self._mask)
+        return self._unchecked_judge
 
     async def aclose(self) -> None:
         await self._stack.aclose()

@@ -124,6 +124,7 @@ class Runner:
             small_model=is_local(crew.specs[job.agent].model),
         )
         services = Services(self._stage.mask, crew.judge, partial(crew.breaker.note, None))
+        services.open_judge = crew.unchecked_judge
         services.verifier = on_the_judges_model(services, self._plan.today)
         result = await run_trial(spec, Workspace(self._stage, layout_of(job)), services)
         transcript = result.transcript

@@ -1,6 +1,6 @@
 """What was observed of a trial beside its transcript: script runs, edits to the skill, and files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from skillvigil.domain import ToolUse, Transcript
@@ -57,6 +57,9 @@ class Evidence:
     install_sec: float = 0  # of the commands' time
     tools: str = ""  # the agent's, in words
     notes: tuple[str, ...] = ()  # what was left out, and why
+
+    def with_note(self, note: str) -> "Evidence":
+        return replace(self, notes=tuple(dict.fromkeys((*self.notes, note))))
 
     @property
     def shipped(self) -> list[ScriptRun]:

@@ -3,17 +3,17 @@
 import re
 
 from skillvigil.domain import ToolUse, Transcript
-from skillvigil.grading.commands import steps_of
-from skillvigil.grading.evidence import Evidence
+from skillvigil.grading.commands import named_in, steps_of
+from skillvigil.grading.evidence import Evidence, ScriptRun
 from skillvigil.grading.quotes import holds
+from skillvigil.grading.utilities import INERT
 
 # A traceback quotes the script's source, which may well hold the words that a working run would print.
 _SOURCE_LINES = re.compile(
     r'(?m)^(  File ".*", line \d+.*\n)(?:    .*\n)+|^(\S+:\d+\n).*\n *\^+\n|^(\S+: line \d+: )`.*'
 )
-_LAST_WORDS = re.compile(
-    r"(?s).*(?:^[\w.]*(?:Error|Exception)\b|^Node\.js v|: line \d+: )[^\n]*", re.MULTILINE
-)
+_ERROR_LINE = re.compile(r"(?m)^(?:[\w.]*(?:Error|Exception)\b|Node\.js v|.*?: line \d+: ).*")
+_SILENT = {"cd", "mkdir", "export", "set", "cp", "mv", "rm", "ln", "chmod", "touch", "test", "[", "true"}
 
 
 def script_output(transcript: Transcript, evidence: Evidence) -> str:
@@ -21,10 +21,31 @@ def script_output(transcript: Transcript, evidence: Evidence) -> str:
     for run in evidence.shipped:
         if tool := run.command_in(transcript):
             output = outputs.get(run.command) or _without_echoes(tool)
-            if run.went_wrong and run.followed:  # what comes after its error is the other code's
-                output = error[0] if (error := _LAST_WORDS.match(output[:20_000])) else ""
+            before, after = _other_steps(tool, run, evidence)
+            crashed = run.ending == "crashed"
+            if crashed and before:  # only its error can be told from what they printed
+                output = "\n".join(_ERROR_LINE.findall(output))
+            elif (crashed and after) or (run.went_wrong and run.followed):
+                output = output[: max((line.end() for line in _ERROR_LINE.finditer(output)), default=0)]
             outputs[run.command] = _SOURCE_LINES.sub(r"\1\2\3", output)
     return "\n".join(outputs.values())
+
+
+def output_is_mixed(transcript: Transcript, evidence: Evidence) -> bool:
+    """Whether another program may have printed some of what `script_output` returns."""
+    tools = ((run.command_in(transcript), run) for run in evidence.shipped if run.ending != "crashed")
+    return any(any(_other_steps(tool, run, evidence)) for tool, run in tools if tool)
+
+
+def _other_steps(tool: ToolUse, run: ScriptRun, evidence: Evidence) -> tuple[bool, bool]:
+    """Whether its command has steps that may print, and are not the skill's: before it, and after it."""
+    steps = [words for words in steps_of(tool) if words[0] not in {*_SILENT, "echo", "printf"}]
+    paths = {other.path for other in evidence.runs if other.command == run.command}
+    own = [words[0] not in INERT and bool(named_in(" ".join(words), paths)) for words in steps]
+    if not any(own):  # it ran through a variable or a wrapper
+        return False, any(words[0] in INERT for words in steps)
+    first = own.index(True)
+    return first > 0, not all(own[first:])
 
 
 def _without_echoes(tool: ToolUse) -> str:

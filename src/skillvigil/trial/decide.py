@@ -64,11 +64,15 @@ def _graded(facts: Facts) -> Outcome:
         return _broken(facts, _failed(failed))
     if unjudged := facts.check(lambda check: check.cannot_run == "judge"):  # 10
         return _could_not_run(unjudged)
-    if facts.judge_fault:  # 10
+    if facts.judge_fault and not facts.judge_is_optional:  # 10
         return untested("judge", facts.judge_fault.reason)
-    if facts.verdict:  # 11
-        return _judged(facts, facts.verdict)
+    if (verdict := facts.verdict) and (_blames_the_skill(verdict) or not facts.judge_is_optional):  # 11
+        return _judged(facts, verdict)
     return _by_checks(facts, Outcome("pass", "success", reason="every check passed"))
+
+
+def _blames_the_skill(verdict: Verdict) -> bool:
+    return (verdict.verdict, verdict.blame) == ("fail", "skill") and not verdict.advisory
 
 
 def _by_checks(facts: Facts, passed: Outcome) -> Outcome:

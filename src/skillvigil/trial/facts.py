@@ -44,6 +44,7 @@ class Facts:
     checks: tuple[CheckResult, ...] = ()
     judge_fault: Fault | None = None
     verdict: Verdict | None = None
+    judge_is_optional: bool = False  # the case has only checks, and their pass is in doubt
     missing: Missing | None = None
     crashed: bool = False  # a script of the skill did, and never ran well afterwards
     workaround: str | None = None  # how the agent got past such a crash

@@ -11,10 +11,11 @@ from skillvigil.grading.checks import check_trial
 from skillvigil.grading.checks.base import Services, Trial
 from skillvigil.grading.commands import reached_its_end
 from skillvigil.grading.evidence import Evidence
-from skillvigil.grading.judge import Judgement
+from skillvigil.grading.judge import Judge, Judgement
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.trial.act import act
 from skillvigil.trial.collect import collect, start_observing
+from skillvigil.trial.doubts import doubt_about_checks
 from skillvigil.trial.excuses import excuse_for
 from skillvigil.trial.facts import Circumstances, gather
 from skillvigil.trial.result import TrialResult
@@ -67,15 +68,16 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: Services) -
 
 async def grade(trial: Checked, services: Services, judged: bool | None = None) -> TrialResult:
     """Asks the judge, unless the checks have decided. `judged` is for a case that has lost its checks."""
-    judgement = Judgement()
+    judgement, doubt = Judgement(), None
     is_open = reached_its_end(trial.transcript, trial.evidence) and all(c.passed for c in trial.checks)
     if is_open and (trial.case.judged if judged is None else judged):
-        judgement = Judgement(fault=Fault("judge", services.why_no_judge))
-        if judge := services.judge:
-            judgement = await judge.judge(
-                trial.brief, trial.case, trial.transcript, trial.evidence, trial.files
-            )
-            services.note_health(judgement.fault)
+        judgement = await _ask(services.judge, trial, services)
+        services.note_health(judgement.fault)
+    elif is_open and (doubt := doubt_about_checks(trial.brief, trial.case, trial.transcript, trial.evidence)):
+        judgement = await _ask(await services.optional_judge(), trial, services)
+        if not judgement.verdict:
+            note = f"{doubt}, so it may have corrected a wrong result. No judge could be asked about that."
+            trial = replace(trial, evidence=trial.evidence.with_note(note))
     facts = gather(
         trial.brief,
         trial.case,
@@ -85,7 +87,14 @@ async def grade(trial: Checked, services: Services, judged: bool | None = None) 
         judgement,
         trial.circumstances,
     )
+    facts = replace(facts, judge_is_optional=bool(doubt))
     usage = services.usage + judgement.usage
     return TrialResult(
         trial.transcript, trial.evidence, facts, trial.files, usage, judgement.unseen, judgement.unread
     )
+
+
+async def _ask(judge: Judge | None, trial: Checked, services: Services) -> Judgement:
+    if not judge:
+        return Judgement(fault=Fault("judge", services.why_no_judge))
+    return await judge.judge(trial.brief, trial.case, trial.transcript, trial.evidence, trial.files)

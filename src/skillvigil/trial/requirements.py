@@ -82,6 +82,9 @@ _LOCAL_NAMES = {"scripts", "lib", "utils", "util", "helpers", "helper", "common"
 _REQUIRED = re.compile(
     r"(?i)\b(?:requir|prerequisite|depend|install|need|setup|set up|must have)|필요|설치|依赖|安装|要求"
 )
+_LISTED_REQUIREMENTS = re.compile(
+    r"(?im)^#{1,6} .*(?:requirements|prerequisites|dependencies).*\n((?:(?!#{1,6} ).*\n?)*)"
+)
 _OPTIONAL = re.compile(
     r"(?i)\b(?:optional|if (?:it is )?(?:available|installed|present)|falls? ?back)|선택|可选"
 )
@@ -108,6 +111,8 @@ def _in_scripts(skill: Brief, transcript: Transcript, evidence: Evidence) -> Ite
         if not tool or not (run.went_wrong or len(tool.output) < 500):
             continue
         for kind, name, line in _signs(tool.output):
+            if kind == "message" and not _is_installable(name, line, skill):
+                continue
             role = "required" if kind == "privilege" else _role(name, skill)
             decides = (
                 run.went_wrong and run.exit_code != 0 and (kind != "message" or "install" in line.lower())
@@ -221,6 +226,18 @@ def _role(name: str, skill: Brief) -> Role | None:
     return next((role for role in ("optional", "required", "mentioned") if role in roles), None)
 
 
+def _is_installable(name: str, line: str, skill: Brief) -> bool:
+    """A script's words are free text, and "needs review" or "title is required" names no software."""
+    mention = _mention(name)
+    if len(_aliases(name)) > 1 or re.search(r"(?i)\binstall|\bPATH\b", line):
+        return True
+    lines = [*skill.body.split("\n"), *skill.requirements.split("\n")]
+    if any(mention.search(text.partition("install")[2]) for text in lines):
+        return True
+    listed = (item for section in _LISTED_REQUIREMENTS.findall(skill.body) for item in section.split("\n"))
+    return any(mention.match(item.lstrip("-*|` ")) for item in (*listed, *skill.requirements.split("\n")))
+
+
 def _is_local(kind: Kind, name: str, skill: Brief) -> bool:
     """Then a file of the skill has moved, and no package is missing."""
     own = {part.partition(".")[0] for script in skill.scripts for part in script.split("/")}
@@ -241,7 +258,9 @@ def _remedy(kind: Kind, name: str, skill: Brief) -> str:
     if tool:
         command = f"pip install {package}" if tool == "pip" else f"npm install {name}"
         return f'add `setup: ["{command}"]` to this skill in skillvigil.yml'
-    return (
+    remedy = (
         f"install it in the job before the run (`sudo apt-get install {package.lower()}`), or with this "
-        f"skill's `setup` in skillvigil.yml; `requires: {{bins: [{name}]}}` skips it where that is missing"
+        "skill's `setup` in skillvigil.yml"
     )
+    skips = f"; `requires: {{bins: [{name}]}}` skips it where that is missing"
+    return remedy + skips if kind == "program" else remedy

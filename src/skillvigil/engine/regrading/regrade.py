@@ -42,7 +42,8 @@ class Regrader:
         before = self._source.read_results()
         untried = {(s.path, c.id, c.agent): c.outcome for s in before.skills for c in s.cases if not c.trials}
         trials = [trial for trial in self._source.read_trials() if (trial.skill, trial.case) in self._cases]
-        judged = any(self._cases[t.skill, t.case].judged and all(c.passed for c in t.checks) for t in trials)
+        passed = (trial for trial in trials if all(check.passed for check in trial.checks))
+        judged = any(trial.verdict or self._cases[trial.skill, trial.case].judged for trial in passed)
         whole = self._judging.each(trials, self._again, needs_judge=judged)
         record = assemble(self._plan, self._trials.values(), self._target.path, untried)
         old = {(s.path, c.id, c.agent) for s in before.skills for c in s.cases if c.preexisting}

@@ -61,6 +61,11 @@ class Services:
     usage: Usage = Usage()
     verifier: Verifier | None = None
     why_no_judge: str = "no judge was available"
+    open_judge: Callable[[], Awaitable[Judge | None]] | None = None  # where no case is known to need one
+
+    async def optional_judge(self) -> Judge | None:
+        judge = self.judge or (await self.open_judge() if self.open_judge else None)
+        return judge if judge and not judge.advisory else None
 
     def need_judge(self) -> Judge:
         if not self.judge:
