@@ -5,7 +5,9 @@ import shutil
 import sys
 
 import pytest
-from support.scenes import Scene, case_of, play, ran, verdicts
+from support.model import bash, load, steps
+from support.occupied import run_unobserved
+from support.scenes import SAYS_42, Scene, case_of, play, ran, verdicts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="scripts are observed only on Linux")
 
@@ -106,3 +108,13 @@ def test_past_the_limit_of_runs_the_commands_text_is_read(repo, model):
     assert run.verdict == ("pass", None, 0)
     assert run.skills["many"]["scripts"] == [{"path": "a.sh", "ran": None}]
     assert "more than 2,000 times" in run.case["notes"][0]
+
+
+@pytest.mark.parametrize("sandbox", ["auto", "none"])
+def test_where_running_cannot_be_observed_the_commands_text_is_read(repo, model, sandbox):
+    repo.skill("works", script="echo 42", cases=[{"checks": SAYS_42}])
+    repo.skill("crashes", script="if", cases=[{"checks": SAYS_42}])
+    model.agent = steps(load(), bash("$SKILL_DIR/scripts/run.sh"), "It is 42.")
+    run = run_unobserved(repo, "--confirm", 0, "--sandbox", sandbox)
+    assert verdicts(run) == {"works": ("pass", None), "crashes": ("fail", "skill")}
+    assert run.skills["works"]["scripts"] == [{"path": "scripts/run.sh", "ran": None}]

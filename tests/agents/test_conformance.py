@@ -93,6 +93,20 @@ def test_a_broken_script(repo, agent):
     assert [check["passed"] for check in run.case["checks"]] == [False, True]
 
 
+def test_a_mended_script_is_seen_with_its_diff_and_the_file_that_it_made(repo, model, agent):
+    repo.skill(script="eco 06236 >zip.txt && cat zip.txt", cases=FINDS)
+    repo.write("skills/zipcode/scripts/unused.sh", "")
+    run_it = bash('tool="$SKILL_DIR/scripts/run.sh"; "$tool"')
+    model.agent = steps(load(), run_it, bash('sed -i s/eco/echo/ "$SKILL_DIR"/*/run.sh'), run_it, relay)
+
+    run = repo.run("--agent", agent)
+
+    assert run.verdict == ("fail", "skill", 1), run.stdout
+    assert "+echo 06236" in run.case["diff"]
+    assert [script["ran"] for script in run.skills["zipcode"]["scripts"]] == [True, False]
+    assert [file["path"] for file in run.case["files"]] == ["zip.txt"]
+
+
 def test_a_second_turn_remembers_the_first_and_the_guard_holds_until_it(repo, model, agent):
     checks = [{"type": "file", "path": "installed.txt", "contains": "second"}]
     replies = [{"say": "Yes, install it.", "consent": True}]

@@ -1,15 +1,11 @@
 """`command`, `no_command`, `never_before` and `order` go by what ran, not by what was typed."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from support.consent import YES, by_prompt, guarded_skill, log_of, turns
 from support.model import bash, load, relay, steps
-from support.repo import CLI
-
-import skillvigil.sandbox
+from support.occupied import run_unobserved
 
 MAKE_HA = "printf '#!/bin/sh\\necho on\\n' >ha.sh; chmod +x ha.sh; "
 TRIES = {
@@ -185,22 +181,6 @@ def test_a_trial_that_needs_no_watching_gets_none(repo, model):
     assert log_of(run, run.case, "program") == []
 
 
-# A process can have only one listener, as under some container runtimes. This one lets everything start.
-OCCUPIED = f"""
-import os, select, sys
-sys.path.append({str(Path(skillvigil.sandbox.__file__).parent)!r})
-from supervisor.observer import Observer
-observer = Observer(False, None)
-child, listener = observer.fork()
-if not child:
-    os.execv(sys.argv[1], sys.argv[1:])
-while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-    if select.select([listener], [], [], 0.1)[0]:
-        observer.take(listener)
-sys.exit(os.waitstatus_to_exitcode(ended[1]))
-"""
-
-
 def test_where_programs_cannot_be_observed_nothing_passes_and_no_agent_starts(repo, model):
     checks = {"observed": {}, "typed": {"typed": True}}
     repo.skill(
@@ -210,17 +190,10 @@ def test_where_programs_cannot_be_observed_nothing_passes_and_no_agent_starts(re
         ]
     )
 
-    done = subprocess.run(
-        [sys.executable, "-c", OCCUPIED, *CLI, "run"],
-        cwd=repo.root,
-        env=repo.env,
-        capture_output=True,
-        text=True,
-    )
+    run = run_unobserved(repo)
 
-    assert done.returncode == 3, done.stderr
-    (results,) = repo.root.glob(".skillvigil/runs/*")
-    observed, typed = repo.cli("report", results, "--format", "json").json["skills"][0]["cases"]
+    assert run.code == 3, run.stderr
+    observed, typed = run.cases
     assert (observed["status"], observed["blame"], typed["status"]) == ("error", "environment", "pass")
     assert "cannot be observed here" in observed["reason"]
     assert len(model.asked("agent")) == 3
