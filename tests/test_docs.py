@@ -1,7 +1,9 @@
 """Every example in the manual is run or read by the product, and every link leads somewhere."""
 
+import ast
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from fnmatch import fnmatch
@@ -9,7 +11,7 @@ from fnmatch import fnmatch
 import click
 import pytest
 from support import sample
-from support.manual import BLOCKS, PAGES, blocks_of, shows
+from support.manual import BLOCKS, PAGES, blocks_of, shown_for, shows
 from support.repo import PROJECT
 
 from skillvigil.agents import PACKAGES
@@ -30,7 +32,10 @@ Each fenced block of the manual is one of these. A note is a comment on the line
   a workflow    A whole one, with `jobs:`. tests/action/test_workflow_files.py checks it.
   anything else Name what runs it: <!-- tested by: tests/FILE.py::TEST --> or <!-- tested by: make TARGET -->
                 The test can get the block's text from support.manual.shown_for("TEST").
+
+docs/tutorial.md is followed in order, in an empty repository. There, <!-- file: PATH --> saves a block.
 """
+TUTORIAL = PROJECT / "docs/tutorial.md"
 
 
 def settings(repo, block):
@@ -87,6 +92,7 @@ def kind_of(block):
         return None
     fits = {
         "tied": "tested by" in block.notes,
+        "tutorial": block.page == TUTORIAL and (block.language == "sh" or block.file),
         "shell": block.language == "sh",
         "workflow": block.is_workflow,
         "file": reader_of(block),
@@ -105,6 +111,10 @@ def test_no_example_goes_untested():
 
 def check_commands(repo, model, hub, block):
     sample.set_up(repo, model, hub, block.text)
+    check_output(repo, model, block)
+
+
+def check_output(repo, model, block):
     printed, exits = sample.run_shell(repo, model, block.notes.get("after", "") + "\n" + block.text)
     happened = f"{block} printed:\n{printed}\n{HELP}"
     assert exits == [*map(int, block.notes.get("exits", "").split())], happened
@@ -114,6 +124,41 @@ def check_commands(repo, model, hub, block):
 @each("shell")
 def test_commands(repo, model, hub, block):
     check_commands(repo, model, hub, block)
+
+
+def test_the_tutorial(repo, model, hub):
+    sample.set_up(repo, model, hub, "")
+    shutil.rmtree(repo.root / "skills")
+    repo.commit()
+    for block in BLOCKS:
+        if kind_of(block) != "tutorial":
+            continue
+        if block.file:
+            (repo.root / block.file).write_text(block.text)
+        else:
+            check_output(repo, model, block)
+            (repo.base / "exits").unlink()  # each step has its own exit codes
+    assert "skills/expense-report/evals/bank.csv" in repo.git("ls-tree", "-r", "--name-only", "origin/main")
+
+
+def test_the_issue_in_the_readme(repo, model, hub):
+    sample.set_up(repo, model, hub, "examples/demo")
+    (cases,) = (block for block in blocks_of(PROJECT / "README.md") if block.file)
+    repo.write(f"examples/demo/skills/expense-report/{cases.file}", cases.text)
+    run = repo.run("examples/demo", "--skill", "expense-report")
+    assert repo.cli("publish", run.out, "--create-issues").code == 0
+    issue = hub.issues[-1]
+    (excerpt,) = shown_for("test_the_issue_in_the_readme")
+    assert shows(f"{issue['title']}\n{issue['body']}", excerpt), issue["body"]
+
+
+def test_troubleshooting_quotes_real_messages():
+    nodes = (node for file in PROJECT.glob("src/**/*.py") for node in ast.walk(ast.parse(file.read_bytes())))
+    texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    page = (PROJECT / "docs/troubleshooting.md").read_text()
+    quoted = [row[2] for row in re.finditer(r"(?m)^\| (`+) ?(.*?) ?\1 \|", page)]
+    assert quoted
+    assert [message for message in quoted if any(part not in texts for part in message.split("..."))] == []
 
 
 @each("file")
