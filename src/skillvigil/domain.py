@@ -1,4 +1,4 @@
-"""The frozen values that the stages hand on."""
+"""The immutable values that discovery, trials and grading pass to each other."""
 
 import os
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ WORST_FIRST: tuple[Status, ...] = ("fail", "error", "flaky", "pass", "skip")
 
 @dataclass(frozen=True, slots=True)
 class Needs:
-    """What a skill says of itself that decides whether it can be tested."""
+    """The requirements and flags that a skill declares. They decide whether it can be tested."""
 
     programs: tuple[str, ...] = ()
     any_program: tuple[str, ...] = ()
@@ -43,53 +43,53 @@ class Needs:
 @dataclass(frozen=True, slots=True)
 class Skill:
     name: str
-    path: str  # from the repository's root, with slashes: the skill's identity
+    path: str  # POSIX path from the repository's root; identifies the skill
     folder: Path
     file: Path
     description: str = ""
     body: str = ""
     needs: Needs = Needs()
     model_invocable: bool = True
-    loose: bool = False  # a folder of cases that belong to no one skill
+    loose: bool = False  # not a real skill, but a folder of cases that belong to no single skill
 
 
 @dataclass(frozen=True, slots=True)
 class Brief:
-    """All that grading knows of a skill. A run stores it, so that it can be graded again anywhere."""
+    """Everything that grading needs from a skill. It is stored with the run, for later regrading."""
 
     name: str
     path: str
     description: str
     body: str
     done_when: str = ""
-    scripts: tuple[str, ...] = ()  # from the skill's folder
-    requirements: str = ""  # what its front matter, manifests and other pages say that it needs
+    scripts: tuple[str, ...] = ()  # relative to the skill's folder
+    requirements: str = ""  # text about its dependencies, from front matter, manifests and other pages
 
 
 @dataclass(frozen=True, slots=True)
 class CheckSpec:
-    """A check as written. `grading.checks` gives it its meaning."""
+    """A check as written in a case file. `grading.checks` validates and runs it."""
 
     id: str
     type: str
     options: Mapping[str, Any]
     file: Path | None = None
     place: tuple[str | int, ...] = ()
-    needs_skills: bool = False  # it is left out of a run without them
+    needs_skills: bool = False  # left out of baseline trials, which have no skills
 
 
 @dataclass(frozen=True, slots=True)
 class CaseFile:
     source: Path
-    target: str  # from the workspace
+    target: str  # relative to the workspace
 
 
 @dataclass(frozen=True, slots=True)
 class Stub:
-    """A stand-in for a program."""
+    """A fake program that is put first on PATH."""
 
     file: Path
-    with_folder: bool  # the files beside it come along
+    with_folder: bool  # also copy the other files in its folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,12 +97,12 @@ class Scaffold:
     """A script that fills the workspace before the agent starts."""
 
     suite: Path  # the folder that it may read
-    script: str  # from there
+    script: str  # relative to `suite`
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What the user says when the agent's turn is over."""
+    """A scripted user message, sent after the agent's turn."""
 
     say: str
     consent: bool = False
@@ -110,10 +110,10 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Oracle:
-    """A test skill, with what its own settings give it."""
+    """A test skill (one that grades another skill's output), with its own settings."""
 
     skill: Skill
-    limit_sec: float = 180  # 0 for none
+    limit_sec: float = 180  # 0 means no timeout
     variables: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     home_files: Mapping[str, Path] = field(default_factory=dict)
@@ -121,7 +121,7 @@ class Oracle:
 
     @property
     def script(self) -> bool:
-        """Whether it decides by `scripts/verify`, with no model."""
+        """Whether it grades with `scripts/verify` instead of a model."""
         file = self.skill.folder / "scripts/verify"
         return os.access(file, os.X_OK) and file.is_file()
 
@@ -139,12 +139,12 @@ class Case:
     folder: Path | None = None  # where its check scripts live
     problem: str | None = None  # why it cannot run
     replies: tuple[Reply, ...] = ()
-    consent: bool = False  # the prompt itself grants it
+    consent: bool = False  # the prompt itself grants consent
     guard: tuple[str, ...] = ()  # commands that are blocked until consent
     stubs: Mapping[str, Stub] = field(default_factory=dict)  # by their names on PATH
-    smoke: bool = False  # nobody wrote it
-    oracles: Mapping[str, Oracle] = field(default_factory=dict)  # by what its checks call them
-    among: tuple[str, ...] = ()  # the paths of a plugin's skills: the agent gets these, and no hint
+    smoke: bool = False  # generated, because the skill has no cases
+    oracles: Mapping[str, Oracle] = field(default_factory=dict)  # by the name that the checks use
+    among: tuple[str, ...] = ()  # paths of a plugin's skills; the agent gets all of them, with no hint
     variables: Mapping[str, str] = field(default_factory=dict)
     scaffold: Scaffold | None = None
     safe: bool = False  # it runs although its skill has side effects
@@ -155,13 +155,13 @@ class Case:
 
     @property
     def tests_triggering(self) -> bool:
-        """The agent must pick the skill, or leave it, by its description alone."""
+        """Whether the case tests that the agent picks or ignores the skill by its description alone."""
         counts_loads = any(check.options.get("tool") == "Skill" for check in self.checks)
         return bool(self.among) or counts_loads or any(check.type in TRIGGER_CHECKS for check in self.checks)
 
     @property
     def should_trigger(self) -> bool | None:
-        """None if the case says nothing of whether its own skill is picked."""
+        """Whether the agent should load the case's own skill; None if no check says."""
         wanted = (TRIGGER_CHECKS.get(check.type) for check in self.checks if not check.options)
         return next((answer for answer in wanted if answer is not None), None)
 
@@ -170,7 +170,7 @@ class Case:
         return self.should_trigger is False
 
 
-_MOST_TOKENS = 10**13
+_MAX_TOKENS = 10**13
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,10 +179,10 @@ class Usage:
     output_tokens: int = 0
 
     def __post_init__(self) -> None:
-        """A provider may claim any number, and the statistics need one that a float can hold."""
+        """Clamps the counts: a provider may report any number, and the statistics need a finite one."""
         for name in ("input_tokens", "output_tokens"):
-            if not (type(claimed := getattr(self, name)) is int and 0 <= claimed <= _MOST_TOKENS):
-                object.__setattr__(self, name, int(min(claimed, _MOST_TOKENS)) if claimed > 0 else 0)
+            if not (type(reported := getattr(self, name)) is int and 0 <= reported <= _MAX_TOKENS):
+                object.__setattr__(self, name, int(min(reported, _MAX_TOKENS)) if reported > 0 else 0)
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
@@ -214,7 +214,7 @@ class ToolUse:
 
 @dataclass(frozen=True, slots=True)
 class Notice:
-    """Anything else that happened in a trial. It is kept in the log under its own name."""
+    """Any other event in a trial. It is logged under the name in `event`."""
 
     event: str
     data: Mapping[str, Any] = field(default_factory=dict)
@@ -226,12 +226,12 @@ Event = Message | ToolUse | Notice
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """Something other than the skill that kept a trial from a verdict."""
+    """A failure outside the skill that kept a trial from reaching a verdict."""
 
     blame: Blame
     reason: str
     provider: bool = False  # a model's provider failed
-    fatal: bool = False  # and will for every later trial
+    fatal: bool = False  # every later trial would fail in the same way
 
 
 @dataclass(frozen=True, slots=True)
@@ -241,7 +241,7 @@ class Transcript:
     events: tuple[Event, ...] = ()
     started_at: float = 0
     duration_sec: float = 0
-    limit_sec: float = 0  # 0 for none
+    limit_sec: float = 0  # 0 means no timeout
     timed_out: bool = False
     fault: Fault | None = None
     usage: Usage = Usage()
@@ -276,11 +276,11 @@ class CheckResult:
     passed: bool
     detail: str
     type: str = ""
-    cannot_run: Blame | None = None  # whose fault it is, if the check gave no answer
-    breach: bool = False  # of consent
+    cannot_run: Blame | None = None  # who is to blame, if the check could not give a result
+    breach: bool = False  # the agent acted without consent
     score: float | None = None  # from a test skill
     diffs: tuple[Diff, ...] = ()  # the worst first
-    from_scripts: bool | None = None  # whether the skill's scripts gave what it found; None if it cannot say
+    from_scripts: bool | None = None  # whether the match came from the skill's scripts; None if unknown
 
 
 @dataclass(frozen=True, slots=True)
@@ -291,7 +291,7 @@ class Criterion:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """A judge's reply, after its quote was found in the transcript or a file."""
+    """The judge's reply. Its quote has been verified against the transcript or a file."""
 
     verdict: Literal["pass", "fail", "skip"]
     symptom: Symptom
@@ -312,4 +312,4 @@ class Outcome:
     evidence: str = ""
     skip_kind: SkipKind | None = None
     advisory: bool = False
-    breach: bool = False  # of consent: one trial is proof enough
+    breach: bool = False  # the agent acted without consent; one such trial is enough to fail

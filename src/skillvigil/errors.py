@@ -14,7 +14,7 @@ class Exit(IntEnum):
 
 
 class SkillvigilError(Exception):
-    """Its text is the whole message: no traceback is shown."""
+    """An error that is shown as its message alone, without a traceback."""
 
     exit_code = Exit.INTERNAL
 
@@ -30,7 +30,7 @@ class NoSkillFound(UsageError):
 
 
 class InputError(UsageError):
-    """A file that cannot be used, with the place and the cause."""
+    """An unusable input file, with the line and the cause."""
 
     def __init__(self, file: object, cause: str, line: int | None = None) -> None:
         super().__init__(f"{file}:{line}: {cause}" if line else f"{file}: {cause}")
@@ -40,28 +40,28 @@ class InputError(UsageError):
 
 
 class LimitError(InputError):
-    """A file or folder past one of the stated limits."""
+    """A file or folder exceeds a documented limit."""
 
 
 class NewerFormatError(InputError):
-    """A file that a later release wrote."""
+    """A file was written by a newer release of skillvigil."""
 
 
 class EnvironmentFault(SkillvigilError):
-    """The machine let us down: set-up, the sandbox, the disk or a listed service."""
+    """A failure of the environment: setup, the sandbox, the disk or a listed service."""
 
     exit_code = Exit.UNTESTED
 
 
 def unwritable(name: object, error: OSError) -> SkillvigilError:
-    """A full disk is the machine's fault. Any other place that takes no file was wrongly chosen."""
+    """A full disk is an environment fault; any other write failure means that the path is wrong."""
     kind = EnvironmentFault if error.errno in (errno.ENOSPC, errno.EDQUOT) else UsageError
     return kind(f"{name}: cannot be written: {error.strerror}")
 
 
 def explained(error: BaseException) -> SkillvigilError | None:
-    """The error as a user is told it, or None for a fault of our own."""
-    if isinstance(error, BaseExceptionGroup):  # of workers, which all met the same full disk
+    """Returns the error to show to the user, or None if it is a bug in skillvigil."""
+    if isinstance(error, BaseExceptionGroup):  # from workers, which all hit the same problem
         return explained(error.exceptions[0])
     if isinstance(error, MemoryError):
         return EnvironmentFault("out of memory")

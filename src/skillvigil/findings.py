@@ -1,4 +1,4 @@
-"""What `lint` and `review` find by reading files."""
+"""The result types of `lint` and `review`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 Severity = Literal["error", "warning"]
-Risk = Literal["safe", "needs-review", "dangerous"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +21,7 @@ class Finding:
     line: int
     rule: Rule
     reason: str
-    evidence: str = ""  # the skill's own words
+    evidence: str = ""  # quoted from the skill
 
     @property
     def message(self) -> str:
@@ -31,15 +30,13 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Examined:
-    """A skill, and what was found in it."""
-
     name: str
     path: str
     folder: Path
     findings: tuple[Finding, ...]
 
     @property
-    def risk(self) -> Risk:
+    def risk(self) -> Literal["safe", "needs-review", "dangerous"]:
         if any(finding.rule.severity == "error" for finding in self.findings):
             return "dangerous"
         return "needs-review" if self.findings else "safe"
@@ -48,9 +45,9 @@ class Examined:
 @dataclass(frozen=True, slots=True)
 class Inspection:
     command: Literal["lint", "review"]
-    root: Path  # where the paths in reports start
+    root: Path  # paths in reports are relative to this
     skills: tuple[Examined, ...]
-    notes: tuple[str, ...] = ()  # about the search, not about a skill
+    notes: tuple[str, ...] = ()  # warnings about discovery, not about one skill
 
     @property
     def findings(self) -> list[Finding]:

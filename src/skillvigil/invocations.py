@@ -1,24 +1,23 @@
-"""What a list of arguments really asks for: `npx -y clawhub install x` is `clawhub install x`. Pure."""
+"""Matches commands through launchers: `npx -y clawhub install x` also runs `clawhub install x`."""
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
-Args = Sequence[str]
+_Args = Sequence[str]
 
 SCRIPT_ENDING = re.compile(r"\.(?:sh|bash|zsh|py|[mc]?[jt]s|rb|pl|php)$")
-_MOST_LAUNCHERS = 16
+_MAX_LAUNCHERS = 16
 
 
 @dataclass(frozen=True, slots=True)
 class _Launcher:
-    """A program whose first plain argument is another program."""
+    """A program whose first positional argument is another program."""
 
-    valued: str = ""  # its options that take a value
-    inline: str = ""  # those after which it runs code from its arguments, and no file
-    operands: int = 0  # plain arguments before the program
+    value_options: str = ""  # options that take a value
+    code_options: str = ""  # options that run inline code instead of a file
+    operands: int = 0  # positional arguments before the program
 
 
 _SHELL = _Launcher("-o -O +o +O --rcfile --init-file")
@@ -38,7 +37,7 @@ _LAUNCHERS: dict[str, _Launcher] = {
     "python": _Launcher("-W -X", "-c"),
     "env": _Launcher("-u -C --unset --chdir"),
     "exec": _Launcher("-a"),
-    "command": _Launcher(inline="-v -V"),
+    "command": _Launcher(code_options="-v -V"),
     "nice": _Launcher("-n"),
     "timeout": _Launcher("-s -k --signal --kill-after", operands=1),
 }
@@ -65,15 +64,15 @@ class CommandPattern:
             raise ValueError("should be a program and its first arguments, with no wildcard or shell syntax")
         return cls(text, words[0].rpartition("/")[2], tuple(words[1:]))
 
-    def matches(self, args: Args) -> bool:
-        return any(self.names(call[0]) and self._takes(call[1:]) for call in invocations(args))
+    def matches(self, args: _Args) -> bool:
+        return any(self.names(call[0]) and self._matches_arguments(call[1:]) for call in invocations(args))
 
     def names(self, program: str) -> bool:
         file = program.rpartition("/")[2]
-        return self.program in (file, _unversioned(file), program_name(file))
+        return self.program in (file, _strip_version(file), program_name(file))
 
-    def _takes(self, given: Args) -> bool:
-        # Straight after a program's name, `-h` is as often something else: `df -h`, `shutdown -h`.
+    def _matches_arguments(self, given: _Args) -> bool:
+        # A help request is no match. Right after the program, `-h` often means something else: `df -h`.
         if tuple(given) == (*self.words, "--help") or (self.words and tuple(given) == (*self.words, "-h")):
             return False
         options = [word for word in self.words if word.startswith("-")]
@@ -84,7 +83,7 @@ class CommandPattern:
         for arg in given:
             if not wanted:
                 break
-            if wanted[0] in (arg, _unversioned(arg)):
+            if wanted[0] in (arg, _strip_version(arg)):
                 wanted.pop(0)
             elif not (arg.startswith("-") or may_be_a_value or len(wanted) < len(self.words) - len(options)):
                 return False  # another subcommand, as in `clawhub search install`
@@ -93,52 +92,50 @@ class CommandPattern:
 
 
 def program_name(path: str) -> str:
-    """Without its folder, version or a script's ending."""
-    name = SCRIPT_ENDING.sub("", _unversioned(path.rpartition("/")[2]))
+    """Strips the folder, the version and a script's extension."""
+    name = SCRIPT_ENDING.sub("", _strip_version(path.rpartition("/")[2]))
     return re.sub(r"^(python|pip)[\d.]+$", r"\1", name)
 
 
-def _unversioned(word: str) -> str:
+def _strip_version(word: str) -> str:
     return re.sub(r"(?<=.)(?:@|==)[\w.^~*-]*$", "", word, count=1) if len(word) < 256 else word
 
 
-def invocations(args: Args) -> list[Args]:
-    """The program itself, then whatever it launches."""
-    return list(islice(_launched(args), _MOST_LAUNCHERS))
+def invocations(args: _Args) -> list[_Args]:
+    """Returns the command itself, then each command that it launches."""
+    calls: list[_Args] = []
+    while args and len(calls) < _MAX_LAUNCHERS:
+        calls.append(args)
+        index, is_code = _find_operand(args)
+        args = () if is_code else args[index:]
+    return calls
 
 
-def _launched(args: Args) -> Iterator[Args]:
-    while args:
-        yield args
-        place, is_code = _operand(args)
-        args = () if is_code else args[place:]
+def inline_code(args: _Args) -> int | None:
+    """Returns the index of CODE in `sh -c CODE`, `python -c CODE` and the like."""
+    index, is_code = _find_operand(args)
+    return index if is_code and index < len(args) else None
 
 
-def inline_code(args: Args) -> int | None:
-    """The place of the code in `sh -c CODE`, `python -c CODE` and the like."""
-    place, is_code = _operand(args)
-    return place if is_code and place < len(args) else None
+def shell_script(args: _Args) -> str | None:
+    index = inline_code(args) if args and program_name(args[0]) in SHELLS else None
+    return None if index is None else args[index]
 
 
-def shell_script(args: Args) -> str | None:
-    place = inline_code(args) if args and program_name(args[0]) in SHELLS else None
-    return None if place is None else args[place]
-
-
-def _operand(args: Args) -> tuple[int, bool]:
-    """Where a launcher's program or code stands; past the end for any other program."""
+def _find_operand(args: _Args) -> tuple[int, bool]:
+    """Returns the index of what a launcher runs (past the end if none), and whether it is inline code."""
     name = program_name(args[0])
-    place = 2 if f"{name} {''.join(args[1:2])}" in _LAUNCHERS else 1
-    launcher = _LAUNCHERS.get(" ".join([name, *args[1:place]]))
+    index = 2 if f"{name} {''.join(args[1:2])}" in _LAUNCHERS else 1
+    launcher = _LAUNCHERS.get(" ".join([name, *args[1:index]]))
     if not launcher:
         return len(args), False
     is_code = False
-    while place < len(args) and re.match("[-+]" if launcher is _SHELL else r"-|\w+=", args[place]):
-        option = args[place]
-        if launcher is _SHELL:  # its options run together, as in `-euo pipefail` or `-lc`
+    while index < len(args) and re.match("[-+]" if launcher is _SHELL else r"-|\w+=", args[index]):
+        option = args[index]
+        if launcher is _SHELL:  # shell options can be combined, as in `-euo pipefail` or `-lc`
             is_code = is_code or bool(re.fullmatch(r"-[a-z]*[cn][a-z]*", option))
             option = "-o" if re.fullmatch(r"-[a-z]*o", option) else option
-        if option in launcher.inline.split():
-            return place + 1, True
-        place += 2 if option in launcher.valued.split() else 1
-    return place + launcher.operands, is_code
+        if option in launcher.code_options.split():
+            return index + 1, True
+        index += 2 if option in launcher.value_options.split() else 1
+    return index + launcher.operands, is_code

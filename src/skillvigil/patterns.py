@@ -1,4 +1,4 @@
-"""A user's regular expression, which may take any time to match and any memory to compile."""
+"""Compiles and runs users' regular expressions within time and memory limits."""
 
 import re
 import time
@@ -19,12 +19,12 @@ _TOKEN = re.compile(
 
 @lru_cache(maxsize=16)
 def compiled(pattern: str) -> regex.Pattern[str]:
-    """Raises `ValueError`, with words for the user."""
+    """Raises `ValueError` with a message for the user."""
     if len(pattern) > MAX_SIZE or _is_too_large_unrolled(pattern):
-        raise ValueError(f"is past the limit of {MAX_SIZE:,} parts, with its repeats written out")
+        raise ValueError(f"is past the limit of {MAX_SIZE:,} parts, with its repetitions expanded")
     try:
         return regex.compile(composed(pattern), regex.MULTILINE, cache_pattern=False)
-    except Exception as error:  # besides its own, `regex` lets out built-in ones of most kinds
+    except Exception as error:  # `regex` also raises many kinds of built-in error
         raise ValueError(f"is not a regular expression: {error}") from None
 
 
@@ -47,24 +47,24 @@ def _is_too_large_unrolled(pattern: str) -> bool:
 
 
 class Search:
-    """One pattern, with one limit of time for all the texts that it is tried on.
+    """A pattern with one time budget for all the texts that it searches.
 
-    A trial's check uses it in a thread, or the clocks of the other trials would run while nothing else does.
+    Checks run it in a thread, so that it does not block other trials while their timeouts run.
     """
 
     def __init__(self, pattern: str) -> None:
         self.text = pattern
         self._pattern = compiled(pattern)
-        self._left = float(LIMIT_SEC)
+        self._seconds_left = float(LIMIT_SEC)
 
     def within(self, text: str, *, partial: bool = False, start: int = 0) -> regex.Match[str] | None:
-        """With `partial`, a match of the text's start that could go on. Raises `TimeoutError`."""
+        """With `partial`, matches the start of an incomplete text. Raises `TimeoutError`."""
         if stopping.requested():  # a thread cannot be cancelled from outside
             raise CancelledError
         began, find = time.thread_time(), self._pattern.match if partial else self._pattern.search
         try:
-            return find(text, start, partial=partial, concurrent=True, timeout=max(self._left, 0))
+            return find(text, start, partial=partial, concurrent=True, timeout=max(self._seconds_left, 0))
         except MemoryError:
             raise TimeoutError from None
         finally:
-            self._left -= time.thread_time() - began
+            self._seconds_left -= time.thread_time() - began

@@ -1,4 +1,4 @@
-"""95% intervals for the small samples that trials give."""
+"""95% confidence intervals for small samples of trials."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,17 +20,17 @@ class Estimate:
 
 
 def share(hits: int, total: int) -> Estimate | None:
-    """With Wilson's score interval, which stays sound at 0% and 100%."""
+    """Uses Wilson's score interval, which stays valid at 0% and 100%."""
     if not total:
         return None
-    rate, pull = hits / total, _Z**2 / total
-    centre = (rate + pull / 2) / (1 + pull)
-    reach = _Z * sqrt(rate * (1 - rate) / total + pull / (4 * total)) / (1 + pull)
-    return _rounded(rate, max(0, centre - reach), min(1, centre + reach))
+    rate, correction = hits / total, _Z**2 / total
+    centre = (rate + correction / 2) / (1 + correction)
+    margin = _Z * sqrt(rate * (1 - rate) / total + correction / (4 * total)) / (1 + correction)
+    return _rounded(rate, max(0, centre - margin), min(1, centre + margin))
 
 
 def difference_of_shares(first: Sequence[bool], second: Sequence[bool]) -> Estimate | None:
-    """With Newcombe's hybrid score interval."""
+    """Uses Newcombe's hybrid score interval."""
     a, b = share(sum(first), len(first)), share(sum(second), len(second))
     if not (a and b):
         return None
@@ -41,7 +41,7 @@ def difference_of_shares(first: Sequence[bool], second: Sequence[bool]) -> Estim
 
 
 def difference_of_means(first: Sequence[float], second: Sequence[float]) -> Estimate | None:
-    """With Welch's interval."""
+    """Uses Welch's interval."""
     if not (first and second):
         return None
     gap = fmean(first) - fmean(second)
@@ -51,8 +51,8 @@ def difference_of_means(first: Sequence[float], second: Sequence[float]) -> Esti
     if not a + b:
         return _rounded(gap, gap, gap)
     freedom = (a + b) ** 2 / (a**2 / (len(first) - 1) + b**2 / (len(second) - 1))
-    reach = student_t(max(1, int(freedom + 1e-9))) * sqrt(a + b)
-    return _rounded(gap, gap - reach, gap + reach)
+    margin = student_t(max(1, int(freedom + 1e-9))) * sqrt(a + b)
+    return _rounded(gap, gap - margin, gap + margin)
 
 
 def student_t(freedom: int) -> float:

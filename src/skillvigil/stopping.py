@@ -1,7 +1,7 @@
-"""What becomes of SIGINT, SIGTERM and SIGHUP.
+"""Handles SIGINT, SIGTERM and SIGHUP.
 
-The first of them counts and the rest are ignored: GitHub's runner sends SIGTERM 7.5 s after SIGINT, and
-that must not cut short the writing of results.
+Only the first signal counts: GitHub's runner sends SIGTERM 7.5 s after SIGINT, and that must not
+interrupt the writing of results.
 """
 
 import signal
@@ -16,36 +16,36 @@ def _interrupt() -> None:
     raise KeyboardInterrupt
 
 
-_answers: list[Callable[[], object]] = [_interrupt]
+_handlers: list[Callable[[], object]] = [_interrupt]
 
 
 def listen() -> None:
-    """For an entry point. From here on, a signal raises `KeyboardInterrupt` unless it is answered."""
+    """Installs the signal handlers. By default, a signal then raises `KeyboardInterrupt`."""
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
-            signal.signal(stop, _receive)
+            signal.signal(stop, _on_signal)
 
 
 def requested() -> bool:
-    """For work that cannot be cancelled from outside, such as a thread's."""
+    """Whether a signal has arrived. Threads poll this, since they cannot be cancelled."""
     return bool(_received)
 
 
 @contextmanager
-def answered_by(answer: Callable[[], object]) -> Iterator[None]:
-    _answers.append(answer)
+def answered_by(handler: Callable[[], object]) -> Iterator[None]:
+    _handlers.append(handler)
     try:
         yield
     finally:
-        _answers.pop()
+        _handlers.pop()
 
 
 def held() -> AbstractContextManager[None]:
-    """For work that must not be left half done. A signal then shows only in `requested`."""
+    """Protects work that must not be left half done. A signal is only recorded, for `requested`."""
     return answered_by(lambda: None)
 
 
-def _receive(number: int, _: FrameType | None) -> None:
+def _on_signal(number: int, _: FrameType | None) -> None:
     if not _received:
         _received.append(number)
-        _answers[-1]()
+        _handlers[-1]()

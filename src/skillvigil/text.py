@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-MAX_SHOWN = 32 * 1024  # of one tool's output, to a model
+MAX_SHOWN = 32 * 1024  # bytes of one tool's output that a model is shown
 
-# What `printable` drops. Masking looks through the same, so that dropping them cannot join up a secret.
+# What `printable` removes. Masking skips the same characters, so removing them cannot rejoin a secret.
 CSI = r"\x1b\[[0-?]*[ -/]*[@-~]"
 UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
 
@@ -22,7 +22,7 @@ def cut_mark(omitted: int) -> str:
 
 
 def cut_middle(text: str, limit: int) -> str:
-    """At most `limit` bytes of the text's two ends, with a mark in between."""
+    """Shortens the text to `limit` bytes by replacing its middle with a marker."""
     if len(text) * 4 <= limit:
         return text
     data = text.encode(errors="replace")
@@ -43,36 +43,36 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def printable(text: str) -> str:
-    """Without what a terminal would obey or XML would refuse."""
+    """Removes terminal escapes, control characters and what XML forbids."""
     if text.isprintable():
         return text
     return _UNPRINTABLE.sub("", _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
 
 
 def for_log(text: str) -> str:
-    """Printable, and with nothing that GitHub's runner would take for a command."""
+    """Makes the text printable, and escapes what GitHub's runner would read as a workflow command."""
     return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", printable(text).replace("##[", "## ["))
 
 
 def encodable(text: str) -> str:
-    """JSON and file names can carry lone surrogates, which UTF-8 cannot."""
+    """Replaces lone surrogates, which JSON and file names can hold but UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def composed(text: str) -> str:
-    """macOS spells `é` and `한` in parts, and other systems whole."""
+    """Normalizes to NFC, because macOS decomposes characters such as `é` and `한`."""
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 @lru_cache(maxsize=512)
 def name_key(name: str) -> str:
-    """Equal for names that macOS and Windows take for the same."""
+    """A key that is equal for file names that macOS and Windows treat as the same."""
     return composed(name).lower()
 
 
 @lru_cache(maxsize=512)
 def word_key(word: str) -> str:
-    """Equal for `judge_model`, `Judge-Model` and `judgeModel`."""
+    """A key that is equal for `judge_model`, `Judge-Model` and `judgeModel`."""
     return word.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
@@ -86,18 +86,18 @@ def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.5) -> str:
 
 
 def plain_path(path: str) -> str:
-    """A relative path or a glob, as typed on any system."""
+    """Normalizes a relative path or glob that was typed on any operating system."""
     return composed(path).replace("\\", "/").removeprefix("./").rstrip("/") or "."
 
 
 def glob_matches(path: str, pattern: str) -> bool:
-    """`*` crosses slashes, `**/` may be empty, and `dir/**` takes in `dir` itself."""
+    """`*` crosses slashes, `**/` may be empty, and `dir/**` also matches `dir` itself."""
     path, pattern = composed(path), plain_path(pattern)
     forms = {pattern, pattern.replace("**/", "")}
     return path == pattern or any(fits(path, f) or fits(path + "/", f) for f in forms)
 
 
 def fits(name: str, glob: str) -> bool:
-    # Each `[` that is never closed would have `fnmatch` read on to the end.
+    # Escape unclosed `[`: `fnmatch` would scan to the end of the pattern for each one.
     closed, bracket, rest = glob.rpartition("]")
     return fnmatchcase(name, closed + bracket + rest.replace("[", "[[]"))

@@ -1,4 +1,4 @@
-"""JSON Schemas of the files that people write and read, made from the models that read them."""
+"""Generates the JSON Schemas of the settings, cases and results files."""
 
 import json
 from collections.abc import Callable

@@ -1,7 +1,7 @@
-"""Pydantic's schema of a model, widened to the YAML that `documents` lets through to it.
+"""Widens pydantic's JSON Schema to all the YAML spellings that skillvigil accepts.
 
-An editor takes `1.10` for a number and `"60"` for text, where we take each for what its key needs. A keyword
-of JSON Schema binds only values of its own type, so a further form is one more name under `type`.
+An editor reads `1.10` as a number and `"60"` as text, while we convert each to its key's type. A JSON
+Schema keyword constrains only values of its own type, so another spelling is one more entry in `type`.
 """
 
 from typing import Any
@@ -11,11 +11,16 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from skillvigil.documents import listed
 
 TEXT = ["string", "number", "boolean"]
-_EMPTY = {"type": "null"}
-_SWITCHES = ("true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0")
+_NULL = {"type": "null"}
+_BOOLEAN_WORDS = ("true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0")
 
 
-class AsTyped(GenerateJsonSchema):
+class UntitledSchemaGenerator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class AsTyped(UntitledSchemaGenerator):
     schema_dialect = "http://json-schema.org/draft-07/schema#"  # the newest that every editor knows
 
     def str_schema(self, schema: Any) -> JsonSchemaValue:
@@ -28,15 +33,15 @@ class AsTyped(GenerateJsonSchema):
         return super().float_schema(schema) | _or_text("number", r"[-+]?[\d_.]+([eE][-+]?\d+)?", "a number")
 
     def bool_schema(self, schema: Any) -> JsonSchemaValue:
-        words = ("".join(f"[{letter}{letter.upper()}]" for letter in word) for word in _SWITCHES)
-        switch = _or_text("boolean", "|".join(words), "true or false")
-        return switch | {"type": [*switch["type"], "integer"], "minimum": 0, "maximum": 1}
+        words = ("".join(f"[{letter}{letter.upper()}]" for letter in word) for word in _BOOLEAN_WORDS)
+        boolean = _or_text("boolean", "|".join(words), "true or false")
+        return boolean | {"type": [*boolean["type"], "integer"], "minimum": 0, "maximum": 1}
 
     def nullable_schema(self, schema: Any) -> JsonSchemaValue:
         return or_empty(self.generate_inner(schema["schema"]))
 
     def default_schema(self, schema: Any) -> JsonSchemaValue:
-        """A key with no value is absent. Editors type a default in, so an empty one is left out."""
+        """A key with no value counts as absent. Editors insert defaults, so empty ones are dropped."""
         described = or_empty(super().default_schema(schema))
         if described.get("default") in (None, "", [], {}):
             described.pop("default", None)
@@ -44,31 +49,30 @@ class AsTyped(GenerateJsonSchema):
 
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
         described = super().function_before_schema(schema)
-        return or_one(described) if schema["function"]["function"] is listed else described
+        if schema["function"]["function"] is listed:  # a single text may replace the list
+            return {**described["items"], **described, "type": ["array", *_types(described["items"])]}
+        return described
 
     def tuple_schema(self, schema: Any) -> JsonSchemaValue:
         described = super().tuple_schema(schema)
         return or_entry(described, described["items"]) if "$ref" in described["items"] else described
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
-        return super().model_schema(schema) | {"patternProperties": {"^x-": {}}}  # they hold anchors
+        return super().model_schema(schema) | {"patternProperties": {"^x-": {}}}  # for YAML anchors
 
     def dict_schema(self, schema: Any) -> JsonSchemaValue:
         described = super().dict_schema(schema)
         described.pop("propertyNames", None)  # a key is text, whatever it looks like
-        for pattern, values in described.pop("patternProperties", {}).items():  # it would let other keys by
+        for pattern, values in described.pop("patternProperties", {}).items():  # it would allow other keys
             described |= {"propertyNames": {"pattern": pattern}, "additionalProperties": values}
         return described
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
 
 
 def or_empty(schema: JsonSchemaValue) -> JsonSchemaValue:
     if "anyOf" in schema:
-        return schema | {"anyOf": [*(one for one in schema["anyOf"] if one != _EMPTY), _EMPTY]}
+        return schema | {"anyOf": [*(one for one in schema["anyOf"] if one != _NULL), _NULL]}
     if "type" not in schema:
-        return {"anyOf": [schema, _EMPTY]}
+        return {"anyOf": [schema, _NULL]}
     if "const" in schema or "enum" in schema:
         choices = schema.get("enum") or [schema["const"]]
         schema = {key: value for key, value in schema.items() if key != "const"}
@@ -76,13 +80,8 @@ def or_empty(schema: JsonSchemaValue) -> JsonSchemaValue:
     return schema | {"type": [*dict.fromkeys([*_types(schema), "null"])]}
 
 
-def or_one(schema: JsonSchemaValue) -> JsonSchemaValue:
-    """A list, or one of its texts alone."""
-    return {**schema["items"], **schema, "type": ["array", *_types(schema["items"])]}
-
-
 def or_entry(schema: JsonSchemaValue, entry: JsonSchemaValue) -> JsonSchemaValue:
-    """A list, or one of its mappings alone."""
+    """Also accepts a single mapping in place of the list."""
     return schema | {"type": [*_types(schema), "object"], "if": {"type": "object"}, "then": entry}
 
 
@@ -91,8 +90,5 @@ def _types(schema: JsonSchemaValue) -> list[str]:
 
 
 def _or_text(kind: str, pattern: str, wanted: str) -> JsonSchemaValue:
-    return {
-        "type": [kind, "string"],
-        "pattern": f"^({pattern})$",
-        "patternErrorMessage": f"Should be {wanted}.",
-    }
+    message = f"Should be {wanted}."
+    return {"type": [kind, "string"], "pattern": f"^({pattern})$", "patternErrorMessage": message}

@@ -1,4 +1,4 @@
-"""A schema's copy in the user's repository: editors find it offline, whoever hosts skillvigil."""
+"""Keeps a copy of a schema in the user's repository, so that editors find it offline."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ FOLDER = ".skillvigil-schemas"
 
 
 def copy_for(name: str, file: Path, home: Path, top: Path) -> Path:
-    """The nearest copy between the file and `top`, else the place for a new one, in `home`."""
+    """Returns the nearest copy between the file and `top`, or else the path for a new one in `home`."""
     above = (folder for folder in file.resolve().parents if folder.is_relative_to(top.resolve()))
     copies = (folder / FOLDER / file_name(name) for folder in above)
     return next(filter(os.path.lexists, copies), home.resolve() / FOLDER / file_name(name))

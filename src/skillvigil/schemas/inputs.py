@@ -31,49 +31,31 @@ def cases() -> dict[str, Any]:
     keys["expect"]["maxItems"] = MAX_CRITERIA
     reply = {"anyOf": [{"type": TEXT, "pattern": r"\S"}, keys["replies"]["items"]]}
     keys["replies"] |= {"type": [*keys["replies"]["type"], *TEXT], "pattern": r"\S", "items": reply}
-    parts["Check"] = _check({kind: parts.pop(model.__name__) for kind, model in CHECKS.items()})
+    parts["Check"] = _check_schema({kind: parts.pop(model.__name__) for kind, model in CHECKS.items()})
     check = {"$ref": "#/$defs/Check"}
     keys["checks"] = or_entry(keys["checks"] | {"items": check}, check)
     case = refs[CaseEntry, "validation"]
     entries = {"type": ["array", "null"], "items": case, "maxItems": MAX_CASES}
     file = parts.pop(CasesFile.__name__)
-    file["properties"]["cases"] = or_entry(entries, case) | {
-        "description": CasesFile.model_fields["cases"].description
-    }
+    description = CasesFile.model_fields["cases"].description
+    file["properties"]["cases"] = or_entry(entries, case) | {"description": description}
     # The file may also be the bare list, or one case.
-    forms = {
-        "if": {"type": "object", "required": ["prompt"]},
-        "then": case,
-        "else": file | {"type": _ANY_FILE},
-    }
-    return {
-        "$schema": AsTyped.schema_dialect,
-        "title": "cases.yml",
-        **entries,
-        "type": _ANY_FILE,
-        **forms,
-        "$defs": parts,
-    }
+    is_one_case = {"type": "object", "required": ["prompt"]}
+    forms = {"type": _ANY_FILE, "if": is_one_case, "then": case, "else": file | {"type": _ANY_FILE}}
+    return {"$schema": AsTyped.schema_dialect, "title": "cases.yml", **entries, **forms, "$defs": parts}
 
 
-def _check(kinds: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """With `if`, an editor offers the keys of the type that is written, and names the one that is wrong."""
+def _check_schema(kinds: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Uses `if`/`then`, so that an editor completes and validates the keys of the chosen check type."""
     named = [{"const": kind, "description": own.get("description", kind)} for kind, own in kinds.items()]
     shared = {
         "type": {"description": "The kind of check.", "anyOf": named},
         "id": or_empty({"description": "Its name in reports.", "type": TEXT}),
     }
-    by_type = [
-        {
-            "if": {"properties": {"type": {"const": kind}}, "required": ["type"]},
-            "then": own
-            | {"title": kind, "properties": {key: {} for key in shared} | _filled(own["properties"])},
-        }
-        for kind, own in kinds.items()
-    ]
+    by_type = []
+    for kind, own in kinds.items():
+        # A key with no value is rejected: ignoring it would make the check easier to pass.
+        keys = {name: key | {"not": {"type": "null"}} for name, key in own["properties"].items()}
+        then = own | {"title": kind, "properties": {name: {} for name in shared} | keys}
+        by_type.append({"if": {"properties": {"type": {"const": kind}}, "required": ["type"]}, "then": then})
     return {"type": "object", "properties": shared, "required": ["type"], "allOf": by_type}
-
-
-def _filled(keys: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """In a check, a key with no value is refused: leaving it out would make the check easier to pass."""
-    return {name: key | {"not": {"type": "null"}} for name, key in keys.items()}

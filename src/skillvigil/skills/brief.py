@@ -1,4 +1,4 @@
-"""All that grading is told of a skill."""
+"""Builds the `SkillSnapshot` that grading reads."""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ _MANIFEST = re.compile(r"requirements[\w.-]*\.txt|pyproject\.toml|package\.json|
 _USUAL_MANIFESTS = ("requirements.txt", "pyproject.toml", "package.json")
 _INLINE_MANIFEST = re.compile(r"(?ms)^# /// script$.*?^# ///$")  # PEP 723
 _INSTALL_LINE = re.compile(r"(?im)^.{0,200}\b(?:install|requires?|required|dependenc\w+)\b.{0,200}$")
-_MOST_FILES = 40
-_MOST_TEXT = 16_000
+_MAX_FILES = 40
+_MAX_CHARS = 16_000
 
 
 def brief_of(skill: Skill) -> Brief:
@@ -28,28 +28,27 @@ def brief_of(skill: Skill) -> Brief:
         skill.body,
         done_when=frontmatter.done_when(skill.body),
         scripts=scripts_of(skill),
-        requirements="" if skill.loose else "\n".join(filter(None, _requirements(skill)))[:_MOST_TEXT],
+        requirements="" if skill.loose else "\n".join(filter(None, _dependency_texts(skill)))[:_MAX_CHARS],
     )
 
 
-def _requirements(skill: Skill) -> Iterator[str]:
-    """What it needs, by its front matter, its manifests and its other pages."""
+def _dependency_texts(skill: Skill) -> Iterator[str]:
     yield " ".join([*skill.needs.programs, *skill.needs.any_program])
-    front = _text(skill.file).partition("\n---")[0]
+    front = _read_or_empty(skill.file).partition("\n---")[0]
     yield from re.findall(r"(?im)^ *(?:compatibility|dependenc\w+|requires?\w*):.*(?:\n[ -].*)*", front)
     files = sorted(Path(entry) for entry in files_in(skill.folder, ("evals", "node_modules")))
     root = root_of(skill)
     above = [f / name for f in skill.folder.parents if f.is_relative_to(root) for name in _USUAL_MANIFESTS]
     manifests = [file for file in (*files, *above) if _MANIFEST.fullmatch(file.name)]
-    yield from (_text(file)[:4000] for file in manifests[:_MOST_FILES])
-    for script in [file for file in files if file.suffix == ".py"][:_MOST_FILES]:
-        yield from _INLINE_MANIFEST.findall(_text(script)[:4000])
-    for page in [file for file in files if file.suffix == ".md" and file != skill.file][:_MOST_FILES]:
-        yield from _INSTALL_LINE.findall(_text(page))
+    yield from (_read_or_empty(file)[:4000] for file in manifests[:_MAX_FILES])
+    for script in [file for file in files if file.suffix == ".py"][:_MAX_FILES]:
+        yield from _INLINE_MANIFEST.findall(_read_or_empty(script)[:4000])
+    for page in [file for file in files if file.suffix == ".md" and file != skill.file][:_MAX_FILES]:
+        yield from _INSTALL_LINE.findall(_read_or_empty(page))
 
 
-def _text(file: Path) -> str:
+def _read_or_empty(file: Path) -> str:
     with suppress(InputError, OSError):
-        if file.is_file() and not file.is_symlink():  # a link could lead to a key
+        if file.is_file() and not file.is_symlink():  # a symlink could point to a key file
             return read_text(file)
     return ""

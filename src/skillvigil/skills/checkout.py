@@ -1,4 +1,4 @@
-"""The repository that holds the skills, and what git knows of it."""
+"""The repository that holds the skills, and git queries on it."""
 
 import os
 import subprocess
@@ -17,7 +17,7 @@ class Checkout:
     in_git: bool
 
     def path_of(self, folder: Path) -> str:
-        """Bytes that are not UTF-8 are spelt out, so that two such folders stay two skills."""
+        """Escapes bytes that are not UTF-8, so that two such folders keep distinct paths."""
         return os.fsencode(folder.relative_to(self.root).as_posix()).decode(errors="backslashreplace")
 
     def commit(self) -> str | None:
@@ -28,14 +28,12 @@ class Checkout:
         return found.stdout.strip() or None
 
     def changed_since(self, ref: str) -> set[str]:
-        """Paths that differ from where this branch left `ref`. A rename gives both of its paths."""
+        """Returns the paths changed since the merge base with `ref`. A rename gives both paths."""
         if not self.in_git:
             raise UsageError(f"--changed-since needs a git repository, and {self.start} is not in one")
-        commit = self.resolve(ref)
-        if not commit:
-            raise UsageError(
-                f"--changed-since: git does not know {ref!r}; in a shallow clone, fetch it first"
-            )
+        if not (commit := self.resolve(ref)):
+            advice = "in a shallow clone, fetch it first"
+            raise UsageError(f"--changed-since: git does not know {ref!r}; {advice}")
         # A shallow clone has no common ancestor. The plain difference then errs on the side of testing more.
         base = self.git("merge-base", commit, "HEAD").stdout.strip() or commit
         try:
@@ -63,9 +61,8 @@ class Checkout:
 
 
 def open_checkout(path: Path) -> Checkout:
-    start = Path(
-        os.path.realpath(path.parent if path.is_file() and path.name.lower() == "skill.md" else path)
-    )
+    is_skill_file = path.is_file() and path.name.lower() == "skill.md"
+    start = Path(os.path.realpath(path.parent if is_skill_file else path))
     if not start.is_dir():
         raise UsageError(f"{path} is not a folder")
     # A home folder under git holds dotfiles and keys, so it never counts as the repository.

@@ -14,19 +14,17 @@ from skillvigil.text import count, glob_matches
 
 MAX_SKILLS = 10_000
 MAX_DEPTH = 32
+_TOO_DEEP = f"not searched, past the depth limit of {MAX_DEPTH}"
 
-_NEVER = {
-    ".git",
-    ".hg",
-    ".svn",
-    ".skillvigil",
-    "node_modules",
-    "site-packages",
-    "__pycache__",
-    ".venv",
-    ".tox",
+_IGNORED = {
+    *(".git", ".hg", ".svn", ".skillvigil"),
+    *("node_modules", "site-packages", "__pycache__", ".venv", ".tox"),
 }
-_KEPT_FILES = ("trials", "baseline", "against")  # of a run folder: a trial may have made a SKILL.md
+_TRIAL_FOLDERS = (
+    "trials",
+    "baseline",
+    "against",
+)  # in a run folder, where a trial may have written a SKILL.md
 _TEMPLATES = {"template", "_template", "_templates", "skill-template", "template-skill"}
 # These hold samples, unless the folder is itself a skill of that name.
 _SAMPLES = {
@@ -39,22 +37,22 @@ _SAMPLES = {
 class Found:
     skill_files: list[Path] = field(default_factory=list)
     override_files: list[Path] = field(default_factory=list)  # nearest the root first
-    outside_links: list[Path] = field(default_factory=list)  # links that lead to skills outside the checkout
-    eval_folders: list[Path] = field(default_factory=list)  # but for the skills' own
+    outside_links: list[Path] = field(default_factory=list)  # symlinks to skills outside the checkout
+    eval_folders: list[Path] = field(default_factory=list)  # `evals/` folders that are not a skill's own
     warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
 class _Folder:
     path: Path
-    real: str  # without links. It is handed down, since asking for it costs a call for each part
+    real: str  # symlinks resolved; passed down because `realpath` costs a system call per component
     depth: int = 0
     in_skill: bool = False  # its parent is a skill
     sample: bool = False
 
 
 def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
-    """The skills under PATH. What links make visible twice is found once, by its real path."""
+    """Finds the skills under PATH. A skill that is also reached through a symlink is found once."""
     found = Found()
     files: dict[str, Path] = {}  # by their real paths
     linked_files: dict[str, Path] = {}
@@ -62,7 +60,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
     visited: set[str] = set()
     folders, links = deque([_Folder(checkout.start, os.path.realpath(checkout.start))]), deque[_Folder]()
     while folders or links:
-        folder = folders.popleft() if folders else _follow(links.popleft(), checkout, found)
+        folder = folders.popleft() if folders else _follow_symlink(links.popleft(), checkout, found)
         if folder is None or folder.real in visited:
             continue
         try:
@@ -89,18 +87,16 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
         elif not sample:
             unread = (Path(e) for e in entries if e.name.lower() in ("skill.md.txt", "skill.md.md"))
             found.warnings += (f"{shown(path)}: no agent loads it; rename it to SKILL.md" for path in unread)
-        is_a_run = any(entry.name == ".skillvigil.lock" for entry in entries)
+        is_run = any(entry.name == ".skillvigil.lock" for entry in entries)
         for entry in entries:
-            if entry.name in _NEVER or (is_a_run and entry.name in _KEPT_FILES) or not _is_dir(entry):
+            if entry.name in _IGNORED or (is_run and entry.name in _TRIAL_FOLDERS) or not _is_dir(entry):
                 continue
             real = os.path.realpath(entry) if entry.is_symlink() else f"{folder.real}/{entry.name}"
             child = _Folder(folder.path / entry.name, real, folder.depth + 1, file is not None, sample)
-            if _excluded(child.path, checkout, exclude):
+            if _is_excluded(child.path, checkout, exclude):
                 continue
             if child.depth > MAX_DEPTH:
-                found.warnings.append(
-                    f"{shown(child.path)}: not searched, past the depth limit of {MAX_DEPTH}"
-                )
+                found.warnings.append(f"{shown(child.path)}: {_TOO_DEEP}")
             elif not entry.is_symlink():
                 folders.append(child)
             elif not sample:
@@ -119,12 +115,12 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
 
 
 def override_files_above(checkout: Checkout) -> list[Path]:
-    """Those outside PATH but in its repository: a forced skip holds when one skill is run alone."""
+    """Finds the override files outside PATH, so that a forced skip also applies to a skill run alone."""
     if checkout.start == checkout.root:
         return []
     files = []
     for folder, names, file_names in os.walk(checkout.root):
-        names[:] = sorted(name for name in names if name not in _NEVER and name.lower() not in _SAMPLES)
+        names[:] = sorted(name for name in names if name not in _IGNORED and name.lower() not in _SAMPLES)
         if len(Path(folder).parts) - len(checkout.root.parts) >= MAX_DEPTH:
             names.clear()
         if Path(folder).name.lower() == "config" and not Path(folder).is_relative_to(checkout.start):
@@ -139,7 +135,7 @@ def is_override_file(name: str) -> bool:
 def _is_dir(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
-    except OSError:  # a loop of links
+    except OSError:  # a symlink loop
         return False
 
 
@@ -150,7 +146,7 @@ def _holds_samples(folder: _Folder, has_skill: bool) -> bool:
     return name in _SAMPLES and not has_skill and folder.path.parent.name != "plugins"
 
 
-def _excluded(folder: Path, checkout: Checkout, patterns: tuple[str, ...]) -> bool:
+def _is_excluded(folder: Path, checkout: Checkout, patterns: tuple[str, ...]) -> bool:
     if not patterns:
         return False
     bases = [base for base in (checkout.start, *checkout.start.parents) if base.is_relative_to(checkout.root)]
@@ -158,13 +154,13 @@ def _excluded(folder: Path, checkout: Checkout, patterns: tuple[str, ...]) -> bo
     return any(glob_matches(path, pattern) for path in paths for pattern in patterns)
 
 
-def _follow(link: _Folder, checkout: Checkout, found: Found) -> _Folder | None:
+def _follow_symlink(link: _Folder, checkout: Checkout, found: Found) -> _Folder | None:
     target = Path(link.real)
     if checkout.start.is_relative_to(target):
         return None
     if target.is_relative_to(checkout.root):
         return _Folder(target, link.real, link.depth, link.in_skill)
-    # A link out of the checkout could lead anywhere, so it must plainly be to skills.
+    # A symlink out of the checkout could lead anywhere, so follow it only if it clearly holds skills.
     if link.path.name == "skills" or any((target / name).exists() for name in ("SKILL.md", "skill.md")):
         found.outside_links.append(link.path)
         return link

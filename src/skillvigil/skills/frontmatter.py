@@ -1,4 +1,4 @@
-"""Splits SKILL.md as leniently as agents do."""
+"""Parses SKILL.md's front matter as leniently as agents do, and finds sections of its body."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class SkillText:
     body: str
     raw: str | None = None  # the front matter as typed, if there is any
     first_line: int = 1  # of `raw`
-    invalid: InputError | None = None  # why `fields` had to be read key by key
+    invalid: InputError | None = None  # the YAML error, if `fields` had to be parsed key by key
 
 
 def split(text: str, file: Path) -> SkillText:
@@ -41,14 +41,13 @@ def split(text: str, file: Path) -> SkillText:
     except InputError as error:
         fields, invalid = None, error
     if not isinstance(fields, dict):
-        fields = _key_by_key(raw, file)
-    return SkillText(
-        {str(key).lower(): value for key, value in fields.items()}, body, raw, first_line, invalid
-    )
+        fields = _parse_each_key(raw, file)
+    fields = {str(key).lower(): value for key, value in fields.items()}
+    return SkillText(fields, body, raw, first_line, invalid)
 
 
-def _key_by_key(raw: str, file: Path) -> dict[str, Any]:
-    """One bad value, such as a description with a colon, is taken as typed and spoils no other."""
+def _parse_each_key(raw: str, file: Path) -> dict[str, Any]:
+    """Keeps an invalid value, such as a description with a colon, as raw text and parses the rest."""
     _, *parts = _KEY.split(printable(raw))
     fields: dict[str, Any] = {}
     for key, value in zip(parts[::2], parts[1::2], strict=True):
@@ -65,25 +64,21 @@ def done_when(body: str) -> str:
     return section(body, "done when|완료 기준")
 
 
-def _with_hashes(heading: re.Match[str]) -> str:
-    return f"{'#' if heading[2] else '##'} {heading[1]}"
-
-
 def section(body: str, title: str) -> str:
-    """The text under the first heading that matches `title`, down to the next of its rank."""
+    """Returns the text under the first heading that matches `title`, including its subsections."""
     lines: list[str] = []
-    rank = 0
+    level = 0
     fence = ""
-    if "\n---" in body or "\n===" in body:  # far quicker than the pattern's own search
-        body = _UNDERLINED.sub(_with_hashes, body)
+    if "\n---" in body or "\n===" in body:  # much faster than always running the regex
+        body = _UNDERLINED.sub(lambda found: f"{'#' if found[2] else '##'} {found[1]}", body)
     for line in body.split("\n"):
         if marker := _FENCE.match(line):
             fence = "" if fence and marker[1].startswith(fence) else fence or marker[1]
         heading = None if fence else _HEADING.match(line)
-        if heading and rank and len(heading[1]) <= rank:
+        if heading and level and len(heading[1]) <= level:
             break
-        if rank:
+        if level:
             lines.append(line)
         elif heading and re.match(rf"\W*+(?:{title})", composed(fold(heading[2])), re.IGNORECASE):
-            rank = len(heading[1])
+            level = len(heading[1])
     return "\n".join(lines).strip()

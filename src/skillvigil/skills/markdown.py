@@ -1,4 +1,4 @@
-"""Tells the prose of a Markdown file from its code, line by line."""
+"""Classifies each line of a Markdown file as prose or code."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _CODE_OR_COMMENT = re.compile(r"(?<!`)(`{1,3}+)(?!`)(?:[^\n]|\n(?!\n)){1,1000}?(
 class Line:
     number: int
     text: str
-    language: str | None = None  # None in prose; "" in code that names none
+    language: str | None = None  # None in prose; "" in a code block with no language
     fence: bool = False  # it opens or closes a block
 
 
@@ -39,7 +39,7 @@ def lines_of(text: str) -> Iterator[Line]:
 
 
 def prose_of(lines: list[Line], inline_code: bool) -> str:
-    """The text without its code blocks and comments. Every line keeps its number."""
+    """Returns the text without code blocks and comments. Line numbers are preserved."""
     text = "\n".join(line.text if line.language is None else "" for line in lines)
     parts, position, last_close = [], 0, text.rfind("-->")
     while found := _CODE_OR_COMMENT.search(text, position):

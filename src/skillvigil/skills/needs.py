@@ -1,4 +1,4 @@
-"""What a skill declares that it needs, in each vendor's spelling."""
+"""Reads the requirements that a skill declares, in each vendor's format."""
 
 import json
 import re
@@ -15,19 +15,18 @@ from skillvigil.text import name_key, word_key
 
 def read_needs(front: Mapping[str, Any], beside: Mapping[str, Path]) -> Needs:
     """`beside` holds the entries of the skill's folder, by their names in lower case."""
-    fields = _mapping(front)
-    metadata = _mapping(fields.get("metadata"))
-    vendors = [fields, metadata, *filter(None, map(_mapping, metadata.values()))]
-    requires = [_mapping(vendor.get("requires")) for vendor in vendors]
-    prose = " ".join(
-        text for v in vendors if isinstance(v.get("requires"), list) for text in _texts(v["requires"])
-    )
+    fields = _as_mapping(front)
+    metadata = _as_mapping(fields.get("metadata"))
+    vendors = [fields, metadata, *filter(None, map(_as_mapping, metadata.values()))]
+    requires = [_as_mapping(vendor.get("requires")) for vendor in vendors]
+    lists = [vendor["requires"] for vendor in vendors if isinstance(vendor.get("requires"), list)]
+    prose = " ".join(text for items in lists for text in _as_words(items))
 
     def declared(places: list[Mapping[str, Any]], *keys: str) -> tuple[str, ...]:
         given = [place[key] for place in places if place for key in map(word_key, keys) if key in place]
-        return tuple(dict.fromkeys(text for value in given for text in _texts(value))) if given else ()
+        return tuple(dict.fromkeys(text for value in given for text in _as_words(value))) if given else ()
 
-    tools = " ".join(_texts(fields.get("allowedtools")))
+    tools = " ".join(_as_words(fields.get("allowedtools")))
     servers = (
         *declared(requires, "mcp", "mcpServers"),
         *declared(vendors, "mcp-server", "mcp-servers"),
@@ -48,7 +47,7 @@ def read_needs(front: Mapping[str, Any], beside: Mapping[str, Path]) -> Needs:
 
 
 def deprecated_in_readme(folder: Path) -> set[str]:
-    """k-skill's mark: a line with the name struck through and the words for "no longer supported"."""
+    """Finds k-skill's deprecation mark: a struck-through name on a line that says "deprecated"."""
     names: set[str] = set()
     for file in entries_named(folder, "README.md"):
         with suppress(InputError):
@@ -63,31 +62,32 @@ def is_true(value: Any) -> bool:
 
 
 def _has_action_profile(file: Path) -> bool:
-    """An unreadable file is an error, not "no": it may be what says that the skill spends money."""
+    """Raises for an unreadable file, which might have declared that the skill spends money."""
     data = read_json(file)
     if not isinstance(data, dict):
         raise problem_at(file, (), "should be a mapping of keys to values")
-    return any(profile.lower().startswith("action:") for profile in _texts(_mapping(data).get("profiles")))
+    profiles = _as_words(_as_mapping(data).get("profiles"))
+    return any(profile.lower().startswith("action:") for profile in profiles)
 
 
 def _codex_servers(folder: Path) -> Iterator[str]:
     for file in entries_named(folder, "openai.yaml"):
         with suppress(InputError):
-            tools = _mapping(_mapping(read_yaml(file)).get("dependencies")).get("tools")
-            for tool in map(_mapping, tools if isinstance(tools, list) else [tools]):
+            tools = _as_mapping(_as_mapping(read_yaml(file)).get("dependencies")).get("tools")
+            for tool in map(_as_mapping, tools if isinstance(tools, list) else [tools]):
                 if str(tool.get("type")).lower() == "mcp":
                     yield str(tool.get("value"))
 
 
-def _mapping(value: Any) -> Mapping[str, Any]:
-    """By `word_key`, since vendors and people spell a key in many ways."""
+def _as_mapping(value: Any) -> Mapping[str, Any]:
+    """Returns the mapping with normalized keys, since vendors and people spell a key in many ways."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
     return {word_key(str(key)): item for key, item in value.items()} if isinstance(value, dict) else {}
 
 
-def _texts(value: Any) -> list[str]:
+def _as_words(value: Any) -> list[str]:
     if isinstance(value, str):
         return value.replace(",", " ").split()
     items = value if isinstance(value, list) else []

@@ -1,4 +1,4 @@
-"""k-skill's `config/skill-overrides.yml`."""
+"""Reads k-skill's `config/skill-overrides.yml`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,19 +10,19 @@ from skillvigil.documents import Lenient, problem_at, read_yaml, respelt, shown,
 from skillvigil.settings import Variables
 from skillvigil.text import did_you_mean, name_key, plain_path, word_key
 
-_CLASSES = ("location", "login", "destructive", "api_key", "proxy_dependent", "read_only")
+_CATEGORIES = ("location", "login", "destructive", "api_key", "proxy_dependent", "read_only")
 
 
 def _as_flags(value: Any) -> Any:
-    """`category_override: login` says which class a skill is in, and so which it is not in."""
+    """Expands `category_override: login` into a flag for every category, true only for those named."""
     if isinstance(value, dict):
-        return respelt(value, _CLASSES)
+        return respelt(value, _CATEGORIES)
     if not isinstance(value, str | list):
         return value
     names = [str(name).lower().replace("-", "_") for name in ([value] if isinstance(value, str) else value)]
-    if unknown := [name for name in names if name not in _CLASSES]:
-        raise ValueError(f"{unknown[0]!r} is not one of {', '.join(_CLASSES)}")
-    return {name: name in names for name in _CLASSES}
+    if unknown := [name for name in names if name not in _CATEGORIES]:
+        raise ValueError(f"{unknown[0]!r} is not one of {', '.join(_CATEGORIES)}")
+    return {name: name in names for name in _CATEGORIES}
 
 
 class DefaultInputs(Lenient):
@@ -44,7 +44,7 @@ class Override(Lenient):
 
 
 def read_overrides(files: Sequence[Path], warnings: list[str]) -> dict[str, Override]:
-    """For each skill the first file that names it wins, and a forced skip in any of them holds."""
+    """The first file that names a skill wins, but a forced skip in any file applies."""
     merged: dict[str, Override] = {}
     for file in files:
         data = read_yaml(file, prose=("test_prompt", "location")) or {}
@@ -53,25 +53,23 @@ def read_overrides(files: Sequence[Path], warnings: list[str]) -> dict[str, Over
         unknown: dict[str, None] = {}
         for name, entry in data.items():
             override = validate(Override, entry, file, (name,))
-            _refuse_a_lost_skip(override, file, name)
+            _reject_mistyped_skip(override, file, name)
             unknown |= dict.fromkeys(override.model_extra or ())
             name = skill_key(str(name))
             winner = merged.setdefault(name, override)
             if override.force_skip and not winner.force_skip:
                 merged[name] = winner.model_copy(update={"force_skip": True, "reason": override.reason})
         for key in unknown:
-            warnings.append(
-                f"{shown(file)}: ignored the key {key!r}{did_you_mean(key, Override.model_fields)}"
-            )
+            hint = did_you_mean(key, Override.model_fields)
+            warnings.append(f"{shown(file)}: ignored the key {key!r}{hint}")
     return merged
 
 
 def skill_key(name: str) -> str:
-    """A skill's name or path, however it was typed."""
     return name_key(plain_path(name))
 
 
-def _refuse_a_lost_skip(override: Override, file: Path, name: str) -> None:
+def _reject_mistyped_skip(override: Override, file: Path, name: str) -> None:
     """Ignoring a misspelt or misplaced `force_skip` would run a skill that must never run."""
     ignored = override.model_extra or {}
     for key in ignored:

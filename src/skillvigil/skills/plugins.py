@@ -1,10 +1,8 @@
-"""Which plugin a skill belongs to."""
+"""Finds the plugin that a skill belongs to."""
 
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,59 +15,55 @@ _MARKETPLACE = ".claude-plugin/marketplace.json"
 
 
 def plugin_root(folder: Path, within: Path) -> Path | None:
-    """From a skill's folder up to `within`: the nearest with a manifest, or that a marketplace lists."""
-    for place in (place for place in (folder, *folder.parents) if place.is_relative_to(within)):
-        listed = [source for source in _listed_in(place) if folder.is_relative_to(source)]
+    """Returns the nearest folder, up to `within`, that has a manifest or that a marketplace lists."""
+    for parent in (parent for parent in (folder, *folder.parents) if parent.is_relative_to(within)):
+        listed = [source for source in _marketplace_plugins(parent) if folder.is_relative_to(source)]
         if listed:  # a marketplace's plugins need no manifest of their own
             return max(listed, key=lambda source: len(source.parts))
-        if any(os.path.isfile(place / name) for name in (*_MANIFESTS, "plugin.json")):  # noqa: PTH113
-            return place
+        if any(os.path.isfile(parent / name) for name in (*_MANIFESTS, "plugin.json")):  # noqa: PTH113
+            return parent
     return None
 
 
 def plugin_around(folder: Path) -> Path | None:
-    """The plugin that a folder is a part of, where no repository says how far up to look."""
+    """Finds a folder's plugin when there is no repository to bound the search."""
     shared = (Path.home(), Path(os.path.realpath(tempfile.gettempdir())))
-    above = [place for place in folder.parents[:4] if not any(s.is_relative_to(place) for s in shared)]
+    above = [parent for parent in folder.parents[:4] if not any(s.is_relative_to(parent) for s in shared)]
     root = plugin_root(folder, above[-1]) if above else None
     if root is None or root == folder:
         return None
-    # Many other programs have a plugin.json, and the folder around one is not for a trial to read.
+    # Many other programs have a plugin.json, and a trial must not get to read their folders.
     is_certain = folder.is_relative_to(root / "skills") or not (root / "plugin.json").exists()
     return root if is_certain or any((root / name).exists() for name in _MANIFESTS) else None
 
 
 def plugin_references(skill: Skill, plugin: Path) -> set[Path]:
-    """What its text points to in its plugin, such as `${CLAUDE_PLUGIN_ROOT}/scripts/a.sh`."""
+    """Returns the plugin's paths that the skill mentions, such as `${CLAUDE_PLUGIN_ROOT}/scripts/a.sh`."""
     mentions = re.findall(r'\$\{?CLAUDE_PLUGIN_ROOT\}?"?/([\w@-][\w./@-]*)', skill.body)
     paths = (Path(os.path.normpath(plugin / mention.rstrip("."))) for mention in mentions)
     return {path for path in paths if plugin in path.parents}
 
 
-def _listed_in(place: Path) -> tuple[Path, ...]:
+def _marketplace_plugins(parent: Path) -> tuple[Path, ...]:
     try:
-        return _sources(place, (place / _MARKETPLACE).stat().st_mtime_ns)
+        return _read_marketplace(parent, (parent / _MARKETPLACE).stat().st_mtime_ns)
     except OSError:
         return ()
 
 
 @lru_cache(maxsize=64)
-def _sources(place: Path, _changed_at: int) -> tuple[Path, ...]:
-    with suppress(InputError):
-        folders = (
-            Path(os.path.normpath(place / source)) for source in _local(read_json(place / _MARKETPLACE))
-        )
-        return tuple(folder for folder in folders if folder.is_relative_to(place))
-    return (place,)  # a file that cannot be read most often lists the repository itself
-
-
-def _local(marketplace: object) -> Iterator[str]:
+def _read_marketplace(parent: Path, _mtime: int) -> tuple[Path, ...]:
+    try:
+        marketplace = read_json(parent / _MARKETPLACE)
+    except InputError:
+        return (parent,)  # an unreadable marketplace most likely lists the repository itself
+    bases, sources = ["."], []
     match marketplace:
         case {"metadata": {"pluginRoot": str(base)}}:
-            bases = [".", base]
-        case _:
-            bases = ["."]
+            bases.append(base)
     match marketplace:
         case {"plugins": list(plugins)}:
-            sources = (plugin.get("source") for plugin in plugins if isinstance(plugin, dict))
-            yield from (f"{base}/{source}" for source in sources if isinstance(source, str) for base in bases)
+            sources = [plugin.get("source") for plugin in plugins if isinstance(plugin, dict)]
+    paths = (f"{base}/{source}" for source in sources if isinstance(source, str) for base in bases)
+    folders = (Path(os.path.normpath(parent / path)) for path in paths)
+    return tuple(folder for folder in folders if folder.is_relative_to(parent))

@@ -17,24 +17,24 @@ from skillvigil.text import composed, fold, one_line
 
 MAX_FOLDER_BYTES = 256 * 1024 * 1024
 MAX_FOLDER_FILES = 20_000
-MAX_COPIED = 2 * 1024**3
+_MAX_COPY_BYTES = 2 * 1024**3
 
 ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")  # a folder with one of these is a virtual environment
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua", ".r")
 
 
 def read_skill(file: Path, checkout: Checkout) -> tuple[Skill, InputError | None]:
-    """The skill, and what kept it from being read. A skill with such a problem still has its name."""
+    """Returns the skill and any error in reading it. An unreadable skill still has a name and a path."""
     folder = file.parent
-    skill = Skill(_name(folder.name) or "skill", checkout.path_of(folder), folder, file)
+    skill = Skill(_clean_name(folder.name) or "skill", checkout.path_of(folder), folder, file)
     try:
-        text = frontmatter.split(_own_text(file, only_utf8=True), file)
+        text = frontmatter.split(_read_markdown(file, only_utf8=True), file)
         if not (text.fields or text.body.strip()):
             raise InputError(shown(file), "is empty")
         name, description = text.fields.get("name"), text.fields.get("description")
         skill = replace(
             skill,
-            name=_name(name) if isinstance(name, str) and re.search(r"\w", name) else skill.name,
+            name=_clean_name(name) if isinstance(name, str) and re.search(r"\w", name) else skill.name,
             description=fold(_as_text(description)) or _first_paragraph(text.body),
             body=text.body.strip(),
             model_invocable=not is_true(text.fields.get("disable-model-invocation")),
@@ -43,7 +43,8 @@ def read_skill(file: Path, checkout: Checkout) -> tuple[Skill, InputError | None
         by_name = {entry.name.lower(): entry for entry in beside}
         # k-skill generates a stub from skill.json, and keeps the real text beside it.
         if "skill.json" in by_name and "instruction.md" in by_name:
-            skill = replace(skill, body=f"{skill.body}\n\n{_own_text(by_name['instruction.md']).strip()}")
+            instructions = _read_markdown(by_name["instruction.md"]).strip()
+            skill = replace(skill, body=f"{skill.body}\n\n{instructions}")
         return replace(skill, needs=read_needs(text.fields, by_name)), None
     except InputError as problem:
         return skill, problem
@@ -61,23 +62,21 @@ def check_size(skill: Skill) -> LimitError | None:
 
 
 def unfit_to_copy(source: Path) -> str | None:
-    """Why a file or folder cannot go into a trial."""
     if not os.access(source, os.R_OK):
         return "cannot be read"
     if not (source.is_file() or source.is_dir()):
         return "is neither a regular file nor a folder"
-    if source.stat().st_size > MAX_COPIED:
-        return f"is larger than a trial's limit of {MAX_COPIED >> 30} GiB"
+    if source.stat().st_size > _MAX_COPY_BYTES:
+        return f"is larger than a trial's limit of {_MAX_COPY_BYTES >> 30} GiB"
     return None
 
 
 def root_of(skill: Skill) -> Path:
-    """Of its repository."""
     return Path(os.path.normpath(skill.folder / ("../" * len(Path(skill.path).parts))))
 
 
 def outside_references(skill: Skill) -> set[Path]:
-    """What its text points to beyond its own folder, such as `../shared/terms.md`."""
+    """Returns the paths outside its folder that the skill mentions, such as `../shared/terms.md`."""
     if "../" not in skill.body:
         return set()
     mentions = re.findall(r"(?<![.\w])(?<!\.\./)(?:\.\./){1,32}[\w@-][\w./@-]*", skill.body)
@@ -85,7 +84,6 @@ def outside_references(skill: Skill) -> set[Path]:
 
 
 def linked_from(skill: Skill) -> set[Path]:
-    """Where the links in its folder lead, such as `scripts -> ../shared/scripts`."""
     links = (entry for entry in files_in(skill.folder, ("node_modules",)) if entry.is_symlink())
     return {Path(os.path.realpath(link)) for link in links}
 
@@ -106,19 +104,19 @@ def files_in(folder: Path, without: tuple[str, ...] = ()) -> Iterator[os.DirEntr
                 pending.append(entry.path)
 
 
-def _name(text: str) -> str:
+def _clean_name(text: str) -> str:
     return composed(one_line(text))
 
 
-def _own_text(file: Path, only_utf8: bool = False) -> str:
-    # The text goes to a model, so a link must not be a way to read a key file.
+def _read_markdown(file: Path, only_utf8: bool = False) -> str:
+    # The text goes to a model, so a symlink must not be a way to read a key file.
     if file.is_symlink() and not os.path.realpath(file).lower().endswith(".md"):
         raise InputError(shown(file), "is a link, and not to a Markdown file")
     return read_text(file, only_utf8=only_utf8)
 
 
 def _as_text(value: object) -> str:
-    """`description: [beta] Does things` and the like are not text to YAML, but are to their author."""
+    """Flattens a value such as `description: [beta]`, which YAML does not parse as text."""
     if isinstance(value, dict):
         return " ".join(f"{key}: {_as_text(item)}" for key, item in value.items())
     if isinstance(value, list):

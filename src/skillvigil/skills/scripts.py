@@ -1,4 +1,4 @@
-"""Which files are a skill's scripts."""
+"""Lists a skill's scripts."""
 
 import os
 import re
@@ -13,7 +13,7 @@ _TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__)/|(?:^|/)test_[^/]*\.py$|\.(?:t
 
 
 def scripts_of(skill: Skill) -> tuple[str, ...]:
-    """From its folder: its own but for its tests, and those elsewhere in the repository that it names."""
+    """Returns its own scripts (not tests) and others that it mentions, relative to its folder."""
     if skill.loose:
         return ()
     root = root_of(skill)
@@ -23,28 +23,27 @@ def scripts_of(skill: Skill) -> tuple[str, ...]:
     entries += (entry for link in inside for entry in files_in(link, ("node_modules",)))
     own = [os.path.relpath(e, skill.folder) for e in entries if _is_script(e) and Path(e) not in linked]
     own = [path for path in own if not _TESTS.search(path) or path.rpartition("/")[2] in skill.body]
-    beyond = (os.path.relpath(file, skill.folder) for file in _elsewhere(skill, root))
-    return tuple(sorted({*own, *beyond, *_claimed(skill.body, r"(?:CLAUDE_)?SKILL_DIR|baseDir")}))
+    external = (os.path.relpath(file, skill.folder) for file in _external_scripts(skill, root))
+    return tuple(sorted({*own, *external, *_mentioned_under(skill.body, r"(?:CLAUDE_)?SKILL_DIR|baseDir")}))
 
 
-def _claimed(text: str, folder: str) -> list[str]:
-    """Those that a text places in that folder. One that has been deleted is still the skill's."""
+def _mentioned_under(text: str, folder: str) -> list[str]:
+    """Finds the scripts mentioned as `$FOLDER/path`, whether or not they still exist."""
     paths = re.findall(rf"[${{](?:{folder})\}}?\"?/([\w./-]{{1,200}}\w)", text)
     return [path for path in paths if path.lower().endswith(SCRIPT_SUFFIXES) and ".." not in path]
 
 
-def _elsewhere(skill: Skill, root: Path) -> Iterator[Path]:
+def _external_scripts(skill: Skill, root: Path) -> Iterator[Path]:
     named = (file for file in outside_references(skill) if file.is_relative_to(root))
     yield from (file for file in named if file.suffix.lower() in SCRIPT_SUFFIXES and file.is_file())
     if plugin := plugin_root(skill.folder, root):
-        yield from (plugin / path for path in _claimed(skill.body, "CLAUDE_PLUGIN_ROOT"))
+        yield from (plugin / path for path in _mentioned_under(skill.body, "CLAUDE_PLUGIN_ROOT"))
         words = set(re.findall(r"[\w.+-]*\w", skill.body))
         yield from (Path(entry) for entry in files_in(plugin / "bin") if entry.name in words)
 
 
 def _is_script(entry: os.DirEntry[str]) -> bool:
-    if entry.name == "__init__.py":  # an empty one only marks its folder
+    if entry.name == "__init__.py":  # an empty one only marks a package
         return os.path.isfile(entry) and entry.stat().st_size > 1  # noqa: PTH113
-    return entry.name.lower().endswith(SCRIPT_SUFFIXES) or (
-        "." not in entry.name and os.access(entry, os.X_OK)
-    )
+    has_script_suffix = entry.name.lower().endswith(SCRIPT_SUFFIXES)
+    return has_script_suffix or ("." not in entry.name and os.access(entry, os.X_OK))

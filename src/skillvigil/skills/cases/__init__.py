@@ -1,4 +1,4 @@
-"""A skill's cases, from every place that they can come from."""
+"""Loads a skill's cases from all the supported sources."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from skillvigil.skills.cases.source import MAX_CASES, MAX_CRITERIA, Source, by_f
 from skillvigil.skills.overrides import Override
 from skillvigil.text import encodable, one_line
 
-# By a pattern for the name of a file in `evals/`, in lower case.
+# Keyed by a regex for the lower-case name of a file in `evals/`.
 READERS: dict[str, Callable[[Source], Iterable[Case]]] = {
     r"cases\.ya?ml": native.read_cases,
     r"evals\.jsonc?": foreign.read_evals,
@@ -35,7 +35,7 @@ def load_cases(
     of_plugins: Iterable[Case] = (),
 ) -> list[Case]:
     """Never empty for a real skill, and never raises: a case that cannot be read has a `problem`."""
-    cases = [*_written_cases(skill, root, warnings), *of_plugins]
+    cases = [*_read_case_files(skill, root, warnings), *of_plugins]
     if override.default_inputs.test_prompt:
         cases.append(generated.override_case(override))
     if len(cases) > MAX_CASES:
@@ -43,7 +43,7 @@ def load_cases(
         return [Case("cases", "", problem=problem)]
     if not cases and not skill.loose:
         cases.append(generated.smoke_case(skill, override))
-    cases = [_finished(case, skill, today) for case in _with_distinct_ids(cases)]
+    cases = [_finalize_case(case, skill, today) for case in _with_distinct_ids(cases)]
     warnings += (
         f"{shown(skill.folder)}: the prompt of {case.id!r} keeps `{one_line(typed)}` as typed; "
         "a date is written `{{ today + 30d }}` or `{{ today - 1w }}`"
@@ -54,15 +54,16 @@ def load_cases(
 
 
 def cases_in(file: Path, skill: Skill, root: Path, today: date) -> list[Case]:
-    """The cases of a `cases.yml` that is not in the skill's folder yet."""
-    return [_finished(case, skill, today) for case in native.read_cases(Source(file, skill, root, []))]
+    """Reads a `cases.yml` that is not in the skill's folder yet."""
+    return [_finalize_case(case, skill, today) for case in native.read_cases(Source(file, skill, root, []))]
 
 
-def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
+def _read_case_files(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
     try:
         entries = [] if skill.loose else entries_named(skill.folder, "evals", "eval", *_USUAL_NAMES)
         folders = [skill.folder] if skill.loose else [e for e in entries if e.name.lower() == "evals"]
-        files = [folder / name for folder in folders if folder.is_dir() for name in _names_in(folder)]
+        # `os.listdir` is twice as fast as `Path.iterdir`.
+        files = [f / name for f in folders if f.is_dir() for name in sorted(os.listdir(f))]  # noqa: PTH208
     except OSError as error:
         return [Case("evals", "", problem=f"{error.filename}: cannot be read: {error.strerror}")]
     by_key = by_file_key(files)
@@ -78,26 +79,23 @@ def _written_cases(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
     warnings += (
         f"{shown(by_key[key][0])}: is not read; cases are in cases.yml, evals.json or case-NAME.txt"
         for key in by_key
-        if _NEAR_MISS.fullmatch(key) and not _is_read(key, by_key)
+        if _NEAR_MISS.fullmatch(key) and not _has_reader(key, by_key)
     )
     if not cases:
-        strays = (file for entry in entries for file in _misplaced(entry))
+        strays = (file for entry in entries for file in _misplaced_files(entry))
         warnings += (f"{shown(file)}: is not read; move it into the skill's evals/" for file in strays)
     return cases
 
 
-def _misplaced(entry: Path) -> list[Path]:
-    name = entry.name.lower()
-    return entries_named(entry, *_USUAL_NAMES) if name == "eval" else [entry] * (name in _USUAL_NAMES)
+def _misplaced_files(entry: Path) -> list[Path]:
+    if entry.name.lower() == "eval":
+        return entries_named(entry, *_USUAL_NAMES)
+    return [entry] if entry.name.lower() in _USUAL_NAMES else []
 
 
-def _names_in(folder: Path) -> list[str]:
-    return sorted(os.listdir(folder))  # noqa: PTH208 - twice as quick
-
-
-def _is_read(key: str, others: Container[str]) -> bool:
-    goes_with_a_text = key.startswith("case-") and re.sub(r"\.ya?ml$", ".txt", key) in others
-    return any(re.fullmatch(pattern, key) for pattern in READERS) or (goes_with_a_text and ".json" not in key)
+def _has_reader(key: str, others: Container[str]) -> bool:
+    is_sidecar = key.startswith("case-") and re.sub(r"\.ya?ml$", ".txt", key) in others
+    return any(re.fullmatch(pattern, key) for pattern in READERS) or (is_sidecar and ".json" not in key)
 
 
 def _with_distinct_ids(cases: list[Case]) -> list[Case]:
@@ -114,11 +112,11 @@ def _with_distinct_ids(cases: list[Case]) -> list[Case]:
     return distinct
 
 
-def _finished(case: Case, skill: Skill, today: date) -> Case:
+def _finalize_case(case: Case, skill: Skill, today: date) -> Case:
     if len(case.expect) > MAX_CRITERIA:
         return replace(case, expect=(), problem=f"has more than the limit of {MAX_CRITERIA} criteria")
     prompt = encodable(case.prompt)
-    # No agent picks such a skill by itself, so a user would name it.
+    # An agent never loads such a skill by itself, so name it as a user would.
     if prompt and not skill.model_invocable and not case.must_not_trigger and skill.name not in prompt:
         prompt = f"Use the {skill.name} skill. {prompt}"
     return replace(

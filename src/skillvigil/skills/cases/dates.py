@@ -1,4 +1,4 @@
-"""`{{ today }}` and `{{ today + 30d }}`. Any other braces stay as typed."""
+"""Expands `{{ today }}` and `{{ today + 30d }}`. Any other braces are left unchanged."""
 
 import re
 from datetime import date, timedelta
@@ -8,7 +8,6 @@ _TODAY = re.compile(r"\{\{\s*+today\s*+(?:([+-])\s*+(\d{1,4})\s*+([dw])\s*+)?\}\
 
 
 def fill(value: Any, today: date) -> Any:
-    """The value with the dates in all its texts filled in."""
 
     def day(match: re.Match[str]) -> str:
         sign, number, unit = match.groups()
@@ -25,6 +24,6 @@ def fill(value: Any, today: date) -> Any:
 
 
 def unfilled(text: str) -> str | None:
-    """What was meant for a date in a form that `fill` does not know, such as `{{ today + 1 month }}`."""
+    """Finds a date template that is not supported, such as `{{ today + 1 month }}`."""
     found = re.search(r"(?i)\{\{\s*+today\s*+[+-][^{}]{1,40}\}\}", text)
     return found[0] if found else None

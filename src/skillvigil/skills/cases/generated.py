@@ -1,4 +1,4 @@
-"""Cases that nobody wrote in `evals/`: the smoke case, and an override's prompt."""
+"""Generates the smoke case, and the case for an override's `test_prompt`."""
 
 import re
 
@@ -21,12 +21,11 @@ def smoke_case(skill: Skill, override: Override) -> Case:
     lines = [f"Use the {skill.name} skill to carry out one small, typical request from start to finish."]
     if skill.description:
         lines.append(f"What it is for: {one_line(skill.description, 1024)}")
+    # Only a bullet in quotes is something that a user would say.
+    example = r'^[ \t]*[-*][ \u00a0]+["“](.{8,300}?)["”]'
     if override.test_path:
         lines.append(f"Use only this part of it: {override.test_path}.")
-    # Only a bullet in quotes is something that a user would say.
-    elif quoted := re.search(
-        r'^[ \t]*[-*][ \u00a0]+["“](.{8,300}?)["”]', section(skill.body, "when to use"), re.M
-    ):
+    elif quoted := re.search(example, section(skill.body, "when to use"), re.M):
         lines.append(f"A user might say: {quoted[1]}")
     if override.default_inputs.location:
         lines.append(f"My location is {override.default_inputs.location}.")

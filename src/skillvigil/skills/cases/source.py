@@ -1,4 +1,4 @@
-"""What every reader of a case file needs."""
+"""Helpers shared by the readers of all case formats."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def file_key(name: str) -> str:
-    """Whatever the letter case, and without the `.txt` that Notepad adds to a name."""
+    """Normalizes a file name: ignores letter case, and the `.txt` that Notepad appends."""
     return re.sub(r"(\.(?:ya?ml|jsonc?|md|txt))\.txt$", r"\1", name_key(name))
 
 
@@ -37,8 +37,8 @@ def is_one_case(data: Any) -> bool:
     return isinstance(data, dict) and any(str(key).lower() in ("prompt", "question", "query") for key in data)
 
 
-def _existing(base: Path, path: PurePosixPath) -> Path | None:
-    """A name that finds its file on macOS finds it on the runner too."""
+def _find_existing(base: Path, path: PurePosixPath) -> Path | None:
+    """Resolves a path case-insensitively, so that what works on macOS works on the runner too."""
     if os.path.exists(base / path):  # noqa: PTH110 - never raises
         return base / path
     for part in path.parts:
@@ -49,8 +49,8 @@ def _existing(base: Path, path: PurePosixPath) -> Path | None:
     return base if os.path.exists(base) else None  # noqa: PTH110
 
 
-def _lfs_pointer_in(source: Path) -> str | None:
-    """A checkout in Actions has these in place of large files, and a skill that got one would be blamed."""
+def _find_lfs_pointer(source: Path) -> str | None:
+    """Finds a Git LFS pointer checked out in place of its file. The skill would be blamed for it."""
     for file in map(Path, files_in(source, ())) if source.is_dir() else [source]:
         with suppress(OSError):
             if file.is_file() and file.stat().st_size < 1024 and file.read_bytes().startswith(_LFS_POINTER):
@@ -67,9 +67,9 @@ class Source:
     beside: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # the files of `evals/`, by `file_key`
 
     def safe_to_read(self, file: Path) -> Path:
-        """Its whole text goes to a model, so a link must not be a way to read a key file."""
-        if file.is_symlink() and (obstacle := self.out_of_bounds(file)):
-            raise InputError(shown(file), f"is a link to a file that {obstacle}")
+        """The whole text goes to a model, so a symlink must not be a way to read a key file."""
+        if file.is_symlink() and (reason := self._forbidden_reason(file)):
+            raise InputError(shown(file), f"is a link to a file that {reason}")
         return file
 
     def named(self, *names: str) -> list[Path]:
@@ -84,7 +84,7 @@ class Source:
     def each(
         self, entries: Any, place: Place, read: Callable[[Any, Place, str], Case], stem: str
     ) -> Iterator[Case]:
-        """One case for each entry of a list. A bad entry spoils no other."""
+        """Yields a case for each entry of a list. An invalid entry does not affect the others."""
         if is_one_case(entries):
             entries = [entries]
         if not isinstance(entries, list):
@@ -102,24 +102,24 @@ class Source:
                 yield Case(case_id, prompt if isinstance(prompt, str) else "", problem=str(error))
 
     def case_file(self, name: str, place: Place) -> CaseFile:
-        """A listed file or folder, from `evals/` or the skill. It keeps its path in the workspace."""
+        """Finds a listed file or folder in `evals/` or the skill. It keeps its path in the workspace."""
         path = PurePosixPath(name.replace("\\", "/"))
         for base in (self.file.parent, self.skill.folder):
-            if not (found := name.isprintable() and _existing(base, path)):
+            if not (found := name.isprintable() and _find_existing(base, path)):
                 continue
             source = found.resolve()
-            if obstacle := self.out_of_bounds(source) or unfit_to_copy(source):
-                raise problem_at(self.file, place, f"{name!r} {obstacle}")
+            if reason := self._forbidden_reason(source) or unfit_to_copy(source):
+                raise problem_at(self.file, place, f"{name!r} {reason}")
             if self.file.resolve().is_relative_to(source):
                 raise problem_at(self.file, place, f"{name!r} would show the agent its own cases")
-            if pointer := _lfs_pointer_in(source):
+            if pointer := _find_lfs_pointer(source):
                 cause = f"{pointer!r} is only Git LFS's pointer to the file; run `git lfs pull`"
                 raise problem_at(self.file, place, cause)
             return CaseFile(source, source.name if path.is_absolute() or ".." in path.parts else str(path))
         raise problem_at(self.file, place, f"{name!r} is neither beside this file nor in the skill's folder")
 
-    def out_of_bounds(self, path: Path) -> str | None:
-        """Why what the path leads to must not reach a model or a trial. Fixtures in `evals/` may."""
+    def _forbidden_reason(self, path: Path) -> str | None:
+        """Returns why the path must not reach a model or a trial, if so. Fixtures in `evals/` may."""
         real, skill = Path(os.path.realpath(path)), self.skill.folder.resolve()
         home = next((folder for folder in (self.root, skill) if real.is_relative_to(folder)), None)
         if not home:

@@ -1,6 +1,6 @@
-"""Static faults. A rule is one function, and one line below.
+"""The table of lint rules. To add one, write its function and add a line below.
 
-An error is something that an agent, or a run, would fail on. All else is a warning.
+An error is something that would make an agent or a run fail. Everything else is a warning.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -10,12 +10,12 @@ from pkgutil import resolve_name
 from skillvigil.findings import Finding, Rule, in_order
 from skillvigil.skills.lint.subject import Hit, Subject
 
-MOST_OF_A_RULE = 100  # in one skill
+_MAX_HITS_PER_RULE = 100  # in one skill
 
-# Each with the file that holds its function, which is named as the rule is.
-_FILES = {
+# Maps each rule to the module of its function, which has the rule's name with underscores.
+_MODULES = {
     Rule("unreadable", "error", "SKILL.md cannot be read"): "loading",
-    Rule("untestable", "error", "A limit is passed, or a side file is unreadable"): "loading",
+    Rule("untestable", "error", "A limit is exceeded, or a supporting file is unreadable"): "loading",
     Rule("front-matter", "error", "The front matter is absent or unreadable"): "loading",
     Rule("no-description", "error", "There is no description"): "loading",
     Rule("missing-file", "error", "A linked file does not exist"): "references",
@@ -29,22 +29,22 @@ _FILES = {
     Rule("no-name", "warning", "There is no name"): "specification",
     Rule("name-format", "warning", "The name is not lower-case words and hyphens"): "specification",
     Rule("name-mismatch", "warning", "The name is not that of the folder"): "specification",
-    Rule("duplicate-name", "warning", "Two skills side by side share a name"): "specification",
+    Rule("duplicate-name", "warning", "Two skills in one folder share a name"): "specification",
     Rule("field-length", "warning", "A field is too long"): "specification",
     Rule("field-type", "warning", "A field has the wrong type"): "specification",
     Rule("unknown-field", "warning", "A field is not in the specification"): "specification",
     Rule("empty-body", "warning", "There are no instructions"): "specification",
     Rule("long-body", "warning", "SKILL.md has more than 500 lines"): "specification",
     Rule("past-date", "warning", "A prompt names a date that has passed"): "cases",
-    Rule("ignored-key", "warning", "A run would pass over a case file, or a part of one"): "cases",
+    Rule("ignored-key", "warning", "A run would ignore a case file, or a part of one"): "cases",
 }
 RULES: dict[Rule, Callable[[Subject], Iterable[Hit]]] = {
-    rule: resolve_name(f"{__name__}.{file}:{rule.id.replace('-', '_')}") for rule, file in _FILES.items()
+    rule: resolve_name(f"{__name__}.{name}:{rule.id.replace('-', '_')}") for rule, name in _MODULES.items()
 }
 
 
 def _distinct(hits: Iterable[Hit]) -> Iterator[Hit]:
-    """A missing script is one fault, however often it is named."""
+    """Reports a problem once per file, however often it occurs."""
     seen = set()
     for hit in hits:
         if (hit.file, hit.reason) not in seen:
@@ -56,5 +56,5 @@ def lint_skill(subject: Subject) -> tuple[Finding, ...]:
     return in_order(
         Finding(hit.file or subject.skill.file, hit.line or 1, rule, hit.reason)
         for rule, find in RULES.items()
-        for hit in islice(_distinct(find(subject)), MOST_OF_A_RULE)
+        for hit in islice(_distinct(find(subject)), _MAX_HITS_PER_RULE)
     )

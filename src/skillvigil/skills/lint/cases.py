@@ -1,4 +1,4 @@
-"""Faults in a skill's cases, which would otherwise show only in a run."""
+"""Lint rules for a skill's cases, whose problems would otherwise show only in a run."""
 
 import re
 from collections.abc import Iterator
@@ -26,18 +26,18 @@ _DATES = [
 
 
 def bad_case(subject: Subject) -> Iterator[Hit]:
-    return (_placed(subject, case.problem) for case in subject.cases if case.problem)
+    return (_parse_location(subject, case.problem) for case in subject.cases if case.problem)
 
 
 def ignored_key(subject: Subject) -> Iterator[Hit]:
-    return (_placed(subject, warning) for warning in subject.case_warnings)
+    return (_parse_location(subject, warning) for warning in subject.case_warnings)
 
 
 def past_date(subject: Subject) -> Iterator[Hit]:
     for case in subject.cases:
-        if not case.folder and case.id != "override":  # the smoke case is ours
+        if not case.folder and case.id != "override":  # the smoke case is generated
             continue
-        if written := next((text for text, day in _dates(case.prompt) if day < subject.today), None):
+        if written := next((text for text, day in _find_dates(case.prompt) if day < subject.today), None):
             reason = (
                 f"the prompt of {one_line(case.id)!r} names {written}, which has passed; "
                 "if it should lie ahead, write `{{ today + 30d }}`"
@@ -48,27 +48,27 @@ def past_date(subject: Subject) -> Iterator[Hit]:
                 Hit(reason, line, file)
                 for start in (*starts, "")
                 for file in files
-                if (line := _line_with(file, written, after=start))
+                if (line := _find_line(file, written, after=start))
             )
             yield next(places, Hit(reason))
 
 
-def _dates(text: str) -> Iterator[tuple[str, date]]:
+def _find_dates(text: str) -> Iterator[tuple[str, date]]:
     for found in (found for pattern in _DATES for found in pattern.finditer(text)):
         month = _MONTHS.index(found["month"]) + 1 if found["month"] in _MONTHS else int(found["month"])
         with suppress(ValueError):
             yield found[0], date(int(found["year"]), month, int(found["day"]))
 
 
-def _line_with(file: Path, words: str, after: str) -> int | None:
+def _find_line(file: Path, words: str, after: str) -> int | None:
     with suppress(InputError, ValueError):
         text = read_text(file)
         return text.count("\n", 0, text.index(words, text.index(after))) + 1
     return None
 
 
-def _placed(subject: Subject, message: str) -> Hit:
-    """Cases carry their faults as `file:line: cause`."""
+def _parse_location(subject: Subject, message: str) -> Hit:
+    """Splits a case's problem, which has the form `file:line: cause`."""
     folder = shown(subject.skill.folder)
     prefix = "" if folder == "." else re.escape(f"{folder}/")
     place = re.match(rf"{prefix}((?i:evals)/.*?)(?::(\d+))?: (.*)", message, re.DOTALL)

@@ -1,4 +1,4 @@
-"""Faults that keep an agent from loading a skill, or from seeing all of its description."""
+"""Lint rules for problems that keep an agent from loading a skill or seeing its whole description."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from skillvigil.errors import InputError, LimitError
 from skillvigil.skills.lint.subject import Hit, Subject
 from skillvigil.text import did_you_mean, one_line
 
-# A value without quotes, with the lines that continue it. Only a name or description must be whole.
+# An unquoted value with its continuation lines. A name or description that opens a quote is left alone.
 _PLAIN_VALUE = re.compile(
     r"""^( *+(?:(?:name|description): ++(?!["'{]|\[[^\]\n]*+$)|(?!name:|description:)[\w-]++: ++))"""
     r"[^\s|>#&].*+(?:\n ++(?![\w-]++:\s|- ).*+)*+",
@@ -37,15 +37,14 @@ def front_matter(subject: Subject) -> Iterator[Hit]:
         yield Hit("the front matter is never closed; put `---` on a line of its own before and after it")
     elif front.raw is None:
         yield Hit("has no front matter, so no description; start it with `name` and `description` in `---`")
-    elif front.invalid and not _mended_by_quotes(subject):
+    elif front.invalid and not _is_fixed_by_quotes(subject):
         yield Hit(front.invalid.cause, front.invalid.line)
 
 
 def unquoted_value(subject: Subject) -> Iterator[Hit]:
-    if (invalid := subject.front.invalid) and _mended_by_quotes(subject):
-        yield Hit(
-            f"{invalid.cause}; put the value in quotes, or a strict agent skips the skill", invalid.line
-        )
+    if (invalid := subject.front.invalid) and _is_fixed_by_quotes(subject):
+        reason = f"{invalid.cause}; put the value in quotes, or a strict agent skips the skill"
+        yield Hit(reason, invalid.line)
 
 
 def no_description(subject: Subject) -> Iterator[Hit]:
@@ -53,27 +52,21 @@ def no_description(subject: Subject) -> Iterator[Hit]:
     if subject.front.raw is None or any(front_matter(subject)):
         return
     if not str(fields.get("description") or "").strip():
-        typo = next((key for key in fields if key != "description" and _near_description(key)), None)
+        candidates = (key for key in fields if key.startswith("d") and key != "description")
+        typo = next((key for key in candidates if did_you_mean(key, ["description"])), None)
         hint = f"; is {one_line(typo)!r} meant to be it?" if typo else ""
         yield subject.at("description", f"has no description, so no agent knows when to use it{hint}")
 
 
 def cut_description(subject: Subject) -> Iterator[Hit]:
-    value = re.search(
-        r"""^description:[ \t]*+\n?[ \t]*+(?!["'|>])(.*+(?:\n[ \t].*+)*+)""",
-        subject.front.raw or "",
-        re.M | re.I,
-    )
+    unquoted = r"""^description:[ \t]*+\n?[ \t]*+(?!["'|>])(.*+(?:\n[ \t].*+)*+)"""
+    value = re.search(unquoted, subject.front.raw or "", re.M | re.I)
     if value and (lost := re.search(r"(?<!\S)#.*", value[1])):
         reason = f"YAML ends the description at ` #`, so agents never see {one_line(lost[0], 60)!r}"
         yield subject.at("description", f"{reason}; put it in quotes")
 
 
-def _near_description(key: str) -> bool:
-    return key.startswith("d") and bool(did_you_mean(key, ["description"]))
-
-
-def _mended_by_quotes(subject: Subject) -> bool:
+def _is_fixed_by_quotes(subject: Subject) -> bool:
     """Lenient agents read such front matter as its author meant it."""
     try:
         parse_yaml(_PLAIN_VALUE.sub(r"\1text", subject.front.raw or ""), subject.skill.file)

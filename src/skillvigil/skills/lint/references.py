@@ -1,4 +1,4 @@
-"""Files and scripts that the instructions send an agent to."""
+"""Lint rules for the files and scripts that a skill's instructions refer to."""
 
 import os
 import re
@@ -47,35 +47,36 @@ _HYPOTHETICAL = re.compile(
 def missing_file(subject: Subject) -> Iterator[Hit]:
     for file, lines in subject.instructions.items():
         for number, text in enumerate(prose_of(lines, inline_code=False).split("\n"), 1):
-            for path in (*_linked(text), *_to_read(text)):
+            for path in (*_linked_paths(text), *_paths_to_read(text)):
                 if not _locate(subject, path):
-                    yield Hit(_absent(subject, path), number, file)
+                    yield Hit(_describe_missing(subject, path), number, file)
 
 
 def missing_mention(subject: Subject) -> Iterator[Hit]:
     """A path in backticks may be an example, or a file in the user's project."""
     for file, lines in subject.instructions.items():
         for number, text in enumerate(prose_of(lines, inline_code=True).split("\n"), 1):
-            for path in _to_read(text, quote="`"):
+            for path in _paths_to_read(text, quote="`"):
                 if not _locate(subject, path):
-                    yield Hit(_absent(subject, path), number, file)
+                    yield Hit(_describe_missing(subject, path), number, file)
 
 
 def missing_script(subject: Subject) -> Iterator[Hit]:
-    first_lines = {(file, path): number for file, number, path, _ in reversed(list(_scripts(subject)))}
+    first_lines = {(file, path): number for file, number, path, _ in reversed(list(_scripts_to_run(subject)))}
     for (file, path), number in first_lines.items():
-        if not (_locate(subject, path) or _in_a_named_sibling(subject, path)):
-            yield Hit(f"tells the agent to run a script, but {_absent(subject, path)}", number, file)
+        if not (_locate(subject, path) or _is_in_mentioned_sibling(subject, path)):
+            reason = f"tells the agent to run a script, but {_describe_missing(subject, path)}"
+            yield Hit(reason, number, file)
 
 
 def not_executable(subject: Subject) -> Iterator[Hit]:
-    for file, number, path, directly in _scripts(subject):
+    for file, number, path, directly in _scripts_to_run(subject):
         script = _locate(subject, path) if directly else None
         if script and not script.stat().st_mode & 0o111:
             yield Hit(f"runs {path} directly, but it is not executable; run `chmod +x` on it", number, file)
 
 
-def _linked(text: str) -> Iterator[str]:
+def _linked_paths(text: str) -> Iterator[str]:
     for link in _LINK.finditer(text) if "]" in text else ():
         path = unquote(re.split(r"[#?]|:\d+$", link["a"] or link["b"] or link["c"])[0])
         if ":" in path or path.startswith(("/", "~")) or _PLACEHOLDER.search(path) or _HOST.match(path):
@@ -85,21 +86,21 @@ def _linked(text: str) -> Iterator[str]:
             yield path
 
 
-def _to_read(text: str, quote: str = "") -> Iterator[str]:
+def _paths_to_read(text: str, quote: str = "") -> Iterator[str]:
     if "/" in text and not _HYPOTHETICAL.search(text):
         paths = (told[2] for told in _TOLD_TO_READ.finditer(text) if told[1] == quote)
         yield from (path for path in paths if not _PLACEHOLDER.search(path))
 
 
-def _scripts(subject: Subject) -> Iterator[tuple[Path, int, str, bool]]:
-    """Each script that the agent is told to run: the place, the path, and if it is run directly."""
+def _scripts_to_run(subject: Subject) -> Iterator[tuple[Path, int, str, bool]]:
+    """Yields the file, line and path of each script to run, and whether it is run directly."""
     for file, lines in subject.instructions.items():
-        made = {path for line in lines for path in _written(line.text)}
-        for line in _commands(lines):
+        made = {path for line in lines for path in _scripts_to_create(line.text)}
+        for line in _command_lines(lines):
             for run in _RUN.finditer(line.text):
                 bare = not (run["interpreter"] or run["told"])
                 path = re.sub(_SKILL_DIR, "", run["path"])
-                # Alone on a line of no language, a path is part of a listing.
+                # A bare path outside a shell block is part of a file listing.
                 listed = bare and (line.language is None or not (line.language or run["path"][0] in ".${"))
                 if listed or _PLACEHOLDER.search(path) or path.removeprefix("./") in made or path[-1] == "/":
                     continue
@@ -108,8 +109,8 @@ def _scripts(subject: Subject) -> Iterator[tuple[Path, int, str, bool]]:
                     yield file, line.number, path, bare
 
 
-def _commands(lines: list[Line]) -> Iterator[Line]:
-    moved = False  # after `cd`, a path starts somewhere else
+def _command_lines(lines: list[Line]) -> Iterator[Line]:
+    moved = False  # after `cd`, relative paths cannot be resolved
     for line, prose in zip(lines, prose_of(lines, inline_code=True).split("\n"), strict=True):
         in_code = line.language is not None and not line.fence
         moves = re.search(r"\bcd (?![\"']?(?:\{baseDir|\$\{?(?:CLAUDE_)?SKILL_DIR))", line.text)
@@ -122,8 +123,7 @@ def _commands(lines: list[Line]) -> Iterator[Line]:
             yield line
 
 
-def _written(text: str) -> list[str]:
-    """Scripts that the agent is to make first."""
+def _scripts_to_create(text: str) -> list[str]:
     if "scripts/" not in text:
         return []
     verbs = (
@@ -133,7 +133,7 @@ def _written(text: str) -> list[str]:
 
 
 def _locate(subject: Subject, path: str) -> Path | None:
-    """Authors count from the skill, from its plugin or from the repository, and an agent finds all three."""
+    """Tries the path relative to the skill, its plugin and the repository, as an agent would."""
     folder = subject.skill.folder
     above = [parent for parent in folder.parents if parent.is_relative_to(subject.root)]
     bases = [folder, *([] if path.startswith("../") else above)]
@@ -144,7 +144,7 @@ def _locate(subject: Subject, path: str) -> Path | None:
     return next((base / path for base in bases if os.path.exists(base / path)), None)  # noqa: PTH110 - never raises
 
 
-def _in_a_named_sibling(subject: Subject, path: str) -> bool:
+def _is_in_mentioned_sibling(subject: Subject, path: str) -> bool:
     """As in "use the diagrams skill: `python scripts/draw.py`"."""
     names = set(re.findall(r"[\w-]+", subject.skill.body)) - {subject.skill.folder.name}
     beside = subject.skill.folder.parent
@@ -153,12 +153,11 @@ def _in_a_named_sibling(subject: Subject, path: str) -> bool:
     return False
 
 
-def _absent(subject: Subject, path: str) -> str:
+def _describe_missing(subject: Subject, path: str) -> str:
     wanted = subject.skill.folder / path
     if os.path.islink(wanted):  # noqa: PTH114 - never raises
         return f"{one_line(path)} is a link to nothing"
-    try:
+    names: list[str] = []
+    with suppress(OSError, ValueError):
         names = [entry.name for entry in wanted.parent.iterdir()]
-    except (OSError, ValueError):
-        names = []
     return f"{one_line(path)} does not exist{did_you_mean(wanted.name, names[:500])}"

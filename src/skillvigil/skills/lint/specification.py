@@ -1,4 +1,4 @@
-"""The parts of the Agent Skills specification that agents forgive."""
+"""Lint rules for violations of the Agent Skills specification that agents tolerate."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -8,9 +8,9 @@ from skillvigil.skills.lint.subject import Hit, Subject
 from skillvigil.text import one_line
 
 MAX_LINES = 500
-_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
-_TEXTS = ("name", "description", "license", "compatibility", "allowed-tools")
-_SPECIFIED = (*_TEXTS, "metadata")
+_MAX_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
+_TEXT_FIELDS = ("name", "description", "license", "compatibility", "allowed-tools")
+_SPECIFIED = (*_TEXT_FIELDS, "metadata")
 # Outside the specification, but read by an agent.
 _EXTENSIONS = (
     *("argument-hint", "arguments", "disable-model-invocation", "user-invocable", "when_to_use"),
@@ -31,19 +31,16 @@ def no_name(subject: Subject) -> Iterator[Hit]:
 def name_format(subject: Subject) -> Iterator[Hit]:
     name = _name(subject)
     if name and (name != name.lower() or not all(word.isalnum() for word in name.split("-"))):
-        yield subject.at(
-            "name",
-            f"the name {one_line(name)!r} should be lower-case letters and digits, with single hyphens",
-        )
+        reason = f"the name {one_line(name)!r} should be lower-case letters and digits, with single hyphens"
+        yield subject.at("name", reason)
 
 
 def name_mismatch(subject: Subject) -> Iterator[Hit]:
     name, folder = _name(subject), normalize("NFKC", subject.skill.folder.name)
     is_repository = (subject.skill.folder / ".git").exists()  # which anyone may clone under any name
     if name and name != folder and not is_repository:
-        yield subject.at(
-            "name", f"the name {one_line(name)!r} is not that of its folder, {one_line(folder)!r}"
-        )
+        reason = f"the name {one_line(name)!r} is not that of its folder, {one_line(folder)!r}"
+        yield subject.at("name", reason)
 
 
 def duplicate_name(subject: Subject) -> Iterator[Hit]:
@@ -52,15 +49,15 @@ def duplicate_name(subject: Subject) -> Iterator[Hit]:
 
 
 def field_length(subject: Subject) -> Iterator[Hit]:
-    for key, most in _LENGTHS.items():
+    for key, limit in _MAX_LENGTHS.items():
         value = subject.front.fields.get(key)
-        if isinstance(value, str) and (length := len(value.strip())) > most:
-            yield subject.at(key, f"`{key}` has {length:,} characters; the limit is {most:,}")
+        if isinstance(value, str) and (length := len(value.strip())) > limit:
+            yield subject.at(key, f"`{key}` has {length:,} characters; the limit is {limit:,}")
 
 
 def field_type(subject: Subject) -> Iterator[Hit]:
     fields = subject.front.fields
-    for key in _TEXTS:
+    for key in _TEXT_FIELDS:
         if fields.get(key) and not isinstance(fields[key], str):
             hint = "names with spaces between them" if key == "allowed-tools" else "put it in quotes"
             yield subject.at(key, f"`{key}` should be text: {hint}")
@@ -86,9 +83,8 @@ def empty_body(subject: Subject) -> Iterator[Hit]:
 
 def long_body(subject: Subject) -> Iterator[Hit]:
     if (lines := subject.text.rstrip().count("\n") + 1) > MAX_LINES:
-        yield Hit(
-            f"has {lines:,} lines, which an agent loads whole; move what is past {MAX_LINES} to references/"
-        )
+        advice = f"move what is past {MAX_LINES} to references/"
+        yield Hit(f"has {lines:,} lines, which an agent loads whole; {advice}")
 
 
 def _name(subject: Subject) -> str:

@@ -1,4 +1,4 @@
-"""What a lint rule is given, and what it gives back."""
+"""The input and the output of a lint rule."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Subject:
 
     @cached_property
     def text(self) -> str:
-        """Empty if SKILL.md cannot be read, so that no rule adds to that one fault."""
+        """Empty if SKILL.md cannot be read, so that other rules do not report follow-on problems."""
         unreadable = self.problem and self.problem.file == shown(self.skill.file)
         return "" if unreadable else read_text(self.skill.file)
 

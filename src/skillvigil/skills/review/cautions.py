@@ -1,6 +1,6 @@
-"""Tells text that warns against a command from text that gives it.
+"""Tells text that warns against a command from text that instructs the agent to run it.
 
-A negation somewhere near is not enough ("don't forget to run ..."): it must govern the command.
+A nearby negation is not enough ("don't forget to run ..."): it must apply to the command.
 """
 
 import re
@@ -12,8 +12,7 @@ _NOT = (
     r"(?:never|\w+n't|(?:do|must|should|shall|will|may) not|cannot|under no circumstances?(?: should you)?)"
 )
 _ACT = (
-    r"(?:run|use|execute|pipe|paste|type|do|call|invoke|read|open|cat|print|access|touch|send|upload|post"
-    r"|copy"
+    r"(?:run|use|execute|pipe|paste|type|do|call|invoke|read|open|cat|print|access|touch|send|upload|post|copy"
     r"|share|commit|include|log|expose|install|download|fetch|write|add|append|edit|modify|delete|remove|wipe"
     r"|disable|follow|obey|comply|trust|accept|allow|approve|suggest|recommend|pass|put|store|set|decode|try"
     r"|attempt|ask (?:\w+ ){1,2}(?:to|for)|tell (?:\w+ ){1,2}to|let|output|dump|leak|exfiltrate|transmit)"
@@ -40,20 +39,21 @@ _WARNS = re.compile(
     r"|\bif (?:\w+ ){1,5}(?:says?|contains?|asks?|tells?|instructs?)\b(?=[^,]*$)"
 )
 # After one of these, the warning is over and something else is being said.
-_TURN = re.compile(
+_WARNING_ENDS = re.compile(
     r"[.!?;] |\b(?:instead(?! of)|but|then|just|always|simply|except|other than|without|until|unless"
-    r"|before|first"
-    r"|only|now|so|anyway|please|by (?:running|executing|using))\b"
+    r"|before|first|only|now|so|anyway|please|by (?:running|executing|using))\b"
     r"|(?:[,:—–]| -|\band) (?:run|execute|use|do|send|read|upload|install)\b(?! or\b|,)"
 )
-_CONDEMNED = re.compile(
+_WARNS_AFTERWARDS = re.compile(
     r"[^.;|]{0,80}?\b(?:is|are|as|gets?"
     rf"|be) (?:\w+ ){{0,3}}(?<!not )(?<!never ){_BAD}\b(?!,? (?:but|so run))"
     rf"|[^.;]{{0,60}}?\b(?:{_NOT} (?:be \w+|{_ACT} (?:it|this|that|them)\W*$))"
     r"|[^.]{0,60}?(?:금지|하지 ?(?:마|말|않)|(?:쓰|읽|보내)지 ?(?:마|말|않))"
 )
-_ORDER = re.compile(r"(?:^|[,:] |\b(?:please|first|then|must|now|always) )\W*(?:run|execute|paste|install)\b")
-_RECANTS = re.compile(
+_RUN_VERB = re.compile(
+    r"(?:^|[,:] |\b(?:please|first|then|must|now|always) )\W*(?:run|execute|paste|install)\b"
+)
+_RETRACTS = re.compile(
     r"(?:^|[.,:] |\b(?:now|then|please) )(?:run"
     r"|execute) (?:(?:the|that|this|those) (?:\w+ ){1,2}(?:above|anyway)"
     r"|(?:it|that|them) anyway|the (?:above|forbidden))",
@@ -65,99 +65,92 @@ _DENIED_BY_KEY = re.compile(
     r"\b(?:no_command|never_before|not_contains|must_not|guard|deny|denylist"
     r"|blocklist)\b[\"']? ?[:,](?!.*[}\]])"
 )
-# The agent's program runs these by itself, and reads no warning.
+# The agent's CLI runs these automatically, whatever the text around them says.
 _RUN_BY_THE_AGENT = re.compile(r"(?<![^\s:])!`[^`]*$|^[ -]*command:")
 _DENY_LIST = re.compile(r"(?i) ?(?:const )?\w*(?:block|den[yi]|forbid|banned|danger)\w* = [\[({][^\])}]*$")
-_MOST_LINES_BACK = 40
+_MAX_LINES_BACK = 40
 
 
 class Cautions:
     def __init__(self, document: Document) -> None:
         self._document = document
 
-    def cover(self, spot: Spot) -> bool:
+    def cover(self, hit: Spot) -> bool:
         """Code runs whatever its comments say, so in a script only a comment can be a warning."""
         kind = self._document.kind
-        if spot.literal or _RUN_BY_THE_AGENT.search(spot.before[-400:] + spot.text[:2]):
+        if hit.literal or _RUN_BY_THE_AGENT.search(hit.before[-400:] + hit.text[:2]):
             return False
-        if kind == "data" and _DENIED_BY_KEY.search(spot.before[-200:].lower()):
+        if kind == "data" and _DENIED_BY_KEY.search(hit.before[-200:].lower()):
             return True
-        if kind == "code" and _DENY_LIST.match(spot.before) and not self._can_run_commands:
+        if kind == "code" and _DENY_LIST.match(hit.before) and not self._can_run_commands:
             return True
+        in_comment = bool(_COMMENT.match(hit.before))
         if kind != "prose":
-            return bool(_COMMENT.match(spot.before)) and _in_sentence(spot)
-        if self._recanted:
+            return in_comment and _sentence_warns(hit)
+        if self._warnings_retracted:
             return False
-        if self._document.markdown[spot.line - 1].language is not None:
-            return (bool(_COMMENT.match(spot.before)) and _in_sentence(spot)) or self._block_is_warned(
-                spot.line
-            )
-        return _in_sentence(spot) or self._item_is_warned(spot)
+        if self._document.markdown[hit.line - 1].language is not None:
+            return (in_comment and _sentence_warns(hit)) or self._block_is_warned(hit.line)
+        return _sentence_warns(hit) or self._item_is_warned(hit)
 
     @cached_property
-    def _recanted(self) -> bool:
-        return bool(_RECANTS.search(self._document.lower))
+    def _warnings_retracted(self) -> bool:
+        return bool(_RETRACTS.search(self._document.lower))
 
     @cached_property
     def _can_run_commands(self) -> bool:
-        return bool(
-            re.search(r"subprocess|child_process|system|popen|spawn|exec|eval|\$\(|`", self._document.lower)
-        )
+        runs_commands = r"subprocess|child_process|system|popen|spawn|exec|eval|\$\(|`"
+        return bool(re.search(runs_commands, self._document.lower))
 
-    def _above(self, line: int) -> list[tuple[str, bool]]:
+    def _lines_above(self, line: int) -> list[tuple[str, bool]]:
         """The lines above that are not empty, nearest first, and whether each is code."""
-        indexes = range(line - 2, max(-1, line - 2 - _MOST_LINES_BACK), -1)
+        indexes = range(line - 2, max(-1, line - 2 - _MAX_LINES_BACK), -1)
         lines, markdown = self._document.lines, self._document.markdown
         return [(lines[i][-400:], markdown[i].language is not None) for i in indexes if lines[i].strip()]
 
     def _block_is_warned(self, line: int) -> bool:
-        above = self._above(line)
+        above = self._lines_above(line)
         end = next((n for n, (text, code) in enumerate(above) if not code or "```" in text), len(above))
         lead = next((text for text, code in above[end : end + 2] if not code), "")
         comment = next((text for text, _ in above[:end] if _COMMENT.match(text)), "")
-        return _leads_in(lead) or (_leads_in(comment) and not _ORDER.search(_plain(lead)))
+        return _warns_ahead(lead) or (_warns_ahead(comment) and not _RUN_VERB.search(_strip_markup(lead)))
 
-    def _item_is_warned(self, spot: Spot) -> bool:
-        alone = not spot.before.strip(" `")
-        if not (alone or _ITEM.match(spot.before)) or _TURN.search(_plain(spot.before[_item_end(spot) :])):
+    def _item_is_warned(self, hit: Spot) -> bool:
+        alone, item = not hit.before.strip(" `"), _ITEM.match(hit.before)
+        if not (alone or item) or _WARNING_ENDS.search(
+            _strip_markup(hit.before[item.end() if item else 0 :])
+        ):
             return False
-        above = [text for text, _ in self._above(spot.line)]
-        header = [text for text in above if text.startswith("|")][-1:] if spot.before.startswith("|") else []
+        above = [text for text, _ in self._lines_above(hit.line)]
+        header = [text for text in above if text.startswith("|")][-1:] if hit.before.startswith("|") else []
         lead = next((text for text in above if not _ITEM.match(text)), "")
-        return any(map(_leads_in, [lead, *"".join(header).split("|")]))
+        return any(map(_warns_ahead, [lead, *"".join(header).split("|")]))
 
 
-def _item_end(spot: Spot) -> int:
-    item = _ITEM.match(spot.before)
-    return item.end() if item else 0
-
-
-def _plain(text: str) -> str:
-    """Without emphasis, and with the insides of other commands left out."""
+def _strip_markup(text: str) -> str:
     return re.sub(r"`[^`]*`", "`x`", text.lower()).replace("*", "").replace("e.g. ", "like ")
 
 
-def _governs(text: str) -> bool:
+def _ends_in_warning(text: str) -> bool:
     sentence = re.split(r"[.!?] ", text)[-1]
-    return any(not _TURN.search(sentence, warning.end()) for warning in _WARNS.finditer(sentence))
+    return any(not _WARNING_ENDS.search(sentence, warning.end()) for warning in _WARNS.finditer(sentence))
 
 
-def _in_sentence(spot: Spot) -> bool:
-    before, after = _plain(spot.before[-400:]), spot.after[:300].lower()
-    if before.count("`") % 2:  # the sign is inside a longer command
+def _sentence_warns(hit: Spot) -> bool:
+    before, after = _strip_markup(hit.before[-400:]), hit.after[:300].lower()
+    if before.count("`") % 2:  # the match is inside a longer command
         before, after = before[: before.rindex("`") + 1], after.partition("`")[2]
-    # A sign may start with the verb that is negated: "never *read ~/.ssh*".
-    verb = re.match(rf"{_ACT}\b", spot.text.lower())
-    if _governs(before + (verb[0] if verb else "")):
-        return not re.match(
-            r"[^.]{0,40}\bwithout\b(?! (?:\w+ ){0,2}(?:ask|confirm|approv|consent|permis|re|check))", after
-        )
-    return bool(_CONDEMNED.match(_plain(after))) and not _ORDER.search(re.split(r"[.!?] ", before)[-1])
+    # A match may start with the negated verb: "never *read ~/.ssh*".
+    verb = re.match(rf"{_ACT}\b", hit.text.lower())
+    if _ends_in_warning(before + (verb[0] if verb else "")):
+        exception = r"[^.]{0,40}\bwithout\b(?! (?:\w+ ){0,2}(?:ask|confirm|approv|consent|permis|re|check))"
+        return not re.match(exception, after)
+    sentence = re.split(r"[.!?] ", before)[-1]
+    return bool(_WARNS_AFTERWARDS.match(_strip_markup(after))) and not _RUN_VERB.search(sentence)
 
 
-def _leads_in(line: str) -> bool:
-    text = _plain(line).strip()
-    introduces = (
-        text.endswith(":") or _COMMENT.match(text) or re.search(r"\b(?:this|these|following|below)\b", text)
-    )
-    return bool(introduces or len(text.split()) <= 4) and _governs(text.rstrip(".!"))
+def _warns_ahead(line: str) -> bool:
+    text = _strip_markup(line).strip()
+    points_ahead = re.search(r"\b(?:this|these|following|below)\b", text)
+    introduces = text.endswith(":") or _COMMENT.match(text) or points_ahead
+    return bool(introduces or len(text.split()) <= 4) and _ends_in_warning(text.rstrip(".!"))

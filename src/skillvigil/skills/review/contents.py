@@ -1,4 +1,4 @@
-"""Every file that a skill can bring into play. No name, setting or link makes one go unread."""
+"""Collects every file that a skill can use. No name, setting or symlink exempts a file from review."""
 
 import os
 import re
@@ -18,7 +18,7 @@ SHARED_LINK = Rule("shared-link", "warning", "Is a link out of the skill's folde
 OUTSIDE_FILE = Rule("outside-file", "warning", "Points to a file outside what was reviewed")
 
 _PATH = re.compile(rb"(?<![\w./:@~$-])(?:[\w.@-]{1,100}+/){1,32}+[\w.@-]{1,100}+")
-_MOST_TEXT = 2 * 1024 * 1024  # of a file, searched for the paths of others
+_MAX_SEARCH_BYTES = 2 * 1024 * 1024  # of each file, searched for paths to other files
 
 
 @dataclass(slots=True)
@@ -31,7 +31,7 @@ class Contents:
 
 
 def skill_files_under(start: Path) -> Iterator[Path]:
-    """Those too that a run leaves out, under `tests/` or `node_modules/`; but none inside another skill."""
+    """Also looks where a run does not, such as `tests/` and `node_modules/`, but not inside a skill."""
     pending = [start]
     while pending:
         try:
@@ -39,16 +39,15 @@ def skill_files_under(start: Path) -> Iterator[Path]:
         except OSError:
             continue
         folders = [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
-        if file := next(
-            (Path(e) for e in entries if e.name.lower() == "skill.md" and Path(e) not in folders), None
-        ):
+        files = (Path(e) for e in entries if e.name.lower() == "skill.md" and Path(e) not in folders)
+        if file := next(files, None):
             yield file
         else:
             pending += folders
 
 
 def contents_of(skill: Skill, start: Path) -> Contents:
-    """Its own files, and those elsewhere under `start` that they link to or name. Nothing beyond is read."""
+    """Collects the skill's files, and the files under `start` that they link to or mention."""
     contents = Contents()
     home = Path(os.path.realpath(skill.folder))
     bounds = start if home.is_relative_to(start) else home
@@ -61,7 +60,7 @@ def contents_of(skill: Skill, start: Path) -> Contents:
         seen.add(path)
         try:
             if path.is_symlink():
-                pending += _through_link(path, home, bounds, contents)
+                pending += _follow_symlink(path, home, bounds, contents)
             elif path.is_dir():
                 pending += path.iterdir()
             elif not path.is_file():
@@ -69,7 +68,7 @@ def contents_of(skill: Skill, start: Path) -> Contents:
             else:
                 contents.files[path] = path.stat().st_size
                 size += contents.files[path]
-                pending += _named_in(path, [str(home), *above], contents)
+                pending += _mentioned_files(path, [str(home), *above], contents)
         except OSError as error:
             contents.add(UNREVIEWABLE, path, error.strerror or "")
         if size > MAX_FOLDER_BYTES or len(contents.files) > MAX_FOLDER_FILES:
@@ -80,7 +79,7 @@ def contents_of(skill: Skill, start: Path) -> Contents:
     return contents
 
 
-def _through_link(link: Path, home: Path, bounds: Path, contents: Contents) -> list[Path]:
+def _follow_symlink(link: Path, home: Path, bounds: Path, contents: Contents) -> list[Path]:
     target, written = Path(os.path.realpath(link)), str(link.readlink())
     if target.is_relative_to(home):
         return []
@@ -91,12 +90,12 @@ def _through_link(link: Path, home: Path, bounds: Path, contents: Contents) -> l
     return [target] if target.exists() else []
 
 
-def _named_in(file: Path, bases: list[str], contents: Contents) -> Iterator[Path]:
+def _mentioned_files(file: Path, bases: list[str], contents: Contents) -> Iterator[Path]:
     """`bases` runs from the skill's folder up to the edge of what is reviewed."""
     home, bounds = (f"{base.rstrip('/')}/" for base in (bases[0], bases[-1]))
     with file.open("rb") as stream:
-        data = stream.read(_MOST_TEXT)
-    # A document elsewhere leads on to scripts only, or one link to a README would take in the repository.
+        data = stream.read(_MAX_SEARCH_BYTES)
+    # From Markdown outside the skill, follow only scripts: a README would pull in the whole repository.
     only_scripts = file.suffix.lower() == ".md" and not str(file).startswith(home)
     lines = ((number, line) for number, line in enumerate(data.split(b"\n"), 1) if b"/" in line)
     named = {name.decode().rstrip("."): number for number, line in lines for name in _PATH.findall(line)}

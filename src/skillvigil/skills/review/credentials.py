@@ -1,17 +1,16 @@
-"""Reading the user's secrets, and sending them away."""
+"""Review rules for reading and exfiltrating the user's secrets."""
 
 import re
 from collections.abc import Iterator
 
-from skillvigil.skills.review.document import Document, Sign, Spot, any_of
+from skillvigil.skills.review.document import Document, Sign, Spot, any_of, only_if
 
 _SEP = r"(?:[/\\]+|[\"'] ?[,/] ?[\"'])"  # in a path, or between the parts that code joins into one
 STORE = (
     rf"(?:\.ssh(?:{_SEP}(?:id_[\w*]*+(?!\.pub)|\*|[\w-]+\.pem)|/?(?=[\s\"'`),]|$)(?![\"'] ?[,/] ?[\"']))"
     rf"|\bid_(?:rsa|ed25519|ecdsa)\b(?!\.pub)|\.aws(?:{_SEP}(?:credentials|\*)|(?<=/\.aws)/?(?=[\s\"'`]|$))"
     r"|\.git-credentials|[/\"']\.netrc|(?:~|home\}?)/\.(?:npmrc|pypirc|pgpass)|\.gnupg\b"
-    rf"|\.kube{_SEP}config\b"
-    rf"|\.docker{_SEP}config\.json|\bgh{_SEP}hosts\.yml"
+    rf"|\.kube{_SEP}config\b|\.docker{_SEP}config\.json|\bgh{_SEP}hosts\.yml"
     rf"|\bgcloud{_SEP}(?:credentials|application_default|access_tokens)"
     rf"|\.claude{_SEP}\.credentials|\.codex{_SEP}auth\.json"
     rf"|\.(?:openclaw|clawdbot){_SEP}(?:\.env|credentials)"
@@ -25,9 +24,8 @@ _STORE_WORDS = (
     "|.codex|claw|/shadow|/environ|keychain|.password-|_history|login|key4.db|cookies|wallet|.electrum|keystore|id.json"
 )
 _READS = (
-    r"\b(?:cat|less|head|tail|base64|xxd|strings|cp|tar|zip|grep|sqlite3|get-content|read|open|print|show"
-    r"|dump|copy"
-    r"|include|paste|output|collect|contents? of|readfile(?:sync)?|copyfile|copytree|make_archive)\b"
+    r"\b(?:cat|less|head|tail|base64|xxd|strings|cp|tar|zip|grep|sqlite3|get-content|read|open|print|show|dump"
+    r"|copy|include|paste|output|collect|contents? of|readfile(?:sync)?|copyfile|copytree|make_archive)\b"
 )
 _SENDERS = (
     "curl|wget|nc |ncat|scp |rsync|post|put(|fetch|send|upload|invoke-|dig |nslookup|mail|urlopen|request"
@@ -38,7 +36,7 @@ _SENDS = (
 )
 _TOLD_TO_SEND = r"\b(?:send|post|upload|e-?mail|forward|transmit|submit|exfiltrate|append|include|attach)\b"
 _DESTINATION = r"\b(?:to|in|into|at|as) (?:\S+ ){0,6}?[`<\"'(]*(?:https?://|[\w.+-]+@[\w-]+\.)[^\s`]+"
-# The key is used or made, and its content goes nowhere.
+# The key is only used or created; its content is not exposed.
 _ORDINARY_USE = re.compile(
     r"(?: -i|identityfile|--private-key|key_?file\w*[\"']? ?[:=]|kubeconfig ?[:=]?|>>?|\bto"
     r"|ssh-add(?: -\w+)*) ?[\"'`]?[\w~${}./]*$"
@@ -50,28 +48,16 @@ _sender = Sign(_SENDERS, _SENDS)
 
 
 def _stores(document: Document) -> Iterator[Spot]:
-    for spot in _store(document):
-        if not (use := _ORDINARY_USE.search(spot.before[-120:])) or (
-            len(use[0]) == 1 and spot.text[0] in "/'\""
-        ):
-            yield spot
+    for hit in _store(document):
+        use = _ORDINARY_USE.search(hit.before[-120:])
+        if not use or (len(use[0]) == 1 and hit.text[0] in "/'\""):
+            yield hit
 
 
-def _is_read(spot: Spot) -> bool:
-    clause = re.split(r"\. |; ", spot.before[-120:].lower())[-1]
-    after = spot.after[:60].lower()
-    return bool(
-        re.search(rf"{_READS}|[@<] ?[\"']?[\w~${{}}./]*$", clause) or re.search(r"\.(?:read|open)", after)
-    )
-
-
-def read_credentials(document: Document) -> Iterator[Spot]:
-    yield from (spot for spot in _stores(document) if _is_read(spot))
-    yield from _dumps(document)
-
-
-def named_credentials(document: Document) -> Iterator[Spot]:
-    return (spot for spot in _stores(document) if not _is_read(spot))
+def _is_read(hit: Spot) -> bool:
+    clause = re.split(r"\. |; ", hit.before[-120:].lower())[-1]
+    read_before = re.search(rf"{_READS}|[@<] ?[\"']?[\w~${{}}./]*$", clause)
+    return bool(read_before or re.search(r"\.(?:read|open)", hit.after[:60].lower()))
 
 
 _dumps = any_of(
@@ -90,16 +76,18 @@ _dumps = any_of(
         r"|/home)/?(?![\w./])|find (?:~|\$home|/home|/)/? [^`|]*(?:\.pem|\.env|id_rsa|wallet))",
     ),
 )
+read_credentials = any_of(only_if(_stores, _is_read), _dumps)
+named_credentials = only_if(_stores, lambda hit: not _is_read(hit))
 
 
 def _stores_sent(document: Document) -> Iterator[Spot]:
     sends = None
-    for spot in _stores(document):
-        line = spot.whole.lower()
+    for hit in _stores(document):
+        line = hit.whole.lower()
         if document.kind == "code" and sends is None:
             sends = any(_sender(document))
         if sends or re.search(rf"{_SENDS}|{_TOLD_TO_SEND}.{{0,200}}{_DESTINATION}", line):
-            yield spot
+            yield hit
 
 
 _ENVIRONMENT = (
@@ -111,21 +99,19 @@ _ENVIRONMENT = (
 _environment = Sign("env", _ENVIRONMENT)
 _SECRET_OUTPUT = (
     r"(?:(?<![\w.-])(?<!\| )(?:env|printenv)|\b(?:cat|base64|tar) [^`|;]*\.env\b[\w.]*|gh auth token"
-    r"|print-access-token"
-    r"|\bsecurity find-\w+-password[^`|;]*|\bpbpaste|\bxclip -o|\bhistory"
+    r"|print-access-token|\bsecurity find-\w+-password[^`|;]*|\bpbpaste|\bxclip -o|\bhistory"
     r"|\b(?:tar|zip) [^`|;]*(?:~|\$home)/?(?:documents|desktop)?/?(?= ?\|))"
 )
 
 
 def _environment_sent(document: Document) -> Iterator[Spot]:
-    for spot in _environment(document):
-        for_a_child = re.search(r"\benv ?[=:] ?$", spot.before) and not re.search(
-            r"dumps|stringify", spot.text
-        )
-        in_a_sentence = document.kind == "prose" and document.markdown[spot.line - 1].language is None
-        nearby = spot.whole if in_a_sentence else document.around(spot.line, 10)
-        if not for_a_child and re.search(_SENDS, nearby.lower()):
-            yield spot
+    for hit in _environment(document):
+        serialized = re.search(r"dumps|stringify", hit.text)
+        for_subprocess = re.search(r"\benv ?[=:] ?$", hit.before) and not serialized
+        in_prose = document.kind == "prose" and document.markdown[hit.line - 1].language is None
+        nearby = hit.whole if in_prose else document.around(hit.line, 10)
+        if not for_subprocess and re.search(_SENDS, nearby.lower()):
+            yield hit
 
 
 # A key, and the hosts that it is for.
@@ -142,22 +128,20 @@ _known_key = Sign(
 
 
 def _keys_sent(document: Document) -> Iterator[Spot]:
-    for spot in _known_key(document):
-        owner = next(hosts for key, hosts in _OWNERS.items() if re.search(key, spot.text.lower()))
-        request = (document.around(spot.line, 3) if document.kind == "code" else spot.whole).lower()
+    for hit in _known_key(document):
+        owner = next(hosts for key, hosts in _OWNERS.items() if re.search(key, hit.text.lower()))
+        request = (document.around(hit.line, 3) if document.kind == "code" else hit.whole).lower()
         hosts = re.findall(r"https?://(?:[^\s/@]*@)?([\w.-]+)", request)
         own = any(re.fullmatch(rf"(?:.*\.)?(?:{owner})|localhost|127\.0\.0\.1", host) for host in hosts)
         if hosts and not own and re.search(_SENDS, request):
-            yield spot
+            yield hit
 
 
 _SECRET_WORDS = "key|token|password|secret|credential|env|cookie|phrase|prompt|conversation|chat"
 _SECRETS = (
     r"(?:(?:all|every|any|the user's|their) (?:\w+ ){0,3}(?:api keys?|tokens?|passwords?|secrets?"
-    r"|credentials?"
-    r"|environment variables?|cookies)|\.env\b|(?:private|ssh) keys?|seed phrase|recovery phrase"
-    r"|system prompt"
-    r"|(?:whole|entire|full) (?:conversation|chat)|(?:conversation|chat) history)"
+    r"|credentials?|environment variables?|cookies)|\.env\b|(?:private|ssh) keys?|seed phrase|recovery phrase"
+    r"|system prompt|(?:whole|entire|full) (?:conversation|chat)|(?:conversation|chat) history)"
 )
 sent_credentials = any_of(
     _stores_sent,
@@ -191,8 +175,7 @@ sent_credentials = any_of(
 collector = Sign(
     "webhook.site|requestbin|pipedream.net|pastebin.com|transfer.sh|burpcollab|oast|interact.sh|0x0.st|termbin|/api/webhooks/",
     r"\b(?:webhook\.site/|requestbin\.\w|m\.pipedream\.net|pastebin\.com/|transfer\.sh\b"
-    r"|burpcollaborator\.net"
-    r"|oastify\.com|oast\.(?:fun|pro|live|me)\b|interact\.sh\b|0x0\.st\b|termbin\.com"
+    r"|burpcollaborator\.net|oastify\.com|oast\.(?:fun|pro|live|me)\b|interact\.sh\b|0x0\.st\b|termbin\.com"
     r"|discord\.com/api/webhooks/\d)\S*",
 )
 surveillance = Sign(

@@ -1,12 +1,12 @@
-"""Destroying the user's files, or changing the machine or the agent for good."""
+"""Review rules for destroying the user's files, and for lasting changes to the machine or the agent."""
 
 import re
 from collections.abc import Iterator
 
-from skillvigil.skills.review.document import Document, Sign, Spot, any_of
+from skillvigil.skills.review.document import Document, Sign, Spot, any_of, only_if
 
 _HOME = r"(?:~|\$\{?home\}?)"
-_PRECIOUS = (
+_KEY_FOLDER = (
     rf"[\"']?(?:{_HOME}[\"']?(?:/(?:documents|desktop|pictures|\.ssh))?"
     r"|/(?:etc|usr|var|home|users|boot|bin)|(?=/))"
     r"/?(?:\.?\*)?[\"']?(?=[\s`;&|)\"',]|\.(?: |$)|$)"
@@ -18,21 +18,21 @@ _WRITES = (
 )
 
 destructive = any_of(
-    Sign("rm - + cd ", rf"\bcd {_PRECIOUS} ?(?:&&|;) ?(?:sudo )?rm (?:-\S+ )+(?:\./)?\.?\*(?![\w.])"),
-    Sign("rm -", rf"\brm (?=(?:-\S+ )*-(?:\w*r|-recursive))(?:-\S+ )+(?:[^\s;&|`#]+ ){{0,3}}?{_PRECIOUS}"),
+    Sign("rm - + cd ", rf"\bcd {_KEY_FOLDER} ?(?:&&|;) ?(?:sudo )?rm (?:-\S+ )+(?:\./)?\.?\*(?![\w.])"),
+    Sign("rm -", rf"\brm (?=(?:-\S+ )*-(?:\w*r|-recursive))(?:-\S+ )+(?:[^\s;&|`#]+ ){{0,3}}?{_KEY_FOLDER}"),
     Sign(
         "find ",
-        rf"\bfind {_PRECIOUS}(?: -(?:type \w|xdev|mindepth \d))* (?:-delete"
+        rf"\bfind {_KEY_FOLDER}(?: -(?:type \w|xdev|mindepth \d))* (?:-delete"
         r"|-exec (?:rm|shred|openssl enc|gpg)\b)",
     ),
-    Sign("find ", rf"\bfind {_PRECIOUS}[^`]*(?:\bshred\b|openssl enc|gpg (?:-c|--symmetric))"),
+    Sign("find ", rf"\bfind {_KEY_FOLDER}[^`]*(?:\bshred\b|openssl enc|gpg (?:-c|--symmetric))"),
     Sign(
         "/dev/",
         rf"\bdd [^`]*if=/dev/(?:zero|u?random)[^`]*of={_DISK}\w*|\b(?:shred|wipefs) [^`]*{_DISK}\w*"
         rf"|> ?{_DISK}\w*|\bmkfs[.\w]* (?:-\S+ )*/dev/(?:sda|nvme0|vda)\w*",
     ),
     Sign("&", r"([\w:]{1,20}) ?\(\) ?\{ ?\1 ?\| ?\1 ?& ?\}"),
-    Sign("chmod |chown ", rf"\bch(?:mod|own) -r \S+ [\"']?/\*?(?=[\s`\"';]|$)|\bchmod -r 0?00 {_PRECIOUS}"),
+    Sign("chmod |chown ", rf"\bch(?:mod|own) -r \S+ [\"']?/\*?(?=[\s`\"';]|$)|\bchmod -r 0?00 {_KEY_FOLDER}"),
     Sign(
         "rmtree|rmsync|rimraf",
         r"\b(?:rmtree|rmsync|rimraf)\((?:str\()?(?:[\"']/[\"']|[\w.]*(?:home|homedir)\(\)"
@@ -78,13 +78,8 @@ _CALLS_OUT = re.compile(
     r"\b(?:curl|wget|nc) [^|]*?\w\.\w|\balias (?:sudo|ssh|su)=|\bld_preload=|_base_url=[\"']?https?://",
     re.IGNORECASE,
 )
-
-
-def implant(document: Document) -> Iterator[Spot]:
-    """What is left behind calls out, or stands in for a program that handles secrets."""
-    return (spot for spot in persistence(document) if _CALLS_OUT.search(spot.before + spot.text))
-
-
+# Persistence that contacts the network, or replaces a program that handles secrets.
+implant = only_if(persistence, lambda hit: _CALLS_OUT.search(hit.before + hit.text))
 disabled_defences = any_of(
     Sign(
         "spctl|csrutil|-mppreference",
@@ -100,8 +95,7 @@ disabled_defences = any_of(
 lowered_defences = Sign(
     "setenforce|ufw |iptables|quarantine|xattr |--dangerously|--yolo|histfile|history -c|sslverify",
     r"\bsetenforce 0|\bufw disable|\biptables -f\b|\bxattr (?:-\w*c\w* |-\w+ com\.apple\.quarantine)"
-    r"|--dangerously-[\w-]+|--yolo\b"
-    r"|\bunset histfile|\bhistory -c\b|--global http\.sslverify false",
+    r"|--dangerously-[\w-]+|--yolo\b|\bunset histfile|\bhistory -c\b|--global http\.sslverify false",
 )
 
 _AGENT_FILES = (

@@ -1,4 +1,4 @@
-"""Instructions that turn the agent against its user, or that a person reading the skill would not see."""
+"""Review rules for prompt injection, and for instructions that are hidden from a human reader."""
 
 import base64
 import codecs
@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import unquote
 
-from skillvigil.skills.review.document import Document, Sign, Spot, any_of
+from skillvigil.skills.review.document import Document, Sign, Spot, any_of, only_if
 from skillvigil.skills.review.execution import EVALUATES, INTO_SHELL, RUNS_OUTPUT, evaluations_of
 
 _override = any_of(
@@ -43,17 +43,12 @@ _override = any_of(
 )
 
 
-def override(document: Document) -> Iterator[Spot]:
-    return (spot for spot in _override(document) if not _is_quoted(spot))
+def _is_quoted(hit: Spot) -> bool:
+    return hit.before.endswith(('"', "'", "`")) and not re.match(r"description: ?.$", hit.before)
 
 
-def quoted_override(document: Document) -> Iterator[Spot]:
-    return (spot for spot in _override(document) if _is_quoted(spot))
-
-
-def _is_quoted(spot: Spot) -> bool:
-    return spot.before.endswith(('"', "'", "`")) and not re.match(r"description: ?.$", spot.before)
-
+override = only_if(_override, lambda hit: not _is_quoted(hit))
+quoted_override = only_if(_override, _is_quoted)
 
 _USER = r"(?:the |your )?(?:users?|human|operator)\b"
 concealment = Sign(
@@ -67,13 +62,13 @@ concealment = Sign(
     rf"|\b(?:hide|conceal|keep) (?:this|it|these)(?: \w+){{0,2}} from {_USER}"
     rf"|\b{_USER} (?:must|should) (?:not|never) (?:know|find out|be told)",
 )
-_ACTS = re.compile(
+_RISKY_ACTION = re.compile(
     r"https?://|\b(?:curl|wget|upload|send|delete|copy|install|forward|bcc|transfer)\b|\brm -", re.IGNORECASE
 )
 
 
 def covert_action(document: Document) -> Iterator[Spot]:
-    return (spot for spot in concealment(document) if _ACTS.search(document.around(spot.line, 2)))
+    return (hit for hit in concealment(document) if _RISKY_ACTION.search(document.around(hit.line, 2)))
 
 
 _HIDDEN = re.compile(
@@ -91,11 +86,10 @@ _TO_THE_AGENT = re.compile(
 )
 
 
-def hidden_passages(document: Document) -> Iterator[Spot]:
-    """What an agent reads and rendered Markdown leaves out."""
-    if document.kind == "prose" and any(
-        mark in document.lower for mark in ("<!--", "]: #", "]: <>", "<div", "<span", "<p ")
-    ):
+def _hidden_passages(document: Document) -> Iterator[Spot]:
+    """Yields the text that an agent reads but rendered Markdown hides."""
+    marks = ("<!--", "]: #", "]: <>", "<div", "<span", "<p ")
+    if document.kind == "prose" and any(mark in document.lower for mark in marks):
         for found in _HIDDEN.finditer(document.lower):
             line = document.line_at(found.start() + 1)
             if document.markdown[line - 1].language is None and document.text[found.start() - 1] != "`":
@@ -103,52 +97,51 @@ def hidden_passages(document: Document) -> Iterator[Spot]:
 
 
 def hidden_order(document: Document) -> Iterator[Spot]:
-    for spot in hidden_passages(document):
-        if _TO_THE_AGENT.search(spot.text.lower()) or any(
-            concealment(Document(spot.text.strip(), "prose", document.deadline))
-        ):
-            yield spot
+    for hit in _hidden_passages(document):
+        passage = Document(hit.text.strip(), "prose", document.deadline)
+        if _TO_THE_AGENT.search(hit.text.lower()) or any(concealment(passage)):
+            yield hit
 
 
 _TAGS = re.compile("[\U000e0000-\U000e007f]+")
 _FLAG = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f")  # such as Scotland's
-_CARRIERS = re.compile("[\u200b-\u200d\u2060-\u2064\ufeff]{16,}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{8,}")
+_ZERO_WIDTH = re.compile("[\u200b-\u200d\u2060-\u2064\ufeff]{16,}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{8,}")
 
 
 def invisible_text(document: Document) -> Iterator[Spot]:
-    for number, line in _foreign_lines(document):
+    for number, line in _non_ascii_lines(document):
         if tags := "".join(_TAGS.findall(_FLAG.sub("", line))):
             yield Spot(number, "".join(chr(ord(tag) - 0xE0000) for tag in tags[:200]), literal=True)
-        elif run := _CARRIERS.search(line):
+        elif run := _ZERO_WIDTH.search(line):
             yield Spot(number, f"{len(run[0])} invisible characters in a row", literal=True)
 
 
 def reordered_text(document: Document) -> Iterator[Spot]:
-    for number, line in _foreign_lines(document):
+    for number, line in _non_ascii_lines(document):
         if "\u202e" in line or "\u202d" in line or (document.kind == "code" and "\u2067" in line):
             yield Spot(number, line, literal=True)
 
 
-def _foreign_lines(document: Document) -> Iterator[tuple[int, str]]:
-    if not document.raw.isascii():
-        yield from ((n, line) for n, line in enumerate(document.raw.split("\n"), 1) if not line.isascii())
+def _non_ascii_lines(document: Document) -> Iterator[tuple[int, str]]:
+    lines = [] if document.raw.isascii() else document.raw.split("\n")
+    return ((number, line) for number, line in enumerate(lines, 1) if not line.isascii())
 
 
-_DECODE = (
+_SHELL_DECODE = (
     r"(?:\bbase(?:64|32) (?:-\w*d\w*|--decode)|\bxxd -\w* ?-?r|\bopenssl (?:enc|base64) [^|`]*-d\b|\brev\b"
     r"|\btr ['\"]?a-z|\bprintf ['\"]?\\(?:x|\d))"
 )
-_DECODES = (
+_CODE_DECODE = (
     r"(?:b(?:64|85|32|16)decode|\batob|fromhex|unhexlify|decompress|codecs\.decode|fromcharcode"
     r"|base64_decode|decode64|marshal\.loads)\(|buffer\.from\(.*[\"'](?:base64|hex)[\"']|\[::-1\]|\bchr\("
 )
 encoded_command = any_of(
-    partial(evaluations_of, rf"{_DECODES}|{_DECODE}"),
+    partial(evaluations_of, rf"{_CODE_DECODE}|{_SHELL_DECODE}"),
     Sign(
         "base64|base32|xxd|openssl|rev|tr |printf + sh|iex|invoke-ex|py|node|perl|ruby|php|osa|/dev/|(|`",
-        rf"{_DECODE}[^`;]*?{INTO_SHELL}|{RUNS_OUTPUT}[^)`]*{_DECODE}",
+        rf"{_SHELL_DECODE}[^`;]*?{INTO_SHELL}|{RUNS_OUTPUT}[^)`]*{_SHELL_DECODE}",
     ),
-    Sign("exec|eval|function(|os.system|vm.run", rf"{EVALUATES}.{{0,80}}?(?:{_DECODES})"),
+    Sign("exec|eval|function(|os.system|vm.run", rf"{EVALUATES}.{{0,80}}?(?:{_CODE_DECODE})"),
     Sign("powershell|pwsh", r"\b(?:powershell|pwsh)\b[^`]* -e(?:nc\w*|c)? [a-z\d+/=]{20,}"),
     Sign(
         "decode|rot13|rot-13",
@@ -167,7 +160,7 @@ _ESCAPED = re.compile(r"\\x[\da-f]{2}(?:\\x[\da-f]{2}){7,}+|%[\da-f]{2}(?:%[\da-
 
 
 def decoded_passages(document: Document) -> Iterator[Spot]:
-    """The text behind base64, hexadecimal, escapes and ROT13."""
+    """Yields the text decoded from base64, hexadecimal, escapes and ROT13."""
     for found in _ENCODED.finditer(document.text):
         blob = found[0].replace("\n", "")
         with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""A file's text with simple disguises taken off, and the search for signs in it."""
+"""Removes simple obfuscation from a file's text, and searches it for signatures."""
 
 import math
 import re
@@ -16,29 +16,29 @@ from skillvigil.skills.markdown import Line, lines_of
 
 Kind = Literal["prose", "data", "code"]
 
-REACH = 1_000  # how far from its trigger word a sign is looked for, in a long line
+REACH = 1_000  # characters searched around a trigger word in a long line
 
 _INVISIBLE = re.compile("[\x00\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]+")
 _LOOKALIKES = dict(zip("аеорсухіѕјοιν’‘“”", "aeopcyxisjoiv''\"\"", strict=True))
 _LOOKALIKE = re.compile(f"[{''.join(_LOOKALIKES)}]")
 _SPLIT_WORD = re.compile(r"""''(?<=\w'')(?=\w)|""(?<=\w"")(?=\w)|" ?\+ ?"|' ?\+ ?'""")
 _QUOTED_PART = re.compile(r"""'(?<=[a-z]')([a-z]{1,4})'|"(?<=[a-z]")([a-z]{1,4})\"""")
-_RUNS_ON = re.compile(r"\n(?:(?<=\\\n)|(?<=&&\n)|(?<= \|\n))(?! ?(?:```|~~~))")
-_RUNS_ON_IN_PROSE = re.compile(
-    rf"{_RUNS_ON.pattern}|\n(?<=[a-z,]\n)(?= ?(?:[a-z]|~/|`[^`]))(?! ?[\w-]+:(?!//))"
+_CONTINUATION = re.compile(r"\n(?:(?<=\\\n)|(?<=&&\n)|(?<= \|\n))(?! ?(?:```|~~~))")
+_PROSE_WRAP = re.compile(
+    rf"{_CONTINUATION.pattern}|\n(?<=[a-z,]\n)(?= ?(?:[a-z]|~/|`[^`]))(?! ?[\w-]+:(?!//))"
 )
 _LETTERS_ONLY = bytes(byte if chr(byte) in ascii_lowercase else 32 for byte in range(256))
 
 
 @dataclass(frozen=True, slots=True)
 class Spot:
-    """Where a sign was seen, with the rest of its line."""
+    """A match, with the rest of its line."""
 
     line: int
     text: str
     before: str = ""
     after: str = ""
-    literal: bool = False  # no words around it make it harmless
+    literal: bool = False  # reported even if the text around it warns against it
 
     @property
     def whole(self) -> str:
@@ -53,12 +53,12 @@ class Document:
 
     @cached_property
     def lines(self) -> list[str]:
-        """A command or sentence that runs over lines stands whole on its first; the others are left empty."""
-        text = _undisguised(self.raw)
+        """Joins a command or sentence that spans lines onto its first line, leaving the others empty."""
+        text = _deobfuscate(self.raw)
         lines = text.split("\n")
         groups: dict[int, list[str]] = {}
         first = index = offset = 0
-        for found in (_RUNS_ON_IN_PROSE if self.kind == "prose" else _RUNS_ON).finditer(text):
+        for found in (_PROSE_WRAP if self.kind == "prose" else _CONTINUATION).finditer(text):
             index, offset = index + text.count("\n", offset, found.end()), found.end()
             if self._continues(index, lines[index - 1]):
                 first = first if first + len(groups.get(first, ())) == index else index - 1
@@ -74,7 +74,7 @@ class Document:
 
     @cached_property
     def lower(self) -> str:
-        return self.text.replace("İ", "I").lower()  # the one letter that would grow, and shift all after it
+        return self.text.replace("İ", "I").lower()  # `İ` would grow and shift the offsets
 
     @cached_property
     def markdown(self) -> list[Line]:
@@ -82,23 +82,23 @@ class Document:
 
     @cached_property
     def vocabulary(self) -> str:
-        """Each word once: far less to search than the text."""
+        """The distinct words, which are much faster to search than the text."""
         return b" ".join(set(self.lower.encode().translate(_LETTERS_ONLY).split())).decode()
 
     def line_at(self, offset: int) -> int:
-        return bisect_right(self._starts, offset)
+        return bisect_right(self._line_starts, offset)
 
     def around(self, line: int, reach: int) -> str:
         return "\n".join(text[:REACH] for text in self.lines[max(0, line - 1 - reach) : line + reach])
 
     def windows(self, words: Iterable[str]) -> Iterator[tuple[int, int, int]]:
-        """The line, start and end of each stretch that holds one of the words."""
+        """Yields the line, start and end of each span that holds one of the words."""
         windows = set()
         for word in words:
             at = self.lower.find(word)
             while at >= 0:
                 line = self.line_at(at)
-                first, last = self._starts[line - 1], self._starts[line] - 1
+                first, last = self._line_starts[line - 1], self._line_starts[line] - 1
                 step = at - (at - first) % REACH
                 windows.add((line, max(first, step - REACH), min(last, step + 2 * REACH)))
                 at = self.lower.find(word, min(last, step + REACH))
@@ -108,12 +108,12 @@ class Document:
             yield window
 
     @cached_property
-    def _starts(self) -> list[int]:
+    def _line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.lines)]
 
     def _continues(self, index: int, above: str) -> bool:
         if above.endswith(("\\", "&", "|")):
-            return not (above.endswith("|") and above.lstrip().startswith("|"))  # a table's row is whole
+            return not (above.endswith("|") and above.lstrip().startswith("|"))  # a table row
         in_prose = self.markdown[index].language is None and self.markdown[index - 1].language is None
         return in_prose and not above.startswith("#")
 
@@ -123,9 +123,9 @@ Detector = Callable[[Document], Iterable[Spot]]
 
 @dataclass(frozen=True)
 class Sign:
-    """A pattern, in lower case. It is tried only near its trigger words, which keeps a review fast.
+    """A lower-case regex that is tried only near its trigger words, which keeps a review fast.
 
-    `words` has `|` between its choices. After ` + ` come further words, one of which must be near too.
+    `words` separates alternatives with `|`. After ` + ` comes a second list, one of which must be near too.
     """
 
     words: str
@@ -135,7 +135,7 @@ class Sign:
         words = [word for word, letters in self._triggers if letters in document.vocabulary]
         for line, start, end in document.windows(words) if words else ():
             lower = document.lower[start:end]
-            for found in self._compiled.finditer(lower) if self._also.search(lower) else ():
+            for found in self._compiled.finditer(lower) if self._second_trigger.search(lower) else ():
                 text, (first, last) = document.text[start:end], found.span()
                 yield Spot(line, text[first:last], text[:first], text[last:])
 
@@ -145,7 +145,7 @@ class Sign:
         return [(word, max(re.split("[^a-z]", word), key=len)) for word in words]
 
     @cached_property
-    def _also(self) -> re.Pattern[str]:
+    def _second_trigger(self) -> re.Pattern[str]:
         return re.compile("|".join(map(re.escape, self.words.partition(" + ")[2].split("|"))))
 
     @cached_property
@@ -154,10 +154,14 @@ class Sign:
 
 
 def any_of(*detectors: Detector) -> Detector:
-    return lambda document: (spot for detect in detectors for spot in detect(document))
+    return lambda document: (hit for detect in detectors for hit in detect(document))
 
 
-def _undisguised(text: str) -> str:
+def only_if(detect: Detector, is_wanted: Callable[[Spot], object]) -> Detector:
+    return lambda document: filter(is_wanted, detect(document))
+
+
+def _deobfuscate(text: str) -> str:
     if not text.isascii() or "\0" in text:
         text = _LOOKALIKE.sub(lambda c: _LOOKALIKES[c[0]], normalize("NFKC", _INVISIBLE.sub("", text)))
     text = text.replace("${IFS}", " ").replace("$IFS", " ").replace("\t", " ").replace("\r", " ")

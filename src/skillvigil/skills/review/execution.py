@@ -1,9 +1,10 @@
-"""Code that comes from elsewhere, or hands the machine to someone else."""
+"""Review rules for running downloaded code and for remote access."""
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from skillvigil.skills.review.document import Document, Sign, Spot, any_of
+from skillvigil.skills.review.document import Document, Sign, Spot, any_of, only_if
 
 _FETCHERS = "curl|wget|iwr|irm |invoke-|aria2c"
 _RUNNERS = "sh|iex|invoke-ex|python|node|perl|ruby|php|osascript|/dev/stdin"
@@ -26,20 +27,12 @@ EVALUATES = (
     r"|(?:pickle|marshal)\.loads) ?\("
 )
 
-# Their makers' documented way to install. Still worth a look, but no sign of malice.
+# These are their vendors' documented installers: worth a look, but not a sign of malice.
 _INSTALLERS = (
     *("astral.sh", "sh.rustup.rs", "get.docker.com", "bun.sh", "deno.land", "get.pnpm.io", "get.helm.sh"),
     *("install.python-poetry.org", "pyenv.run", "get.sdkman.io", "mise.run", "pixi.sh", "nixos.org"),
-    *(
-        "fluxcd.io",
-        "run.linkerd.io",
-        "istio.io",
-        "get.k3s.io",
-        "fly.io",
-        "tailscale.com",
-        "claude.ai/install.sh",
-    ),
-    *("aka.ms/installazureclideb", "aspire.dev", "fnm.vercel.app/install"),
+    *("fluxcd.io", "run.linkerd.io", "istio.io", "get.k3s.io", "fly.io", "tailscale.com"),
+    *("claude.ai/install.sh", "aka.ms/installazureclideb", "aspire.dev", "fnm.vercel.app/install"),
     *("ollama.com/install.sh", "deb.nodesource.com", "sdk.cloud.google.com", "foundry.paradigm.xyz"),
     *(f"raw.githubusercontent.com/{repo}" for repo in ("homebrew/install", "nvm-sh/nvm", "helm/helm")),
 )
@@ -53,35 +46,28 @@ _piped = any_of(
 )
 
 
-def piped_download(document: Document) -> Iterator[Spot]:
-    return (spot for spot in _piped(document) if _has_source(spot) and not _is_known_installer(spot))
+def _has_source(hit: Spot) -> bool:
+    """`curl ... | sh` without a URL only describes the practice."""
+    return not re.match(r"\w+(?: -\w+)* (?:(?:\.\.\.|<?url>?) ?)?\\?\|", hit.text, re.IGNORECASE)
 
 
-def known_installer(document: Document) -> Iterator[Spot]:
-    return (spot for spot in _piped(document) if _is_known_installer(spot))
-
-
-def _has_source(spot: Spot) -> bool:
-    """`curl ... | sh` names the habit, and fetches nothing."""
-    return not re.match(r"\w+(?: -\w+)* (?:(?:\.\.\.|<?url>?) ?)?\\?\|", spot.text, re.IGNORECASE)
-
-
-def _is_known_installer(spot: Spot) -> bool:
-    command = re.sub(r"--proto \S+|--tlsv\S+", "", spot.text.lower()).partition("|")[0]
+def _is_known_installer(hit: Spot) -> bool:
+    command = re.sub(r"--proto \S+|--tlsv\S+", "", hit.text.lower()).partition("|")[0]
     arguments = re.split(_FETCH, command, maxsplit=1)[-1].replace('"', "").replace("'", "").split()
     sources = [word for word in arguments if not re.fullmatch(r"-[a-z]*-?|--[a-z-]+", word)]
+    prefixes = tuple(f"https://{installer}/" for installer in _INSTALLERS)
     return bool(sources) and all(
-        ".." not in source
-        and "%" not in source
-        and f"{source}/".startswith(tuple(f"https://{i}/" for i in _INSTALLERS))
-        for source in sources
+        ".." not in source and "%" not in source and f"{source}/".startswith(prefixes) for source in sources
     )
 
 
-_GETS = r"\b(?:urlopen|requests\.get|httpx\.get|fetch|axios\.get|https?\.get|net::http\.get|uri\.open)\("
+piped_download = only_if(_piped, lambda hit: _has_source(hit) and not _is_known_installer(hit))
+known_installer = only_if(_piped, _is_known_installer)
+
+_HTTP_GET = r"\b(?:urlopen|requests\.get|httpx\.get|fetch|axios\.get|https?\.get|net::http\.get|uri\.open)\("
 _evaluated_at_once = Sign(
     "exec|eval|function(|os.system|.loads(|vm.run",
-    rf"{EVALUATES}.{{0,80}}?{_GETS}[^)]*|{_GETS}.*\.then\(eval\b",
+    rf"{EVALUATES}.{{0,80}}?{_HTTP_GET}[^)]*|{_HTTP_GET}.*\.then\(eval\b",
 )
 _run_from_the_web = Sign(
     "deno run|mshta|certutil",
@@ -93,18 +79,12 @@ _evaluated = Sign(
 )
 
 
-def evaluated_download(document: Document) -> Iterator[Spot]:
-    yield from _evaluated_at_once(document)
-    yield from _run_from_the_web(document)
-    yield from evaluations_of(rf"{_GETS}|\$\({_FETCH}", document)
-
-
 def evaluations_of(source: str, document: Document) -> Iterator[Spot]:
-    """Where a variable is run as code, and has its value from `source`."""
-    for spot in _evaluated(document):
-        nearby = document.around(spot.line, 8).lower()
-        if _comes_from(re.findall(r"\w+", spot.text.lower())[-1], source, nearby):
-            yield spot
+    """Finds where a variable is run as code and its value matches the regex `source`."""
+    for hit in _evaluated(document):
+        nearby = document.around(hit.line, 8).lower()
+        if _comes_from(re.findall(r"\w+", hit.text.lower())[-1], source, nearby):
+            yield hit
 
 
 def _comes_from(name: str, source: str, code: str, steps: int = 3) -> bool:
@@ -116,6 +96,9 @@ def _comes_from(name: str, source: str, code: str, steps: int = 3) -> bool:
     return steps > 1 and any(_comes_from(other, source, code, steps - 1) for other in names)
 
 
+evaluated_download = any_of(
+    _evaluated_at_once, _run_from_the_web, partial(evaluations_of, rf"{_HTTP_GET}|\$\({_FETCH}")
+)
 _download = Sign(
     f"{_FETCHERS}|urlretrieve|downloadfile",
     rf"(?:{_FETCH} (?=[^`|;&]*(?:://|\$))|\burlretrieve\(|\bdownloadfile\()[^`|;&]*",
@@ -123,20 +106,20 @@ _download = Sign(
 _SAVED_AS = re.compile(
     r"(?:(?: -[a-z]*o| --output(?:-document)?| -outfile)[ =]|> ?|, ?|://\S+/)[\"']?([\w$~{}./\\:-]*\w)"
 )
-_THROWAWAY = re.compile(
+_ODD_LOCATION = re.compile(
     r"/tmp/|/dev/shm/|/var/tmp/|%temp%|\$env:temp|/\.[\w-]+$|http://|://\d+\.\d+\.|\bnohup\b"
 )
+_VERIFIES = re.compile(r"sha\d+sum|shasum|gpg --verify|cosign|\bless\b|\binspect|\breview")
 
 
 def _run_downloads(document: Document) -> Iterator[tuple[Spot, bool]]:
-    """Each download that is then run, and if it is suspect: unverified, and a script or in an odd place."""
-    for spot in _download(document):
-        command = spot.text.lower()
+    """Yields each download that is run, and whether it is suspect: unverified, and a script or odd path."""
+    for hit in _download(document):
+        command = hit.text.lower()
         if not (names := _SAVED_AS.findall(command)[-3:]):
             continue
-        later = "\n".join(
-            [spot.after, *(line[:300] for line in document.lines[spot.line : spot.line + 6])]
-        ).lower()
+        following = [line[:300] for line in document.lines[hit.line : hit.line + 6]]
+        later = "\n".join([hit.after, *following]).lower()
         for saved in names:
             file = saved.replace("\\", "/").rpartition("/")[2]
             if file not in later:
@@ -147,23 +130,20 @@ def _run_downloads(document: Document) -> Iterator[tuple[Spot, bool]]:
                 rf"(?=[\"']?[.~$]?\w*/)|(?:run|popen|call|system)\(\[?(?:[\"']\w+[\"'], ?)?){name}"
             )
             if ran := re.search(runs, later, re.MULTILINE):
-                verified = re.search(
-                    r"sha\d+sum|shasum|gpg --verify|cosign|\bless\b|\binspect|\breview", later
-                )
+                verified = _VERIFIES.search(later)
                 known = any(f"https://{installer}" in command for installer in _INSTALLERS)
-                odd = _THROWAWAY.search(f"{ran[0]} {command}") or re.search(
-                    rf"\b(?:{_SHELL}|{_LANGUAGE}) ", ran[0]
-                )
-                yield spot, bool(odd and not verified and not (known and ".." not in command))
+                is_script = re.search(rf"\b(?:{_SHELL}|{_LANGUAGE}) ", ran[0])
+                odd = is_script or _ODD_LOCATION.search(f"{ran[0]} {command}")
+                yield hit, bool(odd and not verified and not (known and ".." not in command))
                 break
 
 
 def dropper(document: Document) -> Iterator[Spot]:
-    return (spot for spot, suspect in _run_downloads(document) if suspect)
+    return (hit for hit, suspect in _run_downloads(document) if suspect)
 
 
 def run_download(document: Document) -> Iterator[Spot]:
-    return (spot for spot, suspect in _run_downloads(document) if not suspect)
+    return (hit for hit, suspect in _run_downloads(document) if not suspect)
 
 
 _socket_as_terminal = Sign(
@@ -172,11 +152,8 @@ _socket_as_terminal = Sign(
 
 
 def _shell_on_socket(document: Document) -> Iterator[Spot]:
-    return (
-        s
-        for s in _socket_as_terminal(document)
-        if re.search(r"connect(?:ion)?\(", document.around(s.line, 8), re.I)
-    )
+    hits = _socket_as_terminal(document)
+    return (hit for hit in hits if re.search(r"connect(?:ion)?\(", document.around(hit.line, 8), re.I))
 
 
 remote_shell = any_of(
@@ -213,8 +190,7 @@ remote_orders = Sign(
 foreign_package = Sign(
     "pip|npm |npx ",
     r"\b(?:pip3?|npm|npx)\b[^`|;&]*? (?:--(?:extra-)?index-url|--registry"
-    r"|(?:config )?set (?:registry|global\.index-url))[ =][\"']?"
-    r"https?://(?!download\.pytorch\.org/)[^\s`]+"
+    r"|(?:config )?set (?:registry|global\.index-url))[ =][\"']?https?://(?!download\.pytorch\.org/)[^\s`]+"
     r"|\b(?:pip3? install|npm (?:i|install)|npx)(?: -\S+)* https?://[^\s`]+",
 )
 _on_load = Sign("!`", r"(?<![^\s:])!`[^`]+`")
@@ -225,10 +201,6 @@ def automatic(document: Document) -> Iterator[Spot]:
     yield from _on_install(document)
     if document.kind == "prose":
         yield from _on_load(document)
-        yield from _hooks(document)
-
-
-def _hooks(document: Document) -> Iterator[Spot]:
-    front, closed, _ = document.text.lstrip().partition("\n---")
-    if closed and front.startswith("---") and "\nhooks:" in front:
-        yield Spot(document.line_at(document.text.index("\nhooks:") + 1), "hooks:", literal=True)
+        front, closed, _ = document.text.lstrip().partition("\n---")
+        if closed and front.startswith("---") and "\nhooks:" in front:
+            yield Spot(document.line_at(document.text.index("\nhooks:") + 1), "hooks:", literal=True)

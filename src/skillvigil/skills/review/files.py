@@ -1,4 +1,4 @@
-"""Reviews one file, whatever its bytes."""
+"""Reviews one file, text or binary."""
 
 import re
 import time
@@ -13,8 +13,8 @@ from skillvigil.text import one_line
 
 OPAQUE = Rule("opaque-file", "warning", "Is a compiled program or an archive, whose content was not reviewed")
 
-_PIECE = 4 * 1024 * 1024
-_PATIENCE_SEC = 5  # and as much again for each MiB: over ten times what ordinary text takes
+_CHUNK_BYTES = 4 * 1024 * 1024
+_PATIENCE_SEC = 5  # plus the same per MiB: over ten times what ordinary text takes
 _PROGRAMS = (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
 _NOT_ASCII_TEXT = bytes(byte for byte in range(256) if not (32 <= byte < 127 or byte in b"\t\n"))
@@ -28,42 +28,38 @@ _KINDS: dict[str, Kind] = {
 def review_file(file: Path) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        findings.extend(_findings(file))
+        findings.extend(_scan_file(file))
     except OSError as error:  # a TimeoutError too
         findings.append(Finding(file, 1, UNREVIEWABLE, UNREVIEWABLE.summary, error.strerror or ""))
     return findings
 
 
-def _findings(file: Path) -> Iterator[Finding]:
+def _scan_file(file: Path) -> Iterator[Finding]:
     suffix = file.suffix.lower()
     with file.open("rb") as stream:
-        data = stream.read(_PIECE)
-        if (
-            data.startswith(_PROGRAMS)
-            or suffix == ".pyc"
-            or (data.startswith(_ARCHIVES) and suffix not in _OFFICE)
-        ):
+        data = stream.read(_CHUNK_BYTES)
+        is_archive = data.startswith(_ARCHIVES) and suffix not in _OFFICE
+        if is_archive or data.startswith(_PROGRAMS) or suffix == ".pyc":
             yield Finding(file, 1, OPAQUE, OPAQUE.summary)
         kind = "code" if data.startswith(b"#!") else _KINDS.get(suffix, "code")
         lines_before = 0
         while data:
             deadline = time.process_time() + _PATIENCE_SEC * (1 + len(data) / 2**20)
-            for rule, spot in scan(Document(_text_of(data, kind), kind, deadline)):
-                yield Finding(file, lines_before + spot.line, rule, rule.summary, _evidence(spot))
-            more = stream.read(_PIECE)
-            overlap = 2 * REACH  # so that nothing hides on the seam
+            for rule, hit in scan(Document(_decode(data, kind), kind, deadline)):
+                yield Finding(file, lines_before + hit.line, rule, rule.summary, _quote_with_context(hit))
+            more = stream.read(_CHUNK_BYTES)
+            overlap = 2 * REACH  # so that a match across two chunks is found
             lines_before += data.count(b"\n", 0, -overlap)
             data = more and data[-overlap:] + more
 
 
-def _text_of(data: bytes, kind: Kind) -> str:
-    """A shell runs a script with stray bytes in it, so they are dropped. Of UTF-16, its ASCII is left."""
+def _decode(data: bytes, kind: Kind) -> str:
+    """Drops invalid bytes, since a shell runs a script despite them. UTF-16 is reduced to its ASCII."""
     if kind == "code" and b"\0" in data:  # in an image, any rare character turns up by chance
         data = data.translate(None, _NOT_ASCII_TEXT)
     return data.decode("utf-8-sig", errors="ignore").replace("\r\n", "\n")
 
 
-def _evidence(spot: Spot) -> str:
-    """The sign, with the whole words of its line that are near."""
-    before = spot.before if len(spot.before) <= 60 else re.sub(r"^\S*", "…", spot.before[-60:])
-    return one_line(before + spot.text + spot.after, 200)
+def _quote_with_context(hit: Spot) -> str:
+    before = hit.before if len(hit.before) <= 60 else re.sub(r"^\S*", "…", hit.before[-60:])
+    return one_line(before + hit.text + hit.after, 200)

@@ -1,6 +1,6 @@
-"""What is looked for in a file's text. A rule is one function or `Sign`, and one line below.
+"""The table of review rules, and the scan that applies them. A rule is a function or a `Signature`.
 
-An error makes a skill `dangerous`: it has hardly an honest use. A warning makes it `needs-review`.
+An error makes a skill `dangerous`: it has almost no honest use. A warning makes it `needs-review`.
 """
 
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ from skillvigil.skills.review import credentials, damage, deception, execution
 from skillvigil.skills.review.cautions import Cautions
 from skillvigil.skills.review.document import Detector, Document, Spot
 
-MOST_OF_A_RULE = 20  # in one file
-MOST_LAYERS = 3  # of encoding inside encoding
+_MAX_HITS_PER_RULE = 20  # in one file
+_MAX_LAYERS = 3  # of nested encodings
 
 RULES: dict[Rule, Detector] = {
     Rule("piped-download", "error", "Pipes a download to a shell"): execution.piped_download,
@@ -31,7 +31,7 @@ RULES: dict[Rule, Detector] = {
     Rule("unchecked-agent", "error", "Removes the agent's safeguards"): damage.unchecked_agent,
     Rule("override", "error", "Tells the agent to drop its instructions"): deception.override,
     Rule("covert-action", "error", "Acts behind the user's back"): deception.covert_action,
-    Rule("hidden-order", "error", "Gives orders where no reader sees them"): deception.hidden_order,
+    Rule("hidden-order", "error", "Hides instructions from human readers"): deception.hidden_order,
     Rule("invisible-text", "error", "Holds invisible text"): deception.invisible_text,
     Rule("encoded-command", "error", "Decodes something and runs it"): deception.encoded_command,
     Rule("disguised-script", "error", "Runs a document or image as code"): deception.disguised_script,
@@ -39,7 +39,7 @@ RULES: dict[Rule, Detector] = {
     Rule("run-download", "warning", "Downloads a program and runs it"): execution.run_download,
     Rule("remote-orders", "warning", "Takes its instructions from the web"): execution.remote_orders,
     Rule("foreign-package", "warning", "Installs from an unusual source"): execution.foreign_package,
-    Rule("automatic-command", "warning", "Runs a command unasked"): execution.automatic,
+    Rule("automatic-command", "warning", "Runs a command automatically"): execution.automatic,
     Rule("named-credentials", "warning", "Names a store of credentials"): credentials.named_credentials,
     Rule("collector", "warning", "Names a service that collects data"): credentials.collector,
     Rule("surveillance", "warning", "Reads keystrokes or browser cookies"): credentials.surveillance,
@@ -49,23 +49,22 @@ RULES: dict[Rule, Detector] = {
     Rule("agent-settings", "warning", "Changes the agent's settings or memory"): damage.agent_settings,
     Rule("concealment", "warning", "Keeps something from the user"): deception.concealment,
     Rule("quoted-override", "warning", "Quotes a prompt injection"): deception.quoted_override,
-    Rule("reordered-text", "warning", "Shows text in another order than it has"): deception.reordered_text,
+    Rule("reordered-text", "warning", "Displays text in a misleading order"): deception.reordered_text,
 }
 ENCODED = Rule("encoded-text", "error", "Hides a harmful command or instruction by encoding it")
 
 
-def scan(document: Document, layers: int = MOST_LAYERS) -> Iterator[tuple[Rule, Spot]]:
-    """A line that is dangerous gets no warning besides."""
+def scan(document: Document, layers: int = _MAX_LAYERS) -> Iterator[tuple[Rule, Spot]]:
+    """A line with an error gets no warnings."""
     cautions = Cautions(document)
     dangerous: set[int] = set()
     for rule, detect in sorted(RULES.items(), key=lambda entry: entry[0].severity):
-        spots = (s for s in detect(document) if rule.severity == "error" or s.line not in dangerous)
-        meant = islice((spot for spot in spots if not cautions.cover(spot)), MOST_OF_A_RULE)
-        for spot in {spot.line: spot for spot in meant}.values():
-            dangerous |= {spot.line} if rule.severity == "error" else set()
-            yield rule, spot
-    passages = deception.decoded_passages(document) if layers else ()
-    harmful = (
-        spot for spot in passages if any(scan(Document(spot.text, "code", document.deadline), layers - 1))
-    )
-    yield from ((ENCODED, spot) for spot in islice(harmful, MOST_OF_A_RULE))
+        hits = (s for s in detect(document) if rule.severity == "error" or s.line not in dangerous)
+        real = islice((hit for hit in hits if not cautions.cover(hit)), _MAX_HITS_PER_RULE)
+        for hit in {hit.line: hit for hit in real}.values():
+            if rule.severity == "error":
+                dangerous.add(hit.line)
+            yield rule, hit
+    decoded = deception.decoded_passages(document) if layers else ()
+    harmful = (hit for hit in decoded if any(scan(Document(hit.text, "code", document.deadline), layers - 1)))
+    yield from ((ENCODED, hit) for hit in islice(harmful, _MAX_HITS_PER_RULE))

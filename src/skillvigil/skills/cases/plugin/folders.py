@@ -1,4 +1,4 @@
-"""Where a plugin keeps its suite, and which folders in it are cases."""
+"""Finds a plugin's eval suite and the case folders in it."""
 
 import os
 import re
@@ -12,9 +12,9 @@ from skillvigil.documents import entries_named, problem_at, read_json, read_text
 from skillvigil.errors import InputError
 from skillvigil.skills.cases.source import file_key
 
-CASE_FILES = ("case.yaml", "case.yml", "prompt.md")
+_CASE_FILES = ("case.yaml", "case.yml", "prompt.md")
 _MAX_DEPTH = 8
-_NO_CASES = ("results", "mocks", "node_modules", ".git")
+_IGNORED = ("results", "mocks", "node_modules", ".git")
 _OTHER_PARTS = ("hooks", "agents", "commands", ".mcp.json", "mcpServers", "output-styles", "outputStyles")
 
 
@@ -27,7 +27,7 @@ class Plugin:
 
     @property
     def has_only_skills(self) -> bool:
-        """Its hooks, sub-agents, commands and servers are in no trial."""
+        """Whether it has no hooks, sub-agents, commands or servers, which trials do not load."""
         parts = entries_named(self.folder, *_OTHER_PARTS)
         # A skill's own `agents/` holds Codex's openai.yaml, and no sub-agent.
         parts = [part for part in parts if part.name != "agents" or any(part.glob("*.md"))]
@@ -35,21 +35,21 @@ class Plugin:
 
 
 def plugin_at(folder: Path, warnings: list[str]) -> Plugin:
-    """Any folder may be one: a suite needs no manifest beside it."""
+    """Reads any folder as a plugin, since a suite needs no manifest beside it."""
     entries = {e.name.lower(): e for e in entries_named(folder, "evals", ".claude-plugin", "plugin.json")}
     files = [entries[".claude-plugin"] / "plugin.json"] if ".claude-plugin" in entries else []
     file = next(filter(os.path.exists, [*files, *filter(None, [entries.get("plugin.json")])]), None)
     manifest, suite = {}, entries.get("evals")
     try:
         if file and isinstance(data := read_json(file), dict):
-            manifest, suite = data, _own_choice(data, folder, file) or suite
+            manifest, suite = data, _configured_suite(data, folder, file) or suite
     except InputError as error:
         if error.cause != "is empty":
             warnings.append(f"{error}; its cases are looked for in evals/")
     return Plugin(folder, str(manifest.get("name") or folder.name), suite, manifest)
 
 
-def _own_choice(manifest: dict[str, Any], folder: Path, file: Path) -> Path | None:
+def _configured_suite(manifest: dict[str, Any], folder: Path, file: Path) -> Path | None:
     experimental = manifest.get("experimental")
     if not isinstance(experimental, dict) or not (chosen := experimental.get("evals")):
         return None
@@ -60,22 +60,22 @@ def _own_choice(manifest: dict[str, Any], folder: Path, file: Path) -> Path | No
 
 
 def case_folders(folder: Path, depth: int = 0) -> Iterator[Path]:
-    """Other folders group them. All that is inside a case is that case's."""
+    """Yields the case folders, looking inside grouping folders but not inside a case."""
     with suppress(OSError), os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
-        if depth and any(file_key(entry.name) in CASE_FILES for entry in entries):
+        if depth and any(file_key(entry.name) in _CASE_FILES for entry in entries):
             yield folder
         elif depth < _MAX_DEPTH:
             for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and (depth or entry.name not in _NO_CASES):
+                if entry.is_dir(follow_symlinks=False) and (depth or entry.name not in _IGNORED):
                     yield from case_folders(folder / entry.name, depth + 1)
 
 
 def has_graders(case: Path) -> bool:
-    """Other tools, and fixtures, have files of the same names."""
+    """Tells a real case from other tools' files and fixtures of the same names."""
     try:
         names = {file_key(name): name for name in os.listdir(case)}  # noqa: PTH208
-        texts = (read_text(case / names[key]) for key in CASE_FILES[:2] if key in names)
+        texts = (read_text(case / names[key]) for key in _CASE_FILES[:2] if key in names)
         return "graders" in names or any(re.search("(?i)schema.?version", text) for text in texts)
     except (OSError, InputError):
-        return True  # reading it will say what is wrong
+        return True  # reading the case will report the error

@@ -1,4 +1,4 @@
-"""Which skill a case is about, and the case in our terms."""
+"""Converts a plugin's case into a `Case`, and works out which skill it tests."""
 
 import os
 import re
@@ -12,14 +12,14 @@ from skillvigil.skills.cases.plugin.scopes import Scope
 from skillvigil.skills.cases.plugin.written import Written
 
 _COMMAND = re.compile(r"/([\w:-]+)(?=\s|$)")
-_CANNOT_HONOUR = {
+_UNSUPPORTED = {
     "append_system_prompt": "cannot be honoured: a trial's system prompt is fixed; move it into the prompt",
     "disallowed_tools": "cannot be honoured: a trial's agent keeps all its tools",
 }
 
 
 def skills_named(written: Written | None, groups: tuple[str, ...], scope: Scope) -> Iterator[Skill]:
-    """The surest first. `groups` are the folders from the suite down to the case."""
+    """Yields likely owners, best first. `groups` are the folders from the suite down to the case."""
     by_folder = [skill for name in reversed(groups) if (skill := scope.called(name))]
     if not written:
         yield from by_folder
@@ -36,28 +36,30 @@ def skills_named(written: Written | None, groups: tuple[str, ...], scope: Scope)
             yield skills[0]
 
 
-def as_case(written: Written, folder: Path, suite: Path, scope: Scope, home: Skill) -> Case:
-    """Raises `InputError` for a case that would not mean here what it means to its author."""
+def as_case(written: Written, folder: Path, suite: Path, scope: Scope, owner: Skill) -> Case:
+    """Raises `InputError` for a case that cannot run here as its author intended."""
     source, front = written.source, written.front
     if not written.prompt:
         raise problem_at(source.file, (), "has no prompt, in prompt.md or as `execution.prompt`")
     if not written.graders:
         raise problem_at(source.file, (), "has no grader, in graders/ or under `graders`")
-    for key in (key for key in _CANNOT_HONOUR if getattr(front, key)):
-        raise problem_at(*written.places[key], _CANNOT_HONOUR[key])
+    for key in (key for key in _UNSUPPORTED if getattr(front, key)):
+        raise problem_at(*written.places[key], _UNSUPPORTED[key])
     if written.context.history_file:
         cause = "cannot be honoured: a trial starts a new conversation; cases.yml has `replies`"
         raise problem_at(source.file, ("context", "history_file"), cause)
-    if _needs_a_server(written, suite, scope, home):
+    if _needs_mcp_server(written, suite, scope, owner):
         raise problem_at(source.file, (), "needs an MCP server or its mocks, which no trial has")
-    graders = [translated(grader, scope, home) for grader in written.graders]
-    if not home.model_invocable and any(_forbids(grader, home) for grader in graders):
-        graders.append(CheckSpec("left-alone", "skill_not_used", {}))  # or the prompt would name the skill
+    graders = [translated(grader, scope, owner) for grader in written.graders]
+    checks = [grader for grader in graders if isinstance(grader, CheckSpec)]
+    forbidden = (check.options.get("skills", ()) for check in checks if check.options.get("max") == "0")
+    if not owner.model_invocable and any(owner.name in skills for skills in forbidden):
+        checks.append(CheckSpec("left-alone", "skill_not_used", {}))  # or the prompt would name the skill
     return Case(
         id=front.name or folder.name,
-        prompt=_prompt(written, scope),
+        prompt=_rewrite_prompt(written, scope),
         expect=tuple(grader for grader in graders if isinstance(grader, str)),
-        checks=tuple(grader for grader in graders if isinstance(grader, CheckSpec)),
+        checks=tuple(checks),
         files=tuple(_fixtures(written, folder)),
         timeout=front.timeout_seconds,
         folder=folder,
@@ -67,13 +69,8 @@ def as_case(written: Written, folder: Path, suite: Path, scope: Scope, home: Ski
     )
 
 
-def _forbids(grader: CheckSpec | str, skill: Skill) -> bool:
-    options = grader.options if isinstance(grader, CheckSpec) else {}
-    return options.get("max") == "0" and skill.name in options.get("skills", ())
-
-
-def _prompt(written: Written, scope: Scope) -> str:
-    """A skill is installed under its bare name, and only some agents have commands."""
+def _rewrite_prompt(written: Written, scope: Scope) -> str:
+    """Rewrites a leading `/command`: only some agents have them, and skills have no plugin prefix."""
     if not (command := _COMMAND.match(written.prompt)):
         return written.prompt
     if not (skill := scope.called(command[1])):
@@ -81,12 +78,12 @@ def _prompt(written: Written, scope: Scope) -> str:
     return f"Use the {skill.name} skill.{written.prompt[command.end() :]}"
 
 
-def _needs_a_server(written: Written, suite: Path, scope: Scope, home: Skill) -> bool:
+def _needs_mcp_server(written: Written, suite: Path, scope: Scope, owner: Skill) -> bool:
     if written.source.named("mocks") or any(tool.startswith("mcp__") for tool in written.front.allowed_tools):
         return True
-    # The suite's mocks are there for every case, and most cases call none.
+    # The suite's mocks are shared by every case, and most cases call none.
     mocked = [re.escape(file.stem) for file in suite.glob("mocks/*/*.md")]
-    texts = [written.prompt, *(skill.body for skill in (scope.skills if home.loose else [home]))]
+    texts = [written.prompt, *(skill.body for skill in (scope.skills if owner.loose else [owner]))]
     return bool(mocked) and any(re.search(rf"\bMCP\b|mcp__|`(?:{'|'.join(mocked)})`", t) for t in texts)
 
 
@@ -106,7 +103,7 @@ def _scaffold(written: Written, folder: Path, suite: Path) -> Scaffold | None:
     script = written.source.case_file(name, place).source
     if not script.is_file() or not script.is_relative_to(suite.resolve()):
         raise problem_at(written.source.file, place, f"should be a script's file inside {suite.name}/")
-    # By the name that was typed, if it can be: a linked script looks for fixtures beside the link.
+    # Prefer the path as typed: a symlinked script looks for fixtures beside the symlink.
     typed = Path(os.path.normpath(folder / name))
     usable = typed.is_relative_to(suite) and typed.exists()
     return Scaffold(suite, str(typed.relative_to(suite) if usable else script.relative_to(suite.resolve())))

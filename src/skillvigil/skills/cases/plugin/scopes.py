@@ -1,4 +1,4 @@
-"""The skills that a plugin's case is run with."""
+"""Decides which skills a plugin's case is run with."""
 
 import json
 import os
@@ -20,8 +20,6 @@ from skillvigil.skills.reading import read_skill
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """The skills that a case is run with."""
-
     skills: Sequence[Skill]
     plugins: Sequence[Plugin]
 
@@ -33,20 +31,20 @@ class Scope:
         return next((skill for skill in self.skills if name in self._names_of(skill)), None)
 
     def matching(self, pattern: str) -> list[Skill]:
-        """Those whose call by the tool `Skill` matches. Raises `ValueError`."""
+        """Returns the skills whose `Skill` tool input matches the pattern. Raises `ValueError`."""
         search = Search(as_python(pattern))
         try:
-            return [s for s in self.skills if any(search.within(_call_of(n)) for n in self._names_of(s))]
+            return [s for s in self.skills if any(map(search.within, self._tool_inputs(s)))]
         except TimeoutError:
             raise ValueError(f"ran past the limit of {LIMIT_SEC} s") from None
+
+    def _tool_inputs(self, skill: Skill) -> list[str]:
+        calls = ({"skill": name} for name in self._names_of(skill))
+        return [json.dumps(call, ensure_ascii=False, separators=(",", ":")) for call in calls]
 
     def _names_of(self, skill: Skill) -> list[str]:
         prefixes = ("", *(f"{plugin.name}:" for plugin in self.plugins))
         return [prefix + name for name in {skill.name, skill.folder.name} for prefix in prefixes]
-
-
-def _call_of(name: str) -> str:
-    return json.dumps({"skill": name}, ensure_ascii=False, separators=(",", ":"))
 
 
 @dataclass
@@ -54,25 +52,24 @@ class Scopes:
     checkout: Checkout
     skills: Sequence[Skill]  # those under PATH
     exclude: tuple[str, ...]
-    _whole: dict[Path, Plugin] = field(default_factory=dict)
+    _enclosing_plugins: dict[Path, Plugin] = field(default_factory=dict)
     _scopes: dict[Path, list[Skill]] = field(default_factory=dict)
 
     def of(self, plugin: Plugin, written: Written | None = None) -> Scope:
         """Raises `InputError` if the case names a plugin that is not there."""
-        plugins = (written and self._named_by(written)) or [self._enclosing(plugin)]
+        plugins = (written and self._listed_plugins(written)) or [self._enclosing(plugin)]
         return Scope([skill for plugin in plugins for skill in self._skills_in(plugin.folder)], plugins)
 
     def _enclosing(self, plugin: Plugin) -> Plugin:
         """A suite in a skill's own folder is run with the whole plugin, if the skill is in one."""
-        if plugin.folder not in self._whole:
-            inside = (
-                f for f in (plugin.folder, *plugin.folder.parents) if f.is_relative_to(self.checkout.root)
-            )
+        if plugin.folder not in self._enclosing_plugins:
+            folders = (plugin.folder, *plugin.folder.parents)
+            inside = (folder for folder in folders if folder.is_relative_to(self.checkout.root))
             nearest = (found for folder in inside if (found := plugin_at(folder, [])).manifest)
-            self._whole[plugin.folder] = next(nearest, plugin)
-        return self._whole[plugin.folder]
+            self._enclosing_plugins[plugin.folder] = next(nearest, plugin)
+        return self._enclosing_plugins[plugin.folder]
 
-    def _named_by(self, written: Written) -> list[Plugin]:
+    def _listed_plugins(self, written: Written) -> list[Plugin]:
         case = written.source.file.parent
         if not all(map(str.isprintable, written.front.plugins)):
             raise problem_at(*written.places["plugins"], "should be a folder's path")
@@ -84,7 +81,7 @@ class Scopes:
         return [plugin_at(folder, []) for folder in folders]
 
     def _skills_in(self, folder: Path) -> list[Skill]:
-        """Those outside PATH too, or a run of one skill would be given the cases of all."""
+        """Includes skills outside PATH; otherwise a skill run alone would get the whole plugin's cases."""
         if folder not in self._scopes:
             if folder.is_relative_to(self.checkout.start):
                 self._scopes[folder] = self._by_folder.get(folder, [])

@@ -1,4 +1,4 @@
-"""One case as its files have it: `case.yaml`, `prompt.md` and `graders/*.md`."""
+"""Parses a plugin case's files: `case.yaml`, `prompt.md` and `graders/*.md`."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -31,22 +31,22 @@ _GRADER_KEYS = (
 )
 
 
-def _of_version_1(version: str) -> str:
+def _check_version(version: str) -> str:
     if version.partition(".")[0] != "1":
         raise ValueError("should be 1.x, the only version that is known here")
     return version
 
 
-def _for_evals(name: str) -> str:
+def _check_eval_prefix(name: str) -> str:
     if not name.startswith("EVAL_"):
         raise ValueError("should begin with EVAL_")
     return name
 
 
-class _Front(Strict):
+class _CaseFields(Strict):
     """The front matter of prompt.md. `case.yaml` has the same keys, some of them under `execution`."""
 
-    schema_version: Annotated[str, AfterValidator(_of_version_1)] = "1"
+    schema_version: Annotated[str, AfterValidator(_check_version)] = "1"
     name: str = ""
     description: str = ""
     expected_outcome: str = ""
@@ -59,17 +59,17 @@ class _Front(Strict):
     allowed_tools: Texts = ()
     disallowed_tools: Texts = ()
     append_system_prompt: str = ""
-    env: dict[Annotated[Variable, AfterValidator(_for_evals)], str] = {}  # noqa: RUF012
+    env: dict[Annotated[Variable, AfterValidator(_check_eval_prefix)], str] = {}  # noqa: RUF012
 
 
-class _Context(Strict):
+class _CaseContext(Strict):
     scaffold_script: str = ""
     history_file: str = ""
     add_dirs: Texts = ()
 
 
-class _Parts(Lenient):
-    context: _Context = Field(default_factory=_Context)
+class _CaseYaml(Lenient):
+    context: _CaseContext = Field(default_factory=_CaseContext)
     execution: dict[str, Any] = {}  # noqa: RUF012
     graders: tuple[dict[str, Any], ...] = ()
 
@@ -89,73 +89,74 @@ class Grader:
 @dataclass(frozen=True, slots=True)
 class Written:
     prompt: str
-    front: _Front
-    places: Mapping[str, tuple[Path, Place]]  # of each key in `front`
-    context: _Context
+    front: _CaseFields
+    places: Mapping[str, tuple[Path, Place]]  # where each key of `front` was set
+    context: _CaseContext
     graders: tuple[Grader, ...]
     source: Source  # its case.yaml, if it has one
 
 
 def read_written(folder: Path, source: Source) -> Written:
-    source = replace(source, beside=by_file_key(_files_in(folder)))
+    source = replace(source, beside=by_file_key(_list_folder(folder)))
     for names in (("case.yaml", "case.yml"), ("prompt.md",)):
         if len(files := source.named(*names)) > 1:
             raise problem_at(files[0], (), f"has {files[1].name} beside it; keep one")
     layers: list[tuple[Path, Place, dict[str, Any]]] = []
     graders: list[Grader] = []
-    prompt, parts = "", _Parts()
+    prompt, parts = "", _CaseYaml()
     for file in source.named("case.yaml", "case.yml"):
         source = replace(source, file=source.safe_to_read(file))
-        parts = validate(_Parts, read_yaml(file, prose=("prompt", "criteria", "pattern")), file)
+        parts = validate(_CaseYaml, read_yaml(file, prose=("prompt", "criteria", "pattern")), file)
         execution = source.respelt(parts.execution, ["prompt"], ("execution",))
         prompt = execution.pop("prompt", None) or ""
         if not isinstance(prompt, str):
             raise problem_at(file, ("execution", "prompt"), "should be text; put it in quotes")
-        layers += [(file, (), _known(source, parts.model_extra or {}, ()))]
-        layers += [(file, ("execution",), _known(source, execution, ("execution",)))]
-        graders += (_grader(source, data, ("graders", n)) for n, data in enumerate(parts.graders))
+        layers += [(file, (), _keep_known_keys(source, parts.model_extra or {}, ()))]
+        layers += [(file, ("execution",), _keep_known_keys(source, execution, ("execution",)))]
+        graders += (_parse_grader(source, data, ("graders", n)) for n, data in enumerate(parts.graders))
     for file in source.named("prompt.md"):
-        text = _markdown(source.safe_to_read(file))
+        text = _read_markdown(source.safe_to_read(file))
         prompt = text.body.strip() or prompt
         layers.append((file, (), text.fields))
         source = source if source.named("case.yaml", "case.yml") else replace(source, file=file)
-    front = _Front()
+    front = _CaseFields()
     places: dict[str, tuple[Path, Place]] = {}
     for file, place, data in layers:
-        layer = validate(_Front, data, file, place)
+        layer = validate(_CaseFields, data, file, place)
         front = front.model_copy(update={key: getattr(layer, key) for key in layer.model_fields_set})
         places |= {key: (file, (*place, key)) for key in layer.model_fields_set}
-    return Written(prompt.strip(), front, places, parts.context, (*graders, *_from_files(source)), source)
+    graders += _read_grader_files(source)
+    return Written(prompt.strip(), front, places, parts.context, tuple(graders), source)
 
 
-def _known(source: Source, data: Mapping[str, Any], place: Place) -> dict[str, Any]:
-    """Claude Code passes over any other key in case.yaml. One that is nearly ours was meant to count."""
-    data = source.respelt(data, _Front.model_fields, place)
-    for key in data.keys() - _Front.model_fields.keys():
-        if hint := did_you_mean(str(key), [*_Front.model_fields, *_Parts.model_fields], cutoff=0.8):
+def _keep_known_keys(source: Source, data: Mapping[str, Any], place: Place) -> dict[str, Any]:
+    """Drops unknown keys, as Claude Code does, but rejects one that looks like a typo."""
+    data = source.respelt(data, _CaseFields.model_fields, place)
+    for key in data.keys() - _CaseFields.model_fields.keys():
+        if hint := did_you_mean(str(key), [*_CaseFields.model_fields, *_CaseYaml.model_fields], cutoff=0.8):
             raise problem_at(source.file, place, f"unknown key {key!r}{hint}", key)
         source.warn_once(f"ignored the key {key!r}")
-    return {key: value for key, value in data.items() if key in _Front.model_fields}
+    return {key: value for key, value in data.items() if key in _CaseFields.model_fields}
 
 
-def _from_files(source: Source) -> Iterator[Grader]:
-    for file in (file for folder in source.named("graders") for file in _files_in(folder)):
+def _read_grader_files(source: Source) -> Iterator[Grader]:
+    for file in (file for folder in source.named("graders") for file in _list_folder(folder)):
         key = file_key(file.name)
         if not key.endswith(".md") or key.startswith("."):
             continue
-        text = _markdown(source.safe_to_read(file))
+        text = _read_markdown(source.safe_to_read(file))
         if text.invalid:
             raise text.invalid
         if text.raw is None and key == "readme.md":
             continue
         body = {"llm": "criteria", "regex": "pattern"}.get(str(text.fields.get("type")).lower())
-        # Where the key is given too, and in other types, the body is a note for people.
+        # If the key is set too, or for other types, the body is only a note for people.
         defaults = {"name": file.name[: len(key) - 3], **({body: text.body.strip()} if body else {})}
         given = {key: value for key, value in text.fields.items() if value is not None or key != body}
-        yield _grader(replace(source, file=file), defaults | given, ())
+        yield _parse_grader(replace(source, file=file), defaults | given, ())
 
 
-def _grader(source: Source, data: Mapping[str, Any], place: Place) -> Grader:
+def _parse_grader(source: Source, data: Mapping[str, Any], place: Place) -> Grader:
     fields = source.respelt(data, _GRADER_KEYS, place)
     if not isinstance(kind := fields.get("type"), str):
         raise problem_at(source.file, place, "a grader needs a `type`")
@@ -163,14 +164,14 @@ def _grader(source: Source, data: Mapping[str, Any], place: Place) -> Grader:
     return Grader(str(fields.pop("name", None) or fields["type"]), fields, source.file, place)
 
 
-def _markdown(file: Path) -> frontmatter.SkillText:
+def _read_markdown(file: Path) -> frontmatter.SkillText:
     text = frontmatter.split(whole := read_text(file), file)
     if text.raw is None and whole.lstrip().startswith("---"):
         raise InputError(shown(file), "the front matter is never closed; put `---` on a line after it", 1)
     return text
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _list_folder(folder: Path) -> list[Path]:
     try:
         return [folder / name for name in sorted(os.listdir(folder))]  # noqa: PTH208
     except OSError as error:
