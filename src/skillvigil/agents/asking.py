@@ -1,4 +1,4 @@
-"""An agent as a plain `Model`, so that it can be the judge and grading need not know."""
+"""Wraps an agent CLI as a `Model`, so that it can be the judge."""
 
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -31,16 +31,16 @@ async def as_model(
         yield await agent.open_model()
         return
     assert isinstance(agent, Cli)
-    # A demand that cannot be met then fails each request, as a fault of the provider.
+    # If bwrap is required but unavailable, each request then fails with a `ProviderError`.
     sandbox = Bubblewrap() if settings.sandbox == "bwrap" else choose_sandbox(settings.sandbox)
     with scratch_folder() as scratch:
-        (nothing := scratch / "nothing").mkdir()
-        yield _CliModel(agent, Stage(scratch, Repository(nothing), sandbox, environ, mask))
+        (empty := scratch / "nothing").mkdir()
+        yield _CliModel(agent, Stage(scratch, Repository(empty), sandbox, environ, mask))
 
 
 @dataclass(frozen=True, slots=True)
 class _CliModel:
-    """Each request is a new session in an empty workspace, with no tools and nothing of any trial."""
+    """Runs each request as a new session in an empty workspace, with no tools and no trial files."""
 
     cli: Cli
     stage: Stage
@@ -60,26 +60,26 @@ class _CliModel:
             raise ProviderError(str(error), transient=True) from None
 
     async def _ask(self, request: Request) -> Reply:
-        question = Question(request.role, "\n\n".join(_instructions(request)), request.schema)
+        question = Question(request.role, "\n\n".join(_system_parts(request)), request.schema)
         recorder = Recorder(self.stage.mask, 0)
         async with (
             Workspace(self.stage, Layout()) as workspace,
             recorder.on_the_clock(),
             self.cli.session(_NO_SKILLS, workspace, recorder, question) as say,
         ):
-            await say("\n\n".join(_prompt(request)))
-        said = [event.text for event in recorder.transcript(None).events if isinstance(event, Message)]
-        return Reply(said[-1] if said else "", usage=recorder.usage)
+            await say("\n\n".join(_prompt_parts(request)))
+        texts = [event.text for event in recorder.transcript(None).events if isinstance(event, Message)]
+        return Reply(texts[-1] if texts else "", usage=recorder.usage)
 
 
-def _instructions(request: Request) -> Iterator[str]:
+def _system_parts(request: Request) -> Iterator[str]:
     yield from (message["content"] for message in request.messages if message["role"] == "system")
     yield "Answer from the message alone. Use no tool."
     if request.schema:
         yield f"Your whole reply is one JSON object of this schema: {json.dumps(request.schema)}"
 
 
-def _prompt(request: Request) -> Iterator[str]:
+def _prompt_parts(request: Request) -> Iterator[str]:
     for message in request.messages:
         if message["role"] == "user":
             yield message["content"]

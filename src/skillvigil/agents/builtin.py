@@ -1,4 +1,4 @@
-"""Our own agent: a model, two tools and a loop."""
+"""The built-in agent: a loop over a model with two tools, `load_skill` and `bash`."""
 
 import json
 from collections.abc import AsyncIterator
@@ -42,8 +42,6 @@ class Builtin(AgentType):
 
 
 class OnModel:
-    """The same agent, on a model that is open already."""
-
     def __init__(self, model: Model) -> None:
         self._model = model
 
@@ -61,9 +59,8 @@ class _Conversation:
         self._task = task
         self._workspace = workspace
         self._recorder = recorder
-        self._messages: list[ChatMessage] = [
-            {"role": "system", "content": recorder.mask(system_prompt(task, recorder.limit))}
-        ]
+        prompt = recorder.mask(system_prompt(task, recorder.limit))
+        self._messages: list[ChatMessage] = [{"role": "system", "content": prompt}]
         self._calls = 0
 
     async def say(self, text: str) -> None:
@@ -80,16 +77,16 @@ class _Conversation:
             if not reply.calls:
                 return
             for call in reply.calls:
-                result = mask(await self._use(call))
+                result = mask(await self._call_tool(call))
                 self._messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
-    async def _use(self, call: ToolCall) -> str:
+    async def _call_tool(self, call: ToolCall) -> str:
         self._calls += 1
         if self._calls > MAX_TOOL_CALLS:
             raise AgentError(f"the agent went past the limit of {MAX_TOOL_CALLS} tool calls")
-        match call.name, _arguments(call):
+        match call.name, _parse_arguments(call):
             case "bash", {"command": str(command)} if "\0" not in command:
-                return await self._bash(command)
+                return await self._run_bash(command)
             case "load_skill", {"name": str(name)}:
                 return self._load_skill(name)
         advice = 'Error: the tools are load_skill {"name": text} and bash {"command": text}.'
@@ -104,25 +101,25 @@ class _Conversation:
             self._recorder.add(ToolUse("load_skill", {"name": name}, answer, is_error=True))
             return answer
         folder = str(self._workspace.place_of(skill.folder))
-        also = " ($SKILL_DIR)" if skill.folder == self._workspace.layout.skill else ""
+        alias = " ($SKILL_DIR)" if skill.folder == self._workspace.layout.skill else ""
         body = skill.body.replace("{baseDir}", folder)
         for variable, value in self._workspace.host_variables(skill.folder).items():
             body = body.replace(f"${{{variable}}}", value)
-        answer = f"Skill: {skill.name}\nFolder: {folder}{also}\nIts relative paths start there.\n\n{body}"
+        answer = f"Skill: {skill.name}\nFolder: {folder}{alias}\nIts relative paths start there.\n\n{body}"
         self._recorder.add(ToolUse("load_skill", {"name": name}, answer, skill=skill.path))
         return answer
 
-    async def _bash(self, command: str) -> str:
+    async def _run_bash(self, command: str) -> str:
         tool = await run_recorded(command, self._workspace, self._recorder)
-        ending = f"\n[exit code {tool.exit_code}]" if tool.exit_code else ""
-        return (cut_middle(tool.output, MAX_SHOWN - len(ending)) or "[no output]") + ending
+        suffix = f"\n[exit code {tool.exit_code}]" if tool.exit_code else ""
+        return (cut_middle(tool.output, MAX_SHOWN - len(suffix)) or "[no output]") + suffix
 
 
 def system_prompt(task: Task, limit: float) -> str:
     if task.instructions:
         return task.instructions
     lines = [_INSTRUCTIONS, "Skills:"]
-    lines += (_listing(skill.name, skill.description) for skill in task.listed)
+    lines += (_format_skill(skill.name, skill.description) for skill in task.listed)
     lines += ["", conditions(limit), f"Today is {task.today}."]
     if task.intended:
         lines.append(f"The user has the skill {task.intended.name} in mind.")
@@ -131,12 +128,12 @@ def system_prompt(task: Task, limit: float) -> str:
     return "\n".join(lines)
 
 
-@lru_cache(maxsize=256)  # each skill is listed again for some thirty neighbours
-def _listing(name: str, description: str) -> str:
+@lru_cache(maxsize=256)  # a skill also appears in the prompts of about thirty other skills
+def _format_skill(name: str, description: str) -> str:
     return f"- {name}: {one_line(description, 1024)}"
 
 
-def _arguments(call: ToolCall) -> Any:
+def _parse_arguments(call: ToolCall) -> Any:
     try:
         return json.loads(call.arguments, strict=False)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Anthropic's Claude Code."""
+"""Adapter for Anthropic's Claude Code."""
 
 import json
 import os
@@ -10,8 +10,8 @@ from skillvigil.agents.driver.cli import Cli, Package, Setup
 from skillvigil.agents.driver.stream import Json, Stream
 from skillvigil.agents.relay.apis import ANTHROPIC, usage_in
 
-_ALLOWED = "Bash,Skill,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Agent,ToolSearch"
-_BEARERS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_ALLOWED_TOOLS = "Bash,Skill,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Agent,ToolSearch"
+_TOKEN_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
 
 class ClaudeEvents(Stream):
@@ -20,15 +20,15 @@ class ClaudeEvents(Stream):
             case "system", "init":
                 self.session = event["session_id"] + ""
             case "assistant", _:
-                # A sub-agent speaks to the agent, and the CLI puts its own errors in the agent's mouth.
+                # Sub-agent messages and the CLI's own errors also arrive as `assistant` events.
                 to_user = not (event.get("parent_tool_use_id") or event.get("error"))
                 for block in event["message"]["content"]:
-                    self._block(block, to_user)
+                    self._read_block(block, to_user)
             case "user", _:
                 content = event["message"]["content"]
                 for block in [] if isinstance(content, str) else content:
                     if block["type"] == "tool_result":
-                        self._result(block, event.get("tool_use_result"))
+                        self._read_result(block, event.get("tool_use_result"))
             case "result", subtype:
                 self.whole = True
                 self.usage += usage_in(event.get("usage") or {})
@@ -38,7 +38,7 @@ class ClaudeEvents(Stream):
                 return False
         return True
 
-    def _block(self, block: Json, to_user: bool) -> None:
+    def _read_block(self, block: Json, to_user: bool) -> None:
         if block["type"] == "text" and to_user:
             self.said(block["text"])
         elif block["type"] == "tool_use":
@@ -46,17 +46,17 @@ class ClaudeEvents(Stream):
             command = str(args.get("command", "")) if tool == "Bash" else None
             self.tool_began(block["id"], tool, args, command, args.get("skill") if tool == "Skill" else None)
 
-    def _result(self, block: Json, details: Any) -> None:
+    def _read_result(self, block: Json, details: Any) -> None:
         key, content, failed = block["tool_use_id"], block.get("content") or "", bool(block.get("is_error"))
         output = content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
         call, code = self.running(key), None
         details = details if isinstance(details, dict) else {}
         if call and call.command is not None:
-            if failed and (ending := re.match(r"Exit code (\d+)\n?", output)):
-                output, code = output[ending.end() :], int(ending[1])
+            if failed and (exit_line := re.match(r"Exit code (\d+)\n?", output)):
+                output, code = output[exit_line.end() :], int(exit_line[1])
             elif not failed and not details.get("backgroundTaskId"):
                 code = 1 if details.get("returnCodeInterpretation") else 0  # such as grep's "no match"
-                if "stdout" in details:  # the model may have been shown only its start
+                if "stdout" in details:  # the model may have seen only the start of the output
                     output = "\n".join(filter(None, (details["stdout"], details.get("stderr"))))
         self.tool_ended(key, output, failed, code)
 
@@ -64,7 +64,7 @@ class ClaudeEvents(Stream):
 class Claude(Cli):
     package = Package("claude", "@anthropic-ai/claude-code", "2.1.358")
     aliases = ("claude-code",)
-    key_variables = ("ANTHROPIC_API_KEY", *_BEARERS)
+    key_variables = ("ANTHROPIC_API_KEY", *_TOKEN_VARIABLES)
     default_model = "claude-sonnet-5-6"
     default_url = "https://api.anthropic.com"
     url_variable = "ANTHROPIC_BASE_URL"
@@ -78,7 +78,7 @@ class Claude(Cli):
         return headers.get(self.spec.key_env, self.api.key_header)
 
     def is_a_chore(self, args: Sequence[str]) -> bool:
-        """It takes stock of the shell, and tries its wrapper of `rm` before each command."""
+        """Claude Code snapshots the shell, and tests its `rm` wrapper before each command."""
         last = args[-1] if args else ""
         if last == "-f":
             return len(args) == 2 and "/.claude/rm-guard/" in args[0]
@@ -86,12 +86,12 @@ class Claude(Cli):
         return reads_variables or last.lstrip().startswith("\\builtin echo '--- claude-code-snapshot")
 
     def files(self, setup: Setup) -> Mapping[str, str]:
-        # The check before a fetch asks Anthropic about the host, past the relay.
+        # The preflight check would contact Anthropic directly, bypassing the relay.
         return {".claude/settings.json": json.dumps({"skipWebFetchPreflight": True})}
 
     def variables(self, setup: Setup) -> Mapping[str, str]:
         return {
-            self.spec.key_env if self.spec.key_env in _BEARERS else "ANTHROPIC_API_KEY": setup.key,
+            self.spec.key_env if self.spec.key_env in _TOKEN_VARIABLES else "ANTHROPIC_API_KEY": setup.key,
             "ANTHROPIC_BASE_URL": setup.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
@@ -99,9 +99,9 @@ class Claude(Cli):
             "DISABLE_ERROR_REPORTING": "1",
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
             "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS": "1",
-            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # it would not end its turn while a server runs
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or a running server keeps the turn open
             "CLAUDE_CODE_MAX_RETRIES": "2",
-            # Only the trial's own limit ends a command.
+            # Only the trial's timeout ends a command.
             "BASH_DEFAULT_TIMEOUT_MS": "86400000",
             "BASH_MAX_TIMEOUT_MS": "86400000",
             **({"IS_SANDBOX": "1"} if setup.sandboxed else {}),
@@ -109,14 +109,14 @@ class Claude(Cli):
 
     def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
         bare = ["--tools=", "--disable-slash-commands", f"--system-prompt={setup.instructions}"]
-        working = [f"--allowedTools={_ALLOWED}", f"--append-system-prompt={setup.instructions}"]
-        # `dontAsk` turns down some ordinary commands, but it is all that root gets outside a sandbox.
-        may_do_all = not setup.bare and (setup.sandboxed or os.getuid() != 0)
+        with_tools = [f"--allowedTools={_ALLOWED_TOOLS}", f"--append-system-prompt={setup.instructions}"]
+        # `dontAsk` denies some ordinary commands, but root cannot bypass permissions outside a sandbox.
+        bypass = not setup.bare and (setup.sandboxed or os.getuid() != 0)
         return [
             *("-p", "--output-format", "stream-json", "--verbose", "--model", self.spec.model),
-            *("--permission-mode", "bypassPermissions" if may_do_all else "dontAsk"),
-            # Not the repository's own settings: its skills would shadow those under test.
+            *("--permission-mode", "bypassPermissions" if bypass else "dontAsk"),
+            # Ignore the repository's settings: its skills would shadow those under test.
             *("--setting-sources", "user", "--strict-mcp-config"),
-            *(bare if setup.bare else working),
+            *(bare if setup.bare else with_tools),
             *(["--resume", session] if session else []),
         ]

@@ -1,4 +1,4 @@
-"""OpenAI's Codex CLI."""
+"""Adapter for OpenAI's Codex CLI."""
 
 import json
 import re
@@ -20,7 +20,7 @@ from skillvigil.agents.relay.apis import RESPONSES, usage_in
 from skillvigil.errors import InputError, UsageError
 from skillvigil.settings import OpenAiUrl, Url, Variable
 
-_TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search")
+_TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "web_search")
 _FEATURES_OFF = (
     *("unbounded_connection_retries", "enable_request_compression", "omit_skill_descriptions"),
     *("apps", "plugins", "remote_plugin", "daemon_auto_start", "daemon_updates", "shell_snapshot"),
@@ -34,24 +34,24 @@ class CodexEvents(Stream):
             case "thread.started":
                 self.session = event["thread_id"] + ""
             case "turn.completed":
-                self.whole, self.usage = True, usage_in(event.get("usage") or {})  # of all turns so far
+                self.whole, self.usage = True, usage_in(event.get("usage") or {})  # cumulative
             case "turn.failed":
                 self.failure = str(event["error"]["message"])
             case "item.started" | "item.updated" | "item.completed":
-                return self._item(event["item"], event["type"] == "item.completed")
+                return self._read_item(event["item"], event["type"] == "item.completed")
             case other:
                 return bool(other == "turn.started")
         return True
 
-    def _item(self, item: Json, done: bool) -> bool:
+    def _read_item(self, item: Json, done: bool) -> bool:
         kind = item["type"]
         if kind == "agent_message" and done:
             self.said(item["text"])
-        if kind not in _TOOLS:
+        if kind not in _TOOL_ITEMS:
             return kind in ("agent_message", "reasoning")
         failed = item.get("status") in ("failed", "declined")
         if kind == "command_execution":
-            command = _script(item["command"])
+            command = _unwrap_shell(item["command"])
             self.tool_began(item["id"], "exec_command", {"command": command}, command)
             output, code = item.get("aggregated_output") or "", item.get("exit_code")
         else:
@@ -63,15 +63,14 @@ class CodexEvents(Stream):
         return True
 
     def output_so_far(self, key: str) -> str:
-        """The stream holds output back until a command ends, but the model has been shown it."""
+        """Reads it from the last model request, since the stream has output only once a command ends."""
         with suppress(*MISSHAPEN):
             if (call := self.running(key)) and call.command:
-                return _shown_output(json.loads(self._relay.last_request)["input"])[call.command]
+                return _outputs_by_command(json.loads(self._relay.last_request)["input"])[call.command]
         return ""
 
 
-def _script(command: str) -> str:
-    """What the model wrote, without the `bash -c` around it."""
+def _unwrap_shell(command: str) -> str:
     with suppress(ValueError):
         match shlex.split(command):
             case [shell, "-c" | "-lc", script] if shell.endswith("sh"):
@@ -79,36 +78,36 @@ def _script(command: str) -> str:
     return command
 
 
-def _shown_output(items: Sequence[Json]) -> Mapping[str | None, str]:
-    commands: dict[str, str | None] = {}  # by the id of a call, or of the shell session that it left
-    shown: dict[str | None, str] = defaultdict(str)
+def _outputs_by_command(items: Sequence[Json]) -> Mapping[str | None, str]:
+    commands: dict[str, str | None] = {}  # by call id or shell session id
+    outputs: dict[str | None, str] = defaultdict(str)
     for item in items:
         if item.get("type") == "function_call":
             args = json.loads(item["arguments"])
             commands[item["call_id"]] = args.get("cmd") or commands.get(str(args.get("session_id")))
-            shown.pop(args.get("cmd"), None)
+            outputs.pop(args.get("cmd"), None)
         elif item.get("type") == "function_call_output":
             head, _, output = str(item["output"]).partition("\nOutput:\n")
             command = commands.get(item["call_id"])
-            shown[command] += output
+            outputs[command] += output
             if session := re.search(r"session ID (\d+)", head):
                 commands[session[1]] = command
-    return shown
+    return outputs
 
 
-class _Provider(BaseModel):
+class _CodexProvider(BaseModel):
     base_url: Url
     env_key: Variable | None = None
     query_params: dict[str, str] = {}
 
 
 _LOCAL_PROVIDERS = {
-    "ollama": _Provider(base_url="http://localhost:11434/v1"),
-    "lmstudio": _Provider(base_url="http://localhost:1234/v1"),
+    "ollama": _CodexProvider(base_url="http://localhost:11434/v1"),
+    "lmstudio": _CodexProvider(base_url="http://localhost:1234/v1"),
 }
 
 
-def _provider_in(file: Path, name: str) -> _Provider | None:
+def _read_provider(file: Path, name: str) -> _CodexProvider | None:
     try:
         entry = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("model_providers", {}).get(name)
     except FileNotFoundError:
@@ -116,12 +115,11 @@ def _provider_in(file: Path, name: str) -> _Provider | None:
     except (OSError, ValueError, AttributeError) as error:
         raise InputError(file, f"cannot be read: {error}") from None
     try:
-        return None if entry is None else _Provider.model_validate(entry)
+        return None if entry is None else _CodexProvider.model_validate(entry)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(
-            file, f"{'.'.join(['model_providers', name, *map(str, fault['loc'])])}: {fault['msg']}"
-        ) from None
+        key = ".".join(["model_providers", name, *map(str, fault["loc"])])
+        raise InputError(file, f"{key}: {fault['msg']}") from None
 
 
 class Codex(Cli):
@@ -138,11 +136,10 @@ class Codex(Cli):
         if name == "openai":
             return spec
         file = Path(environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
-        entry = _provider_in(file, name) or _LOCAL_PROVIDERS.get(name)
+        entry = _read_provider(file, name) or _LOCAL_PROVIDERS.get(name)
         if not entry and not spec.base_url:
-            raise UsageError(
-                f"CODEX_PROVIDER: {file} has no [model_providers.{name}]; add it, or give --base-url"
-            )
+            message = f"CODEX_PROVIDER: {file} has no [model_providers.{name}]; add it, or give --base-url"
+            raise UsageError(message)
         if not entry or (spec.base_url and not isinstance(spec.base_url, OpenAiUrl)):
             return replace(spec, provider=name, key_env=spec.key_env or (entry and entry.env_key) or "")
         # A provider that names no key must not be sent OpenAI's.
@@ -157,42 +154,36 @@ class Codex(Cli):
             "feedback.enabled": False,
             "otel.metrics_exporter": "none",
             "approval_policy": "never",
-            # The trial has a sandbox already, and codex's own cuts the network off.
+            # The trial already has a sandbox, and codex's own would block the network.
             "sandbox_mode": "read-only" if setup.bare else "danger-full-access",
             "allow_login_shell": False,  # a profile would change PATH
-            "agents.enabled": False,  # the stream leaves a sub-agent's commands out
+            "agents.enabled": False,  # the stream omits a sub-agent's commands
             "skills.bundled.enabled": False,
             "shell_environment_policy.ignore_default_excludes": True,  # a skill's own keys must get through
             "shell_environment_policy.exclude": ["CODEX_API_KEY"],
             **{f"features.{name}": False for name in _FEATURES_OFF},
-            **self._provider(setup.url),
+            **self._provider_settings(setup.url),
         }
+        files = {}
         if setup.bare:
             settings["model_instructions_file"] = str(setup.home / ".codex/instructions.txt")
             settings |= {"web_search": "disabled", "features.shell_tool": False, "features.view_image": False}
+            files[".codex/instructions.txt"] = setup.instructions
+            files[".codex/schema.json"] = json.dumps(setup.schema)
         else:
             settings["developer_instructions"] = setup.instructions
-        lines = (f"{name} = {_toml(value)}\n" for name, value in settings.items())
-        asked = {
-            ".codex/instructions.txt": setup.instructions,
-            ".codex/schema.json": json.dumps(setup.schema),
-        }
-        return {".codex/config.toml": "".join(lines), **(asked if setup.bare else {})}
+        config = "".join(f"{name} = {_toml(value)}\n" for name, value in settings.items())
+        return {".codex/config.toml": config, **files}
 
-    def _provider(self, url: str) -> dict[str, object]:
-        if self.spec.provider == "openai":
+    def _provider_settings(self, url: str) -> dict[str, object]:
+        if (name := self.spec.provider) == "openai":
             return {"openai_base_url": url}
-        entry = {
-            "name": self.spec.provider,
-            "base_url": url,
-            "env_key": "CODEX_API_KEY",
-            "wire_api": "responses",
-        }
-        return {f"model_providers.{_toml(self._provider_id)}.{name}": value for name, value in entry.items()}
+        entry = {"name": name, "base_url": url, "env_key": "CODEX_API_KEY", "wire_api": "responses"}
+        return {f"model_providers.{_toml(self._provider_id)}.{key}": value for key, value in entry.items()}
 
     @property
     def _provider_id(self) -> str:
-        """Codex does not let its own providers be pointed at the relay."""
+        """Codex's built-in providers cannot be pointed at the relay, so they get another id."""
         name = self.spec.provider
         return f"{name}-relayed" if name in _LOCAL_PROVIDERS else name
 
@@ -210,5 +201,5 @@ class Codex(Cli):
 
 
 def _toml(value: object) -> str:
-    """JSON's strings, booleans and lists are TOML's too, but for one control character."""
+    """JSON strings, booleans and lists are valid TOML, except for the DEL character."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

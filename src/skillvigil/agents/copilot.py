@@ -1,4 +1,4 @@
-"""GitHub's Copilot CLI, offline, with the relay as its provider. GitHub or any other may be behind that."""
+"""Adapter for GitHub's Copilot CLI, which runs offline with the relay as its model provider."""
 
 import re
 import sys
@@ -11,10 +11,11 @@ from skillvigil.agents.driver.cli import Cli, Package, Setup
 from skillvigil.agents.driver.stream import Json, Stream
 from skillvigil.agents.relay.apis import RESPONSES
 
-_TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+_TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+_UNTESTED = "not run against GitHub's Copilot service, only with another provider"
 _CACHE = "Library/Caches/copilot" if sys.platform == "darwin" else ".cache/copilot"
-_BOOKKEEPING = ("user.message", "assistant.turn_start", "assistant.turn_end", "assistant.reasoning")
-_ENDED = re.compile(r"\n?<shellId: (\S+) completed with exit code (-?\d+)>\s*\Z")
+_IGNORED_EVENTS = ("user.message", "assistant.turn_start", "assistant.turn_end", "assistant.reasoning")
+_EXITED = re.compile(r"\n?<shellId: (\S+) completed with exit code (-?\d+)>\s*\Z")
 _STILL_RUNNING = re.compile(r"<[^<>]*shellId: ([^\s>]+)[^<>]*>\s*\Z")
 
 
@@ -23,57 +24,51 @@ class CopilotEvents(Stream):
         data = event.get("data") or {}
         match event["type"]:
             case "assistant.message":
-                if not (data.get("parentToolCallId") or event.get("agentId")):  # a sub-agent's
+                if not (data.get("parentToolCallId") or event.get("agentId")):  # skip sub-agent messages
                     self.said(data["content"])
             case "tool.execution_start":
                 tool, args = data["toolName"], data.get("arguments") or {}
                 args = args if isinstance(args, dict) else {"input": args}
                 command = str(args.get("command", "")) if tool == "bash" else None
-                self.tool_began(
-                    data["toolCallId"], tool, args, command, args.get("skill") if tool == "skill" else None
-                )
+                skill = args.get("skill") if tool == "skill" else None
+                self.tool_began(data["toolCallId"], tool, args, command, skill)
             case "tool.execution_partial_result":
                 self.tool_printed(data["toolCallId"], data["partialOutput"])
             case "tool.execution_complete":
-                self._ended(data)
+                self._read_result(data)
             case "session.error":
                 self.failure = str(data["message"])
             case "result":
                 self.whole, self.session = True, event["sessionId"] + ""
                 self.failure = self.failure if event.get("exitCode") else None
             case other:
-                return other in _BOOKKEEPING or bool(event.get("ephemeral"))
+                return other in _IGNORED_EVENTS or bool(event.get("ephemeral"))
         return True
 
-    def _ended(self, data: Json) -> None:
+    def _read_result(self, data: Json) -> None:
         key = data["toolCallId"]
         output = (data.get("result") or {}).get("content") or (data.get("error") or {}).get("message", "")
         call = self.running(key)
-        if ended := _ENDED.search(output[-200:]):
-            # A slow command outlives its call, and a later `read_bash` brings its end.
-            origin = self._shells.pop(ended[1], None)
-            text, code = output[: -len(ended[0])], int(ended[2])
+        if exited := _EXITED.search(output[-200:]):
+            # A slow command outlives its tool call, and a later `read_bash` call reports its exit code.
+            origin = self._calls_by_shell.pop(exited[1], None)
+            text, code = output[: -len(exited[0])], int(exited[2])
             if origin and origin != key and self.running(origin):
                 self.tool_ended(origin, max(self.output_so_far(origin), text, key=len), bool(code), code)
             elif call and call.command is not None:
                 return self.tool_ended(key, text, bool(code), code)
-        elif call and call.command is not None and (left := _STILL_RUNNING.search(output[-600:])):
-            self._shells[left[1]] = key
-            return self.tool_printed(key, output[: -len(left[0])])
+        elif call and call.command is not None and (pending := _STILL_RUNNING.search(output[-600:])):
+            self._calls_by_shell[pending[1]] = key
+            return self.tool_printed(key, output[: -len(pending[0])])
         return self.tool_ended(key, output, not data["success"])
 
     @cached_property
-    def _shells(self) -> dict[str, str]:
+    def _calls_by_shell(self) -> dict[str, str]:
         return {}
 
 
 class Copilot(Cli):
-    package = Package(
-        "copilot",
-        "@github/copilot",
-        "1.0.102",
-        untested="not run against GitHub's Copilot service, only with another provider",
-    )
+    package = Package("copilot", "@github/copilot", "1.0.102", untested=_UNTESTED)
     key_variables = ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN")
     default_url = "https://api.githubcopilot.com"
     url_variable = "COPILOT_PROVIDER_BASE_URL"
@@ -83,35 +78,36 @@ class Copilot(Cli):
 
     @classmethod
     def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
-        """A GitHub token goes to GitHub alone."""
+        """Picks the key variable so that a GitHub token is only ever sent to GitHub."""
         if spec.base_url:
-            own = "COPILOT_PROVIDER_API_KEY"
-            is_its_own = environ.get(own) or spec.base_url == environ.get(cls.url_variable)
-            return replace(spec, key_env=spec.key_env or (own if is_its_own else "OPENAI_API_KEY"))
+            variable = "COPILOT_PROVIDER_API_KEY"
+            use_variable = environ.get(variable) or spec.base_url == environ.get(cls.url_variable)
+            return replace(spec, key_env=spec.key_env or (variable if use_variable else "OPENAI_API_KEY"))
         api = "responses" if spec.api == "auto" and re.match(r"gpt-[5-9]", spec.model) else spec.api
-        return replace(spec, api=api, key_env=spec.key_env or next(filter(environ.get, _TOKENS), _TOKENS[0]))
+        key_env = spec.key_env or next(filter(environ.get, _TOKEN_VARIABLES), _TOKEN_VARIABLES[0])
+        return replace(spec, api=api, key_env=key_env)
 
     def key_header(self) -> str | None:
         return self.api.key_header if self.spec.base_url else None
 
     def is_a_chore(self, args: Sequence[str]) -> bool:
-        """It reads a login shell's variables before its first command."""
+        """Copilot reads a login shell's variables before its first command."""
         return "-l" in args and "__copilot_k" in args[-1]
 
     def files(self, setup: Setup) -> Mapping[str, str]:
         return {".copilot/copilot-instructions.md": setup.instructions}
 
     def variables(self, setup: Setup) -> Mapping[str, str]:
-        as_itself = {"COPILOT_PROVIDER_HEADERS": "Copilot-Integration-Id: copilot-developer-cli"}
+        headers = {"COPILOT_PROVIDER_HEADERS": "Copilot-Integration-Id: copilot-developer-cli"}
         return {
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
-            "COPILOT_TASK_WAIT_TIMEOUT_SECONDS": "5",  # it would not end its turn while a server runs
+            "COPILOT_TASK_WAIT_TIMEOUT_SECONDS": "5",  # or a running server keeps the turn open
             "COPILOT_PKG_CACHE_HOME": str(setup.shared / _CACHE),
             "COPILOT_PROVIDER_BASE_URL": setup.url,
             "COPILOT_PROVIDER_API_KEY": setup.key,
             "COPILOT_PROVIDER_WIRE_API": "responses" if self.api is RESPONSES else "completions",
-            **({} if self.spec.base_url else as_itself),
+            **({} if self.spec.base_url else headers),
         }
 
     def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:

@@ -1,4 +1,4 @@
-"""Google's Gemini CLI."""
+"""Adapter for Google's Gemini CLI."""
 
 import json
 import re
@@ -12,19 +12,19 @@ from skillvigil.agents.driver.stream import MISSHAPEN, Json, Stream
 from skillvigil.agents.relay.apis import GEMINI, usage_in
 from skillvigil.domain import ToolUse
 
-_ENDING = re.compile(r"^(?:Exit Code: (\d+)|Signal: \w+)$", re.MULTILINE)
+_EXIT_STATUS = re.compile(r"^(?:Exit Code: (\d+)|Signal: \w+)$", re.MULTILINE)
 
 
 class GeminiEvents(Stream):
-    """The stream has no exit codes, and no output of a tool that reads. The model's next request has both."""
+    """The stream lacks exit codes and the output of read tools, so both come from the next model request."""
 
     @cached_property
-    def _awaiting(self) -> dict[str, ToolUse]:
+    def _pending(self) -> dict[str, ToolUse]:
         return {}
 
     def read(self, event: Json) -> bool:
         if event["type"] in ("message", "tool_use"):
-            self._record_awaiting()
+            self._record_pending()
         match event["type"]:
             case "init":
                 self.session = event["session_id"] + ""
@@ -49,26 +49,26 @@ class GeminiEvents(Stream):
         return True
 
     def record(self, key: str, call: ToolUse) -> None:
-        self._awaiting[key] = call
+        self._pending[key] = call
 
     def end_turn(self) -> None:
-        self._record_awaiting()
+        self._record_pending()
         super().end_turn()
-        self._record_awaiting()
+        self._record_pending()
 
-    def _record_awaiting(self) -> None:
-        shown = _shown_to_the_model(self._relay.last_request) if self._awaiting else {}
-        for key, call in self._awaiting.items():
-            text = shown.get(key) or shown.get(key.removeprefix(f"{call.tool}__"))
+    def _record_pending(self) -> None:
+        reported = _parse_tool_results(self._relay.last_request) if self._pending else {}
+        for key, call in self._pending.items():
+            text = reported.get(key) or reported.get(key.removeprefix(f"{call.tool}__"))
             if text is not None and call.command is None:
                 call = replace(call, output=self.stored(text))
             elif text is not None and not call.is_error:
-                call = _with_ending(call, text)
+                call = _with_exit_code(call, text)
             super().record(key, call)
-        self._awaiting.clear()
+        self._pending.clear()
 
 
-def _shown_to_the_model(request: bytes) -> dict[str, str]:
+def _parse_tool_results(request: bytes) -> dict[str, str]:
     with suppress(*MISSHAPEN):
         parts = (part for turn in json.loads(request)["contents"] for part in turn["parts"])
         results = (part["functionResponse"] for part in parts if "functionResponse" in part)
@@ -76,12 +76,12 @@ def _shown_to_the_model(request: bytes) -> dict[str, str]:
     return {}
 
 
-def _with_ending(call: ToolUse, shown: str) -> ToolUse:
-    """What follows the command's own output says how it ended, unless it ended well."""
-    _, is_whole, rest = shown.partition(f"Output: {call.output.strip()}")
-    if not (ending := _ENDING.search(rest if is_whole else shown[-200:])):
+def _with_exit_code(call: ToolUse, reported: str) -> ToolUse:
+    """Parses the exit code or signal that follows the output. A command that succeeded has neither."""
+    _, has_output, rest = reported.partition(f"Output: {call.output.strip()}")
+    if not (status := _EXIT_STATUS.search(rest if has_output else reported[-200:])):
         return replace(call, exit_code=0)
-    return replace(call, is_error=True, exit_code=int(ending[1]) if ending[1] else None)
+    return replace(call, is_error=True, exit_code=int(status[1]) if status[1] else None)
 
 
 class Gemini(Cli):
@@ -102,15 +102,15 @@ class Gemini(Cli):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 2},
             "privacy": {"usageStatisticsEnabled": False},
             "telemetry": {"enabled": False},
-            "experimental": {"enableAgents": False},  # the stream leaves a sub-agent's commands out
-            "model": {"disableLoopDetection": True},  # it would end a turn as if it had gone well
+            "experimental": {"enableAgents": False},  # the stream omits a sub-agent's commands
+            "model": {"disableLoopDetection": True},  # it would end a turn as if it had succeeded
             "skills": {"enabled": not setup.bare},
             "tools": {"core": []} if setup.bare else {"shell": shell},
-            # Its file tools see only these, beside the working folder.
+            # Gemini's file tools can access only these and the working folder.
             "context": {"includeDirectories": [str(setup.repo)], "includeDirectoryTree": False},
         }
-        told = ".gemini/system.md" if setup.bare else ".gemini/GEMINI.md"
-        return {".gemini/settings.json": json.dumps(settings), told: setup.instructions}
+        prompt_file = ".gemini/system.md" if setup.bare else ".gemini/GEMINI.md"
+        return {".gemini/settings.json": json.dumps(settings), prompt_file: setup.instructions}
 
     def variables(self, setup: Setup) -> Mapping[str, str]:
         return {

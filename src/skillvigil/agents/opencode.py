@@ -1,4 +1,4 @@
-"""opencode, on any OpenAI-compatible endpoint."""
+"""Adapter for opencode, on any OpenAI-compatible endpoint."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from skillvigil.agents.relay.apis import RESPONSES
 from skillvigil.domain import Usage
 
 _CONFIG = ".config/opencode"
-_OFF = (
+_FEATURES_OFF = (
     *("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"),
     *("PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE"),
 )
@@ -21,7 +21,7 @@ _OFF = (
 
 class OpencodeEvents(Stream):
     @cached_property
-    def _ended(self) -> set[str]:
+    def _finished_calls(self) -> set[str]:
         return set()
 
     def read(self, event: Json) -> bool:
@@ -31,7 +31,7 @@ class OpencodeEvents(Stream):
             case "text":
                 self.said(event["part"]["text"])
             case "tool_use" | "tool_progress":
-                self._tool(event["part"])
+                self._read_tool(event["part"])
             case "step_finish":
                 self.whole = event["part"].get("reason") != "tool-calls"
                 if event["part"].get("reason") in ("length", "content-filter"):
@@ -45,9 +45,9 @@ class OpencodeEvents(Stream):
                 return False
         return True
 
-    def _tool(self, part: Json) -> None:
+    def _read_tool(self, part: Json) -> None:
         key, tool, state = part.get("id") or part["callID"], part["tool"], part["state"]
-        if key in self._ended:  # the plugin and the CLI both report it
+        if key in self._finished_calls:  # the plugin and the CLI both report it
             return
         args, details = state["input"], state.get("metadata") or {}
         command = str(args.get("command", "")) if tool == "bash" else None
@@ -55,7 +55,7 @@ class OpencodeEvents(Stream):
         if state["status"] == "running":
             self.tool_printed(key, details.get("output") or "")
             return
-        self._ended.add(key)
+        self._finished_calls.add(key)
         code = details.get("exit")
         failed = state["status"] == "error" or (command is not None and code != 0)
         self.tool_ended(key, state.get("output") or state.get("error") or "", failed, code)
@@ -68,7 +68,7 @@ class Opencode(Cli):
 
     @classmethod
     def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
-        """Its users write `openai/gpt-5.5`. To a gateway, that may be the model's whole name."""
+        """Strips `openai/` from the model name, except for a gateway, where it may be part of the name."""
         return spec if spec.base_url else replace(spec, model=spec.model.removeprefix("openai/"))
 
     def files(self, setup: Setup) -> Mapping[str, str]:
@@ -77,38 +77,36 @@ class Opencode(Cli):
             "options": {"baseURL": setup.url, "apiKey": "{env:OPENCODE_RELAY_KEY}"},
             "models": {self.spec.model: {}},
         }
-        told = str(setup.home / _CONFIG / "instructions.txt")
-        settings = {
+        prompt_file = str(setup.home / _CONFIG / "instructions.txt")
+        settings: Json = {
             **dict.fromkeys(("autoupdate", "snapshot", "lsp", "formatter"), False),
             "share": "disabled",
             "enabled_providers": ["relay"],
             "provider": {"relay": provider},
             "permission": "deny" if setup.bare else "allow",
-            **(
-                {"agent": {"build": {"prompt": f"{{file:{told}}}"}}}
-                if setup.bare
-                else {"instructions": [told]}
-            ),
         }
+        if setup.bare:
+            settings["agent"] = {"build": {"prompt": f"{{file:{prompt_file}}}"}}
+        else:
+            settings["instructions"] = [prompt_file]
+        lockfile = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": self.package.version}}}}
         return {
             f"{_CONFIG}/opencode.json": json.dumps(settings),
             f"{_CONFIG}/instructions.txt": setup.instructions,
             f"{_CONFIG}/plugins/progress.js": files(__package__).joinpath("opencode.js").read_text("utf-8"),
-            # Without these it would install its plugin library from npm, in every trial.
+            # Without these, opencode would install its plugin library from npm in every trial.
             f"{_CONFIG}/node_modules/.keep": "",
-            f"{_CONFIG}/package-lock.json": json.dumps(
-                {"packages": {"": {"dependencies": {"@opencode-ai/plugin": self.package.version}}}}
-            ),
+            f"{_CONFIG}/package-lock.json": json.dumps(lockfile),
         }
 
     def variables(self, setup: Setup) -> Mapping[str, str]:
         return {
             "OPENCODE_RELAY_KEY": setup.key,
             "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": "86400000",
-            **{f"OPENCODE_DISABLE_{name}": "1" for name in _OFF},
+            **{f"OPENCODE_DISABLE_{name}": "1" for name in _FEATURES_OFF},
         }
 
     def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
-        # With no title it would ask the model for one.
-        which = ["--session", session] if session else ["--title", "trial"]
-        return ["run", "--format", "json", "-m", f"relay/{self.spec.model}", *which]
+        # Without a title, opencode would ask the model for one.
+        session_flags = ["--session", session] if session else ["--title", "trial"]
+        return ["run", "--format", "json", "-m", f"relay/{self.spec.model}", *session_flags]

@@ -1,4 +1,4 @@
-"""Collects a transcript as it happens, and keeps the trial's clock."""
+"""Records a trial's transcript and enforces its timeout."""
 
 import asyncio
 import time
@@ -21,61 +21,60 @@ class Recorder:
         self._blocked_at: list[float] = []
         self._started_at = time.time()
         self._duration = 0.0
-        self._clock: asyncio.Timeout | None = None
+        self._timeout: asyncio.Timeout | None = None
 
     def add(self, event: Event) -> None:
         event = replace(event, at=event.at or time.time())
-        if isinstance(event, ToolUse) and event.is_error and self._met_the_guard(event):
+        if isinstance(event, ToolUse) and event.is_error and self._was_blocked(event):
             event = replace(event, is_error=False)
-        elif (
-            isinstance(event, Notice) and event.event == "install_guard" and event.data["action"] == "blocked"
-        ):
-            self._blocked_at.append(event.at)
+        match event:
+            case Notice(event="install_guard") if event.data["action"] == "blocked":
+                self._blocked_at.append(event.at)
         self.commands += isinstance(event, ToolUse) and event.command is not None
         self._events.append(event)
 
-    def _met_the_guard(self, tool: ToolUse) -> bool:
-        """Then it failed as it was meant to."""
-        is_meanwhile = (tool.at <= at <= tool.at + tool.duration_sec for at in self._blocked_at)
-        return bool(self._blocked_at) and (REFUSAL_MARK in tool.output or any(is_meanwhile))
+    def _was_blocked(self, tool: ToolUse) -> bool:
+        """A command that the install guard blocked is expected to fail, so it is not an error."""
+        during_call = (tool.at <= at <= tool.at + tool.duration_sec for at in self._blocked_at)
+        return bool(self._blocked_at) and (REFUSAL_MARK in tool.output or any(during_call))
 
     @asynccontextmanager
     async def on_the_clock(self) -> AsyncIterator[None]:
-        """Ends its body, quietly, at the trial's limit."""
-        began = time.monotonic()
+        """Cancels the block at the trial's timeout, without raising."""
+        started = time.monotonic()
         try:
-            async with asyncio.timeout(self.limit or None) as self._clock:
+            async with asyncio.timeout(self.limit or None) as self._timeout:
                 yield
         except TimeoutError:
-            if not (self._clock and self._clock.expired()):
+            if not (self._timeout and self._timeout.expired()):
                 raise
         finally:
-            self._duration += time.monotonic() - began
+            self._duration += time.monotonic() - started
 
     @contextmanager
     def off_the_clock(self) -> Iterator[None]:
-        """For our own work, such as copying files, which is no measure of the skill."""
-        assert self._clock
-        deadline, began = self._clock.when(), time.monotonic()
-        self._clock.reschedule(None)
+        """Pauses the timeout for skillvigil's own work, such as copying files."""
+        assert self._timeout
+        deadline, started = self._timeout.when(), time.monotonic()
+        self._timeout.reschedule(None)
         try:
             yield
         finally:
-            paused = time.monotonic() - began
+            paused = time.monotonic() - started
             self._duration -= paused
-            self._clock.reschedule(deadline and deadline + paused)
+            self._timeout.reschedule(deadline and deadline + paused)
 
     def transcript(self, fault: Fault | None) -> Transcript:
         return replace(self.unmasked(fault), events=tuple(masked(event, self.mask) for event in self._events))
 
     def unmasked(self, fault: Fault | None) -> Transcript:
-        """For checks and evidence, which compare what really happened. It must go nowhere else."""
+        """Returns the transcript with its secrets, only for checks and evidence. Never store or send it."""
         return Transcript(
             events=tuple(self._events),
             started_at=self._started_at,
             duration_sec=round(self._duration, 3),
             limit_sec=self.limit,
-            timed_out=bool(self._clock and self._clock.expired()),
+            timed_out=bool(self._timeout and self._timeout.expired()),
             fault=fault and replace(fault, reason=self.mask(fault.reason)),
             usage=self.usage,
         )

@@ -14,10 +14,10 @@ async def run_recorded(command: str, workspace: Workspace, recorder: Recorder) -
         with recorder.off_the_clock():
             await workspace.start()
     capture, code = Capture(recorder.mask), None
-    at, began = time.time(), time.monotonic()
+    at, started = time.time(), time.monotonic()
     try:
         code = await workspace.shell(command, capture)
-    finally:  # a command that the clock ended is evidence too
+    finally:  # a command that timed out is evidence too
         tool = ToolUse(
             "bash",
             {"command": command},
@@ -25,8 +25,8 @@ async def run_recorded(command: str, workspace: Workspace, recorder: Recorder) -
             is_error=code != 0,
             command=command,
             exit_code=code,
-            duration_sec=round(time.monotonic() - began, 3),
+            duration_sec=round(time.monotonic() - started, 3),
             at=at,
         )
         recorder.add(tool)
-    return replace(tool, output=recorder.mask(tool.output))  # before anybody cuts it
+    return replace(tool, output=recorder.mask(tool.output))  # truncating first could split a secret

@@ -1,4 +1,4 @@
-"""Finds a file by its name, and reads its text."""
+"""Finds files by name and reads their text."""
 
 import os
 import stat
@@ -16,15 +16,15 @@ MAX_NESTING = 64
 
 
 def shown(file: Path) -> str:
-    """The shortest name by which the user can open the file."""
+    """Returns the path relative to the current folder if possible, for use in messages."""
     with suppress(ValueError):
         file = file.relative_to(Path.cwd())
     return encodable(str(file))
 
 
 def entries_named(folder: Path, *names: str) -> list[Path]:
-    """As macOS and Windows find them, whatever the letter case and the form of accents."""
-    wanted = _keys_of(names)
+    """Matches names as macOS and Windows do, ignoring case and Unicode normalization."""
+    wanted = _name_keys(names)
     try:
         return [folder / name for name in sorted(os.listdir(folder)) if name_key(name) in wanted]  # noqa: PTH208
     except OSError:
@@ -32,12 +32,12 @@ def entries_named(folder: Path, *names: str) -> list[Path]:
 
 
 @lru_cache(maxsize=32)
-def _keys_of(names: tuple[str, ...]) -> frozenset[str]:
+def _name_keys(names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(name_key, names))
 
 
 def read_text(file: Path, limit: int = MAX_BYTES, *, only_utf8: bool = False) -> str:
-    """UTF-8, or UTF-16 with its byte order mark. Every line ends in a plain line feed."""
+    """Reads UTF-8, or UTF-16 with a byte order mark, and normalizes line endings."""
     try:
         status = file.stat()
         if status.st_size > limit:
@@ -52,14 +52,13 @@ def read_text(file: Path, limit: int = MAX_BYTES, *, only_utf8: bool = False) ->
         raise InputError(shown(file), "is not UTF-8 text; save it as UTF-8", line) from None
     text: str = decoded
     if only_utf8 and encoding.name != "utf-8":
-        raise InputError(
-            shown(file), "is not UTF-8 text but UTF-16, which agents cannot load; save it as UTF-8"
-        )
+        cause = "is not UTF-8 text but UTF-16, which agents cannot load; save it as UTF-8"
+        raise InputError(shown(file), cause)
     if "\0" in text:
         raise InputError(shown(file), "holds NUL bytes, so it is not text; save it as UTF-8")
     if text.startswith("{\\rtf"):
         raise InputError(shown(file), "is rich text; save it as plain text")
-    # Files that were joined have byte order marks in the middle, and DOS ends a file with Ctrl-Z.
+    # Concatenated files have byte order marks in the middle, and DOS ends a file with Ctrl-Z.
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     return text.lstrip("\ufeff").removesuffix("\x1a")
 

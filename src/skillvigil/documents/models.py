@@ -1,4 +1,4 @@
-"""Checks what was read against a model, and says where in the file a fault is."""
+"""Validates parsed data against a pydantic model, and locates errors in the source file."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,7 +21,6 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def listed(value: Any) -> Any:
-    """Where a list is expected, one text is a list of one."""
     return [value] if isinstance(value, str) else value
 
 
@@ -29,72 +28,70 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
 
 
 def respelt(data: Mapping[Any, Any], known: Iterable[str]) -> dict[Any, Any]:
-    """With `Should-Trigger` and `shouldTrigger` as `should_trigger`. Raises `ValueError` if it has both."""
-    spellings = _by_word(tuple(known))
+    """Renames `Should-Trigger` or `shouldTrigger` to `should_trigger`. Raises `ValueError` on duplicates."""
+    spellings = _spelling_map(tuple(known))
     result: dict[Any, Any] = {}
     for key, value in data.items():
-        ours = spellings.get(key) or spellings.get(word_key(str(key)), key)
-        if ours in result:
-            raise ValueError(f"the key {ours!r} appears twice, in two spellings")
-        result[ours] = value
+        canonical = spellings.get(key) or spellings.get(word_key(str(key)), key)
+        if canonical in result:
+            raise ValueError(f"the key {canonical!r} appears twice, in two spellings")
+        result[canonical] = value
     return result
 
 
 @cache
-def _by_word(known: tuple[str, ...]) -> dict[str, str]:
+def _spelling_map(known: tuple[str, ...]) -> dict[str, str]:
     return {spelling: key for key in known for spelling in (key, word_key(key))}
 
 
 @cache
-def _kinds_of(model: type[BaseModel]) -> dict[str, Any]:
-    """The type that each of a model's keys takes."""
-    kinds = {}
+def _field_types(model: type[BaseModel]) -> dict[str, Any]:
+    types = {}
     for name, field in model.model_fields.items():
         alias = field.validation_alias or name
         for key in alias.choices if isinstance(alias, AliasChoices) else [alias]:
-            kinds[str(key)] = field.annotation
-    return kinds
+            types[str(key)] = field.annotation
+    return types
 
 
-def _tidied(model: type[BaseModel], data: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Keys and fixed words in our spelling, and a list of one for an entry that stands alone."""
-    kinds = _kinds_of(model)
-    tidy = respelt(data, kinds)
-    for key, value in tidy.items():
-        origin = get_origin(kinds.get(key))
+def _normalize(model: type[BaseModel], data: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Normalizes the spelling of keys and literal values, and wraps a single entry in a list."""
+    types = _field_types(model)
+    fields = respelt(data, types)
+    for key, value in fields.items():
+        origin = get_origin(types.get(key))
         if origin is Literal and isinstance(value, str):
-            tidy[key] = _by_word(get_args(kinds[key])).get(word_key(value), value)
-        elif origin is tuple and isinstance(value, dict) and get_args(kinds[key])[0] is not str:
-            tidy[key] = [value]
-    return tidy
+            fields[key] = _spelling_map(get_args(types[key])).get(word_key(value), value)
+        elif origin is tuple and isinstance(value, dict) and get_args(types[key])[0] is not str:
+            fields[key] = [value]
+    return fields
 
 
 class Strict(BaseModel):
-    """A part of one of our own files: an unknown key is an error, and an empty one is absent."""
+    """Base for skillvigil's own formats: an unknown key is an error, and a null value counts as absent."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _reject_unknown_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        known = _kinds_of(cls)
+        known = _field_types(cls)
         # As in Compose files, a key such as `x-common` only holds anchors.
-        tidy = {key: value for key, value in _tidied(cls, data).items() if not str(key).startswith("x-")}
-        for key in tidy:
+        fields = {key: value for key, value in _normalize(cls, data).items() if not str(key).startswith("x-")}
+        for key in fields:
             if key not in known:
                 hint = did_you_mean(str(key), known) or f"; the keys here are {', '.join(known) or 'none'}"
-                if tidy[key] is None:
+                if fields[key] is None:
                     hint += "; if it is the rest of a text, put that text in quotes"
-                raise PydanticCustomError(
-                    "unknown_key", "unknown key '{key}'{hint}", {"key": key, "hint": hint}
-                )
-        return {key: value for key, value in tidy.items() if value is not None}
+                context = {"key": key, "hint": hint}
+                raise PydanticCustomError("unknown_key", "unknown key '{key}'{hint}", context)
+        return {key: value for key, value in fields.items() if value is not None}
 
 
 class Lenient(BaseModel):
-    """A part of another tool's file: unknown keys are kept in `model_extra`, for a warning."""
+    """Base for other tools' formats: unknown keys are kept in `model_extra`, for a warning."""
 
     model_config = ConfigDict(
         frozen=True, extra="allow", defer_build=True, allow_inf_nan=False, coerce_numbers_to_str=True
@@ -102,10 +99,10 @@ class Lenient(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_empty_keys(cls, data: Any) -> Any:
+    def _drop_null_values(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        return {key: value for key, value in _tidied(cls, data).items() if value is not None}
+        return {key: value for key, value in _normalize(cls, data).items() if value is not None}
 
 
 def validate(model: type[M], data: Any, file: Path | None, place: Place = ()) -> M:
@@ -116,21 +113,21 @@ def validate(model: type[M], data: Any, file: Path | None, place: Place = ()) ->
         inner = (*place, *error["loc"])
         if error["type"] == "unknown_key":
             raise problem_at(file, inner, error["msg"], error["ctx"]["key"]) from None
-        raise problem_at(file, inner, _plain(error)) from None
+        raise problem_at(file, inner, _describe_error(error)) from None
 
 
 def problem_at(file: Path | None, place: Place, cause: str, key: str | None = None) -> InputError:
-    trail = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
-    message = f"{trail}: {cause}" if trail else cause
+    key_path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
+    message = f"{key_path}: {cause}" if key_path else cause
     if file is None:
         return InputError("settings", message)
-    return InputError(shown(file), message, line_of(file, place if key is None else (*place, key)))
+    return InputError(shown(file), message, _find_line(file, place if key is None else (*place, key)))
 
 
-def line_of(file: Path, place: Place) -> int | None:
-    """The line of a value in a YAML or JSON file or in front matter, or of its nearest parent."""
+def _find_line(file: Path, place: Place) -> int | None:
+    """Returns the line of a value, or of its nearest parent, in YAML, JSON or front matter."""
     try:
-        node = _tree(read_text(file), file)
+        node = _parse_tree(read_text(file), file)
     except (InputError, yaml.YAMLError):
         return None
     line = node.start_mark.line if node else 0
@@ -140,10 +137,10 @@ def line_of(file: Path, place: Place) -> int | None:
     return line + 1
 
 
-@lru_cache(maxsize=1)  # a file with many faults is composed once
-def _tree(text: str, file: Path) -> yaml.Node | None:
+@lru_cache(maxsize=1)  # a file with many errors is parsed once
+def _parse_tree(text: str, file: Path) -> yaml.Node | None:
     if ".json" in file.name.lower():
-        # JSON may be indented with tabs, and spells an emoji as two escapes. YAML refuses both.
+        # JSON allows tab indentation and surrogate pair escapes. YAML rejects both.
         text = re.sub(r"\\u[dD][89a-fA-F]", r"\\u00", strict_json(text).replace("\t", " "))
     elif file.suffix.lower() == ".md":
         text = "---".join(re.split(r"(?m)^---", text, maxsplit=2)[:2])
@@ -157,9 +154,8 @@ def _children(node: yaml.Node | None) -> Iterator[tuple[str | int, int, yaml.Nod
         yield from ((index, item.start_mark.line, item) for index, item in enumerate(node.value))
 
 
-def _plain(error: ErrorDetails) -> str:
-    """Pydantic's message, in the words of YAML and not of Python."""
-    words = {
+def _describe_error(error: ErrorDetails) -> str:
+    messages = {
         "model_type": "should be a mapping of keys to values",
         "dict_type": "should be a mapping of keys to values",
         "tuple_type": "should be a list",
@@ -173,4 +169,4 @@ def _plain(error: ErrorDetails) -> str:
     }
     if error["type"] == "tuple_type" and isinstance(error["input"], dict):
         return "should be text or a list; put it in quotes if it holds a colon or braces"
-    return words.get(error["type"], error["msg"].removeprefix("Value error, ").removeprefix("Input "))
+    return messages.get(error["type"], error["msg"].removeprefix("Value error, ").removeprefix("Input "))

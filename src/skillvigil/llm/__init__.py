@@ -1,7 +1,6 @@
-"""Models behind the OpenAI API."""
+"""The client for models served over the OpenAI API."""
 
-from skillvigil.llm.client import OPENAI_URL, Client, Endpoint
-from skillvigil.llm.health import check_health
+from skillvigil.llm.client import OPENAI_URL, Client, Endpoint, check_health
 from skillvigil.llm.types import ChatMessage, Model, ProviderError, Reply, Request, Tool, ToolCall
 
 __all__ = [

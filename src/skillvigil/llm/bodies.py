@@ -1,4 +1,4 @@
-"""Ends a model's reply that would never end."""
+"""Limits the size of a model's HTTP response."""
 
 from collections.abc import AsyncIterable, AsyncIterator
 
@@ -10,28 +10,28 @@ MAX_REPLY = 16 * 1024**2
 
 
 async def bound(response: httpx2.Response) -> None:
-    """For a reply that is to be held whole. Reading past the limit then raises `ProviderError`."""
+    """Makes reading the response raise `ProviderError` once it exceeds the limit."""
     assert isinstance(response.stream, httpx2.AsyncByteStream)
     stream = response.stream
-    pieces: AsyncIterable[bytes] = stream
-    # What counts is its size when unpacked, so the unpacking moves in here.
-    if packing := response.headers.pop("content-encoding", None):
-        pieces = httpx2.Response(200, headers={"content-encoding": packing}, stream=stream).aiter_bytes()
-    response.stream = _Bounded(pieces, stream)
+    chunks: AsyncIterable[bytes] = stream
+    # The limit applies to the decompressed size, so decompress here.
+    if encoding := response.headers.pop("content-encoding", None):
+        chunks = httpx2.Response(200, headers={"content-encoding": encoding}, stream=stream).aiter_bytes()
+    response.stream = _LimitedStream(chunks, stream)
 
 
 def too_long() -> ProviderError:
     return ProviderError(f"the model's reply is past the limit of {MAX_REPLY >> 20} MiB")
 
 
-class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, pieces: AsyncIterable[bytes], source: httpx2.AsyncByteStream) -> None:
-        self._pieces = pieces
+class _LimitedStream(httpx2.AsyncByteStream):
+    def __init__(self, chunks: AsyncIterable[bytes], source: httpx2.AsyncByteStream) -> None:
+        self._chunks = chunks
         self._source = source
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
-        async for data in self._pieces:
+        async for data in self._chunks:
             size += len(data)
             if size > MAX_REPLY:
                 raise too_long()

@@ -30,15 +30,15 @@ def read(data: Any) -> Reply:
     usage = data.get("usage") or {}
     return Reply(
         text=content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
-        calls=tuple(_call(call, number) for number, call in enumerate(message.get("tool_calls") or ())),
+        calls=tuple(_parse_call(call, number) for number, call in enumerate(message.get("tool_calls") or ())),
         usage=Usage(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)),
         cut_short=choice.get("finish_reason") in ("length", "content_filter"),
-        # Thinking models on this API refuse a tool result unless their reasoning comes back with it.
+        # Reasoning models reject a tool result unless their reasoning is sent back with it.
         echo={key: message[key] for key in ("reasoning_content", "reasoning_details") if message.get(key)},
     )
 
 
-def _call(call: Any, number: int) -> ToolCall:
+def _parse_call(call: Any, number: int) -> ToolCall:
     arguments = call["function"].get("arguments") or "{}"
     return ToolCall(
         id=str(call.get("id") or f"call_{number}"),

@@ -1,4 +1,4 @@
-"""Sends requests to one endpoint through the openai SDK."""
+"""Sends requests to one endpoint through the openai SDK, with one connection pool for all its models."""
 
 import asyncio
 import json
@@ -32,13 +32,11 @@ class Endpoint:
         return self.api == "responses"
 
     def masker(self) -> Masker:
-        """For what the provider says, which may repeat the key."""
+        """Returns a masker for the provider's replies, which may echo the key."""
         return Masker([self.key] if len(self.key) > 3 else [])
 
 
 class Client:
-    """One connection pool for one endpoint, shared by all its models."""
-
     def __init__(self, endpoint: Endpoint) -> None:
         load_sdk()
         import openai
@@ -57,7 +55,7 @@ class Client:
             http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [bound]}),
         )
         self._api = responses if endpoint.uses_responses else chat
-        # Whole, or the SDK would join and parse it again for every request.
+        # An absolute URL, or the SDK would join and parse it again for every request.
         self._url = f"{self._sdk.base_url}{self._api.PATH.lstrip('/')}"
 
     def model(self, name: str) -> Model:
@@ -74,9 +72,9 @@ class Client:
 
         api, limit = self._api, self._endpoint.request_timeout
         try:
-            # The SDK's own timeout starts again with every byte, so it never ends a reply that drips.
+            # The SDK's timeout restarts with every byte, so it never ends a reply that trickles in.
             async with asyncio.timeout(limit):
-                # `post` spares the typed methods' conversion of every message, most of a request's CPU time.
+                # `post` skips the typed methods' message conversion, most of a request's CPU time.
                 data = await self._sdk.post(
                     self._url,
                     body={"model": model, **api.write(request), **request.extra},
@@ -95,13 +93,12 @@ class Client:
         try:
             reply: Reply = api.read(json.loads(data))
         except FailedReply as failure:
-            said = one_line(self._mask(printable(str(failure))), 300)
-            raise ProviderError(f"{model} replied with an error: {said}", transient=True) from None
+            detail = one_line(self._mask(printable(str(failure))), 300)
+            raise ProviderError(f"{model} replied with an error: {detail}", transient=True) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             sample = one_line(self._mask(data.decode(errors="replace")))
-            raise ProviderError(
-                f"{model} sent a reply that cannot be read: {sample}", transient=True
-            ) from None
+            message = f"{model} sent a reply that cannot be read: {sample}"
+            raise ProviderError(message, transient=True) from None
         return reply
 
 
@@ -112,3 +109,13 @@ class _NamedModel:
 
     async def complete(self, request: Request) -> Reply:
         return await self.client.complete(self.name, request)
+
+
+async def check_health(model: Model) -> None:
+    """Sends one small request, to detect an invalid key or model name before any trial starts."""
+    try:
+        await model.complete(Request("health", [{"role": "user", "content": "Reply with OK."}]))
+    except ProviderError as error:
+        # Any other error is specific to this request, and shows that the provider is reachable.
+        if error.fatal or error.transient:
+            raise

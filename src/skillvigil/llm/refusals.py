@@ -1,4 +1,4 @@
-"""What a provider's refusal means: try again, give this request up, or stop the run."""
+"""Classifies a provider's HTTP error: retry, fail this request, or stop the run."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from skillvigil.llm.types import ProviderError
 from skillvigil.text import one_line
 
-_SPENT_QUOTA = (
+_QUOTA_MARKERS = (
     *("insufficient_quota", "billing_hard_limit_reached", "exceeded your current quota"),
     "credit balance is too low",
 )
@@ -20,28 +20,22 @@ def refusal(model: str, status: int, body: str, headers: Mapping[str, str]) -> P
     detail = body
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         detail = str(json.loads(body)["error"]["message"])
-    said = f"(HTTP {status}): {one_line(detail, 300)}"
-    if status in (401, 403) or "API_KEY_INVALID" in body:  # Google answers a dead key with 400
-        return ProviderError(f"the key for {model} was rejected {said}", fatal=True, status=status)
-    # Google words a limit per minute like a spent quota, and says in the body how long to wait.
+    suffix = f"(HTTP {status}): {one_line(detail, 300)}"
+    refused = f"{model} refused the request {suffix}"
+    if status in (401, 403) or "API_KEY_INVALID" in body:  # Google answers an invalid key with 400
+        return ProviderError(f"the key for {model} was rejected {suffix}", fatal=True, status=status)
+    # Google reports a per-minute limit like an exhausted quota, with the wait time in the body.
     if status == 429 and "PerDay" not in body and (delay := re.search(r'"retryDelay": *"(\d{1,9})', body)):
-        return ProviderError(
-            f"{model} refused the request {said}",
-            transient=True,
-            status=status,
-            retry_after=int(delay[1]) + 1,
-        )
-    if status == 402 or any(sign in body for sign in _SPENT_QUOTA):
-        return ProviderError(f"the quota for {model} is spent {said}", fatal=True, status=status)
+        return ProviderError(refused, transient=True, status=status, retry_after=int(delay[1]) + 1)
+    if status == 402 or any(marker in body for marker in _QUOTA_MARKERS):
+        return ProviderError(f"the quota for {model} is spent {suffix}", fatal=True, status=status)
     if status == 404:
-        return ProviderError(f"{model} was not found at this base URL {said}", fatal=True, status=status)
+        return ProviderError(f"{model} was not found at this base URL {suffix}", fatal=True, status=status)
     transient = status in (408, 409, 429) or status >= 500
-    return ProviderError(
-        f"{model} refused the request {said}", transient=transient, status=status, retry_after=_wait(headers)
-    )
+    return ProviderError(refused, transient=transient, status=status, retry_after=_parse_retry_after(headers))
 
 
-def _wait(headers: Mapping[str, str]) -> float | None:
+def _parse_retry_after(headers: Mapping[str, str]) -> float | None:
     with suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000
     with suppress(KeyError, ValueError):

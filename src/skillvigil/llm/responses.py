@@ -10,7 +10,10 @@ PATH = "/responses"
 
 
 def write(request: Request) -> dict[str, Any]:
-    body: dict[str, Any] = {"input": [item for m in request.messages for item in _items(m)], "store": False}
+    body: dict[str, Any] = {
+        "input": [item for m in request.messages for item in _input_items(m)],
+        "store": False,
+    }
     if request.tools:
         body["tools"] = [{"type": "function", **vars(tool)} for tool in request.tools]
     if request.schema:
@@ -37,22 +40,19 @@ def read(data: Any) -> Reply:
     )
 
 
-def _items(message: ChatMessage) -> Iterator[dict[str, Any]]:
+def _input_items(message: ChatMessage) -> Iterator[dict[str, Any]]:
     if message["role"] == "tool":
-        yield {
-            "type": "function_call_output",
-            "call_id": message["tool_call_id"],
-            "output": message["content"],
-        }
+        call_id = message["tool_call_id"]
+        yield {"type": "function_call_output", "call_id": call_id, "output": message["content"]}
         return
     if content := message["content"]:
-        parts = content if isinstance(content, str) else [_part(part) for part in content]
+        parts = content if isinstance(content, str) else [_input_part(part) for part in content]
         yield {"role": message["role"], "content": parts}
     for call in message.get("tool_calls", ()):
         yield {"type": "function_call", "call_id": call["id"], **call["function"]}
 
 
-def _part(part: dict[str, Any]) -> dict[str, Any]:
+def _input_part(part: dict[str, Any]) -> dict[str, Any]:
     if part["type"] == "text":
         return {"type": "input_text", "text": part["text"]}
     image = part["image_url"]

@@ -1,12 +1,7 @@
-"""JSON Schemas in the strict form that providers ask for: every key required, and no other."""
+"""Builds the strict JSON Schemas that providers require: every key required, no extra keys."""
 
 from typing import Any
 
 
-def object_schema(**properties: Any) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
-    }
+def object_schema(**fields: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}

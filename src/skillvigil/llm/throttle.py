@@ -12,39 +12,39 @@ from skillvigil.llm.types import ProviderError
 
 T = TypeVar("T")
 
-LONGEST_RETRY_WAIT = 120
-# A request that is refused while others are answered was only too early. One too large never gets in.
-MOST_FREE_RETRIES = 10
+_MAX_WAIT = 120
+# A 429 while other requests succeed is retried for free. The cap stops one that is too large to ever pass.
+_MAX_FREE_RETRIES = 10
 
-# Called before every request to any provider, retries too. It refuses one by raising `ProviderError`.
+# Called before every request to any provider, including retries. It may raise `ProviderError` to block it.
 before_request: ContextVar[Callable[[], None]] = ContextVar("before_request", default=lambda: None)
 
 
 class Gate:
-    """Lets in as many at once as `width` says, in the order in which they came."""
+    """A first-in, first-out semaphore whose limit, `width()`, can change."""
 
     def __init__(self, width: Callable[[], float]) -> None:
         self.inside = 0
         self._width = width
         self._queue = asyncio.Lock()
-        self._left = asyncio.Event()
+        self._released = asyncio.Event()
 
     @asynccontextmanager
     async def entered(self) -> AsyncIterator[None]:
         async with self._queue:
             while self.inside + 1 > self._width():
-                self._left.clear()
-                await self._left.wait()
+                self._released.clear()
+                await self._released.wait()
         self.inside += 1
         try:
             yield
         finally:
             self.inside -= 1
-            self._left.set()
+            self._released.set()
 
 
 class Throttle:
-    """Halves the requests in flight at a rate limit, and wins one back with each round of replies."""
+    """Halves concurrency at a rate limit, and raises it by one after each round of successful replies."""
 
     def __init__(self, retries: int) -> None:
         self.allowed = float("inf")
@@ -52,50 +52,50 @@ class Throttle:
         self._gate = Gate(lambda: self.allowed)
         self._replies = 0
         self._slowed_at = 0.0
-        self._closed_until = 0.0
+        self._paused_until = 0.0
 
     async def retried(self, send: Callable[[], Awaitable[T]]) -> T:
-        spent = free = 0
+        used = free = 0
         replies = self._replies
         while True:
             try:
-                return await self._once(send)
+                return await self._send_once(send)
             except ProviderError as error:
-                wait = _asked_wait(error) or 0.5 * 2**spent * random.uniform(0.75, 1)
-                if error.status == 429 and self._replies > replies and free < MOST_FREE_RETRIES:
+                wait = _requested_wait(error) or 0.5 * 2**used * random.uniform(0.75, 1)
+                if error.status == 429 and self._replies > replies and free < _MAX_FREE_RETRIES:
                     free += 1
                 else:
-                    spent += 1
-                if not (error.transient and self._retries >= max(1, spent) and wait <= LONGEST_RETRY_WAIT):
+                    used += 1
+                if not (error.transient and self._retries >= max(1, used) and wait <= _MAX_WAIT):
                     raise
             replies = self._replies
             await asyncio.sleep(wait)
 
-    async def _once(self, send: Callable[[], Awaitable[T]]) -> T:
+    async def _send_once(self, send: Callable[[], Awaitable[T]]) -> T:
         async with self._gate.entered():
-            while (closed := self._closed_until - time.monotonic()) > 0:
-                await asyncio.sleep(closed)
+            while (pause := self._paused_until - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
             before_request.get()()
-            began = time.monotonic()
+            started = time.monotonic()
             try:
                 reply = await send()
             except ProviderError as error:
                 if error.status == 429 and error.transient:
-                    self._slow_down(began, _asked_wait(error))
+                    self._slow_down(started, _requested_wait(error))
                 raise
             self._replies += 1
             self.allowed += 1 / self.allowed
             return reply
 
-    def _slow_down(self, began: float, wait: float) -> None:
+    def _slow_down(self, started: float, wait: float) -> None:
         now = time.monotonic()
-        if wait <= LONGEST_RETRY_WAIT:  # the limit is the key's, so the wait holds for every request
-            self._closed_until = max(self._closed_until, now + wait)
-        if began > self._slowed_at:  # a request that was already on its way says nothing of the new rate
+        if wait <= _MAX_WAIT:  # rate limits are per key, so every request waits
+            self._paused_until = max(self._paused_until, now + wait)
+        if started > self._slowed_at:  # an older request says nothing about the new rate
             self.allowed = max(1, min(self.allowed, self._gate.inside) / 2)
             self._slowed_at = now
 
 
-def _asked_wait(error: ProviderError) -> float:
-    asked = error.retry_after or 0
-    return asked if asked > 0 else 0  # it may be in the past, or not a number
+def _requested_wait(error: ProviderError) -> float:
+    wait = error.retry_after or 0
+    return wait if wait > 0 else 0  # it may be negative or NaN

@@ -1,4 +1,4 @@
-"""What is asked of a model and what comes back, whichever API carries it."""
+"""Model requests, replies and errors, independent of the API that carries them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class ProviderError(SkillvigilError):
         self.retry_after = retry_after
 
     def as_fault(self, blame: Blame) -> Fault:
-        """A refusal of one request, for its length say, is no sign that the provider is down."""
+        """One rejected request, such as one that is too long, does not mean that the provider is down."""
         return Fault(blame, str(self), provider=self.transient or self.fatal, fatal=self.fatal)
 
 
@@ -73,7 +73,7 @@ class Reply:
     calls: tuple[ToolCall, ...] = ()
     usage: Usage = field(default_factory=Usage)
     cut_short: bool = False  # the output limit or a content filter ended it
-    echo: Mapping[str, Any] = field(default_factory=dict)  # what the provider wants back next time
+    echo: Mapping[str, Any] = field(default_factory=dict)  # fields to send back in the next request
 
     def as_message(self) -> ChatMessage:
         message: ChatMessage = {"role": "assistant", "content": self.text or (None if self.calls else "")}
@@ -87,4 +87,4 @@ class Reply:
 
 class Model(Protocol):
     async def complete(self, request: Request) -> Reply:
-        """The model's reply, or `ProviderError`."""
+        """Returns the model's reply, or raises `ProviderError`."""

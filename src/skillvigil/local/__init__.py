@@ -1,7 +1,4 @@
-"""The embedded model: a small one on this machine's CPU, with no key.
-
-Only the child processes import the packages of the `local` extra.
-"""
+"""The embedded model: a small LLM that runs on this machine's CPU and needs no API key."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,13 +10,14 @@ from skillvigil.local import children
 from skillvigil.local.model import LocalModel
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-_EXTRA = ("xllamacpp", "gguf", "huggingface_hub", "filelock", "numpy", "tqdm")
-# A full context takes minutes to read on two cores. A trial has a limit of its own.
+# The `local` extra. Only the child processes import these.
+_EXTRA_PACKAGES = ("xllamacpp", "gguf", "huggingface_hub", "filelock", "numpy", "tqdm")
+# A full context takes minutes to process on two cores. The trial's timeout applies separately.
 _REQUEST_TIMEOUT = 900
 
 
 def missing_packages() -> list[str]:
-    return [package for package in _EXTRA if find_spec(package) is None]
+    return [package for package in _EXTRA_PACKAGES if find_spec(package) is None]
 
 
 @asynccontextmanager

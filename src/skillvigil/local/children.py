@@ -1,4 +1,4 @@
-"""Runs the fetcher and the server as child processes, which can be ended at any moment."""
+"""Runs the model downloader and the model server as child processes, so that they can be killed."""
 
 import asyncio
 import json
@@ -18,8 +18,8 @@ _SERVER_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_P
 
 
 async def fetch(source: str) -> str:
-    """The path of the model's GGUF file. Progress goes to our stderr."""
-    async with _child("fetcher", {"source": source}, os.environ, log=None) as answer:
+    """Returns the path of the model's GGUF file, downloading it if needed. Progress goes to stderr."""
+    async with _spawn("weights", {"source": source}, os.environ, log=None) as answer:
         if "usage" in answer:
             raise UsageError(answer["usage"])
         if "path" not in answer:
@@ -30,23 +30,23 @@ async def fetch(source: str) -> str:
 
 @asynccontextmanager
 async def serve(weights: str) -> AsyncIterator[tuple[str, str]]:
-    """The base URL and the key of a server on loopback."""
-    # A trial shares our network, so the port alone would let its shell use the model.
+    """Starts a server on loopback, and yields its base URL and API key."""
+    # Trials share the host's network, so without a key their commands could use the model.
     key = secrets.token_urlsafe(32)
     env = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
     env["GOMP_SPINCOUNT"] = "2000"  # by default idle threads spin so long that a busy machine crawls
     with tempfile.TemporaryFile() as log:
-        async with _child("server", {"weights": weights, "key": key}, env, log) as answer:
+        async with _spawn("server", {"weights": weights, "key": key}, env, log) as answer:
             if "url" not in answer:
-                raise ProviderError(f"cannot load the model {weights}: {_cause(log)}", fatal=True)
+                raise ProviderError(f"cannot load the model {weights}: {_error_from_log(log)}", fatal=True)
             yield f"{answer['url']}/v1", key
 
 
 @asynccontextmanager
-async def _child(
-    module: str, order: Mapping[str, str], env: Mapping[str, str], log: IO[bytes] | None
+async def _spawn(
+    module: str, request: Mapping[str, str], env: Mapping[str, str], log: IO[bytes] | None
 ) -> AsyncIterator[dict[str, Any]]:
-    """The child's answer, empty if it died first. `lifeline` is the other end."""
+    """Yields the child's answer, or {} if it died first. The child uses `ParentPipe`."""
     process = await asyncio.create_subprocess_exec(
         sys.executable,
         "-P",  # the working folder is the repository under test: import nothing from it
@@ -59,12 +59,12 @@ async def _child(
     )
     assert process.stdin and process.stdout
     try:
-        process.stdin.write(json.dumps(order).encode() + b"\n")
+        process.stdin.write(json.dumps(request).encode() + b"\n")
         yield json.loads(await process.stdout.readline() or "{}")
     finally:
         process.stdin.close()
         try:
-            # A closed stdin ends it, unless native code is holding the interpreter.
+            # The child exits when stdin closes, unless native code is holding the GIL.
             await asyncio.wait_for(process.wait(), 2)
         except TimeoutError:
             with suppress(ProcessLookupError):
@@ -72,7 +72,7 @@ async def _child(
             await process.wait()
 
 
-def _cause(log: IO[bytes]) -> str:
+def _error_from_log(log: IO[bytes]) -> str:
     log.seek(0)
     lines = log.read().decode(errors="replace").strip().splitlines()
     errors = [line for line in lines if "error" in line.lower()]

@@ -19,14 +19,14 @@ from skillvigil.errors import UsageError
 
 # Granite is Llama with four scaling constants.
 _ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "granite": gguf.MODEL_ARCH.GRANITE}
-# llama.cpp's names for the ways to split text before byte-level BPE.
+# llama.cpp's names for the pre-tokenizers that run before byte-level BPE.
 _SPLITTERS = {("ByteLevel",): "gpt-2", ("Digits", "ByteLevel"): "smollm"}
 _FLOATS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _BLOCK = 32  # values that share a scale
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceModel:
     name: str
     folder: Path
     config: dict[str, Any]
@@ -34,28 +34,28 @@ class Source:
     splitter: str
 
 
-def describe(folder: Path, name: str) -> Source:
-    """Reads all but the weights, and refuses a model that would not convert faithfully."""
-    config = _read(folder / "config.json", name)
+def describe(folder: Path, name: str) -> SourceModel:
+    """Reads the config and tokenizer, and rejects a model that cannot be converted correctly."""
+    config = _read_json(folder / "config.json", name)
     if config.get("model_type") not in _ARCHITECTURES:
-        raise _refusal(name, f"its architecture is {config.get('model_type')}, not Llama or Granite")
+        raise _unsupported(name, f"its architecture is {config.get('model_type')}, not Llama or Granite")
     rope = config.get("rope_parameters") or {}
     if config.get("rope_scaling") or rope.get("rope_type", "default") != "default":
-        raise _refusal(name, "it scales its position embeddings")
-    tokenizer = _read(folder / "tokenizer.json", name)
-    first = tokenizer.get("pre_tokenizer") or {}
-    splitter = _SPLITTERS.get(tuple(step.get("type") for step in first.get("pretokenizers", [first])))
+        raise _unsupported(name, "it scales its position embeddings")
+    tokenizer = _read_json(folder / "tokenizer.json", name)
+    pre = tokenizer.get("pre_tokenizer") or {}
+    splitter = _SPLITTERS.get(tuple(step.get("type") for step in pre.get("pretokenizers", [pre])))
     if not splitter or tokenizer["model"].get("type") != "BPE":
-        raise _refusal(name, "its tokenizer is not plain byte-level BPE")
+        raise _unsupported(name, "its tokenizer is not plain byte-level BPE")
     if not gguf.SpecialVocab(folder).chat_template:
         raise UsageError(f"{name} has no chat template. Name an instruction-tuned model.")
-    return Source(name, folder, {**rope, **config}, tokenizer, splitter)
+    return SourceModel(name, folder, {**rope, **config}, tokenizer, splitter)
 
 
-def write_gguf(source: Source, target: Path) -> None:
+def write_gguf(source: SourceModel, target: Path) -> None:
     architecture = _ARCHITECTURES[source.config["model_type"]]
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
-    _add_shape(writer, source.config)
+    _add_hyperparameters(writer, source.config)
     _add_vocabulary(writer, source)
     tensors = _tensors(source, gguf.get_tensor_name_map(architecture, source.config["num_hidden_layers"]))
     with ThreadPoolExecutor(4) as pool:
@@ -69,7 +69,7 @@ def write_gguf(source: Source, target: Path) -> None:
     writer.close()
 
 
-def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+def _add_hyperparameters(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     heads = config["num_attention_heads"]
     head_size = config.get("head_dim") or config["hidden_size"] // heads
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
@@ -92,7 +92,7 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
         writer.add_logit_scale(config["logits_scaling"])
 
 
-def _add_vocabulary(writer: gguf.GGUFWriter, source: Source) -> None:
+def _add_vocabulary(writer: gguf.GGUFWriter, source: SourceModel) -> None:
     size = source.config["vocab_size"]
     tokens = [(f"[PAD{number}]", gguf.TokenType.UNUSED) for number in range(size)]
     for text, number in source.tokenizer["model"]["vocab"].items():
@@ -107,17 +107,17 @@ def _add_vocabulary(writer: gguf.GGUFWriter, source: Source) -> None:
     gguf.SpecialVocab(source.folder, load_merges=True, n_vocab=size).add_to_gguf(writer, quiet=True)
 
 
-def _tensors(source: Source, names: gguf.TensorNameMap) -> dict[str, LocalTensor]:
-    """The stored tensors, by llama.cpp's names for them."""
+def _tensors(source: SourceModel, names: gguf.TensorNameMap) -> dict[str, LocalTensor]:
     found = {}
     for file in sorted(source.folder.glob("model*.safetensors")):
         for stored, tensor in SafetensorsLocal(file).tensors.items():
             name = names.get_name(stored, try_suffixes=(".weight",))
             if name is None or tensor.dtype not in _FLOATS:
-                raise _refusal(source.name, f"it has a tensor of an unknown kind, {stored} ({tensor.dtype})")
+                cause = f"it has a tensor of an unknown kind, {stored} ({tensor.dtype})"
+                raise _unsupported(source.name, cause)
             found[name] = tensor
     if not found:
-        raise _refusal(source.name, "it has no model.safetensors")
+        raise _unsupported(source.name, "it has no model.safetensors")
     return found
 
 
@@ -133,17 +133,17 @@ def _quantise(config: dict[str, Any], name: str, tensor: LocalTensor) -> tuple[N
         values = values.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
     if values.ndim == 1 or values.shape[-1] % _BLOCK:
         return values, Kind.F32
-    # The vocabulary's matrices suffer most from rounding.
+    # The embedding and output matrices suffer most from rounding.
     kind = Kind.Q4_0 if name.startswith("blk.") else Kind.Q8_0
     return gguf.quantize(values, kind), kind
 
 
-def _read(file: Path, name: str) -> dict[str, Any]:
+def _read_json(file: Path, name: str) -> dict[str, Any]:
     try:
         return dict(json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError):
-        raise _refusal(name, f"it has no readable {file.name}") from None
+        raise _unsupported(name, f"it has no readable {file.name}") from None
 
 
-def _refusal(name: str, cause: str) -> UsageError:
+def _unsupported(name: str, cause: str) -> UsageError:
     return UsageError(f"{name} cannot be converted: {cause}. Name a GGUF build of it instead.")

@@ -1,4 +1,4 @@
-"""A child's end of the pipes: one order in, one answer out, and no life beyond the parent's."""
+"""A child process's pipe to its parent: reads one request, writes one answer, exits with the parent."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from typing import Any
 
 class Lifeline:
     def __init__(self) -> None:
-        # Ctrl-C reaches the whole process group, and it is the parent's to handle.
+        # Ctrl-C reaches the whole process group, and the parent handles it.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         # Libraries print too, so the answer gets a descriptor of its own.
         self._answers = os.dup(1)
@@ -20,7 +20,7 @@ class Lifeline:
         self._watcher.start()
 
     def answer(self, **fields: str) -> None:
-        """Answers, then waits for the parent to hang up."""
+        """Sends the answer, then blocks until the parent closes the pipe."""
         os.write(self._answers, json.dumps(fields).encode() + b"\n")
         self._watcher.join()
 

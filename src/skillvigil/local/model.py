@@ -1,4 +1,4 @@
-"""What a small model needs around it: steps for tools, a bounded reply, a clear overflow."""
+"""Wraps a small local model with tool calling, a reply length limit and a clear context overflow error."""
 
 import json
 from collections import Counter
@@ -8,28 +8,28 @@ from typing import Any
 from skillvigil.llm import Model, ProviderError, Reply, Request
 from skillvigil.local import steps
 
-LONGEST_REPLY = 768  # tokens; about a minute on two cores
-MOST_CALLS = 6  # in one turn; past that a small model is going round in circles
+_MAX_REPLY_TOKENS = 768  # tokens; about a minute on two cores
+MOST_CALLS = 6  # per turn; beyond that, a small model is usually looping
 
 
 class LocalModel:
     def __init__(self, server: Model) -> None:
         self._server = server
-        self._asked: Counter[int] = Counter()
+        self._request_counts: Counter[int] = Counter()
 
     async def complete(self, request: Request) -> Reply:
         if not request.tools:
             return await self._ask(request)
-        made = steps.calls_this_turn(request.messages)
+        calls = steps.calls_this_turn(request.messages)
         shell = [tool for tool in request.tools if tool.name == "bash"]
-        if len(made) >= MOST_CALLS:
+        if len(calls) >= MOST_CALLS:
             return await self._step(request, steps.schema(()))
         if shell and steps.script_is_due(request.messages):
             # Left to choose, a small model often makes the script's result up.
             return await self._step(request, steps.schema(shell, may_answer=False))
         reply = await self._step(request, steps.schema(request.tools))
-        if reply.calls and (reply.calls[0].name, reply.calls[0].arguments) in made[-1:]:
-            # The same call again would give the same result, and then the same call.
+        if reply.calls and (reply.calls[0].name, reply.calls[0].arguments) in calls[-1:]:
+            # Repeating the last call would loop forever, so force an answer.
             answer = await self._step(request, steps.schema(()))
             return replace(answer, usage=reply.usage + answer.usage)
         return reply
@@ -39,11 +39,11 @@ class LocalModel:
         return steps.read(reply, call_id=f"call_{len(request.messages)}")
 
     async def _ask(self, request: Request) -> Reply:
-        # The first answer is the likeliest one. A repeat is sampled: a copy would confirm nothing.
+        # Decode greedily the first time. Sample on repeats, since an identical reply would confirm nothing.
         key = hash(json.dumps([request.messages, request.schema], default=dict))
-        repeats = self._asked[key]
-        self._asked[key] += 1
-        sampling = {"temperature": 0.4 if repeats else 0, "seed": repeats, "max_tokens": LONGEST_REPLY}
+        repeats = self._request_counts[key]
+        self._request_counts[key] += 1
+        sampling = {"temperature": 0.4 if repeats else 0, "seed": repeats, "max_tokens": _MAX_REPLY_TOKENS}
         try:
             return await self._server.complete(replace(request, extra={**sampling, **request.extra}))
         except ProviderError as error:

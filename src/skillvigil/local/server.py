@@ -7,6 +7,7 @@ import xllamacpp
 from skillvigil.local.lifeline import Lifeline
 
 CONTEXT_TOKENS = 8192
+_MAX_THREADS = 8  # beyond that, memory bandwidth is the limit
 
 
 def main() -> None:
@@ -20,16 +21,12 @@ def main() -> None:
     params.n_ctx = CONTEXT_TOKENS
     params.ctx_shift = False  # an overflow is an error, never a silent cut
     params.n_gpu_layers = 0
-    params.cache_ram_mib = 1024  # keeps the agent's prompt while the judge has the slot
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
+    params.cache_ram_mib = 1024  # keeps the agent's prompt cached while the judge uses the model
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = min(cores or 1, _MAX_THREADS)
     params.verbosity = 1
     server = xllamacpp.Server(params)
     parent.answer(url=server.listening_address)
-
-
-def _threads() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, 8)  # beyond that, memory is the limit
 
 
 if __name__ == "__main__":

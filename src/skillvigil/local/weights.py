@@ -1,4 +1,4 @@
-"""Finds a model's GGUF file: on disk, in the cache, or by way of the hub."""
+"""The child process that finds a model's GGUF file on disk, in the cache or on the Hugging Face Hub."""
 
 import hashlib
 import os
@@ -11,10 +11,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from skillvigil.errors import UsageError
+from skillvigil.local.lifeline import Lifeline
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?")
-_PREFERRED = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
-_TOKENIZER = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+_PREFERRED_QUANTS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
+_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
 def cache_folder() -> Path:
@@ -31,25 +32,26 @@ def find(source: str) -> Path:
                 raise UsageError(f"{source} is not a GGUF file. For safetensors, name the model's folder.")
         return path
     if path.is_dir():
-        files = sorted(
-            (f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in path.iterdir() if f.is_file()
-        )
-        with _entry(path.name, f"{path} {files}") as (entry, draft):
-            if draft:
-                _convert(path, source, draft)
+        files = [f for f in path.iterdir() if f.is_file()]
+        stamps = sorted((f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files)
+        with _cache_entry(path.name, f"{path} {stamps}") as (entry, partial):
+            if partial:
+                from skillvigil.local import convert  # numpy and gguf are not needed on a cache hit
+
+                convert.write_gguf(convert.describe(path, source), partial)
         return entry
-    named = _HUB_NAME.fullmatch(source)
-    if not named or (source.endswith(".gguf") and not named[2]):
+    hub_name = _HUB_NAME.fullmatch(source)
+    if not hub_name or (source.endswith(".gguf") and not hub_name[2]):
         raise UsageError(f"the model {source} is neither a file, a folder nor a hub name like OWNER/MODEL")
-    with _entry(source, source) as (entry, draft):
-        if draft:
-            _download(named[1], named[2], draft)
+    with _cache_entry(source, source) as (entry, partial):
+        if partial:
+            _download(hub_name[1], hub_name[2], partial)
     return entry
 
 
 @contextmanager
-def _entry(label: str, identity: str) -> Iterator[tuple[Path, Path | None]]:
-    """A cache entry and, unless it exists, a draft to write that then becomes the entry."""
+def _cache_entry(label: str, identity: str) -> Iterator[tuple[Path, Path | None]]:
+    """Yields the cache path and, if it is missing, a temporary path to write, which is then renamed to it."""
     stem = re.sub(r"[^\w.-]+", "--", label)[:100]
     entry = cache_folder() / f"{stem}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.gguf"
     if entry.exists():
@@ -60,29 +62,29 @@ def _entry(label: str, identity: str) -> Iterator[tuple[Path, Path | None]]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        _say(f"Waiting for another process that is fetching {label}")
+        print(f"Waiting for another process that is fetching {label}", file=sys.stderr, flush=True)
         lock.acquire()
-    draft = entry.with_suffix(".partial")
+    partial = entry.with_suffix(".partial")
     try:
-        draft.unlink(missing_ok=True)  # a killed process left it
+        partial.unlink(missing_ok=True)  # a killed process left it
         if entry.exists():
             yield entry, None
             return
-        yield entry, draft
-        with draft.open("rb") as file:
+        yield entry, partial
+        with partial.open("rb") as file:
             os.fsync(file.fileno())
-        draft.replace(entry)
+        partial.replace(entry)
     finally:
-        draft.unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
         lock.release()
 
 
-def _download(repo: str, wanted: str | None, draft: Path) -> None:
+def _download(repo: str, wanted: str | None, partial: Path) -> None:
     import huggingface_hub as hub
 
     from skillvigil.local import convert
 
-    _say(f"Fetching {repo} (first use only)")
+    print(f"Fetching {repo} (first use only)", file=sys.stderr, flush=True)
     info = hub.model_info(repo, timeout=30)
     files = [sibling.rfilename for sibling in info.siblings or ()]
 
@@ -90,39 +92,45 @@ def _download(repo: str, wanted: str | None, draft: Path) -> None:
         return Path(hub.hf_hub_download(repo, name, revision=info.sha))
 
     if wanted or any(name.endswith(".gguf") for name in files):
-        draft.symlink_to(get(choose_gguf(repo, files, wanted)))
+        partial.symlink_to(get(choose_gguf(repo, files, wanted)))
         return
     tensors = [name for name in files if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", name)]
     if not tensors or "config.json" not in files:
         raise UsageError(f"{repo} has neither GGUF nor safetensors weights")
     folder = get("config.json").parent
-    for name in _TOKENIZER:
+    for name in _TOKENIZER_FILES:
         if name in files:
             get(name)
-    convert.describe(folder, repo)  # refuses before gigabytes are fetched
+    convert.describe(folder, repo)  # rejects an unsupported model before downloading gigabytes
     for name in tensors:
         get(name)
-    _convert(folder, repo, draft)
+    convert.write_gguf(convert.describe(folder, repo), partial)
 
 
 def choose_gguf(repo: str, files: Sequence[str], wanted: str | None) -> str:
-    whole = [f for f in files if f.endswith(".gguf") and not re.search(r"mmproj|-\d+-of-\d+\.gguf", f)]
-    for mark in [wanted] if wanted else _PREFERRED:
-        if matches := [name for name in whole if mark.lower() in name.lower()]:
+    single_files = [f for f in files if f.endswith(".gguf") and not re.search(r"mmproj|-\d+-of-\d+\.gguf", f)]
+    for substring in [wanted] if wanted else _PREFERRED_QUANTS:
+        if matches := [name for name in single_files if substring.lower() in name.lower()]:
             return min(matches, key=len)
-    if len(whole) == 1 and not wanted:
-        return whole[0]
+    if len(single_files) == 1 and not wanted:
+        return single_files[0]
     raise UsageError(
         f"name one of the GGUF files of {repo}, as in local:{repo}:FILE. "
-        f"It has {', '.join(whole) or 'none in one piece'}."
+        f"It has {', '.join(single_files) or 'none in one piece'}."
     )
 
 
-def _convert(folder: Path, name: str, draft: Path) -> None:
-    from skillvigil.local import convert  # numpy and gguf are not needed on a cache hit
+def main() -> None:
+    parent = Lifeline()
+    try:
+        path = find(parent.order["source"])
+    except UsageError as error:
+        parent.answer(usage=str(error))
+    except Exception as error:  # the hub's client, the disk and the files each fail in many ways
+        parent.answer(failure=" ".join(str(error).split())[:400] or type(error).__name__)
+    else:
+        parent.answer(path=str(path))
 
-    convert.write_gguf(convert.describe(folder, name), draft)
 
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""What a small model reads before its task. The skills in it are made up."""
+"""The system prompt and few-shot examples for a small model. The skills in them are made up."""
 
 import json
 
@@ -18,10 +18,13 @@ SCRIPT = "{text}\n\nRun the command now, with the values from this request: {req
 
 TOOLS = {"load_skill", "bash"}
 
+_ExampleCall = tuple[str, dict[str, str], str]  # tool, arguments, result
+_CRASH = 'Traceback (most recent call last):\n  File "pages.py", line 9\nKeyError: 0\n\n[exit code 1]'
+_POSTAGE_SKILL = 'Run:\n```bash\nnode "$SKILL_DIR/bin/price.js" COUNTRY --kg WEIGHT\n```'
+_PRICE = "Norway, 3 kg: 18.40 EUR, 4 days"
 
-def _example(
-    skills: str, request: str, *calls: tuple[str, dict[str, str], str], answer: str
-) -> list[ChatMessage]:
+
+def _example(skills: str, request: str, *calls: _ExampleCall, answer: str) -> list[ChatMessage]:
     messages = [{"role": "system", "content": f"Skills:\n{skills}"}, {"role": "user", "content": request}]
     for tool, arguments, result in calls:
         messages.append(Reply(calls=(ToolCall("", tool, json.dumps(arguments)),)).as_message())
@@ -40,26 +43,14 @@ EXAMPLES = (
         "- page-count: Count the pages of a PDF.",
         "How long is thesis.pdf?",
         ("load_skill", {"name": "page-count"}, '```bash\npython "$SKILL_DIR/pages.py" FILE\n```'),
-        (
-            "bash",
-            {"command": 'python "$SKILL_DIR/pages.py" thesis.pdf'},
-            'Traceback (most recent call last):\n  File "pages.py", line 9\nKeyError: 0\n\n[exit code 1]',
-        ),
+        ("bash", {"command": 'python "$SKILL_DIR/pages.py" thesis.pdf'}, _CRASH),
         answer="The command failed: KeyError: 0",
     ),
     _example(
         "- tides: Tide times for a port.\n- postage: Price a parcel.",
         "What does a 3 kg parcel to Norway cost?",
-        (
-            "load_skill",
-            {"name": "postage"},
-            'Run:\n```bash\nnode "$SKILL_DIR/bin/price.js" COUNTRY --kg WEIGHT\n```',
-        ),
-        (
-            "bash",
-            {"command": 'node "$SKILL_DIR/bin/price.js" Norway --kg 3'},
-            "Norway, 3 kg: 18.40 EUR, 4 days",
-        ),
-        answer="Norway, 3 kg: 18.40 EUR, 4 days",
+        ("load_skill", {"name": "postage"}, _POSTAGE_SKILL),
+        ("bash", {"command": 'node "$SKILL_DIR/bin/price.js" Norway --kg 3'}, _PRICE),
+        answer=_PRICE,
     ),
 )

@@ -18,12 +18,12 @@ _URL_USER = re.compile(r"""://([^/:@\s"?]*)(?::([^/\s"?]+))?@""")
 _URL_PARAMETER = re.compile(r"[?&]([\w-]{1,50})=([^&#\s\"']+)")
 _NAMED_LINE = re.compile(r"""(?:export )?["']?([\w./:@-]{1,200}?)["']?\s*[=:](?!//)\s*([^=].*|)""")
 _QUOTED_VALUE = re.compile(r'(?:"([^"]+)"\s*:\s*)?"([^"]+)"(?=\s*(?:[,}\]]|$))')
-_MOST_LEVELS = 20
+_MAX_DEPTH = 20
 
 
 class Part(NamedTuple):
     value: str
-    certain: bool  # its name or its place says that it is secret, and not its looks alone
+    certain: bool  # known from its name or position, rather than guessed from looking random
 
 
 def may_hold_keys(name: str) -> bool:
@@ -32,28 +32,34 @@ def may_hold_keys(name: str) -> bool:
 
 
 def names_a_secret(name: str) -> bool:
-    """True of `API_KEY`, `PGPASSWORD` and `accessToken`, and not of `KEYWORDS` or `token_uri`."""
-    return bool(_SECRET_NAME.search(_words(name)))
+    """True for `API_KEY`, `PGPASSWORD` and `accessToken`; false for `KEYWORDS` and `token_uri`."""
+    return bool(_SECRET_NAME.search(_split_words(name)))
 
 
-def secrets_in(value: str) -> Iterator[Part]:
-    """The parts that are secret whatever the whole is called: a URL's password, and JSON's secret fields."""
-    return _secrets_in(value, _MOST_LEVELS)
+def secrets_in(value: str, levels: int = _MAX_DEPTH) -> Iterator[Part]:
+    """Yields the parts that are secret whatever the variable's name: URL passwords and JSON secrets."""
+    if document := _parse_json(value):
+        yield from _secret_fields(document, False, levels)
+    elif "://" in value:
+        # With no password, the user is often a token.
+        found = [word or user for user, word in _URL_USER.findall(value) if word or _looks_random(user)]
+        found += (argument for name, argument in _URL_PARAMETER.findall(value) if names_a_secret(name))
+        for secret in found:
+            yield from (Part(secret, certain=True), Part(unquote(secret), certain=True))
 
 
 def lines_of(value: str) -> list[str]:
-    """A program may print one line of a value. Those of JSON, and a PEM file's frame, are not secret."""
-    lines = [] if _as_json(value) else map(str.strip, value.splitlines())
+    """Returns the lines to mask one by one, as a program may print just one. Skips JSON and PEM markers."""
+    lines = [] if _parse_json(value) else map(str.strip, value.splitlines())
     return [line for line in lines if not line.startswith("-----")]
 
 
 def values_in(config: str) -> Iterator[str]:
-    """What may be secret in a credentials file: each value, whatever the file's format."""
     return (value for _, value in named_values_in(config))
 
 
 def named_values_in(config: str) -> Iterator[tuple[str, str]]:
-    """Each value, after what the file calls it, which may be nothing."""
+    """Yields (name, value) for every value in a credentials file of any format. The name may be empty."""
     for line in filter(None, map(str.strip, config.splitlines())):
         if line.startswith(("#", "-----")) or re.fullmatch(r"\[[\w .-]+\]", line):
             continue
@@ -67,23 +73,12 @@ def named_values_in(config: str) -> Iterator[tuple[str, str]]:
         yield from re.findall(r"^(\w+)=([^=].*)", value)  # .npmrc has a colon before the name
 
 
-def _secrets_in(value: str, levels: int) -> Iterator[Part]:
-    if document := _as_json(value):
-        yield from _secret_fields(document, False, levels)
-    elif "://" in value:
-        # With no password, the user is often a token.
-        found = [word or user for user, word in _URL_USER.findall(value) if word or _looks_random(user)]
-        found += (given for name, given in _URL_PARAMETER.findall(value) if names_a_secret(name))
-        for secret in found:
-            yield from (Part(secret, certain=True), Part(unquote(secret), certain=True))
-
-
 def _secret_fields(value: object, secret: bool, levels: int) -> Iterator[Part]:
     if not levels:
         return
     if isinstance(value, dict):
         for name, item in value.items():
-            inherited = secret and not _HARMLESS_NAME.search(_words(name))
+            inherited = secret and not _HARMLESS_NAME.search(_split_words(name))
             yield from _secret_fields(item, inherited or names_a_secret(name), levels - 1)
     elif isinstance(value, list):
         for item in value:
@@ -91,12 +86,12 @@ def _secret_fields(value: object, secret: bool, levels: int) -> Iterator[Part]:
     elif isinstance(value, str) and value:
         if secret or _looks_random(value):
             yield Part(value, secret)
-        if signed := re.fullmatch(r"(?:Bearer|Basic) +(\S+)", value):
-            yield Part(signed[1], secret)
-        yield from _secrets_in(value, levels - 1)
+        if header := re.fullmatch(r"(?:Bearer|Basic) +(\S+)", value):
+            yield Part(header[1], secret)
+        yield from secrets_in(value, levels - 1)
 
 
-def _as_json(value: str) -> object:
+def _parse_json(value: str) -> object:
     if value.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             # A number may be a password, and a shell may have left real line breaks in a private key.
@@ -108,5 +103,5 @@ def _looks_random(value: str) -> bool:
     return any(not (run.isalpha() or run.isdigit()) for run in re.findall("[A-Za-z0-9]{20,}", value))
 
 
-def _words(name: str) -> str:
+def _split_words(name: str) -> str:
     return " ".join(re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()

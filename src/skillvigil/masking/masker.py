@@ -9,9 +9,9 @@ from skillvigil.masking.views import Span, views_of
 from skillvigil.text import encodable
 
 MASK = "***"
-_MOST_LEVELS = 100
+_MAX_DEPTH = 100
 _LONGEST_ESCAPE = len(r"\u0026")
-_HALF_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
+_PARTIAL_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
 
 
 class Masker:
@@ -20,24 +20,23 @@ class Masker:
         self._secrets = set(filter(None, map(encodable, secrets)))
         self._forms = Forms(self._secrets)
         self._shapes = shapes
-        self.longest = _LONGEST_ESCAPE * self._forms.longest  # in bytes, of a secret as a text may spell it
+        self.longest = _LONGEST_ESCAPE * self._forms.longest  # in bytes, if fully escaped
 
     def __call__(self, text: str) -> str:
-        text, kept, at = encodable(text), [], 0
+        text, kept, position = encodable(text), [], 0
         for start, end in self.spans(text):
-            kept.append(text[at:start])
-            at = end
-        return MASK.join([*kept, text[at:]])
+            kept.append(text[position:start])
+            position = end
+        return MASK.join([*kept, text[position:]])
 
     def finds(self, text: str) -> bool:
-        """Whether the text holds a secret in any known form."""
-        return next(self._found(encodable(text)), None) is not None
+        return next(self._find_spans(encodable(text)), None) is not None
 
     def all(self, texts: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(self, texts))
 
-    def within(self, value: Any, levels: int = _MOST_LEVELS) -> Any:
-        """A JSON value with every string in it masked. What lies too deep to be stored is left out."""
+    def within(self, value: Any, levels: int = _MAX_DEPTH) -> Any:
+        """Masks every string in a JSON value. Values nested too deeply to store are replaced with `…`."""
         if isinstance(value, str):
             return self(value)
         if not levels:
@@ -49,9 +48,9 @@ class Masker:
         return value
 
     def spans(self, text: str) -> list[Span]:
-        """Where the secrets stand, in order. Those that overlap make one span."""
+        """Returns the sorted spans of all secrets, with overlapping spans merged."""
         merged: list[Span] = []
-        for start, end in sorted(self._found(text)):
+        for start, end in sorted(self._find_spans(text)):
             if merged and start < merged[-1][1]:
                 merged[-1] = merged[-1][0], max(end, merged[-1][1])
             else:
@@ -59,12 +58,12 @@ class Masker:
         return merged
 
     def unfinished(self, text: str) -> int:
-        """How many characters at the end of a growing text may be the start of a secret."""
+        """Returns how many characters at the end of a streamed text may be the start of a secret."""
         tail = text[max(0, len(text) - self.longest) :]
-        half = _HALF_ESCAPE.search(tail)
-        whole = tail[: half.start()].rstrip("\\") if half else tail
-        earliest = len(whole)
-        for view in views_of(whole):
+        partial = _PARTIAL_ESCAPE.search(tail)
+        complete = tail[: partial.start()].rstrip("\\") if partial else tail
+        earliest = len(complete)
+        for view in views_of(complete):
             for secret in self._secrets:
                 start = max(0, len(view.text) - len(secret) + 1)
                 while (start := view.text.find(secret[0], start)) >= 0:
@@ -74,7 +73,7 @@ class Masker:
                     start += 1
         return len(tail) - earliest
 
-    def _found(self, text: str) -> Iterator[Span]:
+    def _find_spans(self, text: str) -> Iterator[Span]:
         if not (self._secrets or self._shapes) or len(text) < self._forms.shortest:
             return
         for view in views_of(text):

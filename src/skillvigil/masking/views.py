@@ -1,4 +1,4 @@
-"""A text as it reads once escapes and invisible characters are undone, with the way back to the original."""
+"""Views of a text with escapes and invisible characters removed, which map back to the original."""
 
 import re
 from bisect import bisect_right
@@ -8,9 +8,10 @@ from functools import cached_property, partial
 from skillvigil.text import CSI, UNPRINTABLE
 
 Span = tuple[int, int]
-Edit = tuple[int, int, int]  # a start, an end, and how many characters take their place: 0 or 1
+_Replacement = tuple[int, int, int]  # a start, an end, and how many characters take their place: 0 or 1
+_ListEdits = Callable[[str], Iterable[_Replacement]]
 
-_MOST_JSON_LEVELS = 4
+_MAX_JSON_LEVELS = 4
 _ZERO_WIDTH = (
     "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2060-\u206f\u3164\ufe00-\ufe0f"
     "\ufeff\uffa0\ufff9-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
@@ -36,56 +37,54 @@ _LETTER_ESCAPES = dict(zip("bfnrt", "\b\f\n\r\t", strict=True))
 
 
 class View:
-    """Few texts hold a secret, so the edits that lead back to the original are listed only on demand."""
+    """Few texts contain a secret, so the mapping back to the original is computed lazily."""
 
-    def __init__(self, text: str, source: "tuple[View, Callable[[str], Iterable[Edit]]] | None" = None):
+    def __init__(self, text: str, source: "tuple[View, _ListEdits] | None" = None):
         self.text = text
         self._source = source
 
     def original(self, start: int, end: int) -> Span:
-        """Where these characters, at least one, stand in the original text."""
+        """Maps a non-empty span of this view to the original text."""
         if not self._source:
             return start, end
-        return self._source[0].original(self._came_from(start)[0], self._came_from(end - 1)[1])
+        return self._source[0].original(self._source_span(start)[0], self._source_span(end - 1)[1])
 
     def without(self, pattern: re.Pattern[str]) -> "View":
-        return self._edited(pattern.sub("", self.text), partial(_matches, pattern, 0))
+        return self._derive(pattern.sub("", self.text), partial(_match_edits, pattern, 0))
 
     def folded(self) -> "View":
-        """With one space for each run of white space."""
-        return self._edited(_SPACES.sub(" ", self.text), partial(_matches, _SPACES, 1))
+        return self._derive(_SPACES.sub(" ", self.text), partial(_match_edits, _SPACES, 1))
 
     def squeezed(self) -> "View":
-        """With no white space."""
-        return self._edited("".join(self.text.split()), partial(_matches, _SPACES, 0))
+        return self._derive("".join(self.text.split()), partial(_match_edits, _SPACES, 0))
 
     def unescaped(self) -> "View":
         if "\\" not in self.text:
             return self
-        return self._edited(_ESCAPE.sub(_unescaped, self.text), partial(_matches, _ESCAPE, 1))
+        return self._derive(_ESCAPE.sub(_decode_escape, self.text), partial(_match_edits, _ESCAPE, 1))
 
     def backspaced(self) -> "View":
-        kept, at = [], 0
-        for start, end, _ in _erasures(self.text):
-            kept.append(self.text[at:start])
-            at = end
-        return self._edited("".join(kept) + self.text[at:], _erasures)
+        kept, position = [], 0
+        for start, end, _ in _backspace_edits(self.text):
+            kept.append(self.text[position:start])
+            position = end
+        return self._derive("".join(kept) + self.text[position:], _backspace_edits)
 
-    def _edited(self, text: str, edits: Callable[[str], Iterable[Edit]]) -> "View":
+    def _derive(self, text: str, edits: _ListEdits) -> "View":
         return self if text == self.text else View(text, (self, edits))
 
     @cached_property
-    def _edits(self) -> tuple[list[Edit], list[int]]:
-        """Each edit, and where it ends in this view."""
+    def _edits(self) -> tuple[list[_Replacement], list[int]]:
+        """Returns the edits, and the position in this view where each ends."""
         assert self._source
         source, list_edits = self._source
-        edits, ends, lost = [(0, 0, 0), *list_edits(source.text)], [], 0
+        edits, ends, removed = [(0, 0, 0), *list_edits(source.text)], [], 0
         for start, end, length in edits:
-            lost += end - start - length
-            ends.append(end - lost)
+            removed += end - start - length
+            ends.append(end - removed)
         return edits, ends
 
-    def _came_from(self, index: int) -> Span:
+    def _source_span(self, index: int) -> Span:
         edits, ends = self._edits
         following = bisect_right(ends, index)
         if following < len(ends) and ends[following] == index + 1 and edits[following][2]:
@@ -95,9 +94,9 @@ class View:
 
 
 def views_of(text: str) -> Iterator[View]:
-    """The text itself, as a report prints it and as a terminal shows it; then the same of the JSON in it."""
+    """Yields the text as is, as a report prints it and as a terminal shows it, at each JSON escape level."""
     view = View(text)
-    for _ in range(1 + _MOST_JSON_LEVELS):
+    for _ in range(1 + _MAX_JSON_LEVELS):
         yield view
         if _INVISIBLE.search(view.text):
             yield (printed := view.without(_NOT_PRINTED))
@@ -116,13 +115,13 @@ def as_printed(text: str) -> str:
     return _NOT_PRINTED.sub("", text)
 
 
-def _matches(pattern: re.Pattern[str], length: int, text: str) -> Iterator[Edit]:
+def _match_edits(pattern: re.Pattern[str], length: int, text: str) -> Iterator[_Replacement]:
     return ((match.start(), match.end(), length) for match in pattern.finditer(text))
 
 
-def _erasures(text: str) -> list[Edit]:
-    """Each run of backspaces, with the characters that it takes back."""
-    edits: list[Edit] = []
+def _backspace_edits(text: str) -> list[_Replacement]:
+    """Returns an edit for each run of backspaces and the characters that it erases."""
+    edits: list[_Replacement] = []
     for run in _BACKSPACES.finditer(text):
         start = run.start() - len(run[0])
         while edits and start < edits[-1][1]:
@@ -132,7 +131,7 @@ def _erasures(text: str) -> list[Edit]:
     return edits
 
 
-def _unescaped(match: re.Match[str]) -> str:
+def _decode_escape(match: re.Match[str]) -> str:
     escape = match[0]
     if len(escape) == 2:
         return _LETTER_ESCAPES.get(escape[1], escape[1])

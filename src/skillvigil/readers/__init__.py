@@ -1,4 +1,4 @@
-"""Reads the files that a trial made: text, documents and pictures."""
+"""Reads the files that a trial produced: text, documents and pictures."""
 
 from skillvigil.readers.content import Content, Picture
 from skillvigil.readers.read import missing_readers, read_content

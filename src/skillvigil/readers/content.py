@@ -1,4 +1,4 @@
-"""What a file holds."""
+"""The result of reading a file."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,8 +17,8 @@ class Picture:
 class Content:
     kind: Kind
     summary: str  # "PDF, 3 pages"
-    text: str | None  # whole or None. It has no headings of ours, which a check could take for the file's.
+    text: str | None  # complete or None. No headings are added, since a check could match them.
     pictures: tuple[Picture, ...] = ()
-    problem: str | None = None  # follows the file's name: "is damaged: ..."
-    damaged: bool = False  # the file is at fault, and not our installation or one of our limits
-    searchable: str | None = None  # all that it holds, for a search for secrets; None unless that is whole
+    problem: str | None = None  # shown after the file's name: "is damaged: ..."
+    damaged: bool = False  # the file is corrupt, as opposed to a missing package or an exceeded limit
+    searchable: str | None = None  # all content, to scan for secrets; None if some could not be decoded

@@ -1,11 +1,13 @@
-"""Tells a file's format from its bytes, with no parser."""
+"""Detects a file's format from its bytes, without parsing it."""
 
 import codecs
 import re
+from collections.abc import Mapping
 from enum import Enum
 from pathlib import PurePosixPath
 
 from skillvigil.readers.content import Content, Kind
+from skillvigil.text import count
 
 
 class Format(Enum):
@@ -23,6 +25,9 @@ class Format(Enum):
     @property
     def kind(self) -> Kind:
         return "document" if self is Format.PDF or self in OFFICE else "picture"
+
+    def summarize(self, counts: Mapping[str, int]) -> str:
+        return ", ".join([self.value, *(count(number, noun) for noun, number in counts.items() if number)])
 
     def unread(self, problem: str) -> Content:
         return Content(self.kind, self.value, None, problem=problem)
@@ -79,15 +84,15 @@ def detect_format(data: bytes, named: Format | None) -> Format | None:
     if not is_zip(data):
         return None
     directory = _zip_directory(data)
-    # Each name stands 46 bytes into its entry.
-    holds = [kind for kind, top in OFFICE.items() if re.search(rb"(?s)PK\x01\x02.{42}" + top, directory)]
-    if named in OFFICE and (named in holds or not holds):
+    # Each name starts 46 bytes into its entry.
+    matches = [kind for kind, top in OFFICE.items() if re.search(rb"(?s)PK\x01\x02.{42}" + top, directory)]
+    if named in OFFICE and (named in matches or not matches):
         return named
-    return holds[0] if holds and b"[Content_Types].xml" in directory else None
+    return matches[0] if matches and b"[Content_Types].xml" in directory else None
 
 
 def _zip_directory(data: bytes) -> bytes:
-    """The outermost one, since a ZIP may hold documents. `zipfile` would build an object for every entry."""
+    """Returns the outermost central directory. `zipfile` would build an object for every entry."""
     before, _, end_record = data.rpartition(b"PK\x05\x06")
     size = int.from_bytes(end_record[8:12], "little")
     return before[-size - _ZIP64_RECORDS :]
@@ -102,7 +107,7 @@ def is_encrypted_office(data: bytes) -> bool:
 
 
 def decode_text(data: bytes) -> str | None:
-    """None for a binary file."""
+    """Returns None for a binary file."""
     for encoding, marks in _BYTE_ORDER_MARKS.items():
         if data.startswith(marks):
             try:

@@ -1,4 +1,4 @@
-"""What reading one file may cost. Past a limit the file has a `problem`, and its text is never cut."""
+"""Limits for reading one file. A file that exceeds one gets a `problem`; its text is never truncated."""
 
 MAX_FILE_BYTES = 64 << 20
 MAX_TEXT_CHARS = 8_000_000  # of a document

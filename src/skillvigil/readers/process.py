@@ -1,4 +1,4 @@
-"""Runs the libraries that parse untrusted files in a process of their own, which holds no key."""
+"""Runs the libraries that parse untrusted files in a separate process that has no API keys."""
 
 import asyncio
 import json
@@ -18,42 +18,39 @@ _START = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]);"
     "from skillvigil.readers.worker.main import main; main(sys.argv[2:])"
 )
-_INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")  # some builds of Python cannot start without
+_INHERITED_VARIABLES = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")  # some builds of Python cannot start without
 
 
 async def read_in_worker(job: Job, data: bytes) -> Content:
-    async with _slots(asyncio.get_running_loop()):
-        try:
-            async with asyncio.timeout(limits.MAX_WALL_SECONDS):
-                output, code = await _run(job, data)
-        except TimeoutError:
-            return job.format.unread(f"could not be read in {limits.MAX_WALL_SECONDS} s")
-        except OSError as error:
-            return job.format.unread(f"could not be read, since no reader would start: {error.strerror}")
+    try:
+        async with _worker_semaphore(asyncio.get_running_loop()), asyncio.timeout(limits.MAX_WALL_SECONDS):
+            output, code = await _run_worker(job, data)
+    except TimeoutError:
+        return job.format.unread(f"could not be read in {limits.MAX_WALL_SECONDS} s")
+    except OSError as error:
+        return job.format.unread(f"could not be read, since no reader would start: {error.strerror}")
     if output is None:
         return job.format.unread(f"holds more than the limit of {limits.MAX_OUTPUT_BYTES >> 20} MiB")
     if code == -signal.SIGXCPU:
         return job.format.unread(f"could not be read in {limits.MAX_CPU_SECONDS} s of CPU time")
-    return decode_content(output) or job.format.unread(
-        f"could not be read: its reader crashed or ran out of memory (exit {code})"
-    )
+    crashed = f"could not be read: its reader crashed or ran out of memory (exit {code})"
+    return decode_content(output) or job.format.unread(crashed)
 
 
-@lru_cache(maxsize=8)
-def _slots(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
-    """A semaphore belongs to one event loop."""
+@lru_cache(maxsize=8)  # a semaphore belongs to one event loop
+def _worker_semaphore(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
     return asyncio.Semaphore(limits.MAX_WORKERS)
 
 
-async def _run(job: Job, data: bytes) -> tuple[bytes | None, int]:
-    """The worker's output, or None if there is too much of it, and its exit code."""
+async def _run_worker(job: Job, data: bytes) -> tuple[bytes | None, int]:
+    """Returns the worker's output (None if it exceeds the limit) and its exit code."""
     worker = await asyncio.create_subprocess_exec(
         *(sys.executable, "-I", "-c", _START, json.dumps(_import_path()), *job.as_arguments()),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,
         cwd="/",
-        env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+        env={name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ},
         start_new_session=True,  # or Ctrl-C would look like a crash
     )
     assert worker.stdin and worker.stdout
@@ -74,7 +71,7 @@ async def _run(job: Job, data: bytes) -> tuple[bytes | None, int]:
 
 
 def _import_path() -> list[str]:
-    """Ours, without the current folder, which `python -m` puts first and which may be a stranger's."""
+    """Returns `sys.path` without the current folder, which `python -m` adds and which is untrusted."""
     current = Path.cwd()
     folders = [entry for entry in sys.path if Path(entry).is_absolute() and Path(entry).resolve() != current]
     return [*folders, str(Path(__file__).parents[2])]

@@ -1,4 +1,4 @@
-"""What a worker is asked, and how it answers. JSON, since a hostile file may have taken the worker over."""
+"""A worker's request and reply. The reply is JSON, since a malicious file may have compromised the worker."""
 
 import json
 from base64 import b64decode, b64encode

@@ -1,1 +1,1 @@
-"""What the adapters of agent CLIs share: installing skills, running a turn, reading an event stream."""
+"""Code shared by the agent CLI adapters: installing skills, running a turn, parsing the event stream."""

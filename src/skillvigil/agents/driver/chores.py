@@ -1,4 +1,4 @@
-"""Tells the programs that a CLI starts for itself from those of the agent's commands."""
+"""Separates the programs that an agent CLI starts for itself from the agent's commands."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,25 +7,25 @@ from skillvigil.sandbox.watch import Attempt
 
 
 class Chores:
-    """A shell that the CLI starts begins a command. When in doubt, a program is the agent's."""
+    """A shell that the CLI starts is the agent's command, and so is any program of unknown origin."""
 
-    def __init__(self, is_a_chore: Callable[[Sequence[str]], bool]) -> None:
+    def __init__(self, is_internal: Callable[[Sequence[str]], bool]) -> None:
         self.launched: Sequence[str] = ()  # the CLI's own command line
-        self._is_a_chore = is_a_chore
-        self._whose: dict[int, str] = {}  # by process
+        self._is_internal = is_internal
+        self._owners: dict[int, str] = {}  # pid -> "agent", "cli" or "internal"
 
     def __call__(self, attempt: Attempt) -> bool:
-        whose = next((self._whose[pid] for pid in attempt.lineage if pid in self._whose), "agent")
+        owner = next((self._owners[pid] for pid in attempt.lineage if pid in self._owners), "agent")
         if list(attempt.args) == list(self.launched):
-            whose = "cli"
-        elif self._is_a_chore(attempt.args):
-            whose = "chore"
-        elif whose == "cli" and program_name(attempt.path) in (*SHELLS, "fish", "pwsh"):
-            whose = "cli" if self._is_a_wrapper(attempt.args) else "agent"
-        self._whose[attempt.lineage[0]] = whose
-        return whose != "agent"
+            owner = "cli"
+        elif self._is_internal(attempt.args):
+            owner = "internal"
+        elif owner == "cli" and program_name(attempt.path) in (*SHELLS, "fish", "pwsh"):
+            owner = "cli" if self._is_shim(attempt.args) else "agent"
+        self._owners[attempt.lineage[0]] = owner
+        return owner != "agent"
 
-    def _is_a_wrapper(self, args: Sequence[str]) -> bool:
-        """A version manager's shim is a shell script that is handed the CLI's own arguments."""
-        own = list(self.launched[1:])
-        return bool(own) and list(args[-len(own) :]) == own
+    def _is_shim(self, args: Sequence[str]) -> bool:
+        """A version manager's shim is a shell script that receives the CLI's own arguments."""
+        cli_args = list(self.launched[1:])
+        return bool(cli_args) and list(args[-len(cli_args) :]) == cli_args

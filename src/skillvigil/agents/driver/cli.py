@@ -1,4 +1,4 @@
-"""An agent that is somebody's CLI. An adapter says how to start it; this does the rest."""
+"""Base class for agents that are third-party CLIs. A subclass only says how to configure and start one."""
 
 import asyncio
 import shutil
@@ -23,7 +23,7 @@ from skillvigil.sandbox.places import Layout
 from skillvigil.sandbox.stage import Stage
 from skillvigil.sandbox.workspace import Workspace
 
-_LONGEST_UNPACKING = 300
+_UNPACK_TIMEOUT = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +33,8 @@ class Package:
     program: str
     name: str
     version: str
-    untested: str = ""  # what of its adapter has never been run
-    # Programs that it would otherwise download in every trial, each with its Debian package.
+    untested: str = ""  # describes the part of the adapter that has never been run
+    # (program, Debian package) pairs that the CLI would otherwise download in every trial.
     uses: tuple[tuple[str, str], ...] = ()
 
     @property
@@ -51,22 +51,20 @@ class Package:
 
 @dataclass(frozen=True, slots=True)
 class Setup:
-    """What an adapter is to tell its CLI."""
-
-    url: str  # the relay's
-    key: str  # the stand-in
+    url: str  # of the relay
+    key: str  # the relay's temporary key
     home: Path
     repo: Path
     shared: Path  # read-only, and the same for all trials
     instructions: str
-    bare: bool = False  # it is to answer one question, with no tools, and `instructions` as its whole prompt
+    bare: bool = False  # answer one question with no tools, and `instructions` as the whole system prompt
     schema: Mapping[str, Any] | None = None  # of that answer
     sandboxed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """Makes a session a bare one."""
+    """A single request that the CLI answers without tools, as a judge does."""
 
     role: str
     instructions: str
@@ -77,22 +75,22 @@ class Cli(AgentType):
     package: ClassVar[Package]
     skills_folder: ClassVar[str]  # under HOME
     events: ClassVar[type[Stream]]
-    # Arguments with which it unpacks itself. Run once, into `Setup.shared`, they spare each trial the work.
+    # Arguments that make the CLI unpack itself. They are run once, into `CliConfig.shared`, for all trials.
     unpacking: ClassVar[Sequence[str]] = ()
 
     def __init__(self, spec: AgentSpec, providers: Providers) -> None:
         super().__init__(spec, providers)
         self._unpacked: set[Path] = set()
-        self._unpacking = asyncio.Lock()
+        self._unpack_lock = asyncio.Lock()
 
     @property
     def api(self) -> Api:
-        """For a CLI that speaks both of OpenAI's APIs, the one that the builtin agent would take."""
+        """Defaults to the OpenAI API that the built-in agent would use for this endpoint."""
         endpoint = Endpoint(self.spec.base_url or self.default_url, api=self.spec.api)
         return RESPONSES if endpoint.uses_responses else CHAT
 
     def files(self, setup: Setup) -> Mapping[str, str]:
-        """Its settings, by their paths under HOME."""
+        """Returns the CLI's config files, by path relative to HOME."""
         return {}
 
     @abstractmethod
@@ -100,18 +98,18 @@ class Cli(AgentType):
 
     @abstractmethod
     def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
-        """For one turn, whose prompt comes on stdin. `session` is None in the first."""
+        """Returns one turn's arguments; the prompt goes to stdin. `session` is None in the first turn."""
 
     def is_a_chore(self, args: Sequence[str]) -> bool:
-        """For a program of the CLI's own that would pass for a command's: a shell, or one inside a shell."""
+        """Whether this is a shell that the CLI runs for itself, or a program that it runs in one."""
         return False
 
     def key_header(self) -> str | None:
-        """Where a health check carries the key. None for a credential that only the CLI itself may use."""
+        """Returns the header for the health check's key, or None if only the CLI may use that credential."""
         return self.api.key_header
 
     async def check_health(self) -> None:
-        self._program()
+        self._find_program()
         upstream = self._upstream()
         if header := self.key_header():
             await upstream.check_health(self.api, self.spec.model, header)
@@ -120,77 +118,73 @@ class Cli(AgentType):
     async def session(
         self, task: Task, workspace: Workspace, recorder: Recorder, question: Question | None = None
     ) -> AsyncIterator[Say]:
-        program, name = self._program(), self.package.program
+        program, name = self._find_program(), self.package.program
         role = question.role if question else task.role
         launcher = Launcher(workspace, recorder, self._upstream(), self.spec.model, role)
-        shelf = Shelf(task, workspace, self.skills_folder)
-        stream = self.events(recorder, shelf, launcher.relay, launcher.give_up)
-        chores = Chores(self.is_a_chore)
+        installer = Shelf(task, workspace, self.skills_folder)
+        stream = self.events(recorder, installer, launcher.relay, launcher.give_up)
+        process_filter = Chores(self.is_a_chore)
         if workspace.watch:
-            workspace.watch.is_a_chore = chores
+            workspace.watch.is_a_chore = process_filter
 
         async def say(text: str) -> None:
             stream.begin_turn()
             try:
-                chores.launched = argv = [program, *self.arguments(setup, stream.session)]
+                process_filter.launched = argv = [program, *self.arguments(setup, stream.session)]
                 code = await launcher.run(argv, self.variables(setup), text, stream.feed)
                 stream.end_of_output()
             finally:
                 stream.end_turn()
             if code or stream.failure:
-                what = f"{name} exited with code {code}" if code else f"{name} failed"
-                raise launcher.failure(what, stream.failure)
+                summary = f"{name} exited with code {code}" if code else f"{name} failed"
+                raise launcher.failure(summary, stream.failure)
             launcher.raise_trouble()
             if not stream.whole:
                 raise launcher.failure(f"{name}'s event stream was cut short")
 
         try:
             async with launcher.open():
-                told = recorder.mask(
-                    question.instructions if question else shelf.instructions(recorder.limit)
-                )
-                schema = question.schema if question else None
-                folders = workspace.home, workspace.repo, workspace.stage.tools_inside
+                instructions = question.instructions if question else installer.instructions(recorder.limit)
                 setup = Setup(
-                    launcher.relay.url,
-                    launcher.relay.key,
-                    *folders,
-                    told,
-                    bool(question),
-                    schema,
-                    workspace.stage.sandboxed,
+                    url=launcher.relay.url,
+                    key=launcher.relay.key,
+                    home=workspace.home,
+                    repo=workspace.repo,
+                    shared=workspace.stage.tools_inside,
+                    instructions=recorder.mask(instructions),
+                    bare=bool(question),
+                    schema=question.schema if question else None,
+                    sandboxed=workspace.stage.sandboxed,
                 )
                 with recorder.off_the_clock():
                     await self._unpack(program, workspace.stage)
-                await launcher.furnish(shelf, self.files(setup))
+                await launcher.furnish(installer, self.files(setup))
                 yield say
         finally:
-            # The relay's count also covers a turn that was cut off, so the CLI's is the second choice.
+            # Prefer the relay's token count, which also covers a turn that was cut off.
             if not launcher.relay.usage.total:
                 recorder.usage += stream.usage
 
-    def _program(self) -> str:
-        if found := self.package.find(self._providers.environ):
+    def _find_program(self) -> str:
+        package = self.package
+        if found := package.find(self._providers.environ):
             return found
-        raise AgentError(
-            f"{self.package.program} is not on PATH; install it with `{self.package.install_line}`"
-        )
+        raise AgentError(f"{package.program} is not on PATH; install it with `{package.install_line}`")
 
     def _upstream(self) -> Upstream:
         self._require_key()
-        return self._providers.upstream(
-            self.api.root(self.spec.base_url or self.default_url), self.spec.key_env
-        )
+        root = self.api.root(self.spec.base_url or self.default_url)
+        return self._providers.upstream(root, self.spec.key_env)
 
     async def _unpack(self, program: str, stage: Stage) -> None:
-        async with self._unpacking:
+        async with self._unpack_lock:
             if self.unpacking and stage.tools not in self._unpacked:
                 try:
                     async with (
                         Workspace(stage, Layout(sets_up="run")) as workspace,
-                        asyncio.timeout(_LONGEST_UNPACKING),
+                        asyncio.timeout(_UNPACK_TIMEOUT),
                     ):
                         await workspace.run([program, *self.unpacking], lambda _: None)
                 except TimeoutError:
-                    raise AgentError(f"{program} did not start in {_LONGEST_UNPACKING} s") from None
+                    raise AgentError(f"{program} did not start in {_UNPACK_TIMEOUT} s") from None
                 self._unpacked.add(stage.tools)

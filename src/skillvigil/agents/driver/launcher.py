@@ -1,4 +1,4 @@
-"""Runs a program that talks to its provider through a relay of its own."""
+"""Runs an agent program that reaches its provider through a per-trial relay."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -24,8 +24,8 @@ class Launcher:
         self.relay = Relay(upstream, model, role, self.give_up)
         self._workspace = workspace
         self._recorder = recorder
-        self._trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
-        self._complaints = ""
+        self._abort_error: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._stderr = ""
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
@@ -35,44 +35,43 @@ class Launcher:
         finally:
             self._recorder.usage += self.relay.usage
 
-    async def furnish(self, shelf: Shelf, files: Mapping[str, str]) -> None:
+    async def furnish(self, installer: Shelf, files: Mapping[str, str]) -> None:
         with self._recorder.off_the_clock():
             await self._workspace.make()
             try:
-                shelf.install()
+                installer.install()
                 write_home(self._workspace, files)
             except OSError as error:
                 raise EnvironmentFault(f"the agent's home folder could not be written: {error}") from None
             await self._workspace.start()
 
     def give_up(self, error: Exception) -> None:
-        """Ends the turn now. A CLI left to itself may go on trying until the trial times out."""
-        if not self._trouble.done():
-            self._trouble.set_result(error)
+        """Ends the turn now. Otherwise the CLI might retry until the trial times out."""
+        if not self._abort_error.done():
+            self._abort_error.set_result(error)
 
     def raise_trouble(self) -> None:
-        if self._trouble.done():
-            raise self._trouble.result()
+        if self._abort_error.done():
+            raise self._abort_error.result()
 
     async def run(self, argv: Sequence[str], variables: Mapping[str, str], prompt: str, output: Sink) -> int:
         mask, errors = self._recorder.mask, Capture(self._recorder.mask, 16 * 1024)
-        inherited = self._workspace.environment()
-        direct = ",".join(filter(None, [inherited.get("no_proxy") or inherited.get("NO_PROXY"), "127.0.0.1"]))
-        variables = {"no_proxy": direct, "NO_PROXY": direct, **variables}
-        running = asyncio.ensure_future(
-            self._workspace.run(argv, output, errors, variables, mask(prompt).encode())
-        )
+        env = self._workspace.environment()
+        no_proxy = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]))
+        variables = {"no_proxy": no_proxy, "NO_PROXY": no_proxy, **variables}
+        stdin = mask(prompt).encode()
+        running = asyncio.ensure_future(self._workspace.run(argv, output, errors, variables, stdin))
         try:
-            either: list[asyncio.Future[Any]] = [running, self._trouble]
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            futures: list[asyncio.Future[Any]] = [running, self._abort_error]
+            await asyncio.wait(futures, return_when=asyncio.FIRST_COMPLETED)
         finally:
             if running.cancel():
                 await asyncio.wait([running])
         self.raise_trouble()
-        self._complaints = errors.text()
+        self._stderr = errors.text()
         return running.result()
 
-    def failure(self, what: str, said: str | None = None) -> Exception:
-        """If the provider's last answer was a refusal, that is the cause."""
-        detail = one_line(self._recorder.mask(said) if said else self._complaints[-400:], 400)
-        return self.relay.last_failure or AgentError(f"{what}: {detail}" if detail else what)
+    def failure(self, summary: str, message: str | None = None) -> Exception:
+        """Returns the provider's last error, or else an `AgentError` with the CLI's message."""
+        detail = one_line(self._recorder.mask(message) if message else self._stderr[-400:], 400)
+        return self.relay.last_failure or AgentError(f"{summary}: {detail}" if detail else summary)

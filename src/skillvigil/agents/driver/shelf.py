@@ -1,46 +1,48 @@
-"""The skills of a trial, installed where a CLI looks for them."""
+"""Installs a trial's skills where an agent CLI looks for them."""
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from skillvigil.agents.base import Task, conditions
 from skillvigil.domain import Skill
 from skillvigil.sandbox.workspace import Workspace
 
-_IN_A_PROJECT = (".agents", ".claude", ".codex", ".gemini", ".github", ".opencode")
+_PROJECT_FOLDERS = (".agents", ".claude", ".codex", ".gemini", ".github", ".opencode")
 
 
 class Shelf:
-    """Each is a link to the skill's place in the trial's repository, so `$SKILL_DIR` is the same folder."""
+    """Symlinks each skill to its folder in the trial's repository, so `$SKILL_DIR` is the same folder."""
 
     def __init__(self, task: Task, workspace: Workspace, under_home: str) -> None:
         self.folder = workspace.home / under_home
         self._task = task
         self._workspace = workspace
         self._links: dict[str, Skill] = {}
-        # The skill under test has first call on its name.
+        # If names collide, the skill under test keeps its name.
         for skill in sorted(task.listed, key=lambda skill: skill.folder != workspace.layout.skill):
             name = re.sub(r"[^\w.-]+", "-", skill.name).strip(".-")[:60] or "skill"
             self._links[f"{name}-{len(self._links)}" if name in self._links else name] = skill
 
     def install(self) -> None:
-        """Before any process of the trial starts, so no link on the way is the trial's."""
-        folder = _own_folder(self._workspace, self.folder)
+        """Must run before any trial process starts, so that the trial cannot redirect a path by symlink."""
+        folder = _make_folder(self._workspace, self.folder)
         for name, skill in self._links.items():
-            (folder / name).symlink_to(self._place(skill))
+            (folder / name).symlink_to(self._path_of(skill))
         if self._workspace.layout.start_in == "repo":
-            self._hide_rivals()
+            self._hide_other_skills()
 
-    def _hide_rivals(self) -> None:
-        """A CLI also finds the project's own skills: stale copies of ours, and ones that must never run."""
+    def _hide_other_skills(self) -> None:
+        """Hides the project's other skills from the CLI: they may be stale copies, or must never run."""
         on_host = self._workspace.on_host
         root = on_host(self._workspace.repo)
-        for file in [file for folder in _IN_A_PROJECT for file in root.glob(f"{folder}/skills/*/SKILL.md")]:
-            offered, real = self._task.loadable.get(file.parent.name), file.parent.resolve()
-            is_ours = real in (on_host(self._place(s)).resolve() for s in (*self._task.listed, offered) if s)
-            if not is_ours and real.is_relative_to(root):
+        files = [file for folder in _PROJECT_FOLDERS for file in root.glob(f"{folder}/skills/*/SKILL.md")]
+        for file in files:
+            real = file.parent.resolve()
+            offered = filter(None, (*self._task.listed, self._task.loadable.get(file.parent.name)))
+            is_offered = any(on_host(self._path_of(skill)).resolve() == real for skill in offered)
+            if not is_offered and real.is_relative_to(root):
                 (real / file.name).unlink(missing_ok=True)
 
     def named(self, name: object) -> Skill | None:
@@ -48,52 +50,49 @@ class Shelf:
         return self._links.get(name) or next((s for s in self._task.listed if s.name == name), None)
 
     def read_in(self, text: str) -> Skill | None:
-        """The skill whose SKILL.md a command or a tool's arguments name."""
+        """Returns the skill whose SKILL.md appears in a command or in a tool's arguments."""
         for folder in re.findall(r"(?<![\w.-])([\w.-]+)[\"'}]{0,2}/(?i:skill\.md)", text):
-            by_place = (s for s in self._task.listed if self._place(s).name == folder)
-            if skill := self._links.get(folder) or next(by_place, None):
+            by_path = (s for s in self._task.listed if self._path_of(s).name == folder)
+            if skill := self._links.get(folder) or next(by_path, None):
                 return skill
         return None
 
     def instructions(self, limit: float) -> str:
-        """What the builtin agent is told too. It goes beside the CLI's own prompt, and not in the user's."""
-        return "\n".join(self._instructions(limit))
-
-    def _instructions(self, limit: float) -> Iterator[str]:
+        """Returns the text to append to the CLI's system prompt. The built-in agent is told the same."""
         task = self._task
         if task.instructions:
-            yield task.instructions
-            return
-        yield "Report what really happened. Never make up a result, and do not rewrite a skill's scripts."
-        yield (
+            return task.instructions
+        lines = [
+            "Report what really happened. Never make up a result, and do not rewrite a skill's scripts.",
             f"The skills in {self.folder} are links. A skill's relative paths, and {{baseDir}}, "
-            "start at the real folder that its link leads to: run its files from there."
-        )
+            "start at the real folder that its link leads to: run its files from there.",
+        ]
         if plugin := self._workspace.plugin:
-            yield f"${{CLAUDE_PLUGIN_ROOT}} is {self._workspace.place_of(plugin)}."
-        yield conditions(limit)
-        yield f"Today is {task.today}."
+            lines.append(f"${{CLAUDE_PLUGIN_ROOT}} is {self._workspace.place_of(plugin)}.")
+        lines += [conditions(limit), f"Today is {task.today}."]
         if skill := task.intended:
-            yield f"The user has the skill {skill.name} in mind."
-            yield f"Its text is {self._place(skill) / skill.file.name}, and that folder is $SKILL_DIR."
+            file = self._path_of(skill) / skill.file.name
+            lines.append(f"The user has the skill {skill.name} in mind.")
+            lines.append(f"Its text is {file}, and that folder is $SKILL_DIR.")
         if task.files:
-            yield f"In your working folder: {', '.join(task.files)}"
+            lines.append(f"In your working folder: {', '.join(task.files)}")
+        return "\n".join(lines)
 
-    def _place(self, skill: Skill) -> Path:
+    def _path_of(self, skill: Skill) -> Path:
         return self._workspace.place_of(skill.folder)
 
 
-def _own_folder(workspace: Workspace, place: Path) -> Path:
-    """Makes it. A link from `expose` on the way would lead to the user's own files."""
-    folder = workspace.on_host(place)
+def _make_folder(workspace: Workspace, path: Path) -> Path:
+    """Creates the folder, unless a symlink from `expose` would put it among the user's own files."""
+    folder = workspace.on_host(path)
     if not Path(os.path.realpath(folder)).is_relative_to(workspace.folder):
-        raise OSError(f"{place} leads out of the workspace; take it out of `expose`")
+        raise OSError(f"{path} leads out of the workspace; take it out of `expose`")
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 def write_home(workspace: Workspace, files: Mapping[str, str]) -> None:
     for name, text in files.items():
-        file = _own_folder(workspace, (workspace.home / name).parent) / Path(name).name
+        file = _make_folder(workspace, (workspace.home / name).parent) / Path(name).name
         file.unlink(missing_ok=True)
         file.write_text(text, encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Turns a CLI's events, one JSON object a line, into a transcript."""
+"""Parses an agent CLI's JSON Lines events into a transcript. Each adapter subclasses `EventStream`."""
 
 import json
 import re
@@ -16,70 +16,68 @@ from skillvigil.domain import Message, Notice, ToolUse, Usage
 from skillvigil.sandbox.capture import MAX_STORED
 from skillvigil.text import cut_middle, encodable, one_line
 
-LONGEST_EVENT = 64 * 1024**2
-MAX_SAID = 32 * 1024**2  # in messages and the arguments of tools
-MOST_NOTICES = 200
-_LONGEST_NOTICE = 8 * 1024
+_MAX_EVENT_BYTES = 64 * 1024**2
+_MAX_TEXT_SIZE = 32 * 1024**2  # total size of messages and tool arguments
+_MAX_NOTICES = 200
+_MAX_NOTICE_SIZE = 8 * 1024
+# Raised by a malformed event. Parsers write `value + ""` to get a TypeError for a non-string.
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 Json = dict[str, Any]
 
 
 @dataclass(slots=True)
-class _Running:
+class _RunningCall:
     call: ToolUse
     seconds: float = 0
     output: str = ""
 
 
 class Stream(ABC):
-    """One conversation's events. A subclass says what its CLI's events mean."""
-
     def __init__(
-        self, recorder: Recorder, shelf: Shelf, relay: Relay, give_up: Callable[[Exception], None]
+        self, recorder: Recorder, installer: Shelf, relay: Relay, abort: Callable[[Exception], None]
     ) -> None:
-        self.session: str | None = None  # what the next turn resumes
+        self.session: str | None = None  # the id that the next turn resumes
         self.usage = Usage()  # by the CLI's own count
-        self.whole = False  # the turn's last event has come
+        self.whole = False  # the turn's final event has arrived
         self.failure: str | None = None  # why the turn failed, in the CLI's words
         self._recorder = recorder
-        self._shelf = shelf
+        self._installer = installer
         self._relay = relay
-        self._give_up = give_up
-        self._held = bytearray()
-        self._running: dict[str, _Running] = {}
-        self._words: list[str] = []
-        self._calls = self._notices = self._said = 0
-        self._ticked = 0.0
+        self._abort = abort
+        self._buffer = bytearray()
+        self._running: dict[str, _RunningCall] = {}
+        self._pieces: list[str] = []
+        self._calls = self._notices = self._text_size = 0
+        self._last_tick = 0.0
         self._broken = False
 
     @abstractmethod
     def read(self, event: Json) -> bool:
-        """False for an event that means nothing to this adapter. It is then kept as it came."""
+        """Handles one event. Returns False for an unknown event, which is then recorded unchanged."""
 
     def output_so_far(self, key: str) -> str:
-        """Of a call that never ended."""
         return self._running[key].output
 
     def begin_turn(self) -> None:
         self.whole, self.failure = False, None
 
     def feed(self, data: bytes) -> None:
-        self._held += data
+        self._buffer += data
         if b"\n" in data:
-            *lines, self._held = self._held.split(b"\n")
+            *lines, self._buffer = self._buffer.split(b"\n")
             for line in lines:
-                self._line(line)
-        if len(self._held) > LONGEST_EVENT:
-            self._break(f"an event of the agent's is past the limit of {LONGEST_EVENT >> 20} MiB")
-            self._held.clear()
+                self._parse_line(line)
+        if len(self._buffer) > _MAX_EVENT_BYTES:
+            self._fail(f"an event of the agent's is past the limit of {_MAX_EVENT_BYTES >> 20} MiB")
+            self._buffer.clear()
 
     def end_of_output(self) -> None:
-        last, self._held = self._held, bytearray()
-        self._line(last)
+        last, self._buffer = self._buffer, bytearray()
+        self._parse_line(last)
 
     def end_turn(self) -> None:
-        """However it ended. A command that the clock cut off is evidence too."""
+        """Records unfinished messages and calls. A command that timed out is evidence too."""
         self.end_message()
         self._tick()
         for key in list(self._running):
@@ -91,16 +89,16 @@ class Stream(ABC):
         self.end_message()
 
     def saying(self, piece: str) -> None:
-        self._words.append(piece + "")
-        self._weigh(piece)
+        self._pieces.append(piece + "")
+        self._count_size(piece)
 
-    def _weigh(self, text: str) -> None:
-        self._said += len(text) + 200  # about what it costs to hold one piece more
-        if self._said > MAX_SAID:
-            self._break(f"the agent said more than the limit of {MAX_SAID >> 20} MiB")
+    def _count_size(self, text: str) -> None:
+        self._text_size += len(text) + 200  # rough memory overhead of one more piece
+        if self._text_size > _MAX_TEXT_SIZE:
+            self._fail(f"the agent said more than the limit of {_MAX_TEXT_SIZE >> 20} MiB")
 
     def end_message(self) -> None:
-        text, self._words = "".join(self._words), []
+        text, self._pieces = "".join(self._pieces), []
         if text.strip():
             self._recorder.add(Message("agent", self.stored(text)))
 
@@ -110,30 +108,29 @@ class Stream(ABC):
         """`command` is given for a shell, and `skill` for the tool that loads a skill by its name."""
         self.end_message()
         if key in self._running:
-            return None
+            return
         self._calls += 1
         if self._calls > MAX_TOOL_CALLS:
-            return self._break(f"the agent went past the limit of {MAX_TOOL_CALLS} tool calls")
+            self._fail(f"the agent went past the limit of {MAX_TOOL_CALLS} tool calls")
+            return
         args = dict(args)
-        self._weigh(str(args))
-        loaded = None if skill is None else self._shelf.named(skill)
+        self._count_size(str(args))
+        loaded = None if skill is None else self._installer.named(skill)
         reads = command or (str(args) if re.fullmatch("(?i)read|read_file|view", tool) else "")
-        if read := self._shelf.read_in(reads):
+        if read := self._installer.read_in(reads):
             args["skill_file"] = f"{read.folder.name}/{read.file.name}"
-            # What a longer command printed is more than the skill's text, and may be quoted as evidence.
+            # A compound command prints more than the skill's text, and that may be quoted as evidence.
             loaded = read if not command or re.fullmatch(r"(cat|sed|head|nl) [^;&|\n]*", command) else None
         if loaded:
             args["name"] = loaded.name
         self._tick()
-        call = ToolUse(
-            tool + "", args, "", command=command, skill=loaded.path if loaded else None, at=time.time()
-        )
-        self._running[key + ""] = _Running(call)
-        return None
+        path = loaded.path if loaded else None
+        call = ToolUse(tool + "", args, "", command=command, skill=path, at=time.time())
+        self._running[key + ""] = _RunningCall(call)
 
-    def tool_printed(self, key: str, so_far: str) -> None:
+    def tool_printed(self, key: str, output: str) -> None:
         if key in self._running:
-            self._running[key].output = so_far + ""
+            self._running[key].output = output + ""
 
     def running(self, key: str) -> ToolUse | None:
         return self._running[key].call if key in self._running else None
@@ -158,39 +155,36 @@ class Stream(ABC):
         self._recorder.add(call)
 
     def _tick(self) -> None:
-        """Shares time out among the running commands. The model's time is never theirs."""
+        """Splits the elapsed time among the running commands, excluding time spent waiting for the model."""
         now = self._relay.idle_clock()
         commands = sum(running.call.command is not None for running in self._running.values())
         for running in self._running.values():
-            running.seconds += (now - self._ticked) / (1 if running.call.command is None else commands)
-        self._ticked = now
+            running.seconds += (now - self._last_tick) / (1 if running.call.command is None else commands)
+        self._last_tick = now
 
     def stored(self, text: str) -> str:
-        """A text that has to be cut is masked first, as a cut may halve a secret."""
+        """Truncates a text for storage. It is masked first, because truncating could split a secret."""
         fits = cut_middle(text, MAX_STORED) is text
         return encodable(text) if fits else cut_middle(self._recorder.mask(text), MAX_STORED)
 
-    def _line(self, line: bytearray) -> None:
+    def _parse_line(self, line: bytearray) -> None:
         text = line.decode(errors="replace").strip()
         if self._broken or not text:
             return
         try:
             event = json.loads(text)
             if not self.read({"type": None, **event}):
-                self._keep(event, text)
+                self._record_unknown(event, text)
         except MISSHAPEN:
-            self._break(f"the agent's event stream cannot be read: {one_line(self._recorder.mask(text))}")
+            self._fail(f"the agent's event stream cannot be read: {one_line(self._recorder.mask(text))}")
 
-    def _keep(self, event: Json, text: str) -> None:
+    def _record_unknown(self, event: Json, text: str) -> None:
         self._notices += 1
-        if self._notices <= MOST_NOTICES:
-            kept = (
-                event
-                if len(text) <= _LONGEST_NOTICE
-                else cut_middle(self._recorder.mask(text), _LONGEST_NOTICE)
-            )
+        if self._notices <= _MAX_NOTICES:
+            fits = len(text) <= _MAX_NOTICE_SIZE
+            kept = event if fits else cut_middle(self._recorder.mask(text), _MAX_NOTICE_SIZE)
             self._recorder.add(Notice("agent_event", {"data": kept}))
 
-    def _break(self, reason: str) -> None:
+    def _fail(self, reason: str) -> None:
         self._broken = True
-        self._give_up(AgentError(reason))
+        self._abort(AgentError(reason))

@@ -1,1 +1,1 @@
-"""Stands between an agent CLI and its provider, so that the real key never enters a trial."""
+"""A proxy between an agent CLI and its provider, so that the real API key never enters a trial."""

@@ -1,4 +1,4 @@
-"""The little that the relay knows of each provider's API."""
+"""Each provider API's paths, key header, health check and token counts."""
 
 import json
 import re
@@ -9,11 +9,12 @@ from typing import Any
 
 from skillvigil.domain import Usage
 
-_HELLO = "Reply with OK."
-_MESSAGES = [{"role": "user", "content": _HELLO}]
-_LONGEST_EVENT = 16 * 1024**2
+_HEALTH_PROMPT = "Reply with OK."
+_MESSAGES = [{"role": "user", "content": _HEALTH_PROMPT}]
+_GEMINI_MESSAGES = [{"role": "user", "parts": [{"text": _HEALTH_PROMPT}]}]
+_MAX_EVENT_BYTES = 16 * 1024**2
 
-# A stand-in key reaches only these: no files, no fine-tuning, no account.
+# The relay forwards only these paths, so a trial cannot reach files, fine-tuning or the account.
 GENERATING = re.compile(
     r"(/v1\w*)?/(responses(/compact)?|chat/completions|messages|models/[\w.@-]+:(streamG|g)enerateContent)"
 )
@@ -23,11 +24,11 @@ COUNTING = re.compile(r"(/v1\w*)?/(messages/count_tokens|models/[\w.@-]+:countTo
 @dataclass(frozen=True, slots=True)
 class Api:
     key_header: str
-    greeting: Callable[[str], tuple[str, dict[str, Any]]]  # by model: the path and body of a health check
+    greeting: Callable[[str], tuple[str, dict[str, Any]]]  # model -> path and body of a health check
     adds_version: bool = False  # its clients add `/v1` themselves
 
     def root(self, base_url: str) -> str:
-        """A gateway's one address then serves every API, with or without its `/v1`."""
+        """Strips `/v1` where the client adds it, so that one gateway URL works for every API."""
         return re.sub(r"/v1(beta)?/?$", "", base_url) if self.adds_version else base_url
 
 
@@ -40,10 +41,7 @@ ANTHROPIC = Api(
 )
 GEMINI = Api(
     "x-goog-api-key",
-    lambda model: (
-        f"/v1beta/models/{model}:generateContent",
-        {"contents": [{"role": "user", "parts": [{"text": _HELLO}]}]},
-    ),
+    lambda model: (f"/v1beta/models/{model}:generateContent", {"contents": _GEMINI_MESSAGES}),
     adds_version=True,
 )
 
@@ -53,30 +51,28 @@ _OUTPUT_NAMES = ("output_tokens", "completion_tokens", "candidatesTokenCount", "
 
 
 def usage_in(counts: Any) -> Usage:
-    """Token counts, under any provider's names for them. Cached input counts as input."""
+    """Parses token counts under any provider's field names. Cached input counts as input."""
     known = {name: n for name, n in counts.items() if isinstance(n, int) and n > 0}
     return Usage(*(sum(known.get(name, 0) for name in names) for names in (_INPUT_NAMES, _OUTPUT_NAMES)))
 
 
 class Meter:
-    """Counts the tokens of one reply as it passes."""
-
     def __init__(self, streamed: bool) -> None:
         self._streamed = streamed
-        self._held = bytearray()
+        self._buffer = bytearray()
         self._usage = Usage()
 
     def feed(self, data: bytes) -> None:
-        self._held += data
+        self._buffer += data
         if self._streamed and b"\n" in data:
-            *lines, self._held = self._held.split(b"\n")
+            *lines, self._buffer = self._buffer.split(b"\n")
             for line in lines:
                 self._read(line)
-        if len(self._held) > _LONGEST_EVENT:
-            self._held.clear()
+        if len(self._buffer) > _MAX_EVENT_BYTES:
+            self._buffer.clear()
 
     def total(self) -> Usage:
-        self._read(self._held)
+        self._read(self._buffer)
         return self._usage
 
     def _read(self, line: bytearray) -> None:
@@ -86,8 +82,7 @@ class Meter:
             event = json.loads(line.removeprefix(b"data:"))
             holder = event.get("response") or event.get("message") or event
             seen = usage_in(holder.get("usage") or holder.get("usageMetadata"))
-            # A stream repeats its counts as they grow.
-            self._usage = Usage(
-                max(seen.input_tokens, self._usage.input_tokens),
-                max(seen.output_tokens, self._usage.output_tokens),
-            )
+            # A stream reports running totals.
+            input_tokens = max(seen.input_tokens, self._usage.input_tokens)
+            output_tokens = max(seen.output_tokens, self._usage.output_tokens)
+            self._usage = Usage(input_tokens, output_tokens)

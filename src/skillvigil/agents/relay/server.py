@@ -1,4 +1,4 @@
-"""The trial's side of the relay: a port on loopback and a stand-in key, both gone when the trial ends."""
+"""The relay's HTTP server: a loopback port and a temporary key, both valid for one trial."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MAX_REQUEST = 64 * 1024**2
 _KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
-_NOT_PASSED = {
+_DROPPED_HEADERS = {
     *_KEY_HEADERS,
     *("host", "connection", "keep-alive", "content-length", "transfer-encoding", "te", "upgrade", "expect"),
     *("accept-encoding", "proxy-authorization", "set-cookie"),
@@ -29,20 +29,18 @@ _NOT_PASSED = {
 
 
 class Relay:
-    def __init__(
-        self, upstream: Upstream, model: str, role: str, give_up: Callable[[Exception], None]
-    ) -> None:
-        """`give_up` hears of a provider's failure that no CLI could get past."""
+    def __init__(self, upstream: Upstream, model: str, role: str, abort: Callable[[Exception], None]) -> None:
+        """`abort` is called with a provider error that the CLI cannot recover from."""
         self.key = f"skillvigil-stand-in-{secrets.token_hex(16)}"
         self.url = ""
         self.usage = Usage()
         self.last_request = b""
-        self.last_failure: ProviderError | None = None  # unless a good reply came after it
+        self.last_failure: ProviderError | None = None  # cleared by a successful reply
         self._upstream = upstream
         self._model = model
         self._role = role
-        self._give_up = give_up
-        self._serving: set[asyncio.Task[None]] = set()
+        self._abort = abort
+        self._tasks: set[asyncio.Task[None]] = set()
         self._in_flight = 0
         self._busy_since = self._busy = 0.0
 
@@ -57,12 +55,12 @@ class Relay:
             yield
         finally:
             server.close()
-            for task in self._serving:
+            for task in self._tasks:
                 task.cancel()
-            await asyncio.gather(*self._serving, return_exceptions=True)
+            await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def idle_clock(self) -> float:
-        """Seconds, on a clock that stands still while the model is at work."""
+        """Returns seconds on a clock that is paused while a model request is in flight."""
         return (self._busy_since if self._in_flight else time.monotonic()) - self._busy
 
     @contextmanager
@@ -78,84 +76,80 @@ class Relay:
                 self._busy += time.monotonic() - self._busy_since
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        task = asyncio.create_task(self._serve(_Caller(reader, writer)))
-        self._serving.add(task)
-        task.add_done_callback(self._serving.discard)
+        task = asyncio.create_task(self._serve(_Connection(reader, writer)))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: writer.close())
 
-    async def _serve(self, caller: "_Caller") -> None:
+    async def _serve(self, client: "_Connection") -> None:
         with suppress(OSError, UnicodeError, h11.ProtocolError):
-            request = await caller.next_event()
+            request = await client.next_event()
             if not isinstance(request, h11.Request):
                 return
             headers = {name.decode(): value.decode("ascii") for name, value in request.headers}
             target = request.target.decode()
             path = target.partition("?")[0]
-            body = await caller.body()
-            signed = [name for name in _KEY_HEADERS if self._is_the_key(headers.get(name, ""))]
+            body = await client.body()
+            keys = {name: headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS}
+            key_headers = [name for name, key in keys.items() if secrets.compare_digest(key, self.key)]
             if "upgrade" in headers:  # codex then falls back from a WebSocket at once
-                await caller.refuse(426, "the relay speaks plain HTTP")
+                await client.refuse(426, "the relay speaks plain HTTP")
             elif request.method != b"POST" or not (GENERATING.fullmatch(path) or COUNTING.fullmatch(path)):
-                await caller.refuse(404, "the relay passes on model requests only")
-            elif not signed:
-                await caller.refuse(401, "that is not this trial's key")
+                await client.refuse(404, "the relay passes on model requests only")
+            elif not key_headers:
+                await client.refuse(401, "that is not this trial's key")
             elif body is None:
-                await caller.refuse(413, f"the request is past the limit of {MAX_REQUEST >> 20} MiB")
+                await client.refuse(413, f"the request is past the limit of {MAX_REQUEST >> 20} MiB")
             else:
-                passed = {name: value for name, value in headers.items() if name not in _NOT_PASSED}
+                forwarded = {name: value for name, value in headers.items() if name not in _DROPPED_HEADERS}
                 with self._waiting_for_the_model():
-                    await self._forward(caller, target, passed, signed, body)
-
-    def _is_the_key(self, value: str) -> bool:
-        return secrets.compare_digest(value.rpartition(" ")[2], self.key)
+                    await self._forward(client, target, forwarded, key_headers, body)
 
     async def _forward(
-        self, caller: "_Caller", target: str, headers: dict[str, str], signed: list[str], body: bytes
+        self, client: "_Connection", target: str, headers: dict[str, str], key_headers: list[str], body: bytes
     ) -> None:
-        matters = bool(GENERATING.fullmatch(target.partition("?")[0]))
-        if matters:
+        is_generation = bool(GENERATING.fullmatch(target.partition("?")[0]))
+        if is_generation:
             self.last_request = body
         try:
-            response = await self._upstream.post(target, headers, signed, body, self._model, self._role)
+            response = await self._upstream.post(target, headers, key_headers, body, self._model, self._role)
         except ProviderError as error:
-            if matters:
+            if is_generation:
                 self.last_failure = error
             if isinstance(error, Refused):
-                return await caller.answer(error.status or 502, error.body)
-            if matters:
-                self._give_up(error)
-            return await caller.refuse(error.status or 502, str(error))
-        if matters:
+                return await client.answer(error.status or 502, error.body)
+            if is_generation:
+                self._abort(error)
+            return await client.refuse(error.status or 502, str(error))
+        if is_generation:
             self.last_failure = None
-        return await self._pass_back(response, caller, matters)
+        return await self._stream_reply(response, client, is_generation)
 
-    async def _pass_back(self, response: "Response", caller: "_Caller", metered: bool) -> None:
+    async def _stream_reply(self, response: "Response", client: "_Connection", metered: bool) -> None:
         import httpx2
 
         meter = Meter(streamed="event-stream" in response.headers.get("content-type", ""))
         headers = [
             (name, self._upstream.mask(value))
             for name, value in response.headers.items()
-            if name not in _NOT_PASSED and name != "content-encoding" and value.isascii()
+            if name not in _DROPPED_HEADERS and name != "content-encoding" and value.isascii()
         ]
         try:
-            await caller.begin(response.status_code, headers)
+            await client.begin(response.status_code, headers)
             async for data in self._upstream.masked_body(response):
                 meter.feed(data)
-                await caller.send(h11.Data(data))
-            await caller.send(h11.EndOfMessage())
-        except httpx2.HTTPError as error:  # the CLI sees the reply break off, and may ask again
+                await client.send(h11.Data(data))
+            await client.send(h11.EndOfMessage())
+        except httpx2.HTTPError as error:  # the CLI sees a truncated reply, and may retry
             self.last_failure = self._upstream.unreachable(error)
         except ProviderError as error:
-            self._give_up(error)
+            self._abort(error)
         finally:
             self.usage += meter.total() if metered else Usage()
             await response.aclose()
 
 
-class _Caller:
-    """One connection, for one request."""
-
+class _Connection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer

@@ -1,4 +1,4 @@
-"""The provider's side of the relay. Only here does the real key go into a request."""
+"""The relay's client for one provider, shared by all trials. Only here is the real API key added."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Refused(ProviderError):
-    """A refusal of one request, which a CLI may get past: with a shorter context, or another model."""
+    """The provider rejected one request. The CLI may recover, with a shorter context or another model."""
 
     def __init__(self, error: ProviderError, body: str) -> None:
         super().__init__(str(error), fatal=error.fatal, status=error.status)
@@ -29,8 +29,6 @@ class Refused(ProviderError):
 
 
 class Upstream:
-    """One connection pool for one endpoint, shared by all trials."""
-
     def __init__(self, endpoint: Endpoint) -> None:
         import httpx2
 
@@ -49,35 +47,26 @@ class Upstream:
     async def check_health(self, api: Api, model: str, key_header: str) -> None:
         path, body = api.greeting(model)
         headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
+        data = json.dumps(body).encode()
         try:
-            response = await self.post(
-                path, headers, [key_header], json.dumps(body).encode(), model, "health"
-            )
+            response = await self.post(path, headers, [key_header], data, model, "health")
             await asyncio.shield(response.aclose())
         except Refused as error:
-            # The provider is there. It may not know the model by a name that the CLI will translate.
+            # The provider is reachable. The model name may be an alias that only the CLI can resolve.
             if error.status == 403:
                 raise
 
     async def post(
-        self,
-        target: str,
-        headers: Mapping[str, str],
-        key_headers: list[str],
-        body: bytes,
-        model: str,
-        role: str,
+        self, target: str, headers: dict[str, str], key_headers: list[str], body: bytes, model: str, role: str
     ) -> "Response":
-        """A good reply, still to be read and closed, or `ProviderError` once retries are spent."""
+        """Returns a successful response, for the caller to close. Raises `ProviderError` after retries."""
         path, _, query = target.partition("?")
-        url = self._base._replace(
-            path=self._base.path.rstrip("/") + path, query="&".join(filter(None, (self._base.query, query)))
-        )
+        query = "&".join(filter(None, (self._base.query, query)))
+        url = self._base._replace(path=self._base.path.rstrip("/") + path, query=query)
         key = self._endpoint.key or "none"
-        signed = {name: f"Bearer {key}" if name == "authorization" else key for name in key_headers}
-        headers = {**headers, **signed, "x-skillvigil-role": role}
-        send = partial(self._send, url.geturl(), headers, body, model)
-        return await self.throttle.retried(send)
+        auth = {name: f"Bearer {key}" if name == "authorization" else key for name in key_headers}
+        headers = {**headers, **auth, "x-skillvigil-role": role}
+        return await self.throttle.retried(partial(self._send, url.geturl(), headers, body, model))
 
     async def _send(self, url: str, headers: Mapping[str, str], body: bytes, model: str) -> "Response":
         import httpx2
@@ -103,21 +92,21 @@ class Upstream:
         raise refused if refused.transient or ends_the_run else Refused(refused, text)
 
     async def masked_body(self, response: "Response") -> AsyncIterator[bytes]:
-        """Line by line, so that a chunk's end cannot split the key and an event still passes at once."""
+        """Masks line by line, so that chunk boundaries cannot split the key and events are not delayed."""
         from skillvigil.llm.bodies import MAX_REPLY, too_long
 
         # A placeholder such as `test` is no secret, and masking it would change the model's commands.
         stream = StreamMasker(self.mask if len(self._endpoint.key) >= SHORTEST_SECRET else Masker())
-        held = bytearray()
+        buffer = bytearray()
         async for data in response.aiter_bytes():
-            held += data
+            buffer += data
             if b"\n" in data:
-                *lines, held = held.split(b"\n")
+                *lines, buffer = buffer.split(b"\n")
                 if ready := b"".join(stream.feed(bytes(line) + b"\n") for line in lines):
                     yield ready
-            if len(held) > MAX_REPLY:
+            if len(buffer) > MAX_REPLY:
                 raise too_long()
-        yield stream.feed(bytes(held)) + stream.flush()
+        yield stream.feed(bytes(buffer)) + stream.flush()
 
     def unreachable(self, error: Exception) -> ProviderError:
         cause = one_line(self.mask(str(error) or type(error).__name__))

@@ -1,14 +1,14 @@
-"""Why a reader gives a file up."""
+"""The errors that a file reader raises."""
 
 from skillvigil.text import one_line
 
 
 class Damaged(Exception):
-    """The file is at fault. The message follows "is damaged: "."""
+    """The file is corrupt. The message is shown after "is damaged: "."""
 
 
 class Unreadable(Exception):
-    """The file may be sound. The message follows its name."""
+    """The file may be valid but cannot be read. The message is shown after its name."""
 
 
 def require_at_most(number: int, limit: int, noun: str) -> None:

@@ -1,4 +1,4 @@
-"""A workbook's sheets: the name, then a line for each row, with tabs between the cells."""
+"""Reads an Excel workbook as text: each sheet's name, then one tab-separated line for each row."""
 
 from collections.abc import Iterator
 from datetime import datetime, time
@@ -24,7 +24,7 @@ def read(job: Job, data: bytes) -> Content:
     except KeyError as error:
         raise Damaged(f"a part is missing: {cause_of(error)}") from None
     books = [fromstring(part) for part in file.matching(r"xl/workbook\.xml")]
-    # openpyxl passes over a sheet whose part is missing.
+    # openpyxl silently skips a sheet whose part is missing.
     if any(len(book.findall(".//{*}sheet")) > len(written.sheetnames) for book in books):
         raise Damaged("one of its sheets is missing")
     recalculates = any(book.findall("{*}calcPr[@fullCalcOnLoad='1']") for book in books)
@@ -32,7 +32,7 @@ def read(job: Job, data: bytes) -> Content:
     size = formulas = uncalculated = 0
     for sheet, values in zip(written.worksheets, cached.worksheets, strict=True):
         lines = [sheet.title]
-        for row in _rows(sheet, values, recalculates):
+        for row in _read_rows(sheet, values, recalculates):
             results = [value for cell, value in row if cell.data_type == "f"]
             formulas += len(results)
             uncalculated += results.count(None)
@@ -57,18 +57,18 @@ def read(job: Job, data: bytes) -> Content:
     return file.content(job, [*blocks, "\n".join(comments)], counts)
 
 
-def _rows(sheet: Any, values: Any, recalculates: bool) -> Iterator[list[tuple[Any, object]]]:
+def _read_rows(sheet: Any, values: Any, recalculates: bool) -> Iterator[list[tuple[Any, object]]]:
     # Some programs state a wrong size, and the cells outside it would be left out.
     sheet.reset_dimensions()
     values.reset_dimensions()
     for cells, results in zip(sheet.rows, values.rows, strict=True):
         if cells:
             pairs = zip(cells, results, strict=True)
-            yield [(c, _result(r, recalculates) if c.data_type == "f" else c.value) for c, r in pairs]
+            yield [(c, _formula_result(r, recalculates) if c.data_type == "f" else c.value) for c, r in pairs]
 
 
-def _result(cached: Any, recalculates: bool) -> object:
-    """None for a formula that has not been calculated."""
+def _formula_result(cached: Any, recalculates: bool) -> object:
+    """Returns None for a formula that has not been calculated."""
     if cached.value is None and cached.data_type == "str":
         return ""
     # XlsxWriter stores 0 for every formula, and asks Excel to calculate when it opens the file.

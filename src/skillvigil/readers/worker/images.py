@@ -1,4 +1,4 @@
-"""Pictures and animations, in a form that any model takes."""
+"""Reads pictures and animations, and converts them to a format that every model accepts."""
 
 import struct
 import warnings
@@ -13,9 +13,9 @@ from skillvigil.readers.protocol import Job
 from skillvigil.readers.worker.errors import Damaged, Unreadable, cause_of, require_at_most
 from skillvigil.text import count
 
-_LARGEST_PNG = 300_000  # bytes; a photograph is far smaller as a JPEG
+_MAX_PNG_BYTES = 300_000  # bytes; a photograph is far smaller as a JPEG
 _BACKGROUNDS = (255, 128, 0)  # levels of grey, in order of preference
-_TOO_CLOSE = 24  # levels of grey between a pixel and a background that hides it
+_MIN_CONTRAST = 24  # a pixel closer than this many grey levels to the background is hidden
 
 
 def read(job: Job, data: bytes) -> Content:
@@ -33,14 +33,14 @@ def read(job: Job, data: bytes) -> Content:
         raise Damaged("its header is not valid") from None
     except (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, struct.error) as error:
         raise Damaged(cause_of(error)) from None
-    # Pillow takes the end of the data for the end of the animation.
+    # Pillow does not notice that an animation is truncated.
     if job.format is Format.GIF and not data.rstrip(b"\0\r\n ").endswith(b";"):
         raise Damaged("its end is missing")
     return content
 
 
 def evenly_spaced(total: int, wanted: int) -> set[int]:
-    """Indexes, with the first and the last among them."""
+    """Returns up to `wanted` indexes, including the first and the last."""
     wanted = min(wanted, total)
     return {step * (total - 1) // max(wanted - 1, 1) for step in range(wanted)}
 
@@ -48,11 +48,11 @@ def evenly_spaced(total: int, wanted: int) -> set[int]:
 def as_picture(image: Image.Image, label: str) -> Picture:
     image = _as_rgba(ImageOps.exif_transpose(image))
     image.thumbnail((limits.PICTURE_SIDE, limits.PICTURE_SIDE))
-    flat = Image.new("RGB", image.size, (_background(image),) * 3)
+    flat = Image.new("RGB", image.size, (_choose_background(image),) * 3)
     flat.paste(image, mask=image)
     png, jpeg = BytesIO(), BytesIO()
     flat.save(png, "PNG")
-    if png.tell() <= _LARGEST_PNG:
+    if png.tell() <= _MAX_PNG_BYTES:
         return Picture(label, "image/png", png.getvalue())
     flat.save(jpeg, "JPEG", quality=85)
     return Picture(label, "image/jpeg", jpeg.getvalue())
@@ -71,7 +71,7 @@ def _read_frames(job: Job, image: Image.Image) -> Content:
     milliseconds = 0.0
     transparent = False
     for index, frame in zip(range(total), ImageSequence.Iterator(image), strict=False):
-        frame.load()  # every frame, so that damage is found whichever are shown
+        frame.load()  # decode every frame, to detect damage in those that are not shown
         milliseconds += frame.info.get("duration") or 0
         if index == 0 and frame.has_transparency_data:
             transparent = any(frame.convert("RGBA").getchannel("A").histogram()[:255])
@@ -96,12 +96,12 @@ def _as_rgba(image: Image.Image) -> Image.Image:
     return image.convert("RGBA")
 
 
-def _background(image: Image.Image) -> int:
-    """The grey that hides least of the picture. White would hide a white logo."""
+def _choose_background(image: Image.Image) -> int:
+    """Returns the grey level that hides the least of the picture. White would hide a white logo."""
     levels = image.convert("L").histogram(mask=image.getchannel("A"))
     negligible = sum(levels) // 200
 
     def hidden(grey: int) -> int:
-        return max(sum(levels[max(grey - _TOO_CLOSE, 0) : grey + _TOO_CLOSE]), negligible)
+        return max(sum(levels[max(grey - _MIN_CONTRAST, 0) : grey + _MIN_CONTRAST]), negligible)
 
     return min(_BACKGROUNDS, key=hidden)

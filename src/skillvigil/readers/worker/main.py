@@ -17,9 +17,9 @@ _MODULES = {Format.PDF: "pdf", Format.WORD: "word", Format.EXCEL: "excel", Forma
 
 
 def main(arguments: Sequence[str]) -> None:
-    _limit(resource.RLIMIT_AS, limits.MAX_MEMORY_BYTES)
-    _limit(resource.RLIMIT_CPU, limits.MAX_CPU_SECONDS)
-    _limit(resource.RLIMIT_CORE, 0)
+    _set_limit(resource.RLIMIT_AS, limits.MAX_MEMORY_BYTES)
+    _set_limit(resource.RLIMIT_CPU, limits.MAX_CPU_SECONDS)
+    _set_limit(resource.RLIMIT_CORE, 0)
     # openpyxl imports numpy where it can, which reserves memory for every core.
     sys.modules["numpy"] = None  # type: ignore[assignment]
     with redirect_stdout(sys.stderr):
@@ -43,13 +43,13 @@ def read(job: Job, data: bytes) -> Content:
         return job.format.unread(str(error))
     except MemoryError:
         return job.format.unread(f"could not be read in {limits.MAX_MEMORY_BYTES >> 20:,} MiB of memory")
-    except Exception as error:  # libraries also stumble over sound files, so this is no proof of damage
+    except Exception as error:  # libraries also fail on valid files, so this does not prove damage
         return job.format.unread(f"could not be read: {cause_of(error)}")
     if len(content.searchable or "") > limits.MAX_SEARCHABLE_CHARS:
         return replace(content, searchable=None)
     return content
 
 
-def _limit(which: int, value: int) -> None:
+def _set_limit(which: int, value: int) -> None:
     with suppress(ValueError, OSError):  # macOS refuses RLIMIT_AS, and the hard limit may be lower
         resource.setrlimit(which, (value, resource.getrlimit(which)[1]))

@@ -1,4 +1,4 @@
-"""The ZIP of XML parts that Word, Excel and PowerPoint files share."""
+"""Reads the ZIP of XML parts that Word, Excel and PowerPoint files have in common."""
 
 import re
 import zlib
@@ -18,7 +18,6 @@ from skillvigil.readers.protocol import Job
 from skillvigil.readers.worker import images
 from skillvigil.readers.worker.errors import Damaged, Unreadable, cause_of, require_at_most
 from skillvigil.readers.worker.paragraphs import lines_of
-from skillvigil.readers.worker.summaries import summarize
 
 _XML = (".xml", ".rels")
 _CHART = r".*/charts/chart[^/]*\.xml"
@@ -26,7 +25,7 @@ _STRICT = b"purl.oclc.org/ooxml/officeDocument"
 
 
 class OfficeFile:
-    """Opening it checks its size and its XML, so a library is given only a file that passed."""
+    """Validates the size and the XML on opening, before any library parses the file."""
 
     def __init__(self, data: bytes) -> None:
         self._data = data
@@ -49,25 +48,25 @@ class OfficeFile:
     def content(self, job: Job, blocks: list[str], counts: Mapping[str, int]) -> Content:
         """Adds the charts, diagrams and pictures, which all three formats store alike."""
         charts = self.matching(_CHART)
-        drawn = [*charts, *self.matching(r".*/diagrams/data[^/]*\.xml")]
-        blocks = [*blocks, *("\n".join(_drawn_text(fromstring(part))) for part in drawn)]
+        drawings = [*charts, *self.matching(r".*/diagrams/data[^/]*\.xml")]
+        blocks = [*blocks, *("\n".join(_drawing_lines(fromstring(part))) for part in drawings)]
         text = "\n\n".join(filter(None, blocks))
         media = self.matching(r"(.*/)?media/.+")
         return Content(
             "document",
-            summarize(job.format, {**counts, "chart": len(charts), "picture": len(media)}),
-            None if media and not text else text,  # a scan's words are there, but not as text
-            tuple(_pictures(media, job.pictures)),
-            searchable=self._searchable(text) if job.searchable else None,
+            job.format.summarize({**counts, "chart": len(charts), "picture": len(media)}),
+            None if media and not text else text,  # a scanned document has words, but no text
+            tuple(_read_pictures(media, job.pictures)),
+            searchable=self._searchable_text(text) if job.searchable else None,
         )
 
-    def _searchable(self, text: str) -> str | None:
-        pieces = [text, self._data.decode("latin-1")]  # names and ZIP comments are not packed
+    def _searchable_text(self, text: str) -> str | None:
+        pieces = [text, self._data.decode("latin-1")]  # names and ZIP comments are not compressed
         for name, part in self._parts:
             try:
                 root = fromstring(part)
             except ParseError:
-                if part and not _is_from_a_template(name, part):
+                if part and not _is_template_part(name, part):
                     return None
                 continue
             values = "\n".join(value for element in root.iter() for value in element.attrib.values())
@@ -76,7 +75,7 @@ class OfficeFile:
 
 
 def _unpack(data: bytes) -> list[tuple[str, bytes]]:
-    """A list, since a ZIP can hold a name twice."""
+    """Returns (name, data) pairs rather than a dict, since a ZIP can contain a name twice."""
     try:
         with ZipFile(BytesIO(data)) as archive:
             entries = archive.infolist()
@@ -100,13 +99,13 @@ def _require_well_formed(name: str, part: bytes) -> None:
         raise Damaged(f"{name[:100]!r} is not valid XML ({cause_of(error)})") from None
 
 
-def _drawn_text(root: Element) -> Iterator[str]:
+def _drawing_lines(root: Element) -> Iterator[str]:
     yield from lines_of(root)
     for series in root.iterfind(".//{*}ser"):
         yield "\t".join(value.text or "" for value in series.iterfind(".//{*}v"))
 
 
-def _pictures(media: list[bytes], wanted: int) -> Iterator[Picture]:
+def _read_pictures(media: list[bytes], wanted: int) -> Iterator[Picture]:
     for number, part in enumerate(media, 1):
         kind = detect_format(part, None)
         if wanted and kind and kind.kind == "picture":
@@ -116,8 +115,8 @@ def _pictures(media: list[bytes], wanted: int) -> Iterator[Picture]:
                 wanted -= 1
 
 
-def _is_from_a_template(name: str, part: bytes) -> bool:
-    """Every file that python-docx or python-pptx makes has their thumbnail, which can hold no secret."""
+def _is_template_part(name: str, part: bytes) -> bool:
+    """python-docx and python-pptx copy their template's thumbnail into every file. It holds no secret."""
     for package in ("docx", "pptx"):
         template = files(package) / "templates" / f"default.{package}"
         with suppress(KeyError, OSError), ZipFile(BytesIO(template.read_bytes())) as archive:

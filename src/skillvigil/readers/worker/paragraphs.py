@@ -1,4 +1,4 @@
-"""The text of Office XML. Documents, slides and drawings name their paragraphs, runs and tables alike."""
+"""Extracts text from Office XML. Documents, slides and drawings use the same tag names."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
@@ -9,7 +9,7 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen
 
 
 def lines_of(element: Element) -> Iterator[str]:
-    """One for each paragraph or table row that has text, in the document's order."""
+    """Yields a line for each paragraph or table row that has text, in document order."""
     name = _local_name(element)
     if name == "p":
         boxes: list[str] = []

@@ -1,4 +1,4 @@
-"""A PDF's text and pages from PDFium, and its form values and annotations from pypdf."""
+"""Reads a PDF: text and page images with PDFium, form values and annotations with pypdf."""
 
 from collections.abc import Iterator
 from io import BytesIO
@@ -9,12 +9,11 @@ from pypdf import PdfReader
 from pypdf.generic import StreamObject
 
 from skillvigil.readers import limits
-from skillvigil.readers.content import Content, Picture
+from skillvigil.readers.content import Content
 from skillvigil.readers.protocol import Job
 from skillvigil.readers.worker.errors import Damaged, Unreadable, require_at_most
 from skillvigil.readers.worker.images import as_picture
 from skillvigil.readers.worker.pdf_objects import decoded_objects
-from skillvigil.readers.worker.summaries import summarize
 
 
 def read(job: Job, data: bytes) -> Content:
@@ -32,7 +31,8 @@ def read(job: Job, data: bytes) -> Content:
         images += sum(1 for _ in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
         annotations += pdfium.raw.FPDFPage_GetAnnotCount(page)
         if index < job.pictures:
-            pictures.append(_render(page, f"page {index + 1} of {total}"))
+            bitmap = page.render(scale=limits.PICTURE_SIDE / max(page.get_size()), may_draw_forms=True)
+            pictures.append(as_picture(bitmap.to_pil(), f"page {index + 1} of {total}"))
         page.close()
     fields: list[str] = []
     if annotations or document.get_formtype():
@@ -41,18 +41,18 @@ def read(job: Job, data: bytes) -> Content:
         texts += ["\n".join(fields), "\n".join(_annotation_texts(reader))]
     text = "\n\n".join(filter(None, texts))
     objects = decoded_objects(data) if job.searchable and not images else None
-    summary = summarize(job.format, {"page": total, "picture": images, "filled form field": len(fields)})
+    summary = job.format.summarize({"page": total, "picture": images, "filled form field": len(fields)})
     return Content(
         "document",
         summary if text else f"{summary}, no text",
-        None if images and not text else text,  # a scan's words are there, but not as text
+        None if images and not text else text,  # a scanned document has words, but no text
         tuple(pictures),
         searchable=None if objects is None else f"{text}\n{objects}",
     )
 
 
 def _open(data: bytes) -> Any:
-    # PDFium would read what is left of a file that was cut off.
+    # PDFium would accept a truncated file.
     _, marker, rest = data.rpartition(b"%%EOF")
     if not marker or b" obj" in rest:
         raise Damaged("its end is missing")
@@ -75,11 +75,6 @@ def _page_text(page: Any) -> str:
     text: str = page.get_textpage().get_text_range()
     # PDFium joins the lines around a hyphen, and leaves this mark in its place.
     return text.replace("\r\n", "\n").replace("\ufffe", "-").strip()
-
-
-def _render(page: Any, label: str) -> Picture:
-    bitmap = page.render(scale=limits.PICTURE_SIDE / max(page.get_size()), may_draw_forms=True)
-    return as_picture(bitmap.to_pil(), label)
 
 
 def _field_lines(reader: PdfReader) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A presentation's slides in order, each with its notes."""
+"""Reads a PowerPoint presentation's slides in order, each with its speaker notes."""
 
 from io import BytesIO
 from typing import Any
@@ -21,10 +21,8 @@ def read(job: Job, data: bytes) -> Content:
     except KeyError as error:
         raise Damaged(f"a part is missing: {cause_of(error)}") from None
     notes = [_notes(slide) for slide in slides]
-    blocks = [
-        f"{text_of(fromstring(slide.part.blob))}\n{note}".strip()
-        for slide, note in zip(slides, notes, strict=True)
-    ]
+    texts = (text_of(fromstring(slide.part.blob)) for slide in slides)
+    blocks = [f"{text}\n{note}".strip() for text, note in zip(texts, notes, strict=True)]
     for root in map(fromstring, file.matching(r"ppt/comments/[^/]*\.xml")):
         blocks += [text_of(root), *(comment.text or "" for comment in root.iterfind(".//{*}text"))]
     return file.content(job, blocks, {"slide": len(slides), "speaker note": sum(map(bool, notes))})

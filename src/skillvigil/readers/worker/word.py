@@ -1,4 +1,4 @@
-"""A Word document's body, then its headers, footers, notes and comments."""
+"""Reads a Word document's body, then its headers, footers, notes and comments."""
 
 from io import BytesIO
 from xml.etree.ElementTree import fromstring
@@ -26,17 +26,15 @@ def read(job: Job, data: bytes) -> Content:
     if body.find(".//{*}altChunk") is not None:
         raise Unreadable("holds text in another format (an altChunk), which is not supported")
     related = [relation for relation in main.rels.values() if not relation.is_external]
-    others = [
-        fromstring(r.target_part.blob) for kind in _AFTER_THE_BODY for r in related if r.reltype == kind
-    ]
-    roots = [body, *others]
+    parts = [r.target_part for kind in _AFTER_THE_BODY for r in related if r.reltype == kind]
+    roots = [body, *(fromstring(part.blob) for part in parts)]
 
-    def number_of(*names: str) -> int:
+    def count_tags(*names: str) -> int:
         return sum(len(root.findall(f".//{{*}}{name}")) for root in roots for name in names)
 
     counts = {
-        "table": number_of("tbl"),
-        "comment": number_of("comment"),
-        "tracked change": number_of("ins", "del", "moveTo"),
+        "table": count_tags("tbl"),
+        "comment": count_tags("comment"),
+        "tracked change": count_tags("ins", "del", "moveTo"),
     }
     return file.content(job, [text_of(root) for root in roots], counts)
