@@ -1,1 +1,1 @@
-"""Plans a run, schedules its trials, confirms failures and keeps to the budget."""
+"""Plans a run, schedules its trials, confirms failures and enforces the budget."""

@@ -1,8 +1,8 @@
-"""The same cases in other circumstances: without the skills, and with the skills as they were."""
+"""Builds the comparison runs: `--baseline` (without the skills) and `--against` (at an earlier commit)."""
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,18 +10,18 @@ from skillvigil.domain import TRIGGER_CHECKS, Skill
 from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.engine.staging import repository_for
 from skillvigil.errors import InputError, LimitError
-from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
-from skillvigil.records.results import Key, run_record, skill_record
+from skillvigil.records.formats import CaseRecord, RunRecord
+from skillvigil.records.results import Key, iter_cases, run_record, skill_record
 from skillvigil.sandbox.trees import is_hidden, remove_tree
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.reading import read_skill
 from skillvigil.text import one_line
 
-_BATCH = 500  # paths on one command line
+_BATCH_SIZE = 500  # paths on one command line
 
 
 def without_skills(plan: Plan) -> Plan:
-    """Nothing is confirmed or probed: the rate of passes is the result."""
+    """Failures are not confirmed and probes are off, because a baseline measures the pass rate."""
     targets = []
     for target in plan.targets:
         cases = []
@@ -31,11 +31,11 @@ def without_skills(plan: Plan) -> Plan:
                 cases.append(replace(case, checks=checks))
         if cases and not target.skill.loose:
             targets.append(replace(target, skill=replace(target.skill, loose=True), cases=tuple(cases)))
-    return _variant(plan, targets, skills=(), confirm=0)
+    return _derive_plan(plan, targets, skills=(), confirm=0)
 
 
 def removing_skills(plan: Plan) -> Callable[[Path], None]:
-    """Takes the skills out of a copy of the repository, so that an agent cannot come upon them."""
+    """Returns a function that deletes the skills from a repository copy, so no agent can find them."""
     root = repository_for(plan).root
 
     def remove(copy: Path) -> None:
@@ -51,26 +51,25 @@ def removing_skills(plan: Plan) -> Callable[[Path], None]:
 
 
 def reverting_to(commit: str, plan: Plan) -> Callable[[Path], None]:
-    """Turns a copy of the checkout back. What git ignores, such as installed packages, stays."""
+    """Returns a function that reverts a repository copy to `commit`. Files that git ignores are kept."""
     checkout, private = plan.project.checkout, repository_for(plan).hidden
 
-    def is_shown(path: str) -> bool:
-        places = (checkout.root / part for part in (Path(path), *Path(path).parents[:-1]))
-        return not any(place in private or is_hidden(place) for place in places)
+    def is_visible(path: str) -> bool:
+        ancestry = (checkout.root / part for part in (Path(path), *Path(path).parents[:-1]))
+        return not any(entry in private or is_hidden(entry) for entry in ancestry)
 
     def revert(copy: Path) -> None:
-        changed = list(filter(is_shown, checkout.differing_from(commit)))
+        changed = list(filter(is_visible, checkout.differing_from(commit)))
         for file in (copy / path for path in changed):
-            if Path(os.path.realpath(file.parent)).is_relative_to(copy) and (
-                file.is_symlink() or file.is_file()
-            ):
+            is_inside = Path(os.path.realpath(file.parent)).is_relative_to(copy)
+            if is_inside and (file.is_symlink() or file.is_file()):
                 file.unlink()
         with tempfile.TemporaryDirectory() as scratch:
-            env = {**os.environ, "GIT_INDEX_FILE": f"{scratch}/index"}  # the checkout's own stays untouched
+            env = {**os.environ, "GIT_INDEX_FILE": f"{scratch}/index"}  # leave the real index alone
             steps = [checkout.git("read-tree", commit, env=env), checkout.git("ls-files", "-z", env=env)]
             existed = sorted(set(steps[1].stdout.split("\0")).intersection(changed))
-            for first in range(0, len(existed), _BATCH):
-                batch = existed[first : first + _BATCH]
+            for first in range(0, len(existed), _BATCH_SIZE):
+                batch = existed[first : first + _BATCH_SIZE]
                 steps.append(checkout.git("checkout-index", "-f", f"--prefix={copy}/", "--", *batch, env=env))
         if failed := next((step for step in steps if step.returncode), None):
             raise OSError(f"git failed: {one_line(failed.stderr)}")
@@ -79,23 +78,24 @@ def reverting_to(commit: str, plan: Plan) -> Callable[[Path], None]:
 
 
 def as_it_was(plan: Plan, record: RunRecord, copy: Path) -> Plan:
-    """Today's failing cases, on the skills in `copy`. A skill that is not there is new, and is left out."""
-    failing = {(skill.path, case.id) for skill, case in _cases(record) if case.status == "fail"}
-    read = {skill.path: reread(skill, copy, plan.project.checkout.root) for skill in plan.project.skills}
+    """Plans the failing cases against the skills in `copy`. A skill that is missing there is left out."""
+    failing = {(path, case.id) for (path, _, _), case in iter_cases(record) if case.status == "fail"}
+    old_skills = {s.path: reread(s, copy, plan.project.checkout.root) for s in plan.project.skills}
     targets = []
     for target in plan.targets:
         cases = tuple(case for case in target.cases if (target.skill.path, case.id) in failing)
-        if cases and (old := (target.skill, None) if target.skill.loose else read[target.skill.path]):
-            # As in a run of that day: a limit, or a file beside SKILL.md, is no failure of the skill.
-            own = old[1] and old[1].file.endswith(old[0].file.name) and not isinstance(old[1], LimitError)
-            unreadable = str(old[1]) if own else None
-            facts = replace(target.facts, unreadable=unreadable)
-            targets.append(replace(target, skill=old[0], cases=cases, facts=facts))
-    return _variant(plan, targets, skills=tuple(old[0] for old in read.values() if old and not old[1]))
+        if cases and (old := (target.skill, None) if target.skill.loose else old_skills[target.skill.path]):
+            skill, error = old
+            # As in a normal run, a size limit or an error in another file does not fail the skill.
+            is_broken = error and error.file.endswith(skill.file.name) and not isinstance(error, LimitError)
+            facts = replace(target.facts, unreadable=str(error) if is_broken else None)
+            targets.append(replace(target, skill=skill, cases=cases, facts=facts))
+    readable = tuple(skill for skill, error in filter(None, old_skills.values()) if not error)
+    return _derive_plan(plan, targets, skills=readable)
 
 
 def reread(skill: Skill, copy: Path, root: Path) -> tuple[Skill, InputError | None] | None:
-    """The skill as it is in a copy of `root`, under its present name and place."""
+    """Reads the skill from a copy of `root`, keeping its current name and path."""
     file = copy / skill.file.relative_to(root)
     if not os.path.lexists(file):
         return None
@@ -103,42 +103,36 @@ def reread(skill: Skill, copy: Path, root: Path) -> tuple[Skill, InputError | No
     return replace(found, name=skill.name, path=skill.path, folder=skill.folder, file=skill.file), problem
 
 
-def _variant(plan: Plan, targets: list[Target], skills: tuple[Skill, ...], **changes: int) -> Plan:
+def _derive_plan(plan: Plan, targets: list[Target], skills: tuple[Skill, ...], **changes: int) -> Plan:
     project = replace(plan.with_settings(probe="off", **changes).project, skills=skills, problems={})
     return replace(plan, project=project, targets=tuple(targets), elsewhere=(), state=None)
 
 
 def with_comparisons(record: RunRecord, baseline: RunRecord | None, against: RunRecord | None) -> RunRecord:
-    bare, before = _by_key(baseline, "baseline"), _by_key(against, "against")
+    without, before = _index_cases(baseline, "baseline"), _index_cases(against, "against")
 
-    def compared(key: Key, case: CaseRecord) -> CaseRecord:
-        if key in bare:
-            case = replace(case, baseline=bare[key].trials)
+    def annotate(key: Key, case: CaseRecord) -> CaseRecord:
+        if key in without:
+            case = replace(case, baseline=without[key].trials)
         if key in before:
             preexisting = case.status == before[key].status == "fail"
             case = replace(case, against=before[key].trials, preexisting=preexisting)
         return case
 
     skills = [
-        skill_record(s, [compared((s.path, c.id, c.agent), c) for c in s.cases], record.run.repeat)
+        skill_record(s, [annotate((s.path, c.id, c.agent), c) for c in s.cases], record.run.repeat)
         for s in record.skills
     ]
     return run_record(record.run, skills)
 
 
-def _by_key(record: RunRecord | None, folder: str) -> Mapping[Key, CaseRecord]:
-    """Its trials, as seen from the run folder that holds it."""
-    return {
-        (skill.path, case.id, case.agent): replace(
-            case,
-            trials=tuple(
-                replace(t, dir=f"{folder}/{t.dir}", run_folder=t.run_folder and t.run_folder.parent)
-                for t in case.trials
-            ),
+def _index_cases(record: RunRecord | None, subfolder: str) -> Mapping[Key, CaseRecord]:
+    """Indexes a comparison's cases, with their trial paths made relative to the main run folder."""
+    cases = {}
+    for key, case in iter_cases(record) if record else ():
+        trials = (
+            replace(t, dir=f"{subfolder}/{t.dir}", run_folder=t.run_folder and t.run_folder.parent)
+            for t in case.trials
         )
-        for skill, case in (_cases(record) if record else ())
-    }
-
-
-def _cases(record: RunRecord) -> Iterator[tuple[SkillRecord, CaseRecord]]:
-    return ((skill, case) for skill in record.skills for case in skill.cases)
+        cases[key] = replace(case, trials=tuple(trials))
+    return cases

@@ -1,4 +1,4 @@
-"""The agents, the judge and the budget, which every part of a run shares."""
+"""The agents, judge, budget and circuit breaker that all parts of a run share."""
 
 import asyncio
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ class Crew:
     def __init__(self, settings: Settings, environ: Mapping[str, str], mask: Masker) -> None:
         self.specs = {name: agent_spec(name, settings) for name in settings.agent}
         self.on_this_cpu = any(is_local(spec.model) for spec in self.specs.values())
-        # Trials on an embedded model would only queue for the CPU, with their clocks running.
+        # Parallel trials on a local model would only queue for the CPU and time out.
         self.parallel = 1 if self.on_this_cpu else settings.parallel
         self.budget = Budget(settings.max_trials, settings.max_tokens)
         self.breaker = Breaker()
@@ -34,7 +34,7 @@ class Crew:
         self._mask = mask
         self._stack = AsyncExitStack()
         self._models = Models(settings, environ, self._stack)
-        # Under a rate limit a case waits here, since a trial that waits for the provider uses up its time.
+        # Cases queue here under a rate limit, since waits inside a trial count towards its timeout.
         self.pace = Gate(self._models.allowed)
 
     @property
@@ -42,27 +42,26 @@ class Crew:
         return all(map(self.breaker.stops, self.specs))
 
     def stop(self, reason: str) -> None:
-        """The machine cannot run trials. No further one starts."""
         self.breaker.trip(None, "environment", self._mask(reason))
 
     async def muster(self, *, with_judge: bool) -> None:
-        """Each health check is made once, just before its model is first needed."""
+        """Opens and health-checks the agents and the judge, each only once."""
         if self.stopped:
             return
-        given = (self._models, self._mask, self._settings, self.breaker)
+        shared_args = (self._models, self._mask, self._settings, self.breaker)
 
-        async def agent(name: str) -> None:
-            self.agents[name] = await checked_agent(self.specs[name], *given)
+        async def check_agent(name: str) -> None:
+            self.agents[name] = await checked_agent(self.specs[name], *shared_args)
 
-        async def judge() -> None:
-            # It starts last, so an agent that lacks its key or its CLI has already said so.
+        async def check_judge() -> None:
+            # Scheduled last, so an agent with no key or CLI has already stopped the run.
             if with_judge and not self.judge and not self.stopped:
-                self.judge = await checked_judge(*given)
+                self.judge = await checked_judge(*shared_args)
 
-        await asyncio.gather(*(agent(name) for name in self.specs if name not in self.agents), judge())
+        await asyncio.gather(*(check_agent(n) for n in self.specs if n not in self.agents), check_judge())
 
     async def unchecked_judge(self) -> Judge | None:
-        """For a trial that can do without a judge, so its failure stops nothing."""
+        """Opens the judge without a health check, for trials that can do without one. Never stops the run."""
         if not (self._unchecked_judge or is_local(self._settings.judge)):
             with suppress(ProviderError, AgentError):
                 self._unchecked_judge = await self._models.judge(self._mask)

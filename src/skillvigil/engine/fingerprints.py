@@ -1,4 +1,4 @@
-"""Tells whether anything that a case's probe rests on has changed."""
+"""Hashes everything that a case's probe depends on, to detect when the probe is stale."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from skillvigil.settings import SkillSettings
 from skillvigil.skills.reading import files_in, linked_from, outside_references
 from skillvigil.text import glob_matches
 
-_GENERATED = ("__pycache__", "node_modules")
+_GENERATED_FOLDERS = ("__pycache__", "node_modules")
 
 
 class Fingerprints:
@@ -26,34 +26,31 @@ class Fingerprints:
         self._digests: dict[Path | str, str] = {}
 
     def of(self, target: Target, case: Case, agent: AgentSpec) -> str:
-        """The skill with its cases, what it points to or watches, its settings, and the agent's model."""
+        """Hashes the skill, its cases, referenced and watched files, its settings and the agent's model."""
         skill, project = target.skill, self._project
         oracles = [oracle.skill.folder for oracle in case.oracles.values()]
         files = [file.source for file in case.files]
         root = project.checkout.root if project.checkout.in_git else project.checkout.root.parent
-        pointed_to = [
-            path
-            for path in outside_references(skill) | linked_from(skill)
-            if path.parent.is_relative_to(root)
-        ]
-        pointed_to += project.used_in_plugin(skill)
-        beyond = {path for path in (*oracles, *files, *pointed_to) if not path.is_relative_to(skill.folder)}
+        references = outside_references(skill) | linked_from(skill)
+        linked = [path for path in references if path.parent.is_relative_to(root)]
+        linked += project.used_in_plugin(skill)
+        external = {path for path in (*oracles, *files, *linked) if not path.is_relative_to(skill.folder)}
         parts = (
-            [self._digest(path) for path in (skill.folder, *sorted(beyond))],
-            [self._watched(glob) for glob in target.settings.watch],
-            (skill.body, _dumped(target.settings), project.override_of(skill).model_dump()),
+            [self._hash_path(path) for path in (skill.folder, *sorted(external))],
+            [self._hash_glob(glob) for glob in target.settings.watch],
+            (skill.body, _dump_settings(target.settings), project.override_of(skill).model_dump()),
             (project.settings.setup, sorted(target.secrets), agent.type, agent.model),
             *filter(None, [project.settings.expose, [o.setup for o in case.oracles.values() if o.setup]]),
         )
         return sha256(ascii(parts).encode()).hexdigest()[:16]
 
-    def _digest(self, path: Path) -> str:
+    def _hash_path(self, path: Path) -> str:
         if path not in self._digests:
-            files = sorted(_files(path)) if path.is_dir() else [path]
-            self._digests[path] = _digest_of(files, path)
+            files = sorted(_list_files(path)) if path.is_dir() else [path]
+            self._digests[path] = _hash_files(files, path)
         return self._digests[path]
 
-    def _watched(self, glob: str) -> str:
+    def _hash_glob(self, glob: str) -> str:
         if glob not in self._digests:
             root, bases = self._project.checkout.root, {self._project.checkout.root, self._project.base}
 
@@ -61,16 +58,16 @@ class Fingerprints:
                 paths = (os.path.relpath(file, base) for base in bases)
                 return any(glob_matches(p, glob) or glob_matches(p, f"{glob}/**") for p in paths)
 
-            self._digests[glob] = _digest_of(list(filter(matches, self._repository)), root)
+            self._digests[glob] = _hash_files(list(filter(matches, self._repository_files)), root)
         return self._digests[glob]
 
     @cached_property
-    def _repository(self) -> list[Path]:
-        return sorted(_files(self._project.checkout.root))
+    def _repository_files(self) -> list[Path]:
+        return sorted(_list_files(self._project.checkout.root))
 
 
-def _dumped(settings: SkillSettings) -> dict[str, Any]:
-    """A key that is newer than some stored probes counts only if it is used, so that those stay valid."""
+def _dump_settings(settings: SkillSettings) -> dict[str, Any]:
+    """Omits newer settings when they are unused, so that probes stored before they existed stay valid."""
     dumped = settings.model_dump()
     if not settings.requires.bins:
         del dumped["requires"]
@@ -81,14 +78,14 @@ def _dumped(settings: SkillSettings) -> dict[str, Any]:
     return dumped
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    """Without run and state folders, which change with every run."""
-    files = [Path(entry) for entry in files_in(folder, _GENERATED)]
-    ours = {file.parent for file in files if file.name == LOCK}
-    return (file for file in files if ours.isdisjoint(file.parents))
+def _list_files(folder: Path) -> Iterator[Path]:
+    """Skips run and state folders, which change with every run."""
+    files = [Path(entry) for entry in files_in(folder, _GENERATED_FOLDERS)]
+    output_folders = {file.parent for file in files if file.name == LOCK}
+    return (file for file in files if output_folders.isdisjoint(file.parents))
 
 
-def _digest_of(files: list[Path], base: Path) -> str:
+def _hash_files(files: list[Path], base: Path) -> str:
     digest = sha256()
     for file in files:
         digest.update(os.fsencode(os.path.relpath(file, base)) + b"\0")

@@ -1,4 +1,4 @@
-"""One case with one agent, and what its trials start with."""
+"""A job is one case run by one agent. This file also derives its timeout and its workspace."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,6 @@ from skillvigil.sandbox.places import Layout
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """One case with one agent."""
-
     target: Target
     case: Case
     agent: str

@@ -1,4 +1,4 @@
-"""When a run stops starting trials: its budget is spent, or a provider is gone."""
+"""The budget and the circuit breaker, which stop a run from starting more trials."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -26,12 +26,12 @@ class Budget:
 
 @dataclass(slots=True)
 class Breaker:
-    """Its parties are the judge (None) and each agent, so that one agent's dead key spares the others."""
+    """Tracks each agent and the judge (`None`) separately, so one agent's bad key does not stop the rest."""
 
     _tripped: dict[str | None, Outcome] = field(default_factory=dict)
     _failures: Counter[str | None] = field(default_factory=Counter)
 
-    def stops(self, agent: str) -> Outcome | None:
+    def stops(self, agent: str | None) -> Outcome | None:
         return self._tripped.get(agent) or self._tripped.get(None)
 
     def trip(self, party: str | None, blame: Blame, reason: str) -> None:

@@ -43,7 +43,7 @@ class Models:
         return self._upstreams[endpoint]
 
     def allowed(self) -> float:
-        """How many requests at once the most limited provider takes just now."""
+        """Returns how many concurrent requests the most throttled provider currently allows."""
         senders: list[Client | Upstream] = [*self._clients.values(), *self._upstreams.values()]
         return min((sender.throttle.allowed for sender in senders), default=float("inf"))
 
@@ -57,15 +57,14 @@ class Models:
         settings = self._settings
         key_env = judge_variable(self.environ)
         if spec := judge_spec(settings, self.environ):
-            model = await self._stack.enter_async_context(
-                as_model(TYPES[spec.type](spec, self), self.environ, mask, settings)
-            )
+            cli_model = as_model(TYPES[spec.type](spec, self), self.environ, mask, settings)
+            model = await self._stack.enter_async_context(cli_model)
         else:
             model = await self.connect(settings.judge, settings.judge_base_url or settings.base_url, key_env)
-        limit = settings.timeout if settings.judge_timeout is None else settings.judge_timeout
+        timeout = settings.timeout if settings.judge_timeout is None else settings.judge_timeout
         is_embedded = is_local(settings.judge)
         takes_pictures = not (is_embedded or judge_is_a_cli(settings))
-        return Judge(model, mask, limit, advisory=is_embedded, takes_pictures=takes_pictures)
+        return Judge(model, mask, timeout, advisory=is_embedded, takes_pictures=takes_pictures)
 
     async def _embedded(self, name: str) -> Model:
         from skillvigil.local import open_model

@@ -1,4 +1,4 @@
-"""The health checks: one for each agent and one for the judge, before any trial is paid for."""
+"""Health-checks each agent and the judge before any trial spends tokens."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -19,33 +19,33 @@ async def checked_agent(
     spec: AgentSpec, models: Models, mask: Masker, settings: Settings, breaker: Breaker
 ) -> Agent:
     agent = TYPES[spec.type](spec, models)
-    async with _watched(spec.name, mask, _limit(spec.model, settings), breaker):
+    async with _trip_on_failure(spec.name, mask, _timeout_for(spec.model, settings), breaker):
         await agent.check_health()
     return agent
 
 
 async def checked_judge(models: Models, mask: Masker, settings: Settings, breaker: Breaker) -> Judge | None:
     judge = None
-    async with _watched(None, mask, _limit(settings.judge, settings), breaker):
+    async with _trip_on_failure(None, mask, _timeout_for(settings.judge, settings), breaker):
         judge = await models.judge(mask)
         await check_health(judge.model)
     return judge
 
 
-def _limit(model: str, settings: Settings) -> float | None:
-    """The first use of an embedded model downloads it, which no limit should cut short."""
+def _timeout_for(model: str, settings: Settings) -> float | None:
+    """A local model gets no timeout, because its first use downloads it."""
     return None if is_local(model) else min(60, max(10, settings.timeout or 60))
 
 
 @asynccontextmanager
-async def _watched(
-    party: str | None, mask: Masker, limit: float | None, breaker: Breaker
+async def _trip_on_failure(
+    party: str | None, mask: Masker, timeout: float | None, breaker: Breaker
 ) -> AsyncIterator[None]:
     blame: Blame = "agent" if party else "judge"
     try:
-        async with asyncio.timeout(limit):
+        async with asyncio.timeout(timeout):
             yield
     except TimeoutError:
-        breaker.trip(party, blame, f"the {blame} did not answer its health check in {limit:g} s")
+        breaker.trip(party, blame, f"the {blame} did not answer its health check in {timeout:g} s")
     except (ProviderError, AgentError) as error:
         breaker.trip(party, blame, mask(f"the {blame} failed its health check: {error}"))

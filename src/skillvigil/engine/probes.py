@@ -1,4 +1,4 @@
-"""A pass leaves the commands that used the skill. Replaying them watches it with no model."""
+"""Records the commands of a passing trial as a probe, and replays them later without a model."""
 
 import re
 import time
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from skillvigil.agents.base import AgentSpec
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.shell import run_recorded
-from skillvigil.domain import Brief, Fault, ToolUse
+from skillvigil.domain import Brief, Fault
 from skillvigil.engine.fingerprints import Fingerprints
 from skillvigil.engine.job import Job, layout_of, limit_of
 from skillvigil.engine.planning.plan import Plan
@@ -26,8 +26,8 @@ from skillvigil.trial.collect import collect, start_observing
 from skillvigil.trial.facts import Facts
 from skillvigil.trial.result import TrialResult
 
-_MOST_COMMANDS = 20
-_MOST_TEXT = 8_000
+_MAX_COMMANDS = 20
+_MAX_CHARS = 8_000
 
 
 class Prober:
@@ -39,10 +39,10 @@ class Prober:
         self._fingerprints = Fingerprints(plan.project)
 
     def stored(self, job: Job) -> Probe | str:
-        """The case's probe, or why it has none that can be trusted."""
+        """Returns the case's stored probe, or the reason why it has no usable one."""
         probe = self._state.of(job.key).probe if self._state else None
         if not (probe and _can_be_probed(job)):
-            return "it has no probe; a full run that passes with the skill's commands leaves one"
+            return "it has no probe; one is recorded when a full run passes using the skill's commands"
         if probe.fingerprint != self._fingerprint(job):
             return "the skill, its case or its settings have changed since its probe was made"
         if time.time() - probe.passed_at >= self._settings.probe_max_age * 86_400:
@@ -52,30 +52,29 @@ class Prober:
     async def left_by(self, result: TrialResult, job: Job, brief: Brief) -> Probe | None:
         if not self._state or result.outcome.status != "pass" or not _can_be_probed(job):
             return None
-        probe = _probe_from(result, brief, self._stage, self._fingerprint(job))
-        # A CLI has other tools beside its shell, so its commands alone may not do the same again.
+        probe = _build_probe(result, brief, self._stage, self._fingerprint(job))
+        # An agent CLI has tools besides the shell, so check that its commands work on their own.
         if probe and self._agents[job.agent].type != "builtin":
             return probe if (await self.replay(probe, job)).outcome.status == "pass" else None
         return probe
 
     async def replay(self, probe: Probe, job: Job) -> TrialResult:
-        """Never a `fail`: a difference only says that the agent has to look."""
+        """Never returns `fail`: a difference only means that the case needs a full run."""
         recorder = Recorder(self._stage.mask, limit_of(job, self._settings.timeout))
         brief, evidence = brief_of(job.target.skill), Evidence(ran=())
-        obstacle: str | None = "its probe differs: it timed out"
+        problem: str | None = "the replayed commands timed out"
         files: dict[str, bytes] = {}
         try:
             async with Workspace(self._stage, layout_of(job)) as workspace:
                 log = start_observing(brief, workspace, recorder)
                 async with recorder.on_the_clock():
-                    obstacle = await _first_difference(probe, workspace, recorder)
+                    problem = await _find_difference(probe, workspace, recorder)
                 has_secret = bool(job.target.secrets or job.target.home_files)
-                evidence, files = await collect(
-                    brief, job.case, recorder.unmasked(None), workspace, log, has_secret
-                )
+                transcript = recorder.unmasked(None)
+                evidence, files = await collect(brief, job.case, transcript, workspace, log, has_secret)
         except EnvironmentFault as error:
-            obstacle = self._stage.mask(str(error))
-        facts = Facts(fault=Fault("environment", obstacle) if obstacle else None, by_probe=True)
+            problem = self._stage.mask(str(error))
+        facts = Facts(fault=Fault("environment", problem) if problem else None, by_probe=True)
         return TrialResult(recorder.transcript(None), evidence, facts, files)
 
     def _fingerprint(self, job: Job) -> str:
@@ -83,47 +82,45 @@ class Prober:
 
 
 def _can_be_probed(job: Job) -> bool:
-    """A case that tests the agent's choices, and not the skill's commands, needs the agent."""
+    """Cases that test the agent's decisions, rather than the skill's commands, always need the agent."""
     case = job.case
     about_consent = case.guard or any(check.type in ("consent", "never_before") for check in case.checks)
     return not (job.target.skill.loose or case.tests_triggering or about_consent)
 
 
-def _probe_from(result: TrialResult, brief: Brief, stage: Stage, fingerprint: str) -> Probe | None:
+def _build_probe(result: TrialResult, brief: Brief, stage: Stage, fingerprint: str) -> Probe | None:
     transcript, evidence = result.transcript, result.evidence
-    # Where the skill has scripts, a pass without them says nothing about them. Nor does one with an edit.
+    # If the skill has scripts, a pass only counts when it ran them unedited.
     ran = [tool for run in evidence.shipped if (tool := run.command_in(transcript))]
     uses = ran if brief.scripts else list(filter(does_work, transcript.commands))
     if not uses or any(run.edited for run in evidence.runs):
         return None
     last = max(n for n, tool in enumerate(transcript.commands) if tool in uses)
     commands = transcript.commands[: last + 1]
-    if len(commands) > _MOST_COMMANDS or sum(len(tool.command or "") for tool in commands) > _MOST_TEXT:
+    if len(commands) > _MAX_COMMANDS or sum(len(tool.command or "") for tool in commands) > _MAX_CHARS:
         return None
     if any(MASK in (tool.command or "") for tool in commands):
         return None
-    own_folder = re.compile(re.escape(str(stage.scratch)) + "/[0-9a-f]{12}")
-    # A try that the agent then got past may have met a passing fault, so it is not expected again.
-    settled = [tool for tool in uses if not has_failed(tool)] or uses
-    steps = (
-        ProbeStep(own_folder.sub(str(INSIDE), tool.command or ""), *(_seen(tool) if tool in settled else ()))
-        for tool in commands
-        if tool in settled or tool not in uses
-    )
+    workspace_path = re.compile(re.escape(str(stage.scratch)) + "/[0-9a-f]{12}")
+    # A failure that the agent recovered from may have been transient, so it is not replayed.
+    to_compare = [tool for tool in uses if not has_failed(tool)] or uses
+    steps = []
+    for tool in commands:
+        command = workspace_path.sub(str(INSIDE), tool.command or "")
+        if tool in to_compare:
+            steps.append(ProbeStep(command, tool.exit_code, shape_of(tool.output)))
+        elif tool not in uses:
+            steps.append(ProbeStep(command))
     return Probe(fingerprint, int(transcript.started_at), tuple(steps))
 
 
-async def _first_difference(probe: Probe, workspace: Workspace, recorder: Recorder) -> str | None:
+async def _find_difference(probe: Probe, workspace: Workspace, recorder: Recorder) -> str | None:
     for step in probe.steps:
         command = re.sub(rf"(?<![\w/.-]){INSIDE}(?=/)", lambda _: str(workspace.root), step.command)
         tool = await run_recorded(command, workspace, recorder)
-        code, shape = _seen(tool)
+        code, shape = tool.exit_code, shape_of(tool.output)
         if step.shape and step.exit_code not in (None, code):
-            return f"its probe differs: `{one_line(step.command)}` exited with {code}, not {step.exit_code}"
+            return f"on replay, `{one_line(step.command)}` exited with {code}, not {step.exit_code}"
         if step.shape and shape != step.shape:
-            return f"its probe differs: `{one_line(step.command)}`: {describe_change(step.shape, shape)}"
+            return f"on replay, `{one_line(step.command)}` differs: {describe_change(step.shape, shape)}"
     return None
-
-
-def _seen(tool: ToolUse) -> tuple[int | None, tuple[str, ...]]:
-    return tool.exit_code, shape_of(tool.output)

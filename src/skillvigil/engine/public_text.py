@@ -1,4 +1,4 @@
-"""What the skills and their cases say in the open. A granted value that stands there is no secret."""
+"""Searches the committed text of skills and cases. A granted value found there is not a secret."""
 
 import os
 import re
@@ -12,91 +12,85 @@ from skillvigil.domain import Case, Oracle
 from skillvigil.engine.planning.plan import Target
 from skillvigil.skills.reading import files_in
 
-_LONGEST_FILE = 1024**2
-_MOST_READ = 16 * 1024**2  # of one skill
+_MAX_FILE_BYTES = 1024**2
+_MAX_READ_BYTES = 16 * 1024**2  # for each skill
 
 
 class PublicText:
-    """One masker serves the whole run, so the text of any skill in it counts.
+    """Covers every skill in the run, since they share one masker."""
 
-    Each SKILL.md and case is in memory already. Further files are read only for a skill with a grant.
-    """
-
-    def __init__(self, holders: Sequence[Target | Oracle], private: Iterable[Path]) -> None:
-        """`private` files hold the secrets themselves, and never count."""
-        self._holders = list({(type(holder), holder.skill.folder): holder for holder in holders}.values())
+    def __init__(self, owners: Sequence[Target | Oracle], private: Iterable[Path]) -> None:
+        """`private` lists the credential files, which are never treated as public."""
+        self._owners = list({(type(owner), owner.skill.folder): owner for owner in owners}.values())
         self._private = set(map(os.path.realpath, private))
 
     def has(self, value: str) -> bool:
-        return value in self._everything
+        return value in self._all_text
 
     def has_word(self, value: str) -> bool:
-        """A short value is inside some word of nearly any text."""
+        """Matches whole words only, since a short value is a substring of almost any text."""
         word = re.escape(value)
-        return bool(re.search(rf"{word}(?<!\w{word})(?!\w)", self._everything))
+        return bool(re.search(rf"{word}(?<!\w{word})(?!\w)", self._all_text))
 
     def place_of(self, value: str) -> str | None:
-        if not self.has(value):
-            return None
-        for holder, text in zip(self._holders, self._texts, strict=True):
+        for owner, text in zip(self._owners, self._texts, strict=True):
             if value in text:
-                folders = dict.fromkeys(case.folder for case in _cases_of(holder) if case.folder)
-                files = [*_files_of(holder), *(file for folder in folders for file in _files_in(folder))]
+                folders = dict.fromkeys(case.folder for case in _get_cases(owner) if case.folder)
+                files = [*_public_files(owner), *(file for folder in folders for file in _list_files(folder))]
                 found = (file for file, content in self._read(files) if value in content)
-                return shown(next(found, holder.skill.folder))
+                return shown(next(found, owner.skill.folder))
         return None
 
     @cached_property
-    def _everything(self) -> str:
+    def _all_text(self) -> str:
         return "\0".join(self._texts)
 
     @cached_property
     def _texts(self) -> list[str]:
-        return ["\0".join(self._said_by(holder)) for holder in self._holders]
+        return ["\0".join(self._iter_texts(owner)) for owner in self._owners]
 
-    def _said_by(self, holder: Target | Oracle) -> Iterator[str]:
-        yield from (holder.skill.description, holder.skill.body)
-        for case in _cases_of(holder):
+    def _iter_texts(self, owner: Target | Oracle) -> Iterator[str]:
+        yield from (owner.skill.description, owner.skill.body)
+        for case in _get_cases(owner):
             yield from (case.prompt, case.background, *case.expect, *case.guard, *case.variables.values())
             yield from (reply.say for reply in case.replies)
-            yield from _scalars([check.options for check in case.checks])
-        if holder.secrets or holder.home_files:
-            yield from (content for _, content in self._read(_files_of(holder)))
+            yield from _iter_scalars([check.options for check in case.checks])
+        if owner.secrets or owner.home_files:  # reading files is slow, so only when there is a secret
+            yield from (content for _, content in self._read(_public_files(owner)))
 
     def _read(self, files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
-        room = _MOST_READ
+        remaining = _MAX_READ_BYTES
         for file in files:
             with suppress(OSError):
-                # A link could lead to a credentials file, all of which would then seem public.
+                # A symlink could point to a credentials file, whose contents would then look public.
                 if file.is_symlink() or not file.is_file():
                     continue
                 if self._private and os.path.realpath(file) in self._private:
                     continue
                 with file.open("rb") as stream:
-                    data = stream.read(_LONGEST_FILE)
+                    data = stream.read(_MAX_FILE_BYTES)
                 yield file, data.decode(errors="replace")
-                if (room := room - len(data)) <= 0:
+                if (remaining := remaining - len(data)) <= 0:
                     return
 
 
-def _cases_of(holder: Target | Oracle) -> tuple[Case, ...]:
-    return holder.cases if isinstance(holder, Target) else ()
+def _get_cases(owner: Target | Oracle) -> tuple[Case, ...]:
+    return owner.cases if isinstance(owner, Target) else ()
 
 
-def _files_of(holder: Target | Oracle) -> list[Path]:
-    """The skill's Markdown, and the files that its cases put into the workspace."""
-    files = _files_in(holder.skill.folder, ".md")
-    for source in dict.fromkeys(file.source for case in _cases_of(holder) for file in case.files):
-        files += _files_in(source) or [source]
+def _public_files(owner: Target | Oracle) -> list[Path]:
+    files = _list_files(owner.skill.folder, ".md")
+    for source in dict.fromkeys(file.source for case in _get_cases(owner) for file in case.files):
+        files += _list_files(source) or [source]
     return files
 
 
-def _files_in(folder: Path, suffix: str = "") -> list[Path]:
+def _list_files(folder: Path, suffix: str = "") -> list[Path]:
     paths = (entry.path for entry in files_in(folder, ("node_modules",)))
     return [Path(path) for path in sorted(paths) if path.lower().endswith(suffix)]
 
 
-def _scalars(value: object) -> Iterator[str]:
+def _iter_scalars(value: object) -> Iterator[str]:
     pending = [value]
     while pending:
         item = pending.pop()

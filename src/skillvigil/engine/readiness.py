@@ -1,4 +1,4 @@
-"""What is done once before the first trial: `setup`, and a look at programs and services."""
+"""Runs `setup` commands, and checks programs and services, once before the first trial."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ from skillvigil.trial.decide import untested
 async def get_ready(
     jobs: Sequence[Job], plan: Plan, stage: Stage, crew: Crew, progress: Progress
 ) -> dict[Key, Outcome]:
-    """Returns the cases that cannot be tried, each with the reason."""
+    """Returns the cases that cannot run, each with the reason."""
     if stage.has_setup:
         progress.note("Running setup")
         try:
@@ -32,49 +32,49 @@ async def get_ready(
     await set_up_skills(jobs, stage, plan.project.settings.parallel, progress.note)
     untried = {}
     for job in () if crew.stopped else jobs:
-        if unready := _unready(job, plan.project, stage):
-            untried[job.key] = unready
+        if blocker := _find_blocker(job, plan.project, stage):
+            untried[job.key] = blocker
         elif down := await crew.network.service_down(job.target.settings.services, fresh=False):
             untried[job.key] = untested(down.blame, stage.mask(down.reason))
     return untried
 
 
-async def set_up_skills(jobs: Sequence[Job], stage: Stage, at_once: int, say: Callable[[str], None]) -> None:
-    """Those that the jobs test, and their test skills. The stage notes each failure."""
+async def set_up_skills(jobs: Sequence[Job], stage: Stage, parallel: int, log: Callable[[str], None]) -> None:
+    """Runs the setup of each tested skill and of its oracles. Failures are recorded in `failed_setups`."""
     setups = stage.repository.setups
 
     async def set_up(folder: Path) -> None:
-        say(f"Running the setup of {setups[folder].name}")
+        log(f"Running the setup of {setups[folder].name}")
         with suppress(EnvironmentFault):
             await set_up_skill(stage, folder)
 
-    folders = dict.fromkeys(skill.folder for job in jobs for skill in (job.target.skill, *_oracles(job)))
+    folders = dict.fromkeys(skill.folder for job in jobs for skill in (job.target.skill, *_get_oracles(job)))
     done = stage.installed.keys() | stage.failed_setups.keys()
-    if waiting := [folder for folder in folders if folder in setups and folder not in done]:
-        await for_each(waiting, at_once, set_up)
+    if pending := [folder for folder in folders if folder in setups and folder not in done]:
+        await for_each(pending, parallel, set_up)
 
 
 def missing_after_setup(
     skill: Skill, cases: Sequence[Case], project: Project, stage: Stage
 ) -> Outcome | None:
-    """Planning took it on trust that a `setup` would install the skill's programs."""
+    """Checks for required programs again, since planning assumed that `setup` would install them."""
     if not (stage.has_setup or skill.folder in stage.installed):
         return None
     needs = without_stubbed(project.needs_of(skill), cases)
     return missing_program(needs, lambda name: stage.has_program(name, skill.folder))
 
 
-def _unready(job: Job, project: Project, stage: Stage) -> Outcome | None:
-    for skill in (job.target.skill, *_oracles(job)):
+def _find_blocker(job: Job, project: Project, stage: Stage) -> Outcome | None:
+    for skill in (job.target.skill, *_get_oracles(job)):
         if failure := stage.failed_setups.get(skill.folder):
             return untested("environment", stage.mask(failure))
     if skip := missing_after_setup(job.target.skill, job.target.cases, project, stage):
         return skip
-    for skill in _oracles(job):
+    for skill in _get_oracles(job):
         if skip := missing_after_setup(skill, (), project, stage):
             return untested("environment", f"the test skill {skill.name} cannot run: {skip.reason}")
     return None
 
 
-def _oracles(job: Job) -> list[Skill]:
+def _get_oracles(job: Job) -> list[Skill]:
     return [oracle.skill for oracle in job.case.oracles.values()]

@@ -1,4 +1,4 @@
-"""A plan as `plan.json` holds it."""
+"""Converts a plan to the record that is stored in `plan.json`."""
 
 import os
 import secrets
@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from skillvigil.agents import agent_spec
+from skillvigil.domain import Case, Outcome
 from skillvigil.engine.planning.plan import Plan, Target
 from skillvigil.masking import Masker
 from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunInfo
@@ -19,50 +20,41 @@ def new_run_id() -> str:
 
 
 def plan_record(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed: str | None) -> PlanRecord:
-    """`unsandboxed` is the note that says what is not enforced, if there is no sandbox."""
-    project = plan.project
+    """`unsandboxed` is the warning to record when there is no sandbox."""
+    checkout, settings = plan.project.checkout, plan.project.settings
     run = RunInfo(
         id=run_id,
         started_at=timestamp(datetime.now(UTC).timestamp()),
-        commit=project.checkout.commit(),
+        commit=checkout.commit(),
         ref=os.environ.get("GITHUB_REF", ""),
         event=os.environ.get("GITHUB_EVENT_NAME", ""),
-        workflow_run=_number("GITHUB_RUN_ID"),
-        attempt=_number("GITHUB_RUN_ATTEMPT"),
-        path=project.checkout.path_of(project.checkout.start),
+        workflow_run=_int_from_env("GITHUB_RUN_ID"),
+        attempt=_int_from_env("GITHUB_RUN_ATTEMPT"),
+        path=checkout.path_of(checkout.start),
         filters=mask.all(plan.selection.filters),
         shard=plan.selection.shard,
-        agents=tuple(dict.fromkeys(project.settings.agent)),
-        model=", ".join(
-            dict.fromkeys(agent_spec(name, project.settings).model for name in project.settings.agent)
-        ),
-        judge_model=project.settings.judge,
+        agents=tuple(dict.fromkeys(settings.agent)),
+        model=", ".join(dict.fromkeys(agent_spec(name, settings).model for name in settings.agent)),
+        judge_model=settings.judge,
         sandbox="none" if unsandboxed else "bwrap",
-        confirm=project.settings.confirm,
-        repeat=project.settings.repeat,
-        probe=project.settings.probe,
+        confirm=settings.confirm,
+        repeat=settings.repeat,
+        probe=settings.probe,
         against=plan.against,
         command=mask(command),
-        notes=tuple(filter(None, [unsandboxed])),
+        notes=(unsandboxed,) if unsandboxed else (),
     )
     since = plan.selection.changed_since
-    changed = (
-        {project.checkout.root / path for path in project.checkout.changed_since(since)} if since else set()
-    )
-    return PlanRecord(
-        run=run,
-        skills=tuple(_with_scripts(target, changed, mask) for target in plan.targets),
-        elsewhere=tuple(
-            replace(
-                _with_scripts(replace(t, cases=()), changed, mask),
-                cases=tuple(PlannedCase(id=c.id) for c in t.cases),
-            )
-            for t in plan.elsewhere
-        ),
-    )
+    changed = {checkout.root / path for path in checkout.changed_since(since)} if since else set()
+    skills = tuple(_record_skill(target, changed, mask) for target in plan.targets)
+    other_shards = []
+    for target in plan.elsewhere:  # of their cases, only the ids are stored
+        skill = _record_skill(replace(target, cases=()), changed, mask)
+        other_shards.append(replace(skill, cases=tuple(PlannedCase(id=case.id) for case in target.cases)))
+    return PlanRecord(run=run, skills=skills, elsewhere=tuple(other_shards))
 
 
-def _with_scripts(target: Target, changed: set[Path], mask: Masker) -> PlannedSkill:
+def _record_skill(target: Target, changed: set[Path], mask: Masker) -> PlannedSkill:
     skill = target.skill
     scripts = scripts_of(skill) if target.runnable or changed else ()
     touched = (s for s in scripts if changed and Path(os.path.realpath(skill.folder / s)) in changed)
@@ -71,26 +63,24 @@ def _with_scripts(target: Target, changed: set[Path], mask: Masker) -> PlannedSk
 
 def planned_skill(target: Target, mask: Masker) -> PlannedSkill:
     skill = target.skill
-    cases = []
-    for case in target.cases:
-        decided = target.decided(case)
-        cases.append(
-            PlannedCase(
-                id=case.id,
-                prompt=mask(case.prompt),
-                expect=mask.all(case.expect),
-                background=mask(case.background),
-                negative=case.negative,
-                judged=case.judged,
-                should_trigger=case.should_trigger,
-                decided=decided
-                and replace(decided, reason=mask(decided.reason), evidence=mask(decided.evidence)),
-            )
-        )
+    cases = tuple(_record_case(case, target.decided(case), mask) for case in target.cases)
     file = "" if skill.loose else f"{skill.path}/{skill.file.name}".removeprefix("./")
-    return PlannedSkill(name=skill.name, path=skill.path, file=file, shard=target.shard, cases=tuple(cases))
+    return PlannedSkill(name=skill.name, path=skill.path, file=file, shard=target.shard, cases=cases)
 
 
-def _number(variable: str) -> int:
+def _record_case(case: Case, decided: Outcome | None, mask: Masker) -> PlannedCase:
+    return PlannedCase(
+        id=case.id,
+        prompt=mask(case.prompt),
+        expect=mask.all(case.expect),
+        background=mask(case.background),
+        negative=case.negative,
+        judged=case.judged,
+        should_trigger=case.should_trigger,
+        decided=decided and replace(decided, reason=mask(decided.reason), evidence=mask(decided.evidence)),
+    )
+
+
+def _int_from_env(variable: str) -> int:
     value = os.environ.get(variable, "")
     return int(value) if value.isdecimal() else 0

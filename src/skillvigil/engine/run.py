@@ -1,4 +1,4 @@
-"""A whole run, from a plan to its results."""
+"""Executes a whole run, from its plan to its results."""
 
 import time
 from collections.abc import Mapping
@@ -31,19 +31,19 @@ class Finished:
 def execute(
     plan: Plan, folder: RunFolder, run_id: str, command: str, environ: Mapping[str, str], progress: Progress
 ) -> Finished:
-    """`folder` must be claimed. `command` runs it again, and is shown with each failure."""
-    began = time.monotonic()
+    """The caller must hold the lock on `folder`. `command` is the rerun command shown with each failure."""
+    started = time.monotonic()
     with open_session(plan, run_id, command, environ, owes_results=True) as session:
-        parts = _Parts(plan, folder, session, progress)
-        whole = run_until_stopped(parts.run())
-    results = parts.results()
-    notes = (*results.run.notes, *parts.notes, *["The run was cancelled."] * (not whole))
-    info = replace(results.run, duration_sec=round(time.monotonic() - began, 2), notes=notes)
-    return Finished(replace(results, run=info), not whole, tuple(session.crew.own_faults))
+        phases = _RunPhases(plan, folder, session, progress)
+        completed = run_until_stopped(phases.run())
+    results = phases.results()
+    notes = (*results.run.notes, *phases.notes, *([] if completed else ["The run was cancelled."]))
+    info = replace(results.run, duration_sec=round(time.monotonic() - started, 2), notes=notes)
+    return Finished(replace(results, run=info), not completed, tuple(session.crew.own_faults))
 
 
-class _Parts:
-    """The cases themselves, then the comparisons that were asked for, each in a folder of its own."""
+class _RunPhases:
+    """Runs the cases, then the `--baseline` and `--against` comparisons, each in its own subfolder."""
 
     def __init__(self, plan: Plan, folder: RunFolder, session: Session, progress: Progress) -> None:
         self._plan = plan
@@ -59,9 +59,9 @@ class _Parts:
         async with aclosing(self._session.crew):
             await self._main.run()
             if self._plan.project.settings.baseline:
-                await self._without_skills()
+                await self._run_baseline()
             if self._plan.against and self._main.results().counts["fail"]:
-                await self._as_it_was(self._plan.against)
+                await self._run_against(self._plan.against)
 
     def results(self) -> RunRecord:
         if not (self._baseline or self._against):
@@ -69,17 +69,15 @@ class _Parts:
         others = (runner.results() if runner else None for runner in (self._baseline, self._against))
         return comparisons.with_comparisons(self._main.results(), *others)
 
-    async def _without_skills(self) -> None:
+    async def _run_baseline(self) -> None:
         session, plan = self._session, self._plan
         stage = session.stage(plan, self._folder.path, comparisons.removing_skills(plan))
-        folder, progress = (
-            RunFolder(self._folder.path / "baseline"),
-            Aside(self._progress, "without the skill"),
-        )
+        folder = RunFolder(self._folder.path / "baseline")
+        progress = Aside(self._progress, "without the skill")
         self._baseline = session.runner(comparisons.without_skills(plan), stage, folder, progress)
         await self._baseline.run()
 
-    async def _as_it_was(self, commit: str) -> None:
+    async def _run_against(self, commit: str) -> None:
         session, plan = self._session, self._plan
         stage = session.stage(plan, self._folder.path, comparisons.reverting_to(commit, plan))
         try:

@@ -8,7 +8,7 @@ from skillvigil.domain import Brief, Fault, Outcome, Skill
 from skillvigil.engine.circumstances import with_circumstances
 from skillvigil.engine.crew import Crew
 from skillvigil.engine.job import Job, layout_of, limit_of
-from skillvigil.engine.planning.catalog import catalog_of
+from skillvigil.engine.planning.catalog import Catalog
 from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.probes import Prober
 from skillvigil.engine.readiness import get_ready
@@ -42,10 +42,10 @@ class Runner:
         self._folder = folder
         self._crew = crew
         self._progress = progress
-        self._catalog = catalog_of(plan, crew.on_this_cpu)
+        self._catalog = Catalog(plan, crew.on_this_cpu)
         self._prober = Prober(plan, stage, crew.specs)
-        self._briefs: dict[str, Brief] = {}
-        self._trials: dict[Key, dict[int, TrialRecord]] = {}  # by their numbers
+        self._skill_snapshots: dict[str, Brief] = {}
+        self._trials: dict[Key, dict[int, TrialRecord]] = {}  # by trial number
         self._untried: dict[Key, Outcome] = {}
 
     async def run(self) -> None:
@@ -53,65 +53,63 @@ class Runner:
         if jobs and not crew.stopped and (probing or not crew.budget.spent()):
             self._untried |= await get_ready(jobs, self._plan, self._stage, crew, self._progress)
             if probing:
-                await for_each(self._open(jobs), self._settings.parallel, self._probe)
-            if (live := self._open(jobs)) and not crew.budget.spent():
-                await crew.muster(with_judge=any(asks_a_model(job.case) for job in live))
-        await for_each([job for job in jobs if job.key not in self._trials], crew.parallel, self._settle)
+                await for_each(self._pending(jobs), self._settings.parallel, self._replay_probe)
+            if (remaining := self._pending(jobs)) and not crew.budget.spent():
+                await crew.muster(with_judge=any(asks_a_model(job.case) for job in remaining))
+        await for_each([job for job in jobs if job.key not in self._trials], crew.parallel, self._run_job)
 
     def results(self) -> RunRecord:
         trials = (trial for trials in self._trials.values() for trial in trials.values())
         return assemble(self._record, trials, self._folder.path, self._untried)
 
-    def _open(self, jobs: list[Job]) -> list[Job]:
+    def _pending(self, jobs: list[Job]) -> list[Job]:
         settled = self._untried.keys() | self._trials.keys()
         return [] if self._crew.stopped else [job for job in jobs if job.key not in settled]
 
-    async def _probe(self, job: Job) -> None:
-        only = self._settings.probe == "only"
+    async def _replay_probe(self, job: Job) -> None:
+        probe_only = self._settings.probe == "only"
         probe = self._prober.stored(job)
         if isinstance(probe, str):
-            if only:
+            if probe_only:
                 self._untried[job.key] = skipped("probe", f"--probe only, and {probe}")
             return
         self._progress.started(job.key, job.target.skill.name, 1)
         result = await self._prober.replay(probe, job)
-        if only or result.outcome.status == "pass":
-            self._keep(replace(trial_record(job.key, 1, result), via="probe"), result)
-            self._announce(job)
+        if probe_only or result.outcome.status == "pass":
+            self._store(replace(trial_record(job.key, 1, result), via="probe"), result)
+            self._report_finished(job)
 
-    async def _settle(self, job: Job) -> None:
-        """Tries a case as often as its rule asks: for the repeats, and to confirm a failure."""
+    async def _run_job(self, job: Job) -> None:
+        """Runs as many trials as the case needs: its repeats, and reruns to confirm a failure."""
         crew, rule = self._crew, rule_for(job, self._plan)
         outcomes: list[Outcome] = []
         async with crew.pace.entered():
             while rule.wants_another(outcomes):
-                if obstacle := self._obstacle(job):
-                    self._untried[job.key] = obstacle
+                blocker = self._untried.get(job.key) or crew.budget.spent() or crew.breaker.stops(job.agent)
+                if blocker:
+                    self._untried[job.key] = blocker
                     break
                 crew.budget.trials += 1
                 self._progress.started(job.key, job.target.skill.name, len(outcomes) + 1)
-                trial, result = await self._try(job, len(outcomes) + 1)
+                trial, result = await self._attempt(job, len(outcomes) + 1)
                 crew.budget.usage += trial.usage
-                outcomes.append(self._keep(replace(trial, rule=rule), result))
-        self._announce(job)
+                outcomes.append(self._store(replace(trial, rule=rule), result))
+        self._report_finished(job)
 
-    def _obstacle(self, job: Job) -> Outcome | None:
-        return self._untried.get(job.key) or self._crew.budget.spent() or self._crew.breaker.stops(job.agent)
-
-    async def _try(self, job: Job, number: int) -> tuple[TrialRecord, TrialResult]:
+    async def _attempt(self, job: Job, number: int) -> tuple[TrialRecord, TrialResult]:
         probe, mask = None, self._stage.mask
         try:
-            brief = self._brief(job.target.skill)
-            result = await self._result(job, brief)
+            brief = self._snapshot_skill(job.target.skill)
+            result = await self._run_trial(job, brief)
             probe = await self._prober.left_by(result, job, brief)
         except EnvironmentFault as error:
             result = not_started(Fault("environment", mask(str(error))))
-        except Exception as error:  # a fault of ours in one trial must not cost the others
+        except Exception as error:  # a bug of ours in one trial must not abort the others
             self._crew.own_faults.append(mask(traceback.format_exc()))
             result = not_started(Fault("environment", mask(f"a fault in skillvigil: {error!r}")))
         return replace(trial_record(job.key, number, result), probe=probe), result
 
-    async def _result(self, job: Job, brief: Brief) -> TrialResult:
+    async def _run_trial(self, job: Job, brief: Brief) -> TrialResult:
         crew, target, state = self._crew, job.target, self._plan.state
         spec = TrialSpec(
             target.skill,
@@ -129,37 +127,33 @@ class Runner:
         result = await run_trial(spec, Workspace(self._stage, layout_of(job)), services)
         transcript = result.transcript
         stalled = transcript.timed_out and not (transcript.tools or transcript.answers)
-        crew.breaker.note(
-            job.agent, Fault("agent", "it never replied", provider=True) if stalled else transcript.fault
-        )
+        fault = Fault("agent", "it never replied", provider=True) if stalled else transcript.fault
+        crew.breaker.note(job.agent, fault)
         return await with_circumstances(result, target, crew.network, state.of(job.key) if state else None)
 
-    def _keep(self, trial: TrialRecord, result: TrialResult) -> Outcome:
+    def _store(self, trial: TrialRecord, result: TrialResult) -> Outcome:
         try:
             stored = self._folder.write_trial(trial, result.transcript, result.files)
-        except EnvironmentFault as error:  # a verdict without its proof is not given
+        except EnvironmentFault as error:  # never report a verdict whose evidence was not stored
             self._crew.stop(str(error))
             stored = [replace(trial, outcome=untested("environment", str(error)))]
-        for one in stored:
-            self._trials.setdefault((one.skill, one.case, one.agent), {})[one.number] = one
+        for record in stored:
+            self._trials.setdefault((record.skill, record.case, record.agent), {})[record.number] = record
         return stored[-1].outcome
 
-    def _announce(self, job: Job) -> None:
+    def _report_finished(self, job: Job) -> None:
         skill = job.target.skill
         planned = PlannedSkill(name=skill.name, path=skill.path), PlannedCase(id=job.case.id)
         result = [*self._trials.get(job.key, {}).values()] or self._untried[job.key]
-        self._progress.finished(
-            job.key, skill.name, case_record(self._record.run, *planned, job.agent, result)
-        )
+        record = case_record(self._record.run, *planned, job.agent, result)
+        self._progress.finished(job.key, skill.name, record)
 
-    def _brief(self, skill: Skill) -> Brief:
-        if skill.path not in self._briefs:
+    def _snapshot_skill(self, skill: Skill) -> Brief:
+        if skill.path not in self._skill_snapshots:
             brief, mask = brief_of(skill), self._stage.mask
-            texts = {
-                name: mask(getattr(brief, name))
-                for name in ("description", "body", "done_when", "requirements")
-            }
+            fields = ("description", "body", "done_when", "requirements")
+            texts = {name: mask(getattr(brief, name)) for name in fields}
             brief = replace(brief, scripts=mask.all(brief.scripts), **texts)
             self._folder.write_brief(brief)
-            self._briefs[skill.path] = brief
-        return self._briefs[skill.path]
+            self._skill_snapshots[skill.path] = brief
+        return self._skill_snapshots[skill.path]

@@ -1,19 +1,17 @@
-"""In which order cases run, and how many trials each gets. Pure."""
+"""Decides the order of the cases and how many trials each gets."""
 
 from skillvigil.engine.job import Job
 from skillvigil.engine.planning.plan import Plan
 from skillvigil.trial.repeats import Rule
 
-# An agent that slips one time in ten fails three trials in a row once in 1,000, and five once in 100,000.
-MORE_IF_FLAKY = 2
+# An agent with a 10% error rate fails 3 trials in a row once in 1,000 runs, and 5 once in 100,000.
+_EXTRA_TRIALS_IF_FLAKY = 2
 
 
 def jobs_of(plan: Plan) -> list[Job]:
     settings, state = plan.project.settings, plan.state
     agents = dict.fromkeys(settings.agent)
-    jobs = [
-        Job(target, case, agent) for target in plan.targets for case in target.runnable for agent in agents
-    ]
+    jobs = [Job(t, case, agent) for t in plan.targets for case in t.runnable for agent in agents]
     if state and (settings.max_trials, settings.max_tokens) != (None, None):
         jobs.sort(key=lambda job: state.of(job.key).last_tested)
     return jobs
@@ -21,7 +19,7 @@ def jobs_of(plan: Plan) -> list[Job]:
 
 def rule_for(job: Job, plan: Plan) -> Rule:
     settings = plan.project.settings
-    doubted = settings.confirm > 0 and plan.state is not None and plan.state.of(job.key).was_flaky
-    return Rule(
-        settings.confirm + MORE_IF_FLAKY * doubted, settings.repeat, job.target.settings.pass_threshold
-    )
+    confirm = settings.confirm
+    if confirm > 0 and plan.state is not None and plan.state.of(job.key).was_flaky:
+        confirm += _EXTRA_TRIALS_IF_FLAKY
+    return Rule(confirm, settings.repeat, job.target.settings.pass_threshold)

@@ -1,4 +1,4 @@
-"""Which values a run masks, which it leaves alone because they are public, and what it warns of."""
+"""Collects the values that a run masks, leaves out public ones, and warns of short or committed secrets."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -14,7 +14,7 @@ from skillvigil.masking import SHORTEST_SECRET, Masker
 from skillvigil.masking.credentials import lines_of, named_values_in, names_a_secret, secrets_in
 from skillvigil.skills.reading import files_in
 
-_LONGEST_CREDENTIALS_FILE = 64 * 1024
+_MAX_CREDENTIALS_CHARS = 64 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,9 +24,9 @@ class Secrets:
 
 
 @dataclass(frozen=True, slots=True)
-class _Candidate:
+class _PossibleSecret:
     value: str = field(repr=False)
-    label: str  # what a warning calls it
+    label: str  # how warnings refer to it
     never_public: bool
     warn_if_short: bool = True
 
@@ -37,61 +37,60 @@ def masker_for(plan: Plan, environ: Mapping[str, str]) -> Masker:
 
 def secrets_of(plan: Plan, environ: Mapping[str, str]) -> Secrets:
     keys = named_keys(plan.project.settings, environ)
-    holders: list[Target | Oracle] = [*plan.targets]
-    holders += (oracle for t in plan.targets for case in t.cases for oracle in case.oracles.values())
-    variables = dict.fromkeys(pair for holder in holders for pair in holder.secrets.items())
-    sources = dict.fromkeys(source for holder in holders for source in holder.home_files.values())
-    files = [file for source in sources for file in _files_of(source)]
-    candidates = [_Candidate(key, label, never_public=True) for key, label in keys.items()]
-    candidates += (candidate for name, value in variables for candidate in _in_variable(name, value))
-    candidates += (candidate for file in files for candidate in _in_file(file))
+    owners: list[Target | Oracle] = [*plan.targets]
+    owners += (oracle for t in plan.targets for case in t.cases for oracle in case.oracles.values())
+    variables = dict.fromkeys(pair for owner in owners for pair in owner.secrets.items())
+    sources = dict.fromkeys(source for owner in owners for source in owner.home_files.values())
+    files = [file for source in sources for file in _list_files(source)]
+    candidates = [_PossibleSecret(key, label, never_public=True) for key, label in keys.items()]
+    candidates += (candidate for name, value in variables for candidate in _scan_variable(name, value))
+    candidates += (candidate for file in files for candidate in _scan_file(file))
 
-    public = PublicText(holders, private=files)
+    public = PublicText(owners, private=files)
     values, warnings = set(), {}
     for candidate in dict.fromkeys(candidates):
         value, label = candidate.value, candidate.label
         if len(value) < SHORTEST_SECRET and value not in keys:
             if candidate.warn_if_short and (candidate.never_public or not public.has_word(value)):
-                warnings[label, "short"] = (
-                    f"{label} is shorter than {SHORTEST_SECRET} characters, so it is not masked"
-                )
+                warning = f"{label} is shorter than {SHORTEST_SECRET} characters, so it is not masked"
+                warnings[label, "short"] = warning
         elif not candidate.never_public:
             if not public.has(value):
                 values.add(value)
         else:
             values.add(value)
-            if (label, "committed") not in warnings and (place := public.place_of(value)):
+            if (label, "committed") not in warnings and (location := public.place_of(value)):
                 warnings[label, "committed"] = (
-                    f"{place}: {label} is committed here. It is masked, also in what the agent reads; "
+                    f"{location}: {label} is committed here. It is masked, also in what the agent reads; "
                     "take it out, and replace it if it is real"
                 )
     return Secrets(frozenset(values), tuple(warnings.values()))
 
 
-def _in_variable(name: str, value: str) -> Iterator[_Candidate]:
+def _scan_variable(name: str, value: str) -> Iterator[_PossibleSecret]:
     parts = list(secrets_in(value))
     never_public = names_a_secret(name) or any(part.certain for part in parts)
-    yield from _with_lines(value.strip(), f"the value of {name}", never_public)
+    yield from _value_and_lines(value.strip(), f"the value of {name}", never_public)
     for part in parts:
-        yield from _with_lines(part.value, f"a password or key in {name}", part.certain)
+        yield from _value_and_lines(part.value, f"a password or key in {name}", part.certain)
 
 
-def _in_file(file: Path) -> Iterator[_Candidate]:
+def _scan_file(file: Path) -> Iterator[_PossibleSecret]:
     with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as stream:
-        text = stream.read(_LONGEST_CREDENTIALS_FILE)
+        text = stream.read(_MAX_CREDENTIALS_CHARS)
         label = f"a password or key in {shown(file)} (from `home_files`)"
         for name, value in named_values_in(text):
-            # A file is full of short values. Only one that is called a secret is worth a warning.
-            called_secret = names_a_secret(name) and any(map(str.isalnum, value))
-            yield _Candidate(value, label, names_a_secret(name or file.name), warn_if_short=called_secret)
+            # Files contain many short values, so warn only about those whose name marks them as secret.
+            is_secret = names_a_secret(name) and any(map(str.isalnum, value))
+            yield _PossibleSecret(value, label, names_a_secret(name or file.name), warn_if_short=is_secret)
         for part in secrets_in(text):
-            yield from _with_lines(part.value, label, part.certain)
+            yield from _value_and_lines(part.value, label, part.certain)
 
 
-def _with_lines(value: str, label: str, never_public: bool) -> Iterator[_Candidate]:
-    yield _Candidate(value, label, never_public, warn_if_short=bool(value))
-    yield from (_Candidate(line, label, never_public, warn_if_short=False) for line in lines_of(value))
+def _value_and_lines(value: str, label: str, never_public: bool) -> Iterator[_PossibleSecret]:
+    yield _PossibleSecret(value, label, never_public, warn_if_short=bool(value))
+    yield from (_PossibleSecret(line, label, never_public, warn_if_short=False) for line in lines_of(value))
 
 
-def _files_of(source: Path) -> list[Path]:
+def _list_files(source: Path) -> list[Path]:
     return list(filter(Path.is_file, sorted(map(Path, files_in(source))) if source.is_dir() else [source]))

@@ -1,4 +1,4 @@
-"""What the parts of one command share when each runs a plan: the crew, the sandbox and the scratch folder."""
+"""Resources shared by all the runs of one command: the run context, the sandbox and the scratch folder."""
 
 import os
 import uuid
@@ -25,7 +25,7 @@ from skillvigil.sandbox.stage import Stage, scratch_folder
 
 @dataclass(frozen=True, slots=True)
 class Session:
-    crew: Crew  # close it on the loop that used it
+    crew: Crew  # close it on the event loop that used it
     mask: Masker
     run_id: str
     command: str
@@ -34,25 +34,20 @@ class Session:
     scratch: Path
     _stages: list[Stage] = field(default_factory=list)
 
-    @property
-    def unsandboxed(self) -> str | None:
-        """The note that says what is not enforced."""
-        return self.sandbox.warning
-
     def stage(self, plan: Plan, private: Path, alter: Callable[[Path], None] | None = None) -> Stage:
-        """A copy of the repository of its own. `alter` changes it before any trial sees it."""
-        scratch = self.scratch / uuid.uuid4().hex[:8]  # made with the copy
+        """Returns a new snapshot of the repository. `alter` modifies it before any trial sees it."""
+        scratch = self.scratch / uuid.uuid4().hex[:8]  # created when the snapshot is taken
         repository = replace(repository_for(plan, private), alter=alter)
         stage = stage_for(plan.project.settings, scratch, repository, self.sandbox, self.environ, self.mask)
         self._stages.append(stage)
         return stage
 
     def runner(self, plan: Plan, stage: Stage, folder: RunFolder, progress: Progress) -> Runner:
-        """Writes `plan.json`, so from here on the folder can be reported."""
-        if not plan.project.skills:  # a baseline has no skill to set up, and gets the same packages
+        """Also writes `plan.json`, after which a report can be made from the folder."""
+        if not plan.project.skills:  # a baseline has no skills to set up, so it reuses the main run's setups
             stage.installed |= self._stages[0].installed
             stage.failed_setups |= self._stages[0].failed_setups
-        record = plan_record(plan, self.mask, self.run_id, self.command, self.unsandboxed)
+        record = plan_record(plan, self.mask, self.run_id, self.command, self.sandbox.warning)
         folder.write_plan(record)
         return Runner(plan, record, stage, folder, self.crew, progress)
 
@@ -61,7 +56,7 @@ class Session:
 def open_session(
     plan: Plan, run_id: str, command: str, environ: Mapping[str, str], *, owes_results: bool = False
 ) -> Iterator[Session]:
-    """With `owes_results`, the lack of a temporary folder stops the crew, so that every case says why."""
+    """Raises if no temporary folder can be made, unless `owes_results`: then every case reports the error."""
     settings = plan.project.settings
     mask = masker_for(plan, environ)
     crew = Crew(settings, environ, mask)

@@ -1,4 +1,4 @@
-"""Decides what a run's trials are given of this machine, and what is kept from them."""
+"""Decides which files on this machine trials can see, and which are hidden from them."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,6 @@ from skillvigil.skills.reading import files_in, outside_references
 
 
 def files_shown(skill: Skill) -> list[str]:
-    """The skill's own files that a trial can see, from its folder."""
     paths = (Path(entry).relative_to(skill.folder) for entry in files_in(skill.folder, ("node_modules",)))
     return sorted(
         path.as_posix()
@@ -43,34 +42,26 @@ def stage_for(
 def repository_for(plan: Plan, *private: Path) -> Repository:
     project = plan.project
     root = project.checkout.root
-    # One skill's credentials are not for the others to read.
-    kept = (*private, *project.credential_files, *filter(None, [plan.cases_dir]), *project.suites.elsewhere)
-    hidden = frozenset(Path(os.path.realpath(path)) for path in kept)
-    beside: set[Path] = set()
+    # An agent must not read the cases, nor one skill another's credentials.
+    cases = (*filter(None, [plan.cases_dir]), *project.suites.elsewhere)
+    hidden = frozenset(Path(os.path.realpath(path)) for path in (*private, *project.credential_files, *cases))
+    siblings: set[Path] = set()
     if not project.checkout.in_git and not Path.home().is_relative_to(root):
-        # Nothing says where such a repository ends, so take in just the neighbours that its skills name.
+        # Without git the repository has no known boundary, so include only the siblings that skills use.
         paths = {path for skill in project.skills for path in outside_references(skill)}
-        nearby = (
-            p.relative_to(root.parent) for p in paths if p.parent.is_relative_to(root.parent) and p.exists()
-        )
-        beside = {root.parent / path.parts[0] for path in nearby if not path.parts[0].startswith(".")} - {
-            root
-        }
-    commands = (
-        entry.command or ""
-        for name, entry in project.settings.agents.items()
-        if name in project.settings.agent
-    )
-    programs = frozenset(
-        file for command in commands for file in files_named(command) if not file.is_relative_to(root)
-    )
-    repository = Repository(root, (), hidden, project.outside_links, programs, setups=dict(_setups(plan)))
-    if project.plugin_around:  # its scripts lie beside its skills
+        nearby = (path for path in paths if path.parent.is_relative_to(root.parent) and path.exists())
+        names = {path.relative_to(root.parent).parts[0] for path in nearby}
+        siblings = {root.parent / name for name in names if not name.startswith(".")} - {root}
+    agents = (entry for name, entry in project.settings.agents.items() if name in project.settings.agent)
+    files = (file for agent in agents for file in files_named(agent.command or ""))
+    programs = frozenset(file for file in files if not file.is_relative_to(root))
+    repository = Repository(root, (), hidden, project.outside_links, programs, setups=dict(_get_setups(plan)))
+    if project.plugin_around:  # a plugin's scripts are outside its skills' folders
         return replace(repository, root=project.plugin_around, top=root)
-    return replace(repository, root=root.parent, only=(root, *beside)) if beside else repository
+    return replace(repository, root=root.parent, only=(root, *siblings)) if siblings else repository
 
 
-def _setups(plan: Plan) -> Iterator[tuple[Path, SkillSetup]]:
+def _get_setups(plan: Plan) -> Iterator[tuple[Path, SkillSetup]]:
     for target in plan.targets:
         skill, settings = target.skill, target.settings
         if settings.setup and not skill.loose:

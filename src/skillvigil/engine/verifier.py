@@ -1,4 +1,4 @@
-"""The agent that follows a test skill which has no script. It starts with no conversation but its own."""
+"""Runs an oracle that has no script, by having an agent follow it in a fresh conversation."""
 
 from dataclasses import replace
 from datetime import date
@@ -20,7 +20,7 @@ async def verify(agent: Agent, oracle: Oracle, workspace: Workspace, request: st
 
 
 def on_the_judges_model(services: Services, today: date) -> Verifier:
-    """So every agent under test meets the same verifier, and none verifies its own work."""
+    """Uses the judge's model, so that every agent gets the same verifier and none verifies its own work."""
 
     async def verifier(oracle: Oracle, workspace: Workspace, request: str) -> str:
         transcript = await verify(OnModel(services.need_judge().model), oracle, workspace, request, today)

@@ -1,4 +1,4 @@
-"""A fixed number of workers, and a clean end when the process is told to stop."""
+"""A worker pool, progress callbacks, and clean shutdown on a signal."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
@@ -22,10 +22,8 @@ class Progress(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Aside:
-    """Shows trials that are not the run's own cases, under a label."""
-
     progress: Progress
-    label: str
+    label: str  # such as "without the skill"
 
     def note(self, text: str) -> None:
         self.progress.note(f"{text} ({self.label})")
@@ -42,7 +40,7 @@ async def for_each(items: Iterable[T], parallel: int, work: Callable[[T], Awaita
 
     async def worker() -> None:
         for item in pending:
-            if stopping.requested():  # work that never waits would not notice its cancellation
+            if stopping.requested():  # work that never awaits would not notice being cancelled
                 raise asyncio.CancelledError
             await work(item)
 
@@ -52,7 +50,7 @@ async def for_each(items: Iterable[T], parallel: int, work: Callable[[T], Awaita
 
 
 def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
-    """False if a signal ended it. Its clean-up has run either way."""
+    """Returns False if a signal interrupted the work. Its cleanup runs in either case."""
 
     async def main() -> bool:
         task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()

@@ -1,1 +1,1 @@
-"""The run folder, in versioned formats. Reports and publishing read nothing else."""
+"""The run folder and its versioned file formats. Reports and publishing read nothing else."""

@@ -1,4 +1,4 @@
-"""How a judge's verdicts compare with known labels. `fail` is the positive class."""
+"""Compares a judge's verdicts with known labels. `fail` is the positive class."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -14,8 +14,8 @@ class GradedRow:
     skill: str
     group: str
     label: str
-    status: str  # from the status table
-    verdict: str  # the judge's own; `error` if it gave none that could be used
+    status: str  # the trial's final status
+    verdict: str  # the judge's raw verdict, or `error` if it gave no usable one
     reason: str
     evidence: str
 
@@ -36,12 +36,11 @@ class Score:
     @property
     def rates(self) -> dict[str, Estimate | None]:
         """Accuracy counts an error or a skip as wrong, so that a judge gains nothing by not answering."""
+        total = self.tp + self.fp + self.tn + self.fn + self.errors + self.skips
         return {
             "precision": share(self.tp, self.tp + self.fp),
             "recall": share(self.tp, self.tp + self.fn),
-            "accuracy": share(
-                self.tp + self.tn, self.tp + self.fp + self.tn + self.fn + self.errors + self.skips
-            ),
+            "accuracy": share(self.tp + self.tn, total),
         }
 
 
@@ -60,7 +59,7 @@ class Calibration:
     rows: tuple[GradedRow, ...]  # those that were graded
     usage: Usage
     interrupted: bool = False
-    stopped: str = ""  # why the judge could not be asked any more
+    stopped: str = ""  # why grading stopped early
 
     @property
     def score(self) -> Score:

@@ -1,4 +1,4 @@
-"""Records to JSON and back."""
+"""Encodes records as JSON, and decodes and validates them."""
 
 import json
 from functools import cache
@@ -28,7 +28,7 @@ def encode(record: object) -> bytes:
 
 
 def open_stored(file: Path) -> BinaryIO:
-    """A downloaded artifact or a restored cache may hold anything under one of our names."""
+    """Checks size and type first, since a downloaded artifact or a restored cache may contain anything."""
     if file.stat().st_size > MAX_STORED_FILE:
         raise LimitError(shown(file), f"is larger than the limit of {MAX_STORED_FILE >> 30} GiB")
     if not file.is_file():
@@ -37,7 +37,7 @@ def open_stored(file: Path) -> BinaryIO:
 
 
 def from_json(data: bytes) -> Any:
-    """An escape may spell half of an emoji, which nothing could write again."""
+    """Replaces lone surrogates, which JSON escapes can express but UTF-8 cannot encode."""
     value = json.loads(data)
     return Masker().within(value) if b"\\ud" in data or b"\\uD" in data else value
 
@@ -52,9 +52,8 @@ def read_record(kind: type[T], file: Path) -> T:
         with open_stored(file) as stream:
             data = from_json(stream.read())
         if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise NewerFormatError(
-                shown(file), f"is in format {data['format']}, which needs a newer skillvigil"
-            )
+            cause = f"is in format {data['format']}, which needs a newer skillvigil"
+            raise NewerFormatError(shown(file), cause)
         record: T = adapter(kind).validate_python(data)  # type: ignore[arg-type]
     except OSError as error:
         raise InputError(shown(file), f"cannot be read: {error.strerror}") from None

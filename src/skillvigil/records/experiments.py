@@ -1,4 +1,4 @@
-"""What `audit` and `draft` find."""
+"""The results of `audit` and `draft`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,10 +29,10 @@ class Ending:
 @dataclass(frozen=True, slots=True)
 class MutantResult:
     kind: Kind
-    files: tuple[str, ...]  # those that were broken, from the skill's folder
+    files: tuple[str, ...]  # the mutated files, relative to the skill's folder
     caught_by: tuple[str, ...] = ()
     missed_by: tuple[str, ...] = ()
-    problem: str = ""  # why some case gave no answer
+    problem: str = ""  # why a case could not be graded
 
     @property
     def status(self) -> Literal["caught", "missed", "untested"]:
@@ -42,7 +42,7 @@ class MutantResult:
 @dataclass(frozen=True, slots=True)
 class AuditedCase:
     id: str
-    left_out: str = ""  # why it does not count
+    left_out: str = ""  # why it was excluded
     smoke: bool = False
     negative: bool = False
     ran_a_script: bool = False
@@ -55,8 +55,8 @@ class AuditedSkill:
     path: str
     cases: tuple[AuditedCase, ...] = ()
     mutants: tuple[MutantResult, ...] = ()
-    unused_scripts: tuple[str, ...] = ()  # its text names them, and no case that counts runs them
-    skip: str = ""  # why it was chosen not to audit it
+    unused_scripts: tuple[str, ...] = ()  # named in SKILL.md, but run by no audited case
+    skip: str = ""  # why it was deliberately skipped
     problem: str = ""  # why it could not be audited
 
 
@@ -68,10 +68,9 @@ class Audit:
     @property
     def exit_code(self) -> Exit:
         seen = {mutant.status for skill in self.skills for mutant in skill.mutants}
-        untested = "untested" in seen or any(skill.problem for skill in self.skills)
-        return self.ending.exit_code(
-            failed="missed" in seen, untested=untested or (bool(self.skills) and not seen)
-        )
+        tested_nothing = bool(self.skills) and not seen
+        untested = tested_nothing or "untested" in seen or any(skill.problem for skill in self.skills)
+        return self.ending.exit_code(failed="missed" in seen, untested=untested)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +78,7 @@ class DraftedSkill:
     name: str
     file: Path | None = None  # if one was written
     kept: tuple[str, ...] = ()
-    dropped: tuple[tuple[str, str], ...] = ()  # each case, and why
+    dropped: tuple[tuple[str, str], ...] = ()  # pairs of case id and reason
     skip: str = ""
     problem: str = ""
 
@@ -91,5 +90,5 @@ class Drafts:
 
     @property
     def exit_code(self) -> Exit:
-        in_vain = any(not (skill.file or skill.skip or skill.problem) for skill in self.skills)
-        return self.ending.exit_code(failed=in_vain, untested=any(skill.problem for skill in self.skills))
+        kept_none = any(not (skill.file or skill.skip or skill.problem) for skill in self.skills)
+        return self.ending.exit_code(failed=kept_none, untested=any(skill.problem for skill in self.skills))

@@ -23,7 +23,7 @@ PLAN = "plan.json"
 RESULTS = "results.json"
 REPORT = "report.html"
 _TRIAL = "trial.json"
-_OURS = (
+_RUN_ENTRIES = (
     *(RESULTS, "manifest.tsv", "analysis.txt", "analysis.json"),
     *("trials", "briefs", "baseline", "against", PLAN),
 )
@@ -36,14 +36,12 @@ class RunFolder:
 
     @contextmanager
     def claimed(self, reports: Iterable[str]) -> Iterator["RunFolder"]:
-        """Locks the folder and clears an earlier run out of it, with these reports, and nothing else."""
-        present = [
-            self.path / name for name in dict.fromkeys((*reports, *_OURS)) if (self.path / name).exists()
-        ]
+        """Locks the folder and deletes an earlier run's files, including `reports`. Other files are kept."""
+        paths = (self.path / name for name in dict.fromkeys((*reports, *_RUN_ENTRIES)))
+        present = [path for path in paths if path.exists()]
         if present and not (self.path / LOCK).exists() and not self._has_plan():
-            raise UsageError(
-                f"{shown(present[0])} is not from a run, and would be overwritten; choose another --out"
-            )
+            file = shown(present[0])
+            raise UsageError(f"{file} is not from a run, and would be overwritten; choose another --out")
         with locked(self.path):
             try:
                 for path in present:
@@ -64,16 +62,15 @@ class RunFolder:
     def write_trial(
         self, trial: TrialRecord, transcript: Transcript, files: Mapping[str, bytes] = {}
     ) -> list[TrialRecord]:
-        """Returns the trial as it is stored, after any earlier ones that gave up their files for it."""
+        """Returns any earlier trials whose files were evicted to make room, then this trial as stored."""
         self.write(f"{trial.dir}/{RUN_LOG}", encode_log(transcript))
         changed = self.kept.add(self.path, trial, files)
-        for one in changed:
-            self.write(f"{one.dir}/{_TRIAL}", encode(one))  # last: it marks the trial as whole
+        for record in changed:
+            self.write(f"{record.dir}/{_TRIAL}", encode(record))  # written last: it marks the trial complete
         return changed
 
     def read_files(self, trial_dir: str, files: Iterable[MadeFile]) -> dict[str, bytes]:
-        """Those that were kept, and are still there."""
-        return read_kept(self._file_of(trial_dir, ""), files)
+        return read_kept(self._trial_path(trial_dir, ""), files)
 
     def read_plan(self) -> PlanRecord:
         if not (self.path / PLAN).exists():
@@ -85,17 +82,17 @@ class RunFolder:
 
     def read_trials(self) -> Iterator[TrialRecord]:
         for file in sorted(self.path.glob(f"trials/*/{_TRIAL}")):
-            with suppress(InputError):  # its case then shows as not tried, and the others still count
+            with suppress(InputError):  # its case is reported as untested; the others still count
                 yield replace(read_record(TrialRecord, file), dir=f"trials/{file.parent.name}")
 
     def read_transcript(self, trial_dir: str, abridged: bool = False) -> Transcript:
-        return read_log(self._file_of(trial_dir, RUN_LOG), abridged)
+        return read_log(self._trial_path(trial_dir, RUN_LOG), abridged)
 
     def read_trial(self, trial_dir: str) -> TrialRecord:
-        return read_record(TrialRecord, self._file_of(trial_dir, _TRIAL))
+        return read_record(TrialRecord, self._trial_path(trial_dir, _TRIAL))
 
     def read_results(self) -> RunRecord:
-        """Of a run that was killed: what had finished, and the rest as errors."""
+        """For a killed run, rebuilds the results from the finished trials; the other cases are errors."""
         if not (self.path / RESULTS).exists():
             return assemble(self.read_plan(), self.read_trials(), self.path)
         record = read_record(RunRecord, self.path / RESULTS)
@@ -104,10 +101,9 @@ class RunFolder:
             object.__setattr__(trial, "run_folder", self.path)  # not stored, so set once here
         return record
 
-    def _file_of(self, trial_dir: str, name: str) -> Path:
-        return self.path / "/".join(
-            [*(part for part in trial_dir.split("/") if part not in ("", "..")), name]
-        )
+    def _trial_path(self, trial_dir: str, name: str) -> Path:
+        parts = (part for part in trial_dir.split("/") if part not in ("", ".."))
+        return self.path.joinpath(*parts, name)
 
     def _has_plan(self) -> bool:
         try:

@@ -1,4 +1,4 @@
-"""What `plan.json`, `trial.json` and `results.json` hold. Fields may be added, never renamed or dropped."""
+"""The formats of `plan.json`, `trial.json` and `results.json`. Add fields; never rename or drop one."""
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
@@ -32,12 +32,12 @@ class RunInfo:
     id: str
     started_at: str  # ISO 8601, UTC
     commit: str | None = None
-    ref: str = ""  # with `event`, what GitHub Actions ran it for
+    ref: str = ""  # `ref` and `event` come from GitHub Actions
     event: str = ""
-    workflow_run: int = 0  # its number in Actions, which a later attempt keeps
+    workflow_run: int = 0  # the Actions run id, which is the same for every attempt
     attempt: int = 0
-    path: str = "."  # PATH, from the repository's root
-    filters: tuple[str, ...] = ()  # the flags that chose among skills or cases
+    path: str = "."  # PATH, relative to the repository root
+    filters: tuple[str, ...] = ()  # the flags that selected skills or cases
     shard: tuple[int, int] | None = None
     agents: tuple[str, ...] = ("builtin",)
     model: str = ""
@@ -46,11 +46,11 @@ class RunInfo:
     confirm: int = 2
     repeat: int = 1
     probe: str = "off"
-    against: str | None = None  # the commit on which failures were tried too
-    command: str = "skillvigil run"  # runs it again, but for the selection
+    against: str | None = None  # the commit at which failing cases were run again
+    command: str = "skillvigil run"  # the rerun command, without the selection flags
     notes: tuple[str, ...] = ()
     duration_sec: float = 0
-    provisional: bool = False  # it stands in for shards, and gives way to any that reports
+    provisional: bool = False  # a placeholder for shards' results, replaced by any that arrive
 
     @property
     def unfiltered(self) -> bool:
@@ -66,17 +66,17 @@ class PlannedCase:
     negative: bool = False
     judged: bool = True
     should_trigger: bool | None = None
-    decided: Outcome | None = None  # set when no agent is to start
+    decided: Outcome | None = None  # set if the outcome is known without a trial
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PlannedSkill:
     name: str
     path: str
-    file: str = ""  # its SKILL.md, from the repository's root
+    file: str = ""  # its SKILL.md, relative to the repository root
     shard: int = 1
     cases: tuple[PlannedCase, ...] = ()
-    scripts: tuple[str, ...] = ()  # from its folder
+    scripts: tuple[str, ...] = ()  # relative to its folder
     changed_scripts: tuple[str, ...] = ()  # with `--changed-since`
 
 
@@ -148,7 +148,7 @@ class TrialRecord:
     usage: Usage = Usage()
     checks: tuple[CheckResult, ...] = ()
     verdict: Verdict | None = None
-    command: str | None = None  # the one that tells most, with its output
+    command: str | None = None  # the most informative command, with its output
     exit_code: int | None = None
     output: str = ""
     offline: bool = False
@@ -156,13 +156,13 @@ class TrialRecord:
     agent_tokens: int = 0
     loaded: tuple[str, ...] = ()  # the paths of the skills that the agent loaded
     via: Literal["agent", "probe"] = "agent"
-    probe: Probe | None = None  # the one that it leaves
-    rule: Rule | None = None  # the run's own, if none
+    probe: Probe | None = None  # recorded from this trial
+    rule: Rule | None = None  # None means the run's default
     passed_without_credential: bool = False  # in an earlier run
-    excuse: Fault | None = None  # why a failure would say nothing about the skill
-    evidence: Evidence | None = None  # None if the release that ran it collected none
-    unseen: tuple[str, ...] = ()  # the files whose pictures the judge did not get
-    unread: tuple[str, ...] = ()  # for each file that could not be read for the judge, why
+    excuse: Fault | None = None  # why a failure would not be the skill's fault
+    evidence: Evidence | None = None  # None in records from releases that collected none
+    unseen: tuple[str, ...] = ()  # the files whose images the judge did not receive
+    unread: tuple[str, ...] = ()  # one error for each file that could not be read for the judge
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -207,12 +207,12 @@ class CaseRecord:
     via: Literal["agent", "probe"] = "agent"
     probe: Probe | None = None
     should_trigger: bool | None = None
-    preexisting: bool = False  # it fails at `--against` too
+    preexisting: bool = False  # it also fails at the `--against` commit
     against: tuple[TrialSummary, ...] = ()
     baseline: tuple[TrialSummary, ...] = ()
     history: History | None = None
     scripts_ran: tuple[str, ...] | None = ()  # in any of its trials; None if that could not be observed
-    diff: str = ""  # these three are of the trial that shows its outcome best
+    diff: str = ""  # `diff`, `files` and `notes` come from the most representative trial
     files: tuple[MadeFile, ...] = ()
     notes: tuple[str, ...] = ()
     lacks_credential: bool | None = None
@@ -228,7 +228,7 @@ class CaseRecord:
 
 @dataclass(frozen=True, slots=True)
 class ScriptUse:
-    path: str  # from the skill's folder
+    path: str  # relative to the skill's folder
     ran: bool | None  # None if that could not be observed
 
 
@@ -278,9 +278,8 @@ class RunRecord:
         if any(case.status == "fail" and not case.preexisting for case in cases):
             return Exit.FAILED
         tested_nothing = all(case.status == "skip" for case in cases)
-        lacked_something = any(case.skip_kind in ("requirement", "budget") for case in cases)
-        if any(case.status == "error" for case in cases) or (
-            self.run.unfiltered and tested_nothing and lacked_something
-        ):
+        was_blocked = any(case.skip_kind in ("requirement", "budget") for case in cases)
+        could_not_start = self.run.unfiltered and tested_nothing and was_blocked
+        if could_not_start or any(case.status == "error" for case in cases):
             return Exit.UNTESTED
         return Exit.OK

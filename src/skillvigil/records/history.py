@@ -1,4 +1,4 @@
-"""What is remembered of each case between runs, and how a run or another shard adds to it. Pure."""
+"""Each case's history across runs, and how the histories of runs and shards are merged."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,12 +8,12 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from skillvigil.records.formats import CaseRecord, History, Probe, RunRecord
-from skillvigil.records.results import Key
+from skillvigil.records.results import Key, iter_cases, map_cases
 from skillvigil.records.runlog import timestamp
 
 STATE_FORMAT = 1
 KEPT = 30
-_FORGOTTEN_AFTER_MS = 180 * 86_400_000
+_MAX_AGE_MS = 180 * 86_400_000
 
 
 class Past(NamedTuple):
@@ -27,13 +27,12 @@ class Past(NamedTuple):
 class Memory:
     past: tuple[Past, ...] = ()
     probe: Probe | None = None
-    probe_changed: int = 0  # so that in a merge a discarded probe stays discarded
-    last_pass_keyless: bool | None = None  # it had no credential; None if that was not recorded
+    probe_changed: int = 0  # when `probe` last changed, so that a merge does not restore a discarded one
+    last_pass_keyless: bool | None = None  # the last pass had no credential; None if unknown
 
     def passed_without_credential(self, if_unknown: bool) -> bool:
-        return bool(self.last_pass) and (
-            if_unknown if self.last_pass_keyless is None else self.last_pass_keyless
-        )
+        keyless = if_unknown if self.last_pass_keyless is None else self.last_pass_keyless
+        return bool(self.last_pass) and keyless
 
     @property
     def last_pass(self) -> int:
@@ -50,7 +49,7 @@ class Memory:
 
 @dataclass(frozen=True, slots=True)
 class Balance:
-    """Seconds by skill, for sharding. All shards must see the same, so it moves only when all have run."""
+    """Seconds per skill, for sharding. Shards must agree on it, so it changes only after all have run."""
 
     seconds: Mapping[str, float] = field(default_factory=dict)
     as_of: int = 0
@@ -60,9 +59,8 @@ class Balance:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class State:
     format: int = STATE_FORMAT
-    skills: Mapping[str, Mapping[str, Mapping[str, Memory]]] = field(
-        default_factory=dict
-    )  # path, case, agent
+    # By skill path, case id and agent.
+    skills: Mapping[str, Mapping[str, Mapping[str, Memory]]] = field(default_factory=dict)
     commits: Mapping[int, str] = field(default_factory=dict)  # by `Past.at`
     balance: Balance = field(default_factory=Balance)
 
@@ -78,9 +76,8 @@ class State:
 def learnt_from(record: RunRecord) -> State:
     at = round(datetime.fromisoformat(record.run.started_at).timestamp() * 1000)
     memories = {
-        (skill.path, case.id, case.agent): _memory_of(case, at)
-        for skill in record.skills
-        for case in skill.cases
+        key: _history_from_case(case, at)
+        for key, case in iter_cases(record)
         if case.status == "fail" or (case.trials and case.status != "skip")
     }
     return State(
@@ -90,9 +87,9 @@ def learnt_from(record: RunRecord) -> State:
     )
 
 
-def _memory_of(case: CaseRecord, at: int) -> Memory:
-    if case.via == "probe":  # one that differs has tested nothing
-        return Memory((Past(at, "probe", round(case.duration_sec, 1), 0),) * (case.status == "pass"))
+def _history_from_case(case: CaseRecord, at: int) -> Memory:
+    if case.via == "probe":  # a probe that did not match has tested nothing
+        return Memory((Past(at, "probe", round(case.duration_sec, 1), 0),) if case.status == "pass" else ())
     assert case.status != "skip"
     past = Past(at, case.status, round(case.duration_sec, 1), sum(t.usage.total for t in case.trials))
     keyless = case.lacks_credential if case.status in ("pass", "flaky") else None
@@ -100,43 +97,43 @@ def _memory_of(case: CaseRecord, at: int) -> Memory:
 
 
 def combined(states: Iterable[State]) -> State:
-    """The order does not matter, and a state that comes twice counts once."""
+    """Merges states. Their order does not matter, and duplicates count once."""
     states = list(states)
     memories: dict[Key, Memory] = {}
     for key, memory in (entry for state in states for entry in state.memories()):
-        memories[key] = _joined(memories[key], memory) if key in memories else memory
+        memories[key] = _merge_histories(memories[key], memory) if key in memories else memory
     newest = max((memory.past[-1].at for memory in memories.values() if memory.past), default=0)
-    memories = {k: m for k, m in memories.items() if m.past and m.past[-1].at > newest - _FORGOTTEN_AFTER_MS}
+    memories = {k: m for k, m in memories.items() if m.past and m.past[-1].at > newest - _MAX_AGE_MS}
     times = {past.at for memory in memories.values() for past in memory.past}
     return State(
         skills=nested(memories),
         commits={at: commit for state in states for at, commit in state.commits.items() if at in times},
-        balance=_balance([state.balance for state in states], memories, newest),
+        balance=_merge_balances([state.balance for state in states], memories, newest),
     )
 
 
-def _joined(first: Memory, second: Memory) -> Memory:
-    pasts = sorted({*first.past, *second.past})
-    # An hourly probe would otherwise push every real outcome out in a day.
-    pasts = [past for past in pasts if past.status != "probe" or past is pasts[-1]]
-    anchors = _turning_point(pasts)
-    kept = tuple(past for n, past in enumerate(pasts) if n >= len(pasts) - KEPT or past in anchors)
+def _merge_histories(first: Memory, second: Memory) -> Memory:
+    runs = sorted({*first.past, *second.past})
+    # Keep only the latest probe, or hourly probes would push out every real outcome in a day.
+    runs = [past for past in runs if past.status != "probe" or past is runs[-1]]
+    anchors = _find_regression(runs)
+    kept = tuple(past for n, past in enumerate(runs) if n >= len(runs) - KEPT or past in anchors)
     keyless = max(first, second, key=lambda m: (m.last_pass, str(m.last_pass_keyless))).last_pass_keyless
     return replace(max(first, second, key=lambda m: m.probe_changed), past=kept, last_pass_keyless=keyless)
 
 
-def _turning_point(pasts: Iterable[Past]) -> tuple[Past | None, Past | None]:
-    """The last time that it worked, and the first failure since."""
-    worked = broke = None
-    for past in pasts:
+def _find_regression(runs: Iterable[Past]) -> tuple[Past | None, Past | None]:
+    """Returns the last pass, and the first failure after it."""
+    passed = failed = None
+    for past in runs:
         if past.status in ("pass", "flaky"):
-            worked, broke = past, None
+            passed, failed = past, None
         elif past.status == "fail":
-            broke = broke or past
-    return worked, broke
+            failed = failed or past
+    return passed, failed
 
 
-def _balance(balances: list[Balance], memories: Mapping[Key, Memory], now: int) -> Balance:
+def _merge_balances(balances: list[Balance], memories: Mapping[Key, Memory], now: int) -> Balance:
     current = max([Balance(), *balances], key=lambda balance: balance.as_of)
     done = {shard for b in balances if b.as_of in (-1, current.as_of) for shard in b.shards_since}
     if not any(all((n, total) in done for n in range(1, total + 1)) for total in {t for _, t in done}):
@@ -149,28 +146,22 @@ def _balance(balances: list[Balance], memories: Mapping[Key, Memory], now: int) 
 
 
 def with_history(record: RunRecord, state: State) -> RunRecord:
-    """`state` has already learnt from this run."""
+    """`state` must already include this run."""
 
-    def history(key: Key) -> History | None:
-        pasts = state.of(key).past
-        worked, broke = _turning_point(pasts)
-        return (
-            History(
-                statuses=tuple("pass" if past.status == "probe" else past.status for past in pasts[-KEPT:]),
-                tokens=tuple(past.tokens for past in pasts[-KEPT:]),
-                failing_since=timestamp(broke.at / 1000) if broke else None,
-                last_pass_at=timestamp(worked.at / 1000) if worked else None,
-                last_pass_commit=state.commits.get(worked.at) if worked else None,
-            )
-            if pasts
-            else None
+    def add_history(key: Key, case: CaseRecord) -> CaseRecord:
+        if not (runs := state.of(key).past):
+            return replace(case, history=None)
+        passed, failed = _find_regression(runs)
+        history = History(
+            statuses=tuple("pass" if past.status == "probe" else past.status for past in runs[-KEPT:]),
+            tokens=tuple(past.tokens for past in runs[-KEPT:]),
+            failing_since=timestamp(failed.at / 1000) if failed else None,
+            last_pass_at=timestamp(passed.at / 1000) if passed else None,
+            last_pass_commit=state.commits.get(passed.at) if passed else None,
         )
+        return replace(case, history=history)
 
-    skills = (
-        replace(s, cases=tuple(replace(c, history=history((s.path, c.id, c.agent))) for c in s.cases))
-        for s in record.skills
-    )
-    return replace(record, skills=tuple(skills))
+    return map_cases(record, add_history)
 
 
 def nested(memories: Mapping[Key, Memory]) -> dict[str, dict[str, dict[str, Memory]]]:

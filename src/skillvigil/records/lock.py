@@ -1,4 +1,4 @@
-"""One process at a time on a folder. The kernel frees the lock when its holder dies."""
+"""Locks a folder for one process. The kernel releases the lock if that process dies."""
 
 import fcntl
 import os
@@ -25,7 +25,7 @@ def locked(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             holder = os.read(lock, 20).decode(errors="replace").strip()
             raise UsageError(f"{shown(folder)} is locked: in use by another run (process {holder})") from None
-        with suppress(OSError):  # the lock holds without the number, as on a full disk
+        with suppress(OSError):  # the lock works without the process id, as on a full disk
             os.ftruncate(lock, 0)
             os.write(lock, f"{os.getpid()}\n".encode())
         yield

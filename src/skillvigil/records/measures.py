@@ -1,4 +1,4 @@
-"""What a skill's trials say beyond pass and fail: whether it helps, and whether it triggers. Pure."""
+"""Computes a skill's gain over the baseline, and the precision and recall of its triggering."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ from skillvigil.stats import difference_of_means, difference_of_shares, share
 
 
 def gain(cases: Sequence[CaseRecord], repeat: int) -> Gain | None:
-    """Over the cases that were graded both ways. Confirmations are left out: only failures get them."""
-    pairs = [(_graded(case.trials[:repeat]), _graded(case.baseline)) for case in cases]
-    using = [trial for ours, bare in pairs if bare for trial in ours]
-    without = [trial for ours, bare in pairs if ours for trial in bare]
+    """Uses only cases graded both ways. Confirmation trials are excluded, since only failures get them."""
+    pairs = [(_only_graded(case.trials[:repeat]), _only_graded(case.baseline)) for case in cases]
+    using = [trial for main, baseline in pairs if baseline for trial in main]
+    without = [trial for main, baseline in pairs if main for trial in baseline]
     passes = [[trial.status == "pass" for trial in side] for side in (using, without)]
     rate = difference_of_shares(*passes)
     tokens = difference_of_means(*([t.agent_tokens for t in side] for side in (using, without)))
@@ -51,5 +51,5 @@ def triggering(cases: Sequence[CaseRecord], repeat: int) -> Triggering | None:
     )
 
 
-def _graded(trials: Sequence[TrialSummary]) -> list[TrialSummary]:
+def _only_graded(trials: Sequence[TrialSummary]) -> list[TrialSummary]:
     return [trial for trial in trials if trial.status in ("pass", "fail")]

@@ -1,4 +1,4 @@
-"""Several run folders as one run: shards, re-runs, or agents that ran apart."""
+"""Merges several run folders (shards, reruns or separate agents) into one run."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from skillvigil.trial.decide import untested
 
 
 def load_runs(paths: Sequence[Path]) -> RunRecord:
-    """Each path is a run folder, or a folder of them, as downloaded artifacts are."""
+    """Each path is a run folder, or a folder of run folders such as downloaded artifacts."""
     folders = [RunFolder(path) for path in dict.fromkeys(f for path in paths for f in run_folders(path))]
     runs = [folder.read_results() for folder in folders]
     sharded = (folder for folder, run in zip(folders, runs, strict=True) if run.run.shard)
@@ -32,15 +32,15 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
     cases: dict[str, dict[tuple[str, str], CaseRecord]] = {}
     for run in runs:
         for skill in run.skills:
-            found[skill.path] = _with_scripts_of(found.get(skill.path, skill), skill)
-            own = map(_unreported, skill.cases) if run.run.provisional else skill.cases
+            found[skill.path] = _merge_scripts(found.get(skill.path, skill), skill)
+            own = map(_mark_unobserved, skill.cases) if run.run.provisional else skill.cases
             cases.setdefault(skill.path, {}).update({(case.id, case.agent): case for case in own})
     widest = min(infos, key=lambda info: (len(info.filters), info.path != ".", len(info.path)))
     info = replace(
         infos[-1],
         shard=None,
         probe="only" if any(info.probe == "only" for info in infos) else infos[-1].probe,
-        path=widest.path,  # with its own filters: together they say which skills were looked for
+        path=widest.path,  # `path` and `filters` together say which skills were selected
         filters=widest.filters,
         agents=tuple(dict.fromkeys(agent for info in infos for agent in info.agents)),
         sandbox="none" if any(info.sandbox == "none" for info in infos) else infos[-1].sandbox,
@@ -52,22 +52,21 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
         outcome = untested("environment", f"shard {lost.shard}/{max(totals)} left no results")
         skills[lost.path] = lost
         cases[lost.path] = {
-            (case.id, agent): _unreported(case_record(info, lost, case, agent, outcome))
+            (case.id, agent): _mark_unobserved(case_record(info, lost, case, agent, outcome))
             for case in lost.cases
             for agent in info.agents
         }
     ordered = sorted(skills, key=lambda path: path.split("/"))
-    return run_record(
-        info, [skill_record(skills[path], list(cases[path].values()), info.repeat) for path in ordered]
-    )
+    merged = [skill_record(skills[path], list(cases[path].values()), info.repeat) for path in ordered]
+    return run_record(info, merged)
 
 
-def _unreported(case: CaseRecord) -> CaseRecord:
+def _mark_unobserved(case: CaseRecord) -> CaseRecord:
     """A shard that left no results may have run any script."""
     return replace(case, scripts_ran=None) if case.status == "error" else case
 
 
-def _with_scripts_of(earlier: SkillRecord, later: SkillRecord) -> SkillRecord:
+def _merge_scripts(earlier: SkillRecord, later: SkillRecord) -> SkillRecord:
     """A run that skipped the skill may list no script, and one without `--changed-since` lists no change."""
     changed = tuple(sorted({*earlier.changed_scripts, *later.changed_scripts}))
     return replace(later, scripts=later.scripts or earlier.scripts, changed_scripts=changed)

@@ -1,4 +1,4 @@
-"""Reads a run folder of the original install benchmark: `manifest.tsv`, and the sessions that it names."""
+"""Imports a run of the original install benchmark: `manifest.tsv` and the sessions that it lists."""
 
 import json
 import re
@@ -21,7 +21,7 @@ COLUMNS = (
     *("timestamp", "provider", "case_id", "status", "session_id", "session_dir", "log_file"),
     *("started_at", "ended_at", "duration_sec", "exit_code"),
 )
-_KEPT_OF_AN_ANSWER = 200
+_TRUNCATED_LENGTH = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,129 +41,127 @@ def read_manifest(folder: Path) -> list[Row]:
         raise InputError(shown(file), "lists no case, so there is nothing to grade")
     header = [name.strip().lower() for name in lines[0][1]]
     if missing := [name for name in COLUMNS if name not in header]:
-        raise InputError(
-            shown(file), f"lacks the column {missing[0]}; columns are split by tabs", lines[0][0]
-        )
+        cause = f"lacks the column {missing[0]}; columns are split by tabs"
+        raise InputError(shown(file), cause, lines[0][0])
     rows: dict[tuple[str, str], Row] = {}
     for number, cells in lines[1:]:
         if len(cells) != len(header):
             raise InputError(shown(file), f"has {len(cells)} columns, not {len(header)}", number)
-        row = _row(dict(zip(header, map(str.strip, cells), strict=True)), folder)
+        row = _parse_row(dict(zip(header, map(str.strip, cells), strict=True)), folder)
         if rows.setdefault((row.provider, row.case_id), row) is not row:
             raise InputError(shown(file), f"lists {row.case_id} with {row.provider} a second time", number)
     return list(rows.values())
 
 
-def _row(cells: dict[str, str], folder: Path) -> Row:
-    # Its sessions lie outside the run folder, so a copy from another machine has to bring them along.
+def _parse_row(cells: dict[str, str], folder: Path) -> Row:
+    # Sessions are stored outside the run folder, so a run copied from another machine has them inside.
     named = (cells["session_dir"], f"sessions/{cells['session_id']}", cells["session_id"])
-    places = [folder / name for name in named if name]
-    found = next((place for place in places if (place / RUN_LOG).is_file()), None)
+    folders = [folder / name for name in named if name]
+    found = next((path for path in folders if (path / RUN_LOG).is_file()), None)
     duration = cells["duration_sec"]
     return Row(
         provider=cells["provider"],
         case_id=cells["case_id"],
         status=cells["status"].lower(),
-        session=found or (places[0] if cells["session_dir"] else None),
-        started_at=_seconds(cells["started_at"]),
+        session=found or (folders[0] if cells["session_dir"] else None),
+        started_at=_parse_time(cells["started_at"]),
         duration_sec=float(duration) if re.fullmatch(r"[0-9]{1,9}(?:\.[0-9]+)?", duration) else 0,
     )
 
 
-def _seconds(time: object) -> float:
-    """From milliseconds since the epoch, or ISO 8601."""
+def _parse_time(ts: object) -> float:
+    """Parses milliseconds since the epoch, or ISO 8601. Returns 0 for an invalid time."""
     with suppress(ValueError, OverflowError):
-        seconds = (
-            time / 1000 if isinstance(time, int | float) else datetime.fromisoformat(str(time)).timestamp()
-        )
+        seconds = ts / 1000 if isinstance(ts, int | float) else datetime.fromisoformat(str(ts)).timestamp()
         return seconds if 0 <= seconds < 1e11 else 0
     return 0
 
 
 def read_session(row: Row, case: Case) -> Transcript:
-    """A run that did not end well has a `fault`."""
-    blank = Transcript(
-        started_at=row.started_at, duration_sec=row.duration_sec, timed_out=row.status == "timeout"
-    )
-    if not row.session or not (row.session / RUN_LOG).is_file():
-        where = (
-            f"there is no {shown(row.session / RUN_LOG)}" if row.session else "the manifest names no session"
-        )
-        return replace(blank, fault=Fault("environment" if row.status == "success" else "agent", where))
+    """The transcript has a `fault` if the session is missing or did not end cleanly."""
+    timed_out = row.status == "timeout"
+    blank = Transcript(started_at=row.started_at, duration_sec=row.duration_sec, timed_out=timed_out)
+    log = row.session / RUN_LOG if row.session else None
+    if not (row.session and log and log.is_file()):
+        why = f"there is no {shown(log)}" if log else "the manifest names no session"
+        return replace(blank, fault=Fault("environment" if row.status == "success" else "agent", why))
     try:
-        entries = read_entries(row.session / RUN_LOG)
-        if entries and "limit_sec" in entries[0]:  # our own, which holds the programs that ran
-            transcript = read_log(row.session / RUN_LOG)
+        entries = read_entries(log)
+        if entries and "limit_sec" in entries[0]:  # a skillvigil log, which records the programs that ran
+            transcript = read_log(log)
         else:
-            events = _events(entries, _messages(row.session), case)
+            events = _convert_events(entries, _read_messages(row.session), case)
             transcript = replace(blank, events=tuple(with_programs(list(events), case.guard)))
     except InputError as error:
         return replace(blank, fault=Fault("agent", str(error)))
     problems = [finding.detail for finding in examine(entries) if not finding.passed]
-    problems += [f"the manifest's status is {row.status!r}"] * (row.status != "success")
-    problems += ["the agent did and said nothing"] * (not (transcript.answers or transcript.tools))
+    if row.status != "success":
+        problems.append(f"the manifest's status is {row.status!r}")
+    if not (transcript.answers or transcript.tools):
+        problems.append("the agent did and said nothing")
     if problems and not (transcript.timed_out or transcript.fault):
         return replace(transcript, fault=Fault("agent", problems[0]))
     return transcript
 
 
-def _messages(session: Path) -> list[Entry]:
-    """The log cuts arguments and answers short. `session.jsonl`, where it is there, has them whole."""
+def _read_messages(session: Path) -> list[Entry]:
+    """Reads `session.jsonl`, if present, which has the arguments and answers that the log truncates."""
     file = session / "session.jsonl"
     messages = (entry.get("message") for entry in (read_entries(file) if file.exists() else ()))
     return [message for message in messages if isinstance(message, dict)]
 
 
-def _blocks(message: Entry) -> list[Entry]:
+def _agent_blocks(message: Entry) -> list[Entry]:
     content = message.get("content")
     blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
     return [block for block in blocks if isinstance(block, dict) and message.get("role") == "assistant"]
 
 
-def _answers(messages: Sequence[Entry]) -> list[list[str]]:
-    """What the agent said in each turn."""
+def _answers_by_turn(messages: Sequence[Entry]) -> list[list[str]]:
     turns: list[list[str]] = []
     for message in messages:
         if message.get("role") == "user" or not turns:
             turns.append([])
-        turns[-1] += [str(b["text"]) for b in _blocks(message) if b.get("type") == "text" and b.get("text")]
+        blocks = _agent_blocks(message)
+        turns[-1] += [str(b["text"]) for b in blocks if b.get("type") == "text" and b.get("text")]
     return turns
 
 
-def _events(entries: Sequence[Entry], messages: Sequence[Entry], case: Case) -> Iterator[Event]:
-    turns, answers = iter((Reply(case.prompt, case.consent), *case.replies)), iter(_answers(messages))
-    whole = [block["arguments"] for m in messages for block in _blocks(m) if "arguments" in block]
+def _convert_events(entries: Sequence[Entry], messages: Sequence[Entry], case: Case) -> Iterator[Event]:
+    turns, answers = iter((Reply(case.prompt, case.consent), *case.replies)), iter(_answers_by_turn(messages))
+    full_args = [block["arguments"] for m in messages for block in _agent_blocks(m) if "arguments" in block]
     calls = {start if end is None else end: (start, end) for start, end in tool_calls(entries)}
-    for place, entry in enumerate(entries):
-        event, at = entry.get("event"), _seconds(entry.get("ts"))
+    for position, entry in enumerate(entries):
+        event, at = entry.get("event"), _parse_time(entry.get("ts"))
         if event == "run_start" and not entry.get("internal") and (turn := next(turns, None)):
-            yield from [Notice("consent", at=at)] * turn.consent
+            if turn.consent:
+                yield Notice("consent", at=at)
             yield Message("user", turn.say, at)
         elif event == "install_guard":
             yield Notice(event, {key: str(entry.get(key, "")) for key in ("action", "command")}, at)
         elif event == "run_end":
-            said = next(answers, None)
+            texts = next(answers, None)
             text = str(entry.get("text") or "")
-            yield from (Message("agent", words, at) for words in said or filter(None, [text]))
-            if not said and len(text.encode("utf-16-le", "replace")) // 2 in (0, _KEPT_OF_AN_ANSWER):
+            yield from (Message("agent", words, at) for words in texts or filter(None, [text]))
+            if not texts and len(text.encode("utf-16-le", "replace")) // 2 in (0, _TRUNCATED_LENGTH):
                 reason = "the log holds at most the start of its answer, and session.jsonl holds none"
                 yield Notice("unheard", {"reason": reason}, at)
-        elif place in calls and (start := calls[place][0]) is not None:
-            yield from _tool(entries[start], entry, whole)
+        elif position in calls and (start := calls[position][0]) is not None:
+            yield from _convert_tool(entries[start], entry, full_args)
 
 
-def _tool(start: Entry, end: Entry, whole: Sequence[Any]) -> Iterator[Event]:
-    args, at = start.get("args"), _seconds(start.get("ts"))
+def _convert_tool(start: Entry, end: Entry, full_args: Sequence[Any]) -> Iterator[Event]:
+    args, at = start.get("args"), _parse_time(start.get("ts"))
     is_shell = start.get("tool") in ("exec", "bash")
     if isinstance(text := args, str):
         try:
             args = json.loads(text) if text.startswith("{") else {"command": text}
         except (ValueError, RecursionError):
-            written = ((json.dumps(a, ensure_ascii=False, separators=(",", ":")), a) for a in whole)
-            fitting = {line: a for line, a in written if line.startswith(text)}
-            args = fitting.popitem()[1] if len(fitting) == 1 else None
+            written = ((json.dumps(a, ensure_ascii=False, separators=(",", ":")), a) for a in full_args)
+            matches = {line: a for line, a in written if line.startswith(text)}
+            args = matches.popitem()[1] if len(matches) == 1 else None
     if not isinstance(args, dict) or (is_shell and not isinstance(args.get("command"), str)):
-        args = {"command": _start_of_command(str(text))} if is_shell else {}
+        args = {"command": _recover_command(str(text))} if is_shell else {}
         if is_shell:
             reason = "the log holds only the start of a command, and session.jsonl does not have the rest"
             yield Notice("unobserved", {"reason": reason}, at)
@@ -173,13 +171,13 @@ def _tool(start: Entry, end: Entry, whole: Sequence[Any]) -> Iterator[Event]:
         str(end.get("result_summary") or ""),
         is_error=bool(end.get("is_error")),
         command=args["command"] if is_shell else None,
-        duration_sec=max(0, _seconds(end.get("ts")) - at),
+        duration_sec=max(0, _parse_time(end.get("ts")) - at),
         at=at,
     )
 
 
-def _start_of_command(cut_json: str) -> str:
-    """Its last word may be half of one, and so is left out."""
-    if kept := re.search(r'"command": ?("(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)', cut_json):
+def _recover_command(truncated: str) -> str:
+    """Recovers the start of a command from truncated JSON. The last word may be cut, so it is dropped."""
+    if kept := re.search(r'"command": ?("(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)', truncated):
         return "".join(re.split(r"(\s)", json.loads(f'{kept[1]}"', strict=False))[:-1])
     return ""

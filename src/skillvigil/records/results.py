@@ -1,8 +1,8 @@
-"""Puts a plan and its trials together into results. Pure."""
+"""Builds the results of a run from its plan and its trials."""
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,8 +27,20 @@ from skillvigil.trial.repeats import Rule
 
 Key = tuple[str, str, str]  # a skill's path, a case's id and an agent's name
 
-_LONGEST_DIFF = 8000
+_MAX_DIFF_CHARS = 8000
 UNFINISHED = untested("environment", "the run ended before this case had a verdict")
+
+
+def iter_cases(record: RunRecord) -> Iterator[tuple[Key, CaseRecord]]:
+    return (((s.path, case.id, case.agent), case) for s in record.skills for case in s.cases)
+
+
+def map_cases(record: RunRecord, update: Callable[[Key, CaseRecord], CaseRecord]) -> RunRecord:
+    """Replaces each case. The skills' statuses are not recomputed."""
+    skills = (
+        replace(s, cases=tuple(update((s.path, c.id, c.agent), c) for c in s.cases)) for s in record.skills
+    )
+    return replace(record, skills=tuple(skills))
 
 
 def assemble(
@@ -41,17 +53,13 @@ def assemble(
 
     def record(skill: PlannedSkill, case: PlannedCase, agent: str) -> CaseRecord:
         key = (skill.path, case.id, agent)
-        instead = case.decided or untried.get(key, UNFINISHED)
-        return case_record(plan.run, skill, case, agent, by_case.get(key) or instead, folder)
+        fallback = case.decided or untried.get(key, UNFINISHED)
+        return case_record(plan.run, skill, case, agent, by_case.get(key) or fallback, folder)
 
-    skills = [
-        skill_record(
-            skill,
-            [record(skill, case, agent) for case in skill.cases for agent in plan.run.agents],
-            plan.run.repeat,
-        )
-        for skill in plan.skills
-    ]
+    skills = []
+    for skill in plan.skills:
+        cases = [record(skill, case, agent) for case in skill.cases for agent in plan.run.agents]
+        skills.append(skill_record(skill, cases, plan.run.repeat))
     return run_record(plan.run, skills)
 
 
@@ -63,13 +71,9 @@ def case_record(
     result: Sequence[TrialRecord] | Outcome,
     folder: Path | None = None,
 ) -> CaseRecord:
-    selection = [
-        "--skill",
-        skill.path,
-        "--case",
-        case.id,
-        *(["--agent", agent] * (run.agents != ("builtin",))),
-    ]
+    selection = ["--skill", skill.path, "--case", case.id]
+    if run.agents != ("builtin",):
+        selection += ["--agent", agent]
     trials = () if isinstance(result, Outcome) else result
     rule = (trials[0].rule if trials else None) or Rule(run.confirm, run.repeat)
     outcome, index = (result, 0) if isinstance(result, Outcome) else rule.settle([t.outcome for t in trials])
@@ -83,42 +87,43 @@ def case_record(
     )
     if not trials:
         return record
-    shown = trials[index]
-    evidence = shown.evidence or Evidence()
+    best = trials[index]
+    evidence = best.evidence or Evidence()
     ran = [trial.evidence and trial.evidence.ran for trial in trials]
     return replace(
         record,
-        command=shown.command,
-        exit_code=shown.exit_code,
-        output=shown.output,
-        checks=shown.checks,
-        verdict=shown.verdict,
-        via=shown.via,
+        command=best.command,
+        exit_code=best.exit_code,
+        output=best.output,
+        checks=best.checks,
+        verdict=best.verdict,
+        via=best.via,
         scripts_ran=None if None in ran else tuple(sorted({path for paths in ran for path in paths or ()})),
-        diff=cut_middle(evidence.diff, _LONGEST_DIFF),
+        diff=cut_middle(evidence.diff, _MAX_DIFF_CHARS),
         files=evidence.files,
-        notes=(*evidence.notes, *_judges_notes(shown)),
-        lacks_credential=shown.lacks_credential if shown.evidence else None,
+        notes=(*evidence.notes, *_unseen_file_notes(best)),
+        lacks_credential=best.lacks_credential if best.evidence else None,
         probe=None if outcome.status == "fail" else next((t.probe for t in trials if t.probe), None),
-        trials=tuple(
-            TrialSummary(
-                dir=trial.dir,
-                duration_sec=trial.duration_sec,
-                status=trial.outcome.status,
-                started_at=trial.started_at,
-                usage=trial.usage,
-                agent_tokens=trial.agent_tokens,
-                loaded=trial.loaded,
-                triggered=None if case.should_trigger is None else _triggered(trial, case.should_trigger),
-                files=trial.files,
-                run_folder=folder,
-            )
-            for trial in trials
-        ),
+        trials=tuple(_summarize_trial(trial, case.should_trigger, folder) for trial in trials),
     )
 
 
-def _judges_notes(trial: TrialRecord) -> Iterator[str]:
+def _summarize_trial(trial: TrialRecord, should_trigger: bool | None, folder: Path | None) -> TrialSummary:
+    return TrialSummary(
+        dir=trial.dir,
+        duration_sec=trial.duration_sec,
+        status=trial.outcome.status,
+        started_at=trial.started_at,
+        usage=trial.usage,
+        agent_tokens=trial.agent_tokens,
+        loaded=trial.loaded,
+        triggered=None if should_trigger is None else _was_triggered(trial, should_trigger),
+        files=trial.files,
+        run_folder=folder,
+    )
+
+
+def _unseen_file_notes(trial: TrialRecord) -> Iterator[str]:
     if trial.unseen:
         yield f"The judge's model saw no picture of {', '.join(trial.unseen[:10])}."
     yield from (f"{problem.rstrip('.')}." for problem in trial.unread[:5])
@@ -126,11 +131,9 @@ def _judges_notes(trial: TrialRecord) -> Iterator[str]:
         yield f"{count(len(trial.unread) - 5, 'more file')} could not be read for the judge."
 
 
-def _triggered(trial: TrialRecord, wanted: bool) -> bool | None:
-    answers = (
-        c.passed == wanted for c in trial.checks if TRIGGER_CHECKS.get(c.type) is wanted and not c.cannot_run
-    )
-    return next(answers, None)
+def _was_triggered(trial: TrialRecord, wanted: bool) -> bool | None:
+    checks = (c for c in trial.checks if TRIGGER_CHECKS.get(c.type) is wanted and not c.cannot_run)
+    return next((check.passed == wanted for check in checks), None)
 
 
 def skill_record(
@@ -138,7 +141,7 @@ def skill_record(
 ) -> SkillRecord:
     passed_with = defaultdict(list)
     for case in cases:
-        if case.status == "pass" and case.via == "agent":  # a probe clears no skill
+        if case.status == "pass" and case.via == "agent":  # a probe does not prove that the skill works
             passed_with[case.id].append(case.agent)
     cases = [
         replace(case, **vars(beside_other_agents(case.outcome, passed_with[case.id])))
@@ -165,8 +168,8 @@ def skill_record(
 
 def _script_uses(scripts: Sequence[str], cases: Sequence[CaseRecord]) -> tuple[ScriptUse, ...]:
     ran = {path for case in cases for path in case.scripts_ran or ()}
-    otherwise = None if any(case.scripts_ran is None for case in cases) else False
-    return tuple(ScriptUse(path, path in ran or otherwise) for path in scripts)
+    not_run = None if any(case.scripts_ran is None for case in cases) else False
+    return tuple(ScriptUse(path, path in ran or not_run) for path in scripts)
 
 
 def run_record(run: RunInfo, skills: Sequence[SkillRecord]) -> RunRecord:

@@ -1,4 +1,4 @@
-"""What every `run-log.jsonl` must show, whoever wrote it: the install benchmark's checks 1 to 3."""
+"""Checks that a `run-log.jsonl` from any tool is well formed (the install benchmark's checks 1 to 3)."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Finding:
 
 
 def read_entries(file: Path) -> list[Entry]:
-    """Raises `InputError` for a single line that is no event: it could be the one that matters."""
+    """Raises `InputError` if any line is not an event, since that line could be the one that matters."""
     entries: list[Entry] = []
     number = None
     try:
@@ -40,32 +40,32 @@ def read_entries(file: Path) -> list[Entry]:
 
 def examine(entries: Sequence[Entry]) -> list[Finding]:
     problems = {
-        ("run-start-end", "run_start and run_end are both present"): _unfinished(entries),
-        ("run-end-error", "the run ended with no error"): _errors(entries),
-        ("tool-pairing", "tool_start and tool_end are paired"): _mispaired(entries),
+        ("run-start-end", "run_start and run_end are both present"): _find_unfinished(entries),
+        ("run-end-error", "the run ended with no error"): _find_errors(entries),
+        ("tool-pairing", "tool_start and tool_end are paired"): _find_unpaired(entries),
     }
     firsts = {names: next(found, "") for names, found in problems.items()}
     return [Finding(*names, not problem, problem) for names, problem in firsts.items()]
 
 
 def tool_calls(entries: Sequence[Entry]) -> Iterator[tuple[int | None, int | None]]:
-    """The places of each call's start and end. An end belongs to the oldest open call of its tool."""
+    """Yields the indexes of each call's start and end. An end closes the oldest open call of its tool."""
     waiting: dict[int, object] = {}
-    for place, entry in enumerate(entries):
+    for index, entry in enumerate(entries):
         if entry.get("event") == "tool_start":
-            waiting[place] = entry.get("tool")
+            waiting[index] = entry.get("tool")
         elif entry.get("event") == "tool_end":
             start = next((at for at, tool in waiting.items() if entry.get("tool", tool) == tool), None)
             waiting.pop(-1 if start is None else start, None)
-            yield start, place
+            yield start, index
         elif entry.get("event") == "run_end":
             yield from ((start, None) for start in waiting)
             waiting.clear()
     yield from ((start, None) for start in waiting)
 
 
-def _unfinished(entries: Sequence[Entry]) -> Iterator[str]:
-    """A conversation may be several runs, one after the other."""
+def _find_unfinished(entries: Sequence[Entry]) -> Iterator[str]:
+    """A conversation may consist of several consecutive runs."""
     running, ended = False, False
     for event in (entry.get("event") for entry in entries):
         if event == "run_start" and running:
@@ -78,13 +78,13 @@ def _unfinished(entries: Sequence[Entry]) -> Iterator[str]:
         yield "there is no run_end" if entries else "the log is empty"
 
 
-def _errors(entries: Sequence[Entry]) -> Iterator[str]:
+def _find_errors(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         if entry.get("event") == "run_end" and (entry.get("error") or entry.get("aborted")):
             yield str(entry.get("error") or "the run was aborted")
 
 
-def _mispaired(entries: Sequence[Entry]) -> Iterator[str]:
+def _find_unpaired(entries: Sequence[Entry]) -> Iterator[str]:
     for start, end in tool_calls(entries):
         if start is None or end is None:
             yield "a tool_end has no tool_start" if start is None else "a tool_start has no tool_end"

@@ -1,7 +1,6 @@
-"""The state folder. Losing it costs history and tokens, never a verdict.
+"""Reads and writes the state folder. Losing it costs history and tokens, but never changes a verdict.
 
-Each save is a file of a new name, and loading combines all that are there. So the folders of two shards
-merge by copying their files into one.
+Each save writes a new file and loading merges them all, so shards' folders can be copied into one.
 """
 
 import uuid
@@ -19,24 +18,23 @@ from skillvigil.records.lock import locked
 from skillvigil.records.writing import write_atomically
 
 MAX_STATE_BYTES = 19 * 1024**2
-_FULL_RUN = "so its history is left out and its cases get a full run"
 
 
 class StateFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.warnings: list[str] = []
-        self._replaced: list[Path] = []
+        self._superseded: list[Path] = []
         states = []
         for file in sorted(path.glob("state-*.json")):
             try:
                 states.append(read_record(State, file))
-                self._replaced.append(file)
-            except NewerFormatError as error:  # it stays, for the release that wrote it
-                self.warnings.append(f"state: {error}, {_FULL_RUN}")
             except InputError as error:
-                self.warnings.append(f"state: {error}, {_FULL_RUN}")
-                self._replaced.append(file)
+                effect = "so its history is left out and its cases get a full run"
+                self.warnings.append(f"state: {error}, {effect}")
+                if isinstance(error, NewerFormatError):
+                    continue  # keep the file for the newer release that wrote it
+            self._superseded.append(file)
         if not states and not self.warnings:
             self.warnings.append(f"state: {shown(path)} has no history yet, so this is a full run")
         self.state = states[0] if len(states) == 1 else combined(states)
@@ -46,11 +44,11 @@ class StateFolder:
 
     def save(self) -> None:
         file = self.path / f"state-{uuid.uuid4().hex[:12]}.json"
-        write_atomically(file, _encoded(self.state))
-        for old in self._replaced:
+        write_atomically(file, _encode_state(self.state))
+        for old in self._superseded:
             with suppress(OSError):
                 old.unlink()
-        self._replaced = [file]
+        self._superseded = [file]
 
 
 @contextmanager
@@ -59,13 +57,13 @@ def claimed_state(path: Path | None) -> Iterator[StateFolder | None]:
         yield None
         return
     with ExitStack() as stack:
-        with suppress(EnvironmentFault):  # no room for a lock is no room for a save, which will say so
+        with suppress(EnvironmentFault):  # on a full disk, the save will report the error
             stack.enter_context(locked(path))
         yield StateFolder(path)
 
 
-def _encoded(state: State) -> bytes:
-    """Past the limit, the largest probes go: their cases then cost tokens, and nothing else."""
+def _encode_state(state: State) -> bytes:
+    """Drops the largest probes if the state is too big. Their cases then simply get a full run."""
     data = adapter(State).dump_json(state)
     if (excess := len(data) - MAX_STATE_BYTES) <= 0:
         return data

@@ -1,4 +1,4 @@
-"""Writes files whole or not at all. Paths are texts here, since every trial waits for three of these."""
+"""Writes files atomically. Uses `os.path`, as pathlib is slow and every trial makes three writes."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,6 @@ from skillvigil.errors import EnvironmentFault
 
 
 def write_atomically(file: Path | str, data: bytes | Iterable[bytes]) -> None:
-    """A reader sees all of the file or none of it, even if we are killed."""
     folder, name = os.path.split(file)
     partial = os.path.join(folder, f".{name}.{os.getpid()}")
     try:
@@ -25,7 +24,7 @@ def write_atomically(file: Path | str, data: bytes | Iterable[bytes]) -> None:
 
 
 def write_new(file: Path, text: str) -> None:
-    """Never overwrites. Raises `OSError`, and then leaves no half file for a second try to keep."""
+    """Never overwrites. On `OSError` it leaves no partial file, which a retry would refuse to replace."""
     file.parent.mkdir(parents=True, exist_ok=True)
     file.touch(exist_ok=False)
     with _removed_on_failure(file):

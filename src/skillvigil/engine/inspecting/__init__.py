@@ -1,1 +1,1 @@
-"""The commands that look at a repository or a machine, and run no trial."""
+"""The commands that inspect a repository or a machine without running trials."""

@@ -1,7 +1,8 @@
-"""What `doctor` finds on this machine. The models get the same health check as before a run."""
+"""The machine checks of `doctor`: skills, sandbox, agent CLIs, keys and model health."""
 
 import asyncio
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -36,7 +37,7 @@ _REMEDIES = {
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    level: Literal["ok", "note", "FAIL"]  # only the last keeps a run from working
+    level: Literal["ok", "note", "FAIL"]  # only FAIL prevents a run
     subject: str
     finding: str
     remedy: str = ""
@@ -45,134 +46,116 @@ class Diagnosis:
 def examine(
     checkout: Checkout, settings: Settings, environ: Mapping[str, str], mask: Masker
 ) -> Iterator[Diagnosis]:
-    yield _skills(checkout, settings)
-    yield _sandbox(settings)
-    yield _readers()
+    yield _check_skills(checkout, settings)
+    yield _check_sandbox(settings)
+    yield _check_readers()
     yield Diagnosis("ok", "agent", "builtin: needs nothing installed")
     wanted = packages_for(settings)
-    yield from (_cli(package, environ) for package in wanted)
+    yield from (_check_cli(package, environ) for package in wanted)
     if others := [name for name, package in PACKAGES.items() if package not in wanted]:
         yield Diagnosis("note", "agent", f"not asked for: {', '.join(others)}; `--agent NAME` checks one")
     specs = [agent_spec(name, settings, environ) for name in settings.agent]
-    yield from _keys(settings, specs, environ)
-    for spec in specs:
-        yield _model(spec, settings, environ, mask)
-    yield _model(None, settings, environ, mask)
+    yield from _check_keys(settings, specs, environ)
+    yield from (_check_model(spec, settings, environ, mask) for spec in (*specs, None))
 
 
-def _skills(checkout: Checkout, settings: Settings) -> Diagnosis:
+def _check_skills(checkout: Checkout, settings: Settings) -> Diagnosis:
     if found := discover(checkout, settings.exclude).skill_files:
         return Diagnosis("ok", "skills", f"{count(len(found), 'skill')} found")
-    return Diagnosis(
-        "note", "skills", f"no SKILL.md under {shown(checkout.start)}", "give their folder as PATH"
-    )
+    finding = f"no SKILL.md under {shown(checkout.start)}"
+    return Diagnosis("note", "skills", finding, "give their folder as PATH")
 
 
-def _sandbox(settings: Settings) -> Diagnosis:
+def _check_sandbox(settings: Settings) -> Diagnosis:
+    risk = "so a trial can read your files"
     if settings.sandbox == "none":
-        return Diagnosis(
-            "note", "sandbox", "turned off, so a trial can read your files", "set `sandbox: auto`"
-        )
-    if not (obstacle := why_unusable()):
+        return Diagnosis("note", "sandbox", f"turned off, {risk}", "set `sandbox: auto`")
+    if not (problem := why_unusable()):
         return Diagnosis("ok", "sandbox", "bubblewrap works")
     if sys.platform != "linux":
         remedy = "test skills that you do not trust on Linux, or in the GitHub Action"
-    elif "not installed" in obstacle:
+    elif not shutil.which("bwrap"):
         remedy = "sudo apt-get install bubblewrap"
     else:
-        remedy = (
-            "allow user namespaces; on Ubuntu: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
-        )
+        command = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        remedy = f"allow user namespaces; on Ubuntu: {command}"
     if settings.sandbox == "bwrap":
-        return Diagnosis("FAIL", "sandbox", obstacle, remedy)
-    return Diagnosis("note", "sandbox", f"{obstacle}, so a trial can read your files", remedy)
+        return Diagnosis("FAIL", "sandbox", problem, remedy)
+    return Diagnosis("note", "sandbox", f"{problem}, {risk}", remedy)
 
 
-def _readers() -> Diagnosis:
+def _check_readers() -> Diagnosis:
     if not missing_readers():
         return Diagnosis("ok", "files", "documents and pictures can be read")
     finding = "the `documents` extra is missing, so no check or judge can read documents and pictures"
     return Diagnosis("note", "files", finding, "in a clone of skillvigil, pip install '.[documents]'")
 
 
-def _cli(package: Package, environ: Mapping[str, str]) -> Diagnosis:
+def _check_cli(package: Package, environ: Mapping[str, str]) -> Diagnosis:
     caveat = f". Its adapter was {package.untested}" if package.untested else ""
     if not (program := package.find(environ)):
         return Diagnosis("FAIL", "agent", f"{package.program}: not on PATH{caveat}", package.install_line)
-    version = _version(program, environ)
+    version = _read_version(program, environ)
     if version == package.version:
         return Diagnosis("note" if caveat else "ok", "agent", f"{package.program}: {version}{caveat}")
-    state = (
-        f"{version}, and its adapter has been run only with {package.version}"
-        if version
-        else "does not start"
-    )
-    level: Literal["note", "FAIL"] = "note" if version else "FAIL"
-    return Diagnosis(level, "agent", f"{package.program}: {state}{caveat}", package.install_line)
+    if not version:
+        return Diagnosis("FAIL", "agent", f"{package.program}: does not start{caveat}", package.install_line)
+    state = f"{version}, and its adapter has been run only with {package.version}"
+    return Diagnosis("note", "agent", f"{package.program}: {state}{caveat}", package.install_line)
 
 
-def _version(program: str, environ: Mapping[str, str]) -> str | None:
+def _read_version(program: str, environ: Mapping[str, str]) -> str | None:
     env = {name: environ[name] for name in ("PATH", "HOME") if name in environ}
     with suppress(OSError, subprocess.SubprocessError):
-        said = subprocess.run(
-            [program, "--version"],
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=60,
-            check=True,
+        output = subprocess.check_output(
+            [program, "--version"], env=env, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=60
         )
-        number = re.search(rb"\d+\.\d+\.\d+", said.stdout)
+        number = re.search(rb"\d+\.\d+\.\d+", output)
         return number[0].decode() if number else "an unknown version"
     return None
 
 
-def _keys(settings: Settings, specs: list[AgentSpec], environ: Mapping[str, str]) -> Iterator[Diagnosis]:
+def _check_keys(
+    settings: Settings, specs: list[AgentSpec], environ: Mapping[str, str]
+) -> Iterator[Diagnosis]:
     names = needed_keys(settings, environ)
     if not names:
         yield Diagnosis("ok", "key", "none is needed")
-    users = [
-        *((spec.key_env, spec.base_url) for spec in specs),
-        (judge_key(settings, environ), _judge_url(settings, environ)),
-    ]
+    endpoints: list[tuple[str | None, str | None]] = [(spec.key_env, spec.base_url) for spec in specs]
+    judge = judge_spec(settings, environ)
+    judge_url = judge.base_url if judge else settings.judge_base_url or settings.base_url
+    endpoints.append((judge_key(settings, environ), judge_url))
     for name in names:
         if environ.get(name, "").strip():
             yield Diagnosis("ok", "key", f"{name} is set")
-        elif all(url for key, url in users if key == name):
+        elif all(url for key, url in endpoints if key == name):
             yield Diagnosis("note", "key", f"{name} is not set, which an endpoint of your own may allow")
         else:
             yield Diagnosis("FAIL", "key", f"{name} is not set", f"export {name}, or use `--model local`")
 
 
-def _judge_url(settings: Settings, environ: Mapping[str, str]) -> str | None:
-    spec = judge_spec(settings, environ)
-    return spec.base_url if spec else settings.judge_base_url or settings.base_url
-
-
-def _model(spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker) -> Diagnosis:
-    """An agent's, or with no `spec` the judge's."""
+def _check_model(
+    spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker
+) -> Diagnosis:
+    """Checks an agent's model, or the judge's if `spec` is None."""
     model, key = (spec.model, spec.key_env) if spec else (settings.judge, judge_key(settings, environ))
     who = f"{model}, for {spec.name if spec else 'the judge'}"
     if spec and spec.type == "command":
         return Diagnosis("note", "model", f"{spec.name} is a command of your own, which only a run can try")
     if is_local(model):  # a health check would download it
         if missing_packages():
-            return Diagnosis(
-                "FAIL",
-                "model",
-                f"{who}: the `local` extra is missing",
-                "in a clone of skillvigil, pip install '.[local]'",
-            )
+            remedy = "in a clone of skillvigil, pip install '.[local]'"
+            return Diagnosis("FAIL", "model", f"{who}: the `local` extra is missing", remedy)
         return Diagnosis("ok", "model", f"{who}: its packages are installed; a first run downloads it")
-    if not (problem := asyncio.run(_problem(spec, settings, environ, mask))):
+    if not (problem := asyncio.run(_run_health_check(spec, settings, environ, mask))):
         return Diagnosis("ok", "model", f"{who}: passed its health check")
-    if re.search("is not set|is not on PATH", problem):  # an earlier line has the remedy
+    if re.search("is not set|is not on PATH", problem):  # an earlier diagnosis gave the remedy
         return Diagnosis("note", "model", f"{who}: not tried: {problem.partition(';')[0]}")
-    remedy = next(remedy for sign, remedy in _REMEDIES.items() if re.search(sign, problem))
+    remedy = next(remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, problem))
     return Diagnosis("FAIL", "model", f"{who}: {problem}", remedy.format(key=key))
 
 
-async def _problem(
+async def _run_health_check(
     spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker
 ) -> str | None:
     breaker = Breaker()
@@ -182,6 +165,6 @@ async def _problem(
             await checked_agent(spec, models, mask, settings, breaker)
         else:
             await checked_judge(models, mask, settings, breaker)
-    if stopped := breaker.stops(spec.name if spec else ""):
+    if stopped := breaker.stops(spec.name if spec else None):
         return re.sub(r"^the run was stopped: (the \w+ failed its health check: )?", "", stopped.reason)
     return None

@@ -1,4 +1,4 @@
-"""Lints the chosen skills, with their cases read as a run would read them."""
+"""Lints the selected skills, loading their cases as a run would."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -15,8 +15,8 @@ from skillvigil.skills.lint import lint_skill
 from skillvigil.skills.lint.subject import Subject
 from skillvigil.skills.reading import check_size
 
-# `{{ today - 7d }}` is no fixed date, so it is filled in with one that cannot be taken for a past one.
-_FAR_AHEAD = date(3000, 1, 1)
+# Fills in `{{ today - 7d }}`, so that the result cannot be mistaken for a hard-coded past date.
+_FUTURE_DATE = date(3000, 1, 1)
 
 
 def lint(project: Project, selection: Selection) -> Inspection:
@@ -26,22 +26,20 @@ def lint(project: Project, selection: Selection) -> Inspection:
     examined, oracles = [], Oracles(project)
     for skill in chosen_skills(project, selection):
         namesake = next((other for other in by_name[skill.folder.parent, skill.name] if other != skill), None)
-        findings = lint_skill(_subject(project, skill, namesake, oracles))
+        findings = lint_skill(_build_subject(project, skill, namesake, oracles))
         examined.append(Examined(skill.name, skill.path, skill.folder, findings))
-    unclaimed = (case for holder in project.suites.holders for case in project.suites.cases_of(holder))
-    problems = filter(None, (case.problem for case in unclaimed))
+    plugin_cases = (case for holder in project.suites.holders for case in project.suites.cases_of(holder))
+    problems = filter(None, (case.problem for case in plugin_cases))
     notes = (*project.warnings, *project.unused_settings(), *problems, *project.suites.warnings)
     return Inspection("lint", project.checkout.root, tuple(examined), notes)
 
 
-def _subject(project: Project, skill: Skill, namesake: Skill | None, oracles: Oracles) -> Subject:
-    root = project.checkout.root
+def _build_subject(project: Project, skill: Skill, namesake: Skill | None, oracles: Oracles) -> Subject:
     warnings: list[str] = []
-    cases = project.cases_of(skill, _FAR_AHEAD, warnings)
-    cases = [oracles.attach(skill, case) for case in cases]
+    cases = [oracles.attach(skill, case) for case in project.cases_of(skill, _FUTURE_DATE, warnings)]
     return Subject(
         skill,
-        root,
+        project.checkout.root,
         today_in(project.settings.timezone),
         problem=project.problems.get(skill.path) or check_size(skill),
         cases=[replace(case, problem=case.problem or problem_with_checks(skill, case)) for case in cases],

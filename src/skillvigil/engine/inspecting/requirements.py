@@ -1,4 +1,4 @@
-"""What `doctor` finds of the skills' needs: `expose`, programs, variables and `setup`, which it runs."""
+"""The skill checks of `doctor`: `expose`, required programs and variables, and a trial run of `setup`."""
 
 import os
 from collections import defaultdict
@@ -29,31 +29,29 @@ from skillvigil.sandbox.setup import run_setup
 from skillvigil.sandbox.stage import Stage, scratch_folder
 from skillvigil.text import count, cut_middle
 
-_INSTALL = "install it on this machine, or add a `setup` command that installs it with pip, npm or cargo"
-_MEND_SETUP = (
-    "change the command; it runs with no keys and no sudo, so install system packages before the run"
-)
+_Skips = dict[str, Outcome | None]  # by skill path
+_INSTALL_FIX = "install it on this machine, or add a `setup` command that installs it with pip, npm or cargo"
+_SETUP_FIX = "change the command; it runs with no keys and no sudo, so install system packages before the run"
 
 
 def examine_requirements(project: Project, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
-    exposed = {entry: _exposed(entry, project) for entry in project.settings.expose}
+    exposed = {entry: _check_exposed(entry, project) for entry in project.settings.expose}
     yield from exposed.values()
     usable = tuple(entry for entry, diagnosis in exposed.items() if diagnosis.level == "ok")
     project = replace(project, settings=project.settings.model_copy(update={"expose": usable}))
     plan = make_plan(project, Selection(), environ)
     skips = {target.skill.path: target.facts.skip for target in plan.targets}
-    if project.settings.setup or any(
-        target.settings.setup or _sets_up_an_oracle(target) for target in plan.targets
-    ):
-        yield from _setups(plan, environ, skips)
-    yield from _unmet(plan, environ, skips)
+    if project.settings.setup or any(map(_has_setup, plan.targets)):
+        yield from _check_setups(plan, environ, skips)
+    yield from _report_unmet(plan, environ, skips)
 
 
-def _sets_up_an_oracle(target: Target) -> bool:
-    return any(oracle.setup for case in target.cases for oracle in case.oracles.values())
+def _has_setup(target: Target) -> bool:
+    oracles = (oracle for case in target.cases for oracle in case.oracles.values())
+    return bool(target.settings.setup) or any(oracle.setup for oracle in oracles)
 
 
-def _exposed(entry: str, project: Project) -> Diagnosis:
+def _check_exposed(entry: str, project: Project) -> Diagnosis:
     if why := refusal(entry, project.checkout.root, project.credential_files):
         return Diagnosis("FAIL", "expose", f"{entry} {why}", "take it out of `expose`, or narrow it")
     if not os.access(expanded(entry), os.R_OK):
@@ -61,44 +59,40 @@ def _exposed(entry: str, project: Project) -> Diagnosis:
     return Diagnosis("ok", "expose", f"trials can read {entry}")
 
 
-def _setups(plan: Plan, environ: Mapping[str, str], skips: dict[str, Outcome | None]) -> Iterator[Diagnosis]:
-    """Adds to `skips` the skills that still lack a program afterwards."""
+def _check_setups(plan: Plan, environ: Mapping[str, str], skips: _Skips) -> Iterator[Diagnosis]:
+    """Runs the setups, and adds to `skips` the skills that still lack a program afterwards."""
     settings, mask = plan.project.settings, masker_for(plan, environ)
     try:
         with scratch_folder() as scratch:
             sandbox = choose_sandbox(settings.sandbox)
             stage = stage_for(settings, scratch / "stage", repository_for(plan), sandbox, environ, mask)
-            if not run_until_stopped(_set_up(plan, stage)):
+            if not run_until_stopped(_run_setups(plan, stage)):
                 raise KeyboardInterrupt
-            for target in (
-                t for t in plan.targets if t.runnable and t.skill.folder not in stage.failed_setups
-            ):
-                skips[target.skill.path] = missing_after_setup(
-                    target.skill, target.cases, plan.project, stage
-                )
+            for target in plan.targets:
+                skill = target.skill
+                if target.runnable and skill.folder not in stage.failed_setups:
+                    skips[skill.path] = missing_after_setup(skill, target.cases, plan.project, stage)
     except EnvironmentFault as error:
-        yield _failed(mask(str(error)))
+        yield _setup_failure(mask(str(error)))
         return
     if stage.has_setup:
         yield Diagnosis("ok", "setup", "the run's commands work")
     if stage.installed:
         yield Diagnosis("ok", "setup", f"the commands of {count(len(stage.installed), 'skill')} work")
-    yield from (_failed(mask(failure)) for failure in sorted(stage.failed_setups.values()))
+    yield from (_setup_failure(mask(failure)) for failure in sorted(stage.failed_setups.values()))
 
 
-async def _set_up(plan: Plan, stage: Stage) -> None:
+async def _run_setups(plan: Plan, stage: Stage) -> None:
     await run_setup(stage)
     await set_up_skills(jobs_of(plan), stage, plan.project.settings.parallel, lambda _: None)
 
 
-def _failed(failure: str) -> Diagnosis:
-    return Diagnosis("FAIL", "setup", cut_middle(failure, 560), _MEND_SETUP)
+def _setup_failure(failure: str) -> Diagnosis:
+    return Diagnosis("FAIL", "setup", cut_middle(failure, 560), _SETUP_FIX)
 
 
-def _unmet(
-    plan: Plan, environ: Mapping[str, str], skips: Mapping[str, Outcome | None]
-) -> Iterator[Diagnosis]:
-    """One line for each cause, however many skills share it."""
+def _report_unmet(plan: Plan, environ: Mapping[str, str], skips: _Skips) -> Iterator[Diagnosis]:
+    """Yields one diagnosis for each cause, however many skills share it."""
     project, machine = plan.project, machine_of(plan.project.settings, environ)
     skipped: dict[tuple[str, str], list[str]] = defaultdict(list)
     met = 0
@@ -107,7 +101,7 @@ def _unmet(
         if not skip:
             met += bool(needs.programs or needs.any_program or target.secrets)
         elif skip.skip_kind == "requirement":
-            skipped[skip.reason, _remedy(skip, target, project, machine)].append(target.skill.name)
+            skipped[skip.reason, _pick_remedy(skip, target, project, machine)].append(target.skill.name)
     if met:
         yield Diagnosis("ok", "requires", f"the programs and variables of {count(met, 'skill')} are there")
     for (reason, remedy), names in skipped.items():
@@ -115,10 +109,10 @@ def _unmet(
         yield Diagnosis("note", "requires", f"{who} will be skipped: {reason}", remedy)
 
 
-def _remedy(skip: Outcome, target: Target, project: Project, machine: Machine) -> str:
+def _pick_remedy(skip: Outcome, target: Target, project: Project, machine: Machine) -> str:
     needs, override = project.needs_of(target.skill), project.override_of(target.skill)
     if skip == missing_source(target.settings, machine):
         return "set that variable to a key of the skill's own; in the Action, as a line of `skill-env`"
     if skip == missing_variable(needs, target.settings, override, machine):
         return "set the variable, and grant it under `env` in skillvigil.yml"
-    return "" if skip == unsupported(needs, machine) else _INSTALL
+    return "" if skip == unsupported(needs, machine) else _INSTALL_FIX

@@ -1,4 +1,4 @@
-"""Reviews the chosen skills. What is under PATH is untrusted, its settings included."""
+"""Runs the security review on the selected skills. Everything under PATH is untrusted, even its settings."""
 
 import os
 from concurrent.futures import ProcessPoolExecutor
@@ -18,11 +18,11 @@ from skillvigil.skills.review.contents import contents_of, skill_files_under
 from skillvigil.skills.review.files import review_file
 from skillvigil.text import glob_matches, one_line
 
-_WORTH_A_PROCESS = 2 * 1024 * 1024  # bytes to search
+_BYTES_PER_WORKER = 2 * 1024 * 1024  # less than this is not worth starting a process for
 
 
 def review(path: Path, selection: Selection, config: Path | None) -> Inspection:
-    project, ordinary = _open(path, config)
+    project, tested = _load_project(path, config)
     checkout = project.checkout
     skills = named_skills(project, project.skills, selection.skills)
     contents = {skill.path: contents_of(skill, checkout.start) for skill in skills}
@@ -37,28 +37,28 @@ def review(path: Path, selection: Selection, config: Path | None) -> Inspection:
         own = contents[skill.path]
         findings = in_order([*own.findings, *(found for file in own.files for found in findings_in[file])])
         examined.append(Examined(skill.name, skill.path, skill.folder, findings))
-    # A fixture is no skill of the collection, so it is listed only when there is something to say.
-    listed = [skill for skill in examined if skill.findings or skill.folder in ordinary]
+    # A test fixture is not a real skill, so it is listed only if it has findings.
+    listed = [skill for skill in examined if skill.findings or skill.folder in tested]
     return Inspection("review", checkout.root, tuple(listed or examined), project.warnings)
 
 
 def _review_files(sizes: dict[Path, int]) -> dict[Path, list[Finding]]:
-    workers = min(os.cpu_count() or 1, 8, len(sizes), 1 + sum(sizes.values()) // _WORTH_A_PROCESS)
+    workers = min(os.cpu_count() or 1, 8, len(sizes), 1 + sum(sizes.values()) // _BYTES_PER_WORKER)
     if workers < 2:
         return {file: review_file(file) for file in sizes}
     with ProcessPoolExecutor(workers) as pool:
         return dict(zip(sizes, pool.map(review_file, sizes, chunksize=32), strict=True))
 
 
-def _open(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
-    """Every skill under PATH, and the folders of those that a run would test."""
+def _load_project(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
+    """Returns a project with every skill under PATH, and the folders of those that a run would test."""
     checkout = open_checkout(path)
     settings = load_settings(config, {})
     found = discover(checkout)
     files = {file.parent: file for file in (*skill_files_under(checkout.start), *found.skill_files)}
     if len(files) > MAX_SKILLS:
         raise LimitError(shown(checkout.start), f"holds more than the limit of {MAX_SKILLS:,} skills")
-    skills = [_read(files[folder], checkout) for folder in sorted(files)]
+    skills = [_read_safely(files[folder], checkout) for folder in sorted(files)]
     skills = [skill for skill in skills if not _is_excluded(skill, checkout.start, settings.exclude)]
     if not skills:
         raise UsageError(f"no skill found: no SKILL.md under {shown(checkout.start)}")
@@ -73,17 +73,16 @@ def _open(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
     return project, {file.parent for file in found.skill_files}
 
 
-def _read(file: Path, checkout: Checkout) -> Skill:
-    """A link could lead anywhere, so not even a name is taken from behind it."""
+def _read_safely(file: Path, checkout: Checkout) -> Skill:
+    """A symlink could point anywhere, so nothing is read through it, not even the name."""
     if file.is_symlink():
         return Skill(one_line(file.parent.name), checkout.path_of(file.parent), file.parent, file)
     return read_skill(file, checkout)[0]
 
 
 def _is_excluded(skill: Skill, start: Path, patterns: tuple[str, ...]) -> bool:
-    paths = [
-        Path(skill.path),
-        *([skill.folder.relative_to(start)] if skill.folder.is_relative_to(start) else []),
-    ]
+    paths = [Path(skill.path)]
+    if skill.folder.is_relative_to(start):
+        paths.append(skill.folder.relative_to(start))
     folders = [folder.as_posix() for path in paths for folder in (path, *path.parents[:-1])]
     return any(glob_matches(folder, pattern) for folder in folders for pattern in patterns)

@@ -1,1 +1,1 @@
-"""From a repository to a plan. No model is called, and no code of a skill starts."""
+"""Turns a repository into a plan, without calling a model or running any skill's code."""

@@ -1,4 +1,4 @@
-"""Whether a skill may run here, and with which variables. Pure."""
+"""Decides whether a skill can run on this machine, and which variables it gets."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from skillvigil.trial.decide import skipped
 @dataclass(frozen=True, slots=True)
 class Machine:
     environ: Mapping[str, str]
-    key_names: frozenset[str]  # the run's own keys, which no skill gets under any name
+    key_names: frozenset[str]  # the run's own API keys, which no skill gets under any name
     key_values: frozenset[str]
     system: str
     has_program: Callable[[str], bool]
@@ -21,22 +21,22 @@ class Machine:
         return name in self.key_names or self.environ.get(name, "").strip() in self.key_values
 
     def holds_a_key(self, name: str) -> bool:
-        """Also as a part of its value, as in `Bearer KEY`."""
+        """Also true if a key is only part of the value, as in `Bearer KEY`."""
         return self.withholds(name) or any(key in self.environ.get(name, "") for key in self.key_values)
 
 
 def reason_never_to_run(
     needs: Needs, settings: SkillSettings, override: Override, safe: bool = False
 ) -> Outcome | None:
-    """With `safe`, for a case that says so of itself."""
-    classes = override.category_override
+    """Returns the skip that applies on any machine. `safe` means that the case has `safe: true`."""
+    categories = override.category_override
     if override.force_skip or settings.skip:
         return skipped("forced", settings.skip or override.reason or "skipped by force_skip in the overrides")
     if needs.deprecated:
         return skipped("deprecated", "deprecated")
-    if _first_said(settings.login, classes.get("login"), needs.login):
+    if _first_not_none(settings.login, categories.get("login"), needs.login):
         return skipped("login", "needs a login")
-    has_effects = _first_said(settings.side_effects, classes.get("destructive"), needs.side_effects)
+    has_effects = _first_not_none(settings.side_effects, categories.get("destructive"), needs.side_effects)
     if has_effects and not (safe or override.names_a_safe_use):
         return skipped(
             "side-effects",
@@ -48,10 +48,9 @@ def reason_never_to_run(
 def reason_to_skip(
     needs: Needs, settings: SkillSettings, override: Override, machine: Machine, safe: bool = False
 ) -> Outcome | None:
-    if barred := reason_never_to_run(needs, settings, override, safe):
-        return barred
     return (
-        unsupported(needs, machine)
+        reason_never_to_run(needs, settings, override, safe)
+        or unsupported(needs, machine)
         or missing_source(settings, machine)
         or missing_variable(needs, settings, override, machine)
         or missing_program(needs, machine.has_program)
@@ -67,7 +66,6 @@ def unsupported(needs: Needs, machine: Machine) -> Outcome | None:
 
 
 def without_stubbed(needs: Needs, cases: Sequence[Case]) -> Needs:
-    """A program for which every case brings a stub need not be installed."""
     stubbed = set.intersection(*(set(case.stubs) for case in cases)) if cases else set()
     return replace(
         needs,
@@ -85,21 +83,18 @@ def missing_program(needs: Needs, has_program: Callable[[str], bool]) -> Outcome
 
 
 def secret_variables(settings: SkillSettings, override: Override, machine: Machine) -> dict[str, str]:
-    """Only the maintainer's files grant a variable. The skill's own text never does."""
+    """Only the settings and overrides can grant a variable; the skill's own text cannot."""
     names = (*settings.env.required, *settings.env.optional, *override.env_required)
     sources = {name: name for name in names if not machine.withholds(name)}
-    sources |= {
-        name: source for name, source in settings.env.sources.items() if not machine.holds_a_key(source)
-    }
+    sources |= {name: src for name, src in settings.env.sources.items() if not machine.holds_a_key(src)}
     return {name: machine.environ[source] for name, source in sources.items() if machine.environ.get(source)}
 
 
 def missing_source(settings: SkillSettings, machine: Machine) -> Outcome | None:
     for name, source in settings.env.sources.items():
         if machine.holds_a_key(source):
-            return skipped(
-                "requirement", f"needs {name} from {source}, a key of the run itself, which no skill gets"
-            )
+            reason = f"needs {name} from {source}, a key of the run itself, which no skill gets"
+            return skipped("requirement", reason)
         if not machine.environ.get(source):
             return skipped("requirement", f"needs {name} from the variable {source}, which is not set")
     return None
@@ -112,21 +107,17 @@ def missing_variable(
     given = {*secret_variables(settings, override, machine), *env.set}
     wanted = dict.fromkeys((*env.required, *override.env_required, *needs.variables))
     missing = [name for name in wanted if name not in given]
-    if own := [name for name in missing if machine.withholds(name)]:
-        withheld = f"needs {', '.join(own)}, a key of the run itself, which no skill gets"
+    if run_keys := [name for name in missing if machine.withholds(name)]:
+        withheld = f"needs {', '.join(run_keys)}, a key of the run itself, which no skill gets"
         return skipped("requirement", f"{withheld}; `env.from` can give it a key of its own")
-    if undeclared := [
-        name for name in missing if name not in (*env.required, *env.optional, *override.env_required)
-    ]:
-        return skipped(
-            "requirement", f"needs {', '.join(undeclared)}; allow it under `env.required` in skillvigil.yml"
-        )
-    return (
-        skipped("requirement", f"needs the variable {', '.join(missing)}, which is not set")
-        if missing
-        else None
-    )
+    declared = (*env.required, *env.optional, *override.env_required)
+    if undeclared := [name for name in missing if name not in declared]:
+        names = ", ".join(undeclared)
+        return skipped("requirement", f"needs {names}; allow it under `env.required` in skillvigil.yml")
+    if missing:
+        return skipped("requirement", f"needs the variable {', '.join(missing)}, which is not set")
+    return None
 
 
-def _first_said(*answers: bool | None) -> bool:
+def _first_not_none(*answers: bool | None) -> bool:
     return next(answer for answer in answers if answer is not None)

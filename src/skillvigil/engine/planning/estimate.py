@@ -1,11 +1,11 @@
-"""A rough count of the tokens that a plan will spend, if every case passes at its first trial."""
+"""Estimates the tokens that a plan will use if every case passes on its first trial."""
 
 from skillvigil.engine.planning.catalog import SIBLINGS
 from skillvigil.engine.planning.plan import Plan
 
-_BYTES_A_TOKEN = 4
+_BYTES_PER_TOKEN = 4
 _AGENT_CALLS = 3  # load the skill, run a command, answer
-_OUR_PROMPTS = 1_500  # bytes of instructions and tools, in each call
+_SYSTEM_PROMPT = 1_500  # bytes of instructions and tools, in each call
 _JUDGE_PROMPT = 3_000
 _TRANSCRIPT = 4_000
 
@@ -18,11 +18,11 @@ def estimate_tokens(plan: Plan) -> int:
     for target in plan.targets:
         body = len(target.skill.body.encode())
         for case in target.runnable:
-            size += _AGENT_CALLS * (_OUR_PROMPTS + catalog + len(case.prompt.encode()))
+            size += _AGENT_CALLS * (_SYSTEM_PROMPT + catalog + len(case.prompt.encode()))
             size += (_AGENT_CALLS - 1) * body + _TRANSCRIPT
-            size += (_JUDGE_PROMPT + body + _TRANSCRIPT) * case.judged
+            size += _JUDGE_PROMPT + body + _TRANSCRIPT if case.judged else 0
             for oracle in (oracle for oracle in case.oracles.values() if not oracle.script):
-                size += _AGENT_CALLS * (_OUR_PROMPTS + len(oracle.skill.body.encode())) + _TRANSCRIPT
-    trials = len(set(settings.agent)) * settings.repeat * (1 + settings.baseline)
-    tokens = size * trials // _BYTES_A_TOKEN
+                size += _AGENT_CALLS * (_SYSTEM_PROMPT + len(oracle.skill.body.encode())) + _TRANSCRIPT
+    trials = len(set(settings.agent)) * settings.repeat * (2 if settings.baseline else 1)
+    tokens = size * trials // _BYTES_PER_TOKEN
     return int(float(f"{tokens:.2g}"))

@@ -1,4 +1,4 @@
-"""A case must not fail for want of a skill that its agent cannot have."""
+"""Finds cases whose checks expect a skill that the agent will not be offered, so they do not fail."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -22,33 +22,33 @@ class ExpectedSkills:
     checkout: Checkout
     exclude: tuple[str, ...]
 
-    def checked(self, home: Skill, case: Case) -> Case:
-        """The case, with a `problem` if a check needs a skill that is not offered."""
+    def checked(self, owner: Skill, case: Case) -> Case:
+        """Returns the case, with `problem` set if a check needs a skill that is not offered."""
         if case.problem or not (case.among or any("skill" in spec.options for spec in case.checks)):
             return case
         offered = self._offered
         if case.among:
             offered = [skill for skill in offered if skill.path in case.among]
         for spec in case.checks:
-            with suppress(InputError):  # the plan says what is wrong with it
+            with suppress(InputError):  # planning reports an invalid check separately
                 for names in build_check(spec).needs_loaded():
-                    if not (_named(names, [home, *offered]) or _may_bring(case, names)):
-                        cause = f"needs the skill {' or '.join(names)}, {self._why_not(names, home)}"
+                    if not (_find_skill(names, [owner, *offered]) or _may_provide(case, names)):
+                        cause = f"needs the skill {' or '.join(names)}, {self._why_missing(names, owner)}"
                         return replace(case, problem=str(problem_at(spec.file, spec.place, cause)))
-        if home.loose and case.among and not offered:
+        if owner.loose and case.among and not offered:
             return replace(case, problem="none of its plugin's skills can be offered to the agent")
         return case
 
-    def _why_not(self, names: Sequence[str], home: Skill) -> str:
-        if _named(names, self._offered):
+    def _why_missing(self, names: Sequence[str], owner: Skill) -> str:
+        if _find_skill(names, self._offered):
             return "which is not one of its plugin's"
-        if skill := _named(names, self.skills):
+        if skill := _find_skill(names, self.skills):
             return "which is skipped" if skill.model_invocable else "which no agent may pick by itself"
-        if skill := _named(names, self._in_the_repository):
+        if skill := _find_skill(names, self._repository_skills):
             return f"which is outside PATH, at {skill.path}"
         hint = did_you_mean(names[0], (skill.name for skill in self.skills))
-        if not (hint or home.loose):  # most often it is this skill's former name
-            hint = f"; this skill is named {home.name!r}"
+        if not (hint or owner.loose):  # usually the check still has this skill's old name
+            hint = f"; this skill is named {owner.name!r}"
         return f"which {'the repository' if self.checkout.in_git else 'PATH'} does not have{hint}"
 
     @cached_property
@@ -56,7 +56,7 @@ class ExpectedSkills:
         return [skill for skill in self.skills if skill.model_invocable and self.may_be_offered(skill)]
 
     @cached_property
-    def _in_the_repository(self) -> list[Skill]:
+    def _repository_skills(self) -> list[Skill]:
         checkout = self.checkout
         with suppress(InputError):
             if checkout.start != checkout.root:
@@ -65,12 +65,12 @@ class ExpectedSkills:
         return []
 
 
-def _named(names: Sequence[str], skills: Sequence[Skill]) -> Skill | None:
+def _find_skill(names: Sequence[str], skills: Sequence[Skill]) -> Skill | None:
     return next((s for s in skills if s.name in names or s.path in names or s.folder.name in names), None)
 
 
-def _may_bring(case: Case, names: Sequence[str]) -> bool:
-    """A skill may come with the case's files, or be installed during the trial from a stub's registry."""
+def _may_provide(case: Case, names: Sequence[str]) -> bool:
+    """A skill may arrive with the case's files, or be installed during the trial from a stubbed registry."""
     if case.among:
         return False
     return bool(case.stubs) or any(

@@ -1,4 +1,4 @@
-"""Which test skills a skill's cases name, and which skills serve as oracles."""
+"""Resolves the oracles (test skills) that cases name, and finds which skills serve as oracles."""
 
 import os
 import re
@@ -27,63 +27,60 @@ class Oracles:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._problems = dict(project.problems)
-        self._sizes: dict[Path, InputError | None] = {}
+        self._size_errors: dict[Path, InputError | None] = {}
 
     def attach(self, skill: Skill, case: Case, machine: Machine | None = None) -> Case:
-        """The case with its oracles, or with the reason why one cannot serve. `machine` is for a run."""
+        """Returns the case with its oracles, or with `problem` set. A run passes `machine`; lint does not."""
         oracles = {}
-        for name, check in [] if case.problem else _named_in([case]):
+        for name, check in [] if case.problem else _iter_oracle_checks([case]):
             try:
-                oracles[name] = self._oracle(self._find(name, skill), machine)
+                oracles[name] = self._build_oracle(self._find(name, skill), machine)
             except UsageError as error:
                 return replace(case, problem=str(problem_at(check.file, (*check.place, "skill"), str(error))))
         return replace(case, oracles=oracles) if oracles else case
 
     def used_by(self, skill: Skill) -> Iterator[Skill | str]:
-        """Its oracles; for one that is not there, the name."""
+        """Yields the skill's oracles, or just the name of one that cannot be found."""
         if _mentions_an_oracle(skill):
             root = self._project.checkout.root
             cases = load_cases(skill, self._project.override_of(skill), root, date.today(), [])
-            for name in dict(_named_in(cases)):
+            for name in dict(_iter_oracle_checks(cases)):
                 try:
                     yield self._find(name, skill)
                 except UsageError:
                     yield name
 
     def serves(self, skill: Skill) -> bool:
-        """Whether some skill's cases name it, even one that the run has not chosen."""
+        """Whether any skill's cases name this skill as an oracle, including skills that were not selected."""
         if skill.folder in self.serving:
             return True
-        # Searching all of a repository is slow, so beyond PATH it is only done for a likely oracle.
+        # Searching the whole repository is slow, so look outside PATH only for a likely oracle.
         is_likely = Oracle(skill).script or re.search("OUTPUT_DIR|DIFFS_FILE", skill.body)
-        return bool(is_likely) and skill.folder in self._serving_beyond_path
+        return bool(is_likely) and skill.folder in self._used_outside_path
 
     @cached_property
     def serving(self) -> frozenset[Path]:
-        """The folders of the oracles of every skill under PATH."""
         return self._folders_used_by(self._project.skills)
 
     @cached_property
-    def _serving_beyond_path(self) -> frozenset[Path]:
-        return self._folders_used_by(
-            self._beyond_path if self._project.checkout.in_git else self._neighbours()
-        )
+    def _used_outside_path(self) -> frozenset[Path]:
+        users = self._skills_outside_path if self._project.checkout.in_git else self._read_siblings()
+        return self._folders_used_by(users)
 
     def _folders_used_by(self, users: Sequence[Skill]) -> frozenset[Path]:
         return frozenset(o.folder for user in users for o in self.used_by(user) if isinstance(o, Skill))
 
-    def _oracle(self, skill: Skill, machine: Machine | None) -> Oracle:
+    def _build_oracle(self, skill: Skill, machine: Machine | None) -> Oracle:
         project = self._project
-        if skill.folder not in self._sizes:
-            self._sizes[skill.folder] = check_size(skill)
-        if problem := self._problems.get(skill.path) or self._sizes[skill.folder]:
+        if skill.folder not in self._size_errors:
+            self._size_errors[skill.folder] = check_size(skill)
+        if problem := self._problems.get(skill.path) or self._size_errors[skill.folder]:
             raise UsageError(f"the test skill {skill.name} cannot be used: {problem}")
         if not machine:
             return Oracle(skill)
         settings, override = project.settings_of(skill), project.override_of(skill)
-        if skip := reason_to_skip(
-            project.needs_of(skill), settings, override, project.machine_for(skill, machine)
-        ):
+        needs = project.needs_of(skill)
+        if skip := reason_to_skip(needs, settings, override, project.machine_for(skill, machine)):
             raise UsageError(f"the test skill {skill.name} cannot run: {skip.reason}")
         if not Oracle(skill).script and judge_is_a_cli(project.settings):
             raise UsageError(
@@ -100,8 +97,8 @@ class Oracles:
         )
 
     def _find(self, name: str, user: Skill) -> Skill:
-        """Under PATH, then beside or inside the skill, then anywhere in the repository."""
-        found = self._by_name.get(name) or self._at(name, user) or self._elsewhere.get(name)
+        """Looks under PATH, then next to or inside the skill, then anywhere in the repository."""
+        found = self._by_name.get(name) or self._find_nearby(name, user) or self._outside_by_name.get(name)
         if not found:
             raise UsageError(f"there is no skill named {name!r}{did_you_mean(name, self._by_name)}")
         others = [skill for skill in found if skill.folder != user.folder]
@@ -115,22 +112,22 @@ class Oracles:
 
     @cached_property
     def _by_name(self) -> dict[str, list[Skill]]:
-        return self._index(self._project.skills)
+        return self._index_by_name(self._project.skills)
 
     @cached_property
-    def _elsewhere(self) -> dict[str, list[Skill]]:
-        return self._index(self._beyond_path)
+    def _outside_by_name(self) -> dict[str, list[Skill]]:
+        return self._index_by_name(self._skills_outside_path)
 
-    def _index(self, skills: Sequence[Skill]) -> dict[str, list[Skill]]:
+    def _index_by_name(self, skills: Sequence[Skill]) -> dict[str, list[Skill]]:
         index = defaultdict(list)
         for skill in skills:
             for name in self._project.names_of(skill):
                 index[name].append(skill)
         return dict(index)
 
-    def _at(self, name: str, user: Skill) -> list[Skill]:
+    def _find_nearby(self, name: str, user: Skill) -> list[Skill]:
         checkout = self._project.checkout
-        # Without git, nothing says where the repository ends. Its neighbours are as far as a name reaches.
+        # Without git the repository has no known boundary, so a name can reach only sibling folders.
         within = checkout.root if checkout.in_git and checkout.root != user.folder else checkout.root.parent
         for base in (user.folder.parent, user.folder / "evals", user.folder) if name.isprintable() else ():
             folder = Path(os.path.realpath(base / name))
@@ -139,7 +136,7 @@ class Oracles:
         return []
 
     @cached_property
-    def _beyond_path(self) -> list[Skill]:
+    def _skills_outside_path(self) -> list[Skill]:
         checkout = self._project.checkout
         known = {skill.file for skill in self._project.skills}
         with suppress(InputError):
@@ -148,7 +145,7 @@ class Oracles:
                 return [self._read(file) for file in found.skill_files if file not in known]
         return []
 
-    def _neighbours(self) -> list[Skill]:
+    def _read_siblings(self) -> list[Skill]:
         files: list[Path] = []
         with suppress(OSError):
             files += (folder / "SKILL.md" for folder in self._project.checkout.start.parent.iterdir())
@@ -171,14 +168,14 @@ def unused_script(oracle: Oracle) -> str | None:
     return f"{shown(file)} is not executable, so a model follows SKILL.md in its place; run `chmod +x` on it"
 
 
-def _named_in(cases: Sequence[Case]) -> Iterator[tuple[str, CheckSpec]]:
+def _iter_oracle_checks(cases: Sequence[Case]) -> Iterator[tuple[str, CheckSpec]]:
     for check in (check for case in cases for check in case.checks if check.type == "skill_eval"):
         if isinstance(name := check.options.get("skill"), str) and name:
             yield name, check
 
 
 def _mentions_an_oracle(skill: Skill) -> bool:
-    """Far quicker than reading its cases, and most skills have no oracle."""
+    """A text search, which is much faster than parsing the cases. Most skills have no oracle."""
     with suppress(OSError):
         for folder in entries_named(skill.folder, "evals"):
             for file in (file for file in folder.iterdir() if ".y" in file.name.lower()):

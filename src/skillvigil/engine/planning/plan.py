@@ -1,4 +1,4 @@
-"""What a run will do. Planning calls no model and starts no skill's code."""
+"""Builds the plan of a run: which skills and cases it tests, with which settings, in which shard."""
 
 import os
 import shutil
@@ -41,7 +41,7 @@ from skillvigil.trial.facts import Facts
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A skill, with all that its trials need."""
+    """A skill under test, with everything that its trials need."""
 
     skill: Skill
     cases: tuple[Case, ...]
@@ -50,15 +50,15 @@ class Target:
     secrets: Mapping[str, str] = field(repr=False)
     home_files: Mapping[str, Path]
     shard: int = 1
-    unsafe: Outcome | None = None  # the skip of each case that is not `safe`, where another is
-    is_a_plugin: bool = False  # it stands for a plugin as a whole
+    unsafe: Outcome | None = None  # if some cases are `safe`, the skip that the others get
+    is_a_plugin: bool = False  # it represents a whole plugin
 
     @property
     def skip(self) -> str | None:
         return self.facts.skip.reason if self.facts.skip else None
 
     def decided(self, case: Case) -> Outcome | None:
-        """The case's outcome, if it needs no trial."""
+        """Returns the case's outcome if it is known without running a trial."""
         if self.unsafe and not case.safe:
             return self.unsafe
         facts = replace(self.facts, fault=Fault("case", case.problem)) if case.problem else self.facts
@@ -78,16 +78,15 @@ class Plan:
     elsewhere: tuple[Target, ...]  # in other shards
     cases_dir: Path | None
     warnings: tuple[str, ...]
-    oracles: frozenset[Path] = frozenset()  # the folders of the skills that serve as such
+    oracles: frozenset[Path] = frozenset()  # the folders of the skills that serve as oracles
     state: State | None = None
-    against: str | None = None  # the commit on which failures are tried too
+    against: str | None = None  # the commit at which failing cases are run again
 
     def with_settings(self, **changes: object) -> "Plan":
         settings = self.project.settings.model_copy(update=changes)
         return replace(self, project=replace(self.project, settings=settings))
 
     def of_single_skills(self) -> "Plan":
-        """Without the cases that are about a plugin as a whole."""
         return replace(self, targets=tuple(target for target in self.targets if not target.skill.loose))
 
 
@@ -97,16 +96,15 @@ def make_plan(
     settings = project.settings
     against = project.checkout.resolve(selection.against) if selection.against else None
     if selection.against and not against:
-        raise UsageError(
-            f"--against: git does not know {selection.against!r}; in a shallow clone, fetch it first"
-        )
+        hint = "in a shallow clone, fetch it first"
+        raise UsageError(f"--against: git does not know {selection.against!r}; {hint}")
     today = today_in(settings.timezone)
     warnings = [*project.warnings, *project.unused_settings()]
     warnings += check_exposed(settings.expose, project.checkout.root, project.credential_files)
     cases_dir = selection.cases_dir or (project.base / settings.cases if settings.cases else None)
     machine = machine_of(settings, environ)
     targets, oracles = [], Oracles(project)
-    for skill in _chosen_skills(project, selection, cases_dir):
+    for skill in _select_skills(project, selection, cases_dir):
         cases = project.cases_of(skill, today, warnings)
         if skill.loose and not cases:
             raise UsageError(f"{shown(skill.folder)} holds no case-*.txt or cases.yml")
@@ -114,21 +112,21 @@ def make_plan(
             if selection.skills:
                 warnings.append(f"{skill.name} is a test skill with no cases; run a skill that it tests")
         elif chosen := [oracles.attach(skill, case, machine) for case in chosen_cases(cases, selection)]:
-            targets.append(_target(project, skill, chosen, machine))
+            targets.append(_build_target(project, skill, chosen, machine))
     warnings += project.suites.warnings
     used = [oracle for target in targets for case in target.cases for oracle in case.oracles.values()]
     warnings += dict.fromkeys(filter(None, map(unused_script, used)))
     if selection.cases and not targets and not selection.changed_since:
         raise UsageError(f"--case {' '.join(selection.cases)} matches no case")
-    ours, total = selection.shard or (1, 1)
+    this_shard, total = selection.shard or (1, 1)
     shards = shards_of(targets, total, state)
     targets = [replace(target, shard=shard) for target, shard in zip(targets, shards, strict=True)]
     return Plan(
         project,
         selection,
         today,
-        targets=tuple(target for target in targets if target.shard == ours),
-        elsewhere=tuple(target for target in targets if target.shard != ours),
+        targets=tuple(target for target in targets if target.shard == this_shard),
+        elsewhere=tuple(target for target in targets if target.shard != this_shard),
         cases_dir=cases_dir and cases_dir.resolve(),
         warnings=tuple(warnings),
         oracles=oracles.serving | {oracle.skill.folder for oracle in used},
@@ -152,29 +150,27 @@ def today_in(zone: str) -> date:
 
 
 def shards_of(targets: Sequence[Target], total: int, state: State | None) -> list[int]:
-    """By past time, where it is known. Nothing here may depend on the machine, or shards would disagree."""
+    """Balances by recorded durations. Nothing here may depend on the machine, or shards would disagree."""
     if total >= len(targets):  # nothing to balance, so a job that lost the state still finds its skill
         state = None
-    # A time that was rounded to 0 is still known, and must still add to its shard.
+    # A duration that was rounded to 0 must still add weight to its shard.
     known = {path: max(seconds, 0.1) for path, seconds in state.balance.seconds.items()} if state else {}
     timed = [(seconds, len(t.cases)) for t in targets if (seconds := known.get(t.skill.path))]
-    a_case = sum(seconds for seconds, _ in timed) / sum(cases for _, cases in timed) if timed else 1
-    return assign_shards([known.get(t.skill.path) or a_case * len(t.cases) for t in targets], total)
+    per_case = sum(seconds for seconds, _ in timed) / sum(cases for _, cases in timed) if timed else 1
+    return assign_shards([known.get(t.skill.path) or per_case * len(t.cases) for t in targets], total)
 
 
-def _chosen_skills(project: Project, selection: Selection, cases_dir: Path | None) -> list[Skill]:
-    if cases_dir:
-        if not os.path.isdir(cases_dir):  # noqa: PTH112 - never raises
-            raise UsageError(f"{shown(cases_dir)} is not a folder of cases")
-        folder = cases_dir.resolve()
-        path = (
-            project.checkout.path_of(folder) if folder.is_relative_to(project.checkout.root) else folder.name
-        )
-        return named_skills(project, [Skill(folder.name, path, folder, folder, loose=True)], selection.skills)
-    return chosen_skills(project, selection, with_suites=True)
+def _select_skills(project: Project, selection: Selection, cases_dir: Path | None) -> list[Skill]:
+    if not cases_dir:
+        return chosen_skills(project, selection, with_suites=True)
+    if not os.path.isdir(cases_dir):  # noqa: PTH112 - never raises
+        raise UsageError(f"{shown(cases_dir)} is not a folder of cases")
+    folder, checkout = cases_dir.resolve(), project.checkout
+    path = checkout.path_of(folder) if folder.is_relative_to(checkout.root) else folder.name
+    return named_skills(project, [Skill(folder.name, path, folder, folder, loose=True)], selection.skills)
 
 
-def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:
+def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:
     settings, override = project.settings_of(skill), project.override_of(skill)
     home_files = project.home_files_of(skill)
     needs, safe = without_stubbed(project.needs_of(skill), cases), any(case.safe for case in cases)
@@ -182,10 +178,10 @@ def _target(project: Project, skill: Skill, cases: list[Case], machine: Machine)
     problem = project.problems.get(skill.path) or (None if facts.skip or skill.loose else check_size(skill))
     if problem and problem.file == shown(skill.file) and not isinstance(problem, LimitError):
         facts = replace(facts, unreadable=str(problem))
-    elif problem:  # a limit of ours, or a file beside SKILL.md, is no proof that the skill is broken
+    elif problem:  # our own limits, and errors in other files, do not prove that the skill is broken
         facts = replace(facts, fault=Fault("case", str(problem)))
-    elif unfit := next(filter(unfit_to_copy, home_files.values()), None):
-        cause = f"{shown(unfit)}, from `home_files`, {unfit_to_copy(unfit)}"
+    elif uncopyable := next(filter(unfit_to_copy, home_files.values()), None):
+        cause = f"{shown(uncopyable)}, from `home_files`, {unfit_to_copy(uncopyable)}"
         facts = replace(facts, fault=Fault("case", cause))
     checked = tuple(replace(case, problem=case.problem or problem_with_checks(skill, case)) for case in cases)
     return Target(

@@ -1,4 +1,4 @@
-"""A repository as read from disk: its settings, its skills and its overrides."""
+"""Loads a repository's settings, skills and overrides."""
 
 import os
 from collections.abc import Mapping
@@ -24,14 +24,14 @@ from skillvigil.skills.plugins import plugin_around, plugin_references, plugin_r
 from skillvigil.skills.reading import read_skill
 from skillvigil.text import did_you_mean, glob_matches, plain_path
 
-_NO_OVERRIDE = Override.model_construct()
+_DEFAULT_OVERRIDE = Override.model_construct()
 
 
 @dataclass(frozen=True)
 class Project:
     checkout: Checkout
     settings: Settings
-    base: Path  # where paths and globs in the settings start
+    base: Path  # paths and globs in the settings are relative to this
     skills: tuple[Skill, ...] = ()
     problems: Mapping[str, InputError] = field(default_factory=dict)  # by a skill's path
     overrides: Mapping[str, Override] = field(default_factory=dict)
@@ -39,41 +39,39 @@ class Project:
     outside_links: frozenset[Path] = frozenset()
     warnings: tuple[str, ...] = ()
     override_files: tuple[Path, ...] = ()
-    eval_folders: tuple[Path, ...] = ()  # but for the skills' own
+    eval_folders: tuple[Path, ...] = ()  # other than the skills' own
 
     def names_of(self, skill: Skill) -> list[str]:
-        """All that a user may call a skill: its name, its folder's name and its paths."""
+        """Returns every name that a user may give the skill: its name, its folder's name and its paths."""
         bases = [base for base in (self.base, self.checkout.start) if base != self.checkout.root]
-        paths = (
-            skill.folder.relative_to(base).as_posix() for base in bases if skill.folder.is_relative_to(base)
-        )
+        folder = skill.folder
+        paths = (folder.relative_to(base).as_posix() for base in bases if folder.is_relative_to(base))
         return list(dict.fromkeys([skill.name, skill.folder.name, skill.path, *paths]))
 
     def override_of(self, skill: Skill) -> Override:
         names = map(skill_key, self.names_of(skill)) if self.overrides else ()
-        return next((self.overrides[n] for n in names if n in self.overrides), _NO_OVERRIDE)
+        return next((self.overrides[n] for n in names if n in self.overrides), _DEFAULT_OVERRIDE)
 
     def settings_of(self, skill: Skill) -> SkillSettings:
-        """The defaults, then the globs that match, in the file's order, then its name, then its path."""
-        entries = (self._entries[key] for key in self._keys_for(skill))
+        """Layers the defaults, then matching globs in file order, then entries by name, then by path."""
+        entries = (self._skill_settings[key] for key in self._matching_keys(skill))
         return layered(self.settings.defaults, filter(None, entries))
 
     def home_files_of(self, skill: Skill) -> dict[str, Path]:
         return {
-            place: Path(os.path.abspath(self.base / os.path.expanduser(source)))  # noqa: PTH100, PTH111
-            for place, source in self.settings_of(skill).home_files.items()
+            home_path: Path(os.path.abspath(self.base / os.path.expanduser(source)))  # noqa: PTH100, PTH111
+            for home_path, source in self.settings_of(skill).home_files.items()
         }
 
     @cached_property
     def credential_files(self) -> list[Path]:
-        """The sources of every skill's `home_files`."""
         entries = [self.settings.defaults, *filter(None, self.settings.skills.values())]
         sources = (source for entry in entries for source in entry.home_files.values())
         return [self.base / os.path.expanduser(source) for source in sources]  # noqa: PTH111
 
     @cached_property
     def plugin_around(self) -> Path | None:
-        """The plugin that PATH is a part of, where there is no git repository to hold both."""
+        """The plugin that contains PATH, when there is no git repository."""
         return None if self.checkout.in_git else plugin_around(self.checkout.root)
 
     def plugin_of(self, skill: Skill) -> Path | None:
@@ -97,15 +95,15 @@ class Project:
         return ExpectedSkills(self.skills, self.may_be_offered, self.checkout, self.settings.exclude)
 
     def needs_of(self, skill: Skill) -> Needs:
-        """What it declares, and what the settings and the README add."""
+        """Returns the skill's declared requirements, plus those from the settings and the README."""
         needs = skill.needs
         if programs := self.settings_of(skill).requires.bins:
             needs = replace(needs, programs=tuple(dict.fromkeys((*needs.programs, *programs))))
-        struck = not self.deprecated.isdisjoint((skill.name, skill.folder.name))
-        return replace(needs, deprecated=True) if struck else needs
+        is_deprecated = not self.deprecated.isdisjoint((skill.name, skill.folder.name))
+        return replace(needs, deprecated=True) if is_deprecated else needs
 
     def machine_for(self, skill: Skill, machine: Machine) -> Machine:
-        """A plugin brings programs. A `setup` may yet install any, so the run looks again afterwards."""
+        """Counts a plugin's `bin/` as installed. With a `setup`, programs are checked after it has run."""
 
         def has_program(name: str) -> bool:
             if self.settings.setup or machine.has_program(name):
@@ -118,56 +116,54 @@ class Project:
         return replace(machine, has_program=has_program)
 
     def may_be_offered(self, skill: Skill) -> bool:
-        barred = reason_never_to_run(self.needs_of(skill), self.settings_of(skill), self.override_of(skill))
-        return not barred and skill.path not in self.problems
+        skip = reason_never_to_run(self.needs_of(skill), self.settings_of(skill), self.override_of(skill))
+        return not skip and skill.path not in self.problems
 
     def unused_settings(self) -> list[str]:
-        if not self.checkout.start.samefile(self.base):  # the rest are for skills outside PATH
+        if not self.checkout.start.samefile(self.base):  # unmatched keys may be for skills outside PATH
             return []
-        used = {key for skill in self.skills for key in self._keys_for(skill)}
+        used = {key for skill in self.skills for key in self._matching_keys(skill)}
         names = [skill.name for skill in self.skills]
         return [
             f"skills.{key} in the settings matches no skill{did_you_mean(key, names)}"
-            for key in [key for key in self._entries if key not in used][:20]
+            for key in [key for key in self._skill_settings if key not in used][:20]
         ]
 
-    def _keys_for(self, skill: Skill) -> list[str]:
-        if not self._entries:
+    def _matching_keys(self, skill: Skill) -> list[str]:
+        if not self._skill_settings:
             return []
         names = self.names_of(skill)
         globs = [key for key in self._globs if any(glob_matches(name, key) for name in names)]
-        return [*globs, *(key for name in names for key in self._spellings.get(skill_key(name), ()))]
+        return [*globs, *(key for name in names for key in self._keys_by_name.get(skill_key(name), ()))]
 
     @cached_property
-    def _entries(self) -> dict[str, SkillSettings | None]:
+    def _skill_settings(self) -> dict[str, SkillSettings | None]:
         return {plain_path(key): entry for key, entry in self.settings.skills.items()}
 
     @cached_property
-    def _spellings(self) -> dict[str, list[str]]:
-        spellings: dict[str, list[str]] = {}
-        for key in self._entries:
-            spellings.setdefault(skill_key(key), []).append(key)
-        return spellings
+    def _keys_by_name(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self._skill_settings:
+            keys.setdefault(skill_key(key), []).append(key)
+        return keys
 
     @cached_property
     def _globs(self) -> list[str]:
-        return [key for key in self._entries if set(key) & set("*?[")]
+        return [key for key in self._skill_settings if set(key) & set("*?[")]
 
 
 def open_project(
     path: Path, config: Path | None = None, overrides: Path | None = None, chosen: Mapping[str, Any] = {}
 ) -> Project:
-    """`chosen` holds the settings that flags and variables gave."""
+    """`chosen` holds the settings given by flags and environment variables."""
     checkout = open_checkout(path)
     file = config or find_settings(checkout.start, checkout.root)
     settings = load_settings(file, chosen)
     found = discover(checkout, settings.exclude)
     if not found.skill_files:
-        raise NoSkillFound(
-            "; ".join([f"no skill found: no SKILL.md under {shown(checkout.start)}", *found.warnings])
-        )
+        message = f"no skill found: no SKILL.md under {shown(checkout.start)}"
+        raise NoSkillFound("; ".join([message, *found.warnings]))
     read = [read_skill(skill_file, checkout) for skill_file in found.skill_files]
-    warnings = found.warnings
     files = [*filter(None, [overrides]), *found.override_files, *override_files_above(checkout)]
     readmes = (f for f in (checkout.start, *checkout.start.parents) if f.is_relative_to(checkout.root))
     return Project(
@@ -176,10 +172,10 @@ def open_project(
         base=file.parent if file and not config else checkout.start,
         skills=tuple(skill for skill, _ in read),
         problems={skill.path: problem for skill, problem in read if problem},
-        overrides=read_overrides(files, warnings),
+        overrides=read_overrides(files, found.warnings),
         deprecated=frozenset(name for folder in readmes for name in deprecated_in_readme(folder)),
         outside_links=frozenset(found.outside_links),
-        warnings=tuple(warnings),
+        warnings=tuple(found.warnings),
         override_files=tuple(files),
         eval_folders=tuple(found.eval_folders),
     )

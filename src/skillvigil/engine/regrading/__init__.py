@@ -1,1 +1,1 @@
-"""Grades transcripts that exist already. No agent starts."""
+"""Grades existing transcripts without running an agent."""

@@ -1,4 +1,4 @@
-"""Grades labelled transcripts with the judge and the status table of a run."""
+"""Measures the judge by grading labelled transcripts the same way as a run does."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -27,30 +27,30 @@ def calibrate(
     done: list[tuple[GradedRow, Usage]] = []
 
     async def grade_one(example: Example) -> None:
-        if judging.breaker.stops(""):
+        if judging.breaker.stops(None):
             return
-        # An advisory judge can fail nothing, which would leave nothing to measure.
+        # An advisory judge never fails a trial, which would leave nothing to measure.
         judge = judging.judge and replace(judging.judge, advisory=False)
         skill, transcript = example.skill, example.transcript
         trial = Checked(skill, example.case, transcript, evidence_in(skill, transcript))
         result = await grade(trial, Services(mask, judge, partial(judging.breaker.note, None)))
-        done.append((_row(example, result, mask), result.grading_usage))
+        done.append((_build_row(example, result, mask), result.grading_usage))
         on_row(done[-1][0])
 
-    whole = judging.each(examples, grade_one, needs_judge=True)
-    stopped = judging.breaker.stops("")
+    completed = judging.each(examples, grade_one, needs_judge=True)
+    stopped = judging.breaker.stops(None)
     return Calibration(
         judge=settings.judge,
         advisory=is_local(settings.judge),
         total=len(examples),
         rows=tuple(sorted((row for row, _ in done), key=lambda row: row.line)),
         usage=sum((usage for _, usage in done), Usage()),
-        interrupted=not whole,
+        interrupted=not completed,
         stopped=mask(stopped.reason) if stopped else "",
     )
 
 
-def _row(example: Example, result: TrialResult, mask: Masker) -> GradedRow:
+def _build_row(example: Example, result: TrialResult, mask: Masker) -> GradedRow:
     outcome, verdict = result.outcome, result.facts.verdict
     return GradedRow(
         line=example.line,

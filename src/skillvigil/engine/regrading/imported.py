@@ -1,4 +1,4 @@
-"""Holds a run of the original install benchmark to a folder of our cases. No agent starts."""
+"""Grades a run of the original install benchmark against a folder of our cases."""
 
 import re
 import shlex
@@ -33,7 +33,7 @@ from skillvigil.trial.collect import evidence_in
 from skillvigil.trial.facts import Facts
 from skillvigil.trial.pipeline import Checked, grade
 
-_NOTE = "Graded from another tool's logs: programs were read off the typed commands, and not observed."
+_IMPORT_NOTE = "Graded from another tool's logs: programs were read off the typed commands, and not observed."
 
 
 class Importer:
@@ -48,21 +48,21 @@ class Importer:
         folder = cases_dir.resolve()
         self._skill = Skill(folder.name, folder.name, folder, folder, loose=True)
         self._brief = Brief(folder.name, folder.name, "", "")
-        began = min(row.started_at for row in self._rows)
-        today = datetime.fromtimestamp(began, UTC).date()
-        written = load_cases(self._skill, Override.model_construct(), folder, today, [])
-        if not written:
+        started = min(row.started_at for row in self._rows)
+        today = datetime.fromtimestamp(started, UTC).date()
+        cases = load_cases(self._skill, Override.model_construct(), folder, today, [])
+        if not cases:
             raise UsageError(f"{shown(cases_dir)} holds no case-*.txt or cases.yml")
-        self._cases = {row.case_id: _case_for(row.case_id, written, self._skill) for row in self._rows}
+        self._cases = {row.case_id: _find_case(row.case_id, cases, self._skill) for row in self._rows}
         run = RunInfo(
             id=new_run_id(),
-            started_at=timestamp(began),
+            started_at=timestamp(started),
             filters=(f"--cases {cases_dir}",),
             agents=tuple(dict.fromkeys(row.provider for row in self._rows)),
             judge_model=settings.judge,
             confirm=0,
             command=f"skillvigil run --cases {shlex.quote(str(cases_dir))}",
-            notes=(_NOTE,),
+            notes=(_IMPORT_NOTE,),
         )
         planned = Target(self._skill, tuple(self._cases.values()), SkillSettings(), Facts(), {}, {})
         self._plan = PlanRecord(run=run, skills=(planned_skill(planned, self._mask),))
@@ -72,24 +72,23 @@ class Importer:
         self._target.write_brief(self._brief)
         rows = [row for row in self._rows if not self._cases[row.case_id].problem]
         judged = any(asks_a_model(self._cases[row.case_id]) for row in rows)
-        whole = self._judging.each(rows, self._grade, needs_judge=judged)
-        return Finished(assemble(self._plan, self._trials, self._target.path), interrupted=not whole)
+        completed = self._judging.each(rows, self._grade, needs_judge=judged)
+        return Finished(assemble(self._plan, self._trials, self._target.path), interrupted=not completed)
 
     async def _grade(self, row: Row) -> None:
         case, mask, breaker = self._cases[row.case_id], self._mask, self._judging.breaker
-        read = read_session(row, case)
+        unmasked = read_session(row, case)
         transcript = replace(
-            read,
-            events=tuple(masked(event, mask) for event in read.events),
-            fault=read.fault and replace(read.fault, reason=mask(read.fault.reason)),
+            unmasked,
+            events=tuple(masked(event, mask) for event in unmasked.events),
+            fault=unmasked.fault and replace(unmasked.fault, reason=mask(unmasked.fault.reason)),
         )
         stopped = breaker.stops(row.provider)
         judge = None if stopped else self._judging.judge
         services = Services(mask, judge, partial(breaker.note, None))
         evidence = evidence_in(self._brief, transcript)
-        checks = await check_trial(
-            Trial(self._skill, self._brief, case, transcript, None, services, evidence)
-        )
+        subject = Trial(self._skill, self._brief, case, transcript, None, services, evidence)
+        checks = await check_trial(subject)
         result = await grade(Checked(self._brief, case, transcript, evidence, checks), services)
         trial = trial_record((self._skill.path, case.id, row.provider), 1, result)
         if stopped and trial.outcome.blame == "judge":
@@ -98,13 +97,12 @@ class Importer:
         self._trials.append(trial)
 
 
-def _case_for(case_id: str, written: Sequence[Case], skill: Skill) -> Case:
-    """By its id, or else by the number in `case-04-...`."""
+def _find_case(case_id: str, cases: Sequence[Case], skill: Skill) -> Case:
+    """Matches by id, or failing that by the number in `case-04-...`."""
     number = re.match(r"case-\d+(?!\d)", case_id)
-    numbered = [case for case in written if number and re.match(rf"{number[0]}(?!\d)", case.id)]
-    fitting = [case for case in written if case.id == case_id] or numbered
-    if len(fitting) != 1:
+    numbered = [case for case in cases if number and re.match(rf"{number[0]}(?!\d)", case.id)]
+    matches = [case for case in cases if case.id == case_id] or numbered
+    if len(matches) != 1:
         return Case(case_id, "", problem=f"{shown(skill.folder)} has no case {case_id}, so nothing tests it")
-    return replace(
-        fitting[0], id=case_id, problem=fitting[0].problem or problem_with_checks(skill, fitting[0])
-    )
+    case = matches[0]
+    return replace(case, id=case_id, problem=case.problem or problem_with_checks(skill, case))

@@ -1,4 +1,4 @@
-"""Grades transcripts that exist already, so with a judge and no agent."""
+"""Opens the judge and grades a list of items in parallel."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
@@ -24,7 +24,7 @@ class Judging:
         self._mask = mask
 
     def each(self, items: Iterable[T], work: Callable[[T], Awaitable[None]], *, needs_judge: bool) -> bool:
-        """False if a signal ended it."""
+        """Returns False if a signal interrupted the work."""
         settings = self._settings
 
         async def with_judge() -> None:

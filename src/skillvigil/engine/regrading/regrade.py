@@ -1,4 +1,4 @@
-"""Judges the stored trials of a run again. No agent starts, and the checks keep their results."""
+"""Judges a run's stored trials again. No agent runs, and check results are reused."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,8 +14,8 @@ from skillvigil.errors import InputError
 from skillvigil.grading.checks.base import Services
 from skillvigil.masking import Masker
 from skillvigil.records.folder import RunFolder
-from skillvigil.records.formats import CaseRecord, PlannedCase, TrialRecord
-from skillvigil.records.results import assemble
+from skillvigil.records.formats import PlannedCase, TrialRecord
+from skillvigil.records.results import assemble, iter_cases, map_cases
 from skillvigil.records.trials import trial_record
 from skillvigil.settings import Settings
 from skillvigil.trial.collect import evidence_in
@@ -30,7 +30,7 @@ class Regrader:
     ) -> None:
         self._source = source
         self._target = target
-        self._trials: dict[str, TrialRecord] = {}  # by their folders
+        self._trials: dict[str, TrialRecord] = {}  # by trial folder
         plan = source.read_plan()
         settings = with_judge(settings, environ, plan.run.agents)
         self._judging = Judging(settings, environ, Masker(own_secrets(settings, environ)))
@@ -40,46 +40,42 @@ class Regrader:
     def regrade(self) -> Finished:
         self._target.write_plan(self._plan)
         before = self._source.read_results()
-        untried = {(s.path, c.id, c.agent): c.outcome for s in before.skills for c in s.cases if not c.trials}
+        untried = {key: case.outcome for key, case in iter_cases(before) if not case.trials}
         trials = [trial for trial in self._source.read_trials() if (trial.skill, trial.case) in self._cases]
         passed = (trial for trial in trials if all(check.passed for check in trial.checks))
         judged = any(trial.verdict or self._cases[trial.skill, trial.case].judged for trial in passed)
-        whole = self._judging.each(trials, self._again, needs_judge=judged)
+        completed = self._judging.each(trials, self._regrade_trial, needs_judge=judged)
         record = assemble(self._plan, self._trials.values(), self._target.path, untried)
-        old = {(s.path, c.id, c.agent) for s in before.skills for c in s.cases if c.preexisting}
+        old = {key for key, case in iter_cases(before) if case.preexisting}
+        record = map_cases(record, lambda key, c: replace(c, preexisting=c.status == "fail" and key in old))
+        return Finished(record, interrupted=not completed)
 
-        def marked(path: str, case: CaseRecord) -> CaseRecord:
-            return replace(case, preexisting=case.status == "fail" and (path, case.id, case.agent) in old)
-
-        skills = (replace(s, cases=tuple(marked(s.path, case) for case in s.cases)) for s in record.skills)
-        return Finished(replace(record, skills=tuple(skills)), interrupted=not whole)
-
-    async def _again(self, old: TrialRecord) -> None:
+    async def _regrade_trial(self, old: TrialRecord) -> None:
         files = self._source.read_files(old.dir, old.files)
         if old.via == "probe":  # no agent took part, so there is nothing to judge
             with suppress(InputError):
-                self._keep(old, self._source.read_transcript(old.dir), files)
+                self._store(old, self._source.read_transcript(old.dir), files)
             return
         try:
             brief = self._source.read_brief(old.skill)
             self._target.write_brief(brief)
-            result = await self._result(old, brief, self._cases[old.skill, old.case], files)
+            result = await self._grade(old, brief, self._cases[old.skill, old.case], files)
         except InputError as error:
             result = not_started(Fault("environment", str(error)))
         trial = trial_record((old.skill, old.case, old.agent), old.number, result)
-        self._keep(replace(trial, rule=old.rule), result.transcript, result.files)
+        self._store(replace(trial, rule=old.rule), result.transcript, result.files)
 
-    def _keep(self, trial: TrialRecord, transcript: Transcript, files: Mapping[str, bytes]) -> None:
-        self._trials |= {one.dir: one for one in self._target.write_trial(trial, transcript, files)}
+    def _store(self, trial: TrialRecord, transcript: Transcript, files: Mapping[str, bytes]) -> None:
+        self._trials |= {stored.dir: stored for stored in self._target.write_trial(trial, transcript, files)}
 
-    async def _result(
+    async def _grade(
         self, old: TrialRecord, brief: Brief, planned: PlannedCase, files: Mapping[str, bytes]
     ) -> TrialResult:
         transcript = self._source.read_transcript(old.dir)
-        # Of the checks as they were written, the judge needs to know only this one.
-        told = (CheckSpec("", "skill_not_used", {}),) if planned.should_trigger is False else ()
+        # This is the only one of the original checks that the judge needs to know about.
+        specs = (CheckSpec("", "skill_not_used", {}),) if planned.should_trigger is False else ()
         case = Case(
-            planned.id, planned.prompt, planned.expect, planned.background, told, negative=planned.negative
+            planned.id, planned.prompt, planned.expect, planned.background, specs, negative=planned.negative
         )
         evidence = old.evidence or evidence_in(brief, transcript)
         evidence = replace(evidence, files=tuple(replace(f, kept=f.path in files) for f in evidence.files))

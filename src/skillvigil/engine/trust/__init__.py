@@ -1,1 +1,1 @@
-"""Experiments that measure cases and write them: `audit` and `draft`."""
+"""The `audit` command, which measures how good cases are, and `draft`, which writes them."""

@@ -28,75 +28,74 @@ from skillvigil.schemas import copies
 from skillvigil.skills.brief import brief_of
 from skillvigil.skills.cases import cases_in
 from skillvigil.skills.overrides import Override
+from skillvigil.trial.decide import decide
 
-USUAL_CASES = 3
+_DEFAULT_CASES = 3
 _HEADER = (
     "# Drafted by a model. Each case passed with the skill and failed without it. Read them before use.\n"
 )
 
 
 def draft(plan: Plan, wanted: Selection, out: Path, environ: Mapping[str, str], progress: Progress) -> Drafts:
-    """`wanted` chooses among the drafted cases."""
+    """`wanted` filters the drafted cases."""
     plan = plan.of_single_skills()
-    done = {t.skill.path: left for t in plan.targets if (left := _left_alone(plan, t, out))}
+    done = {t.skill.path: skipped for t in plan.targets if (skipped := _check_skip(plan, t, out))}
     todo = [target for target in plan.targets if target.skill.path not in done]
 
     async def work(lab: Lab) -> None:
-        async def one(target: Target) -> None:
-            file = destination(plan, target.skill, out)
-            done[target.skill.path] = await _Drafting(lab, target, wanted).to(
-                file, _schema_for(plan, file, out)
-            )
+        async def draft_one(target: Target) -> None:
+            file = _output_path(plan, target.skill, out)
+            schema = _schema_path(plan, file, out)
+            done[target.skill.path] = await _SkillDrafter(lab, target, wanted).run(file, schema)
 
         if todo and not lab.session.crew.budget.spent():
             await lab.session.crew.muster(with_judge=True)
-        await lab.each(todo, one)
+        await lab.each(todo, draft_one)
 
     ending = experiment(plan, environ, progress, work)
-    skills = (
-        done.get(t.skill.path) or DraftedSkill(t.skill.name, problem="interrupted") for t in plan.targets
-    )
+    skills = (done.get(t.skill.path, DraftedSkill(t.skill.name, problem="interrupted")) for t in plan.targets)
     return Drafts(tuple(skills), ending)
 
 
-def destination(plan: Plan, skill: Skill, out: Path) -> Path:
-    """`out` mirrors PATH, so that with PATH itself each file lands where a run reads it."""
+def _output_path(plan: Plan, skill: Skill, out: Path) -> Path:
+    """`out` mirrors the layout of PATH, so with `--out PATH` each file lands where a run reads it."""
     if len(plan.targets) == 1 and out.name.lower() == "evals":
         return out / "cases.yml"
     start = plan.project.checkout.start
-    place = skill.folder.relative_to(start) if skill.folder.is_relative_to(start) else Path(skill.folder.name)
-    return out / place / "evals/cases.yml"
+    subdir = skill.folder.relative_to(start) if skill.folder.is_relative_to(start) else skill.folder.name
+    return out / subdir / "evals/cases.yml"
 
 
-def _schema_for(plan: Plan, file: Path, out: Path) -> Path:
-    """One copy serves all the drafts. For a lone skill it goes into `evals/`, which no agent sees."""
+def _schema_path(plan: Plan, file: Path, out: Path) -> Path:
+    """All drafts share one copy of the schema. For a single skill it goes in `evals/`, hidden from agents."""
     root = plan.project.checkout.root
     home = file.parent if file.parent.parent == out else out
     return copies.copy_for("cases", file, home, root if out.resolve().is_relative_to(root) else out)
 
 
-def _left_alone(plan: Plan, target: Target, out: Path) -> DraftedSkill | None:
+def _check_skip(plan: Plan, target: Target, out: Path) -> DraftedSkill | None:
     project, skill = plan.project, target.skill
-    named = DraftedSkill(skill.name)
-    # An override's prompt names one safe use. It does not vouch for what a model thinks up.
-    unvouched = Override(category_override=project.override_of(skill).category_override)
+    result = DraftedSkill(skill.name)
+    # An override's prompt declares one use safe, which does not cover prompts that a model invents.
+    categories_only = Override(category_override=project.override_of(skill).category_override)
     if target.skip:
-        return replace(named, skip=target.skip)
-    if reason_never_to_run(project.needs_of(skill), target.settings, unvouched):
-        return replace(named, skip="has side effects, and only the use that its override names is safe")
-    if unusable := target.decided(Case("", "")):
-        return replace(named, problem=f"{unusable.reason} {unusable.evidence}".strip())
-    file = destination(plan, skill, out)
+        return replace(result, skip=target.skip)
+    if reason_never_to_run(project.needs_of(skill), target.settings, categories_only):
+        return replace(result, skip="has side effects, and only the use that its override names is safe")
+    if target.facts.unreadable or target.facts.fault:
+        unusable = decide(target.facts)
+        return replace(result, problem=f"{unusable.reason} {unusable.evidence}".strip())
+    file = _output_path(plan, skill, out)
     if existing := next((f for f in (file, file.with_suffix(".yaml")) if os.path.lexists(f)), None):
-        return replace(named, skip=f"{shown(existing)} exists, and is never overwritten")
+        return replace(result, skip=f"{shown(existing)} exists, and is never overwritten")
     has_cases = any(not case.smoke and case.id != "override" for case in target.cases)
     if has_cases and not (plan.selection.skills or project.checkout.start == skill.folder):
-        return replace(named, skip="has cases already; name it with --skill to draft more")
+        return replace(result, skip="has cases already; name it with --skill to draft more")
     return None
 
 
-def _input_files(plan: Plan, skill: Skill) -> list[str]:
-    """Not its text or scripts, which in the workspace would be the skill by another road. Nor credentials."""
+def _list_input_files(plan: Plan, skill: Skill) -> list[str]:
+    """Excludes credentials, and SKILL.md and the scripts, which would leak the skill into the workspace."""
     own, private = {skill.file.name, *brief_of(skill).scripts}, repository_for(plan).hidden
     files = {name: skill.folder / name for name in files_shown(skill) if name not in own}
     return [
@@ -107,59 +106,58 @@ def _input_files(plan: Plan, skill: Skill) -> list[str]:
 
 
 @dataclass(slots=True)
-class _Drafting:
+class _SkillDrafter:
     lab: Lab
     target: Target
     wanted: Selection
-    entries: dict[str, dict[str, Any]] = field(default_factory=dict)  # the candidates that are left, by id
+    entries: dict[str, dict[str, Any]] = field(default_factory=dict)  # the remaining candidates, by id
     dropped: dict[str, str] = field(default_factory=dict)
     problem: str = ""
 
-    async def to(self, file: Path, schema: Path) -> DraftedSkill:
-        await self._ask()
-        if cases := self._as_a_run_reads_them():
-            record, _ = await self.lab.run(self._plan_for(cases), "with the skill")
-            self._sift(record, "pass", "with the skill")
+    async def run(self, file: Path, schema: Path) -> DraftedSkill:
+        await self._request_cases()
+        if cases := self._round_trip():
+            record, _ = await self.lab.run(self._make_plan(cases), "with the skill")
+            self._keep_with_status(record, "pass", "with the skill")
         if cases := [case for case in cases if case.id in self.entries]:
-            bare = without_skills(self._plan_for(cases))
+            bare = without_skills(self._make_plan(cases))
             record, _ = await self.lab.run(bare, "without the skill", removing_skills(self.lab.plan))
-            self._sift(record, "fail", "without the skill")
-        result = DraftedSkill(
-            self.target.skill.name, dropped=tuple(self.dropped.items()), problem=self.problem
-        )
+            self._keep_with_status(record, "fail", "without the skill")
+        dropped = tuple(self.dropped.items())
+        result = DraftedSkill(self.target.skill.name, dropped=dropped, problem=self.problem)
         if not self.entries:
             return result
         try:
             self._write(file, copies.editor_line(schema, file))
         except OSError as error:
             return replace(result, problem=f"{shown(file)} cannot be written: {error.strerror}")
-        with suppress(EnvironmentFault):  # only an editor would miss it
+        with suppress(EnvironmentFault):  # only editors use the schema
             copies.keep("cases", schema)
         return replace(result, file=file, kept=tuple(self.entries))
 
-    async def _ask(self) -> None:
+    async def _request_cases(self) -> None:
         crew, skill = self.lab.session.crew, self.target.skill
         stopped = crew.breaker.stops(next(iter(crew.specs))) if crew.stopped else None
-        if (obstacle := crew.budget.spent() or stopped) or not crew.judge:
-            self.problem = obstacle.reason if obstacle else "no model was available"
+        if (blocker := crew.budget.spent() or stopped) or not crew.judge:
+            self.problem = blocker.reason if blocker else "no model was available"
             return
-        offered = _input_files(self.lab.plan, skill)
+        offered = _list_input_files(self.lab.plan, skill)
         self.lab.progress.note(f"Drafting cases for {skill.name}")
-        most = min(self.wanted.cases_per_skill or USUAL_CASES, MOST_CASES)
-        proposal = await propose(crew.judge, skill, offered, most)
-        crew.budget.usage += proposal.usage
-        crew.breaker.note(None, proposal.fault)
-        if proposal.fault:
-            self.problem = self.lab.session.mask(f"the drafter failed: {proposal.fault.reason}")
-        for drafted in proposal.cases:
+        limit = min(self.wanted.cases_per_skill or _DEFAULT_CASES, MOST_CASES)
+        drafts, fault, usage = await propose(crew.judge, skill, offered, limit)
+        crew.budget.usage += usage
+        crew.breaker.note(None, fault)
+        if fault:
+            self.problem = self.lab.session.mask(f"the drafter failed: {fault.reason}")
+        for drafted in drafts or ():
             case_id = id_of(drafted, {*self.entries, *self.dropped})
             try:
                 self.entries[case_id] = self.lab.session.mask.within(as_entry(drafted, case_id, offered))
             except ValueError as error:
                 self.dropped[case_id] = f"not tried: {error}"
 
-    def _as_a_run_reads_them(self) -> list[Case]:
-        """What is tried is read from the very text that may be kept."""
+    def _round_trip(self) -> list[Case]:
+        """Writes the cases as YAML and parses them again, so that what is tested is what will be saved."""
         if not self.entries:
             return []
         file = Path(tempfile.mkdtemp(dir=self.lab.session.scratch), "cases.yml")
@@ -170,10 +168,10 @@ class _Drafting:
         self.entries = {case.id: self.entries[case.id] for case in cases}
         return cases
 
-    def _plan_for(self, cases: Sequence[Case]) -> Plan:
+    def _make_plan(self, cases: Sequence[Case]) -> Plan:
         return narrowed(self.lab.plan, replace(self.target, cases=tuple(cases)), confirm=0)
 
-    def _sift(self, record: RunRecord, needed: str, how: str) -> None:
+    def _keep_with_status(self, record: RunRecord, needed: str, how: str) -> None:
         for case in (case for skill in record.skills for case in skill.cases):
             if case.status == needed or not self.entries.pop(case.id, None):
                 continue
@@ -188,4 +186,4 @@ class _Drafting:
     def _write(self, file: Path, first_line: str = "") -> None:
         cases = list(self.entries.values())
         text = yaml.safe_dump({"cases": cases}, sort_keys=False, allow_unicode=True, width=110)
-        write_new(file, first_line + _HEADER + text)  # one that appeared meanwhile stays too
+        write_new(file, first_line + _HEADER + text)  # never overwrites a file created meanwhile

@@ -1,9 +1,8 @@
-"""Asks a model for cases, and lets through only what a case may safely hold."""
+"""Asks a model to draft cases, and validates that each one is safe to run."""
 
 import json
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,8 +18,8 @@ from skillvigil.llm.schemas import object_schema
 from skillvigil.text import cut_middle, encodable, one_line, printable
 
 MOST_CASES = 20
-_MOST_FILES = 200
-_MOST_TEXT = 100_000
+_MAX_FILES = 200
+_MAX_CHARS = 100_000
 
 _INSTRUCTIONS = files(__package__).joinpath("drafter.md").read_text(encoding="utf-8")
 _TEXT = {"type": "string"}
@@ -29,12 +28,12 @@ _CASE = object_schema(
     id=_TEXT, prompt=_TEXT, expect=_TEXTS, contains=_TEXTS, files=_TEXTS, negative={"type": "boolean"}
 )
 _SCHEMA = object_schema(cases={"type": "array", "items": _CASE})
-_LEADS_OUT = re.compile(r"(?<![\w.])\.\.[/\\]|(?<!\w)~[a-z]*/|\$\{?HOME\b|\bfile:/")
-_ABSOLUTE = re.compile(r"(?<![\w/:.<>)}\]*-])/+(?:\./+)*([\w-][\w.-]{0,100})")
+_ESCAPES = re.compile(r"(?<![\w.])\.\.[/\\]|(?<!\w)~[a-z]*/|\$\{?HOME\b|\bfile:/")
+_ABSOLUTE_PATH = re.compile(r"(?<![\w/:.<>)}\]*-])/+(?:\./+)*([\w-][\w.-]{0,100})")
 
 
-class _Draft(Strict):
-    """No script, stub, guard or consent: nothing that a model wrote is run, or lets more be run."""
+class _DraftedCase(Strict):
+    """Allows no script, stub, guard or consent, so nothing that a model wrote can run or grant permission."""
 
     id: str = ""
     prompt: str = Field(pattern=r"\S", max_length=8000)
@@ -44,28 +43,22 @@ class _Draft(Strict):
     negative: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    cases: Sequence[Any] = ()  # as the model wrote them
-    fault: Fault | None = None
-    usage: Usage = Usage()
-
-
-async def propose(judge: Judge, skill: Skill, offered: Sequence[str], wanted: int) -> Proposal:
-    """On the judge's model, which is the one that will have to understand the criteria."""
-    about = {
+async def propose(
+    judge: Judge, skill: Skill, offered: Sequence[str], wanted: int
+) -> tuple[list[Any] | None, Fault | None, Usage]:
+    """Returns unvalidated drafts. Asks the judge's model, which will have to understand the criteria."""
+    request = {
         "name": skill.name,
         "description": skill.description,
-        "text": cut_middle(judge.mask(skill.body), _MOST_TEXT),
-        "files": offered[:_MOST_FILES],
+        "text": cut_middle(judge.mask(skill.body), _MAX_CHARS),
+        "files": offered[:_MAX_FILES],
         "cases_wanted": wanted,
     }
-    prompts = (_INSTRUCTIONS, json.dumps(judge.mask.within(about), ensure_ascii=False))
-    cases, fault, usage = await judge.ask("drafter", prompts, _SCHEMA, _cases_in)
-    return Proposal(cases or (), fault, usage)
+    prompts = (_INSTRUCTIONS, json.dumps(judge.mask.within(request), ensure_ascii=False))
+    return await judge.ask("drafter", prompts, _SCHEMA, _parse_cases)
 
 
-def _cases_in(reply: str) -> list[Any]:
+def _parse_cases(reply: str) -> list[Any]:
     for found in json_objects(reply):
         if isinstance(cases := found.get("cases"), list) and cases:
             return cases[:MOST_CASES]
@@ -80,17 +73,17 @@ def id_of(drafted: Any, taken: Collection[str]) -> str:
 
 
 def as_entry(drafted: Any, case_id: str, offered: Collection[str]) -> dict[str, Any]:
-    """An entry of `cases.yml`. Raises `ValueError` with the reason to drop it."""
+    """Converts a draft to an entry of `cases.yml`. Raises `ValueError` with the reason to drop it."""
     try:
-        draft = validate(_Draft, drafted, None)
+        draft = validate(_DraftedCase, drafted, None)
     except InputError as error:
         raise ValueError(error.cause) from None
     prompt, expect, contains = "".join(_clean([draft.prompt])), _clean(draft.expect), _clean(draft.contains)
     if not (prompt and expect):
         raise ValueError("it needs a request and a criterion")
-    if strangers := [name for name in draft.files if name not in offered]:
-        raise ValueError(f"{strangers[0]!r} is not one of the skill's input files")
-    if _names_a_place_outside(prompt):
+    if unknown := [name for name in draft.files if name not in offered]:
+        raise ValueError(f"{unknown[0]!r} is not one of the skill's input files")
+    if _has_outside_path(prompt):
         raise ValueError("its request names a path outside the skill")
     entry = {
         "id": case_id,
@@ -107,7 +100,7 @@ def _clean(texts: Sequence[str]) -> list[str]:
     return [clean for text in texts if (clean := printable(encodable(text)).strip())]
 
 
-def _names_a_place_outside(prompt: str) -> bool:
-    """`/users/7` may be part of an address; `/etc/hosts` is a file."""
-    tops = (top.rstrip(".") for top in _ABSOLUTE.findall(prompt))
-    return bool(_LEADS_OUT.search(prompt)) or any(top == "Users" or Path("/", top).exists() for top in tops)
+def _has_outside_path(prompt: str) -> bool:
+    """`/users/7` may be part of a URL, so an absolute path counts only if its top folder exists."""
+    tops = (top.rstrip(".") for top in _ABSOLUTE_PATH.findall(prompt))
+    return bool(_ESCAPES.search(prompt)) or any(top == "Users" or Path("/", top).exists() for top in tops)

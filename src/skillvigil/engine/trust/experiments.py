@@ -1,4 +1,4 @@
-"""Small runs whose trials are read and thrown away: what `audit` and `draft` are made of."""
+"""Runs the small, throwaway runs that `audit` and `draft` are built from."""
 
 import asyncio
 import tempfile
@@ -23,14 +23,13 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Lab:
-    plan: Plan  # the whole one, which says what a copy of the repository holds
+    plan: Plan  # the full plan, which determines what each repository snapshot contains
     session: Session
     progress: Progress
 
     async def run(
         self, plan: Plan, label: str, alter: Callable[[Path], None] | None = None
     ) -> tuple[RunRecord, RunFolder]:
-        """On a copy of the repository of its own, which `alter` may change."""
         session = self.session
         folder = RunFolder(Path(tempfile.mkdtemp(dir=session.scratch)))
         stage = session.stage(self.plan, session.scratch, alter)
@@ -40,7 +39,7 @@ class Lab:
         return runner.results(), folder
 
     async def each(self, items: Sequence[T], work: Callable[[T], Awaitable[None]]) -> None:
-        """Side by side, with no more trials at once than one run would have."""
+        """Works in parallel, with no more concurrent trials in total than a single run would have."""
         crew = self.session.crew
         allowed = crew.parallel
         workers = max(1, min(allowed, len(items)))
@@ -52,7 +51,7 @@ class Lab:
 
 
 def narrowed(plan: Plan, *targets: Target, **settings: object) -> Plan:
-    """A probe stands in for a trial, and here the trial is the point."""
+    """Restricts the plan to `targets` and turns probes off, since experiments need real trials."""
     return replace(plan.with_settings(probe="off", **settings), targets=targets, elsewhere=())
 
 
@@ -60,17 +59,14 @@ def experiment(
     plan: Plan, environ: Mapping[str, str], progress: Progress, work: Callable[[Lab], Awaitable[None]]
 ) -> Ending:
     if plan.cases_dir:
-        raise UsageError(
-            "loose cases (--cases, or `cases` in the settings) belong to no skill; leave them out"
-        )
+        reason = "loose cases (--cases, or `cases` in the settings) belong to no skill"
+        raise UsageError(f"{reason}; leave them out")
     with open_session(plan, new_run_id(), "skillvigil run", environ) as session:
 
-        async def with_crew() -> None:
+        async def run_and_close() -> None:
             async with aclosing(session.crew):
                 await work(Lab(plan, session, progress))
 
-        whole = run_until_stopped(with_crew())
-    crew = session.crew
-    return Ending(
-        crew.budget.trials, crew.budget.usage, not whole, session.unsandboxed, tuple(crew.own_faults)
-    )
+        completed = run_until_stopped(run_and_close())
+    budget, faults = session.crew.budget, tuple(session.crew.own_faults)
+    return Ending(budget.trials, budget.usage, not completed, session.sandbox.warning, faults)

@@ -1,4 +1,4 @@
-"""The ways in which `audit` breaks a copy of a skill."""
+"""Builds the mutants that `audit` tests: copies of a skill that are broken on purpose."""
 
 import json
 import os
@@ -12,26 +12,26 @@ from pathlib import Path, PurePosixPath
 from skillvigil.records.experiments import Kind
 from skillvigil.sandbox.processes import INTERPRETER
 
-_DISTORTER = files("skillvigil.sandbox").joinpath("distorter.py")
+_MUTATOR = files("skillvigil.sandbox").joinpath("distorter.py")
 
 
 @dataclass(frozen=True, slots=True)
 class Mutant:
     kind: Kind
-    files: tuple[str, ...] = ()  # from the skill's folder
+    files: tuple[str, ...] = ()  # relative to the skill's folder
 
 
 @dataclass(frozen=True, slots=True)
 class _Language:
-    """An agent may start a script by its interpreter, so a stand-in must be in the script's language."""
+    """An agent may run a script through its interpreter, so a replacement must use the same language."""
 
-    names: str  # a pattern for its suffixes and its interpreters
-    exits: str
-    wraps: str = ""  # hands over to the distorter, which is the script's own path and `.run`
+    pattern: str  # matches its file suffixes and interpreter names
+    exit_template: str
+    wrap_template: str = ""  # calls the output mutator, which is at the script's path plus `.run`
     quote: Callable[[str], str] = json.dumps
 
 
-def _single_quoted(text: str) -> str:
+def _single_quote(text: str) -> str:
     return "'" + re.sub(r"['\\]", r"\\\g<0>", text) + "'"
 
 
@@ -68,68 +68,67 @@ _LANGUAGES = (
         "pl|perl",
         "exit {code};",
         """exec {python}, '-I', "$0.run", {original}, 1, $^X, @ARGV;""",
-        _single_quoted,
+        _single_quote,
     ),
     _Language(
         "rb|ruby",
         "exit {code}",
         "exec({python}, '-I', __FILE__ + '.run', {original}, '1', RbConfig.ruby, *ARGV)",
-        _single_quoted,
+        _single_quote,
     ),
     _Language("php", "<?php exit({code});"),
     _Language("lua", "os.exit({code})"),
     _Language("r|rscript", "quit(status = {code})"),
 )
-_PROGRAM = _Language("", _SHELL.exits, 'exec {python} -I "$0.run" {original} 0 "$@"', shlex.quote)
+_EXECUTABLE = _Language("", _SHELL.exit_template, 'exec {python} -I "$0.run" {original} 0 "$@"', shlex.quote)
 
 
 def mutants_of(folder: Path, scripts: Sequence[str], needed: str | None, prints: bool) -> list[Mutant]:
-    """`needed` is the file to take away. A script that prints nothing has no values to get wrong."""
+    """`needed` is the file to delete. A script that prints nothing gets no `wrong-values` mutant."""
     mutants = [Mutant("exit-1", tuple(scripts)), Mutant("no-output", tuple(scripts))] if scripts else []
-    if prints and (wrappable := tuple(s for s in scripts if _language_of(folder / s)[0].wraps)):
+    if prints and (wrappable := tuple(s for s in scripts if _get_language(folder / s)[0].wrap_template)):
         mutants.append(Mutant("wrong-values", wrappable))
     if needed:
         mutants.append(Mutant("missing-file", (needed,)))
     return [*mutants, Mutant("no-skill")]
 
 
-def breaking(mutant: Mutant, place: PurePosixPath) -> Callable[[Path], None]:
-    """Applies it to a copy of the repository, in which the skill is at `place`."""
+def breaking(mutant: Mutant, skill_path: PurePosixPath) -> Callable[[Path], None]:
+    """Returns a function that applies the mutant to a repository copy that has the skill at `skill_path`."""
 
     def alter(copy: Path) -> None:
-        for file in (copy / place / name for name in mutant.files):
+        for file in (copy / skill_path / name for name in mutant.files):
             if not Path(os.path.realpath(file.parent)).is_relative_to(copy):
-                raise OSError(f"{place} is a link out of the repository, so it was not broken")
+                raise OSError(f"{skill_path} is a link out of the repository, so it was not broken")
             if mutant.kind == "missing-file":
                 file.unlink()
             else:
-                _replace(file, mutant.kind)
+                _mutate_script(file, mutant.kind)
 
     return alter
 
 
-def _replace(script: Path, kind: Kind) -> None:
-    language, header = _language_of(script)
+def _mutate_script(script: Path, kind: Kind) -> None:
+    language, header = _get_language(script)
     mode = script.stat().st_mode & 0o777
     if kind == "wrong-values":
         original = script.replace(script.with_name(f".{script.stem}-main{script.suffix}"))
-        _write_anew(script.with_name(f"{script.name}.run"), _DISTORTER.read_text(encoding="utf-8"), 0o644)
-        body = language.wraps.format(
-            python=language.quote(INTERPRETER), original=language.quote(original.name)
-        )
+        _recreate(script.with_name(f"{script.name}.run"), _MUTATOR.read_text(encoding="utf-8"), 0o644)
+        python, name = language.quote(INTERPRETER), language.quote(original.name)
+        body = language.wrap_template.format(python=python, original=name)
     else:
-        body = language.exits.format(code=int(kind == "exit-1"))
-    _write_anew(script, f"{header}{body}\n", mode)
+        body = language.exit_template.format(code=1 if kind == "exit-1" else 0)
+    _recreate(script, f"{header}{body}\n", mode)
 
 
-def _write_anew(file: Path, text: str, mode: int) -> None:
-    file.unlink(missing_ok=True)  # it may be a link, to a file that is not the copy's
+def _recreate(file: Path, text: str, mode: int) -> None:
+    file.unlink(missing_ok=True)  # it may be a symlink to a file outside the copy
     file.write_text(text, encoding="utf-8")
     file.chmod(mode)
 
 
-def _language_of(script: Path) -> tuple[_Language, str]:
-    """With the lines that say how it is started: `#!`, and the dependencies that `uv run` reads."""
+def _get_language(script: Path) -> tuple[_Language, str]:
+    """Also returns the header to keep: the shebang, and the inline dependencies that `uv run` reads."""
     try:
         with script.open(encoding="utf-8-sig", errors="replace") as stream:
             head = stream.read(8192)
@@ -139,6 +138,6 @@ def _language_of(script: Path) -> tuple[_Language, str]:
     inline = re.search(r"(?m)^# /// script\n(?:#.*\n)*?# ///\n", head)
     for word in (script.suffix[1:], *re.split(r"[/\s]+", shebang)):
         for language in _LANGUAGES:
-            if re.fullmatch(language.names, word, re.IGNORECASE):
+            if re.fullmatch(language.pattern, word, re.IGNORECASE):
                 return language, shebang + (inline[0] if inline else "")
-    return _PROGRAM, "#!/bin/sh\n"
+    return _EXECUTABLE, "#!/bin/sh\n"
