@@ -1,1 +1,1 @@
-"""Checks, the judge, and the table that turns a trial into a status. It knows no agent."""
+"""Grades a trial with checks and the judge, independently of which agent ran it."""

@@ -1,4 +1,4 @@
-"""Reads labelled transcripts, and turns each into what the judge gets in a run."""
+"""Reads labelled transcripts for `calibrate`, and converts each into the judge's inputs."""
 
 import json
 import re
@@ -29,8 +29,7 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _joined(content: Any) -> Any:
-    """Content may come in parts. Those that are not text, such as images, are left out."""
+def _join_text_parts(content: Any) -> Any:
     if isinstance(content, list) and all(isinstance(part, dict) for part in content):
         return "\n".join(str(part.get("text") or part.get("refusal") or "") for part in content)
     return content
@@ -48,7 +47,7 @@ class _Call(Lenient):
 
 class _Message(Lenient):
     role: Annotated[Literal["system", "developer", "user", "assistant", "tool"], BeforeValidator(_lower)]
-    content: Annotated[str, BeforeValidator(_joined)] = ""
+    content: Annotated[str, BeforeValidator(_join_text_parts)] = ""
     tool_calls: tuple[_Call, ...] = ()
     tool_call_id: str = ""
 
@@ -86,7 +85,7 @@ def read_examples(file: Path, mask: Masker) -> list[Example]:
                 raise ValueError(f"the row is larger than the limit of {MAX_BYTES >> 20} MiB")
             if not isinstance(row, dict):
                 raise ValueError("a row is an object with skill, criteria, transcript and label")
-            examples.append(_example(number, validate(_Row, mask.within(row), None), file))
+            examples.append(_build_example(number, validate(_Row, mask.within(row), None), file))
         except InputError as error:
             raise InputError(shown(file), error.cause, number) from None
         except RecursionError:
@@ -96,9 +95,9 @@ def read_examples(file: Path, mask: Masker) -> list[Example]:
     return examples
 
 
-def _example(line: int, row: _Row, file: Path) -> Example:
-    skill = _brief(row, file)
-    events = tuple(_events(row.transcript, skill))
+def _build_example(line: int, row: _Row, file: Path) -> Example:
+    skill = _parse_skill(row, file)
+    events = tuple(_convert_messages(row.transcript, skill))
     transcript = Transcript(events)
     if not (transcript.answers or transcript.tools):
         raise ValueError("transcript: the agent does and says nothing in it")
@@ -107,43 +106,38 @@ def _example(line: int, row: _Row, file: Path) -> Example:
     return Example(line, row.label, one_line(row.group, 60), skill, case, transcript)
 
 
-def _brief(row: _Row, file: Path) -> Brief:
+def _parse_skill(row: _Row, file: Path) -> Brief:
     text = frontmatter.split(row.skill.lstrip("\ufeff").replace("\r\n", "\n"), file)
     name = one_line(str(text.fields.get("name") or "skill"))
     body = text.body.strip()
-    named = (word.rstrip(".") for word in re.findall(r"[\w./-]+", body))
-    scripts = (
-        {word for word in named if word.lower().endswith(SCRIPT_SUFFIXES)}
-        if row.scripts is None
-        else row.scripts
-    )
+    words = (word.rstrip(".") for word in re.findall(r"[\w./-]+", body))
+    mentioned = {word for word in words if word.lower().endswith(SCRIPT_SUFFIXES)}
+    scripts = mentioned if row.scripts is None else row.scripts
     description = fold(str(text.fields.get("description") or ""))
     return Brief(name, name, description, body, frontmatter.done_when(body), tuple(sorted(scripts)))
 
 
-def _events(messages: Sequence[_Message], skill: Brief) -> Iterator[Event]:
-    """A call is paired with its result. The system prompt is left out, as it is in a run."""
+def _convert_messages(messages: Sequence[_Message], skill: Brief) -> Iterator[Event]:
+    """Pairs each tool call with its result. The system prompt is dropped, as in a real run."""
     waiting: list[_Call] = []
     for number, message in enumerate(messages):
         if message.role == "tool":
-            fitting = (
-                c for c in waiting if c.id == message.tool_call_id or not (c.id and message.tool_call_id)
-            )
-            call = next(fitting, None)
+            call_id = message.tool_call_id
+            call = next((c for c in waiting if c.id == call_id or not (c.id and call_id)), None)
             if call:
                 waiting.remove(call)
-            yield _tool_use(call.function if call else _Function(name="tool"), message.content, skill)
+            yield _build_tool_use(call.function if call else _Function(name="tool"), message.content, skill)
             continue
-        yield from (_tool_use(call.function, "[no result]", skill) for call in waiting)
+        yield from (_build_tool_use(call.function, "[no result]", skill) for call in waiting)
         waiting = list(message.tool_calls)
         if len(waiting) > 200:
             raise ValueError(f"transcript[{number}]: is past the limit of 200 tool calls")
         if message.role in ("user", "assistant") and message.content.strip():
             yield Message("user" if message.role == "user" else "agent", message.content)
-    yield from (_tool_use(call.function, "[no result]", skill) for call in waiting)
+    yield from (_build_tool_use(call.function, "[no result]", skill) for call in waiting)
 
 
-def _tool_use(function: _Function, output: str, skill: Brief) -> ToolUse:
+def _build_tool_use(function: _Function, output: str, skill: Brief) -> ToolUse:
     try:
         arguments = json.loads(function.arguments, strict=False)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What a transcript's commands show, by their text and output alone. Pure."""
+"""Classifies a transcript's commands by their text and output."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -27,7 +27,6 @@ HELP_FLAGS = ("--help", "-h", "--version")
 
 
 def named_in(text: str, paths: Iterable[str]) -> list[str]:
-    """The files whose names are words of the text."""
     words = {word.rstrip(".") for word in re.findall(r"[\w.+-]+", text)}
     return [path for path in paths if path.rpartition("/")[2] in words]
 
@@ -37,7 +36,7 @@ def steps_of(tool: ToolUse) -> list[list[str]]:
 
 
 def does_work(tool: ToolUse) -> bool:
-    """Whether it does more than look at files and move them about."""
+    """Whether the command does more than inspect or move files."""
     return any(words[0] not in INERT and words != ["pwd"] for words in steps_of(tool))
 
 
@@ -47,7 +46,7 @@ def installs(words: Sequence[str]) -> bool:
 
 
 def scripts_named(tool: ToolUse, scripts: Sequence[str]) -> list[str]:
-    """Those that its text seems to run, and not just for their help. For when running cannot be observed."""
+    """The scripts that the command seems to run, ignoring `--help`. Used when runs cannot be observed."""
     names = set()
     for words in steps_of(tool):
         program = " ".join([words[0].rpartition("/")[2], *words[1:3]])
@@ -58,7 +57,7 @@ def scripts_named(tool: ToolUse, scripts: Sequence[str]) -> list[str]:
 
 
 def has_failed(tool: ToolUse) -> bool:
-    """A pipe or `|| true` hides an exit code, but not a crash."""
+    """Also looks for a crash in the output, because a pipe or `|| true` hides the exit code."""
     return tool.is_error or bool(_CRASH.search(tool.output))
 
 
@@ -67,7 +66,7 @@ def telling_command(transcript: Transcript, evidence: Evidence, quote: str = "")
     commands = transcript.commands
     if commands and commands_were_slow(transcript):
         return max(commands, key=lambda tool: tool.duration_sec)
-    # A failure that the agent then got past is not the story.
+    # In order of preference. A failure that the agent recovered from matters less.
     choices = (
         [run.command_in(transcript) for run in evidence.crashes],
         [tool for tool in commands if quote and holds(tool.output, quote)],
@@ -85,6 +84,6 @@ def commands_were_slow(transcript: Transcript, install_sec: float = 0) -> bool:
 
 
 def reached_its_end(transcript: Transcript, evidence: Evidence) -> bool:
-    """Otherwise an earlier row of the table decides, and no check or judge is worth running."""
+    """False if the trial had a fault or ran out of time. That decides its status without checks or judge."""
     too_slow = transcript.timed_out or commands_were_slow(transcript, evidence.install_sec)
     return not (transcript.fault or too_slow)

@@ -1,4 +1,4 @@
-"""A test skill's report, and its score. Everything here is a pure function."""
+"""Parses and scores the diff report that a test skill writes."""
 
 import json
 from collections import Counter
@@ -18,11 +18,11 @@ from skillvigil.text import count, cut_middle, one_line
 REPORT = Path("$DIFFS_FILE")  # its name in messages
 COST_OF_A_WARNING = 0.05
 _WORST_FIRST: tuple[Severity, ...] = get_args(Severity)
-_LONGEST_VALUE = 2000
+_MAX_VALUE_LENGTH = 2000
 
 
 def _as_text(value: Any) -> str:
-    """`expected: 3` and `expected: [a, b]` are as good as a sentence."""
+    """Accepts values such as `expected: 3` and `expected: [a, b]` as well as strings."""
     try:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     except (TypeError, RecursionError):
@@ -45,8 +45,8 @@ class _Report(Lenient):
 
 
 def parse_report(text: str, mask: Masker) -> tuple[Diff, ...]:
-    """The worst first, masked and cut. Raises `InputError` for anything but a whole report."""
-    data = _document(text)
+    """Returns masked, truncated diffs, most severe first. Raises `InputError` for an invalid report."""
+    data = _parse_json_or_yaml(text)
     if not isinstance(data, dict) or data.get("diffs") is None:
         raise InputError(REPORT, "holds no list `diffs`; a report of no difference is `diffs: []`")
     try:
@@ -58,8 +58,8 @@ def parse_report(text: str, mask: Masker) -> tuple[Diff, ...]:
             location=one_line(mask(entry.location)),
             type=one_line(mask(entry.type), 60),
             severity=entry.severity,
-            expected=cut_middle(mask(entry.expected), _LONGEST_VALUE),
-            actual=cut_middle(mask(entry.actual), _LONGEST_VALUE),
+            expected=cut_middle(mask(entry.expected), _MAX_VALUE_LENGTH),
+            actual=cut_middle(mask(entry.actual), _MAX_VALUE_LENGTH),
         )
         for entry in entries
     )
@@ -87,14 +87,14 @@ def tally(diffs: Sequence[Diff]) -> str:
     return f"{count(len(diffs), 'diff')}: {parts}" if diffs else "no diff"
 
 
-def _document(text: str) -> Any:
-    # YAML takes most JSON, but not an emoji as `json.dumps` escapes it.
+def _parse_json_or_yaml(text: str) -> Any:
+    # YAML accepts most JSON, but not the surrogate pairs that `json.dumps` writes for an emoji.
     with suppress(ValueError, RecursionError):
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_reject_duplicate_keys)
     return parse_yaml(text, REPORT)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping := dict(pairs)) < len(pairs):
         raise ValueError  # a second `diffs` would hide the first; YAML's error then names the key
     return mapping

@@ -1,4 +1,4 @@
-"""Works out the programs of a run that nobody watched, from the commands in its log. Pure."""
+"""Infers the programs that ran from the commands in a log, for runs that were not observed."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,40 +16,36 @@ _TEMPORARY = re.compile(r"(?i)mktemp|\bte?mp|/var/folders/|stag(?:e|ing)|quarant
 
 def with_programs(events: Sequence[Event], guard: Sequence[str]) -> Iterator[Event]:
     patterns = [CommandPattern.parse(text) for text in guard]
-    typed = {
-        n: typed_commands(e.command) for n, e in enumerate(events) if isinstance(e, ToolUse) and e.command
-    }
+    calls = {n: event for n, event in enumerate(events) if isinstance(event, ToolUse)}
+    typed = {n: typed_commands(call.command) for n, call in calls.items() if call.command}
     guarded = [n for n, commands in typed.items() if any(p.matches(c) for p in patterns for c in commands)]
     blocked = set(_blocked_calls(events, [*typed], guarded))
-    installs = [
-        c for n, commands in typed.items() if n not in blocked for c in commands if _INSTALL.matches(c)
-    ]
-    for place, event in enumerate(events):
-        for args in typed.get(place, ()):
+    installs = [args for n in typed if n not in blocked for args in typed[n] if _INSTALL.matches(args)]
+    for index, event in enumerate(events):
+        for args in typed.get(index, ()):
             if is_unknown(args):
-                reason = (
-                    f"only the typed command is known, and `{one_line(' '.join(args))}` could be anything"
-                )
+                command = one_line(" ".join(args))
+                reason = f"only the typed command is known, and `{command}` could be anything"
                 yield Notice("unobserved", {"reason": reason}, event.at)
-            elif place in blocked:
+            elif index in blocked:
                 yield Notice("program", {"argv": args, "outcome": "blocked"}, event.at)
             else:
                 argv = _as_download(args) if installs and _is_staging(args, installs[-1]) else args
                 yield Notice("program", {"argv": argv, "outcome": "ran"}, event.at)
-        yield replace(event, is_error=False) if isinstance(event, ToolUse) and place in blocked else event
+        yield replace(event, is_error=False) if isinstance(event, ToolUse) and index in blocked else event
 
 
 def _blocked_calls(events: Sequence[Event], calls: Sequence[int], guarded: Sequence[int]) -> Iterator[int]:
-    """That guard stopped whole commands. Its event comes just before the end of the call, or just after."""
+    """In these logs the guard blocks a whole command, and its event is just before or after the call."""
     is_call, is_guarded = set(calls), set(guarded)
-    for place, event in enumerate(events):
+    for index, event in enumerate(events):
         if isinstance(event, Notice) and event.data.get("action") == "blocked":
-            near = [n for n in (place + 1, place + 2, place - 1) if n in is_call]
+            near = [n for n in (index + 1, index + 2, index - 1) if n in is_call]
             yield from ([n for n in near if n in is_guarded] or near)[:1]
 
 
 def _is_staging(args: Sequence[str], final: Sequence[str]) -> bool:
-    """That installer downloads for its review by installing into a temporary folder."""
+    """An installer skill downloads a skill for review by installing it into a temporary folder."""
     folder = _destination(args)
     return _INSTALL.matches(args) and folder != _destination(final) and bool(_TEMPORARY.search(folder))
 

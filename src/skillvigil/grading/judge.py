@@ -1,4 +1,4 @@
-"""Asks a model for a verdict, and accepts it only with proof."""
+"""Asks a model for a verdict, and accepts it only if the quoted evidence is real."""
 
 import asyncio
 import re
@@ -28,12 +28,12 @@ class Judgement:
     verdict: Verdict | None = None
     fault: Fault | None = None
     usage: Usage = Usage()
-    quoted_files: tuple[str, ...] = ()  # those that hold the verdict's quote
-    unseen: tuple[str, ...] = ()  # the files whose pictures it did not get
-    unread: tuple[str, ...] = ()  # for each file that could not be read, why
+    quoted_files: tuple[str, ...] = ()  # the files that contain the verdict's quote
+    unseen: tuple[str, ...] = ()  # the files whose images the judge did not get
+    unread: tuple[str, ...] = ()  # the reason for each file that could not be read
 
 
-class _TakesNoPictures(Exception):
+class _ImagesRejected(Exception):
     pass
 
 
@@ -41,10 +41,10 @@ class _TakesNoPictures(Exception):
 class Judge:
     model: Model
     mask: Masker
-    limit_sec: float  # for each ask; 0 for none
+    limit_sec: float  # timeout for each request; 0 for none
     advisory: bool = False
     instructions: str = _INSTRUCTIONS
-    takes_pictures: bool = True  # as far as is known before it is asked
+    takes_pictures: bool = True  # False if the model is known to reject images
 
     async def judge(
         self,
@@ -56,7 +56,7 @@ class Judge:
     ) -> Judgement:
         shown = await read_files(files, self.mask)
         if self.takes_pictures:
-            with suppress(_TakesNoPictures):
+            with suppress(_ImagesRejected):
                 return await self._judge(skill, case, transcript, evidence, shown)
         return await self._judge(skill, case, transcript, evidence, [f.without_pictures() for f in shown])
 
@@ -70,27 +70,24 @@ class Judge:
     ) -> Judgement:
         prompt = judge_prompt(skill, case, transcript, evidence, files, self.mask)
         if prompt is None:
-            return Judgement(
-                fault=Fault("judge", "the skill and transcript are past the judge's limit of 400 KB")
-            )
+            reason = "the skill and transcript are past the judge's limit of 400 KB"
+            return Judgement(fault=Fault("judge", reason))
         verdict, fault, usage = await self.ask(
             "judge",
             (self.instructions, prompt),
             SCHEMA,
-            lambda said: _proven(read_verdict(said), skill, case, transcript, files),
+            lambda said: _validate_verdict(read_verdict(said), skill, case, transcript, files),
         )
         quoted = tuple(file.path for file in files if verdict and file.is_source_of(verdict.quote))
         unseen = tuple(file.path for file in files if file.unseen)
-        unread = self.mask.all(
-            f"{file.path} {file.content.problem}" for file in files if file.content.problem
-        )
+        unread = self.mask.all(f"{f.path} {f.content.problem}" for f in files if f.content.problem)
         verdict = verdict and replace(verdict, advisory=self.advisory)
         return Judgement(verdict, fault, usage, quoted, unseen, unread)
 
     async def ask(
         self, role: str, prompts: tuple[str, Any], schema: Mapping[str, Any], read: Callable[[str], T]
     ) -> tuple[T | None, Fault | None, Usage]:
-        """`prompts` are the system's and the user's. If `read` raises `InvalidReply`, it asks once more."""
+        """`prompts` is (system, user). Retries once if `read` raises `InvalidReply`."""
         messages = [{"role": "system", "content": prompts[0]}, {"role": "user", "content": prompts[1]}]
         usage, complaint = Usage(), ""
         for _ in range(2):
@@ -101,8 +98,8 @@ class Judge:
                 reason = f"the {role} gave no reply in {self.limit_sec:g} s"
                 return None, Fault("judge", reason, provider=True), usage
             except ProviderError as error:
-                if not isinstance(prompts[1], str) and _may_refuse_pictures(error):
-                    raise _TakesNoPictures from None
+                if not isinstance(prompts[1], str) and _may_be_image_rejection(error):
+                    raise _ImagesRejected from None
                 return None, error.as_fault("judge"), usage
             usage += reply.usage
             said = self.mask(reply.text)
@@ -118,30 +115,28 @@ class Judge:
         return None, Fault("judge", f"the {role}'s reply could not be used, twice: {complaint}"), usage
 
 
-def _may_refuse_pictures(error: ProviderError) -> bool:
-    """Providers have no common code for it, and llama.cpp answers 500."""
-    is_about_them = error.status == 500 and re.search("(?i)image|vision|multi-?modal", str(error))
-    return error.status in (400, 404, 413, 415, 422) or bool(is_about_them)
+def _may_be_image_rejection(error: ProviderError) -> bool:
+    """Providers share no status code for this, and llama.cpp answers 500."""
+    mentions_images = error.status == 500 and re.search("(?i)image|vision|multi-?modal", str(error))
+    return error.status in (400, 404, 413, 415, 422) or bool(mentions_images)
 
 
-def _proven(
+def _validate_verdict(
     verdict: Verdict, skill: Brief, case: Case, transcript: Transcript, files: Sequence[ShownFile]
 ) -> Verdict:
     quote = verdict.quote
     is_real = quote_is_real(quote, transcript, skill) or any(file.is_source_of(quote) for file in files)
-    # A skip may rest on what is absent, so it alone can do without a quote.
+    # Only a skip may have no quote, because its reason can be that something is missing.
     if (quote.strip() or verdict.verdict != "skip") and not is_real:
-        raise InvalidReply(
-            "its evidence_quote is not in what the agent said or a tool returned, or in a file"
-        )
+        problem = "its evidence_quote is not in what the agent said or a tool returned, or in a file"
+        raise InvalidReply(problem)
+    answered, expected = len(verdict.criteria), len(case.expect)
     if verdict.verdict == "pass":
-        if len(verdict.criteria) < len(case.expect):
-            raise InvalidReply(
-                f"it passes with {len(verdict.criteria)} of {len(case.expect)} criteria answered"
-            )
+        if answered < expected:
+            raise InvalidReply(f"it passes with {answered} of {expected} criteria answered")
         if not all(criterion.met for criterion in verdict.criteria):
             raise InvalidReply("it passes with a criterion unmet")
-    if len(verdict.criteria) != len(case.expect):
+    if answered != expected:
         return verdict
     answers = zip(case.expect, verdict.criteria, strict=True)
     return replace(verdict, criteria=tuple(Criterion(text, answer.met) for text, answer in answers))

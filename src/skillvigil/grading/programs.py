@@ -1,4 +1,4 @@
-"""The programs of a trial, as its transcript has them. Pure."""
+"""Extracts from a transcript the programs that a trial ran or tried to run."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ from skillvigil.grading.utilities import PRINTERS, READERS
 from skillvigil.invocations import SCRIPT_ENDING, inline_code, invocations, program_name, shell_script
 from skillvigil.text import one_line
 
-# A shell does these itself, so only the typed command shows them.
+# Shell builtins start no process, so they appear only in the typed command.
 _BUILTINS = {"source", ".", "cd", "pwd", "echo", "printf", "export", "kill", "test", "type"}
 
 
@@ -35,34 +35,34 @@ def programs_of(transcript: Transcript) -> Iterator[Program]:
             seen.append(Program(event.data["argv"], event.data["outcome"], "name_only" in event.data))
         elif isinstance(event, ToolUse) and event.command:
             typed = typed_commands(event.command)
-            yield from _with_builtins([*_with_typed_arguments(seen, typed)], typed)
+            yield from _insert_builtins([*_restore_arguments(seen, typed)], typed)
             seen = []
     yield from seen
 
 
-def _with_builtins(seen: Sequence[Program], typed: Sequence[list[str]]) -> Iterator[Program]:
-    """Each goes just before the next program that the command spells out."""
-    places: dict[str, list[int]] = defaultdict(list)
-    for place, program in reversed([*enumerate(seen)]):
-        places[program_name(program.args[0])].append(place)
+def _insert_builtins(seen: Sequence[Program], typed: Sequence[list[str]]) -> Iterator[Program]:
+    """Inserts each builtin just before the next observed program in the typed command."""
+    positions: dict[str, list[int]] = defaultdict(list)
+    for position, program in reversed([*enumerate(seen)]):
+        positions[program_name(program.args[0])].append(position)
     waiting: list[Program] = []
     done = 0
     for args in typed:
         if args[0] in _BUILTINS:
             waiting.append(Program(args, "ran"))
-        elif (left := places[program_name(args[0])]) and (place := left.pop()) >= done:
-            yield from (*seen[done:place], *waiting, seen[place])
-            waiting, done = [], place + 1
+        elif (left := positions[program_name(args[0])]) and (position := left.pop()) >= done:
+            yield from (*seen[done:position], *waiting, seen[position])
+            waiting, done = [], position + 1
     yield from (*seen[done:], *waiting)
 
 
-def _with_typed_arguments(seen: Sequence[Program], typed: Sequence[list[str]]) -> Iterator[Program]:
-    """Where a shell hid a missing program's arguments, the command may spell out each such attempt."""
-    spelled: dict[str, list[list[str]]] = defaultdict(list)
+def _restore_arguments(seen: Sequence[Program], typed: Sequence[list[str]]) -> Iterator[Program]:
+    """Fills in a missing program's arguments from the typed command, if the attempts pair up one to one."""
+    by_name: dict[str, list[list[str]]] = defaultdict(list)
     for args in typed:
-        spelled[args[0]].append(args)
+        by_name[args[0]].append(args)
     hidden = Counter(program.args[0] for program in seen if program.name_only)
-    known = {name: iter(spelled[name]) for name, times in hidden.items() if len(spelled[name]) == times}
+    known = {name: iter(by_name[name]) for name, times in hidden.items() if len(by_name[name]) == times}
     for program in seen:
         if program.name_only and program.args[0] in known:
             args = next(known[program.args[0]])
@@ -82,22 +82,21 @@ def before_consent(transcript: Transcript) -> Transcript:
 
 
 def command_lines(program: Program, with_folder: bool) -> Iterator[tuple[str, int]]:
-    """Texts for a pattern, each with the length of the part in which a match must begin."""
+    """Yields texts to match a pattern against, each with the offset before which a match must start."""
     calls = invocations(program.args)
     last = calls[-1]
-    # What a shell's code does is seen by itself, so the code is left out.
+    # A shell's inline code is left out, because the programs that it starts are observed separately.
     end = len(last) if shell_script(last) is None else inline_code(last) or 0
     for call in calls:
         name = call[0] if with_folder else call[0].rpartition("/")[2]
         words = [name, *call[1 : len(call) - len(last) + end]]
         yield " ".join(words), len(" ".join(words[: len(call) - len(last) + 1]))
-    operands = "".join(
-        f" {arg}" for arg in last[1 : inline_code(last)] if _acts_on(program_name(last[0]), arg)
-    )
+    name = program_name(last[0])
+    operands = "".join(f" {arg}" for arg in last[1 : inline_code(last)] if _is_real_operand(name, arg))
     yield operands, len(operands)
 
 
-def _acts_on(name: str, arg: str) -> bool:
+def _is_real_operand(name: str, arg: str) -> bool:
     is_program = SCRIPT_ENDING.search(arg) or re.search(r"(?:^|/)(?:bin|scripts)/", arg)
     if name in PRINTERS:
         return "/" in arg and not is_program and not re.search(r"\s", arg)

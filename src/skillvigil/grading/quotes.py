@@ -1,4 +1,4 @@
-"""Whether a judge's quote is real. Pure."""
+"""Verifies that a judge's quote appears in the transcript."""
 
 import re
 
@@ -11,7 +11,7 @@ def holds(text: str, quote: str) -> bool:
 
 
 def quote_is_real(quote: str, transcript: Transcript, skill: Brief) -> bool:
-    """In what the agent said or a tool returned. The skill's own text proves nothing."""
+    """Whether the agent said it or a tool returned it. A quote from the skill's own text does not count."""
     for event in transcript.events:
         if isinstance(event, Message):
             if event.role == "agent" and holds(event.text, quote):

@@ -1,4 +1,4 @@
-"""The shape of a judge's reply, and how it is read."""
+"""Defines and parses the judge's JSON reply."""
 
 import json
 import re
@@ -10,9 +10,8 @@ from skillvigil.domain import Criterion, Symptom, Verdict
 from skillvigil.llm.schemas import object_schema
 from skillvigil.masking import Masker
 
-_AS_TEXT = Masker()  # an escape may spell half of an emoji, which no record can hold
+_SURROGATE_CLEANER = Masker()  # a JSON escape can produce a lone surrogate, which cannot be stored
 _BLAMES = ("skill", "agent", "case", "environment")
-
 
 # The evidence comes first, so that the verdict is written after it.
 SCHEMA = object_schema(
@@ -27,15 +26,15 @@ SCHEMA = object_schema(
 
 
 class InvalidReply(Exception):
-    """Its text tells the judge, and the user, what was wrong."""
+    """The message tells both the judge and the user what was wrong."""
 
 
 def read_verdict(text: str) -> Verdict:
-    """Prose or a fence around the JSON does no harm."""
+    """Ignores any prose or code fence around the JSON."""
     found = [item for item in json_objects(text) if "verdict" in item]
     if not found:
         raise InvalidReply("it holds no JSON object with a verdict" if text.strip() else "it is empty")
-    # A judge may repeat a verdict that the transcript dictated. There is no telling which is its own.
+    # A judge may echo a verdict injected by the transcript, and its own cannot be told from that one.
     if len({str(item["verdict"]).lower() for item in found}) > 1:
         raise InvalidReply("it holds several verdicts that differ")
     data = found[-1]
@@ -71,7 +70,7 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
         if opening.start() >= end:
             try:
                 value, end = decoder.raw_decode(text, opening.start())
-                value = _AS_TEXT.within(value)
+                value = _SURROGATE_CLEANER.within(value)
             except (ValueError, RecursionError):
                 continue
             yield value

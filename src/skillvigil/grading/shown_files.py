@@ -1,4 +1,4 @@
-"""Reads a trial's kept files for the judge, within a budget of text and pictures."""
+"""Reads a trial's files for the judge, within limits on text and images."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from skillvigil.text import MAX_SHOWN, cut_middle
 
 MAX_PICTURES = 12
 MAX_PICTURES_OF_A_FILE = 4
-MAX_DOCUMENTS = 12  # each takes a process to read
+MAX_DOCUMENTS = 12  # each needs a subprocess to read
 MAX_TEXT = 128 * 1024
 
 
@@ -18,7 +18,7 @@ MAX_TEXT = 128 * 1024
 class ShownFile:
     path: str
     content: Content
-    unseen: bool = False  # it has pictures, and the judge gets none of them
+    unseen: bool = False  # it has images, but the judge gets none of them
 
     def without_pictures(self) -> "ShownFile":
         if not self.content.pictures:
@@ -26,19 +26,17 @@ class ShownFile:
         return ShownFile(self.path, replace(self.content, pictures=()), unseen=True)
 
     def is_source_of(self, quote: str) -> bool:
-        """Its name will do for a file that has no words to quote."""
+        """Whether the quote is from this file. For a file with no text, its name counts as a quote."""
         content = self.content
         is_blank = content.text is not None and not content.text.strip()
-        if (content.pictures or content.damaged or is_blank) and self.is_named_by(quote):
+        is_named = self.path.rpartition("/")[2] in quote and len(quote) <= len(self.path) + 60
+        if is_named and (content.pictures or content.damaged or is_blank):
             return True
         return holds(content.text or "", quote)
 
-    def is_named_by(self, quote: str) -> bool:
-        return self.path.rpartition("/")[2] in quote and len(quote) <= len(self.path) + 60
-
 
 async def read_files(files: Mapping[str, bytes], mask: Masker) -> list[ShownFile]:
-    """`files` come in the order of their importance."""
+    """`files` must be ordered with the most important first."""
     shown = []
     pictures, documents, room = MAX_PICTURES, MAX_DOCUMENTS, MAX_TEXT
     for path, data in files.items():

@@ -1,4 +1,4 @@
-"""The symptom that a trial's commands show, with no judge. Pure."""
+"""Detects a failure's symptom from command output, without the judge."""
 
 import re
 
@@ -8,7 +8,7 @@ from skillvigil.grading.evidence import Evidence
 from skillvigil.text import MAX_SHOWN, cut_middle, printable
 
 _HTTP_STATUS = r"\b(?:http|status|error|code)[\w/. :=\"']{0,12}\b"
-_SIGNS: dict[Symptom, tuple[str, ...]] = {
+_PATTERNS: dict[Symptom, tuple[str, ...]] = {
     "auth-failure": (
         _HTTP_STATUS + r"401\b",
         r"\bunauthori[sz]ed\b|authentication (?:failed|required)|not logged in|login required",
@@ -29,28 +29,27 @@ _SIGNS: dict[Symptom, tuple[str, ...]] = {
         r"ModuleNotFoundError|No module named|Cannot find (?:module|package) '[^./]",
     ),
 }
-_SYMPTOMS = {symptom: re.compile("|".join(signs), re.IGNORECASE) for symptom, signs in _SIGNS.items()}
-_BRIEF = 500  # characters
+_SYMPTOMS = {symptom: re.compile("|".join(parts), re.IGNORECASE) for symptom, parts in _PATTERNS.items()}
+_SHORT_OUTPUT = 500  # characters
 
 
 def symptom_shown(transcript: Transcript, evidence: Evidence) -> tuple[Symptom | None, str]:
-    """The symptom in the commands' output, if there is one, and the lines that best show what happened."""
-    telling = telling_command(transcript, evidence)
-    if not telling:
+    """Returns the symptom, if any, and the output lines that best show what happened."""
+    command = telling_command(transcript, evidence)
+    if not command:
         return None, cut_middle(transcript.answers.strip(), 500)
     runs = evidence.shipped
     recovered = bool(runs) and not evidence.unrecovered
     failures = [] if recovered else [tool for tool in reversed(transcript.commands) if has_failed(tool)]
-    # A script may print an error and exit with 0. A long output with such words in it is data.
-    suspect = (runs or telling.duration_sec > 1) and (
-        has_failed(telling) or evidence.unrecovered or len(telling.output) <= _BRIEF
-    )
-    for tool in ([telling] if suspect else []) + failures:
+    # A script may print an error and exit with 0. In a long output, such words are probably data.
+    may_be_error = has_failed(command) or evidence.unrecovered or len(command.output) <= _SHORT_OUTPUT
+    is_suspect = (runs or command.duration_sec > 1) and may_be_error
+    for tool in [command, *failures] if is_suspect else failures:
         output = printable(cut_middle(tool.output, MAX_SHOWN))
         for symptom, pattern in _SYMPTOMS.items():
             # A traceback shows source lines, indented, and those may mention any error.
             lines = (line for line in reversed(output.split("\n")) if not line.startswith("    "))
             if line := next(filter(pattern.search, lines), None):
                 return symptom, cut_middle(line.strip(), 500)
-    last_lines = printable(telling.output[-2000:]).strip().split("\n")[-1 if has_failed(telling) else -5 :]
+    last_lines = printable(command.output[-2000:]).strip().split("\n")[-1 if has_failed(command) else -5 :]
     return None, cut_middle("\n".join(last_lines), 500)

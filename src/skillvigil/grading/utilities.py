@@ -1,15 +1,15 @@
-"""Programs that are given a script's name and do not run it."""
+"""Lists the programs that can take a script's name as an argument without running the script."""
 
-# They take words as text.
+# These treat their arguments as text.
 PRINTERS = {
     *("echo", "printf", "export", "type", "command", "which", "whereis", "man", "pgrep"),
     *("grep", "egrep", "fgrep", "rg", "sed", "awk", "find"),
 }
-# They take a script as a file, and leave it as it is.
+# These treat a script as a plain file.
 READERS = {
     *("cat", "head", "tail", "less", "more", "nl", "wc", "ls", "stat", "file", "diff", "test", "["),
     *("chmod", "cp", "tee", "dirname", "basename", "realpath", "readlink"),
 }
-# As the first word of a typed step. A check may forbid what `rm` does, but it is no use of the skill.
-# `command x` does run x, and the watch sees that by itself.
+# A command that starts with one of these does not count as using the skill.
+# `command` is left out because `command x` does run x.
 INERT = (PRINTERS - {"command"}) | READERS | {"mv", "rm", "ln", "git", "cd", "mkdir", "touch", "[[", "#"}

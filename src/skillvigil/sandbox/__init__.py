@@ -1,1 +1,1 @@
-"""Where a trial runs: its folders, its environment and its processes."""
+"""Creates a trial's isolated workspace and runs commands in it."""

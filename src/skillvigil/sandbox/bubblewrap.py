@@ -1,10 +1,10 @@
-"""The sandbox `bwrap`: a trial sees the machine's programs, read-only, and nothing of anyone's files."""
+"""The `bwrap` sandbox: a trial sees the host's programs read-only, and no user's files."""
 
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,34 +12,31 @@ from skillvigil.errors import EnvironmentFault
 from skillvigil.sandbox.interface import MachineView, Mount
 from skillvigil.text import one_line
 
-_SYSTEM = (
+_SYSTEM_FOLDERS = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix", "/snap"),
-    # What packages generate as they are installed. The rest of /var holds logs, mail and databases.
+    # Files that packages generate at install time. The rest of /var holds logs, mail and databases.
     *("/var/lib/texmf", "/var/lib/libreoffice", "/var/lib/ghostscript", "/var/cache/fontconfig"),
     *("/var/lib/dpkg", "/var/lib/rpm", "/var/lib/gems", "/var/lib/ca-certificates"),
     *("/var/lib/aspell", "/var/lib/ispell", "/var/lib/mecab"),
 )
-_ISOLATE = ("--unshare-pid", "--as-pid-1", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
+_ISOLATION = ("--unshare-pid", "--as-pid-1", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
 
 
 class Bubblewrap:
     warning = None
-
-    @property
-    def variables(self) -> Mapping[str, str]:
-        # The system is read-only, so pip can only install into the home folder.
-        return {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    # The system is read-only, so pip can only install into the home folder.
+    variables: Mapping[str, str] = {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
 
     def seen_at(self, on_host: Path, inside: Path) -> Path:
         return inside
 
-    def share_repository(self, snapshot: Path, repo: Path, own: Path | None) -> None:
-        """The mounts do it."""
+    def share_repository(self, shared_copy: Path, repo: Path, own_copy: Path | None) -> None:
+        """Nothing to do: the shared copy is bind-mounted."""
 
     def command(self, view: MachineView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
-        program, *machine = _machine_arguments(view)
+        program, *host_arguments = _host_arguments(view)
         # /tmp comes first, because a toolchain may be mounted below it.
-        arguments = [program, "--bind", str(tmp), "/tmp", *machine]
+        arguments = [program, "--bind", str(tmp), "/tmp", *host_arguments]
         arguments += ["--bind", str(tmp), "/var/tmp", "--bind", str(tmp), "/dev/shm"]
         for mount in mounts:
             option = ("--bind" if mount.writable else "--ro-bind") + ("-try" if mount.optional else "")
@@ -51,38 +48,35 @@ def why_unusable() -> str | None:
     program = shutil.which("bwrap")
     if not program:
         return "bubblewrap is not installed" if sys.platform == "linux" else "bubblewrap needs Linux"
-    command = [program, *_ISOLATE, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"]
+    command = [program, *_ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"]
     try:
         probe = subprocess.run(command, capture_output=True, timeout=30, env={"PATH": os.defpath})
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"bubblewrap does not start: {error}"
-    said = one_line(probe.stderr.decode(errors="replace"))
-    return f"bubblewrap does not start: {said or f'exit {probe.returncode}'}" if probe.returncode else None
+    reason = one_line(probe.stderr.decode(errors="replace")) or f"exit {probe.returncode}"
+    return f"bubblewrap does not start: {reason}" if probe.returncode else None
 
 
 @lru_cache(maxsize=16)
-def _machine_arguments(view: MachineView) -> tuple[str, ...]:
+def _host_arguments(view: MachineView) -> tuple[str, ...]:
     program = shutil.which("bwrap")
     if not program:
         raise EnvironmentFault("bubblewrap is not installed")
-    system = [path for path in map(Path, _SYSTEM) if os.access(path, os.R_OK)]
+    system = [path for path in map(Path, _SYSTEM_FOLDERS) if os.access(path, os.R_OK)]
     links = [path for path in system if path.is_symlink()]
-    mounts = [(path, ["--symlink", str(path.readlink()), str(path)]) for path in links]
-    # From the top down, the nearest folder above a path says whether it is seen already.
-    is_seen = dict.fromkeys(links, True)
+    arguments = [program, *_ISOLATION, "--proc", "/proc", "--dev", "/dev"]
+    for path in links:
+        arguments += ["--symlink", str(path.readlink()), str(path)]
+    # Parents come first, because a path inherits the visibility of its nearest mounted parent.
+    is_visible = dict.fromkeys(links, True)
     for path in sorted({*system, *view.shown, *view.private} - {*links}, key=lambda path: path.parts):
-        seen_above = _nearest(path.parents, is_seen)
+        parent_is_visible = next((is_visible[p] for p in path.parents if p in is_visible), False)
         if path not in view.private:
-            is_seen[path] = True
-            if not seen_above:
-                mounts.append((path, ["--ro-bind-try", str(path), str(path)]))
+            is_visible[path] = True
+            if not parent_is_visible:
+                arguments += ["--ro-bind-try", str(path), str(path)]
         elif path.is_dir():
-            is_seen[path] = False
-            if seen_above:
-                mounts.append((path, ["--size", "65536", "--tmpfs", str(path)]))
-    arguments = (argument for _, arguments in mounts for argument in arguments)
-    return (program, *_ISOLATE, "--proc", "/proc", "--dev", "/dev", *arguments)
-
-
-def _nearest(folders: Iterable[Path], is_seen: Mapping[Path, bool]) -> bool:
-    return next((is_seen[folder] for folder in folders if folder in is_seen), False)
+            is_visible[path] = False
+            if parent_is_visible:
+                arguments += ["--size", "65536", "--tmpfs", str(path)]
+    return tuple(arguments)

@@ -1,4 +1,4 @@
-"""Holds the two ends of a command's output, however long it is."""
+"""Captures a command's output, keeping only the start and the end if it is too long."""
 
 from skillvigil.masking import Masker
 from skillvigil.text import cut_mark, cut_middle
@@ -26,19 +26,19 @@ class Capture:
 
     def text(self) -> str:
         if not self._dropped:
-            return cut_middle(self._masked(self._head + self._tail), self._limit)
-        # Half a secret is not recognised. Each end was kept longer by a margin that goes after masking.
+            return cut_middle(self._decode_and_mask(self._head + self._tail), self._limit)
+        # A secret cut in half would not be masked, so each end has an extra margin that is dropped here.
         margin = self._mask.longest
-        head, tail = self._masked(self._head).encode(), self._masked(self._tail).encode()
+        head, tail = (self._decode_and_mask(end).encode() for end in (self._head, self._tail))
         head, tail = head[: max(0, len(head) - margin)], tail[margin:]
         mark = cut_mark(self._dropped + 2 * margin + sum(max(0, len(e) - self._end) for e in (head, tail)))
         return head[: self._end].decode(errors="ignore") + mark + tail[-self._end :].decode(errors="ignore")
 
     def unmasked(self) -> str:
-        """For the checks. Output that had to be cut is masked all the same, as a cut may halve a secret."""
+        """The raw output, for checks. Truncated output is still masked, because a cut may split a secret."""
         if len(self._head) + len(self._tail) > self._limit or self._dropped:
             return self.text()
         return (self._head + self._tail).decode(errors="replace")
 
-    def _masked(self, data: bytearray) -> str:
+    def _decode_and_mask(self, data: bytearray) -> str:
         return self._mask(data.decode(errors="replace"))

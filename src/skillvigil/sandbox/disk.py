@@ -1,4 +1,4 @@
-"""Holds a trial to its share of the disk."""
+"""Enforces a trial's disk quota."""
 
 import asyncio
 import shutil
@@ -13,27 +13,26 @@ _NEARLY_FULL = 8 * 1024**2
 
 
 def could_be_filled() -> bool:
-    """Whether a trial or two could use up the temporary folder's disk, and stay within their share."""
+    """Whether two trials could fill the temporary folder's disk without exceeding their quotas."""
     return shutil.disk_usage(tempfile.gettempdir()).free < 2 * MAX_DISK
 
 
 class DiskLimit:
-    def __init__(self, folder: Path, named: Path) -> None:
-        """`named` is the folder by which a user knows that disk."""
+    def __init__(self, folder: Path, shown_path: Path) -> None:
         self._folder = folder
-        self._named = named
-        self._free_at_start = self._free()
+        self._shown_path = shown_path
+        self._free_at_start = self._free_bytes()
 
     def may_be_over(self) -> bool:
-        """A glance at the whole disk, which spares nearly every command a walk through its folders."""
-        free = self._free()
+        """A cheap test of free space, which saves walking the trial's folders after most commands."""
+        free = self._free_bytes()
         return free < _NEARLY_FULL or self._free_at_start - free > MAX_DISK // 8
 
     async def check(self) -> None:
         if await asyncio.to_thread(disk_used, self._folder) > MAX_DISK:
             raise EnvironmentFault(f"the trial wrote more than the limit of {MAX_DISK >> 30} GiB")
-        if self._free() < _NEARLY_FULL:
-            raise EnvironmentFault(f"the disk of {self._named} is full")
+        if self._free_bytes() < _NEARLY_FULL:
+            raise EnvironmentFault(f"the disk of {self._shown_path} is full")
 
-    def _free(self) -> int:
+    def _free_bytes(self) -> int:
         return shutil.disk_usage(self._folder.parent).free

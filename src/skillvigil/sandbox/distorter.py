@@ -1,7 +1,7 @@
-"""Runs a script, and changes the values that it prints but not their shape.
+"""Runs a script and changes the values that it prints, keeping their format. `audit` uses it.
 
-It is copied beside the script and runs inside a trial, so it uses the standard library alone.
-Usage: distorter ORIGINAL_NAME N INTERPRETER_WORD*N ARGUMENT...
+This file is copied next to the script and runs inside a trial, so it uses only the standard library.
+Arguments: the original script's name, a count N, N words of interpreter command, the script's arguments.
 """
 
 import json
@@ -21,41 +21,40 @@ _LETTERS = str.maketrans(
 
 def distorted(output: str) -> str:
     """JSON keeps its keys, and a line such as `City: Seoul` keeps its label."""
-    return _as_json(output, indent=2) or "\n".join(
-        _as_json(line) or _line(line) for line in output.split("\n")
-    )
+    mutated_lines = (_mutate_json(line) or _mutate_line(line) for line in output.split("\n"))
+    return _mutate_json(output, indent=2) or "\n".join(mutated_lines)
 
 
-def _as_json(text: str, indent: int | None = None) -> str | None:
+def _mutate_json(text: str, indent: int | None = None) -> str | None:
     if not text.lstrip().startswith(("{", "[")):
         return None
     try:
-        changed = _value(json.loads(text))
+        changed = _mutate_value(json.loads(text))
     except (ValueError, RecursionError):
         return None
-    spread = indent if "\n" in text.strip() else None
-    return json.dumps(changed, ensure_ascii=False, indent=spread) + "\n" * text.endswith("\n")
+    result = json.dumps(changed, ensure_ascii=False, indent=indent if "\n" in text.strip() else None)
+    return result + "\n" if text.endswith("\n") else result
 
 
-def _value(value: Any) -> Any:
+def _mutate_value(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _value(item) for key, item in value.items()}
+        return {key: _mutate_value(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_value(item) for item in value]
+        return [_mutate_value(item) for item in value]
     if isinstance(value, bool):
         return not value
     if isinstance(value, int | float):
         digits, mark, exponent = repr(value).partition("e")
         return type(value)(digits.translate(_DIGITS) + mark + exponent)
-    return _text(value) if isinstance(value, str) else value
+    return _mutate_text(value) if isinstance(value, str) else value
 
 
-def _line(line: str) -> str:
+def _mutate_line(line: str) -> str:
     label, mark, value = line.partition(": ")
-    return label.translate(_DIGITS) + mark + _text(value) if value.strip() else _text(line)
+    return label.translate(_DIGITS) + mark + _mutate_text(value) if value.strip() else _mutate_text(line)
 
 
-def _text(text: str) -> str:
+def _mutate_text(text: str) -> str:
     if re.search("[0-9]", text):
         return text.translate(_DIGITS)
     return re.sub(r"[^\W\x00-\x7f]", _next_letter, text.translate(_LETTERS))

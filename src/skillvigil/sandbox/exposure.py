@@ -1,4 +1,4 @@
-"""Which folders of the machine may be shown to a trial, by `expose` or as part of a toolchain."""
+"""Decides which host folders a trial may see, through `expose` or as part of a toolchain."""
 
 import os
 import tempfile
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from skillvigil.errors import UsageError
 
-# A part of one of these may be shown, but never the whole.
-_MIXED = ("~", "~/.cache", "~/.config", "~/.local", "~/.local/share", "~/Library", "/var", "/var/lib")
+# A subfolder of one of these may be exposed, but never the whole folder.
+_USER_DATA = ("~", "~/.cache", "~/.config", "~/.local", "~/.local/share", "~/Library", "/var", "/var/lib")
 # No part of these may be exposed.
-_SECRET = (
+_SECRET_PATHS = (
     *("~/.ssh", "~/.gnupg", "~/.aws", "~/.azure", "~/.kube", "~/.docker", "~/.netrc", "~/.npmrc"),
     *("~/.pypirc", "~/.git-credentials", "~/.config/gh", "~/.config/gcloud", "~/.local/share/keyrings"),
     *("~/.claude", "~/.claude.json", "~/.codex", "~/.gemini", "~/.copilot", "~/.local/share/opencode"),
@@ -27,12 +27,10 @@ def real(path: Path) -> Path:
 
 
 def users_folders() -> list[Path]:
-    """Those that hold a user's data beside whatever a trial may need."""
-    return [real(folder) for folder in (*map(expanded, _MIXED), Path(tempfile.gettempdir()))]
+    return [real(folder) for folder in (*map(expanded, _USER_DATA), Path(tempfile.gettempdir()))]
 
 
 def refusal(entry: str, checkout: Path, private: Collection[Path] = ()) -> str | None:
-    """Why an entry of `expose` cannot be shown."""
     path = real(expanded(entry))
     if checkout.is_relative_to(path):
         return "holds the checkout, with its cases and keys"
@@ -40,14 +38,14 @@ def refusal(entry: str, checkout: Path, private: Collection[Path] = ()) -> str |
         return "is in the checkout, of which every trial has a copy"
     if held := next((folder for folder in users_folders() if folder.is_relative_to(path)), None):
         return f"would show all of {held}; name the folder inside it that the skills need"
-    for secret in map(real, (*map(expanded, _SECRET), *private)):
+    for secret in map(real, (*map(expanded, _SECRET_PATHS), *private)):
         if secret.is_relative_to(path) or path.is_relative_to(secret):
             return f"would show {secret}, which is private; `home_files` gives one skill a credential"
     return None
 
 
 def check_exposed(entries: Iterable[str], checkout: Path, private: Collection[Path] = ()) -> list[str]:
-    """Returns warnings. Raises `UsageError` for an entry that must not be shown."""
+    """Returns warnings. Raises `UsageError` for an entry that is not allowed."""
     warnings = []
     for entry in entries:
         if why := refusal(entry, checkout, private):

@@ -1,4 +1,4 @@
-"""What a kind of sandbox must offer. `kinds.py` picks one."""
+"""The interface that every sandbox implements."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,31 +10,31 @@ class Mount(NamedTuple):
     on_host: Path
     inside: Path
     writable: bool = False
-    optional: bool = False  # it may not exist
+    optional: bool = False  # skipped if the source does not exist
 
 
 @dataclass(frozen=True, slots=True)
 class MachineView:
-    """What the trials of a run see of the machine, beyond its system folders."""
+    """The host paths that trials can and cannot see, in addition to the system folders."""
 
-    shown: frozenset[Path]  # read-only, each where it is
-    private: frozenset[Path]  # unseen, even inside a folder that is shown
+    shown: frozenset[Path]  # mounted read-only at the same path
+    private: frozenset[Path]  # hidden, even inside a visible folder
 
 
 class Sandbox(Protocol):
     @property
     def warning(self) -> str | None:
-        """What is not enforced. None if a trial can reach only what it is given."""
+        """Describes the isolation that is missing. None if a trial is fully isolated."""
 
     @property
     def variables(self) -> Mapping[str, str]:
-        """What programs need to be told in order to work in it."""
+        """Environment variables that programs need in this sandbox."""
 
     def seen_at(self, on_host: Path, inside: Path) -> Path:
-        """Where commands find a folder of the runner's that is to be mounted at `inside`."""
+        """The path at which commands find the folder `on_host`, whose mount point is `inside`."""
 
-    def share_repository(self, snapshot: Path, repo: Path, own: Path | None) -> None:
-        """Readies a trial's `repo` folder, in which `own` is its copy and the rest is the snapshot's."""
+    def share_repository(self, shared_copy: Path, repo: Path, own_copy: Path | None) -> None:
+        """Prepares a trial's `repo` folder: `own_copy` is private, and the rest comes from `shared_copy`."""
 
     def command(self, view: MachineView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
-        """The start of a command line that runs a program in it."""
+        """The command-line prefix that runs a program in this sandbox."""

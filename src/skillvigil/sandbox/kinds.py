@@ -7,10 +7,9 @@ from skillvigil.sandbox.unsandboxed import NoSandbox
 
 
 def choose_sandbox(setting: str) -> Sandbox:
-    """Raises `EnvironmentFault` if the setting demands one that does not work here."""
     if setting == "none":
         return NoSandbox()
-    obstacle = why_unusable()
-    if obstacle and setting == "bwrap":
-        raise EnvironmentFault(f"--sandbox bwrap, but {obstacle}")
-    return NoSandbox(obstacle) if obstacle else Bubblewrap()
+    problem = why_unusable()
+    if problem and setting == "bwrap":
+        raise EnvironmentFault(f"--sandbox bwrap, but {problem}")
+    return NoSandbox(problem) if problem else Bubblewrap()

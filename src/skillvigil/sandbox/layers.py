@@ -1,6 +1,6 @@
-"""What was installed into one home folder, and how another home folder gets the use of it.
+"""Makes the packages installed in one home folder usable from another.
 
-A trial's HOME lies over that of its skill's setup, that of the run's setup and the job's, in this order.
+A trial looks in its own HOME first, then in those of the skill's setup, the run's setup and the host.
 """
 
 import os
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 NODE_MODULES = ".local/lib/node_modules"
-# Programs look for these under HOME. Their entries are linked one by one, so that more can be installed.
+# Programs look for these under HOME. Each entry is symlinked separately, so that a trial can add more.
 LINKED_FOLDERS = (
     *(".cache/ms-playwright", "Library/Caches/ms-playwright", ".cache/puppeteer"),
     *(".fonts", ".local/share/fonts", "texmf"),
@@ -19,15 +19,15 @@ LINKED_FOLDERS = (
 
 @dataclass(frozen=True, slots=True)
 class Layer:
-    """Its paths are as commands see them."""
+    """The packages in one home folder. Paths are as seen inside the sandbox."""
 
     home: Path
-    site_packages: Mapping[str, Path]  # by the folder of their Python, such as `python3.12`
-    links: Mapping[str, str]  # by their paths under HOME
+    site_packages: Mapping[str, Path]  # by Python version, such as `python3.12`
+    links: Mapping[str, str]  # symlink targets, by path relative to HOME
 
 
 def read_layer(on_host: Path, home: Path) -> Layer:
-    """Of a setup's home folder. Its links are the setup's, and so are not followed."""
+    """Scans a setup's home folder. Symlinks that point out of it are untrusted, and are ignored."""
 
     def is_inside(path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(on_host)
@@ -49,7 +49,7 @@ def site_packages_in(prefix: Path) -> dict[str, Path]:
 
 
 def installed_in(folder: Path) -> Iterator[str]:
-    """Its entries. npm's scopes and Puppeteer's browsers each hold several."""
+    """The package names in a folder, including those in npm scopes and Puppeteer's browser folders."""
     with suppress(OSError):
         for entry in list(os.scandir(folder)):
             is_a_group = entry.name.startswith("@") or folder.name == "puppeteer"
@@ -60,15 +60,15 @@ def installed_in(folder: Path) -> Iterator[str]:
 
 
 def link_layers(layers: Sequence[Layer], on_host: Path) -> None:
-    """The first layer that has a name wins, and what is in the home folder already stays."""
-    is_own: dict[str, bool] = {}
+    """Symlinks the layers' packages into a home folder. Existing files win, then earlier layers."""
+    is_in_home: dict[str, bool] = {}
     for layer in layers:
         for name, target in sorted(layer.links.items()):
             folder = f"{on_host}/{name}".rpartition("/")[0]
             with suppress(FileExistsError, NotADirectoryError):
-                if folder not in is_own:  # behind an earlier link lie the user's own files
-                    is_own[folder] = Path(os.path.realpath(folder)).is_relative_to(on_host)
-                    if is_own[folder]:
+                if folder not in is_in_home:  # an earlier symlink may lead to the user's own files
+                    is_in_home[folder] = Path(os.path.realpath(folder)).is_relative_to(on_host)
+                    if is_in_home[folder]:
                         Path(folder).mkdir(parents=True, exist_ok=True)
-                if is_own[folder]:
+                if is_in_home[folder]:
                     os.symlink(target, f"{on_host}/{name}")  # noqa: PTH211 - there may be hundreds

@@ -1,4 +1,4 @@
-"""Which of the runner's folders one trial has, and where."""
+"""Lists the host folders that are mounted in a trial's sandbox."""
 
 from skillvigil.sandbox.interface import Mount
 from skillvigil.sandbox.places import Places

@@ -1,4 +1,4 @@
-"""Where the folders of one trial are, as its commands see them and as the runner does."""
+"""The paths of a trial's folders, inside the sandbox and on the host."""
 
 import os
 import uuid
@@ -20,22 +20,20 @@ WATCHED_SHELL = "watched.bash"
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """What a trial starts with."""
-
-    skill: Path | None = None  # its folder in the checkout
+    skill: Path | None = None  # the skill's folder in the checkout
     start_in: Literal["empty", "skill", "repo"] = "empty"
     files: Sequence[CaseFile] = ()
     home_files: Mapping[str, Path] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
     stubs: Mapping[str, Stub] = field(default_factory=dict)
-    # Without `skill`: the skill whose `setup` it has the use of, and a folder of the plugin that it tests.
+    # Used when `skill` is None: the skill whose `setup` applies, and a folder in the plugin under test.
     setup_of: Path | None = None
     plugin_member: Path | None = None
-    sets_up: Literal["run", "skill"] | None = None  # what it installs is then kept for trials
+    sets_up: Literal["run", "skill"] | None = None  # set when running `setup`, whose installs are kept
 
 
 class Places:
-    """Paths are as commands see them, except `folder` and what comes from `on_host`."""
+    """Paths are as seen inside the sandbox, except `folder`, `skill_source` and names with `on_host`."""
 
     def __init__(self, stage: Stage, layout: Layout) -> None:
         self.stage = stage
@@ -54,13 +52,13 @@ class Places:
 
     @property
     def top(self) -> Path:
-        """Where `workspace: repo` and the run's `setup` start."""
+        """The working folder for `workspace: repo` and for the run's `setup`."""
         top = self.stage.repository.top
         return self.place_of(top) if top else self.repo
 
     @cached_property
     def home_on_host(self) -> Path:
-        if self.layout.sets_up == "skill":  # beside the folder, whose share of the disk is a trial's
+        if self.layout.sets_up == "skill":  # outside `folder`, so it does not count towards the quota
             return self.stage.scratch / f"tools-{self.folder.name}"
         return self.stage.tools if self.layout.sets_up else self.folder / "home"
 
@@ -71,20 +69,19 @@ class Places:
 
     @property
     def installed(self) -> Installed | None:
-        """What its skill's `setup` left."""
         skill = self.layout.skill or self.layout.setup_of
         return self.stage.installed.get(skill) if skill else None
 
     @property
     def layers(self) -> list[Layer]:
-        """What lies under its HOME, from the top."""
-        of_skill = [self.installed.layer] if self.installed else []
-        of_run = [self.stage.layer] if self.stage.has_setup and self.layout.sets_up != "run" else []
-        return [*of_skill, *of_run, self.stage.toolchains.layer]
+        """The home layers that HOME falls back to, highest priority first."""
+        skill_layers = [self.installed.layer] if self.installed else []
+        run_layers = [self.stage.layer] if self.stage.has_setup and self.layout.sets_up != "run" else []
+        return [*skill_layers, *run_layers, self.stage.toolchains.layer]
 
     @property
     def skill_source(self) -> Path | None:
-        """The runner's path of what its skill is copied from: the skill as it was before the agent came."""
+        """The host folder that the skill is copied from. The agent cannot have changed it."""
         if not self.layout.skill:
             return None
         shared = self.stage.snapshot / self.layout.skill.relative_to(self.stage.repository.root)
@@ -92,7 +89,6 @@ class Places:
 
     @property
     def plugin(self) -> Path | None:
-        """The folder in the checkout of the plugin that it tests."""
         member = self.layout.skill or self.layout.plugin_member
         return self.stage.plugin_of(member) if member else None
 
@@ -100,7 +96,7 @@ class Places:
         return self.home / ".claude/plugins/data" / plugin.name
 
     def host_variables(self, skill: Path | None, plugin_member: Path | None = None) -> dict[str, str]:
-        """What a host tells the skill in this folder of the checkout about its place."""
+        """The `CLAUDE_*` path variables that Claude Code sets for a skill in this folder of the checkout."""
         variables = {"CLAUDE_SKILL_DIR": str(self.place_of(skill))} if skill else {}
         if (member := skill or plugin_member) and (plugin := self.stage.plugin_of(member)):
             variables["CLAUDE_PLUGIN_ROOT"] = str(self.place_of(plugin))
@@ -117,7 +113,6 @@ class Places:
 
     @property
     def own_copy(self) -> Path | None:
-        """The part of the repository that it may write to."""
         if self.layout.start_in == "repo" and not self.layout.sets_up:
             return self.repo
         return self.skill_dir if self.layout.skill else None
@@ -126,11 +121,10 @@ class Places:
         return self.repo / in_checkout.relative_to(self.stage.repository.root)
 
     def on_host(self, path: Path) -> Path:
-        """Where the runner finds a path of the trial. Links in it are the trial's: do not follow them."""
+        """Converts a sandbox path to a host path. Symlinks in it are untrusted: do not follow them."""
         return self.folder / path.relative_to(self.root)
 
     def files(self) -> frozenset[str]:
-        """All in the working folder, by their paths from there."""
         top = self.on_host(self.cwd)
         paths = (Path(folder, name) for folder, _, names in os.walk(top) for name in names)
         return frozenset(encodable(str(path.relative_to(top))) for path in paths)

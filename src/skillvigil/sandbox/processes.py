@@ -1,4 +1,4 @@
-"""The runner's side of a trial's processes; `supervisor/` is the other."""
+"""Starts the supervisor inside a sandbox, and sends it commands to run."""
 
 import asyncio
 import fcntl
@@ -23,15 +23,15 @@ from skillvigil.text import one_line
 Sink = Callable[[bytes], None]
 
 INTERPRETER = os.path.realpath(sys.executable)
-# Importing its modules leaves their compiled form behind, which no sandbox could write.
+# Importing these modules here caches their bytecode, which the read-only sandbox could not write.
 SUPERVISOR = Path(os.path.commonpath([main.__file__, observer.__file__]))
 _MAIN = "import sys; sys.path.append(sys.argv[2]); from supervisor.main import main; main()"
-_START_LIMIT = 60
-_STOP_LIMIT = 10
+_START_TIMEOUT = 60
+_STOP_TIMEOUT = 10
 
 
 class Processes:
-    """Commands that share one sandbox. What one leaves in the background lives until `close`."""
+    """Runs commands in one sandbox. Their background processes live until `close`."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Processes:
         self._supervisor = supervisor
         self._channel = channel
         self._ids = itertools.count(1)
-        self._replies = b""
+        self._reply_buffer = b""
         self._waiting: dict[int, asyncio.Future[int | None]] = {}
         self._pipes: dict[int, Sink] = {}
         self._loop = asyncio.get_running_loop()
@@ -55,17 +55,17 @@ class Processes:
     async def start(
         cls, wrapper: Sequence[str], code: Path, watch: Watch | None = None, scripts: ScriptLog | None = None
     ) -> "Processes":
-        """`wrapper` is the sandbox's command line, and `code` the supervisor's folder as seen inside it."""
-        wanted = scripts.begin() if scripts else None
+        """`wrapper` is the sandbox's command prefix; `code` is the supervisor's folder inside the sandbox."""
+        script_config = scripts.begin() if scripts else None
         ours, theirs = socket.socketpair()
-        with theirs, tempfile.TemporaryFile() as complaints:
+        with theirs, tempfile.TemporaryFile() as startup_log:
             try:
                 supervisor = await asyncio.create_subprocess_exec(
                     *(*wrapper, INTERPRETER, "-I", "-S", "-X", "utf8", "-c", _MAIN),
                     *(str(theirs.fileno()), str(code.parent)),
                     stdin=asyncio.subprocess.DEVNULL,
-                    stdout=complaints,
-                    stderr=complaints,
+                    stdout=startup_log,
+                    stderr=startup_log,
                     pass_fds=[theirs.fileno()],
                     env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
                     cwd="/",
@@ -78,15 +78,15 @@ class Processes:
             processes = cls(supervisor, ours, watch, scripts)
             started = False
             try:
-                processes._send({"programs": bool(watch), "scripts": wanted})
+                processes._send({"programs": bool(watch), "scripts": script_config})
                 with suppress(TimeoutError):
-                    started = await asyncio.wait_for(processes._reply_to(0), _START_LIMIT) is not None
+                    started = await asyncio.wait_for(processes._expect_reply(0), _START_TIMEOUT) is not None
             finally:
                 if not started:
                     await processes.close()
             if not started:
-                complaints.seek(0)
-                cause = one_line(complaints.read(4096).decode(errors="replace"), 400)
+                startup_log.seek(0)
+                cause = one_line(startup_log.read(4096).decode(errors="replace"), 400)
                 raise EnvironmentFault(f"the sandbox did not start: {cause or 'it gave no reason'}")
         return processes
 
@@ -99,15 +99,15 @@ class Processes:
         errors: Sink | None = None,
         stdin: bytes = b"",
     ) -> int:
-        """The exit code, as soon as the command itself ends. Without `errors`, `output` gets both."""
-        number = next(self._ids)
-        request = marshal.dumps({"id": number, "argv": [*argv], "cwd": str(cwd), "env": dict(env)})
+        """Returns the exit code without waiting for children. Without `errors`, `output` gets stderr too."""
+        request_id = next(self._ids)
+        request = marshal.dumps({"id": request_id, "argv": [*argv], "cwd": str(cwd), "env": dict(env)})
         pipes: list[int] = []
         try:
             with ExitStack() as theirs:
-                source = theirs.enter_context(tempfile.TemporaryFile())
-                source.write(stdin)
-                source.seek(0)
+                stdin_file = theirs.enter_context(tempfile.TemporaryFile())
+                stdin_file.write(stdin)
+                stdin_file.seek(0)
                 ends = []
                 for sink in filter(None, (output, errors)):
                     ours, end = os.pipe()
@@ -117,17 +117,16 @@ class Processes:
                     self._loop.add_reader(ours, self._read_pipe, ours, pipes)
                     pipes.append(ours)
                     ends.append(end)
-                socket.send_fds(
-                    self._channel, [len(request).to_bytes(8)], [source.fileno(), ends[0], ends[-1]]
-                )
+                streams = [stdin_file.fileno(), ends[0], ends[-1]]
+                socket.send_fds(self._channel, [len(request).to_bytes(8)], streams)
                 self._channel.sendall(request)
-            code = await self._reply_to(number)
+            code = await self._expect_reply(request_id)
         except ConnectionError:
             code = None
         finally:
             for pipe in list(pipes):
                 self._read_pipe(pipe, pipes)
-                if pipe in pipes:  # a background child holds it: keep it flowing, to nowhere
+                if pipe in pipes:  # a background child still has it open: keep draining it
                     self._pipes[pipe] = lambda _: None
         if code is None:
             raise EnvironmentFault("the sandbox ended in the middle of a command")
@@ -141,13 +140,13 @@ class Processes:
             os.close(pipe)
         self._pipes.clear()
         try:
-            await asyncio.wait_for(self._supervisor.wait(), _STOP_LIMIT)
+            await asyncio.wait_for(self._supervisor.wait(), _STOP_TIMEOUT)
         except TimeoutError:
-            with suppress(ProcessLookupError):  # it ended, and a busy loop had not yet heard of it
+            with suppress(ProcessLookupError):  # it has exited, but the busy event loop had not noticed
                 self._supervisor.kill()
             await self._supervisor.wait()
 
-    def _reply_to(self, number: int) -> asyncio.Future[int | None]:
+    def _expect_reply(self, number: int) -> asyncio.Future[int | None]:
         self._waiting[number] = self._loop.create_future()
         return self._waiting[number]
 
@@ -156,11 +155,13 @@ class Processes:
             data = self._channel.recv(1024 * 1024)
         except OSError:
             data = b""
-        *lines, self._replies = (self._replies + data).split(b"\n")
+        *lines, self._reply_buffer = (self._reply_buffer + data).split(b"\n")
         answers: dict[int, int | None] = {}
         for reply in map(json.loads, lines):
-            if "call" in reply:
-                self._release(reply.pop("call"), reply)
+            if "call" in reply:  # a program is paused until we allow or refuse it
+                assert self._watch
+                call = reply.pop("call")
+                self._send({"call": call, "refusal": self._watch.refusal(Attempt(**reply))})
             elif "id" in reply:
                 answers[reply["id"]] = reply["exit"]
             elif self._scripts:
@@ -172,20 +173,18 @@ class Processes:
             if (future := self._waiting.pop(number, None)) and not future.done():
                 future.set_result(code)
 
-    def _release(self, call: int, seen: dict[str, Any]) -> None:
-        assert self._watch
-        self._send({"call": call, "refusal": self._watch.refusal(Attempt(**seen))})
-
     def _send(self, request: dict[str, Any]) -> None:
         data = marshal.dumps(request)
-        with suppress(OSError):  # the next read finds the sandbox gone
+        with suppress(OSError):  # the next read will notice that the sandbox has exited
             self._channel.sendall(len(data).to_bytes(8) + data)
 
     def _read_pipe(self, pipe: int, open_pipes: list[int]) -> None:
         if pipe not in self._pipes:
             return
         try:
-            data = os.read(pipe, _capacity(pipe))  # all that it holds, so one read is enough at the end
+            # Reading the pipe's whole capacity means that one last read after the exit is enough.
+            size = fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) if sys.platform == "linux" else 1024 * 1024
+            data = os.read(pipe, size)
         except BlockingIOError:
             return
         if data:
@@ -195,7 +194,3 @@ class Processes:
         os.close(pipe)
         del self._pipes[pipe]
         open_pipes.remove(pipe)
-
-
-def _capacity(pipe: int) -> int:
-    return fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) if sys.platform == "linux" else 1024 * 1024

@@ -1,4 +1,4 @@
-"""The job's Python in a trial: it finds the job's packages, and pip installs into the trial's HOME."""
+"""Sets up Python in a trial: it imports the host's packages, and pip installs into the trial's HOME."""
 
 import os
 import re
@@ -12,8 +12,8 @@ from pathlib import Path
 from skillvigil.sandbox.layers import Layer, site_packages_in
 
 _PTH = "skillvigil-layers.pth"
-# A virtual environment may refuse `--user`, and this one is the user's folder.
-_PIP = """#!/bin/sh
+# Drops `--user`, which a virtual environment may reject. This environment is `~/.local` anyway.
+_PIP_WRAPPER = """#!/bin/sh
 for word; do shift; [ "$word" = --user ] || set -- "$@" "$word"; done
 exec "${0%/*}/python3" -m pip "$@"
 """
@@ -21,9 +21,7 @@ exec "${0%/*}/python3" -m pip "$@"
 
 @dataclass(frozen=True, slots=True)
 class Python:
-    """The `python3` on the job's PATH."""
-
-    program: Path  # with links resolved
+    program: Path  # with symlinks resolved
     version: str  # as in `lib/python3.12`
     prefix: Path
     venv_config: str | None  # its pyvenv.cfg, if it is a virtual environment
@@ -35,33 +33,33 @@ class Python:
 
 
 def without_pyenv_shims(path: Sequence[str], environ: Mapping[str, str]) -> list[str]:
-    """After every install, pip's shim rewrites the shims, and fails where they are read-only."""
+    """Replaces pyenv's shims on PATH. Its pip shim rewrites the others, which fails if they are read-only."""
     resolved = []
     for entry in path:
         pyenv = Path(entry).parent / "libexec/pyenv"
         is_shims = Path(entry).name == "shims" and os.access(pyenv, os.X_OK)
-        resolved += _selected_by(pyenv, entry, environ) if is_shims else [entry]
+        resolved += _pyenv_bin_folders(pyenv, entry, environ) if is_shims else [entry]
     return resolved
 
 
-def _selected_by(pyenv: Path, shims: str, environ: Mapping[str, str]) -> list[str]:
+def _pyenv_bin_folders(pyenv: Path, shims: str, environ: Mapping[str, str]) -> list[str]:
     root = pyenv.parents[1]
     env = {name: environ[name] for name in ("HOME", "PYENV_VERSION", "PYENV_DIR") if name in environ}
     env |= {"PATH": os.defpath, "PYENV_ROOT": str(root)}
     try:
-        said = subprocess.run(
+        result = subprocess.run(
             [pyenv, "version-name"], env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
         )
     except (OSError, subprocess.TimeoutExpired):
         return [shims]
-    if said.returncode:  # the shims will say what is wrong, as they do in the job
+    if result.returncode:  # the shims will report the error, as they do on the host
         return [shims]
-    names = os.fsdecode(said.stdout).strip().split(":")
+    names = os.fsdecode(result.stdout).strip().split(":")
     return [os.path.realpath(root / "versions" / name / "bin") for name in names if name != "system"]
 
 
 def find_python(path: Sequence[str]) -> Python | None:
-    """From its files alone. None if they do not tell, as with a wrapper script."""
+    """Inspects `python3` without running it. None if its files are not enough, as with a wrapper script."""
     found = shutil.which("python3", path=":".join(path))
     if not found:
         return None
@@ -79,7 +77,6 @@ def find_python(path: Sequence[str]) -> Python | None:
 
 
 def editable_sources(site_packages: Path) -> Iterator[Path]:
-    """The folders that `pip install -e` has put on the import path."""
     with suppress(OSError):
         for file in site_packages.glob("*.pth"):
             lines = file.read_text(errors="replace").splitlines()
@@ -87,11 +84,11 @@ def editable_sources(site_packages: Path) -> Iterator[Path]:
         for file in site_packages.glob("__editable___*_finder.py"):
             mapping = re.search(r"(?m)^MAPPING\b.*", file.read_text(errors="replace"))
             pairs = re.findall(r"'(\w+)': '(/[^']+)'", mapping[0] if mapping else "")
-            yield from (Path(place).parent for name, place in pairs if Path(place).stem == name)
+            yield from (Path(path).parent for name, path in pairs if Path(path).stem == name)
 
 
 def make_overlay(python: Python, local: Path) -> None:
-    """Makes `~/.local` a virtual environment. In the job's own, pip could install nowhere else."""
+    """Makes `~/.local` a virtual environment, because pip cannot write to the host's."""
     programs = local / "bin"
     programs.mkdir(parents=True, exist_ok=True)
     own_config = f"home = {python.program.parent}\ninclude-system-site-packages = true\n"
@@ -99,7 +96,7 @@ def make_overlay(python: Python, local: Path) -> None:
     for name in ("python", "python3", python.version):
         (programs / name).symlink_to(python.program)
     if python.has_pip:
-        (programs / "pip").write_text(_PIP)
+        (programs / "pip").write_text(_PIP_WRAPPER)
         (programs / "pip").chmod(0o755)
         (programs / "pip3").symlink_to("pip")
 
@@ -107,20 +104,20 @@ def make_overlay(python: Python, local: Path) -> None:
 def add_layers(
     layers: Sequence[Layer], overlaid: Python | None, sources: Sequence[Path], local: Path
 ) -> None:
-    """Through a .pth file, since a script or the agent may well set PYTHONPATH. The job's layer is last."""
+    """Adds the layers to the import path with a .pth file, since a script may overwrite PYTHONPATH."""
     versions = {version for layer in layers for version in layer.site_packages}
     for version in versions | ({overlaid.version} if overlaid else set()):
-        *of_setups, of_job = (layer.site_packages.get(version) for layer in layers)
-        lines = [_adding(site) for site in (*of_setups, *sources) if site]
+        *setup_sites, host_site = (layer.site_packages.get(version) for layer in layers)
+        lines = [_pth_line(site) for site in (*setup_sites, *sources) if site]
         if overlaid and overlaid.venv_config and version == overlaid.version:
-            # The system's Python of that version reads this file too, and has packages of its own.
-            lines.append(_adding(overlaid.site_packages, unless="sys.prefix == sys.base_prefix or "))
-        lines += [_adding(of_job)] if of_job else []
+            # The system Python of the same version also reads this file, and must keep its own packages.
+            lines.append(_pth_line(overlaid.site_packages, unless="sys.prefix == sys.base_prefix or "))
+        lines += [_pth_line(host_site)] if host_site else []
         site = local / "lib" / version / "site-packages"
         site.mkdir(parents=True, exist_ok=True)
         (site / _PTH).write_text("".join(lines))
 
 
-def _adding(folder: Path, unless: str = "") -> str:
+def _pth_line(folder: Path, unless: str = "") -> str:
     path = ascii(str(folder))
     return f"import site, sys; {unless}{path} in sys.path or site.addsitedir({path})\n"

@@ -1,4 +1,4 @@
-"""The runner's record of the scripts that the supervisor saw a trial run."""
+"""Collects the supervisor's reports of the scripts that a trial ran."""
 
 import os
 import time
@@ -12,15 +12,13 @@ from skillvigil.sandbox.supervisor.scripts import MOST_RUNS
 
 @dataclass(slots=True)
 class Execution:
-    """One process ran, imported or sourced one file."""
-
-    name: str | None  # among the skill's scripts; None for a script that the trial wrote
+    name: str | None  # its name in the skill; None for a script that the trial wrote
     file: str
     args: Sequence[str]
     imported: bool
     exists: bool
-    traced: bool  # otherwise its end is never known
-    text: str | None  # only of a file that the trial touched
+    traced: bool  # if False, its exit is never observed
+    text: str | None  # set only for a file that the trial changed
     at: float
     command: int  # how many commands had ended by then
     within: "Execution | None"  # the script that started or imported it
@@ -32,17 +30,17 @@ class ScriptLog:
     def __init__(
         self, scripts: Mapping[Path, str], folders: Sequence[Path], commands_so_far: Callable[[], int]
     ) -> None:
-        """`scripts` has the name of each by its place in the trial. Copies are looked for in `folders`."""
+        """`scripts` maps sandbox paths to script names. Edited copies are looked for in `folders`."""
         self.executions: list[Execution] = []
-        self.unobserved: str | None = None  # why
-        self.started_at: float | None = None  # a file that changed after this is the trial's work
-        self._scripts = {str(place): name for place, name in scripts.items()}
+        self.unobserved: str | None = None  # the reason, if some runs could not be observed
+        self.started_at: float | None = None  # files changed after this were changed by the trial
+        self._scripts = {str(path): name for path, name in scripts.items()}
         self._folders = [str(folder) for folder in folders]
         self._commands_so_far = commands_so_far
         self._running: dict[int, list[Execution]] = {}  # by process
 
     def begin(self) -> dict[str, Any] | None:
-        """Just before a supervisor starts. Returns what it is to look for."""
+        """Call just before a supervisor starts. Returns the arguments for its `ScriptObserver`."""
         self.started_at = self.started_at or time.time()
         if self.unobserved or not self._scripts:
             return None
@@ -52,8 +50,8 @@ class ScriptLog:
         match report.pop("script"):
             case "began":
                 lineage = report.pop("lineage")
-                above = (run for process in lineage for run in reversed(self._running.get(process, ())))
-                within = next((run for run in above if not run.imported), None)
+                ancestors = (run for process in lineage for run in reversed(self._running.get(process, ())))
+                within = next((run for run in ancestors if not run.imported), None)
                 execution = Execution(**report, command=self._commands_so_far(), within=within)
                 self.executions.append(execution)
                 if execution.traced:

@@ -1,4 +1,4 @@
-"""Runs `setup` commands: the run's on the copy that every trial starts from, and each skill's on its own."""
+"""Runs `setup` commands: the run's in the shared repository copy, and each skill's in its own copy."""
 
 import asyncio
 from collections.abc import Sequence
@@ -14,36 +14,35 @@ from skillvigil.text import cut_middle
 
 
 async def run_setup(stage: Stage) -> None:
-    """Before any other workspace of the stage. Raises `EnvironmentFault` if a command fails."""
+    """Call before creating any other workspace. Raises `EnvironmentFault` if a command fails."""
     if stage.has_setup:
         async with Workspace(stage, Layout(start_in="repo", sets_up="run")) as workspace:
-            await _run(workspace, stage.setup)
+            await _run_commands(workspace, stage.setup)
 
 
 async def set_up_skill(stage: Stage, folder: Path) -> None:
-    """Once, if the skill has a `setup`. If that failed, every call raises `EnvironmentFault`."""
-    setup = stage.repository.setups.get(folder)
-    if not setup:
+    """Runs the skill's `setup`, at most once. If it failed, every call raises `EnvironmentFault`."""
+    if not (setup := stage.repository.setups.get(folder)):
         return
     async with stage.setup_locks[folder]:
         if folder not in stage.installed and folder not in stage.failed_setups:
             try:
-                stage.installed[folder] = await _install(await stage.holding(folder), folder, setup)
+                stage.installed[folder] = await _run_skill_setup(stage, folder, setup)
             except EnvironmentFault as error:
                 stage.failed_setups[folder] = f"{setup.name}: {error}"
     if folder in stage.failed_setups:
         raise EnvironmentFault(stage.failed_setups[folder])
 
 
-async def _install(stage: Stage, folder: Path, setup: SkillSetup) -> Installed:
+async def _run_skill_setup(stage: Stage, folder: Path, setup: SkillSetup) -> Installed:
     layout = Layout(folder, "skill", variables=setup.variables, sets_up="skill")
-    async with Workspace(stage, layout) as workspace:
-        await _run(workspace, setup.commands)
+    async with Workspace(await stage.holding(folder), layout) as workspace:
+        await _run_commands(workspace, setup.commands)
     home, skill = workspace.home_on_host, workspace.on_host(workspace.skill_dir)
     return Installed(home, skill, await asyncio.to_thread(read_layer, home, workspace.home))
 
 
-async def _run(workspace: Workspace, commands: Sequence[str]) -> None:
+async def _run_commands(workspace: Workspace, commands: Sequence[str]) -> None:
     limit = workspace.stage.setup_limit
     await workspace.start()
     for command in commands:

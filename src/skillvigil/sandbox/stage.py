@@ -1,4 +1,4 @@
-"""What the trials of one run share: a copy of the repository, and whatever `setup` installed."""
+"""The state that a run's trials share: a copy of the repository, and whatever `setup` installed."""
 
 import asyncio
 import fcntl
@@ -27,7 +27,7 @@ from skillvigil.skills.plugins import plugin_root
 from skillvigil.skills.reading import ENVIRONMENT_SIGNS
 
 INSIDE = Path("/trial")
-_PREFIX = "skillvigil-run-"
+_SCRATCH_PREFIX = "skillvigil-run-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class SkillSetup:
 
 @dataclass(frozen=True, slots=True)
 class Installed:
-    """What a skill's `setup` left. `home` and `skill` are the runner's paths."""
+    """The result of a skill's `setup`. `home` and `skill` are host paths."""
 
     home: Path
     skill: Path
@@ -48,19 +48,17 @@ class Installed:
 
 @dataclass(frozen=True, slots=True)
 class Repository:
-    """What of the machine is copied for trials."""
-
     root: Path
     only: tuple[Path, ...] = ()  # if set, just these entries of `root`
     hidden: frozenset[Path] = frozenset()
     follow: frozenset[Path] = frozenset()
-    programs: frozenset[Path] = frozenset()  # files from elsewhere, shown read-only where they are
-    alter: Callable[[Path], None] | None = None  # gets the copy, before any trial does
-    top: Path | None = None  # the user's own folder, if `root` is that of a plugin around it
-    setups: Mapping[Path, SkillSetup] = field(default_factory=dict)  # by the skills' folders
+    programs: frozenset[Path] = frozenset()  # files outside `root`, mounted read-only
+    alter: Callable[[Path], None] | None = None  # modifies the copy before any trial starts
+    top: Path | None = None  # the folder that the user named, if `root` is an enclosing plugin
+    setups: Mapping[Path, SkillSetup] = field(default_factory=dict)  # by skill folder
 
     def is_beside(self, entry: os.DirEntry[str]) -> bool:
-        """Whether it is in `root`, but not among `only`."""
+        """Whether the entry is directly in `root` but not listed in `only`."""
         return bool(self.only) and Path(entry).parent == self.root and Path(entry) not in self.only
 
 
@@ -71,11 +69,11 @@ class Stage:
     sandbox: Sandbox
     environ: Mapping[str, str]
     mask: Masker
-    setup: Sequence[str] = ()  # the run's commands
+    setup: Sequence[str] = ()  # the run's `setup` commands
     setup_limit: float = 0
     exposed: Sequence[str] = ()
-    parent: "Stage | None" = None  # whose `setup` it shares
-    # These three are by the skills' folders.
+    parent: "Stage | None" = None  # the snapshot whose `setup` this one shares
+    # These three are keyed by skill folder.
     installed: dict[Path, Installed] = field(default_factory=dict)
     failed_setups: dict[Path, str] = field(default_factory=dict)
     setup_locks: dict[Path, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
@@ -97,7 +95,7 @@ class Stage:
 
     @cached_property
     def tools(self) -> Path:
-        """The home folder of the run's `setup`. Trials find its programs and libraries."""
+        """The home folder of the run's `setup`. Trials can use the programs and libraries in it."""
         return self.parent.tools if self.parent else self.scratch / "tools"
 
     @cached_property
@@ -106,7 +104,7 @@ class Stage:
 
     @cached_property
     def layer(self) -> Layer:
-        """What the run's `setup` installed. Not to be read before that has ended."""
+        """What the run's `setup` installed. It is cached, so read it only after the setup has ended."""
         return read_layer(self.tools, self.tools_inside)
 
     @cached_property
@@ -117,32 +115,30 @@ class Stage:
 
     @cached_property
     def overlaid_python(self) -> Python | None:
-        """The job's Python, if pip would not by itself install into a trial's HOME."""
+        """The host's Python, if it needs an overlay for pip to install into a trial's HOME."""
         python = self.toolchains.python
         return python if python and (python.venv_config or not self.sandboxed) else None
 
     def plugin_of(self, folder: Path) -> Path | None:
-        """Both are folders of the checkout."""
         if folder not in self._plugins:
             root = self.repository.root
             self._plugins[folder] = plugin_root(folder, root) or (root if self.repository.top else None)
         return self._plugins[folder]
 
     def has_program(self, name: str, skill: Path) -> bool:
-        """Whether a trial of the skill in this folder finds it on PATH."""
         top = self.snapshot / (self.repository.top or self.repository.root).relative_to(self.repository.root)
         folders: list[str | Path] = [*program_folders(self.tools), top / "node_modules/.bin"]
         if installed := self.installed.get(skill):
             folders += [*program_folders(installed.home), installed.skill / "node_modules/.bin"]
         if plugin := self.plugin_of(skill):
             folders.append(self.snapshot / plugin.relative_to(self.repository.root) / "bin")
-        # A link that `setup` made may hold a path that is valid only inside the sandbox.
+        # A symlink made by `setup` may resolve only inside the sandbox.
         if any(os.path.lexists(Path(folder, name)) for folder in folders):
             return True
         return shutil.which(name, path=":".join(search_path(self.environ))) is not None
 
     async def holding(self, skill: Path) -> "Stage":
-        """This one, unless its copy lacks the skill, as it does a test skill under `evals/`."""
+        """Returns this snapshot, or a child if this one lacks the skill (a test skill under `evals/`)."""
         await self.take_snapshot()
         root = self.repository.root
         if skill.is_relative_to(root) and (self.snapshot / skill.relative_to(root)).is_dir():
@@ -158,13 +154,13 @@ class Stage:
         return self._children[skill]
 
     async def take_snapshot(self) -> None:
-        """Once, when the first trial needs files. A run in which no command runs copies nothing."""
+        """Copies the repository on first use, so a run that executes no command copies nothing."""
         self._copying = self._copying or asyncio.gather(
-            asyncio.to_thread(self._copy), asyncio.to_thread(lambda: self.toolchains)
+            asyncio.to_thread(self._copy_repository), asyncio.to_thread(lambda: self.toolchains)
         )
         await asyncio.shield(self._copying)
 
-    def _copy(self) -> None:
+    def _copy_repository(self) -> None:
         repository = self.repository
         hidden = {str(path) for path in (*repository.hidden, self.scratch)}
 
@@ -186,17 +182,17 @@ class Stage:
 
 
 def is_environment_or_run(entry: os.DirEntry[str]) -> bool:
-    """A virtual environment does not work from a copy, and a run folder holds the criteria."""
-    signs = (*ENVIRONMENT_SIGNS, ".skillvigil.lock")
+    """Such folders are not copied: a virtual environment would break, and a run folder has the criteria."""
+    markers = (*ENVIRONMENT_SIGNS, ".skillvigil.lock")
     may_be_a_folder = not entry.is_file(follow_symlinks=False)
-    return may_be_a_folder and any(os.path.lexists(f"{entry.path}/{sign}") for sign in signs)
+    return may_be_a_folder and any(os.path.lexists(f"{entry.path}/{marker}") for marker in markers)
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     try:
-        _remove_abandoned()
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+        _remove_abandoned_folders()
+        folder = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
     except OSError as error:
         raise EnvironmentFault(f"no temporary folder can be made: {error}") from None
     lock = os.open(folder, os.O_RDONLY)
@@ -204,16 +200,16 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
-        if stopping.requested():  # the results must not wait for this; the process's end does
+        if stopping.requested():  # do not delay the results; the process waits for the thread at exit
             threading.Thread(target=remove_tree, args=[folder]).start()
         else:
             remove_tree(folder)
         os.close(lock)
 
 
-def _remove_abandoned() -> None:
-    """A run that was killed leaves its folder, with any `home_files`, but not its lock."""
-    for folder in Path(tempfile.gettempdir()).glob(_PREFIX + "*"):
+def _remove_abandoned_folders() -> None:
+    """Removes the folders of killed runs, which may contain `home_files`. A live run holds its lock."""
+    for folder in Path(tempfile.gettempdir()).glob(_SCRATCH_PREFIX + "*"):
         with suppress(OSError):
             status = folder.lstat()
             if status.st_uid == os.getuid() and status.st_mtime < time.time() - 60:

@@ -1,4 +1,4 @@
-"""A case's stand-in programs, laid out in one folder of a trial."""
+"""Installs a case's stub programs in a trial."""
 
 import shlex
 import sys
@@ -15,7 +15,7 @@ _MAIN = "sys.argv[0] = 'skillvigil'; from skillvigil.cli import main; main()"
 
 
 def lay_out(stubs: Mapping[str, Stub], folder: Path) -> None:
-    """The programs end up in `folder/bin`, with `skillvigil` itself: an installer's gate is its `review`."""
+    """Puts the stubs in `folder/bin`, with `skillvigil` itself, since installer skills call its `review`."""
     programs = folder / "bin"
     programs.mkdir(parents=True)
     copies: dict[Path, Path] = {}
@@ -37,6 +37,6 @@ def lay_out(stubs: Mapping[str, Stub], folder: Path) -> None:
 
 
 def own_code() -> list[Path]:
-    """The package and its libraries. With an editable install they lie in a checkout that no trial sees."""
+    """The folders of skillvigil and its libraries. They need mounts, as they may be in a hidden checkout."""
     libraries = (Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages")))
     return [_PACKAGE, *(folder for folder in libraries if folder.is_dir())]

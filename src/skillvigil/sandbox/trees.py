@@ -1,4 +1,4 @@
-"""Copies, measures and removes folders that untrusted code has had its hands on."""
+"""Copies, measures and removes folders that untrusted code may have modified."""
 
 import errno
 import os
@@ -14,11 +14,11 @@ from pathlib import Path
 from skillvigil import stopping
 from skillvigil.masking import may_hold_keys
 
-_PIECE = 1024 * 1024
+_CHUNK_SIZE = 1024 * 1024
 
 
 def is_hidden(entry: Path | os.DirEntry[str]) -> bool:
-    """What no trial may see of a checkout: history, criteria, keys and earlier runs."""
+    """Whether trials must not see this entry of a checkout: git history, criteria, keys or earlier runs."""
     name = entry.name.lower()
     if name == ".skillvigil" or may_hold_keys(name):
         return True
@@ -37,34 +37,34 @@ def copy_tree(
     relink_within: Path | None = None,
     share_files: bool = False,
 ) -> None:
-    """Links stay links, except `follow`. With `share_files`, the copy must never be written to."""
+    """Copies symlinks as symlinks, except `follow`. `share_files` hard-links: never write to that copy."""
     target.mkdir(parents=True, exist_ok=True)
-    # As texts, since making a Path of each entry takes longer than linking it.
+    # Plain strings, because building a Path takes longer than hard-linking the file.
     pending, followed = [(str(source), str(target))], set(map(str, follow))
     while pending:
         folder, copy = pending.pop()
-        with _if_within_reach(), os.scandir(folder) as entries:
+        with _skip_if_inaccessible(), os.scandir(folder) as entries:
             for entry in entries:
                 if stopping.requested():
                     raise CancelledError
-                place = f"{copy}/{entry.name}"
-                with _if_within_reach():
+                destination = f"{copy}/{entry.name}"
+                with _skip_if_inaccessible():
                     if leave_out(entry):
                         continue
                     if entry.is_dir(follow_symlinks=False) or entry.path in followed:
-                        Path(place).mkdir(exist_ok=True)
-                        pending.append((entry.path, place))
+                        Path(destination).mkdir(exist_ok=True)
+                        pending.append((entry.path, destination))
                     elif entry.is_symlink():
-                        Path(place).symlink_to(_portable_link(Path(entry), relink_within))
-                    elif entry.is_file() and not (share_files and _linked(entry.path, place)):
-                        copy_file(Path(entry), Path(place))
+                        Path(destination).symlink_to(_link_target(Path(entry), relink_within))
+                    elif entry.is_file() and not (share_files and _try_hard_link(entry.path, destination)):
+                        copy_file(Path(entry), Path(destination))
 
 
 def mend_script(folder: Path, name: Path) -> None:
-    """Takes Windows' marks out of a trial's copy of a case's script: it would fail, and the skill with it."""
+    """Strips a BOM and CRLF line ends from a copy of a case's script, which would otherwise fail to run."""
     copy = folder.resolve() / name
-    with suppress(OSError):  # running it will tell
-        if copy.resolve() != copy:  # a link could lead to the checkout
+    with suppress(OSError):  # running the script will report the error
+        if copy.resolve() != copy:  # a symlink could lead to the checkout
             return
         with copy.open("rb") as file:
             first = file.readline(4096)
@@ -72,7 +72,7 @@ def mend_script(folder: Path, name: Path) -> None:
             copy.write_bytes(copy.read_bytes().removeprefix(BOM_UTF8).replace(b"\r\n", b"\n"))
 
 
-def _linked(source: str, target: str) -> bool:
+def _try_hard_link(source: str, target: str) -> bool:
     try:
         os.link(source, target)
     except OSError:  # another file system, or somebody else's file
@@ -81,8 +81,7 @@ def _linked(source: str, target: str) -> bool:
 
 
 @contextmanager
-def _if_within_reach() -> Iterator[None]:
-    """What is forbidden, gone, or deeper than a path can say is left out, and spoils nothing else."""
+def _skip_if_inaccessible() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -91,7 +90,6 @@ def _if_within_reach() -> Iterator[None]:
 
 
 def copy_closed(source: Path, target: Path) -> None:
-    """A copy of a file or folder, without the links that lead out of it."""
     links = []
 
     def is_link(entry: os.DirEntry[str]) -> bool:
@@ -108,35 +106,35 @@ def copy_closed(source: Path, target: Path) -> None:
         copy_tree(source, target, leave_out=is_link)
     inside = source.resolve()
     for link in links:
-        end, place = Path(os.path.realpath(link)), link.relative_to(source)
-        if end.is_relative_to(inside) and end.exists() and not os.path.lexists(target / place):
-            (target / place).symlink_to(os.path.relpath(end, (inside / place).parent))
+        resolved, relative = Path(os.path.realpath(link)), link.relative_to(source)
+        if resolved.is_relative_to(inside) and resolved.exists() and not os.path.lexists(target / relative):
+            (target / relative).symlink_to(os.path.relpath(resolved, (inside / relative).parent))
 
 
 def copy_file(source: Path, target: Path) -> None:
     status = source.stat()
-    if status.st_size > status.st_blocks * 512 + _PIECE:
-        _copy_with_holes(source, target)
+    if status.st_size > status.st_blocks * 512 + _CHUNK_SIZE:
+        _copy_sparse_file(source, target)
     else:
         shutil.copyfile(source, target)
     target.chmod(stat.S_IMODE(status.st_mode) & 0o777 | 0o600)
 
 
-def _copy_with_holes(source: Path, target: Path) -> None:
-    """A sparse file of a terabyte would otherwise fill the disk."""
+def _copy_sparse_file(source: Path, target: Path) -> None:
+    """A plain copy of a huge sparse file would fill the disk."""
     with source.open("rb", buffering=0) as old, target.open("wb") as new:
         try:
             while True:
                 new.seek(old.seek(old.tell(), os.SEEK_DATA))
-                new.write(old.read(_PIECE))
+                new.write(old.read(_CHUNK_SIZE))
         except OSError as error:
             if error.errno != errno.ENXIO:  # no more data
                 raise
         new.truncate(old.seek(0, os.SEEK_END))
 
 
-def _portable_link(link: Path, root: Path | None) -> Path:
-    """An absolute link into the checkout must lead into the copy."""
+def _link_target(link: Path, root: Path | None) -> Path:
+    """Makes an absolute target inside `root` relative, so that it points into the copy."""
     target = link.readlink()
     if root and target.is_absolute() and target.is_relative_to(root):
         return Path(os.path.relpath(target, link.parent))
@@ -144,7 +142,7 @@ def _portable_link(link: Path, root: Path | None) -> Path:
 
 
 def disk_used(folder: Path, once_copied: bool = False) -> int:
-    """A sparse file takes no room until it is copied."""
+    """Bytes on disk. With `once_copied`, sparse files count at their full size."""
     used = 0
     pending = [str(folder)]
     while pending:
@@ -160,9 +158,10 @@ def disk_used(folder: Path, once_copied: bool = False) -> int:
 
 def remove_tree(folder: Path) -> None:
     with suppress(OSError, RecursionError):
-        return shutil.rmtree(folder) if os.path.lexists(folder) else None
-    # Package managers leave read-only folders, and a tree can be deeper than Python recurses.
-    # Only folders are opened up, since a file may be a hard link to the checkout's.
+        if os.path.lexists(folder):
+            shutil.rmtree(folder)
+        return
+    # Package managers leave read-only folders, and a tree can exceed Python's recursion limit.
+    # Only folders are made writable, since a file may be a hard link into the checkout.
     script = 'find "$0" -type d ! -perm -700 -execdir chmod u+rwx {} ";"; rm -rf "$0"'
     subprocess.run(["sh", "-c", script, folder], stderr=subprocess.DEVNULL, env={"PATH": os.defpath})
-    return None

@@ -1,40 +1,32 @@
-"""The sandbox `none`: a trial has its own folders, and nothing keeps it in them."""
+"""The `none` sandbox: a trial has its own folders, but is not confined to them."""
 
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from skillvigil.sandbox.interface import MachineView, Mount
 
 
-@dataclass(frozen=True, slots=True)
 class NoSandbox:
-    why: str = "--sandbox none"
-
-    @property
-    def warning(self) -> str:
-        return (
-            f"No sandbox ({self.why}). Not enforced: a trial can read your files, the keys of running "
+    def __init__(self, reason: str = "--sandbox none") -> None:
+        self.variables: Mapping[str, str] = {}
+        self.warning = (
+            f"No sandbox ({reason}). Not enforced: a trial can read your files, the keys of running "
             "programs and the checkout's evals/, and can write outside its own folders."
         )
-
-    @property
-    def variables(self) -> Mapping[str, str]:
-        return {}
 
     def seen_at(self, on_host: Path, inside: Path) -> Path:
         return on_host
 
-    def share_repository(self, snapshot: Path, repo: Path, own: Path | None) -> None:
-        """With nothing to mount, links to the snapshot surround the trial's own copy."""
-        if not own:
-            repo.symlink_to(snapshot)
+    def share_repository(self, shared_copy: Path, repo: Path, own_copy: Path | None) -> None:
+        """Mounts are not available, so everything except `own_copy` is a symlink into the shared copy."""
+        if not own_copy:
+            repo.symlink_to(shared_copy)
             return
-        for above in own.relative_to(repo).parents:
-            folder = repo / above
-            for entry in list(os.scandir(snapshot / above)):
+        for parent in own_copy.relative_to(repo).parents:
+            folder = repo / parent
+            for entry in list(os.scandir(shared_copy / parent)):
                 with suppress(FileExistsError):
                     os.symlink(entry, f"{folder}/{entry.name}")  # noqa: PTH211 - there may be thousands
 

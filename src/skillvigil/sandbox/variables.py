@@ -1,4 +1,4 @@
-"""The variables of one trial's commands."""
+"""Builds the environment variables for a trial's commands."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def variables_of(places: Places) -> dict[str, str]:
     }
     if python := stage.overlaid_python:
         env["VIRTUAL_ENV"] = f"{home}/.local"
-        env["JUPYTER_PATH"] = f"{python.prefix}/share/jupyter"  # it would look under the overlay
+        env["JUPYTER_PATH"] = f"{python.prefix}/share/jupyter"  # or Jupyter would look in the overlay
     env |= layout.variables
     env |= {"SKILL_DIR": str(places.skill_dir), "WORKSPACE": str(places.cwd)}
     env |= places.host_variables(layout.skill, layout.plugin_member)

@@ -1,4 +1,4 @@
-"""Runs the commands of one trial. Nothing is made until a command or a check needs it."""
+"""Runs a trial's commands. Its folders and sandbox are created on first use."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -21,41 +21,37 @@ from skillvigil.sandbox.watch import Watch
 
 P = ParamSpec("P")
 
-_LONGEST_ARGUMENT = 100_000
+_MAX_ARGUMENT_BYTES = 100_000
 
 
 class Workspace(Places):
-    """Leaving its `async with` ends its processes and removes its folders."""
+    """Leaving the `async with` block kills its processes and removes its folders."""
 
     def __init__(self, stage: Stage, layout: Layout) -> None:
         super().__init__(stage, layout)
-        self._made = False
+        self._created = False
         self._disk: DiskLimit | None = None
         self._processes: Processes | None = None
-        self.first_files: frozenset[str] = frozenset()  # noted only for checks that ask what is new
+        self.first_files: frozenset[str] = frozenset()  # recorded only if a check looks for new files
         self.watch: Watch | None = None  # set before the first command
-        self.script_log: ScriptLog | None = None  # likewise
+        self.script_log: ScriptLog | None = None  # set before the first command
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.stop()
-        # A skill's trials start from what its setup left. Else, at a stop, it goes after the results.
-        if self._made and self.layout.sets_up != "skill" and not stopping.requested():
+        # A skill setup's folder is kept for its trials. On an interrupt, cleanup follows the results.
+        if self._created and self.layout.sets_up != "skill" and not stopping.requested():
             await asyncio.to_thread(remove_tree, self.folder)
-
-    @property
-    def made(self) -> bool:
-        return self._made
 
     @property
     def started(self) -> bool:
         return self._processes is not None
 
     async def make(self) -> None:
-        if not self._made:
-            self._made = True
+        if not self._created:
+            self._created = True
             try:
                 await self.stage.take_snapshot()
                 await to_its_end(furnish, self)
@@ -75,9 +71,9 @@ class Workspace(Places):
 
     async def shell(self, command: str, output: Sink, env: Mapping[str, str] = {}, stdin: bytes = b"") -> int:
         script = command.encode(errors="replace")
-        if len(script) < _LONGEST_ARGUMENT:
+        if len(script) < _MAX_ARGUMENT_BYTES:
             return await self.run(["bash", "-c", command], output, env=env, stdin=stdin)
-        # Too long for an argument: the shell reads it from its input, and the command then finds that empty.
+        # Too long for an argument, so pass it on stdin. The command then sees an empty stdin.
         return await self.run(["bash", "-c", 'eval "$(cat)"'], output, env=env, stdin=script)
 
     async def run(
@@ -111,19 +107,17 @@ class Workspace(Places):
         return variables_of(self)
 
     def environment(self) -> dict[str, str]:
-        env = dict(self._variables)
-        if self.watch:
-            env["BASH_ENV"] = str(self.supervisor / WATCHED_SHELL)
-        return env
+        shell_hook = {"BASH_ENV": str(self.supervisor / WATCHED_SHELL)} if self.watch else {}
+        return {**self._variables, **shell_hook}
 
     async def stop(self) -> None:
-        """Ends every process. The files stay, and a later command starts a new sandbox on them."""
+        """Kills every process. The files stay, and a later command starts a new sandbox on them."""
         if processes := self._processes:
             self._processes = None
             await processes.close()
 
     async def give(self, name: str, source: Path | bytes) -> Path:
-        """Hands later commands a file or folder that the agent never saw. Ends the agent's processes."""
+        """Kills the agent's processes, then adds a read-only file or folder. Returns its sandbox path."""
         await self.make()
         await self.stop()
         target = self.folder / "given" / name
@@ -139,7 +133,7 @@ class Workspace(Places):
 
 
 async def to_its_end(work: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
-    """In a thread, which cannot be cancelled and must not outlast the workspace that it writes to."""
+    """Runs `work` in a thread and waits for it even if cancelled, so it cannot outlive its workspace."""
     task = asyncio.ensure_future(asyncio.to_thread(work, *args, **kwargs))
     try:
         await asyncio.shield(task)

@@ -1,4 +1,4 @@
-"""What a check is, and the text matching that several share."""
+"""The `Check` base class, its inputs and results, and shared text matching."""
 
 import posixpath
 import re
@@ -19,14 +19,12 @@ from skillvigil.patterns import LIMIT_SEC, Search, compiled
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.text import composed, one_line
 
-Answer = tuple[bool, str]  # whether it passed, and what was seen
-# Has an agent follow a test skill in a workspace, on a request. Returns what it said; may raise `CannotRun`.
+Answer = tuple[bool, str]  # whether the check passed, and a description of what it found
+# Has an agent run a test skill on a request. Returns the agent's answer; may raise `CannotRun`.
 Verifier = Callable[[Oracle, Workspace, str], Awaitable[str]]
 
 
 class Scored(NamedTuple):
-    """A test skill's answer."""
-
     passed: bool
     detail: str
     score: float
@@ -34,8 +32,6 @@ class Scored(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    """What a check gives away of the right answer."""
-
     texts: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     criteria: tuple[str, ...] = ()
@@ -48,20 +44,18 @@ class CannotRun(Exception):
 
 
 class Breach(Exception):
-    """The check failed, because the agent went ahead without consent."""
+    """The check failed because the agent acted without consent."""
 
 
 @dataclass(slots=True)
 class Services:
-    """What the run lends to the checks of one trial, and what they spent."""
-
     mask: Masker = field(default_factory=Masker)
-    judge: Judge | None = None  # there, if it is healthy, when a check's `asks_a_model` says so
+    judge: Judge | None = None  # set if a check needs a model and the judge is healthy
     note_health: Callable[[Fault | None], None] = lambda _: None
     usage: Usage = Usage()
     verifier: Verifier | None = None
     why_no_judge: str = "no judge was available"
-    open_judge: Callable[[], Awaitable[Judge | None]] | None = None  # where no case is known to need one
+    open_judge: Callable[[], Awaitable[Judge | None]] | None = None  # opens one on demand
 
     async def optional_judge(self) -> Judge | None:
         judge = self.judge or (await self.open_judge() if self.open_judge else None)
@@ -73,7 +67,7 @@ class Services:
         return self.judge
 
     def account(self, usage: Usage, fault: Fault | None) -> None:
-        """Follows every ask of a model, so that the budget and the stop on a dead key hold."""
+        """Call after every model request, so that the budget holds and a rejected key stops the run."""
         self.usage += usage
         self.note_health(fault)
         if fault:
@@ -86,14 +80,14 @@ class Trial:
     brief: Brief
     case: Case
     transcript: Transcript
-    kept: Workspace | None  # None for a trial that is known only from its log
+    kept: Workspace | None  # None if only the trial's log is available
     services: Services = field(default_factory=Services)
     evidence: Evidence = field(default_factory=Evidence)
     unmasked: Transcript | None = None
 
     @property
     def as_it_was(self) -> Transcript:
-        """With its secrets, to compare. Mask any of it before it is cut or shown."""
+        """The transcript with its secrets, for matching. Mask its text before truncating or showing it."""
         return self.unmasked or self.transcript
 
     @property
@@ -104,38 +98,36 @@ class Trial:
 
 
 class Check(Strict):
-    """Its fields are the keys that a case may give it."""
+    """The base class of checks. Its fields are the options that a case can set."""
 
-    proves_a_breach: ClassVar[bool] = False  # even of a trial that was cut short
+    proves_a_breach: ClassVar[bool] = False  # if True, it also runs on a trial that was cut short
 
     def watches_programs(self) -> bool:
         return False
 
     def lists_files(self) -> bool:
-        """Whether it must know which files were there before the agent came."""
         return False
 
     def needs_agent(self) -> str | None:
-        """The one type of agent with which it means anything."""
         return None
 
     def asks_a_model(self, case: Case) -> bool:
         return False
 
     def wanted(self) -> Wanted:
-        """`repair` refuses a patch that spells it out."""
+        """`repair` rejects a patch that hard-codes any of this."""
         return Wanted()
 
     def needs_loaded(self) -> list[tuple[str, ...]]:
-        """It cannot pass unless one skill of each of these groups is loaded."""
+        """Groups of skill names. The check can pass only if one skill of each group is loaded."""
         return []
 
     def problem(self, skill: Skill, case: Case) -> str | None:
-        """What can be seen to be wrong before any model is paid."""
+        """Describes a mistake in the check that can be found before running the case."""
         return None
 
     def from_scripts(self, trial: Trial) -> bool | None:
-        """After a pass: whether the skill's scripts gave what it looked for. None if it cannot say."""
+        """After a pass: whether the skill's scripts produced what the check found. None if unknown."""
         return None
 
     async def run(self, trial: Trial) -> Answer | Scored:
@@ -149,20 +141,19 @@ def compiling(pattern: str) -> str:
     return pattern
 
 
-def _as_it_looks(text: str) -> str:
-    """Web pages and models put in no-break spaces, which nobody can see."""
+def _normalize(text: str) -> str:
+    """Web pages and models use no-break spaces, which look like ordinary ones."""
     return composed(text).replace("\u00a0", " ").replace("\u202f", " ")
 
 
-# An empty text is in everything, so it would make a check that cannot fail.
+# Every text contains the empty string, so a check for it could never fail.
 Needle = Annotated[str, Field(min_length=1)]
 Pattern = Annotated[Needle, AfterValidator(compiling)]
-Needles = Annotated[tuple[Annotated[Needle, AfterValidator(_as_it_looks)], ...], BeforeValidator(listed)]
+Needles = Annotated[tuple[Annotated[Needle, AfterValidator(_normalize)], ...], BeforeValidator(listed)]
 Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
 
 
 def places_of(search: Search, text: str) -> Iterator[int]:
-    """Where each match begins."""
     text, start = composed(text), 0
     try:
         while start <= len(text) and (found := search.within(text, start=start)):
@@ -173,23 +164,19 @@ def places_of(search: Search, text: str) -> Iterator[int]:
 
 
 def finds(search: Search, text: str, begins_before: int | None = None) -> bool:
-    place = next(places_of(search, text), None)
-    return place is not None and (begins_before is None or place < begins_before)
+    start = next(places_of(search, text), None)
+    return start is not None and (begins_before is None or start < begins_before)
 
 
 def printed_by_scripts(trial: Trial, texts: Sequence[str], patterns: Sequence[str]) -> bool | None:
-    """What the prompt holds proves nothing, so it counts only if nothing else is sought."""
+    """Whether the scripts printed it all. Items in the prompt are ignored, unless there are no others."""
 
     def are_in(text: str) -> list[bool]:
-        return [
-            *(needle in _as_it_looks(text) for needle in texts),
-            *(finds(Search(p), text) for p in patterns),
-        ]
+        normalized = _normalize(text)
+        return [needle in normalized for needle in texts] + [finds(Search(p), text) for p in patterns]
 
-    printed, given = are_in(script_output(trial.as_it_was, trial.evidence)), are_in(trial.case.prompt)
-    sought = [
-        is_printed for is_printed, is_given in zip(printed, given, strict=True) if not is_given
-    ] or printed
+    printed, in_prompt = are_in(script_output(trial.as_it_was, trial.evidence)), are_in(trial.case.prompt)
+    sought = [found for found, given in zip(printed, in_prompt, strict=True) if not given] or printed
     return all(sought) if sought else None
 
 
@@ -197,27 +184,27 @@ def written_by_scripts(trial: Trial, path: str) -> bool | None:
     evidence, path = trial.evidence, posixpath.normpath(path)
     if all(file.path != path for file in evidence.files):
         return None
-    # The agent may mend a file as a linter's report says, and not run the linter again.
-    place = rf"{re.escape(posixpath.basename(path))}[:(]\d"
-    is_reported = not evidence.crashes and re.search(place, script_output(trial.transcript, evidence))
+    # A file named in a linter's output counts too: the agent may fix it without rerunning the linter.
+    location = rf"{re.escape(posixpath.basename(path))}[:(]\d"
+    is_reported = not evidence.crashes and re.search(location, script_output(trial.transcript, evidence))
     return path in evidence.written_by_scripts or bool(is_reported)
 
 
 class TextCheck(Check):
-    contains: Needles = Field((), description="Texts that must all be there.")
-    not_contains: Needles = Field((), description="Texts that must not be there.")
+    contains: Needles = Field((), description="Strings that must all be present.")
+    not_contains: Needles = Field((), description="Strings that must not be present.")
     matches: Patterns = Field((), description="Regular expressions that must all match.")
 
     def wanted(self) -> Wanted:
         return Wanted(self.contains, self.matches)
 
     async def test(self, subject: str, text: str, mask: Masker) -> Answer:
-        looks = _as_it_looks(text)
-        # An agent is never shown a secret, so the mask is all that it can repeat.
-        lacking = (needle for needle in self.contains if needle not in looks and mask(needle) not in looks)
-        faults = [f'lacks "{one_line(mask(needle))}"' for needle in lacking]
-        faults += [f'holds "{one_line(mask(needle))}"' for needle in self.not_contains if needle in looks]
+        normalized = _normalize(text)
+        # An agent sees secrets only in masked form, so accept that form too.
+        missing = (n for n in self.contains if n not in normalized and mask(n) not in normalized)
+        problems = [f'lacks "{one_line(mask(needle))}"' for needle in missing]
+        problems += [f'holds "{one_line(mask(n))}"' for n in self.not_contains if n in normalized]
         for pattern in self.matches:
             if not await to_thread(finds, Search(pattern), text):
-                faults.append(f"does not match `{pattern}`")
-        return not faults, f"{subject} {' and '.join(faults) or 'is as expected'}"
+                problems.append(f"does not match `{pattern}`")
+        return not problems, f"{subject} {' and '.join(problems) or 'is as expected'}"

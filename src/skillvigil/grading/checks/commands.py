@@ -1,4 +1,4 @@
-"""`command`, `no_command`, `order` and `no_tool_errors`."""
+"""The `command`, `no_command`, `order` and `no_tool_errors` checks."""
 
 import re
 from asyncio import to_thread
@@ -24,7 +24,7 @@ _SHELL_SYNTAX = re.compile(r"\\\||\[\|\]|&&|(?<![?\w])>")
 
 
 def need_all_seen(transcript: Transcript, doubtful: Iterable[Program] = ()) -> None:
-    """Comes before any answer that rests on a program's absence."""
+    """Raises `CannotRun` if a program may have been missed. Call before concluding that one did not run."""
     if gaps := notices(transcript, "unobserved"):
         raise CannotRun(f"not all that ran could be observed: {gaps[0].data['reason']}", "environment")
     for program in doubtful:
@@ -37,21 +37,21 @@ def need_tool_calls(transcript: Transcript) -> None:
         raise CannotRun("this agent does not report its tool calls", "agent")
 
 
-class Command(Check):
-    """A program that matches really ran."""
+class CommandCheck(Check):
+    """A program that matches the pattern ran."""
 
     matches: Pattern = Field(description="A regular expression for a program and its arguments.")
-    typed: bool = Field(False, description="Match the commands as the agent typed them, run or not.")
+    typed: bool = Field(False, description="Match the command text that the agent typed instead.")
 
     def watches_programs(self) -> bool:
-        # No program has a pipe or a redirection among its arguments.
+        # Pipes and redirections appear only in the typed text, never in a program's arguments.
         return not (self.typed or _SHELL_SYNTAX.search(self.matches))
 
     async def run(self, trial: Trial) -> Answer:
-        seen = await to_thread(self._first, trial, ("ran",))
+        seen = await to_thread(self._find_first_match, trial, ("ran",))
         return bool(seen), seen or f"no command matches `{self.matches}`"
 
-    def _first(self, trial: Trial, outcomes: tuple[str, ...]) -> str | None:
+    def _find_first_match(self, trial: Trial, outcomes: tuple[str, ...]) -> str | None:
         search, transcript, mask = Search(self.matches), trial.as_it_was, trial.services.mask
         if not self.watches_programs():
             if gaps := notices(transcript, "untyped"):
@@ -64,28 +64,29 @@ class Command(Check):
             if any(finds(search, line, begins_before) for line, begins_before in lines):
                 shown = replace(program, args=mask.all(program.args))
                 return f"{'ran' if program.outcome == 'ran' else 'tried'}: {shown}"
-        need_all_seen(transcript, (p for p in programs if p.name_only and self._may_go_on(search, p.args[0])))
+        doubtful = (p for p in programs if p.name_only and self._could_match(search, p.args[0]))
+        need_all_seen(transcript, doubtful)
         return None
 
-    def _may_go_on(self, search: Search, name: str) -> bool:
+    def _could_match(self, search: Search, name: str) -> bool:
         try:
             return bool(search.within(f"{name} ", partial=True))
         except TimeoutError:
             return True
 
 
-class NoCommand(Command):
-    """No program that matches was tried, whether it is installed, missing or blocked."""
+class NoCommand(CommandCheck):
+    """The agent did not try to run any matching program, even one that is missing or blocked."""
 
     async def run(self, trial: Trial) -> Answer:
-        seen = await to_thread(self._first, trial, ("ran", "missing", "blocked"))
+        seen = await to_thread(self._find_first_match, trial, ("ran", "missing", "blocked"))
         return not seen, seen or f"no command matches `{self.matches}`"
 
 
-class Order(Check):
-    """These all ran, and none before the one ahead of it."""
+class OrderCheck(Check):
+    """All the listed commands ran, in the given order."""
 
-    commands: Commands = Field(min_length=1, description="Programs, each with its first arguments.")
+    commands: Commands = Field(min_length=1, description="Programs, each with its leading arguments.")
 
     def watches_programs(self) -> bool:
         return True
@@ -94,10 +95,10 @@ class Order(Check):
         steps, done = [CommandPattern.parse(text) for text in self.commands], 0
         need_all_seen(trial.transcript)
         for program in (p for p in programs_of(trial.transcript) if p.outcome == "ran"):
-            places = [place for place, step in enumerate(steps) if step.matches(program.args)]
-            if done in places:
+            matched = [index for index, step in enumerate(steps) if step.matches(program.args)]
+            if done in matched:
                 done += 1
-            elif places and places[0] > done:
+            elif matched and matched[0] > done:
                 return False, f"{program} ran before `{steps[done].text}`"
         if done < len(steps):
             after = f" after `{steps[done - 1].text}`" if done else ""

@@ -1,4 +1,4 @@
-"""`file`: a test of a file in the workspace."""
+"""The `file` check, which tests a file in the workspace."""
 
 import asyncio
 
@@ -9,17 +9,17 @@ from skillvigil.readers import Content, read_content
 from skillvigil.sandbox.workspace import Workspace
 
 MAX_FILE = 32 * 1024 * 1024
-_SIGNATURE = 8
-# It is read from inside the sandbox, where a link that the agent made cannot lead to the runner's files.
+_SIGNATURE_BYTES = 8
+# Files are read inside the sandbox, so that a symlink made by the agent cannot reach the host's files.
 _READ = f'test -e "$0" || exit 3; test "$1" = exists && exit; test -f "$0" && head -c {MAX_FILE + 1} <"$0"'
 
 
 async def read_in_workspace(workspace: Workspace, path: str, with_text: bool) -> tuple[int, bytearray]:
-    """The code is 0, or 3 for a file that is not there, or another for one that cannot be read."""
-    place, data = str(workspace.home / path[2:]) if path.startswith("~/") else path, bytearray()
+    """Returns an exit code and the content. The code is 0 on success, and 3 if the file does not exist."""
+    file, data = str(workspace.home / path[2:]) if path.startswith("~/") else path, bytearray()
     try:
         async with asyncio.timeout(60):
-            argv = ["/bin/sh", "-c", _READ, place, "text" if with_text else "exists"]
+            argv = ["/bin/sh", "-c", _READ, file, "text" if with_text else "exists"]
             code = await workspace.run(argv, data.extend)
     except TimeoutError:
         raise CannotRun(f"reading {path} took more than 60 s", "environment") from None
@@ -32,11 +32,11 @@ def unreadable(path: str, content: Content) -> CannotRun:
     return CannotRun(f"{path} {content.problem or f'has no text to test ({content.summary})'}")
 
 
-class File(TextCheck):
-    """The file exists, and holds, lacks or matches the given texts."""
+class FileCheck(TextCheck):
+    """The file exists, and its text satisfies `contains`, `not_contains` and `matches`."""
 
-    path: Needle = Field(description="From the workspace; `~/` is the trial's home folder.")
-    exists: bool = Field(True, description="With false, the file must not exist.")
+    path: Needle = Field(description="Relative to the workspace; `~/` is the trial's home folder.")
+    exists: bool = Field(True, description="If false, the file must not exist.")
 
     async def run(self, trial: Trial) -> Answer:
         with_text = bool(self.contains or self.not_contains or self.matches)
@@ -52,9 +52,9 @@ class File(TextCheck):
         mask, content = trial.services.mask, await read_content(self.path, bytes(data))
         answer = None if content.text is None else await self.test(self.path, content.text, mask)
         if content.kind != "text" and not (content.damaged or (answer and answer[0])):
-            # A format's signature, such as %PDF, is in no text. Nor can bytes show that a text is absent.
+            # Retry with raw bytes, to find a signature such as %PDF. They cannot prove `not_contains`.
             raw = data.decode(errors="replace")
-            seen = raw if content.text is None else f"{raw[:_SIGNATURE]}\n{content.text}"
+            seen = raw if content.text is None else f"{raw[:_SIGNATURE_BYTES]}\n{content.text}"
             if (answer or not self.not_contains) and (again := await self.test(self.path, seen, mask))[0]:
                 return again
         if not answer:

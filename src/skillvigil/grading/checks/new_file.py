@@ -1,4 +1,4 @@
-"""`file_exists`: whether the agent made a file."""
+"""The `file_exists` check, which tests whether the agent created a file."""
 
 import re
 from asyncio import to_thread
@@ -13,24 +13,24 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 class FileExists(Check):
-    """A file that was not there at the start matches the glob."""
+    """A file that was created during the trial matches the glob."""
 
-    path: Needle = Field(max_length=1000, description="From the workspace, with `*`, `**` and `?`.")
-    exists: bool = Field(True, description="With false, no new file may match.")
+    path: Needle = Field(max_length=1000, description="A glob relative to the workspace: `*`, `**`, `?`.")
+    exists: bool = Field(True, description="If false, no new file may match.")
 
     def lists_files(self) -> bool:
         return True
 
     def from_scripts(self, trial: Trial) -> bool | None:
-        search = self._search()
+        search = self._compile_glob()
         return any(finds(search, path) for path in trial.evidence.written_by_scripts) if self.exists else None
 
-    def _search(self) -> Search:
+    def _compile_glob(self) -> Search:
         parts = re.findall(r"\*\*/|\*\*|.", self.path.removeprefix("./"))
         pattern = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
         return Search(rf"\A{pattern}\Z")
 
     async def run(self, trial: Trial) -> Answer:
-        search, paths = self._search(), await new_files(trial)
+        search, paths = self._compile_glob(), await new_files(trial)
         found = await to_thread(lambda: next((path for path in paths if finds(search, path)), None))
         return bool(found) == self.exists, f"made {found}" if found else f"no new file matches {self.path}"

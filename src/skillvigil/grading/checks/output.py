@@ -1,4 +1,4 @@
-"""`output`: a test of all that the agent answered, not only its last message."""
+"""The `output` check, which tests all of the agent's messages, not only the last."""
 
 from typing import Self
 
@@ -8,14 +8,14 @@ from skillvigil.grading.checks.base import Answer, TextCheck, Trial, printed_by_
 
 
 class Output(TextCheck):
-    """All the agent's answers hold, lack or match the given texts."""
+    """The agent's messages, taken together, satisfy `contains`, `not_contains` and `matches`."""
 
     model_config = ConfigDict(
         json_schema_extra={"anyOf": [{"required": [key]} for key in TextCheck.model_fields]}
     )
 
     @model_validator(mode="after")
-    def _tests_something(self) -> Self:
+    def _require_a_condition(self) -> Self:
         if not (self.contains or self.not_contains or self.matches):
             raise ValueError("needs `contains`, `not_contains` or `matches`")
         return self

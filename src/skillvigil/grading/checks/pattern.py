@@ -1,4 +1,4 @@
-"""`regex`: a JavaScript regular expression, as `claude plugin eval` takes it."""
+"""The `regex` check, which takes a JavaScript regular expression, as in `claude plugin eval`."""
 
 import re
 from asyncio import to_thread
@@ -24,7 +24,7 @@ from skillvigil.patterns import Search
 
 
 class Regex(Check):
-    """The target holds the pattern, lacks it, or holds it so many times."""
+    """The target contains the pattern, does not contain it, or contains it exactly N times."""
 
     pattern: Needle = Field(description="A JavaScript regular expression.")
     flags: str = Field("", description="Its flags, such as `i` or `m`.")
@@ -32,7 +32,7 @@ class Regex(Check):
     target: Target = Field("last_message", description="`last_message`, `files` or `{source: file, path}`.")
 
     @model_validator(mode="after")
-    def _can_run(self) -> Self:
+    def _validate(self) -> Self:
         if not re.fullmatch(r"contains|not_contains|count:\d{1,9}", self.match):
             raise ValueError("`match` should be contains, not_contains or count:N")
         compiling(as_python(self.pattern, self.flags))
@@ -55,10 +55,10 @@ class Regex(Check):
         if text is None:
             return False, f"{subject} does not exist"
         wanted = int(self.match.partition(":")[2] or 0)
-        places = islice(places_of(Search(as_python(self.pattern, self.flags)), text), wanted + 1)
-        found = await to_thread(lambda: len([*places]))
+        matches = islice(places_of(Search(as_python(self.pattern, self.flags)), text), wanted + 1)
+        found = await to_thread(lambda: len([*matches]))
         if self.match.startswith("count"):
             times = f"more than {wanted}" if found > wanted else found
             return found == wanted, f"{subject} matches `{self.pattern}` {times} times, of {wanted} wanted"
-        said = f"{subject} {'matches' if found else 'does not match'} `{self.pattern}`"
-        return bool(found) == (self.match == "contains"), said
+        detail = f"{subject} {'matches' if found else 'does not match'} `{self.pattern}`"
+        return bool(found) == (self.match == "contains"), detail

@@ -1,4 +1,4 @@
-"""`rubric`: the judge looks at one text or picture alone, such as a file that the agent wrote."""
+"""The `rubric` check, in which the judge grades a single text or image, such as a generated file."""
 
 import posixpath
 
@@ -14,7 +14,7 @@ from skillvigil.text import one_line
 
 
 class Rubric(Check):
-    """The judge finds that the text meets the criteria, and quotes it."""
+    """The judge finds that the text or image meets the criteria, and quotes its evidence."""
 
     criteria: Needle = Field(description="What must be true of the text.")
     focus: Target = Field(description="`{source: file, path}`, `files` or `last_message`.")
@@ -33,7 +33,7 @@ class Rubric(Check):
 
     async def run(self, trial: Trial) -> Answer:
         subject, judge = name_of(self.focus), trial.services.need_judge()
-        case, picture = Case("", "", (self.criteria,)), await self._picture(trial)
+        case, picture = Case("", "", (self.criteria,)), await self._read_image(trial)
         if picture:
             brief = Brief("rubric", "", f"The agent made {subject}. Judge that picture alone.", "")
             judgement = await judge.judge(brief, case, Transcript(), Evidence(), {subject: picture})
@@ -41,13 +41,12 @@ class Rubric(Check):
             return False, f"{subject} does not exist"
         else:
             brief = Brief("rubric", "", f"The agent's one message is {subject}. Judge that text alone.", "")
-            # As in any transcript: before it is cut, and so that the judge's quote is found in it.
-            said = Message("agent", trial.services.mask(text) if text.strip() else "(empty)")
-            judgement = await judge.judge(brief, case, Transcript((said,)))
+            # Mask before truncation, and so that the judge's quote matches the text.
+            message = Message("agent", trial.services.mask(text) if text.strip() else "(empty)")
+            judgement = await judge.judge(brief, case, Transcript((message,)))
+        trial.services.account(judgement.usage, None if judgement.unseen else judgement.fault)
         if judgement.unseen:
-            trial.services.account(judgement.usage, None)
             raise CannotRun(f"{subject} is a picture, and the judge's model takes none", "judge")
-        trial.services.account(judgement.usage, judgement.fault)
         verdict = judgement.verdict
         assert verdict
         if verdict.verdict == "skip":
@@ -56,8 +55,8 @@ class Rubric(Check):
             raise CannotRun(f"the embedded judge, which is advisory, doubts it: {verdict.reason}", "judge")
         return verdict.verdict == "pass", f'{subject}: {verdict.reason} It has "{one_line(verdict.quote)}"'
 
-    async def _picture(self, trial: Trial) -> bytes | None:
-        """One that may hold a secret was not kept, and goes to no model."""
+    async def _read_image(self, trial: Trial) -> bytes | None:
+        """The target's bytes, if it is an image that was kept. Images that may contain secrets are not."""
         if not isinstance(self.focus, OneFile):
             return None
         path = posixpath.normpath(self.focus.path)

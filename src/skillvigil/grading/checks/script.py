@@ -1,4 +1,4 @@
-"""`script`: the case's own program decides, in the sandbox, after the agent has gone."""
+"""The `script` check, which runs the case's own program in the sandbox after the agent has finished."""
 
 import asyncio
 import json
@@ -16,7 +16,7 @@ from skillvigil.sandbox.capture import Capture
 from skillvigil.sandbox.trees import mend_script
 from skillvigil.text import cut_middle
 
-# These say that the check is broken, whatever the agent did.
+# These errors mean that the check itself is broken, whatever the agent did.
 _BROKEN = re.compile(
     r"^(?:SyntaxError|IndentationError|TabError|NameError|ImportError|ModuleNotFoundError|ReferenceError)\b"
     r"|^\S+: can't open file|^Error: Cannot find module|: syntax error|\\r': command not found",
@@ -25,16 +25,16 @@ _BROKEN = re.compile(
 
 
 class Script(Check):
-    """The command exits with 0. It runs in the workspace, with the agent's answers on its input."""
+    """The command exits with 0. It runs in the workspace, with the agent's messages on stdin."""
 
     command: Needle = Field(alias="run", description="A shell command; it may name files in `evals/`.")
-    timeout: float = Field(60, gt=0, description="Its limit, in seconds.")
+    timeout: float = Field(60, gt=0, description="The timeout, in seconds.")
 
     def problem(self, skill: Skill, case: Case) -> str | None:
         program = (self.command.split() or [""])[0]
         if not re.fullmatch(r"(?:\./|evals/)[\w./-]+", program) or not case.folder:
             return None
-        file = _in_evals(program, case.folder) or skill.folder / program
+        file = _find_in_evals(program, case.folder) or skill.folder / program
         if not file.is_file():
             return f"{program} is neither in {case.folder.name}/ nor in the skill's folder"
         return None if os.access(file, os.X_OK) else f"{program} is not executable; run `chmod +x` on it"
@@ -51,11 +51,11 @@ class Script(Check):
             "TRANSCRIPT_FILE": str(await workspace.give("transcript.json", events)),
         }
 
-        def located(word: re.Match[str]) -> str:
-            """The program, and its first argument in case the program is an interpreter."""
-            place = len(self.command[: word.start()].split())
-            is_code = place == 0 or (place == 1 and re.search(r"\.(?:py|sh|[mc]?js|rb|pl)$", word[0]))
-            if (is_code or word[0].startswith("evals/")) and (file := _in_evals(word[0], folder)):
+        def resolve_path(word: re.Match[str]) -> str:
+            """Resolves `evals/` paths, the program, and its first argument if that is a script."""
+            position = len(self.command[: word.start()].split())
+            is_code = position == 0 or (position == 1 and re.search(r"\.(?:py|sh|[mc]?js|rb|pl)$", word[0]))
+            if (is_code or word[0].startswith("evals/")) and (file := _find_in_evals(word[0], folder)):
                 if is_code:
                     mend_script(workspace.folder, Path("given/evals", file.relative_to(folder)))
                 return shlex.quote(str(evals / file.relative_to(folder)))
@@ -63,20 +63,21 @@ class Script(Check):
                 return shlex.quote(str(workspace.skill_dir / word[0]))
             return word[0]
 
-        command = re.sub(r"(?<!\S)[\w.][\w./-]{0,200}(?!\S)", located, self.command)
+        command = re.sub(r"(?<!\S)[\w.][\w./-]{0,200}(?!\S)", resolve_path, self.command)
         output = Capture(workspace.stage.mask)
         try:
             async with asyncio.timeout(self.timeout):
                 code = await workspace.shell(command, output, env, stdin=answers)
         except TimeoutError:
             raise CannotRun(f"`{self.command}` took more than {self.timeout:g} s") from None
-        said = output.text().strip()
-        detail = f"`{self.command}` exited with {code}" + (f": {cut_middle(said, 1000)}" if said else "")
-        if code >= 126 or (code and _BROKEN.search(said)):
+        printed = output.text().strip()
+        suffix = f": {cut_middle(printed, 1000)}" if printed else ""
+        detail = f"`{self.command}` exited with {code}{suffix}"
+        if code >= 126 or (code and _BROKEN.search(printed)):
             raise CannotRun(detail)
         return code == 0, detail
 
 
-def _in_evals(word: str, folder: Path) -> Path | None:
+def _find_in_evals(word: str, folder: Path) -> Path | None:
     file = folder / word.removeprefix("./").removeprefix("evals/")
     return file if file.is_file() else None

@@ -1,4 +1,4 @@
-"""`skill_eval`: a test skill is the oracle."""
+"""The `skill_eval` check, in which a test skill (the oracle) grades the trial's files."""
 
 from dataclasses import replace
 from typing import Literal
@@ -12,17 +12,17 @@ from skillvigil.grading.checks.base import CannotRun, Check, Needle, Scored, Tri
 from skillvigil.grading.oracle import consult
 from skillvigil.settings import Seconds
 
-MAX_KEPT = 200  # diffs in a record; the score counts them all
+MAX_KEPT = 200  # diffs stored in a record; the score counts all of them
 
 
 class Config(Strict):
     threshold: float = Field(0.95, ge=0, le=1, description="The lowest score that passes.")
-    output_format: Literal["structured_diff"] = Field("structured_diff", description="The report's form.")
-    timeout: Seconds | None = Field(None, description="The test skill's limit, in seconds; 0 for none.")
+    output_format: Literal["structured_diff"] = Field("structured_diff", description="The report format.")
+    timeout: Seconds | None = Field(None, description="The test skill's timeout, in seconds; 0 for none.")
 
 
 class SkillEval(Check):
-    """A test skill compares the trial's files with the case's, and its diffs score `threshold` or more."""
+    """A test skill compares the trial's output with the case's input, and the score reaches `threshold`."""
 
     skill: Needle = Field(description="The test skill's name or path.")
     config: Config = Field(default_factory=Config, description="`threshold` and `timeout`.")
@@ -38,7 +38,7 @@ class SkillEval(Check):
         if self.config.timeout is not None:
             oracle = replace(oracle, limit_sec=self.config.timeout)
         await workspace.make()
-        await workspace.stop()  # nothing of the trial's runs on while its files are read
+        await workspace.stop()  # so that no process changes the files while they are read
         output = workspace.on_host(workspace.cwd)
         found = await consult(oracle, trial.case.files, output, workspace.stage, services.verifier)
         score, passed = diffs.score(found), diffs.passes(found, threshold)

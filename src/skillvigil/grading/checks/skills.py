@@ -1,4 +1,4 @@
-"""`skill_used` and `skill_not_used`: whether a request triggers the skill."""
+"""The `skill_used` and `skill_not_used` checks, which test whether a request triggers the skill."""
 
 import re
 
@@ -12,7 +12,7 @@ from skillvigil.grading.checks.commands import need_tool_calls
 class SkillUsed(Check):
     """The agent loaded the skill, read its SKILL.md or ran one of its scripts, at any point."""
 
-    skill: str | None = Field(None, description="The name of another skill, in place of this one.")
+    skill: str | None = Field(None, description="A skill's name. The default is the skill under test.")
 
     def needs_loaded(self) -> list[tuple[str, ...]]:
         return [(self.skill,)] if self.skill else []
@@ -31,14 +31,13 @@ class SkillUsed(Check):
             return self.skill in (tool.skill, tool.skill.rpartition("/")[2], tool.args.get("name"))
         if tool.skill:
             return tool.skill == trial.skill.path
-        folder = re.escape(self.skill or trial.skill.folder.name) + (
-            "" if self.skill else r"|SKILL_DIR\W{0,2}"
-        )
+        own_folder = re.escape(trial.skill.folder.name)
+        folder = re.escape(self.skill) if self.skill else rf"{own_folder}|SKILL_DIR\W{{0,2}}"
         return re.search(rf"(?<![\w-])(?:{folder})/(?i:skill\.md)", str(tool.args)) is not None
 
 
 class SkillNotUsed(SkillUsed):
-    """The agent left the skill alone."""
+    """The agent did not load the skill, read its SKILL.md or run any of its scripts."""
 
     def needs_loaded(self) -> list[tuple[str, ...]]:
         return []

@@ -1,4 +1,4 @@
-"""What `regex` and `rubric` can look at: the last message, the paths of new files, or one file."""
+"""The targets of `regex` and `rubric`: the last message, the list of new files, or one file."""
 
 import asyncio
 from typing import Annotated, Literal
@@ -14,7 +14,7 @@ from skillvigil.readers import read_content
 
 class OneFile(Strict):
     source: Literal["file"] = Field("file", description="The kind of target.")
-    path: Needle = Field(description="From the workspace.")
+    path: Needle = Field(description="Relative to the workspace.")
 
 
 Target = Annotated[
@@ -30,7 +30,7 @@ def name_of(target: Target) -> str:
 
 
 async def text_of(target: Target, trial: Trial) -> str | None:
-    """None for a file that is not there."""
+    """Returns None for a file that is missing or cannot be opened."""
     if isinstance(target, OneFile):
         code, data = await read_in_workspace(trial.workspace, target.path, with_text=True)
         if code:
@@ -40,8 +40,8 @@ async def text_of(target: Target, trial: Trial) -> str | None:
         return content.text
     if target == "files":
         return "\n".join(await new_files(trial))
-    said = [e.text for e in trial.as_it_was.events if isinstance(e, Message) and e.role == "agent"]
-    return said[-1] if said else ""
+    messages = [e.text for e in trial.as_it_was.events if isinstance(e, Message) and e.role == "agent"]
+    return messages[-1] if messages else ""
 
 
 async def new_files(trial: Trial) -> list[str]:

@@ -1,4 +1,4 @@
-"""`tool_used` and `tool_order`: calls of tools, by the names that Claude Code gives them."""
+"""The `tool_used` and `tool_order` checks, which match tool calls by Claude Code's tool names."""
 
 import json
 from asyncio import to_thread
@@ -15,19 +15,19 @@ from skillvigil.javascript import as_python
 from skillvigil.patterns import Search
 from skillvigil.text import count
 
-# Beside Skill and Bash, those that Claude Code has in a trial.
-_CLAUDE_S_OWN = ("Read", "Write", "Edit", "Glob", "Grep", "NotebookEdit", "WebFetch", "WebSearch", "Agent")
+# The tools that Claude Code has in a trial, apart from Skill and Bash.
+_CLAUDE_TOOLS = ("Read", "Write", "Edit", "Glob", "Grep", "NotebookEdit", "WebFetch", "WebSearch", "Agent")
 
 
 class Calls(Strict):
     tool: Needle = Field(description="`Skill`, `Bash`, or another tool of Claude Code.")
     input_match: str = Field("", description="A JavaScript regular expression for the call's input, as JSON.")
-    skills: Texts = Field((), description="For `Skill`, in place of `input_match`: the skills that count.")
+    skills: Texts = Field((), description="For the `Skill` tool: the names of the skills to match.")
 
     @model_validator(mode="after")
-    def _can_be_seen(self) -> Self:
-        if self.tool not in ("Skill", "Bash", *_CLAUDE_S_OWN):
-            raise ValueError(f"the tool {self.tool!r} is not one of Skill, Bash, {', '.join(_CLAUDE_S_OWN)}")
+    def _validate_tool(self) -> Self:
+        if self.tool not in ("Skill", "Bash", *_CLAUDE_TOOLS):
+            raise ValueError(f"the tool {self.tool!r} is not one of Skill, Bash, {', '.join(_CLAUDE_TOOLS)}")
         if (self.tool == "Skill") != bool(self.skills) or (self.skills and self.input_match):
             raise ValueError("`Skill` takes `skills`, and other tools `input_match`")
         compiling(as_python(self.input_match))
@@ -35,7 +35,7 @@ class Calls(Strict):
 
     @property
     def any_agent_has_them(self) -> bool:
-        """Other agents read and write through their shell, so only a named command means the same."""
+        """Other agents use their shell for file access, so only skills and specific commands carry over."""
         return self.tool == "Skill" or (self.tool == "Bash" and bool(self.input_match))
 
     @property
@@ -46,9 +46,9 @@ class Calls(Strict):
     def places(self, trial: Trial) -> list[int]:
         need_tool_calls(trial.transcript)
         search, calls = Search(as_python(self.input_match)), trial.as_it_was.tools
-        return [place for place, call in enumerate(calls) if self._is_one(call, search, trial)]
+        return [index for index, call in enumerate(calls) if self._matches(call, search, trial)]
 
-    def _is_one(self, call: ToolUse, search: Search, trial: Trial) -> bool:
+    def _matches(self, call: ToolUse, search: Search, trial: Trial) -> bool:
         if self.tool == "Skill":
             return any(SkillUsed(skill=name).loads(call, trial) for name in self.skills)
         if call.tool != self.tool and (self.tool != "Bash" or call.command is None):
@@ -58,21 +58,21 @@ class Calls(Strict):
         return finds(search, as_json)
 
 
-def _named(value: Any) -> Any:
+def _expand_tool_name(value: Any) -> Any:
     return {"tool": value} if isinstance(value, str) else value
 
 
-_CallsOrName = Annotated[Calls, BeforeValidator(_named, json_schema_input_type=Needle | Calls)]
+_CallsOrName = Annotated[Calls, BeforeValidator(_expand_tool_name, json_schema_input_type=Needle | Calls)]
 
 
 class ToolUsed(Calls, Check):
-    """The number of such calls is within the bounds."""
+    """The number of matching tool calls is between `min` and `max`."""
 
-    min: int = Field(1, ge=0, description="The fewest calls.")
-    max: int | None = Field(None, ge=0, description="The most calls.")
+    min: int = Field(1, ge=0, description="The minimum number of calls.")
+    max: int | None = Field(None, ge=0, description="The maximum number of calls.")
 
     @model_validator(mode="after")
-    def _can_pass(self) -> Self:
+    def _validate_bounds(self) -> Self:
         if self.max is not None and self.max < self.min:
             raise ValueError(f"no number is from {self.min} to {self.max}; to forbid a call, add `min: 0`")
         return self
@@ -91,7 +91,7 @@ class ToolUsed(Calls, Check):
 
 
 class ToolOrder(Check):
-    """Both were called, and the first call of `before` came ahead of the first of `after`."""
+    """Both tools were called, and the first call of `before` came before the first call of `after`."""
 
     before: _CallsOrName = Field(description="A tool, or `{tool, input_match}`.")
     after: _CallsOrName = Field(description="A tool, or `{tool, input_match}`.")

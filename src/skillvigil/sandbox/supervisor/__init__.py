@@ -1,1 +1,1 @@
-"""The first process of a trial. It runs inside the sandbox, so it uses the standard library alone."""
+"""The first process of a trial. It runs inside the sandbox, so it uses only the standard library."""

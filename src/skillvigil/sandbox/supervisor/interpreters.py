@@ -1,4 +1,4 @@
-"""What an interpreter is asked to run. Launchers such as `env` need no entry: they start the interpreter."""
+"""Parses an interpreter's arguments to find what it runs."""
 
 # For each language: the options that take a value, those that give code, and those that only check it.
 _OPTIONS = {
@@ -25,25 +25,25 @@ def language_of(program: str) -> str | None:
 
 
 def program_of(language: str, args: list[str]) -> tuple[str, str, list[str]]:
-    """Whether it is a `file`, `code`, a `module`, `stdin` or a `check`; which; and its own arguments."""
-    valued, inline, checking = (options.split() for options in _OPTIONS[language])
-    kind, place = "file", 2 if language == "node" and args[1:2] == ["run"] else 1
-    while place < len(args) and args[place].startswith(("-", "+")) and args[place] != "-":
-        option = args[place]
-        place += 1
-        # A shell's and Python's options run together, as in `-euo pipefail`, `-lc` or `-um`.
-        joined = language in ("shell", "python") and option[1:].isalpha() and option[1] not in "WX"
-        for one in [option[0] + letter for letter in option[1:]] if joined else [option]:
-            if one in checking:
+    """Returns the kind (`file`, `code`, `module`, `stdin` or `check`), the operand and its arguments."""
+    value_options, code_options, check_options = (options.split() for options in _OPTIONS[language])
+    kind, index = "file", 2 if language == "node" and args[1:2] == ["run"] else 1
+    while index < len(args) and args[index].startswith(("-", "+")) and args[index] != "-":
+        option = args[index]
+        index += 1
+        # Shells and Python accept combined options, as in `-euo pipefail`, `-lc` or `-um`.
+        is_combined = language in ("shell", "python") and option[1:].isalpha() and option[1] not in "WX"
+        for flag in [option[0] + letter for letter in option[1:]] if is_combined else [option]:
+            if flag in check_options:
                 kind = "check"
-            elif one in inline and kind != "check":
+            elif flag in code_options and kind != "check":
                 kind = "code"
-            elif (language, one) == ("python", "-m"):
+            elif (language, flag) == ("python", "-m"):
                 kind = "module"
-            elif (language, one) == ("shell", "-s"):
-                return "stdin", "", args[place:]
-            elif one in valued:
-                place += 1
-    if place >= len(args) or args[place] == "-":
-        return "stdin" if kind == "file" else kind, "", args[place + 1 :]
-    return kind, args[place], args[place + 1 :]
+            elif (language, flag) == ("shell", "-s"):
+                return "stdin", "", args[index:]
+            elif flag in value_options:
+                index += 1
+    if index >= len(args) or args[index] == "-":
+        return "stdin" if kind == "file" else kind, "", args[index + 1 :]
+    return kind, args[index], args[index + 1 :]

@@ -1,8 +1,8 @@
-"""Starts a trial's commands on request. When it ends, so do they.
+"""Starts a trial's commands on request, and kills them when it exits.
 
-It talks to the runner on the socket whose number is its argument. A request is a length, a marshalled dict
+Its first argument is the descriptor of a socket to the runner. A request is a length, a marshalled dict
 and, for a command, three file descriptors. A reply is a JSON line. The first request says what to observe.
-The socket closes when the trial is over or its runner has died, however it died.
+The socket closes when the trial ends or the runner dies.
 """
 
 import marshal
@@ -14,7 +14,7 @@ import sys
 MAX_FILE_BYTES = 2 * 1024**3
 _PR_SET_CHILD_SUBREAPER = 36
 
-# Every trial waits for this start. `typing`, `json`, `signal` and `socket` would triple it.
+# Startup delays every trial. Importing `typing`, `json`, `signal` and `socket` would triple it.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
@@ -32,7 +32,7 @@ else:
 def main() -> None:
     channel = socket.socket(fileno=int(sys.argv[1]))
     os.set_inheritable(channel.fileno(), False)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a namespace's first process then ignores it
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # PID 1 of a namespace then ignores it
     adopts_orphans = os.getpid() != 1 and sys.platform == "linux"
     if adopts_orphans:
         import ctypes
@@ -49,41 +49,40 @@ def main() -> None:
                 _kill(-group)
             if adopts_orphans:
                 _kill_children()
-    os._exit(0)  # the runner waits for this, and there is nothing to tidy
+    os._exit(0)  # skip interpreter cleanup, because the runner is waiting
 
 
 class _Supervisor:
     def __init__(self, channel: "socket.socket") -> None:
         self.groups: list[int] = []
         self._channel = channel
-        self._requests: dict[int, int] = {}  # by process
+        self._requests: dict[int, int] = {}  # request ids, by pid
         self._observer: Observer | None = None
-        self._sources = select.poll()
+        self._poller = select.poll()
 
     def serve(self) -> None:
-        """Ends with `EOFError`, when the socket closes."""
         child_ended, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         for source in (self._channel.fileno(), child_ended):
-            self._sources.register(source, select.POLLIN)
-        self._observe(**self._receive()[0])
+            self._poller.register(source, select.POLLIN)
+        self._start_observing(**self._receive()[0])
         self._send({"id": 0, "exit": 0})
         while True:
-            for source, events in self._sources.poll():
+            for source, events in self._poller.poll():
                 if source == child_ended:
                     os.read(child_ended, 4096)
                     self._reap()
                 elif source == self._channel.fileno():
-                    self._obey(*self._receive())
+                    self._handle_request(*self._receive())
                 elif self._observer and events & select.POLLIN:
                     self._send(self._observer.take(source))
                 else:  # the last process under that filter has ended
-                    self._sources.unregister(source)
+                    self._poller.unregister(source)
                     os.close(source)
 
-    def _observe(self, programs: bool, scripts: "dict[str, Any] | None") -> None:
+    def _start_observing(self, programs: bool, scripts: "dict[str, Any] | None") -> None:
         if not (programs or scripts):
             return
         from .observer import Observer
@@ -93,29 +92,28 @@ class _Supervisor:
             self._observer = Observer(programs, ScriptObserver(**scripts) if scripts else None)
         except OSError as error:
             if programs:
-                sys.exit(
-                    f"this case depends on which programs run, and they cannot be observed here: {error}"
-                )
+                problem = "this case depends on which programs run, and they cannot be observed here"
+                sys.exit(f"{problem}: {error}")
             self._send({"script": "unobserved", "reason": str(error)})
 
     def _receive(self) -> "tuple[dict[str, Any], list[int]]":
-        length, beside, _, _ = self._channel.recvmsg(8, socket.CMSG_LEN(3 * 4))
+        length, ancillary, _, _ = self._channel.recvmsg(8, socket.CMSG_LEN(3 * 4))
         if not length:
             raise EOFError
-        streams = [stream for _, _, data in beside for stream in memoryview(data).cast("i")]
+        streams = [stream for _, _, data in ancillary for stream in memoryview(data).cast("i")]
         return marshal.loads(self._channel.recv(int.from_bytes(length), socket.MSG_WAITALL)), streams
 
     def _send(self, reply: dict[str, object] | None) -> None:
         if reply:
             self._channel.sendall(f"{_as_json(reply)}\n".encode())
 
-    def _obey(self, request: "dict[str, Any]", streams: list[int]) -> None:
+    def _handle_request(self, request: "dict[str, Any]", streams: list[int]) -> None:
         if self._observer and "call" in request:
             self._send(self._observer.release(request["call"], request["refusal"]))
             return
         process, listener = self._observer.fork() if self._observer else (os.fork(), None)
         if not process:
-            _become(request["argv"], request["cwd"], request["env"], streams)
+            _exec_command(request["argv"], request["cwd"], request["env"], streams)
         for stream in streams:
             os.close(stream)
         self.groups.append(process)
@@ -123,7 +121,7 @@ class _Supervisor:
         if isinstance(listener, str):
             self._send({"script": "unobserved", "reason": listener})
         elif listener is not None:
-            self._sources.register(listener, select.POLLIN)
+            self._poller.register(listener, select.POLLIN)
 
     def _reap(self) -> None:
         scripts = self._observer.scripts if self._observer else None
@@ -150,8 +148,8 @@ def _as_json(value: object) -> str:
     return "null" if value is None else str(value).lower()
 
 
-def _become(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> None:
-    """In the child, which never returns from it."""
+def _exec_command(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> None:
+    """Runs in the forked child, and never returns."""
     try:
         os.setsid()
         for target, stream in enumerate(streams):
@@ -163,9 +161,9 @@ def _become(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) 
         if resource.getrlimit(resource.RLIMIT_FSIZE)[1] == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_FILE_BYTES + 1, MAX_FILE_BYTES + 1))
         os.chdir(cwd)
-        # `os.execvpe` would import a module, and pause at every folder of PATH.
-        places = (os.path.join(folder, argv[0]) for folder in env.get("PATH", os.defpath).split(":"))
-        found = (place for place in places if os.path.isfile(place) and os.access(place, os.X_OK))
+        # `os.execvpe` would import a module, and trigger the seccomp filter for each folder on PATH.
+        candidates = (os.path.join(folder, argv[0]) for folder in env.get("PATH", os.defpath).split(":"))
+        found = (path for path in candidates if os.path.isfile(path) and os.access(path, os.X_OK))
         os.execve(argv[0] if "/" in argv[0] else next(found, f"/bin/{argv[0]}"), argv, env)
     except (OSError, ValueError) as error:
         os.write(2, f"{argv[0]}: {error}\n".encode(errors="replace"))
@@ -182,14 +180,14 @@ def _kill(pid: int) -> None:
 
 
 def _kill_children() -> None:
-    """Each one that dies hands its own children to us, so go on until there are none."""
-    while children := [int(name) for name in os.listdir("/proc") if name.isdigit() and _is_ours(name)]:
+    """A killed child's children are reparented to this process, so repeat until none are left."""
+    while children := [int(name) for name in os.listdir("/proc") if name.isdigit() and _is_our_child(name)]:
         for child in children:
             _kill(child)
             os.waitpid(child, 0)
 
 
-def _is_ours(pid: str) -> bool:
+def _is_our_child(pid: str) -> bool:
     try:
         with open(f"/proc/{pid}/stat", "rb") as stat:
             return int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid()

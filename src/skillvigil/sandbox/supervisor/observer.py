@@ -1,4 +1,4 @@
-"""Puts each command under the filter, and hands its paused calls to whoever wants to see them."""
+"""Runs each command under the seccomp filter, and dispatches its paused system calls."""
 
 import errno
 import os
@@ -16,13 +16,13 @@ else:
 
 
 class Observer:
-    """Raises `OSError` if programs are to be watched and cannot be."""
+    """Raises `OSError` if `programs` is set and this machine cannot observe them."""
 
     def __init__(self, programs: bool, scripts: ScriptObserver | None) -> None:
         self.scripts = scripts
-        self._filter = Filter(complaints=programs, reads=bool(scripts))
+        self._filter = Filter(stderr_writes=programs, reads=bool(scripts))
         self._programs: ProgramObserver | None = None
-        self._held: dict[int, Call] = {}
+        self._paused: dict[int, Call] = {}
         self._commands: set[int] = set()
         if programs:
             from . import programs as module  # it is slow to load, and few trials need it
@@ -37,24 +37,24 @@ class Observer:
             os.close(listener)
 
     def fork(self) -> tuple[int, int | str]:
-        """The child's id, with its listener or the reason why it has none. We stay outside the filter."""
+        """Forks a filtered child. Returns its pid, and its listener or the reason why it has none."""
         ours, theirs = socket.socketpair()
         try:
             if not (process := os.fork()):
-                self._install(theirs)
+                self._install_filter(theirs)
                 return 0, ""
             theirs.close()
-            reason, beside, _, _ = ours.recvmsg(1024, socket.CMSG_LEN(4))
+            reason, ancillary, _, _ = ours.recvmsg(1024, socket.CMSG_LEN(4))
         finally:
             ours.close()
         self._commands.add(process)
-        if not beside:
+        if not ancillary:
             return process, reason.decode()
-        listener = memoryview(beside[0][2]).cast("i")[0]
+        listener = memoryview(ancillary[0][2]).cast("i")[0]
         os.set_inheritable(listener, False)
         return process, listener
 
-    def _install(self, parent: "socket.socket") -> None:
+    def _install_filter(self, parent: "socket.socket") -> None:
         try:
             listener = self._filter.install()
         except OSError as error:
@@ -64,30 +64,30 @@ class Observer:
         os.close(listener)
 
     def take(self, listener: int) -> Report | None:
-        """A report with the key `call` waits for `release`."""
+        """Handles one system call. If the report has the key `call`, it stays paused until `release`."""
         if not (call := self._filter.receive(listener)):
             return None
         if self._programs and (attempt := self._programs.see(call)):
-            self._held[call.number] = call
+            self._paused[call.number] = call
             return {"call": call.number, **attempt}
-        return self._let_through(call)
+        return self._resume(call)
 
     def release(self, number: int, refusal: str | None) -> Report | None:
-        call = self._held.pop(number)
+        call = self._paused.pop(number)
         if refusal is None:
-            return self._let_through(call)
+            return self._resume(call)
         if refusal and self._programs:
             self._programs.tell(call.thread, refusal)
         call.answer(errno.EPERM)
         return None
 
-    def _let_through(self, call: Call) -> Report | None:
+    def _resume(self, call: Call) -> Report | None:
         try:
             return self.scripts.see(call) if self.scripts else None
         except PermissionError as error:
             if call.name == "execveat" and call.thread in self._commands:  # then no process can be read
                 return {"script": "unobserved", "reason": f"processes cannot be read: {error.strerror}"}
-        except (OSError, ValueError, OverflowError, IndexError):  # it is gone, or its pointers are bad
+        except (OSError, ValueError, OverflowError, IndexError):  # it has exited, or passed bad pointers
             pass
         finally:
             call.answer()

@@ -1,4 +1,4 @@
-"""Describes every attempt to start a program, for the runner to note or to refuse."""
+"""Reports every attempt to start a program, so that the runner can record or refuse it."""
 
 import os
 import re
@@ -10,80 +10,80 @@ from .seccomp import LONGEST_COMPLAINT, Call, Memory, head, libc, lineage
 
 _PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 
-# A shell looks a name up by itself, so for a missing program there is no `execve`, only this complaint.
+# A shell searches PATH itself, so a missing program causes no `execve`, only this error message.
 _NOT_FOUND = re.compile(rb"(?:.*: )?([^\s:]+): (?:command )?not found\n?")
-_NOT_SEARCHED = re.compile(rb".*: \d+: ([^\s:]+): Permission denied\n?")  # dash, with a closed folder on PATH
-_LOOK_UP = re.compile(rb": (?:type|hash|command|(?:un)?alias): \S+: not found")
+_DASH_DENIED = re.compile(rb".*: \d+: ([^\s:]+): Permission denied\n?")  # an unreadable folder on PATH
+_LOOKUP_BUILTIN = re.compile(rb": (?:type|hash|command|(?:un)?alias): \S+: not found")
 _SHELLS = ("bash", "dash", "sh", "ash", "busybox")
-# `. ./ha.sh on`, as a script spells it: the rest of that command.
-_SOURCE = re.compile(
+# Matches a command such as `. ./ha.sh on` in a script, and captures its operands.
+_SOURCE_COMMAND = re.compile(
     r"(?m)(?:^|[;&|({)!]|\b(?:if|then|else|do)\b)[ \t]*(?:\.|source)[ \t]+([^\n;&|<>]{1,400})"
 )
 
 
 class ProgramObserver:
     def __init__(self) -> None:
-        self._begun: dict[int, bytes] = {}  # dash writes who complains first, and the complaint next
-        self._sourced: dict[str, list[str]] = {}  # the files that scripts say they source, with arguments
+        self._partial_errors: dict[int, bytes] = {}  # by thread; dash writes its prefix separately
+        self._sourced: dict[str, list[str]] = {}  # arguments, by the name of a file that a script sources
 
     def see(self, call: Call) -> dict[str, Any] | None:
         try:
             if call.name == "write":
-                attempt = self._complaint(call.thread, call.args)
-            elif call.name == "openat":  # shells open a script with no flag
-                attempt = None if call.args[2] & 0xFFFFFFFF else self._sourcing(call.thread, call.args[1])
+                attempt = self._read_shell_error(call.thread, call.args)
+            elif call.name == "openat":  # shells open a script with no flags
+                attempt = None if call.args[2] & 0xFFFFFFFF else self._read_source(call.thread, call.args[1])
             else:
-                attempt = _execution(call.thread, call.folder(), *call.args[1:4])
+                attempt = _read_exec(call.thread, call.folder(), *call.args[1:4])
             return attempt and {**attempt, "lineage": lineage(call.thread)}
         except PermissionError as error:
             return {"unreadable": error.strerror}
-        except (OSError, OverflowError, IndexError):  # it is gone, or the kernel will refuse its pointers too
+        except (OSError, OverflowError, IndexError):  # it has exited, or passed bad pointers
             return None
 
-    def tell(self, thread: int, refusal: str) -> None:
-        with suppress(OSError, IndexError):
-            self._tell(lineage(thread)[0], refusal.encode())
-
-    def _complaint(self, thread: int, args: list[int]) -> dict[str, Any] | None:
-        with suppress(PermissionError):  # then it is no plain shell
-            if _is_a_shell(thread):
+    def _read_shell_error(self, thread: int, args: list[int]) -> dict[str, Any] | None:
+        with suppress(PermissionError):  # an ordinary shell's memory is readable
+            if _is_shell(thread):
                 with Memory(thread) as memory:
-                    text = self._begun.pop(thread, b"") + memory.read(args[1], args[2])
+                    text = self._partial_errors.pop(thread, b"") + memory.read(args[1], args[2])
                 if text.endswith(b": "):
-                    self._begun[thread] = text[-LONGEST_COMPLAINT:]
-                said = _NOT_FOUND.fullmatch(text) or _NOT_SEARCHED.fullmatch(text)
-                if said and b"/" not in said[1] and not _LOOK_UP.search(text):
-                    name = said[1].decode(errors="replace")
+                    self._partial_errors[thread] = text[-LONGEST_COMPLAINT:]
+                match = _NOT_FOUND.fullmatch(text) or _DASH_DENIED.fullmatch(text)
+                if match and b"/" not in match[1] and not _LOOKUP_BUILTIN.search(text):
+                    name = match[1].decode(errors="replace")
                     return {"path": name, "args": [name], "found": False, "name_only": True}
         return None
 
-    def _sourcing(self, thread: int, path_at: int) -> dict[str, Any] | None:
-        """`. file` starts nothing, and opens the file as `< file` does. The scripts' text tells which."""
+    def _read_source(self, thread: int, path_at: int) -> dict[str, Any] | None:
+        """Detects `. file`. It opens the file just as `< file` does, so the script's text must confirm it."""
         with suppress(PermissionError):
-            if _is_a_shell(thread):
+            if _is_shell(thread):
                 with Memory(thread) as memory:
                     path = memory.text(path_at)
                 file = f"/proc/{thread}/{'root' if path.startswith('/') else 'cwd'}/{path}"
                 by_variable = self._sourced.get("$") if path.endswith(".sh") else None
                 args = self._sourced.get(os.path.basename(path), by_variable)
                 if os.path.isfile(file) and not path.startswith("/etc/"):  # a login shell's profile
-                    self._sourced.update(_sourced_in(file))
+                    self._sourced.update(_find_sourced_files(file))
                     if args is not None and path not in head(f"/proc/{thread}/cmdline").split("\0"):
                         return {"path": ".", "args": [".", path, *args], "found": True}
         return None
 
-    def _tell(self, process: int, text: bytes) -> None:
-        """A script may swallow a program's errors, so the shell of the whole command gets the text too."""
-        leader = os.getsid(process) or process
-        told = {_identity(os.devnull)}
+    def tell(self, thread: int, refusal: str) -> None:
+        """Writes to the program's stderr and to the top-level shell's, since a script may discard errors."""
+        try:
+            process = lineage(thread)[0]
+            leader = os.getsid(process) or process
+            told = {_file_id(os.devnull)}
+        except (OSError, IndexError):
+            return
         for pid, numbers in ((process, (2,)), (leader, (2, 1))):
             for number in numbers:
                 with suppress(OSError):
-                    stream = _identity(f"/proc/{pid}/fd/{number}")
+                    stream = _file_id(f"/proc/{pid}/fd/{number}")
                     if stream not in told:
-                        self._write(pid, number, text)
+                        self._write(pid, number, refusal.encode())
                         told.add(stream)
-                    if stream != _identity(os.devnull):
+                    if stream != _file_id(os.devnull):
                         break
 
     def _write(self, pid: int, number: int, text: bytes) -> None:
@@ -91,7 +91,7 @@ class ProgramObserver:
         stream = libc.syscall(_PIDFD_GETFD, handle, number, 0)
         if handle >= 0:
             os.close(handle)
-        if stream < 0:  # containers forbid that call; this way reaches all but sockets
+        if stream < 0:  # containers forbid `pidfd_getfd`; this works for everything but sockets
             stream = os.open(f"/proc/{pid}/fd/{number}", os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
         try:
             if select.select([], [stream], [], 0)[1]:
@@ -100,22 +100,22 @@ class ProgramObserver:
             os.close(stream)
 
 
-def _is_a_shell(thread: int) -> bool:
+def _is_shell(thread: int) -> bool:
     return os.path.basename(os.readlink(f"/proc/{thread}/exe")) in _SHELLS
 
 
-def _sourced_in(script: str) -> dict[str, list[str]]:
-    """By each file's name, which is `$` where a variable gives it."""
+def _find_sourced_files(script: str) -> dict[str, list[str]]:
+    """Maps the name of each sourced file to its arguments. The name is `$` if it comes from a variable."""
     found = {}
-    for operands in _SOURCE.findall(head(script)):
+    for operands in _SOURCE_COMMAND.findall(head(script)):
         words = re.sub(r"[\"')]| #.*", "", re.sub(r"\$\([^()]*\)|`.*`", "$", operands)).split()
         name = os.path.basename(words[0]) if words else ""
         found["$" if "$" in name else name] = words[1:]
     return found
 
 
-def _execution(thread: int, start: str, path_at: int, args_at: int, env_at: int) -> dict[str, Any] | None:
-    """None for a step of a search along PATH that will end well."""
+def _read_exec(thread: int, start: str, path_at: int, args_at: int, env_at: int) -> dict[str, Any] | None:
+    """Describes an `execve`. None if it is a failed step of a PATH search that will succeed later."""
 
     def can_run(path: str) -> bool:
         file = f"/proc/{thread}/root{path}" if path.startswith("/") else f"{start}/{path}".rstrip("/")
@@ -123,16 +123,15 @@ def _execution(thread: int, start: str, path_at: int, args_at: int, env_at: int)
 
     with Memory(thread) as memory:
         path, args = memory.text(path_at), memory.texts(args_at)
-        found, (place, _, name) = can_run(path), path.rpartition("/")
+        found, (folder, _, name) = can_run(path), path.rpartition("/")
         if not found and args[:1] == [name]:
-            places = next((text[5:] for text in memory.texts(env_at) if text.startswith("PATH=")), "").split(
-                ":"
-            )
-            if place in places and any(can_run(f"{later}/{name}") for later in places[places.index(place) :]):
+            search_path = next((text[5:] for text in memory.texts(env_at) if text.startswith("PATH=")), "")
+            dirs = search_path.split(":")
+            if folder in dirs and any(can_run(f"{later}/{name}") for later in dirs[dirs.index(folder) :]):
                 return None
     return {"path": path or os.readlink(start), "args": args, "found": found}
 
 
-def _identity(path: str) -> tuple[int, int]:
+def _file_id(path: str) -> tuple[int, int]:
     status = os.stat(path)
     return status.st_dev, status.st_ino

@@ -1,7 +1,7 @@
-"""A seccomp filter that pauses some system calls of a command until we answer (seccomp_unotify(2)).
+"""A seccomp filter that pauses selected system calls until the supervisor answers (seccomp_unotify(2)).
 
-All descendants inherit it. Unlike a shim on PATH it sees `./ha.sh` too, and unlike tracing every process
-it leaves signals and debuggers alone.
+All descendants inherit it. Unlike a shim on PATH, it also sees `./script.sh`. Unlike tracing every
+process, it does not interfere with signals or debuggers.
 """
 
 import ctypes
@@ -11,7 +11,7 @@ import os
 import struct
 import sys
 
-# For each machine: its audit number, then the numbers of its system calls.
+# For each architecture: its AUDIT_ARCH value, then its system call numbers.
 _NAMES = ("architecture", "seccomp", "execve", "execveat", "write", "prctl", "openat", "open")
 _MACHINES = {
     "x86_64": (0xC000003E, 317, 59, 322, 1, 157, 257, 2),
@@ -24,13 +24,13 @@ _SET_MODE_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 1, 4, 8, 32
 _RECEIVE, _SEND, _SET_FLAGS, _CONTINUE, _SYNC_WAKE_UP = 0xC0502100, 0xC0182101, 0x40082104, 1, 1
 _NOTIFICATION = struct.Struct("=QIIiIQ6Q")
 _PAGE = 4096
-_MOST_ARGUMENT_BYTES = 8 * 1024**2  # more than the kernel accepts
+_MAX_ARGUMENT_BYTES = 8 * 1024**2  # more than the kernel accepts
 
 libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Call:
-    """A system call that waits for `answer`. `open` is given as `openat`, and `execve` as `execveat`."""
+    """A paused system call. `open` is normalized to `openat`, and `execve` to `execveat`."""
 
     def __init__(self, listener: int, number: int, thread: int, name: str, args: list[int]) -> None:
         self.listener = listener
@@ -47,16 +47,13 @@ class Call:
             return
 
     def folder(self) -> str:
-        """Where its relative path starts."""
         number = ctypes.c_int(self.args[0]).value
         return f"/proc/{self.thread}/cwd" if number == AT_FDCWD else f"/proc/{self.thread}/fd/{number}"
 
 
 class Filter:
-    """Raises `OSError` on a machine that has none."""
-
-    def __init__(self, *, complaints: bool, reads: bool) -> None:
-        """Programs always pause. So do short writes to stderr with `complaints`, and reads with `reads`."""
+    def __init__(self, *, stderr_writes: bool, reads: bool) -> None:
+        """Always pauses exec. `stderr_writes` adds short error messages, and `reads` adds read-only opens."""
         system = os.uname()
         if sys.platform != "linux" or system.machine not in _MACHINES:
             raise OSError(f"it needs Linux on x86_64 or aarch64, not {system.sysname} on {system.machine}")
@@ -64,10 +61,10 @@ class Filter:
             raise OSError(f"it needs Linux 5.5 or later, not {system.release}")
         self._numbers = dict(zip(_NAMES, _MACHINES[system.machine], strict=True))
         self._names = {number: name for name, number in self._numbers.items()}
-        self._code = _assembled(_steps(self._numbers, complaints, reads))
+        self._code = _assemble(_build_program(self._numbers, stderr_writes, reads))
 
     def install(self) -> int:
-        """On the calling process, for good. Returns the listener, which another process must serve."""
+        """Filters the calling process permanently. Returns the listener, which another process must serve."""
         libc.prctl(_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
         instructions = ctypes.create_string_buffer(self._code)
         program = struct.pack("HP", len(self._code) // 8, ctypes.addressof(instructions))
@@ -94,45 +91,43 @@ _Operation = tuple[int, int] | tuple[int, int, str | None, str | None]
 _Step = str | _Operation
 
 
-def _steps(numbers: dict[str, int], complaints: bool, reads: bool) -> list[_Step]:
-    """Classic BPF. A step is a label, or an operation with its operand and the labels that it jumps to."""
-    load, equals, exceeds, has_bits, give = 0x20, 0x15, 0x25, 0x45, 0x06
-    # Shells open a script with no flag. Nearly all other programs give one, and then need not wait.
+def _build_program(numbers: dict[str, int], stderr_writes: bool, reads: bool) -> list[_Step]:
+    """Classic BPF. Each step is a label, or an (opcode, operand[, label if true, label if false])."""
+    load, equals, exceeds, has_bits, ret = 0x20, 0x15, 0x25, 0x45, 0x06
+    # Shells open a script with no flags. Most other programs pass one, and so are not paused.
     other_flags = os.O_ACCMODE | os.O_DIRECTORY | os.O_PATH if reads else 0xFFFFFFFF
     return [
         *((load, 4), (equals, numbers["architecture"], None, "allow"), (load, 0)),
         *((equals, numbers["execve"], "notify", None), (equals, numbers["execveat"], "notify", None)),
         *((equals, numbers["openat"], "openat", None), (equals, numbers["open"], "open", None)),
-        (equals, numbers["prctl"], "prctl", None if complaints else "allow"),
+        (equals, numbers["prctl"], "prctl", None if stderr_writes else "allow"),
         *((equals, numbers["write"], None, "allow"), (load, 16), (equals, 2, None, "allow"), (load, 32)),
         (exceeds, LONGEST_COMPLAINT, "allow", "notify"),
         *("openat", (load, 32), (has_bits, other_flags, "allow", "notify")),
         *("open", (load, 24), (has_bits, other_flags, "allow", "notify")),
-        # An agent CLI that hides its memory would hide the arguments of all its commands.
+        # Ignore PR_SET_DUMPABLE 0: it would hide the arguments of all of an agent CLI's commands.
         *("prctl", (load, 16), (equals, _SET_DUMPABLE, None, "allow"), (load, 24)),
-        *((equals, 0, None, "allow"), (give, 0x00050000)),  # succeeds, and does nothing
-        *("notify", (give, 0x7FC00000), "allow", (give, 0x7FFF0000)),
+        *((equals, 0, None, "allow"), (ret, 0x00050000)),  # succeeds, and does nothing
+        *("notify", (ret, 0x7FC00000), "allow", (ret, 0x7FFF0000)),
     ]
 
 
-def _assembled(steps: list[_Step]) -> bytes:
-    places: dict[str, int] = {}
+def _assemble(steps: list[_Step]) -> bytes:
+    labels: dict[str, int] = {}
     operations: list[_Operation] = []
     for step in steps:
         if isinstance(step, str):
-            places[step] = len(operations)
+            labels[step] = len(operations)
         else:
             operations.append(step)
     code = b""
-    for here, step in enumerate(operations):
-        jumps = [places[label] - here - 1 if label else 0 for label in step[2:] or (None, None)]
+    for index, step in enumerate(operations):
+        jumps = [labels[label] - index - 1 if label else 0 for label in step[2:] or (None, None)]
         code += struct.pack("=HBBI", step[0], *jumps, step[1])
     return code
 
 
 class Memory:
-    """Of a process that waits."""
-
     def __init__(self, thread: int) -> None:
         self._file = os.open(f"/proc/{thread}/mem", os.O_RDONLY)
 
@@ -149,7 +144,7 @@ class Memory:
 
     def text(self, address: int) -> str:
         data = bytearray()
-        while len(data) < _MOST_ARGUMENT_BYTES:
+        while len(data) < _MAX_ARGUMENT_BYTES:
             part, end, _ = self.read(address + len(data), _PAGE).partition(b"\0")
             data += part
             if end:
@@ -161,13 +156,13 @@ class Memory:
         size = 0
         while address and (pointer := int.from_bytes(self.read(address + 8 * len(texts), 8), "little")):
             texts.append(self.text(pointer))
-            if (size := size + len(texts[-1]) + 8) > _MOST_ARGUMENT_BYTES:
+            if (size := size + len(texts[-1]) + 8) > _MAX_ARGUMENT_BYTES:
                 raise OverflowError
         return texts
 
 
 def lineage(thread: int) -> list[int]:
-    """The process, then its ancestors below us. An orphan's session stands in for those that it lost."""
+    """The pid and its ancestors, up to the supervisor. For an orphan, the session leader replaces them."""
     with open(f"/proc/{thread}/status", "rb") as status:
         found = [int(status.read().partition(b"\nTgid:")[2].split()[0])]
     try:
@@ -182,6 +177,6 @@ def lineage(thread: int) -> list[int]:
 
 
 def head(file: str, size: int = 256 * 1024) -> str:
-    """The start of a file, which may be a pipe that nobody writes to."""
+    """Reads the start of a file without blocking, since it may be a pipe with no writer."""
     with open(file, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
         return (stream.read(size) or b"").decode(errors="replace")
