@@ -1,1 +1,1 @@
-"""Builds and repairs skills, tests first, on top of the engine. Start at `build.py` or `repair.py`."""
+"""Builds and repairs skills, tests first. Start at `build.py` or `repair.py`."""

@@ -1,4 +1,4 @@
-"""Which of a model's changes are let in: those inside its own folder that leave the tests alone."""
+"""Filters a model's file changes: they must stay in its own folder and must not touch the tests."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,36 +22,34 @@ _RESERVED = ("evals", ".github", ".claude-plugin", "plugin.json", "pyvenv.cfg", 
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """What came of one model's turn at a folder."""
-
     changes: dict[str, File | None] = field(default_factory=dict)
-    ignored: tuple[str, ...] = ()  # paths that were not let in
-    fault: str = ""  # why its turn ended early
-    answer: str = ""  # its last words, for whoever wonders why no file came of them
+    ignored: tuple[str, ...] = ()  # paths whose changes were refused
+    fault: str = ""  # why the model stopped early
+    answer: str = ""  # its final message, kept for debugging
 
 
 def admit(
     changes: Changes, present: Files, own_names: Sequence[str], is_frozen: Callable[[str], bool]
 ) -> Work:
-    """`own_names` are ways to say the folder itself, which a model may put in front of a path."""
+    """`own_names` are names for the folder itself, which a model may use as a path prefix."""
     admitted: dict[str, File | None] = {}
     ignored = []
     if len(changes) > MAX_FILES or sum(len(file.data) for file in changes.values() if file) > MAX_BYTES:
         return Work(fault=f"it wrote more than the limit of {MAX_FILES} files or {MAX_BYTES >> 20} MiB")
     for given, file in changes.items():
-        path = _from_the_folder(given, present, own_names)
-        collides = file and any(_collide(path, other) for other in (*present, *admitted))
+        path = _strip_folder_prefix(given, present, own_names)
+        collides = file and any(_is_file_folder_clash(path, other) for other in (*present, *admitted))
         if not is_plain(path) or _is_reserved(path, present) or is_frozen(path) or collides:
             ignored.append(one_line(given))
         elif file and path in present and present[path].data != file.data and present[path].executable:
-            admitted[path] = replace(file, executable=True)  # a reply has no way to say so
+            admitted[path] = replace(file, executable=True)  # a text reply cannot set the mode
         elif file != present.get(path):
             admitted[path] = file
     return Work(admitted, tuple(ignored))
 
 
 def as_skill(files: Files, name: str, description: str) -> Files:
-    """With a SKILL.md that has this name and some description, and with scripts that can be run."""
+    """Returns the files with valid front matter in SKILL.md, and with scripts made executable."""
     text = files.get("SKILL.md", File(b"")).as_read
     try:
         parts = frontmatter.split(text, Path("SKILL.md"))
@@ -65,7 +63,11 @@ def as_skill(files: Files, name: str, description: str) -> Files:
     return {**files, **runnable, "SKILL.md": File(text.encode())}
 
 
-def _from_the_folder(path: str, present: Files, own_names: Sequence[str]) -> str:
+def _is_file_folder_clash(one: str, other: str) -> bool:
+    return one.startswith(f"{other}/") or other.startswith(f"{one}/")
+
+
+def _strip_folder_prefix(path: str, present: Files, own_names: Sequence[str]) -> str:
     for prefix in (".", "$SKILL_DIR", *own_names):
         if not any(known.startswith(f"{prefix}/") for known in present):
             path = path.removeprefix(f"{prefix}/")
@@ -74,13 +76,7 @@ def _from_the_folder(path: str, present: Files, own_names: Sequence[str]) -> str
 
 def _is_reserved(path: str, present: Files) -> bool:
     parts = path.lower().split("/")
-    is_another_skill = (
-        parts[-1] == "skill.md" and path != "SKILL.md" and (len(parts) > 1 or path not in present)
-    )
+    is_own_skill = path == "SKILL.md" or (len(parts) == 1 and path in present)
+    is_another_skill = parts[-1] == "skill.md" and not is_own_skill
     is_reserved = is_override_file(parts[-1]) or any(part in _RESERVED for part in parts)
     return is_another_skill or is_reserved or any(is_hidden(Path(part)) for part in parts)
-
-
-def _collide(one: str, other: str) -> bool:
-    """One would be a file where the other needs a folder."""
-    return one.startswith(f"{other}/") or other.startswith(f"{one}/")

@@ -1,4 +1,4 @@
-"""What went wrong in a cycle, and when the author's loop ends. All pure."""
+"""Scores one write-and-test cycle, lists its errors, and decides when the loop stops."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,29 +10,25 @@ Stop = Literal["passed", "same-error", "max-cycles", "budget", "no-tester"]
 Error = tuple[str, str, str]  # case, check, diff type
 
 SAME_ERROR_LIMIT = 3
-OUT_OF_CALLS: tuple[Stop, str] = (
-    "budget",
-    "the calls ran out; run it again with a higher --max-calls to go on",
-)
+OUT_OF_CALLS = "the calls ran out; run it again with a higher --max-calls to go on"
 
 
 def errors_in(cases: Sequence[CaseRecord]) -> frozenset[Error]:
-    return frozenset(error for case in cases if case.status != "pass" for error in _errors(case))
+    return frozenset(error for case in cases if case.status != "pass" for error in _case_errors(case))
 
 
-def _errors(case: CaseRecord) -> Iterator[Error]:
+def _case_errors(case: CaseRecord) -> Iterator[Error]:
     failed = [check for check in case.checks if not check.passed]
     for check in failed:
         kinds = {diff.type for diff in check.diffs if diff.severity != "info"}
-        yield from (
-            (case.id, check.id, kind) for kind in kinds or ["no-answer" if check.cannot_run else "failed"]
-        )
+        fallback = "no-answer" if check.cannot_run else "failed"
+        yield from ((case.id, check.id, kind) for kind in kinds or [fallback])
     if not failed:
         yield case.id, "judge" if case.verdict else case.status, case.symptom
 
 
 def reason_to_stop(history: Sequence[frozenset[Error]], max_cycles: int) -> tuple[Stop, str] | None:
-    """`history` has the errors of each cycle so far. The last had some."""
+    """`history` holds the errors of each cycle so far. The last cycle must have failed."""
     seen = Counter(error for errors in history for error in errors)
     if repeated := sorted(error for error, times in seen.items() if times >= SAME_ERROR_LIMIT):
         return "same-error", f"the same error came {SAME_ERROR_LIMIT} times: {' / '.join(repeated[0])}"
@@ -41,17 +37,16 @@ def reason_to_stop(history: Sequence[frozenset[Error]], max_cycles: int) -> tupl
     return None
 
 
-def score_of(case: CaseRecord) -> float:
-    scores = [check.score for check in case.checks if check.score is not None]
-    return min(scores, default=float(case.status == "pass"))
+def _case_score(case: CaseRecord) -> float:
+    return min((c.score for c in case.checks if c.score is not None), default=float(case.status == "pass"))
 
 
 def mean_score(cases: Sequence[CaseRecord]) -> float:
-    return round(sum(map(score_of, cases)) / len(cases), 4) if cases else 0.0
+    return round(sum(map(_case_score, cases)) / len(cases), 4) if cases else 0.0
 
 
 def merit(cases: Sequence[CaseRecord]) -> tuple[int, float, int]:
-    """More is better: cases passed, then the score, then fewer diffs."""
+    """A sort key, higher is better: cases passed, then the score, then fewer diffs."""
     passed = sum(case.status == "pass" for case in cases)
     unanswered = 1000 * sum(case.status in ("error", "skip") for case in cases)
     return passed, mean_score(cases), -unanswered - sum(len(c.diffs) for case in cases for c in case.checks)

@@ -1,6 +1,5 @@
-"""Phases 2 and 3: an author drafts the skill, an agent uses it, and the frozen test skill checks it."""
+"""Phases 2 and 3: a model drafts the skill, an agent uses it, and the frozen test skill checks it."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -38,7 +37,7 @@ class Draft:
 @dataclass
 class Drafting:
     shop: Workshop
-    order: Order
+    spec: Order
     criteria: Sequence[str]
     tester: Files
     best: Draft | None = None
@@ -47,83 +46,75 @@ class Drafting:
     def loop(self) -> tuple[Stop, str]:
         """Each cycle starts from the best draft so far. May raise `OutOfCalls`."""
         errors: list[frozenset[Error]] = []
-        setback = ""
-        for cycle in itertools.count(1):
+        feedback = ""
+        while True:
+            cycle = len(self.history) + 1
             self.shop.say(f"  cycle {cycle}: the author is writing")
-            step = partial(self.shop.journal.once, f"author-{cycle}", Work, partial(self._write, setback))
-            work = self.shop.run(step)
-            files = changed(self.best.files if self.best else {}, work.changes)
+            write = partial(self._write_draft, feedback)
+            edit = self.shop.run(partial(self.shop.journal.once, f"author-{cycle}", Work, write))
+            files = changed(self.best.files if self.best else {}, edit.changes)
             cases: Sequence[CaseRecord] = ()
             if "SKILL.md" in files:
-                files = dict(as_skill(files, self.order.name, one_line(self.order.task)))
-                plan = partial(self._plan, files, self.order.goldens.training, confirm=0)
+                files = dict(as_skill(files, self.spec.name, one_line(self.spec.task)))
+                plan = partial(self._plan, files, self.spec.goldens.training, confirm=0)
                 cases = run_cases(self.shop, f"cycle-{cycle}", plan)
             is_best = bool(cases) and (not self.best or merit(cases) >= merit(self.best.cases))
             if is_best:
                 self.best = Draft(cycle, files, cases)
             errors.append(errors_in(cases) if cases else frozenset([_NO_DRAFT]))
-            why_not = "it did worse than the best draft" if cases else work.fault or "it has no SKILL.md"
-            self.history.append(Cycle.of(cycle, cases, work, rejected="" if is_best else why_not))
+            why_not = "it did worse than the best draft" if cases else edit.fault or "it has no SKILL.md"
+            self.history.append(Cycle.of(cycle, cases, edit, rejected="" if is_best else why_not))
             self.shop.say(self.history[-1].line)
             if not errors[-1]:
                 return "passed", ""
-            if stop := reason_to_stop(errors, self.order.max_cycles):
+            if stop := reason_to_stop(errors, self.spec.max_cycles):
                 return stop
-            setback = prompts.setback(self.history[-1], () if is_best else cases)
-        raise AssertionError
+            feedback = prompts.setback(self.history[-1], () if is_best else cases)
 
     def smoke(self) -> list[CaseRecord]:
         assert self.best
-        plan = partial(self._plan, self.best.files, self.order.goldens.held_back, self.shop.settings.confirm)
+        plan = partial(self._plan, self.best.files, self.spec.goldens.held_back, self.shop.settings.confirm)
         return run_cases(self.shop, f"smoke-{self.best.cycle}", plan, final=True)
 
-    async def _write(self, setback: str) -> Work:
-        order, present = self.order, self.best.files if self.best else {}
-        prompt = prompts.text(
-            "author",
-            name=order.name,
-            task=order.task,
-            criteria=prompts.criteria(self.criteria),
-            examples=prompts.examples([replace(golden, bad={}) for golden in order.goldens.shown]),
-        )
+    async def _write_draft(self, feedback: str) -> Work:
+        spec, present = self.spec, self.best.files if self.best else {}
+        criteria = prompts.criteria(self.criteria)
+        examples = prompts.examples([replace(golden, bad={}) for golden in spec.goldens.shown])
+        prompt = prompts.text("author", name=spec.name, task=spec.task, criteria=criteria, examples=examples)
         if self.best:
             failures = prompts.failures(self.best.cases)
             prompt += "\n\n" + prompts.text("author-again", files=prompts.listing(present), failures=failures)
-        files = {**under("goldens", files_of(order.goldens.shown)), **under(order.name, present)}
+        files = {**under("goldens", files_of(spec.goldens.shown)), **under(spec.name, present)}
         async with self.shop.folder(files) as root:
-            (root / order.name).mkdir(exist_ok=True)
-            layout = Layout(root / order.name, "skill")
-            bench = Bench(Repository(root), layout, [order.name], lambda p: p.split("/")[0] == order.tester)
-            return await self.shop.write("author", f"{prompt}\n\n{setback}".strip(), bench)
+            (root / spec.name).mkdir(exist_ok=True)
+            layout = Layout(root / spec.name, "skill")
+            area = Bench(Repository(root), layout, [spec.name], lambda p: p.split("/")[0] == spec.tester)
+            return await self.shop.write("author", f"{prompt}\n\n{feedback}".strip(), area)
 
     def _plan(self, draft: Files, goldens: Sequence[Golden], confirm: int) -> Plan:
-        """Laid out anew for every run, so the tests are always those that were frozen."""
-        order, root = self.order, self.shop.scratch / "draft"
-        # In `evals/`, or a draft could read the test skill and print it into the author's next prompt.
-        skill = {**draft, **cases_for(order, goldens), **under(f"evals/{order.tester}", self.tester)}
-        files = {**under(order.name, skill), ".git": File(b"")}
-        replace_folder(root, files, root.with_name("next"))  # `.git` says that the repository ends here
+        """Rewrites the folder for every run, so that the tests are always the frozen ones."""
+        spec, root = self.spec, self.shop.scratch / "draft"
+        # Trials cannot see `evals/`, so a draft cannot leak the test skill into the author's next prompt.
+        skill = {**draft, **cases_for(spec, goldens), **under(f"evals/{spec.tester}", self.tester)}
+        files = {**under(spec.name, skill), ".git": File(b"")}
+        replace_folder(root, files, root.with_name("next"))  # `.git` marks the repository's root
         settings = self.shop.settings.model_copy(update={"confirm": confirm})
         project = replace(open_project(root), settings=settings)
-        return make_plan(project, Selection(skills=(str(root / order.name),)), self.shop.environ)
+        return make_plan(project, Selection(skills=(str(root / spec.name),)), self.shop.environ)
 
 
-def cases_for(order: Order, goldens: Sequence[Golden]) -> Files:
-    """`evals/`, with a case for each golden. Its good output stays out: the test skill needs none."""
+def cases_for(spec: Order, goldens: Sequence[Golden]) -> Files:
+    """Returns the files of `evals/`: one case per golden, without the golden's good output."""
     files: dict[str, File] = {}
     cases = []
     for golden in sorted(goldens, key=lambda golden: golden.id):
         files |= under(f"evals/inputs/{golden.id}", golden.input)
         names = sorted({path.partition("/")[0] for path in golden.input})
-        check = {"id": "quality", "type": "skill_eval", "skill": order.tester}
-        cases.append(
-            {
-                "id": golden.id,
-                "prompt": prompts.text("case", name=order.name, task=order.task, files=", ".join(names)),
-                "files": [f"../evals/inputs/{golden.id}/{name}" for name in names],
-                "checks": [{**check, "config": {"threshold": THRESHOLD}}],
-            }
-        )
+        config = {"threshold": THRESHOLD}
+        check = {"id": "quality", "type": "skill_eval", "skill": spec.tester, "config": config}
+        prompt = prompts.text("case", name=spec.name, task=spec.task, files=", ".join(names))
+        inputs = [f"../evals/inputs/{golden.id}/{name}" for name in names]
+        cases.append({"id": golden.id, "prompt": prompt, "files": inputs, "checks": [check]})
     note = "# A path with `..` puts its file at the top of the workspace, where the test skill expects it.\n"
     text = note + yaml.safe_dump({"cases": cases}, sort_keys=False, allow_unicode=True, width=100)
     return {**files, "evals/cases.yml": File(text.encode())}

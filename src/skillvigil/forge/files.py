@@ -1,4 +1,4 @@
-"""A folder as a value. What a model wrote is kept in this form, where no later command can change it."""
+"""Reads, writes and compares in-memory copies of a folder, which no later command can change."""
 
 import os
 import shutil
@@ -16,8 +16,8 @@ from skillvigil.errors import EnvironmentFault, InputError, LimitError
 from skillvigil.sandbox.trees import remove_tree
 from skillvigil.skills.reading import MAX_FOLDER_BYTES, MAX_FOLDER_FILES, files_in
 
-_LITTER_FOLDERS = ("__pycache__", "node_modules", ".pytest_cache")
-_LITTER_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
+_IGNORED_FOLDERS = ("__pycache__", "node_modules", ".pytest_cache")
+_IGNORED_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -36,7 +36,6 @@ class File:
 
     @property
     def as_read(self) -> str:
-        """As a run reads a skill's text, whatever the editor that saved it."""
         return (self.text or "").lstrip("\ufeff").replace("\r\n", "\n")
 
 
@@ -45,12 +44,12 @@ Changes = Mapping[str, File | None]  # None removes a file
 
 
 def read_files(folder: Path) -> dict[str, File]:
-    """Its regular files. A link is never followed."""
+    """Reads the regular files. Symlinks are not followed."""
     files: dict[str, File] = {}
     size = 0
     try:
-        for entry in () if folder.is_symlink() else files_in(folder, _LITTER_FOLDERS):
-            if entry.is_file(follow_symlinks=False) and entry.name not in _LITTER_FILES:
+        for entry in () if folder.is_symlink() else files_in(folder, _IGNORED_FOLDERS):
+            if entry.is_file(follow_symlinks=False) and entry.name not in _IGNORED_FILES:
                 status = entry.stat()
                 size += status.st_size
                 if size > MAX_FOLDER_BYTES or len(files) >= MAX_FOLDER_FILES:
@@ -64,23 +63,23 @@ def read_files(folder: Path) -> dict[str, File]:
 
 
 def write_files(folder: Path, changes: Changes) -> None:
-    """All are written aside before any is replaced, so that a full disk costs no file that was there."""
+    """Writes temporary files first and then renames them, so that a full disk destroys no existing file."""
     for path in changes:
         if not is_plain(path) or passes_a_link(folder, path):
             raise EnvironmentFault(f"{shown(folder / path)} is not written, since it leads out of its folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with stopping.held(), TemporaryDirectory(dir=folder, prefix=".skillvigil-") as aside:
-            drafts = {path: Path(aside, str(number)) for number, path in enumerate(changes)}
+        with stopping.held(), TemporaryDirectory(dir=folder, prefix=".skillvigil-") as temporary:
+            pending = {path: Path(temporary, str(number)) for number, path in enumerate(changes)}
             for path, file in changes.items():
                 if file:
                     mode = (folder / path).stat().st_mode & 0o666 if (folder / path).exists() else 0o644
-                    drafts[path].write_bytes(file.data)
-                    drafts[path].chmod(mode | (mode & 0o444) >> 2 if file.executable else mode)
+                    pending[path].write_bytes(file.data)
+                    pending[path].chmod(mode | (mode & 0o444) >> 2 if file.executable else mode)
             for path, file in sorted(changes.items(), key=lambda change: change[1] is not None):
                 if file:
                     (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                    drafts[path].replace(folder / path)
+                    pending[path].replace(folder / path)
                 else:
                     (folder / path).unlink(missing_ok=True)
     except OSError as error:
@@ -88,7 +87,7 @@ def write_files(folder: Path, changes: Changes) -> None:
 
 
 def replace_folder(folder: Path, files: Files, spare: Path) -> None:
-    """Never leaves half a folder. `spare` is a free name on the same disk."""
+    """Swaps the folder in by renaming. `spare` is an unused path on the same file system."""
     old = spare.with_suffix(".old")
     for leftover in filter(Path.exists, (spare, old)):
         remove_tree(leftover)
@@ -104,21 +103,20 @@ def replace_folder(folder: Path, files: Files, spare: Path) -> None:
 
 
 def is_plain(path: str) -> bool:
-    """Relative, in its shortest form, and with no way up."""
+    """Whether the path is relative, normalized, printable and free of `..`."""
     parts = path.split("/")
     is_odd = not path.isprintable() or "\\" in path or '"' in path or len(path) > 1000 or len(parts) > 32
     return not is_odd and all(part not in ("", ".", "..") and len(part.encode()) < 256 for part in parts)
 
 
 def passes_a_link(folder: Path, path: str) -> bool:
-    place = PurePosixPath(path)
-    return any((folder / step).is_symlink() for step in (place, *place.parents[:-1]))
+    relative = PurePosixPath(path)
+    return any((folder / part).is_symlink() for part in (relative, *relative.parents[:-1]))
 
 
 def changes_between(before: Files, after: Files) -> dict[str, File | None]:
-    return {
-        path: after.get(path) for path in sorted({*before, *after}) if before.get(path) != after.get(path)
-    }
+    paths = sorted({*before, *after})
+    return {path: after.get(path) for path in paths if before.get(path) != after.get(path)}
 
 
 def changed(files: Files, changes: Changes) -> dict[str, File]:
@@ -130,8 +128,7 @@ def under(folder: str, files: Files) -> dict[str, File]:
 
 
 def digest(files: Files) -> str:
-    """SHA-256 over each file's path, run bit and content."""
-    whole = sha256()
+    hasher = sha256()
     for path, file in sorted(files.items()):
-        whole.update(os.fsencode(path) + b"\0%d%s" % (file.executable, sha256(file.data).digest()))
-    return whole.hexdigest()
+        hasher.update(os.fsencode(path) + b"\0%d%s" % (file.executable, sha256(file.data).digest()))
+    return hasher.hexdigest()

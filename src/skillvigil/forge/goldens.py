@@ -1,4 +1,4 @@
-"""Known inputs with their good and bad outputs, and who may see which."""
+"""Reads goldens (known inputs with good and bad outputs) and splits them for training and validation."""
 
 import random
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ FEWEST = 3
 MOST = 300
 MAX_BYTES = 128 * 1024 * 1024
 _PARTS = ("input", "good", "bad")
-_SHAPE = "each golden is a folder with input/, good/ and optionally bad/NAME/"
+_HINT = "each golden is a folder with input/, good/ and optionally bad/NAME/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Golden:
     bad: dict[str, Files] = field(default_factory=dict)
 
     def as_left(self, output: Files) -> Files:
-        """A trial's folder holds the inputs beside the outputs, so that is what a test skill is shown."""
+        """The inputs with the output on top, as a trial would leave its folder."""
         return {**self.input, **output}
 
     @property
@@ -39,9 +39,9 @@ class Golden:
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    shown: tuple[Golden, ...]  # to those who write the test skill
-    unseen: tuple[Golden, ...]  # by them, yet in the tournament: a memoriser loses here
-    held_back: tuple[Golden, ...]  # from every prompt and selection of phases 1 and 2
+    shown: tuple[Golden, ...]  # to the models that write the test skill
+    unseen: tuple[Golden, ...]  # used only to score the tournament, to catch memorized answers
+    held_back: tuple[Golden, ...]  # from every prompt and ranking in phases 1 and 2
 
     @property
     def training(self) -> tuple[Golden, ...]:
@@ -53,15 +53,15 @@ def files_of(goldens: Sequence[Golden]) -> Files:
 
 
 def split(goldens: Sequence[Golden], seed: int) -> Split:
-    order = random.Random(seed).sample(list(goldens), len(goldens))
-    held = len(order) // 3
-    unseen = held + max(1, (len(order) - held) // 3)
-    parts = (order[unseen:], order[held:unseen], order[:held])
+    shuffled = random.Random(seed).sample(list(goldens), len(goldens))
+    held = len(shuffled) // 3
+    unseen = held + max(1, (len(shuffled) - held) // 3)
+    parts = (shuffled[unseen:], shuffled[held:unseen], shuffled[:held])
     return Split(*(tuple(sorted(part, key=lambda golden: golden.id)) for part in parts))
 
 
 def twins(goldens: Sequence[Golden]) -> list[str]:
-    """A golden that is held back is no secret if its twin is shown."""
+    """Returns a warning for each duplicate input, because holding back a duplicate proves nothing."""
     first: dict[str, str] = {}
     pairs = ((first.setdefault(digest(golden.input), golden.id), golden.id) for golden in goldens)
     return [f"the goldens {one} and {other} have the same input" for one, other in pairs if one != other]
@@ -69,68 +69,67 @@ def twins(goldens: Sequence[Golden]) -> list[str]:
 
 def read_goldens(folder: Path) -> list[Golden]:
     if not folder.is_dir():
-        raise InputError(shown(folder), f"is not a folder of goldens; {_SHAPE}")
-    folders = _folders(folder)
+        raise InputError(shown(folder), f"is not a folder of goldens; {_HINT}")
+    folders = _list_folders(folder)
     if {"input", "good"} <= {entry.name.lower() for entry in folders}:
         raise InputError(shown(folder), "is one golden; give the folder that holds several")
     if len(folders) > MOST:
         raise LimitError(shown(folder), f"holds more than the limit of {MOST} goldens")
     if sum(entry.stat(follow_symlinks=False).st_size for entry in files_in(folder)) > MAX_BYTES:
         raise LimitError(shown(folder), f"is larger than the limit of {MAX_BYTES >> 20} MiB for goldens")
-    goldens = [_golden(entry) for entry in folders]
+    goldens = [_read_golden(entry) for entry in folders]
     if len(goldens) < FEWEST:
         cause = f"holds {count(len(goldens), 'golden')}, too few to hold a third back: give {FEWEST} or more"
-        raise InputError(shown(folder), f"{cause}; {_SHAPE}")
+        raise InputError(shown(folder), f"{cause}; {_HINT}")
     return goldens
 
 
-def _golden(folder: Path) -> Golden:
-    parts = {part.name.lower(): part for part in _folders(folder)}
+def _read_golden(folder: Path) -> Golden:
+    parts = {part.name.lower(): part for part in _list_folders(folder)}
     for name, part in parts.items():
         if name not in _PARTS:
-            raise InputError(shown(part), f"is no part of a golden{did_you_mean(name, _PARTS)} ({_SHAPE})")
+            raise InputError(shown(part), f"is no part of a golden{did_you_mean(name, _PARTS)} ({_HINT})")
     for name in ("input", "good"):
         if name not in parts:
-            raise InputError(shown(folder), f"has no folder {name}/; {_SHAPE}")
-    golden = Golden(folder.name, _files(parts["input"]), _files(parts["good"]))
+            raise InputError(shown(folder), f"has no folder {name}/; {_HINT}")
+    golden = Golden(folder.name, _read_part(parts["input"]), _read_part(parts["good"]))
     for name, files in (("input", golden.input), ("good", golden.good)):
         if not files:
             raise InputError(shown(parts[name]), "is empty; a golden needs a file here")
     if golden.as_left(golden.good) == golden.input:
         raise InputError(shown(parts["good"]), "is the same as input/, so doing nothing would pass")
-    for entry in _entries(parts["bad"]) if "bad" in parts else ():
+    for entry in _list_entries(parts["bad"]) if "bad" in parts else ():
         if not entry.is_dir():
             raise InputError(shown(entry), "should be in a folder of its own, as in bad/NAME/FILE")
-        golden.bad[entry.name] = _files(entry)
+        golden.bad[entry.name] = _read_part(entry)
         if golden.as_left(golden.bad[entry.name]) == golden.as_left(golden.good):
             raise InputError(shown(entry), "is the same as good/, so no test could tell them apart")
     return golden
 
 
-def _entries(folder: Path) -> list[Path]:
+def _list_entries(folder: Path) -> list[Path]:
     try:
         entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
     except OSError as error:
         raise InputError(shown(folder), f"cannot be read: {error.strerror}") from None
     for entry in entries:
-        _refuse_if_odd(entry, entry.name)
+        _check_path(entry, entry.name)
     return entries
 
 
-def _folders(folder: Path) -> list[Path]:
-    """A loose file here, such as a README, does no harm."""
-    return [entry for entry in _entries(folder) if entry.is_dir()]
+def _list_folders(folder: Path) -> list[Path]:
+    return [entry for entry in _list_entries(folder) if entry.is_dir()]
 
 
-def _files(folder: Path) -> Files:
+def _read_part(folder: Path) -> Files:
     for path in map(Path, files_in(folder)):
-        _refuse_if_odd(path, str(path.relative_to(folder)))
+        _check_path(path, str(path.relative_to(folder)))
         if is_hidden(path):
             raise InputError(shown(path), "is a kind of file that no trial may see; rename or remove it")
     return {path: file for path, file in read_files(folder).items() if Path(path).name != ".gitkeep"}
 
 
-def _refuse_if_odd(path: Path, name: str) -> None:
+def _check_path(path: Path, name: str) -> None:
     if path.is_symlink():
         raise InputError(shown(path), "is a link; goldens go to a model, so put a copy there")
     if not is_plain(name):

@@ -1,4 +1,4 @@
-"""The finished steps of one forge or repair, so that another start goes on from there."""
+"""Stores the finished steps of a forge or repair, so that it can be resumed."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -24,12 +24,11 @@ class Journal:
     def recall(self, step: str, kind: type[T]) -> T | None:
         file = self.folder / f"steps/{step}.json"
         try:
-            value: T = adapter(kind).validate_json(file.read_bytes())  # type: ignore[arg-type]
+            return adapter(kind).validate_json(file.read_bytes())  # type: ignore[arg-type,no-any-return]
         except FileNotFoundError:
             return None
         except (OSError, ValidationError):
             raise InputError(shown(file), f"is damaged; remove {shown(self.folder)} to start anew") from None
-        return value
 
     def keep(self, step: str, kind: type, value: T) -> T:
         write_atomically(self.folder / f"steps/{step}.json", adapter(kind).dump_json(value, indent=1))
@@ -47,7 +46,7 @@ class Journal:
 
 @contextmanager
 def open_journal(out: Path, name: str) -> Iterator[Journal]:
-    """`.skillvigil` is hidden from trials and from discovery, so `out` may be a folder of skills."""
+    """Trials and skill discovery ignore `.skillvigil`, so `out` may be a folder of skills."""
     folder = out / ".skillvigil" / name
     with locked(folder):
         write_atomically(folder.parent / ".gitignore", b"*\n")

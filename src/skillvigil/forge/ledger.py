@@ -1,4 +1,4 @@
-"""What each phase spends, and the limit on calls. Both last from one start to the next."""
+"""Counts each phase's calls, tokens and time, and enforces `--max-calls` across restarts."""
 
 import time
 from collections.abc import Iterator
@@ -27,16 +27,16 @@ class Ledger:
     def __init__(self, journal: Journal, max_calls: int) -> None:
         self.max_calls = max_calls
         self.phases = journal.recall("ledger", dict[str, Spent]) or {}
-        self.refused = False  # a call, in this phase
+        self.refused = False  # whether the limit blocked a call in this phase
         self._journal = journal
         self._current = Spent()
-        self._ceiling = max_calls
+        self._phase_limit = max_calls
         self._since = time.monotonic()
 
     @contextmanager
-    def phase(self, name: str, kept_back: int = 0) -> Iterator[None]:
+    def phase(self, name: str, reserved: int = 0) -> Iterator[None]:
         self._current = self.phases.setdefault(name, Spent())
-        self._ceiling, self.refused, self._since = self.max_calls - kept_back, False, time.monotonic()
+        self._phase_limit, self.refused, self._since = self.max_calls - reserved, False, time.monotonic()
         token = before_request.set(self.count_a_call)
         try:
             yield
@@ -49,14 +49,13 @@ class Ledger:
         return sum(spent.calls for spent in self.phases.values())
 
     def need(self, calls: int) -> None:
-        """Spares the start of a step that cannot end."""
-        if self.calls + calls > self._ceiling:
+        if self.calls + calls > self._phase_limit:
             self.refused = True
             raise OutOfCalls
 
     def count_a_call(self) -> None:
-        """Before it is sent, so that one which a kill cuts off has counted too."""
-        if self.calls >= self._ceiling:
+        """Called before the request is sent, so that it counts even if the process is killed."""
+        if self.calls >= self._phase_limit:
             self.refused = True
             raise ProviderError(f"--max-calls {self.max_calls} allows no further call", fatal=True)
         self._current.calls += 1

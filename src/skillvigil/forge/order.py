@@ -1,4 +1,4 @@
-"""What a user asks `forge` for, checked before any model is called."""
+"""The validated arguments of `forge`."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Order:
 
     @property
     def identity(self) -> str:
-        """Steps that were finished for another task, other goldens or another split are of no use."""
+        """A hash of the task, the goldens and the seed. A journal is resumed only if it matches."""
         files = {"task": File(f"{self.seed}\n{self.task}".encode())}
         return digest(files | under("goldens", files_of([*self.goldens.training, *self.goldens.held_back])))
 

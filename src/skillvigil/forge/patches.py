@@ -1,4 +1,4 @@
-"""The difference between two states of a folder, as `git apply` reads it."""
+"""Formats the difference between two states of a folder as a patch for `git apply`."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ from skillvigil.forge.files import File, Files, changes_between
 
 
 def make_patch(before: Files, after: Files, folder: str = ".") -> str:
-    """Of text files. `folder` is put in front of each path."""
+    """Supports only text files. `folder` is prefixed to each path."""
     prefix = "" if folder == "." else f"{folder}/"
     changes = changes_between(before, after).items()
-    return "".join(line for path, new in changes for line in _of_file(prefix + path, before.get(path), new))
+    return "".join(line for path, new in changes for line in _file_diff(prefix + path, before.get(path), new))
 
 
 def lines_changed(before: Files, after: Files) -> int:
@@ -19,7 +19,7 @@ def lines_changed(before: Files, after: Files) -> int:
     return sum(line[0] in "+-" for path, new in changes for line in _hunks(before.get(path), new))
 
 
-def _of_file(path: str, old: File | None, new: File | None) -> Iterator[str]:
+def _file_diff(path: str, old: File | None, new: File | None) -> Iterator[str]:
     yield f"diff --git a/{path} b/{path}\n"
     if old and new and old.executable != new.executable:
         yield f"old mode {_mode(old)}\nnew mode {_mode(new)}\n"
@@ -28,13 +28,13 @@ def _of_file(path: str, old: File | None, new: File | None) -> Iterator[str]:
     elif new and not old:
         yield f"new file mode {_mode(new)}\n"
     if hunks := _hunks(old, new):
-        name = path + "\t" * (" " in path)
+        name = f"{path}\t" if " " in path else path
         yield f"--- {f'a/{name}' if old else '/dev/null'}\n+++ {f'b/{name}' if new else '/dev/null'}\n"
         yield from (line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in hunks)
 
 
 def _hunks(old: File | None, new: File | None) -> list[str]:
-    # Only a line feed ends a line, as for git.
+    # Like git, split only at line feeds.
     before, after = (re.findall(r"[^\n]*\n|[^\n]+", (file and file.text) or "") for file in (old, new))
     return list(unified_diff(before, after))[2:]
 

@@ -1,6 +1,5 @@
-"""`repair`: phase 2 for a skill that exists. Its cases are the frozen tests."""
+"""The `repair` command: asks a model for patches until an existing skill passes its own cases."""
 
-import itertools
 from collections.abc import Sequence
 from functools import partial
 
@@ -23,112 +22,106 @@ from skillvigil.text import count
 class Repair:
     def __init__(self, shop: Workshop, patient: Patient, max_cycles: int, max_lines: int) -> None:
         self._shop = shop
-        self._patient = patient
+        self._target = patient
         self._max_cycles = max_cycles
         self._max_lines = max_lines
-        self.files = patient.original  # with every patch that was accepted
+        self.files = patient.original  # with all accepted patches applied
         self._before: Sequence[CaseRecord] = ()
-        self._now: Sequence[CaseRecord] = ()
+        self._current: Sequence[CaseRecord] = ()
         self._answers: dict[str, str] = {}
         self._history: list[Cycle] = []
-        self._rejected: dict[str, str] = {}  # each patch, and why
+        self._rejected: dict[str, str] = {}  # patch -> reason
 
     def run(self) -> Result:
         try:
-            stop, reason = self._phases()
+            stop, reason = self._run_phases()
         except OutOfCalls:
-            stop, reason = OUT_OF_CALLS
-        after = {(case.id, case.agent): case.status for case in self._now if self._now is not self._before}
+            stop, reason = "budget", OUT_OF_CALLS
+        is_patched = self._current is not self._before
+        after = {(case.id, case.agent): case.status for case in self._current} if is_patched else {}
         return Result(
-            skill=self._patient.target.skill.name,
+            skill=self._target.target.skill.name,
             stop=stop,
             reason=reason,
             cycles=len(self._history),
-            tests_sha256=self._patient.tests_sha256,
+            tests_sha256=self._target.tests_sha256,
             best_cycle=max((cycle.number for cycle in self._history if not cycle.rejected), default=None),
             history=tuple(self._history),
-            cases=tuple(
-                Comparison(
-                    c.id, c.agent, c.status, after.get((c.id, c.agent)), c.reason * (c.status != "pass")
-                )
-                for c in self._before
-            ),
+            cases=tuple(Comparison.of(case, after.get((case.id, case.agent))) for case in self._before),
             max_calls=self._shop.ledger.max_calls,
             notes=tuple(
                 f"A `script` check runs {path}, which the patch changes. See that the check can still fail."
-                for path in changes_between(self._patient.original, self.files)
-                if self._patient.folder / path in self._patient.checked_scripts
+                for path in changes_between(self._target.original, self.files)
+                if self._target.folder / path in self._target.checked_scripts
             ),
         )
 
-    def _phases(self) -> tuple[Stop, str]:
+    def _run_phases(self) -> tuple[Stop, str]:
         shop = self._shop
         shop.say("Running the cases as they are")
         with shop.ledger.phase("before"):
-            self._before = self._now = run_cases(shop, "before", partial(self._patient.plan, self.files))
+            self._before = self._current = run_cases(shop, "before", partial(self._target.plan, self.files))
         if not broken(self._before):
-            shop.journal.keep("identity", str, "")  # tomorrow it may be broken, with the same files
-            unsure = [case for case in self._before if case.status not in ("pass", "flaky")]
-            if any(case.status != "skip" for case in unsure) or len(unsure) == len(self._before):
-                case = max(unsure, key=lambda case: case.status != "skip")
-                raise NoAnswer(
-                    f"no failure of the skill was confirmed: {case.id}: {case.status}: {case.reason}"
-                )
+            shop.journal.keep("identity", str, "")  # do not resume: the same files may fail later
+            not_passed = [case for case in self._before if case.status not in ("pass", "flaky")]
+            if any(case.status != "skip" for case in not_passed) or len(not_passed) == len(self._before):
+                case = max(not_passed, key=lambda case: case.status != "skip")
+                detail = f"{case.id}: {case.status}: {case.reason}"
+                raise NoAnswer(f"no failure of the skill was confirmed: {detail}")
             return "passed", "no case fails, so there is nothing to repair"
         shop.say(f"Repairing {count(len(broken(self._before)), 'failing case')}")
         with shop.ledger.phase("repair"):
-            return self._loop()
+            return self._run_cycles()
 
-    def _loop(self) -> tuple[Stop, str]:
+    def _run_cycles(self) -> tuple[Stop, str]:
         errors: list[frozenset[Error]] = []
-        self._answers = expected_answers(self._patient.target.cases, self._before)
-        for cycle in itertools.count(1):
+        self._answers = expected_answers(self._target.target.cases, self._before)
+        while True:
+            cycle = len(self._history) + 1
             self._shop.say(f"  cycle {cycle}: the author is writing")
-            work = self._shop.run(partial(self._shop.journal.once, f"author-{cycle}", Work, self._write))
-            files = changed(self.files, work.changes)
-            cases, objection = self._try(cycle, files)
+            edit = self._shop.run(partial(self._shop.journal.once, f"author-{cycle}", Work, self._write_fix))
+            files = changed(self.files, edit.changes)
+            cases, objection = self._try_patch(cycle, files)
             if objection:
-                objection = f"{objection} ({work.fault})" if work.fault else objection
+                objection = f"{objection} ({edit.fault})" if edit.fault else objection
                 self._rejected.setdefault(make_patch(self.files, files), objection)
             else:
-                self.files, self._now = files, cases
-            self._history.append(Cycle.of(cycle, cases, work, objection or ""))
+                self.files, self._current = files, cases
+            self._history.append(Cycle.of(cycle, cases, edit, objection or ""))
             self._shop.say(self._history[-1].line)
-            if not (left := still_broken(self._before, self._now)):
-                mended = count(len(broken(self._before)), "failing case")
-                return "passed", f"{mended} mended and confirmed, and none broken"
-            errors.append(errors_in(still_broken(self._before, cases) or left))
+            if not (remaining := still_broken(self._before, self._current)):
+                fixed = count(len(broken(self._before)), "failing case")
+                return "passed", f"{fixed} fixed and confirmed, and none broken"
+            errors.append(errors_in(still_broken(self._before, cases) or remaining))
             if stop := reason_to_stop(errors, self._max_cycles):
                 return stop
-        raise AssertionError
 
-    def _try(self, cycle: int, files: Files) -> tuple[Sequence[CaseRecord], str | None]:
-        """The cases' results with these files, and why the patch is rejected."""
-        shop, patient = self._shop, self._patient
+    def _try_patch(self, cycle: int, files: Files) -> tuple[Sequence[CaseRecord], str | None]:
+        """Returns the cases' results with these files, and why the patch is rejected, if it is."""
+        shop, patient = self._shop, self._target
         objection = objection_to_patch(self.files, files, patient.target, self._answers, self._max_lines)
         if objection or (objection := self._rejected.get(make_patch(self.files, files))):
             return (), objection
         step = f"cycle-{cycle}-{digest(files)[:8]}"
         cases = run_cases(shop, step, partial(patient.plan, files))
-        for number, case in enumerate(left_open(self._before, self._now, cases), 1):
-            cases[cases.index(case)] = self._again(f"{step}-again-{number}", files, case)
+        for number, case in enumerate(left_open(self._before, self._current, cases), 1):
+            cases[cases.index(case)] = self._retry_case(f"{step}-again-{number}", files, case)
         self._answers |= expected_answers((), cases)
-        if objection := objection_to_results(self._before, self._now, cases):
+        if objection := objection_to_results(self._before, self._current, cases):
             return cases, objection
-        # One pass may be luck, just as one failure may be.
-        mended = {(c.id, c.agent) for c in broken(self._before)} & {
-            (c.id, c.agent) for c in cases if c.status == "pass"
-        }
+        # A single pass may be luck, so confirm it.
+        passing = {(case.id, case.agent) for case in cases if case.status == "pass"}
+        fixed = passing & {(case.id, case.agent) for case in broken(self._before)}
         for number in range(1, max(1, shop.settings.confirm) + 1):
-            plan = partial(patient.plan, files, {case for case, _ in mended}, confirm=0)
+            plan = partial(patient.plan, files, {case for case, _ in fixed}, confirm=0)
             for case in run_cases(shop, f"{step}-confirm-{number}", plan, final=True):
-                if (case.id, case.agent) in mended and case.status != "pass":
+                if (case.id, case.agent) in fixed and case.status != "pass":
                     return cases, f"{case.id} passed once, but not on confirmation: {case.reason}"
         return cases, None
 
-    def _again(self, step: str, files: Files, case: CaseRecord) -> CaseRecord:
-        """A second error counts against the patch only if the case can be tested without it."""
-        shop, plan = self._shop, self._patient.plan
+    def _retry_case(self, step: str, files: Files, case: CaseRecord) -> CaseRecord:
+        """A second error counts against the patch only if the case can be tested without the patch."""
+        shop, plan = self._shop, self._target.plan
         try:
             again = run_cases(shop, step, partial(plan, files, {case.id}), final=True)
         except NoAnswer:
@@ -136,17 +129,12 @@ class Repair:
             return case
         return next(other for other in again if other.agent == case.agent)
 
-    async def _write(self) -> Work:
-        skill = self._patient.target.skill
-        own = {path: file for path, file in self.files.items() if not self._patient.is_frozen(path)}
-        prompt = prompts.text(
-            "repair",
-            name=skill.name,
-            lines=self._max_lines,
-            files=prompts.listing(own),
-            failures=prompts.failures(still_broken(self._before, self._now), with_requests=True),
-            rejected=prompts.rejected(self._rejected),
-        )
+    async def _write_fix(self) -> Work:
+        values = {"name": self._target.target.skill.name, "lines": self._max_lines}
+        editable = {path: file for path, file in self.files.items() if not self._target.is_frozen(path)}
+        files, rejected = prompts.listing(editable), prompts.rejected(self._rejected)
+        failures = prompts.failures(still_broken(self._before, self._current), with_requests=True)
+        prompt = prompts.text("repair", files=files, failures=failures, rejected=rejected, **values)
         if self._history and self._history[-1].ignored:
             prompt += "\n\n" + prompts.text("ignored", paths=", ".join(self._history[-1].ignored))
-        return await self._shop.write("author", prompt, self._patient.bench(self.files))
+        return await self._shop.write("author", prompt, self._target.bench(self.files))

@@ -1,4 +1,4 @@
-"""Reads the criteria and the critic's choice, in whichever of the usual shapes a model chose."""
+"""Parses the criteria and the critic's choice from a model's reply, as JSON, a list or prose."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from skillvigil.grading.replies import json_objects
 from skillvigil.text import one_line
 
-_MOST_CRITERIA = 30
+_MAX_CRITERIA = 30
 _BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d{1,3}[.)])[ \t]+(.+)", re.MULTILINE)
 _FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)")
 
@@ -20,17 +20,17 @@ def read_criteria(reply: str) -> list[str]:
         value = next((item for item in value.values() if isinstance(item, list)), None)
     items = value if isinstance(value, list) else _BULLET.findall(reply) or reply.splitlines()
     texts = (one_line(_longest_text(item), 600) for item in items)
-    return list(dict.fromkeys(filter(None, texts)))[:_MOST_CRITERIA]
+    return list(dict.fromkeys(filter(None, texts)))[:_MAX_CRITERIA]
 
 
 def read_kept(reply: str, total: int) -> list[int]:
-    """The strategies that the critic keeps, from 0. One that keeps none, or makes no sense, drops none."""
+    """Returns the 0-based indexes of the kept strategies; all of them if the reply keeps none."""
     value = json_in(reply)
-    said = {"keep": value} if isinstance(value, list) else value
-    if not isinstance(said, dict):
+    choice = {"keep": value} if isinstance(value, list) else value
+    if not isinstance(choice, dict):
         lines = re.findall(r"(?i)\b(keep|drop)\W{0,4}(?:strateg\w+\W{1,3})?((?:\d+(?:[, #]|and)*)+)", reply)
-        said = {word: " ".join(n for w, n in lines if w.lower() == word) for word in ("keep", "drop")}
-    keep, drop = (_numbers(said.get(word)) for word in ("keep", "drop"))
+        choice = {word: " ".join(n for w, n in lines if w.lower() == word) for word in ("keep", "drop")}
+    keep, drop = (_find_numbers(choice.get(word)) for word in ("keep", "drop"))
     first = 0 if 0 in keep | drop else 1
     kept = [n for n in range(total) if (not keep or n + first in keep) and n + first not in drop]
     return kept or list(range(total))
@@ -41,7 +41,7 @@ def _longest_text(item: Any) -> str:
     return max((value for value in values if isinstance(value, str)), key=len, default="")
 
 
-def _numbers(value: Any) -> set[int]:
+def _find_numbers(value: Any) -> set[int]:
     items = value if isinstance(value, list) else [value]
     named = (next(iter(item.values()), "") if isinstance(item, dict) else item for item in items)
     return {int(number) for item in named for number in re.findall(r"\d{1,4}", str(item))}
@@ -55,7 +55,7 @@ def json_in(reply: str) -> Any:
 
 
 def fences(reply: str) -> Iterator[tuple[str, str, str]]:
-    """Each block, with the line above it and its info string. A SKILL.md often has blocks of its own."""
+    """Yields each fenced block as (line above, info string, body). Fences may be nested."""
     above = info = fence = ""
     body: list[str] = []
     depth = 0

@@ -1,4 +1,4 @@
-"""What `forge.json` holds. Fields may be added, never renamed or dropped."""
+"""The schema of `forge.json`. Fields may be added, but never renamed or removed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ FILE = "forge.json"
 
 @dataclass(frozen=True, slots=True)
 class HeldOut:
-    """None is "not measured"."""
+    """Scores on the held-back goldens. None means not measured."""
 
     precision: float | None = None
     recall: float | None = None
@@ -38,13 +38,13 @@ class Cycle:
     passed: int
     cases: int
     score: float
-    rejected: str  # why the next cycle does not build on it
+    rejected: str  # why its changes were discarded
     ignored: tuple[str, ...]
 
     @classmethod
-    def of(cls, number: int, cases: Sequence[CaseRecord], work: Work, rejected: str) -> "Cycle":
+    def of(cls, number: int, cases: Sequence[CaseRecord], edit: Work, rejected: str) -> "Cycle":
         passed = sum(case.status == "pass" for case in cases)
-        return cls(number, passed, len(cases), mean_score(cases), rejected, work.ignored)
+        return cls(number, passed, len(cases), mean_score(cases), rejected, edit.ignored)
 
     @property
     def line(self) -> str:
@@ -58,13 +58,15 @@ class Cycle:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """One case of a repair."""
-
     id: str
     agent: str
     before: str
     after: str | None
     reason: str  # why it did not pass before
+
+    @classmethod
+    def of(cls, case: CaseRecord, after: str | None) -> "Comparison":
+        return cls(case.id, case.agent, case.status, after, "" if case.status == "pass" else case.reason)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""An ordinary run, as one step of a forge or a repair."""
+"""Runs a skill's cases through the engine, as one journaled step of a forge or repair."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,15 +32,15 @@ class _Progress:
 
 
 def run_cases(
-    shop: Workshop, step: str, plan_it: Callable[[], Plan], final: bool = False
+    shop: Workshop, step: str, get_plan: Callable[[], Plan], final: bool = False
 ) -> list[CaseRecord]:
-    """A run that the provider, the machine or the limit spoiled is not kept: it says nothing of the skill.
+    """Raises instead of storing a run that a provider, the machine or the call limit made inconclusive.
 
-    A `final` run has the last word on a draft or patch, so one spoiled case is enough, unless another fails.
+    A `final` run accepts or rejects a draft or patch, so it needs every case tested, unless one fails.
     """
     if (done := shop.journal.recall(f"run-{step}", list[CaseRecord])) is not None:
         return done
-    plan = plan_it()
+    plan = get_plan()
     shop.ledger.need(sum(len(target.runnable) for target in plan.targets))
     with RunFolder(shop.journal.folder / "runs" / step).claimed(REPORT_FILES) as folder:
         finished = execute(plan, folder, new_run_id(), "skillvigil run", shop.environ, _Progress(shop.say))
@@ -53,8 +53,8 @@ def run_cases(
         raise SkillvigilError(f"a fault in skillvigil: {finished.own_faults[0].splitlines()[-1]}")
     if shop.ledger.refused:
         raise OutOfCalls
-    spoiled = list(filter(is_spoiled, cases))
-    undecided = len(spoiled) == len(cases) or (final and all(case.status != "fail" for case in cases))
-    if spoiled and (undecided or any("run was stopped" in case.reason for case in spoiled)):
-        raise NoAnswer(f"the skill could not be tested: {spoiled[-1].reason}")
+    untested = list(filter(is_spoiled, cases))
+    inconclusive = len(untested) == len(cases) or (final and all(case.status != "fail" for case in cases))
+    if untested and (inconclusive or any("run was stopped" in case.reason for case in untested)):
+        raise NoAnswer(f"the skill could not be tested: {untested[-1].reason}")
     return shop.journal.keep(f"run-{step}", list[CaseRecord], cases)

@@ -1,4 +1,4 @@
-"""How well a test skill tells good outputs from bad ones, and which candidate wins. All pure."""
+"""Scores how well a test skill tells good outputs from bad ones, and ranks the candidates."""
 
 import hashlib
 import json
@@ -11,14 +11,12 @@ from skillvigil.forge.files import File, Files, digest
 from skillvigil.forge.goldens import Golden
 from skillvigil.text import fold
 
-THRESHOLD = 0.95  # of the cases that forge writes
-_TELLING_LENGTH = 8  # a shorter output may be in a program by chance
+THRESHOLD = 0.95  # the pass score of the cases that forge writes
+_MIN_MATCH_LENGTH = 8  # a shorter output could occur in a program by chance
 
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    """What a test skill made of one output."""
-
     golden: str
     bad: str | None  # the name of the bad output; None for the good one
     accepted: bool | None  # None if it gave no answer
@@ -32,7 +30,7 @@ class Ruling:
 @dataclass(frozen=True, slots=True)
 class Score:
     rulings: tuple[Ruling, ...] = ()
-    out: str = ""  # why it lost outright
+    out: str = ""  # why it was disqualified
 
     @property
     def recall(self) -> float:
@@ -44,7 +42,7 @@ class Score:
 
     @property
     def precision(self) -> float:
-        """As if good and bad outputs were equally many. Else ten faults a golden give 0.91 to a flat no."""
+        """Weights good and bad outputs equally. Otherwise rejecting everything could score 0.91."""
         return self.recall and self.recall / (self.recall + self.false_alarms)
 
     @property
@@ -61,7 +59,7 @@ class Bar:
     recall: float
 
     def is_met_by(self, score: Score) -> bool:
-        """However low the bar, a test skill with one answer for everything is none."""
+        """A test skill that gives the same answer for every output never qualifies."""
         tells_apart = score.recall > score.false_alarms
         return tells_apart and round(score.precision, 9) >= self.precision and score.recall >= self.recall
 
@@ -72,7 +70,7 @@ class Candidate:
     number: int
     files: dict[str, File]
     score: Score
-    recited: int = 0  # goldens whose good output it holds
+    recited: int = 0  # the number of goldens whose good output it contains
 
     @property
     def name(self) -> str:
@@ -80,7 +78,7 @@ class Candidate:
 
 
 def ranked(candidates: Sequence[Candidate], bar: Bar) -> list[Candidate]:
-    """The best first. Between equals, the one that holds fewer answers, needs no model, and is shorter."""
+    """Best first. Ties go to fewer memorized outputs, then to needing no model, then to smaller size."""
 
     def key(candidate: Candidate) -> tuple[object, ...]:
         score, size = candidate.score, sum(len(file.data) for file in candidate.files.values())
@@ -91,21 +89,19 @@ def ranked(candidates: Sequence[Candidate], bar: Bar) -> list[Candidate]:
 
 
 def recited(files: Files, goldens: Sequence[Golden]) -> int:
-    """The number of goldens whose own good output is in `files`: plain, escaped, encoded or as a hash."""
+    """Counts the goldens whose good output is in `files`: plain, escaped, encoded or hashed."""
     text = fold(" ".join(file.data.decode(errors="replace") for file in files.values()))
-    uses = Counter(digest(golden.good) for golden in goldens)  # an output that several share is a label
-    own = (golden for golden in goldens if uses[digest(golden.good)] == 1)
-    alike = Counter(file.data for golden in goldens for file in golden.good.values())
-    return sum(
-        any(form in text for file in golden.good.values() if alike[file.data] == 1 for form in _forms(file))
-        for golden in own
-    )
+    uses = Counter(digest(golden.good) for golden in goldens)  # a shared output is just a label
+    unique = [golden for golden in goldens if uses[digest(golden.good)] == 1]
+    file_uses = Counter(file.data for golden in goldens for file in golden.good.values())
+    outputs = ([file for file in golden.good.values() if file_uses[file.data] == 1] for golden in unique)
+    return sum(any(form in text for file in output for form in _encodings(file)) for output in outputs)
 
 
-def _forms(file: File) -> list[str]:
+def _encodings(file: File) -> list[str]:
     contents = (file.data, file.data.strip())
     names = ("md5", "sha1", "sha256")
     forms = [hashlib.new(n, data, usedforsecurity=False).hexdigest()[:16] for n in names for data in contents]
     plain = (file.text or "").strip()
     forms += [b64encode(file.data).decode(), plain, json.dumps(plain)[1:-1], repr(plain)[1:-1]]
-    return [form for form in map(fold, forms) if len(form) >= _TELLING_LENGTH]
+    return [form for form in map(fold, forms) if len(form) >= _MIN_MATCH_LENGTH]

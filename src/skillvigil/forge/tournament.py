@@ -26,7 +26,7 @@ SCRIPT_LIMIT_SEC = 30  # unless a timeout is given
 
 
 async def examine(shop: Workshop, name: str, tester: Files, goldens: Sequence[Golden]) -> Score:
-    """It is out at its first hang, or when it breaks down on a good output."""
+    """Scores a test skill. A timeout, or a crash on a good output, disqualifies it."""
     settings = shop.settings
     by_script = "scripts/verify" in tester and "timeout" not in settings.model_fields_set
     outputs: list[tuple[Golden, str | None, Files]] = [(golden, None, golden.good) for golden in goldens]
@@ -39,7 +39,7 @@ async def examine(shop: Workshop, name: str, tester: Files, goldens: Sequence[Go
         oracle = Oracle(skill, SCRIPT_LIMIT_SEC if by_script else settings.timeout, settings.defaults.env.set)
         for golden, bad, output in outputs:
             try:
-                rulings.append(await _ruling(shop, oracle, stage, golden, bad, output))
+                rulings.append(await _check_output(shop, oracle, stage, golden, bad, output))
             except CannotRun as error:
                 rulings.append(Ruling(golden.id, bad, None, cut_middle(str(error), 800)))
                 hung = str(error).endswith(f"took more than {oracle.limit_sec:g} s")
@@ -48,19 +48,19 @@ async def examine(shop: Workshop, name: str, tester: Files, goldens: Sequence[Go
     return Score(tuple(rulings))
 
 
-async def _ruling(
+async def _check_output(
     shop: Workshop, oracle: Oracle, stage: Stage, golden: Golden, bad: str | None, output: Files
 ) -> Ruling:
     files = {**under("input", golden.input), **under("output", golden.as_left(output))}
     async with shop.folder(files) as folder:
         inputs = [CaseFile(entry, entry.name) for entry in (folder / "input").iterdir()]
-        found = await consult(oracle, inputs, folder / "output", stage, partial(_verifier, shop))
-    said = "; ".join(one_line(prompts.diff_line(diff), 300) for diff in found[:3])
-    return Ruling(golden.id, bad, diffs.passes(found, THRESHOLD), said)
+        found = await consult(oracle, inputs, folder / "output", stage, partial(_run_verifier, shop))
+    summary = "; ".join(one_line(prompts.diff_line(diff), 300) for diff in found[:3])
+    return Ruling(golden.id, bad, diffs.passes(found, THRESHOLD), summary)
 
 
-async def _verifier(shop: Workshop, oracle: Oracle, workspace: Workspace, request: str) -> str:
-    """On the judge's model, as in a run."""
+async def _run_verifier(shop: Workshop, oracle: Oracle, workspace: Workspace, request: str) -> str:
+    """Follows a test skill that has no script, using the judge's model as a normal run does."""
     try:
         agent = OnModel((await shop.models.judge(shop.mask)).model)
     except ProviderError as error:

@@ -1,4 +1,4 @@
-"""The tables that a forge prints, and the text of a repair's pull request."""
+"""Formats the tables that `forge` and `repair` print, and the text of a repair's pull request."""
 
 from collections.abc import Sequence
 
@@ -17,13 +17,11 @@ def split(goldens: Split) -> str:
 
 
 def tournament(candidates: Sequence[Candidate], winner: Candidate | None) -> str:
-    rows = [("candidate", "precision", "recall", "mistakes", "")]
+    rows: list[tuple[str, ...]] = [("candidate", "precision", "recall", "mistakes", "")]
     for candidate in candidates:
         score = candidate.score
         mistakes = f"{sum(ruling.mistaken for ruling in score.rulings)} of {len(score.rulings)}"
-        figures = (
-            ("-", "-", "-") if score.out else (f"{score.precision:.2f}", f"{score.recall:.2f}", mistakes)
-        )
+        figures = ["-"] * 3 if score.out else [f"{score.precision:.2f}", f"{score.recall:.2f}", mistakes]
         rows.append((candidate.name, *figures, "wins" if candidate is winner else one_line(score.out, 120)))
     return columns(rows, indent=4)
 
@@ -49,19 +47,13 @@ def pull_request(result: Result, patch: str) -> str:
         for case in result.cases[:100]
     ]
     rejected = [f"- Cycle {c.number}: {inline(c.rejected)}" for c in result.history if c.rejected]
-    return "\n".join(
-        [
-            f"A model wrote this repair of **{inline(result.skill)}**. Read it before you merge it.",
-            "",
-            "| case | agent | before | after | what was wrong |",
-            "|---|---|---|---|---|",
-            *rows,
-            "",
-            f"Result: {inline(result.reason)}. The cases and their checks are unchanged.",
-            *(f"\n> {inline(note)}" for note in result.notes),
-            *(["", "Rejected on the way:", "", *rejected] if rejected else []),
-            "",
-            block(patch, 20_000, "diff"),
-            "",
-        ]
-    )
+    header = ["| case | agent | before | after | what was wrong |", "|---|---|---|---|---|"]
+    paragraphs = [
+        f"A model wrote this repair of **{inline(result.skill)}**. Read it before you merge it.",
+        "\n".join([*header, *rows]),
+        f"Result: {inline(result.reason)}. The cases and their checks are unchanged.",
+        *(f"> {inline(note)}" for note in result.notes),
+        *(["Rejected on the way:", "\n".join(rejected)] if rejected else []),
+        block(patch, 20_000, "diff"),
+    ]
+    return "\n\n".join(paragraphs) + "\n"

@@ -1,4 +1,4 @@
-"""Puts a model to work: a question, or a turn at a folder in the sandbox. Each is a new conversation."""
+"""Asks a model a question, or has it edit a folder in the sandbox, each time in a new conversation."""
 
 import asyncio
 import tempfile
@@ -40,25 +40,25 @@ from skillvigil.trial.act import converse
 
 T = TypeVar("T")
 
-WRITING_TAKES = 5  # times the limit of a trial
+WRITING_TAKES = 5  # a multiple of the trial timeout
 _OUT_OF_TIME = Fault("agent", "it ran out of time")
 
 
 class NoAnswer(SkillvigilError):
-    """A model gave nothing to go on with. Another start tries the step again."""
+    """A model gave no usable answer. A restart retries the step."""
 
     exit_code = Exit.UNTESTED
 
 
 @dataclass(frozen=True, slots=True)
 class Bench:
-    """Where a model writes. Its turn works on a copy of `layout.skill`, and can change nothing else."""
+    """Where a model writes. It works on a copy of `layout.skill` and can change nothing else."""
 
     repository: Repository
     layout: Layout
     own_names: Sequence[str]
     is_frozen: Callable[[str], bool] = lambda _: False
-    script: str | None = None  # what code with no path is taken to be
+    script: str | None = None  # the path for a code block that names no file
 
 
 @dataclass
@@ -69,9 +69,9 @@ class Workshop:
     journal: Journal
     ledger: Ledger
     scratch: Path
-    private: frozenset[Path]  # no command may see these
+    private: frozenset[Path]  # hidden from every command
     say: Callable[[str], None]
-    models: Models = field(init=False)  # while `run` lasts
+    models: Models = field(init=False)  # set only during `run`
 
     @cached_property
     def _sandbox(self) -> Sandbox:
@@ -79,12 +79,11 @@ class Workshop:
 
     @property
     def unsandboxed(self) -> str | None:
-        """What is not enforced, if there is no sandbox."""
         return self._sandbox.warning
 
     @cached_property
     def _writer(self) -> AgentSpec:
-        """Of several agents, the first writes and all use what it wrote."""
+        """Only the first agent writes. Every agent is tested with the result."""
         return agent_spec(self.settings.agent[0], self.settings, self.environ)
 
     @property
@@ -92,7 +91,7 @@ class Workshop:
         return self._writer.type == "builtin" and is_local(self._writer.model)
 
     def run(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Models are open only for this long, so that an embedded one is not loaded beside a run's."""
+        """Opens the models only for this call, so that the embedded model is never loaded twice."""
         outcome: list[T] = []
 
         async def with_models() -> None:
@@ -144,28 +143,27 @@ class Workshop:
         self.ledger.add(reply.usage)
         return self.mask(reply.text)
 
-    async def write(self, role: str, prompt: str, bench: Bench) -> Work:
+    async def write(self, role: str, prompt: str, area: Bench) -> Work:
         """The model may edit the folder with its shell, or give the files in its answer."""
         self.ledger.need(1)
-        # A small model loses its way in a shell.
-        present, turn = await (self._by_answer if self.on_this_cpu else self._by_shell)(role, prompt, bench)
-        changes = turn.changes or read_written(turn.answer, present, bench.script)
+        if self.on_this_cpu:  # the embedded model is too small to use a shell well
+            assert area.layout.skill
+            raw = Work(answer=await self.ask(role, f"{prompt}\n\n{prompts.text('by-answer')}"))
+            present: Files = read_files(area.layout.skill)
+        else:
+            present, raw = await self._edit_by_shell(role, prompt, area)
+        changes = raw.changes or read_written(raw.answer, present, area.script)
         for path, file in changes.items():
             text = f"{path} {file.data.decode(errors='replace')}" if file else ""
-            if self.mask(text) != encodable(text):  # not even the journal may keep it
+            if self.mask(text) != encodable(text):  # keeps secrets out of the journal too
                 return Work(fault=f"{self.mask(one_line(path))} would hold a secret")
-        work = admit(changes, present, bench.own_names, bench.is_frozen)
-        ignored, answer = self.mask.all(work.ignored), cut_middle(turn.answer, 8000)
-        return Work(work.changes, ignored, work.fault or turn.fault, answer)
+        edit = admit(changes, present, area.own_names, area.is_frozen)
+        ignored, answer = self.mask.all(edit.ignored), cut_middle(raw.answer, 8000)
+        return Work(edit.changes, ignored, edit.fault or raw.fault, answer)
 
-    async def _by_answer(self, role: str, prompt: str, bench: Bench) -> tuple[Files, Work]:
-        assert bench.layout.skill
-        answer = await self.ask(role, f"{prompt}\n\n{prompts.text('by-answer')}")
-        return read_files(bench.layout.skill), Work(answer=answer)
-
-    async def _by_shell(self, role: str, prompt: str, bench: Bench) -> tuple[Files, Work]:
-        """The folder as the model found it, and all that it did there."""
-        async with self._workspace(bench.repository, bench.layout) as workspace:
+    async def _edit_by_shell(self, role: str, prompt: str, area: Bench) -> tuple[Files, Work]:
+        """Returns the folder's files before the model ran, and the model's changes."""
+        async with self._workspace(area.repository, area.layout) as workspace:
             await workspace.make()
             folder = workspace.on_host(workspace.skill_dir)
             present = read_files(folder)
@@ -178,9 +176,8 @@ class Workshop:
         ended_by = transcript.fault or (_OUT_OF_TIME if transcript.timed_out else None)
         if ended_by and (ended_by.provider or not (transcript.tools or transcript.answers)):
             raise self.failure(role, ended_by)
-        return present, Work(
-            changes, fault=ended_by.reason if ended_by else "", answer=_last_answer(transcript)
-        )
+        fault = ended_by.reason if ended_by else ""
+        return present, Work(changes, fault=fault, answer=_last_answer(transcript))
 
     def failure(self, role: str, fault: Fault) -> Exception:
         if self.ledger.refused:
@@ -206,5 +203,5 @@ class Workshop:
 
 
 def _last_answer(transcript: Transcript) -> str:
-    said = [event.text for event in transcript.events if isinstance(event, Message) and event.role == "agent"]
-    return said[-1] if said else ""
+    messages = (event for event in reversed(transcript.events) if isinstance(event, Message))
+    return next((message.text for message in messages if message.role == "agent"), "")

@@ -1,4 +1,4 @@
-"""Reads the files that a model gives in its answer: as JSON, as edits, or in fences."""
+"""Extracts files from a model's reply, given as JSON, as edits or in fenced code blocks."""
 
 import re
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ _INTERPRETERS = {"python": "python3", "py": "python3", "bash": "bash", "sh": "sh
 
 
 def read_written(reply: str, present: Files, script: str | None) -> dict[str, File]:
-    """The files in a reply, by the paths that it gives. Code with no path is taken to be `script`."""
+    """Returns the files by path. A code block that names no file is saved as `script`."""
     texts = dict(_json_files(reply, present)) or dict(_fenced_files(reply, script))
-    if not texts and (name := _name_by_content(reply.lstrip(), "", script)):
+    if not texts and (name := _guess_name(reply.lstrip(), "", script)):
         texts = {name: reply.lstrip()}
     return {path: File(encodable(text).encode(), text.startswith("#!")) for path, text in texts.items()}
 
@@ -42,8 +42,8 @@ def _fenced_files(reply: str, script: str | None) -> Iterator[tuple[str, str]]:
     for above, info, body in fences(reply):
         language = (info.lower().split() or [""])[0]
         path = _path_in(info) or _path_in(above)
-        if not path and (path := _name_by_content(body, language, script)) in named:
-            continue  # an example of its use, after the file itself
+        if not path and (path := _guess_name(body, language, script)) in named:
+            continue  # a usage example that follows the file
         if path == script and not body.startswith("#!") and language in _INTERPRETERS:
             body = f"#!/usr/bin/env {_INTERPRETERS[language]}\n{body}"
         if path:
@@ -51,14 +51,14 @@ def _fenced_files(reply: str, script: str | None) -> Iterator[tuple[str, str]]:
             yield path, body
 
 
-def _name_by_content(text: str, language: str, script: str | None) -> str | None:
+def _guess_name(text: str, language: str, script: str | None) -> str | None:
     if re.match(r"---\r?\n(name|description):", text):
         return "SKILL.md"
     return script if text.startswith("#!") or language in _INTERPRETERS else None
 
 
 def _path_in(line: str) -> str | None:
-    """A line that is a file's name, with at most a few words and marks around it."""
+    """Returns the file name in a short line, such as a heading above a code block."""
     words = re.split(r"[\s`*\"'=:#()]+", line.strip(" \t`*#:"))
     paths = [word for word in words if _PATH.fullmatch(word)]
     return paths[0] if len(paths) == 1 and len(words) <= 5 else None

@@ -1,1 +1,1 @@
-"""Issues, the pull request comment and the job summary. It reads only records."""
+"""Publishes a run's records to GitHub: issues, the pull request comment and the job summary."""

@@ -1,4 +1,4 @@
-"""One repository on GitHub's REST API, and the one place that retries it."""
+"""A client for one repository on GitHub's REST API, with retries and rate-limit handling."""
 
 import re
 import time
@@ -22,16 +22,16 @@ T = TypeVar("T")
 
 PUBLIC_API = "https://api.github.com"
 ACTIONS_BOT = "github-actions[bot]"
-PAUSES = (1, 2, 4)  # seconds before each further try
-PATIENCE = 15 * 60  # seconds that one publish waits for rate limits, in all
+PAUSES = (1, 2, 4)  # seconds before each retry
+PATIENCE = 15 * 60  # total seconds that one publish may wait for rate limits
 
 
 class GitHubError(EnvironmentFault):
-    """GitHub cannot be used for now."""
+    """A request to GitHub failed."""
 
 
 class Refused(GitHubError):
-    """GitHub understood, and said no. Nothing was written."""
+    """GitHub rejected the request with a client error. Nothing was written."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(f"GitHub answered {status}: {message}")
@@ -72,9 +72,9 @@ class Api:
             base_url=url.rstrip("/"),
             user_agent=f"skillvigil/{__version__}",
             timeout=30,
-            retry=None,  # PyGithub's own would send a POST again, and so file a duplicate
+            retry=None,  # PyGithub's retries would repeat a POST and create duplicates
             seconds_between_requests=None,
-            seconds_between_writes=1 if url.rstrip("/") == PUBLIC_API else None,  # it allows 80 a minute
+            seconds_between_writes=1 if url.rstrip("/") == PUBLIC_API else None,  # limit: 80 a minute
         ).requester
         self._root = f"/repos/{repository}"
         self._say = say
@@ -88,7 +88,7 @@ class Api:
         except Refused as refusal:
             if refusal.status == 401:
                 raise
-            return ACTIONS_BOT  # a workflow's token may not ask who it is
+            return ACTIONS_BOT  # a workflow's token is not allowed to read /user
 
     def default_branch(self) -> str:
         return self.repository().default_branch
@@ -97,10 +97,10 @@ class Api:
         return self._call(Repository, "GET", self._root)[0]
 
     def issues(self, **query: str) -> Iterator[Issue]:
-        return self._pages(list[Issue], f"{self._root}/issues", query)
+        return self._paginate(list[Issue], f"{self._root}/issues", query)
 
     def comments(self, number: int) -> Iterator[Comment]:
-        return self._pages(list[Comment], f"{self._root}/issues/{number}/comments", {})
+        return self._paginate(list[Comment], f"{self._root}/issues/{number}/comments", {})
 
     def create_issue(self, fields: Mapping[str, Any], find: Callable[[], Issue | None]) -> Issue:
         return self._call(Issue, "POST", f"{self._root}/issues", body=fields, find=find)[0]
@@ -114,15 +114,15 @@ class Api:
     def edit_comment(self, comment: Comment, text: str) -> None:
         self._call(Comment, "PATCH", f"{self._root}/issues/comments/{comment.id}", body={"body": text})
 
-    def _pages(self, kind: type[list[T]], path: str, query: Mapping[str, str]) -> Iterator[T]:
+    def _paginate(self, kind: type[list[T]], path: str, query: Mapping[str, str]) -> Iterator[T]:
         query = {**query, "per_page": "100"}
         while True:
             page, headers = self._call(kind, "GET", path, query)
             yield from page
-            following = re.search(r'<([^>]*)>;\s*rel="next"', headers.get("link", ""))
-            if not following or not page:
+            next_link = re.search(r'<([^>]*)>;\s*rel="next"', headers.get("link", ""))
+            if not next_link or not page:
                 return
-            query = {**query, **dict(parse_qsl(urlsplit(following[1]).query))}
+            query = {**query, **dict(parse_qsl(urlsplit(next_link[1]).query))}
 
     def _call(
         self,
@@ -133,19 +133,19 @@ class Api:
         body: Mapping[str, Any] | None = None,
         find: Callable[[], T | None] = lambda: None,
     ) -> tuple[T, Mapping[str, str]]:
-        """A write with no clear answer may have been made: `find` looks for it before it is sent again."""
+        """A failed write may still have taken effect, so `find` looks for its result before a retry."""
         pauses = iter(PAUSES)
-        limits = count()
+        rate_limits = count()
         while True:
             try:
                 headers, data = self._requester.requestJsonAndCheck(verb, path, dict(query), input=body)
                 return adapter(kind).validate_python(data), headers  # type: ignore[arg-type]
             except GithubException as error:
-                if (seconds := _rate_limit(error)) is not None:
-                    self._wait(max(seconds, 2 ** next(limits)))
+                if (seconds := _rate_limit_seconds(error)) is not None:
+                    self._wait(max(seconds, 2 ** next(rate_limits)))
                     continue
                 if error.status < 500 and error.status != 408:
-                    raise Refused(error.status, _message(error)) from None
+                    raise Refused(error.status, _error_message(error)) from None
                 cause = f"it answered {error.status}"
             except OSError as error:
                 cause = f"no answer ({type(error).__name__})"
@@ -157,21 +157,19 @@ class Api:
             if pause is None:
                 raise GitHubError(f"GitHub failed {len(PAUSES) + 1} times at {verb} {path}: {cause}")
             self._sleep(pause)
-            if made := find():
-                return made, {}
+            if created := find():
+                return created, {}
 
     def _wait(self, seconds: float) -> None:
         self._waited += seconds
         if self._waited > PATIENCE:
-            raise GitHubError(
-                f"GitHub's rate limit lifts in {seconds:.0f} s, past the {PATIENCE} s that one publish waits"
-            )
+            limit = f"the {PATIENCE} s that one publish waits"
+            raise GitHubError(f"GitHub's rate limit lifts in {seconds:.0f} s, past {limit}")
         self._say(f"Waiting {seconds:.0f} s for GitHub's rate limit.")
         self._sleep(seconds)
 
 
-def _rate_limit(error: GithubException) -> float | None:
-    """The seconds to wait, if the answer is a rate limit."""
+def _rate_limit_seconds(error: GithubException) -> float | None:
     headers = error.headers or {}
     if error.status not in (403, 429):
         return None
@@ -180,9 +178,9 @@ def _rate_limit(error: GithubException) -> float | None:
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return int(reset) + 1 - time.time()
-    return 60 if error.status == 429 or "rate limit" in _message(error).lower() else None
+    return 60 if error.status == 429 or "rate limit" in _error_message(error).lower() else None
 
 
-def _message(error: GithubException) -> str:
+def _error_message(error: GithubException) -> str:
     data = error.data if isinstance(error.data, dict) else {}
     return one_line(f"{data.get('message') or 'no reason'} {data.get('errors') or ''}", 300)

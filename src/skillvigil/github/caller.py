@@ -1,10 +1,10 @@
-"""The two files that set a repository up: the workflow that calls ours, and its settings."""
+"""Generates the workflow file and the settings file that `init` writes."""
 
 import json
 import re
 from importlib.resources import files
 
-# Where skillvigil is published. The docs and qa.yml name it too, and a test keeps them the same.
+# Where skillvigil is published. A test checks that the docs and qa.yml agree with this.
 REPOSITORY = "skillvigil/skillvigil"
 REF = "main"
 HOURLY = "47 * * * *"
@@ -14,33 +14,29 @@ WORKFLOW = ".github/workflows/skillvigil.yml"
 def workflow(
     repository: str = REPOSITORY, ref: str = REF, path: str = ".", hourly_probes: bool = False
 ) -> str:
-    pinned = re.fullmatch(r"[0-9a-f]{40}", ref)
-    uses = f"{repository}/.github/workflows/qa.yml@{ref}" + (
-        "" if pinned else " # zizmor: ignore[unpinned-uses]"
-    )
+    uses = f"{repository}/.github/workflows/qa.yml@{ref}"
+    if not re.fullmatch(r"[0-9a-f]{40}", ref):
+        uses += " # zizmor: ignore[unpinned-uses]"
     inputs = "" if path == "." else f"      path: {json.dumps(path, ensure_ascii=False)}\n"
-    text = _template("workflow.yml").replace("<uses>", uses)
+    text = _read_template("workflow.yml").replace("<uses>", uses)
     if hourly_probes:
         hourly = f"github.event.schedule == '{HOURLY}'"
-        inputs += (
-            f"      probe: ${{{{ {hourly} && 'only' || '' }}}}\n      shards: ${{{{ {hourly} && 1 || 0 }}}}\n"
-        )
-    schedule = f'    - cron: "{HOURLY}" # probes alone, with no model\n' * hourly_probes
+        inputs += f"      probe: ${{{{ {hourly} && 'only' || '' }}}}\n"
+        inputs += f"      shards: ${{{{ {hourly} && 1 || 0 }}}}\n"
+    schedule = f'    - cron: "{HOURLY}" # probes alone, with no model\n' if hourly_probes else ""
     return text.replace("<schedule>\n", schedule).replace("<inputs>\n", inputs)
 
 
 def calls_us(workflow: bytes, repository: str) -> bool:
-    """Other projects have a qa.yml too. At an unknown address, ours is known by an input of its own."""
+    """Other projects have a qa.yml too, so ours is recognized by repository or by `create-issues:`."""
     called = re.findall(rb"(?m)^[ \t]*+uses:\W*+(\S+)/\.github/workflows/qa\.yml@", workflow)
-    return any(
-        b"skillvigil" in name.lower() or name == repository.encode() or b"create-issues:" in workflow
-        for name in called
-    )
+    is_named = any(b"skillvigil" in name.lower() or name == repository.encode() for name in called)
+    return is_named or (bool(called) and b"create-issues:" in workflow)
 
 
 def settings() -> str:
-    return _template("skillvigil.yml")
+    return _read_template("skillvigil.yml")
 
 
-def _template(name: str) -> str:
+def _read_template(name: str) -> str:
     return (files(__package__) / "templates" / f"{name}.in").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""A change as the requests that make it, and how many of them one publish may send. Pure."""
+"""Turns each planned issue change into API requests, within the write limits of one publish."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ MAX_WRITES = 400
 @dataclass(frozen=True, slots=True)
 class Edit:
     change: Change
-    fields: Mapping[str, Any]  # of the issue, in the API's names; only those that differ
+    fields: Mapping[str, Any]  # the issue's changed fields, as the API names them
     comment: str | None = None
 
     @property
@@ -26,11 +26,11 @@ class Edit:
 
 
 def within_limits(changes: Iterable[Change], record: RunRecord, job: Job) -> tuple[list[Edit], list[Change]]:
-    """What to do now, and what waits for the next run."""
+    """Returns the edits to make now, and the changes postponed to the next run."""
     edits, waiting = [], []
     new = writes = 0
     for change in changes:
-        edit = None if not change.filed and new == MAX_NEW_ISSUES else _edit(change, record, job)
+        edit = None if not change.filed and new == MAX_NEW_ISSUES else _build_edit(change, record, job)
         if edit and writes + edit.writes <= MAX_WRITES:
             edits.append(edit)
             new += not change.filed
@@ -40,7 +40,7 @@ def within_limits(changes: Iterable[Change], record: RunRecord, job: Job) -> tup
     return edits, waiting
 
 
-def _edit(change: Change, record: RunRecord, job: Job) -> Edit:
+def _build_edit(change: Change, record: RunRecord, job: Job) -> Edit:
     mark, filed = change.mark, change.filed
     body = change.subject and texts.body(mark, change.subject, record, job)
     if not filed:
@@ -50,12 +50,12 @@ def _edit(change: Change, record: RunRecord, job: Job) -> Edit:
     issue = filed.issue
     comment = None if issue.locked else texts.comment(change, record, job)
     if not body:
-        # The new time in the mark keeps an older run from reopening it.
+        # The marker's new timestamp keeps an older run from reopening the issue.
         stamped = markers.restamp(issue.body or "", mark)
         closing = {"state": "closed", "state_reason": "completed"}
         return Edit(change, closing | ({"body": stamped} if len(stamped) <= BODY_LIMIT else {}), comment)
     fields: dict[str, Any] = {} if body == issue.body else {"body": body}
-    # A title and labels that people chose stay for as long as they can be true.
+    # Keep a title or labels that a person edited, unless the symptom or the skill's name changed.
     if texts.title(mark) != texts.title(filed.mark):
         fields["title"] = texts.title(mark)
     if mark.name != filed.mark.name:

@@ -1,15 +1,15 @@
-"""Markdown within one of GitHub's size limits, cut only between whole blocks."""
+"""Truncates Markdown to one of GitHub's size limits, cutting only between blocks."""
 
 from collections.abc import Iterable
 
 from skillvigil.text import count
 
 BODY_LIMIT = 65_000  # bytes; GitHub takes 65,536 characters in an issue or a comment
-_NOTE_ROOM = 120
+_NOTE_BYTES = 120
 
 
 def fit(blocks: Iterable[str], limit: int) -> str:
-    """At most `limit` bytes. A long section leaves room for those after it, and says what it lacks."""
+    """Joins blocks into at most `limit` bytes. A long section is cut to leave room for later ones."""
     sections: list[list[str]] = []
     for block in blocks:
         if block.startswith("## ") or not sections:
@@ -18,7 +18,7 @@ def fit(blocks: Iterable[str], limit: int) -> str:
     sizes = [sum(map(size, section)) for section in sections]
     kept: list[str] = []
     for index, section in enumerate(sections):
-        shown = _first(section, limit - min(sum(sizes[index + 1 :]), limit // 4))
+        shown = _truncate(section, limit - min(sum(sizes[index + 1 :]), limit // 4))
         limit -= sum(map(size, shown))
         kept += shown
     return "".join(f"{block}\n\n" for block in kept).removesuffix("\n")
@@ -28,15 +28,15 @@ def size(block: str) -> int:
     return len(block.encode(errors="replace")) + 2
 
 
-def _first(blocks: list[str], room: int) -> list[str]:
+def _truncate(blocks: list[str], room: int) -> list[str]:
     if sum(map(size, blocks)) <= room:
         return blocks
-    if room < _NOTE_ROOM:
+    if room < _NOTE_BYTES:
         return []
     kept = []
     for block in blocks:
         room -= size(block)
-        if room < _NOTE_ROOM:
+        if room < _NOTE_BYTES:
             break
         kept.append(block)
     missing = count(len(blocks) - len(kept), "part")

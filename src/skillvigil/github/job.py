@@ -1,4 +1,4 @@
-"""What GitHub Actions tells a step about the job that it runs in. Outside Actions, all is empty."""
+"""Reads the current GitHub Actions job from the environment. Outside Actions, its fields are empty."""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ class Job:
     event: str = ""
     ref: str = ""
     default_branch: str | None = None
-    own_pull_request: bool = False  # from a branch of this repository, so its token could have write access
+    own_pull_request: bool = False  # not from a fork, so its token can have write access
 
     @property
     def run_url(self) -> str | None:

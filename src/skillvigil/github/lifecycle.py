@@ -1,4 +1,4 @@
-"""From a run and our issues to what should change. The table of docs/issues.md. Pure."""
+"""Decides which issues to open, update, reopen and close after a run."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,35 +14,33 @@ from skillvigil.records.formats import RunInfo, RunRecord, SkillRecord
 
 REOPEN_WITHIN = timedelta(days=30)
 
-# The most urgent first: what is past the limits of one publish is taken from the end.
+# Most urgent first: if a publish reaches its write limit, the last steps are postponed.
 Step = Literal["open", "reopen", "retitle", "fixed", "removed", "duplicate", "refresh", "dismissed"]
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
     step: Step
-    mark: Mark  # what the issue is about afterwards
-    filed: Filed | None = None  # none for a new issue
+    mark: Mark  # the issue's marker after the change
+    filed: Filed | None = None  # None for a new issue
     subject: SkillRecord | Outage | None = None  # what is failing
-    kept: int | None = None  # the issue that a duplicate gives way to
+    kept: int | None = None  # for a duplicate, the number of the issue that stays open
 
 
 def decide(record: RunRecord, issues: Iterable[Issue], scope: str, now: datetime) -> list[Change]:
-    """`issues` are ours. Closed ones matter only if `wants_closed_issues`."""
-    run = record.run
-    now = max(now, standing.time_of(run) or now)
+    """`issues` are those that skillvigil filed, including closed ones if `wants_closed_issues`."""
+    run, time = record.run, standing.time_of(record.run)
+    now = max(now, time or now)
     matches = match(record, issues, scope)
     outage = find_outage(record)
-    changes = list(_for_outage(record, outage, matches.outages, scope, now))
+    changes = list(_decide_for_outage(record, outage, matches.outages, scope, now))
     for skill in record.skills:
         filed = matches.by_path.get(skill.path, [])
         if not any(standing.is_older(run, f.mark) for f in filed):
-            changes += _for_skill(run, skill, filed, outage.symptoms if outage else (), scope, now)
-    changes += (
-        Change("removed", f.mark, f) for f in _open(matches.removed) if not standing.is_older(run, f.mark)
-    )
+            changes += _decide_for_skill(run, skill, filed, outage, scope, now)
+    removed = (f for f in _only_open(matches.removed) if not standing.is_older(run, f.mark))
+    changes += (Change("removed", f.mark, f) for f in removed)
     changes.sort(key=lambda change: get_args(Step).index(change.step))
-    time = standing.time_of(run)
     return [replace(c, mark=replace(c.mark, time=time, workflow_run=run.workflow_run)) for c in changes]
 
 
@@ -50,107 +48,94 @@ def wants_closed_issues(record: RunRecord) -> bool:
     return any(skill.broken for skill in record.skills) or bool(find_outage(record))
 
 
-def _for_skill(
-    run: RunInfo,
-    skill: SkillRecord,
-    filed: Sequence[Filed],
-    in_outage: Collection[str],
-    scope: str,
-    now: datetime,
+def _decide_for_skill(
+    run: RunInfo, skill: SkillRecord, filed: list[Filed], outage: Outage | None, scope: str, now: datetime
 ) -> Iterator[Change]:
+    in_outage = outage.symptoms if outage else ()
     failing = [case for case in skill.cases if standing.proves_broken(case) and case.symptom not in in_outage]
-    dismissed = _dismissed(filed)
-    news = [case for case in failing if case.symptom not in dismissed]
-    if news:
-        pairs = {(case.id, case.agent) for case in news}
-        pairs.update(pair for f in _open(filed) for pair in _unsettled(run, skill, f.mark.pairs))
-        needs_whole = any(not f.mark.pairs for f in _open(filed)) and not standing.has_every_case(run)
+    dismissed = _dismissed_by_symptom(filed)
+    if reportable := [case for case in failing if case.symptom not in dismissed]:
+        pairs = {(case.id, case.agent) for case in reportable}
+        pairs.update(pair for f in _only_open(filed) for pair in _unresolved(run, skill, f.mark.pairs))
+        all_must_pass = any(not f.mark.pairs for f in _only_open(filed)) and not standing.has_every_case(run)
         mark = Mark(
             kind="loose" if standing.is_loose(run, skill) else "skill",
             scope=scope,
             path=skill.path,
             name=skill.name,
-            symptom=news[0].symptom,
-            pairs=() if needs_whole else tuple(sorted(pairs)),
+            symptom=reportable[0].symptom,
+            pairs=() if all_must_pass else tuple(sorted(pairs)),
         )
-        yield from _report(mark, {case.symptom for case in news}, skill, filed, now)
+        yield from _report_failure(mark, {case.symptom for case in reportable}, skill, filed, now)
         return
-    yield from (Change("fixed", f.mark, f) for f in _open(filed) if _is_fixed(run, skill, f.mark.pairs))
+    yield from (Change("fixed", f.mark, f) for f in _only_open(filed) if _is_fixed(run, skill, f.mark.pairs))
     if failing:
-        excuse = dismissed[failing[0].symptom]
-        yield Change("dismissed", excuse.mark, excuse)
+        closed = dismissed[failing[0].symptom]
+        yield Change("dismissed", closed.mark, closed)
 
 
-def _for_outage(
-    record: RunRecord, outage: Outage | None, filed: Sequence[Filed], scope: str, now: datetime
+def _decide_for_outage(
+    record: RunRecord, outage: Outage | None, filed: list[Filed], scope: str, now: datetime
 ) -> Iterator[Change]:
     run = record.run
     if any(standing.is_older(run, f.mark) for f in filed):
         return
-    if not all(standing.looked_at(record, f.mark.path) for f in _open(filed)):
+    if not all(standing.looked_at(record, f.mark.path) for f in _only_open(filed)):
         return
     if not outage:
-        yield from (Change("fixed", f.mark, f) for f in _open(filed) if is_healthy(record))
+        yield from (Change("fixed", f.mark, f) for f in _only_open(filed) if is_healthy(record))
         return
-    dismissed = _dismissed(filed)
-    if news := [symptom for symptom in outage.symptoms if symptom not in dismissed]:
-        mark = Mark(kind="outage", scope=scope, path=run.path, name="outage", symptom=news[0])
-        yield from _report(mark, news, outage, filed, now)
+    dismissed = _dismissed_by_symptom(filed)
+    if reportable := [symptom for symptom in outage.symptoms if symptom not in dismissed]:
+        mark = Mark(kind="outage", scope=scope, path=run.path, name="outage", symptom=reportable[0])
+        yield from _report_failure(mark, reportable, outage, filed, now)
     else:
-        excuse = dismissed[outage.symptoms[0]]
-        yield Change("dismissed", excuse.mark, excuse)
+        closed = dismissed[outage.symptoms[0]]
+        yield Change("dismissed", closed.mark, closed)
 
 
-def _report(
-    mark: Mark,
-    symptoms: Collection[str],
-    subject: SkillRecord | Outage,
-    filed: Sequence[Filed],
-    now: datetime,
+def _report_failure(
+    mark: Mark, symptoms: Collection[str], subject: SkillRecord | Outage, filed: list[Filed], now: datetime
 ) -> Iterator[Change]:
-    """Leaves exactly one issue open."""
-    if already := _open(filed):
-        kept = min(already, key=lambda f: (f.mark.symptom not in symptoms, f.issue.number))
+    """Opens, reopens or updates one issue, and closes its duplicates."""
+    if open_issues := _only_open(filed):
+        kept = min(open_issues, key=lambda f: (f.mark.symptom not in symptoms, f.issue.number))
         if kept.mark.symptom in symptoms:
             yield Change("refresh", replace(mark, symptom=kept.mark.symptom), kept, subject)
         else:
             yield Change("retitle", mark, kept, subject)
-        for other in already:
-            if other is not kept:
-                yield Change("duplicate", other.mark, other, kept=kept.issue.number)
+        duplicates = (f for f in open_issues if f is not kept)
+        yield from (Change("duplicate", f.mark, f, kept=kept.issue.number) for f in duplicates)
         return
-    recent = [
-        f
-        for f in filed
-        if not f.issue.dismissed and f.issue.closed_at and now - f.issue.closed_at <= REOPEN_WITHIN
-    ]
+    completed = (f for f in filed if not f.issue.dismissed)
+    recent = [f for f in completed if f.issue.closed_at and now - f.issue.closed_at <= REOPEN_WITHIN]
     last = max(recent, key=lambda f: (f.issue.closed_at, f.issue.number), default=None)
     yield Change("reopen" if last else "open", mark, last, subject)
 
 
 def _is_fixed(run: RunInfo, skill: SkillRecord, pairs: Sequence[Pair]) -> bool:
-    if pairs and _passed(skill).issuperset(pairs):
+    if pairs and _passed_pairs(skill).issuperset(pairs):
         return True
-    # The issue names no case, or one that has been removed since: then the whole skill must pass.
-    return standing.has_every_case(run) and standing.passes(skill) and not _unsettled(run, skill, pairs)
+    # If the issue names no case, or a case that was removed, the whole skill must pass.
+    return standing.has_every_case(run) and standing.passes(skill) and not _unresolved(run, skill, pairs)
 
 
-def _unsettled(run: RunInfo, skill: SkillRecord, pairs: Iterable[Pair]) -> set[Pair]:
-    """Those that neither pass now nor have been removed."""
+def _unresolved(run: RunInfo, skill: SkillRecord, pairs: Iterable[Pair]) -> set[Pair]:
+    """The (case, agent) pairs that have neither passed nor been removed."""
     ids = {case.id for case in skill.cases}
     remaining = {pair for pair in pairs if pair[0] in ids or not standing.has_every_case(run)}
-    return remaining - _passed(skill)
+    return remaining - _passed_pairs(skill)
 
 
-def _passed(skill: SkillRecord) -> set[Pair]:
+def _passed_pairs(skill: SkillRecord) -> set[Pair]:
     return {(case.id, case.agent) for case in skill.cases if standing.proves_fixed(case)}
 
 
-def _dismissed(filed: Sequence[Filed]) -> dict[str, Filed]:
-    """By symptom. An issue that is open for a symptom outweighs one that was dismissed for it."""
-    wanted = {f.mark.symptom for f in _open(filed)}
+def _dismissed_by_symptom(filed: Sequence[Filed]) -> dict[str, Filed]:
+    """Maps symptoms to dismissed issues, except symptoms that also have an open issue."""
+    wanted = {f.mark.symptom for f in _only_open(filed)}
     return {f.mark.symptom: f for f in filed if f.issue.dismissed and f.mark.symptom not in wanted}
 
 
-def _open(filed: Iterable[Filed]) -> list[Filed]:
+def _only_open(filed: Iterable[Filed]) -> list[Filed]:
     return [f for f in filed if f.issue.is_open]

@@ -1,4 +1,4 @@
-"""The hidden comments in an issue's body. They are all the state that publishing keeps."""
+"""Reads and writes the hidden HTML comments in an issue's body, which hold all publishing state."""
 
 import json
 import re
@@ -15,23 +15,23 @@ from skillvigil.text import encodable
 
 Pair = tuple[str, str]  # a case's id and an agent's name
 
-_LONGEST = 10_000
-# The second counts only right after the first: the older bot quoted transcripts unescaped.
+_MAX_JSON_LENGTH = 10_000
+# The JSON marker must directly follow the hash, because the legacy bot quoted transcripts unescaped.
 _MARKERS = re.compile(r"<!--\s*symptom_hash:([0-9a-f]{12})\s*-->(?:\s*<!-- skillvigil:(\{[^<>]*\}) -->)?")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Mark:
-    """What an issue is about. A `loose` one is about a folder of cases, an `outage` about a run's PATH."""
+    """What an issue is about: a skill, a folder of cases without a skill (`loose`), or an outage."""
 
     kind: Literal["skill", "loose", "outage"] = "skill"
     scope: str = ""
     path: str
     name: str
     symptom: str
-    pairs: tuple[Pair, ...] = ()  # what must pass to close it; none for the whole skill
+    pairs: tuple[Pair, ...] = ()  # must pass to close the issue; empty means the whole skill
     time: AwareDatetime | None = None  # of the last run that changed the issue
-    workflow_run: int = 0  # and its number in Actions
+    workflow_run: int = 0  # that run's number in GitHub Actions
 
 
 def digest(text: str) -> str:
@@ -43,7 +43,7 @@ def symptom_hash(name: str, symptom: str) -> str:
 
 
 def read(body: str) -> tuple[str | None, Mark | None]:
-    """The hash, and the mark unless the issue is the older bot's or a person has damaged it."""
+    """Returns the symptom hash and the marker, which is None for a legacy or damaged issue."""
     found = _MARKERS.search(body)
     if found and found[2]:
         with suppress(ValidationError):
@@ -52,17 +52,16 @@ def read(body: str) -> tuple[str | None, Mark | None]:
 
 
 def write(mark: Mark) -> str:
-    return f"<!-- symptom_hash:{symptom_hash(mark.name, mark.symptom)} -->{_second(mark)}"
+    return f"<!-- symptom_hash:{symptom_hash(mark.name, mark.symptom)} -->{_json_marker(mark)}"
 
 
 def restamp(body: str, mark: Mark) -> str:
-    """The body with another mark, and all else as it was."""
-    return _MARKERS.sub(lambda found: f"<!-- symptom_hash:{found[1]} -->{_second(mark)}", body, count=1)
+    return _MARKERS.sub(lambda found: f"<!-- symptom_hash:{found[1]} -->{_json_marker(mark)}", body, count=1)
 
 
-def _second(mark: Mark) -> str:
+def _json_marker(mark: Mark) -> str:
     data = json.dumps(asdict(mark), default=datetime.isoformat, separators=(",", ":"))
     data = re.sub(r"[<>@#&`]|-(?=-)", lambda found: f"\\u{ord(found[0]):04x}", data)
-    if len(data) > _LONGEST and mark.pairs:
-        return _second(replace(mark, pairs=()))
+    if len(data) > _MAX_JSON_LENGTH and mark.pairs:
+        return _json_marker(replace(mark, pairs=()))
     return f"\n<!-- skillvigil:{data} -->"

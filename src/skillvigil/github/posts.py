@@ -1,4 +1,4 @@
-"""Issues and comments, as GitHub's API gives them."""
+"""Models of the issues and comments that GitHub's API returns."""
 
 from functools import cached_property
 from typing import Any
@@ -55,10 +55,10 @@ class Issue(Post, frozen=True):
 
     @property
     def dismissed(self) -> bool:
-        """By a person: we close only as completed."""
+        """Whether a person closed it without a fix. skillvigil closes issues only as completed."""
         return not self.is_open and self.state_reason in ("not_planned", "duplicate")
 
     def is_ours(self, login: str) -> bool:
-        """Anyone can paste a marker, but it takes triage rights to set a label."""
+        """Anyone can paste a marker, so it also takes our login or the label, which needs triage access."""
         labelled = any(label.name.lower() == LABEL for label in self.labels)
         return bool(self.hash) and self.pull_request is None and (labelled or self.author == login)

@@ -1,4 +1,4 @@
-"""Tells GitHub of a run: in issues, or in a pull request's comment."""
+"""Publishes a run as issues or as a pull request comment."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,8 +15,8 @@ from skillvigil.github.pull_request import keep_comment
 from skillvigil.records.formats import RunRecord
 from skillvigil.text import count
 
-_MOST_REFUSALS = 10
-_WORDS: dict[Step, tuple[str, str, str]] = {  # to do, done, and why
+_MAX_REFUSALS = 10
+_WORDS: dict[Step, tuple[str, str, str]] = {  # infinitive, past tense, suffix
     "open": ("open", "Opened", ""),
     "reopen": ("reopen", "Reopened", ""),
     "retitle": ("retitle", "Retitled", ""),
@@ -34,12 +34,12 @@ class Publisher:
     repository: str
     scope: str
     job: Job
-    api: Api | None  # none without a token
+    api: Api | None  # None without a token
     say: Callable[[str], None]
 
     def comment(self, number: int) -> None:
         try:
-            self.say(keep_comment(self._api(), number, self.record, self.scope, self.job))
+            self.say(keep_comment(self._require_api(), number, self.record, self.scope, self.job))
         except Refused as refusal:
             advice = self._advice(refusal, "pull-requests")
             if refusal.status != 403 or self.job.own_pull_request:
@@ -48,38 +48,35 @@ class Publisher:
 
     def preview_issues(self) -> None:
         try:
-            issues = self._read(self.api)
+            issues = self._read_issues()
         except GitHubError as error:
             cause = self._advice(error, "issues") if isinstance(error, Refused) else error
-            self.say(f"The issues could not be read, so this supposes that there are none. {cause}")
+            self.say(f"The issues could not be read, so this assumes that there are none. {cause}")
             issues = []
         if issues is None:
             return
         if not self.api:
-            self.say(
-                "There is no GITHUB_TOKEN to read the issues with, so this supposes that there are none."
-            )
+            self.say("There is no GITHUB_TOKEN to read the issues with, so this assumes that there are none.")
         edits, waiting = self._plan(issues)
         for edit in edits:
-            self.say(_line(edit.change, f"Would {_WORDS[edit.change.step][0]}"))
-        self._list(waiting)
+            self.say(_describe(edit.change, f"Would {_WORDS[edit.change.step][0]}"))
+        self._report_postponed(waiting)
         self.say("This was a dry run. To write issues, add --create-issues or set CREATE_ISSUES=true.")
 
     def update_issues(self) -> None:
         try:
-            issues = self._read(self.api)
-            if issues is not None:
-                api = self._api()
+            if (issues := self._read_issues()) is not None:
+                api = self._require_api()
                 edits, waiting = self._plan(issues)
                 self._apply(api, edits)
-                self._list(waiting)
+                self._report_postponed(waiting)
         except Refused as refusal:
             raise GitHubError(self._advice(refusal, "issues")) from None
 
-    def _read(self, api: Api | None) -> list[Issue] | None:
-        """None if the run must leave the issues alone. Both the run and this job must be fit to."""
+    def _read_issues(self) -> list[Issue] | None:
+        """Returns None if either the recorded run or the current job is not allowed to change issues."""
         runs = (self.record.run, replace(self.record.run, event=self.job.event, ref=self.job.ref))
-        branch = self.job.default_branch
+        api, branch = self.api, self.job.default_branch
         reasons = [standing.why_no_issues(run, branch) for run in runs]
         if api and not branch and not any(reasons) and any(run.ref for run in runs):
             branch = api.default_branch()
@@ -97,51 +94,50 @@ class Publisher:
             self.say("No issue needs a change.")
         return edits, waiting
 
-    def _list(self, waiting: list[Change]) -> None:
+    def _report_postponed(self, waiting: list[Change]) -> None:
         if waiting:
             self.say(
                 f"One publish makes at most {MAX_NEW_ISSUES} new issues and {MAX_WRITES} writes. "
                 f"Waiting for the next run: {count(len(waiting), 'change')}."
             )
         for change in waiting:
-            self.say(_line(change, f"Waits: {_WORDS[change.step][0]}"))
+            self.say(_describe(change, f"Waits: {_WORDS[change.step][0]}"))
 
     def _apply(self, api: Api, edits: list[Edit]) -> None:
         refusals = 0
         for edit in edits:
             verb, done, _ = _WORDS[edit.change.step]
             try:
-                self.say(_line(edit.change, done, tracker.apply(api, edit)))
+                self.say(_describe(edit.change, done, tracker.apply(api, edit)))
             except Refused as refusal:
-                # An issue that was deleted meanwhile, or a text that is not taken, does not stop the others.
+                # A deleted issue or a rejected text must not stop the other edits.
                 refusals += 1
-                its_own = refusal.status == 422 or (edit.change.filed and refusal.status in (404, 410))
-                if not its_own or refusals == _MOST_REFUSALS:
+                can_skip = refusal.status == 422 or (edit.change.filed and refusal.status in (404, 410))
+                if not can_skip or refusals == _MAX_REFUSALS:
                     raise
-                self.say(f"{_line(edit.change, f'Could not {verb}')}. {refusal}")
+                self.say(f"{_describe(edit.change, f'Could not {verb}')}. {refusal}")
         if refusals:
             raise GitHubError(f"GitHub refused {count(refusals, 'change')}")
 
-    def _api(self) -> Api:
+    def _require_api(self) -> Api:
         if not self.api:
-            raise UsageError(
-                "GITHUB_TOKEN is not set. In a workflow, pass `${{ github.token }}` as its value"
-            )
+            advice = "In a workflow, pass `${{ github.token }}` as its value"
+            raise UsageError(f"GITHUB_TOKEN is not set. {advice}")
         return self.api
 
     def _advice(self, refusal: Refused, permission: str) -> str:
-        grant = f"dd `{permission}: write` under `permissions:` in the workflow, or grant that to your token."
+        grant = f"`{permission}: write` under `permissions:` in the workflow, or grant that to your token."
         advice = {
             401: "GITHUB_TOKEN is wrong or has expired.",
-            403: f"A{grant}",
-            404: f"Check --repo {self.repository} and any --pr. If they are right, a{grant}",
+            403: f"Add {grant}",
+            404: f"Check --repo {self.repository} and any --pr. If they are right, add {grant}",
             410: f"Turn issues on in the settings of {self.repository}.",
         }
         return f"{str(refusal).rstrip('.')}. {advice.get(refusal.status, '')}".strip()
 
 
-def _line(change: Change, verb: str, number: int | None = None) -> str:
+def _describe(change: Change, verb: str, number: int | None = None) -> str:
     number = number or (change.filed.issue.number if change.filed else None)
-    place = f" ({change.mark.path})" if change.mark.path not in ("", ".") else ""
+    location = f" ({change.mark.path})" if change.mark.path not in ("", ".") else ""
     issue = f"#{number}" if number else "an issue"
-    return f"{verb} {issue}{_WORDS[change.step][2]}: {texts.title(change.mark)}{place}"
+    return f"{verb} {issue}{_WORDS[change.step][2]}: {texts.title(change.mark)}{location}"

@@ -1,4 +1,4 @@
-"""A pull request's one comment, and the annotations on its files."""
+"""Creates or updates the pull request's report comment, and formats annotations for its files."""
 
 import re
 from collections.abc import Iterator
@@ -15,16 +15,19 @@ from skillvigil.reports import markdown
 from skillvigil.reports.escaping import inline, workflow_command
 from skillvigil.text import one_line
 
-MAX_ANNOTATIONS = 10  # GitHub shows no more of one level from a step
+MAX_ANNOTATIONS = 10  # GitHub's limit per level and step
 
 
 def keep_comment(api: Api, number: int, record: RunRecord, scope: str, job: Job) -> str:
-    """Returns what was done."""
+    """Returns a sentence that says what was done."""
     tag = f"<!-- skillvigil-report:{digest(scope)} "
     started = time_of(record.run)
     time = milliseconds(started) if started else 0
-    text = _text(f"{tag}{record.run.workflow_run} {time} -->", record, scope, job)
-    find = partial(_our_comment, api, number, tag)
+    marker = f"{tag}{record.run.workflow_run} {time} -->"
+    link = f"[The run]({job.run_url}) has the full report. " if job.run_url else ""
+    foot = f"{link}Each run updates this comment{f' (scope {inline(scope)})' if scope else ''}."
+    text = f"{marker}\n\n{fit(markdown.parts(record), BODY_LIMIT - size(marker) - size(foot))}\n{foot}"
+    find = partial(_find_our_comment, api, number, tag)
     comment = find()
     if not comment and not record.skills:
         return f"No skill was tested, so #{number} gets no comment."
@@ -47,23 +50,16 @@ def annotations(record: RunRecord) -> Iterator[str]:
             lines = (one_line(f"{case.id}: {case.reason}", 400) for case in cases[:5])
             state = {"fail": f"fails: {skill.symptom}", "error": "could not be tested", "flaky": "is flaky"}
             title = f"{one_line(skill.name, 100)} {state[skill.status]}"
-            old = all(case.preexisting for case in cases)
-            title += ", as it did before this change" * old
-            place = {"file": skill.file, "line": "1", "title": title}
-            yield workflow_command("warning" if old else level, "\n".join(lines), **place)
+            if preexisting := all(case.preexisting for case in cases):
+                title += ", as it did before this change"
+            severity = "warning" if preexisting else level
+            yield workflow_command(severity, "\n".join(lines), file=skill.file, line="1", title=title)
 
 
-def _text(marker: str, record: RunRecord, scope: str, job: Job) -> str:
-    link = f"[The run]({job.run_url}) has the full report. " if job.run_url else ""
-    foot = f"{link}Each run updates this comment{f' (scope {inline(scope)})' if scope else ''}."
-    return f"{marker}\n\n{fit(markdown.parts(record), BODY_LIMIT - size(marker) - size(foot))}\n{foot}"
-
-
-def _our_comment(api: Api, number: int, tag: str) -> Comment | None:
+def _find_our_comment(api: Api, number: int, tag: str) -> Comment | None:
     for comment in api.comments(number):
-        # An app's token cannot ask for its own name, and no person can write as a bot.
-        if (comment.body or "").startswith(tag) and (
-            comment.author == api.login or (api.login == ACTIONS_BOT and comment.author.endswith("[bot]"))
-        ):
+        # An app's token cannot look up its own login, but no person can post as a bot.
+        is_tagged, is_bot = (comment.body or "").startswith(tag), comment.author.endswith("[bot]")
+        if is_tagged and (comment.author == api.login or (api.login == ACTIONS_BOT and is_bot)):
             return comment
     return None

@@ -1,4 +1,4 @@
-"""What a run, and a case in it, is good enough to prove. Every such rule is here."""
+"""The rules for which runs and cases count as evidence that a skill is broken, fixed or removed."""
 
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
@@ -6,14 +6,14 @@ from pathlib import PurePosixPath
 from skillvigil.github.markers import Mark
 from skillvigil.records.formats import CaseRecord, RunInfo, RunRecord, SkillRecord
 
-_OF_PULL_REQUESTS = ("pull_request", "merge_group")
+_PULL_REQUEST_EVENTS = ("pull_request", "merge_group")
 
 
 def why_no_issues(run: RunInfo, default_branch: str | None) -> str | None:
-    """Issues describe the default branch. A run of anything else leaves them alone."""
+    """Returns why this run may not change issues, which describe only the default branch."""
     if run.probe == "only":
         return "the run only replayed probes"
-    if run.event.startswith(_OF_PULL_REQUESTS):
+    if run.event.startswith(_PULL_REQUEST_EVENTS):
         return "the run is of a pull request"
     if run.ref and default_branch and run.ref != f"refs/heads/{default_branch}":
         return f"the run is of {run.ref}, and the default branch is {default_branch}"
@@ -34,32 +34,30 @@ def passes(skill: SkillRecord) -> bool:
 
 
 def has_every_case(run: RunInfo) -> bool:
-    """Of the skills that it has."""
     return all(flag.startswith(("--skill ", "--changed-since ")) for flag in run.filters)
 
 
 def is_loose(run: RunInfo, skill: SkillRecord) -> bool:
-    """A folder of cases with no SKILL.md. Results that describe no run name no files either."""
+    """Whether it is a folder of cases with no SKILL.md. Results without a run id never name files."""
     return bool(run.id) and not skill.file
 
 
 def looked_at(record: RunRecord, path: str) -> bool:
-    """Whether the run has every skill at or under this path. A lost shard's skills are in it, as errors."""
+    """Whether the run includes every skill at or under this path. A lost shard's skills count as errors."""
     return record.run.unfiltered and PurePosixPath(path).is_relative_to(record.run.path)
 
 
 def placeless_skill(record: RunRecord) -> SkillRecord | None:
-    """Outside git, paths start at PATH. So one skill that was run alone is at `.`, wherever it really is."""
+    """The skill at `.` in a run outside git. Paths are then relative to PATH, so its real path is unknown."""
     return None if record.run.commit else next((skill for skill in record.skills if skill.path == "."), None)
 
 
 def is_older(run: RunInfo, mark: Mark) -> bool:
-    """Than the issue's last run."""
     return precedes(run, mark.workflow_run, milliseconds(mark.time) if mark.time else 0)
 
 
 def precedes(run: RunInfo, workflow_run: int, started: int) -> bool:
-    """Actions' own order counts first: a queued job or a re-run starts late, but tests an early commit."""
+    """Compares workflow run numbers before times: a re-run starts later but tests an earlier commit."""
     if run.workflow_run and workflow_run and run.workflow_run != workflow_run:
         return run.workflow_run < workflow_run
     time = time_of(run)

@@ -1,4 +1,4 @@
-"""The job summary: the report first, then what became of the issues."""
+"""Writes the job summary: the report, then the changes made on GitHub."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,20 +11,20 @@ from skillvigil.reports import markdown
 from skillvigil.reports.escaping import inline
 
 LIMIT = 1_000_000  # bytes; GitHub drops a step's whole summary past 1 MiB
-_KEPT_FOR_LOG = 100_000
+_RESERVED_FOR_LOG = 100_000
 
 
 def append_report(file: Path, record: RunRecord) -> None:
-    _append(file, markdown.parts(record), LIMIT - _KEPT_FOR_LOG)
+    _append(file, markdown.parts(record), LIMIT - _RESERVED_FOR_LOG)
 
 
 def append_log(file: Path, lines: Sequence[str], issues_url: str) -> None:
     if lines:
-        _append(file, ["## On GitHub", *(f"- {_linked(line, issues_url)}" for line in lines)], LIMIT)
+        _append(file, ["## On GitHub", *(f"- {_link_issue(line, issues_url)}" for line in lines)], LIMIT)
 
 
-def _linked(line: str, issues_url: str) -> str:
-    """Only a number among the line's opening words, which are ours."""
+def _link_issue(line: str, issues_url: str) -> str:
+    """Links an issue number only at the start of the line, because the rest is untrusted."""
     parts = re.fullmatch(r"([A-Za-z: ]+ )#(\d+)( ?)(.*)", line)
     if not parts:
         return inline(line, 1000)
@@ -35,6 +35,7 @@ def _append(file: Path, blocks: Iterable[str], limit: int) -> None:
     try:
         with file.open("ab") as summary:
             used = summary.tell() if summary.seekable() else 0
-            summary.write(b"\n" * bool(used) + fit(blocks, limit - used - 1).encode(errors="replace"))
+            text = fit(blocks, limit - used - 1).encode(errors="replace")
+            summary.write(b"\n" + text if used else text)
     except OSError as error:
         raise EnvironmentFault(f"{file}: the job summary cannot be written: {error.strerror}") from None

@@ -1,4 +1,4 @@
-"""What an issue says: its title, labels, body and comments. Pure."""
+"""Formats an issue's title, labels, body and comments."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from skillvigil.reports.escaping import inline, unlinked
 from skillvigil.reports.markdown import failure_details, files_and_notes
 from skillvigil.text import count, one_line
 
-_LONGEST_LABEL = 50
+_MAX_LABEL_LENGTH = 50
 
 
 def title(mark: Mark) -> str:
@@ -31,20 +31,20 @@ def labels(mark: Mark) -> list[str]:
         return [LABEL, "severity:outage"]
     label = f"skill:{mark.name}"
     plain = re.sub(r"[^\w:. -]|[^\0-\uffff]", "-", label).strip()  # a comma would split it in a query
-    if plain != label or len(label) > _LONGEST_LABEL:
-        plain = f"{plain[: _LONGEST_LABEL - 9]}-{markers.digest(mark.name)[:8]}"
+    if plain != label or len(label) > _MAX_LABEL_LENGTH:
+        plain = f"{plain[: _MAX_LABEL_LENGTH - 9]}-{markers.digest(mark.name)[:8]}"
     return [LABEL, "severity:fail", plain]
 
 
 def body(mark: Mark, subject: SkillRecord | Outage, record: RunRecord, job: Job) -> str:
     if isinstance(subject, Outage):
-        blocks, closes = _outage(subject, record), "after the next healthy run"
+        blocks, closes = _outage_blocks(subject, record), "after the next healthy run"
     else:
-        blocks, closes = _failures(mark, subject, record, job), "when the failing cases pass"
+        blocks, closes = _failure_blocks(mark, subject, record, job), "when the failing cases pass"
     scope = f", scope {mark.scope}" if mark.scope else ""
     head = markers.write(mark)
     foot = (
-        f"---\n\nFound by skillvigil in {_the_run(record, job)}: "
+        f"---\n\nFound by skillvigil in {_run_link(record, job)}: "
         f"{inline(wording.circumstances(record) + scope)}.\n\n"
         f"This issue closes itself {closes}. To hear no more of this symptom, close it as not planned. "
         "Each run rewrites this text, so put your notes in a comment."
@@ -53,15 +53,13 @@ def body(mark: Mark, subject: SkillRecord | Outage, record: RunRecord, job: Job)
 
 
 def comment(change: Change, record: RunRecord, job: Job) -> str | None:
-    run, symptom = _the_run(record, job), inline(change.mark.symptom)
+    run, symptom = _run_link(record, job), inline(change.mark.symptom)
     match change.step:
         case "reopen":
             return f"It fails again in {run}, with **{symptom}**. The description has the proof."
         case "retitle" if change.filed:
-            before = inline(change.filed.mark.symptom)
-            return (
-                f"The symptom is now **{symptom}**, not {before}. The description has the proof from {run}."
-            )
+            old = inline(change.filed.mark.symptom)
+            return f"The symptom is now **{symptom}**, not {old}. The description has the proof from {run}."
         case "fixed" if change.mark.kind == "outage":
             return f"The outage is over in {run}: {wording.headline(record)}."
         case "fixed":
@@ -73,45 +71,43 @@ def comment(change: Change, record: RunRecord, job: Job) -> str | None:
     return None
 
 
-def _the_run(record: RunRecord, job: Job) -> str:
+def _run_link(record: RunRecord, job: Job) -> str:
     words = f"the run of {inline(record.run.started_at[:16].replace('T', ' '))} UTC"
     words = words if record.run.started_at else "the last run"
     return f"[{words}]({job.run_url})" if job.run_url else words
 
 
-def _failures(mark: Mark, skill: SkillRecord, record: RunRecord, job: Job) -> Iterator[str]:
+def _failure_blocks(mark: Mark, skill: SkillRecord, record: RunRecord, job: Job) -> Iterator[str]:
     failing = sorted(filter(proves_broken, skill.cases), key=lambda case: case.symptom != mark.symptom)
-    place = inline(skill.file or skill.path)
+    location = inline(skill.file or skill.path)
     if record.run.commit and skill.file:
-        place = f"[{place}]({job.file_url(record.run.commit, skill.file)})"
-    yield f"**{inline(skill.name)}** ({place}) fails {len(failing)} of {count(len(skill.cases), 'case')}."
+        location = f"[{location}]({job.file_url(record.run.commit, skill.file)})"
+    yield f"**{inline(skill.name)}** ({location}) fails {len(failing)} of {count(len(skill.cases), 'case')}."
     if earlier := sorted(set(mark.pairs) - {(case.id, case.agent) for case in failing}):
         listed = inline(", ".join(f"{case} with {agent}" for case, agent in earlier))
         yield f"Failed in an earlier run, and not yet seen to pass: {listed}."
     for case in failing:
-        yield from _case(wording.case_title(record, case), case)
+        yield from _case_blocks(wording.case_title(record, case), case)
 
 
-def _outage(outage: Outage, record: RunRecord) -> Iterator[str]:
+def _outage_blocks(outage: Outage, record: RunRecord) -> Iterator[str]:
     if outage.symptoms == (NOTHING_TESTED,):
-        yield "No case could be tested, so nothing is known about the skills until this is mended."
+        yield "No case could be tested, so nothing is known about the skills until this is fixed."
     else:
         yield (
             f"{count(len(outage.skills), 'skill')} show **{' or '.join(outage.symptoms)}** at once. "
             "The cause is likely to be something that they share, so they get no issues of their own."
         )
     names = wording.titles(record)
-    entries = [
-        (skill, case) for skill in outage.skills for case in skill.cases if case.status in ("fail", "error")
-    ]
+    entries = [(s, case) for s in outage.skills for case in s.cases if case.status in ("fail", "error")]
     if example := next(((skill, case) for skill, case in entries if case.trials), None):
-        yield from _case(f"For example: {names[example[0].path]} / {example[1].id}", example[1])
+        yield from _case_blocks(f"For example: {names[example[0].path]} / {example[1].id}", example[1])
     for (blame, reason), group in wording.by_reason(entries).items():
         who = inline(wording.who(record, names, group, 200), 8000)
         yield f"- **{who}** (blame: {blame}): {inline(reason, 1000)}"
 
 
-def _case(heading: str, case: CaseRecord) -> Iterator[str]:
+def _case_blocks(heading: str, case: CaseRecord) -> Iterator[str]:
     tally = f"; {wording.tally(case)}" if case.status == "fail" else ""
     yield f"### {inline(heading)}\n\n**{case.symptom}**{tally}\n\n{failure_details(case)}"
     yield from files_and_notes(case)

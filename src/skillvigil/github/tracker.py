@@ -1,4 +1,4 @@
-"""Reads our issues from GitHub, and makes edits so that making them again does no harm."""
+"""Lists skillvigil's issues on GitHub and applies edits to them idempotently."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,18 +10,19 @@ from skillvigil.github.posts import LABEL, Comment, Issue
 
 
 def our_issues(api: Api, closed_too: bool) -> list[Issue]:
-    return list({issue.number: issue for issue in _listed(api, "all" if closed_too else "open")}.values())
+    issues = _list_issues(api, "all" if closed_too else "open")
+    return list({issue.number: issue for issue in issues}.values())
 
 
 def apply(api: Api, edit: Edit) -> int:
     """Returns the issue's number."""
     if not edit.change.filed:
-        return api.create_issue(edit.fields, partial(_created, api, edit.fields["body"])).number
+        return api.create_issue(edit.fields, partial(_find_created_issue, api, edit.fields["body"])).number
     number = edit.change.filed.issue.number
-    # The comment goes first: once the issue is edited, no later publish knows that one is owed.
+    # Comment first: after the edit, a later publish could not tell that the comment is missing.
     if edit.comment:
         tag = f"<!-- skillvigil-note:{markers.digest(f'{edit.change.mark.time}{edit.comment}')} -->"
-        find = partial(_tagged, api, number, tag)
+        find = partial(_find_tagged_comment, api, number, tag)
         if not find():
             api.create_comment(number, f"{tag}\n{edit.comment}", find)
     if edit.fields:
@@ -29,16 +30,16 @@ def apply(api: Api, edit: Edit) -> int:
     return number
 
 
-def _listed(api: Api, state: str) -> Iterator[Issue]:
-    """Never by search, whose index lags. By author too, as a label can be taken off or never set."""
+def _list_issues(api: Api, state: str) -> Iterator[Issue]:
+    """Avoids the search API, whose index lags. Also lists by author, because the label may be missing."""
     for query in ({"labels": LABEL}, {"creator": api.login}):
         yield from (issue for issue in api.issues(state=state, **query) if issue.is_ours(api.login))
 
 
-def _created(api: Api, body: str) -> Issue | None:
-    _, mark = markers.read(body)
-    return next((issue for issue in _listed(api, "open") if issue.mark == mark), None)
-
-
-def _tagged(api: Api, number: int, tag: str) -> Comment | None:
+def _find_tagged_comment(api: Api, number: int, tag: str) -> Comment | None:
     return next((comment for comment in api.comments(number) if (comment.body or "").startswith(tag)), None)
+
+
+def _find_created_issue(api: Api, body: str) -> Issue | None:
+    _, mark = markers.read(body)
+    return next((issue for issue in _list_issues(api, "open") if issue.mark == mark), None)

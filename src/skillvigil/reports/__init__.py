@@ -1,4 +1,4 @@
-"""Views of a run. Each is one function of the record, and one line below."""
+"""Renders a run's record in each report format. To add a format, add it to `REPORTS`."""
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -11,16 +11,16 @@ from skillvigil.reports import benchmark
 Render = Callable[[RunRecord], Iterable[bytes]]
 
 
-def _render_of(module: str) -> Render:
+def _lazy_renderer(module: str) -> Render:
     return lambda record: import_module(f"{__name__}.{module}").render(record)
 
 
-# By the name that `--format` takes: the file in the run folder, and what gives its bytes, piece by piece.
+# Maps each `--format` name to its file in the run folder and the function that renders it.
 REPORTS: dict[str, tuple[str, Render]] = {
     "json": (RESULTS, lambda record: [encode(record)]),
-    "markdown": ("summary.md", _render_of("markdown")),
-    "junit": ("junit.xml", _render_of("junit")),
-    "html": (REPORT, _render_of("html")),
+    "markdown": ("summary.md", _lazy_renderer("markdown")),
+    "junit": ("junit.xml", _lazy_renderer("junit")),
+    "html": (REPORT, _lazy_renderer("html")),
 }
 REPORT_FILES = [name for name, _ in REPORTS.values()]
 

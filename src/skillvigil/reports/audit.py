@@ -1,4 +1,4 @@
-"""What `audit` and `draft` print."""
+"""Formats the output of `audit` and `draft`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from skillvigil.documents import shown
 from skillvigil.records.experiments import Audit, AuditedCase, AuditedSkill, Drafts, Ending, Kind
 from skillvigil.text import count, for_log, one_line
 
-_BREAKS: dict[Kind, str] = {
+_MUTANT_DESCRIPTIONS: dict[Kind, str] = {
     "exit-1": "its script exits 1",
     "no-output": "its script prints nothing",
     "wrong-values": "its script prints wrong values",
@@ -20,39 +20,38 @@ _BREAKS: dict[Kind, str] = {
 
 def audit_json(audit: Audit) -> dict[str, Any]:
     return {
-        "skills": [
-            {
-                "name": skill.name,
-                "path": skill.path,
-                "skip": skill.skip or None,
-                "problem": skill.problem or None,
-                "mutants": [
-                    {**asdict(m), "caught": bool(m.caught_by), "status": m.status} for m in skill.mutants
-                ],
-                "cases": [
-                    {
-                        "id": case.id,
-                        "left_out": case.left_out or None,
-                        "noticed": [m.kind for m in skill.mutants if case.id in m.caught_by],
-                        "advice": _advice(skill, case),
-                    }
-                    for case in skill.cases
-                ],
-                "unused_scripts": skill.unused_scripts,
-            }
-            for skill in audit.skills
-        ],
+        "skills": [_skill_json(skill) for skill in audit.skills],
         "interrupted": audit.ending.interrupted,
         "trials": audit.ending.trials,
         "usage": asdict(audit.ending.usage),
     }
 
 
+def _skill_json(skill: AuditedSkill) -> dict[str, Any]:
+    return {
+        "name": skill.name,
+        "path": skill.path,
+        "skip": skill.skip or None,
+        "problem": skill.problem or None,
+        "mutants": [{**asdict(m), "caught": bool(m.caught_by), "status": m.status} for m in skill.mutants],
+        "cases": [
+            {
+                "id": case.id,
+                "left_out": case.left_out or None,
+                "noticed": [m.kind for m in skill.mutants if case.id in m.caught_by],
+                "advice": _advice(skill, case),
+            }
+            for case in skill.cases
+        ],
+        "unused_scripts": skill.unused_scripts,
+    }
+
+
 def _advice(skill: AuditedSkill, case: AuditedCase) -> str | None:
-    """For a case that noticed nothing, or that let through a break which no other case caught."""
+    """Suggests a check for a case that caught no mutant, or that missed one that no other case caught."""
     missed = [mutant for mutant in skill.mutants if case.id in mutant.missed_by]
-    blind = not any(case.id in mutant.caught_by for mutant in skill.mutants)
-    kinds = {mutant.kind for mutant in missed if blind or mutant.status == "missed"}
+    caught_none = not any(case.id in mutant.caught_by for mutant in skill.mutants)
+    kinds = {mutant.kind for mutant in missed if caught_none or mutant.status == "missed"}
     if not kinds:
         return None
     if case.smoke:
@@ -66,13 +65,10 @@ def _advice(skill: AuditedSkill, case: AuditedCase) -> str | None:
     elif kinds & {"exit-1", "missing-file"} and case.ran_a_script:
         needs.append("`{type: no_tool_errors}`")
     if kinds & {"no-output", "wrong-values"}:
-        needs.append(
-            f"`{{type: output, contains: ...}}` or an `expect` with a value of the right answer{value}"
-        )
+        check = "`{type: output, contains: ...}` or an `expect`"
+        needs.append(f"{check} with a value of the right answer{value}")
     elif "no-skill" in kinds or not needs:
-        needs.append(
-            "an `output` check or an `expect` for something that only the skill and its files can give"
-        )
+        needs.append("an `output` check or an `expect` for something only the skill and its files can give")
     return f"Add {', and '.join(needs)}."
 
 
@@ -80,26 +76,21 @@ def audit_text(audit: Audit) -> str:
     seen = Counter(mutant.status for skill in audit.skills for mutant in skill.mutants)
     total = f"Caught {seen['caught']} of {count(seen.total(), 'break')}"
     total += "".join(f", {seen[status]} {status}" for status in ("missed", "untested") if seen[status])
-    return _text(
-        [*(line for skill in audit.skills for line in _audited(skill)), *_ending(total, audit.ending)]
-    )
+    lines = [line for skill in audit.skills for line in _skill_lines(skill)]
+    return _join_lines([*lines, *_footer(total, audit.ending)])
 
 
-def _audited(skill: AuditedSkill) -> Iterator[str]:
+def _skill_lines(skill: AuditedSkill) -> Iterator[str]:
     caught = sum(mutant.status == "caught" for mutant in skill.mutants)
     reason = skill.skip or skill.problem
-    yield f"{skill.name}: " + (
-        f"not audited: {reason}" if reason else f"caught {caught} of {len(skill.mutants)}"
-    )
+    result = f"not audited: {reason}" if reason else f"caught {caught} of {len(skill.mutants)}"
+    yield f"{skill.name}: {result}"
     for mutant in skill.mutants:
         files = f" ({one_line(', '.join(mutant.files), 80)})" if mutant.files else ""
-        detail = (
-            f", by {', '.join(mutant.caught_by)}"
-            if mutant.caught_by
-            else mutant.problem and f": {mutant.problem}"
-        )
+        problem = f": {mutant.problem}" if mutant.problem else ""
+        detail = f", by {', '.join(mutant.caught_by)}" if mutant.caught_by else problem
         status = mutant.status.upper() if mutant.status == "missed" else mutant.status
-        yield f"  {status:9}{_BREAKS[mutant.kind]}{files}{detail}"
+        yield f"  {status:9}{_MUTANT_DESCRIPTIONS[mutant.kind]}{files}{detail}"
     for case in skill.cases:
         if case.left_out:
             yield f"  Case {case.id} does not count: {case.left_out}"
@@ -115,19 +106,19 @@ def drafts_text(drafts: Drafts) -> str:
     lines = []
     for skill in drafts.skills:
         wrote = f"wrote {count(len(skill.kept), 'case')} to {shown(skill.file)}" if skill.file else ""
-        said = [wrote, skill.skip and f"skipped: {skill.skip}", skill.problem]
-        lines.append(f"{skill.name}: {'; '.join(filter(None, said)) or 'no case was kept'}")
+        parts = [wrote, skill.skip and f"skipped: {skill.skip}", skill.problem]
+        lines.append(f"{skill.name}: {'; '.join(filter(None, parts)) or 'no case was kept'}")
         lines += (f"  kept     {case_id}" for case_id in skill.kept)
         lines += (f"  dropped  {case_id}: {why}" for case_id, why in skill.dropped)
     kept = sum(len(skill.kept) for skill in drafts.skills)
-    return _text([*lines, "", *_ending(f"Kept {count(kept, 'case')}", drafts.ending)])
+    return _join_lines([*lines, "", *_footer(f"Kept {count(kept, 'case')}", drafts.ending)])
 
 
-def _ending(total: str, ending: Ending) -> Iterator[str]:
-    yield from filter(None, [ending.unsandboxed, "Interrupted." * ending.interrupted])
+def _footer(total: str, ending: Ending) -> Iterator[str]:
+    yield from filter(None, [ending.unsandboxed, "Interrupted." if ending.interrupted else ""])
     yield f"{total}. {count(ending.trials, 'trial')}, {count(ending.usage.total, 'token')}."
 
 
-def _text(lines: Iterable[str]) -> str:
-    """Names and reasons are untrusted, so each stays on its line."""
+def _join_lines(lines: Iterable[str]) -> str:
+    """Names and reasons are untrusted, so line breaks inside them are removed."""
     return for_log("\n".join(" ".join(line[:600].splitlines()) for line in lines))

@@ -1,4 +1,4 @@
-"""`manifest.tsv`, `analysis.txt` and `analysis.json`, in the shapes of the original install benchmark."""
+"""Writes `manifest.tsv`, `analysis.txt` and `analysis.json` in the original install benchmark's formats."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,14 +18,12 @@ _EXIT_CODES = {"success": 0, "failed": 1, "timeout": 124}
 
 
 @dataclass(frozen=True, slots=True)
-class _Result:
-    """One case with one agent."""
-
+class _BenchmarkResult:
     skill: SkillRecord
     case: CaseRecord
-    trial: TrialSummary | None  # the one that shows its outcome
+    trial: TrialSummary | None  # the trial that decided the outcome
     session: str  # the trial's folder, if there is one
-    status: str  # how the agent's run ended, whatever the checks say of it
+    status: str  # how the agent's run ended, regardless of the checks
     checks: list[Finding]
 
     @property
@@ -33,14 +31,14 @@ class _Result:
         return all(check.passed for check in self.checks)
 
     @property
-    def places(self) -> tuple[str, str, str]:
+    def session_fields(self) -> tuple[str, str, str]:
         return self.session.rpartition("/")[2], self.session, self.session and f"{self.session}/{RUN_LOG}"
 
 
 def render_files(record: RunRecord, folder: Path) -> dict[str, str]:
-    """A skipped case has no row, since these shapes have no word for it."""
+    """Skipped cases get no row, because these formats have no status for them."""
     folder = folder.absolute()
-    results = [_result(*entry, folder) for entry in entries(record, "pass", "fail", "flaky", "error")]
+    results = [_build_result(*entry, folder) for entry in entries(record, "pass", "fail", "flaky", "error")]
     skipped = len([*entries(record, "skip")])
     passed = sum(result.passed for result in results)
     analysis = {
@@ -49,36 +47,33 @@ def render_files(record: RunRecord, folder: Path) -> dict[str, str]:
         "passedCases": passed,
         "failedCases": len(results) - passed,
         "skippedCases": skipped,
-        "results": [_analysed(result) for result in results],
+        "results": [_result_json(result) for result in results],
     }
-    rows = [COLUMNS, *(_row(record, result) for result in results)]
-    summary = f"Summary: pass={passed} fail={len(results) - passed}" + f" skip={skipped}" * bool(skipped)
-    lines = [
-        *(line for result in results for line in _told(result)),
-        "" if results else "No case was run.",
-        summary,
-    ]
+    rows = [COLUMNS, *(_manifest_row(record, result) for result in results)]
+    skips = f" skip={skipped}" if skipped else ""
+    lines = [line for result in results for line in _result_lines(result)]
+    lines.append("" if results else "No case was run.")
+    lines.append(f"Summary: pass={passed} fail={len(results) - passed}{skips}")
     return {
-        MANIFEST: "".join("\t".join(map(_cell, row)) + "\n" for row in rows),
+        MANIFEST: "".join("\t".join(map(_escape_cell, row)) + "\n" for row in rows),
         "analysis.txt": for_log("\n".join(lines)) + "\n",
         "analysis.json": to_json(analysis, indent=1).decode() + "\n",
     }
 
 
-def _result(skill: SkillRecord, case: CaseRecord, folder: Path) -> _Result:
+def _build_result(skill: SkillRecord, case: CaseRecord, folder: Path) -> _BenchmarkResult:
     failures = [trial for trial in case.trials if trial.status == "fail"]
     trial = case.trials[-1] if case.breach else next(iter(failures or case.trials), None)
     session = (trial.run_folder or folder).absolute() / trial.dir if trial else None
-    status, checks = _examined(session) if session else ("failed", [])
+    status, checks = _check_run_log(session) if session else ("failed", [])
     checks += [Finding(c.id, f"the case's {c.type} check", c.passed, c.detail) for c in case.checks]
     blame = f", {case.blame}" if case.blame else ""
-    checks.append(
-        Finding("status", "the case passes", case.status == "pass", f"{case.status}{blame}: {case.reason}")
-    )
-    return _Result(skill, case, trial, str(session or ""), status, checks)
+    detail = f"{case.status}{blame}: {case.reason}"
+    checks.append(Finding("status", "the case passes", case.status == "pass", detail))
+    return _BenchmarkResult(skill, case, trial, str(session or ""), status, checks)
 
 
-def _examined(session: Path) -> tuple[str, list[Finding]]:
+def _check_run_log(session: Path) -> tuple[str, list[Finding]]:
     try:
         log = read_entries(session / RUN_LOG)
     except InputError as error:
@@ -89,43 +84,36 @@ def _examined(session: Path) -> tuple[str, list[Finding]]:
     return "success" if all(finding.passed for finding in findings) else "failed", findings
 
 
-def _row(record: RunRecord, result: _Result) -> tuple[object, ...]:
+def _manifest_row(record: RunRecord, result: _BenchmarkResult) -> tuple[object, ...]:
     case, trial = result.case, result.trial
     times = ("", "", 0)
     if trial:
         began, lasted = trial.started_at, trial.duration_sec
         times = (timestamp(began), timestamp(began + lasted), round(lasted))
-    return (
-        record.run.id,
-        case.agent,
-        case.id,
-        result.status,
-        *result.places,
-        *times,
-        _EXIT_CODES[result.status],
-    )
+    exit_code = _EXIT_CODES[result.status]
+    return record.run.id, case.agent, case.id, result.status, *result.session_fields, *times, exit_code
 
 
-def _cell(value: object) -> str:
-    """It stays in its column, and a spreadsheet takes it neither for a formula nor for a quotation."""
+def _escape_cell(value: object) -> str:
+    """Removes tabs and newlines, and escapes text that a spreadsheet would read as a formula or a quote."""
     text = " ".join(str(value).replace("\t", " ").splitlines())
     return f"'{text}" if text.startswith(("=", "+", "-", "@", '"')) else text
 
 
-def _analysed(result: _Result) -> dict[str, object]:
+def _result_json(result: _BenchmarkResult) -> dict[str, object]:
     return {
         "provider": result.case.agent,
         "caseId": result.case.id,
         "skill": result.skill.path,
         "status": result.status,
-        **dict(zip(("sessionId", "sessionDir", "logFile"), result.places, strict=True)),
+        **dict(zip(("sessionId", "sessionDir", "logFile"), result.session_fields, strict=True)),
         "checks": result.checks,
         "pass": result.passed,
     }
 
 
-def _told(result: _Result) -> Iterator[str]:
-    names = f"provider={result.case.agent} case={result.case.id} session={result.places[0] or 'N/A'}"
+def _result_lines(result: _BenchmarkResult) -> Iterator[str]:
+    names = f"provider={result.case.agent} case={result.case.id} session={result.session_fields[0] or 'N/A'}"
     yield f"[{'PASS' if result.passed else 'FAIL'}] {one_line(f'{names} skill={result.skill.path}', 1000)}"
     for check in result.checks:
         detail = f" ({check.detail})" if check.detail else ""

@@ -1,7 +1,6 @@
-"""What `calibrate` prints."""
+"""Formats the output of `calibrate`."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -12,6 +11,7 @@ from skillvigil.text import count, for_log, one_line
 
 
 def as_json(result: Calibration) -> dict[str, Any]:
+    groups = _groups(result)
     return {
         "judge": result.judge,
         "advisory": result.advisory,
@@ -19,19 +19,16 @@ def as_json(result: Calibration) -> dict[str, Any]:
         "graded": len(result.rows),
         "interrupted": result.interrupted,
         "stopped": result.stopped or None,
-        **_figures(result.score),
-        "raw": _figures(result.raw),
-        "always_pass": _figures(result.always_pass),
-        "groups": [
-            {"group": group, "label": label, "right": right, "rows": rows}
-            for group, label, right, rows in _groups(result)
-        ],
+        **_score_json(result.score),
+        "raw": _score_json(result.raw),
+        "always_pass": _score_json(result.always_pass),
+        "groups": [{"group": g, "label": label, "right": right, "rows": n} for g, label, right, n in groups],
         "disagreements": [asdict(row) for row in result.rows if not row.agrees],
         "usage": asdict(result.usage),
     }
 
 
-def _figures(score: Score) -> dict[str, Any]:
+def _score_json(score: Score) -> dict[str, Any]:
     figures: dict[str, Any] = asdict(score)
     for name, rate in score.rates.items():
         figures |= {name: rate and rate.value, f"{name}_interval": rate and [rate.low, rate.high]}
@@ -50,28 +47,24 @@ def row_line(row: GradedRow) -> str:
 
 
 def as_text(result: Calibration) -> str:
-    return for_log("\n".join(_lines(result)))
-
-
-def _lines(result: Calibration) -> Iterator[str]:
+    lines = []
     if wrong := [row for row in result.rows if not row.agrees]:
-        yield "Disagreements"
-        yield from (f"  {row_line(row)}: {one_line(row.reason, 300)}" for row in wrong)
-        yield ""
+        rows = (f"  {row_line(row)}: {one_line(row.reason, 300)}" for row in wrong)
+        lines += ["Disagreements", *rows, ""]
     if groups := _groups(result):
-        yield "Right, by group"
-        yield from (f"  {right:>3} of {rows:<3} {label}: {group}" for group, label, right, rows in groups)
-        yield ""
-    yield f"Judge {result.judge}: {count(len(result.rows), 'row')}, {count(result.usage.total, 'token')}."
+        rows = (f"  {right:>3} of {total:<3} {label}: {group}" for group, label, right, total in groups)
+        lines += ["Right, by group", *rows, ""]
+    size = f"{count(len(result.rows), 'row')}, {count(result.usage.total, 'token')}"
+    lines.append(f"Judge {result.judge}: {size}.")
     if result.rows:
-        yield _table(result)
-        yield "`fail` is the positive class, and intervals are 95%."
-        yield "Only accuracy counts errors and skips, as wrong."
+        lines += [_table(result), "`fail` is the positive class, and intervals are 95%."]
+        lines.append("Only accuracy counts errors and skips, as wrong.")
     if result.advisory:
-        yield "This judge is advisory: a run fails nothing on its word. Here its verdicts count in full."
+        lines.append("This judge is advisory: its verdicts never fail a run. Here they count in full.")
     if result.interrupted or result.stopped:
         why = "Interrupted" if result.interrupted else f"Not finished ({one_line(result.stopped, 400)})"
-        yield f"{why}: the figures cover {len(result.rows):,} of {count(result.total, 'row')}."
+        lines.append(f"{why}: the figures cover {len(result.rows):,} of {count(result.total, 'row')}.")
+    return for_log("\n".join(lines))
 
 
 def _table(result: Calibration) -> str:
@@ -80,9 +73,9 @@ def _table(result: Calibration) -> str:
         del scores["its raw verdicts"]
     table = [["", *asdict(result.score), *result.score.rates]]
     for name, score in scores.items():
-        table.append([name, *map(str, asdict(score).values()), *map(_rate, score.rates.values())])
+        table.append([name, *map(str, asdict(score).values()), *map(_format_rate, score.rates.values())])
     return columns(table)
 
 
-def _rate(rate: Estimate | None) -> str:
+def _format_rate(rate: Estimate | None) -> str:
     return f"{rate.value:.0%} ({rate.low:.0%} to {rate.high:.0%})" if rate else "none"

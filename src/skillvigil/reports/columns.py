@@ -1,4 +1,4 @@
-"""Rows as aligned columns, for a terminal."""
+"""Aligns rows in columns for a terminal."""
 
 from collections.abc import Sequence
 from unicodedata import east_asian_width

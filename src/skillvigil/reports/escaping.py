@@ -1,4 +1,4 @@
-"""Untrusted text in Markdown and workflow commands. It stays text: no markup, link, mention or HTML."""
+"""Escapes untrusted text for Markdown and workflow commands, so that it adds no markup, link or mention."""
 
 import re
 
@@ -8,20 +8,19 @@ _WORD_JOINER = "\u2060"
 
 
 def inline(text: str, limit: int = 500) -> str:
-    """Safe in a paragraph, a heading or a table's cell. At most twice `limit` characters, once escaped."""
-    escaped = _escaped(one_line(text, limit))
-    return escaped if len(escaped) <= 2 * limit else _escaped(one_line(text, max(1, limit * 2 // 5)))
+    """Escapes text for a paragraph, heading or table cell. Returns at most twice `limit` characters."""
+    escaped = _escape_markdown(one_line(text, limit))
+    return escaped if len(escaped) <= 2 * limit else _escape_markdown(one_line(text, max(1, limit * 2 // 5)))
 
 
 def unlinked(text: str) -> str:
-    """GitHub finds mentions, references and addresses after it has undone any escapes."""
-    return re.sub(
-        r"(?i)(@(?=\w)|#(?=\d)|:(?=//)|(?<![a-z0-9])(?:www(?=\.)|GH-(?=\d)))", rf"\1{_WORD_JOINER}", text
-    )
+    """Breaks up mentions, issue references and URLs, which GitHub detects even when they are escaped."""
+    start = r"(?i)(@(?=\w)|#(?=\d)|:(?=//)|(?<![a-z0-9])(?:www(?=\.)|GH-(?=\d)))"
+    return re.sub(start, rf"\1{_WORD_JOINER}", text)
 
 
 def block(text: str, limit: int = 4000, language: str = "text") -> str:
-    """In a fence that nothing inside can close. Markers are looked for in raw text, so none survives."""
+    """Wraps text in a code fence that it cannot close, and breaks up anything like an issue marker."""
     text = printable(cut_middle(text, limit)).strip("\n").replace("<!--", f"<{_WORD_JOINER}!--")
     text = re.sub("`{20}(?=`)", rf"\g<0>{_WORD_JOINER}", text)  # GitHub stops counting a fence at 255
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
@@ -29,17 +28,17 @@ def block(text: str, limit: int = 4000, language: str = "text") -> str:
 
 
 def workflow_command(name: str, message: str, **properties: object) -> str:
-    """One line that GitHub's runner obeys, with nothing in it that starts another."""
-    values = (_data(str(value)).replace(":", "%3A").replace(",", "%2C") for value in properties.values())
-    listed = ",".join(map("=".join, zip(properties, values, strict=True)))
-    return f"::{f'{name} {listed}'.strip()}::{_data(message)}"
+    """Formats one workflow command, escaped so that its text cannot start another."""
+    escapes = str.maketrans({":": "%3A", ",": "%2C"})
+    listed = ",".join(f"{key}={_escape_data(str(v)).translate(escapes)}" for key, v in properties.items())
+    return f"::{f'{name} {listed}'.strip()}::{_escape_data(message)}"
 
 
-def _escaped(line: str) -> str:
+def _escape_markdown(line: str) -> str:
     line = re.sub(r"([\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", line)
     line = unlinked(line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"^(\d*)([#+=.)-])(?=\s|$|[#=-])", r"\1\\\2", line)
 
 
-def _data(text: str) -> str:
+def _escape_data(text: str) -> str:
     return for_log(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))

@@ -1,4 +1,4 @@
-"""The output of `lint` and `review`. Each format is one function, and one line at the end."""
+"""Formats the output of `lint` and `review`. To add a format, add it to `FORMATS`."""
 
 import json
 import os
@@ -27,13 +27,13 @@ def as_text(inspection: Inspection) -> str:
             if skill.findings or len(inspection.skills) == 1:
                 lines.append(f"{skill.risk}: {one_line(skill.name)} ({one_line(shown(skill.folder))})")
                 lines += (f"  {as_line(finding)}" for finding in skill.findings)
-    return for_log("\n".join([*lines, *[""] * bool(lines), headline(inspection)]))
+    return for_log("\n".join([*lines, "", headline(inspection)]) if lines else headline(inspection))
 
 
 def as_json(inspection: Inspection) -> str:
     def entry(finding: Finding) -> dict[str, Any]:
         return {
-            "path": _from(inspection.root, finding.file),
+            "path": _relative(inspection.root, finding.file),
             "line": finding.line,
             "rule": finding.rule.id,
             "severity": finding.rule.severity,
@@ -42,7 +42,7 @@ def as_json(inspection: Inspection) -> str:
 
     def reviewed(skill: Examined) -> dict[str, Any]:
         findings = [
-            entry(f) | {"file": _from(skill.folder, f.file), "reason": f.reason, "evidence": f.evidence}
+            entry(f) | {"file": _relative(skill.folder, f.file), "reason": f.reason, "evidence": f.evidence}
             for f in skill.findings
         ]
         return {"name": skill.name, "path": skill.path, "risk": skill.risk, "findings": findings}
@@ -56,9 +56,9 @@ def as_github(inspection: Inspection) -> str:
     """Errors first: GitHub shows only a step's first annotations."""
     lines = []
     for finding in sorted(inspection.findings, key=lambda finding: finding.rule.severity):
-        place = {"file": _from(inspection.root, finding.file), "line": finding.line}
+        location = {"file": _relative(inspection.root, finding.file), "line": finding.line}
         title = f"skillvigil {inspection.command}: {finding.rule.id}"
-        lines.append(workflow_command(finding.rule.severity, _message(finding), **place, title=title))
+        lines.append(workflow_command(finding.rule.severity, _message(finding), **location, title=title))
     return "\n".join([*lines, headline(inspection)])
 
 
@@ -76,30 +76,25 @@ def as_sarif(inspection: Inspection) -> str:
         }
         for rule in rules
     ]
-    results = [
-        {
-            "ruleId": finding.rule.id,
-            "ruleIndex": rules[finding.rule],
-            "level": finding.rule.severity,
-            # In SARIF, brackets make links.
-            "message": {"text": _message(finding).translate({ord(c): f"\\{c}" for c in "\\[]"})},
-            "locations": [
-                {
-                    "physicalLocation": {
-                        "artifactLocation": {"uri": quote(_from(inspection.root, finding.file))},
-                        "region": {"startLine": finding.line},
-                    }
-                }
-            ],
-        }
-        for finding in findings
-    ]
+    results = [_sarif_result(finding, rules[finding.rule], inspection.root) for finding in findings]
     run = {
         "tool": {"driver": {"name": "skillvigil", "version": __version__, "rules": described}},
         "automationDetails": {"id": f"skillvigil-{inspection.command}/"},
         "results": results,
     }
     return _dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _sarif_result(finding: Finding, rule_index: int, root: Path) -> dict[str, Any]:
+    file, region = {"uri": quote(_relative(root, finding.file))}, {"startLine": finding.line}
+    return {
+        "ruleId": finding.rule.id,
+        "ruleIndex": rule_index,
+        "level": finding.rule.severity,
+        # In SARIF, brackets make links.
+        "message": {"text": _message(finding).translate({ord(c): f"\\{c}" for c in "\\[]"})},
+        "locations": [{"physicalLocation": {"artifactLocation": file, "region": region}}],
+    }
 
 
 def headline(inspection: Inspection) -> str:
@@ -114,20 +109,20 @@ def headline(inspection: Inspection) -> str:
 
 
 def as_line(finding: Finding) -> str:
-    place = f"{one_line(shown(finding.file), 1000)}:{finding.line}"
-    return f"{place}: {finding.rule.severity}: {_message(finding)} [{finding.rule.id}]"
+    location = f"{one_line(shown(finding.file), 1000)}:{finding.line}"
+    return f"{location}: {finding.rule.severity}: {_message(finding)} [{finding.rule.id}]"
 
 
 def _message(finding: Finding) -> str:
     return one_line(finding.message, 600)
 
 
-def _from(base: Path, file: Path) -> str:
+def _relative(base: Path, file: Path) -> str:
     return encodable(os.path.relpath(file, base))
 
 
 def _dumps(data: dict[str, Any]) -> str:
-    """ASCII, and without the runner's older `##[command]`, which it obeys anywhere in a line."""
+    """ASCII JSON with `##[` escaped, because the Actions runner obeys `##[command]` anywhere in a line."""
     return json.dumps(data, indent=1).replace("##[", "##\\u005b")
 
 

@@ -1,4 +1,4 @@
-"""`junit.xml`: a suite for each skill, and a test for each case and agent."""
+"""Renders `junit.xml`: a suite for each skill, and a test for each case and agent."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -30,20 +30,17 @@ def _suite(record: RunRecord, skill: SkillRecord, name: str) -> ElementTree.Elem
         for agent, status in skill.agents.items():
             ElementTree.SubElement(row, "property", name=printable(f"agent.{agent}"), value=status)
     for case in skill.cases:
-        test = ElementTree.SubElement(
-            suite,
-            "testcase",
-            name=printable(wording.case_title(record, case)),
-            classname=printable(skill.path),
-            time=f"{case.duration_sec:.3f}",
-        )
+        title, path = printable(wording.case_title(record, case)), printable(skill.path)
+        seconds = f"{case.duration_sec:.3f}"
+        test = ElementTree.SubElement(suite, "testcase", name=title, classname=path, time=seconds)
         if case.status == "skip":
             ElementTree.SubElement(test, "skipped", message=one_line(case.reason, 500))
         elif case.status != "pass":
-            said = {"message": one_line(case.reason, 500), "type": case.symptom}
-            ElementTree.SubElement(test, _ELEMENTS[case.status], said).text = printable(_details(case))
-        elif text := _of_pass(skill, case):
-            ElementTree.SubElement(test, "system-out").text = printable(text)
+            message, tag = one_line(case.reason, 500), _ELEMENTS[case.status]
+            element = ElementTree.SubElement(test, tag, message=message, type=case.symptom)
+            element.text = printable(_failure_details(case))
+        elif lines := list(filter(None, [observed.scripts_ran_in(skill, case), *case.notes, case.diff])):
+            ElementTree.SubElement(test, "system-out").text = printable("\n".join(lines))
     return suite
 
 
@@ -59,11 +56,7 @@ def _totals(name: str, cases: Sequence[CaseRecord]) -> dict[str, str]:
     }
 
 
-def _of_pass(skill: SkillRecord, case: CaseRecord) -> str:
-    return "\n".join(filter(None, [observed.scripts_ran_in(skill, case), *case.notes, case.diff]))
-
-
-def _details(case: CaseRecord) -> str:
+def _failure_details(case: CaseRecord) -> str:
     fields = {
         "blame": case.blame,
         "reason": case.reason,

@@ -1,4 +1,4 @@
-"""`summary.md`: what is broken and why, then what could not be tested, then the rest."""
+"""Renders `summary.md`: failures first, then what could not be tested, then the rest."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,38 +10,37 @@ from skillvigil.reports.escaping import block, inline
 
 def render(record: RunRecord) -> Iterator[bytes]:
     for number, part in enumerate(parts(record)):
-        yield b"\n" * bool(number) + part.encode() + b"\n"
+        yield (f"\n{part}\n" if number else f"{part}\n").encode()
 
 
 def parts(record: RunRecord) -> Iterator[str]:
-    """Whole blocks, the most important first, so that a reader with a limit can stop after any of them."""
+    """Yields self-contained blocks, most important first, so that the text can be cut after any of them."""
     names = wording.titles(record)
     yield f"# skillvigil: {wording.headline(record)}"
     yield from (f"> {inline(note)}" for note in wording.notes(record))
     yield from _section("Failed", _failures(record, names, "fail"))
     changes = observed.changes_not_run(record)
     yield from _section("Changed scripts", (f"- **{inline(names[p])}**: {inline(t)}" for p, t in changes))
-    yield from _section("Could not be tested", _grouped(record, names, "error"))
+    yield from _section("Could not be tested", _grouped_by_reason(record, names, "error"))
     yield from _section("Flaky", _failures(record, names, "flaky"))
     yield from _section("Passed with an edit to the skill", _edited_passes(record, names))
     for title, lines in {"Does it help": measures.gains, "Triggering": measures.triggers}.items():
-        yield from _section(
-            title, (f"**{inline(names[p])}**: {inline(text, 2000)}" for p, text in lines(record))
-        )
-    yield from _section("Skipped", _grouped(record, names, "skip"))
-    yield from _section("Notes", _notes(record, names))
-    yield from _section("By agent", _by_agent(record, names))
-    yield from _section("All skills", _table(record, names))
+        blocks = (f"**{inline(names[path])}**: {inline(text, 2000)}" for path, text in lines(record))
+        yield from _section(title, blocks)
+    yield from _section("Skipped", _grouped_by_reason(record, names, "skip"))
+    notes = ((wording.who(record, names, group), note) for note, group in observed.by_note(record).items())
+    yield from _section("Notes", (f"**{inline(who, 1000)}**: {inline(note, 1000)}" for who, note in notes))
+    yield from _section("By agent", _agents_table(record, names))
+    yield from _section("All skills", _skills_table(record, names))
     yield inline(wording.circumstances(record))
 
 
 def failure_details(case: CaseRecord) -> str:
-    """All that a maintainer needs to start on the fix."""
     blocks = [
         inline(case.reason, 2000),
         inline(measures.background(case)),
         "\n".join(f"- Not met: {inline(t)}" for t in wording.unmet(case)[:20]),
-        _diffs(case),
+        _diff_table(case),
     ]
     if case.trials:
         blocks += ["**Prompt**", block(case.prompt, 2000)]
@@ -52,13 +51,13 @@ def failure_details(case: CaseRecord) -> str:
     if evidence := observed.evidence_beside_diff(case):
         blocks += ["**Evidence**", block(evidence, 2000)]
     if case.diff:
-        blocks += ["**The agent's edit**", _edit(case)]
+        blocks += ["**The agent's edit**", block(case.diff, 8000, "diff")]
     blocks += ["**Run it again**", block(case.rerun, language="sh")]
     return "\n\n".join(filter(None, blocks))
 
 
 def files_and_notes(case: CaseRecord) -> Iterator[str]:
-    """Blocks of their own, so that a size limit cuts them and not the proof."""
+    """Separate blocks, so that a size limit cuts these before it cuts the evidence."""
     if case.files:
         listed = block("\n".join(observed.file_lines(case)))
         yield f"**Files that the trial made or changed**\n\n{listed}"
@@ -66,11 +65,7 @@ def files_and_notes(case: CaseRecord) -> Iterator[str]:
         yield "**Notes**\n\n" + "\n".join(f"- {inline(note)}" for note in case.notes[:20])
 
 
-def _edit(case: CaseRecord) -> str:
-    return block(case.diff, 8000, "diff")
-
-
-def _diffs(case: CaseRecord) -> str:
+def _diff_table(case: CaseRecord) -> str:
     found, rest = wording.diffs(case, 15)
     rows = ["| severity | type | location | expected | actual |", "|---|---|---|---|---|"]
     for diff in found:
@@ -92,10 +87,10 @@ def _failures(record: RunRecord, names: dict[str, str], status: Status) -> Itera
         yield from files_and_notes(case)
 
 
-def _grouped(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
+def _grouped_by_reason(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
     for (blame, reason), group in wording.by_reason(wording.entries(record, status)).items():
-        whose = f" (blame: {blame})" if blame else ""
-        text = f"**{inline(wording.who(record, names, group, 30), 2000)}**{whose}: {inline(reason, 2000)}"
+        blamed = f" (blame: {blame})" if blame else ""
+        text = f"**{inline(wording.who(record, names, group, 30), 2000)}**{blamed}: {inline(reason, 2000)}"
         evidence = observed.first_evidence(group) if status == "error" else ""
         yield f"{text}\n\n{block(evidence, 2000)}" if evidence else text
 
@@ -103,15 +98,10 @@ def _grouped(record: RunRecord, names: dict[str, str], status: Status) -> Iterat
 def _edited_passes(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
     for skill, case in observed.passes_with_edits(record):
         title = inline(f"{names[skill.path]} / {wording.case_title(record, case)}")
-        yield f"### {title}\n\n{_edit(case)}"
+        yield f"### {title}\n\n{block(case.diff, 8000, 'diff')}"
 
 
-def _notes(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
-    for note, group in observed.by_note(record).items():
-        yield f"**{inline(wording.who(record, names, group), 1000)}**: {inline(note, 1000)}"
-
-
-def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+def _agents_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
     agents = record.run.agents
     for first in range(0, len(record.skills) if len(agents) > 1 else 0, 500):
         rows = [["skill", *map(inline, agents)], ["---"] * (len(agents) + 1)]
@@ -121,20 +111,20 @@ def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
         yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
-    remembered = any(case.history for _, case in wording.entries(record))
+def _skills_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    with_history = any(case.history for _, case in wording.entries(record))
     with_scripts = any(map(observed.scripts_ran, record.skills))
-    optional = {"trend": remembered, "scripts": with_scripts}
+    optional = {"trend": with_history, "scripts": with_scripts}
     headings = ["skill", "status", "cases passed", "time", *(name for name in optional if optional[name])]
     for first in range(0, len(record.skills), 500):
         rows = [f"| {' | '.join(headings)} |", "|---" * len(headings) + "|"]
         for skill in record.skills[first : first + 500]:
             passed = sum(case.status == "pass" for case in skill.cases)
-            status = skill.status + " (advisory)" * any(case.advisory for case in skill.cases)
+            status = f"{skill.status} (advisory)" if any(c.advisory for c in skill.cases) else skill.status
             seconds = sum(case.duration_sec for case in skill.cases)
             name = inline(names[skill.path])
             rows.append(f"| {name} | {status} | {passed} of {len(skill.cases)} | {seconds:.1f} s |")
-            if remembered:  # of the case that has passed least
+            if with_history:  # shows the case with the lowest pass rate
                 trends = filter(None, map(measures.trend, skill.cases))
                 rows[-1] += f" {inline(min(trends, key=lambda t: t.count('✓') / len(t), default=''))} |"
             if with_scripts:

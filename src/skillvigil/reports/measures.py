@@ -1,4 +1,4 @@
-"""History, gain and triggering, in the words that every report uses."""
+"""Describes history, gain and triggering, in wording that all reports share."""
 
 from collections.abc import Iterator
 
@@ -9,12 +9,12 @@ _MARKS = {"pass": "✓", "fail": "✗", "flaky": "~", "error": "?"}
 
 
 def trend(case: CaseRecord) -> str:
-    """The oldest first."""
+    """One symbol per past run, oldest first."""
     return "".join(_MARKS.get(status, " ") for status in case.history.statuses) if case.history else ""
 
 
 def background(case: CaseRecord) -> str:
-    """Whether this change broke it, and since when it fails."""
+    """Says whether this change broke the case, and since when it has been failing."""
     parts = []
     if case.preexisting:
         parts.append("already broken before this change")
@@ -24,28 +24,27 @@ def background(case: CaseRecord) -> str:
         parts.append("it could not be graded on the earlier revision")
     if history := case.history:
         if history.failing_since:
-            parts.append(f"failing since {_minute(history.failing_since)}")
+            parts.append(f"failing since {_format_time(history.failing_since)}")
         if history.last_pass_at and case.status == "fail":
             commit = f" at commit {history.last_pass_commit[:12]}" if history.last_pass_commit else ""
-            parts.append(f"last passed {_minute(history.last_pass_at)}{commit}")
+            parts.append(f"last passed {_format_time(history.last_pass_at)}{commit}")
         parts.append(f"trend {trend(case)}")
     return "; ".join(parts)
 
 
 def gains(record: RunRecord) -> Iterator[tuple[str, str]]:
-    """By a skill's path."""
-    return ((skill.path, _gain(skill.gain)) for skill in record.skills if skill.gain)
+    return ((skill.path, _gain_text(skill.gain)) for skill in record.skills if skill.gain)
 
 
 def triggers(record: RunRecord) -> Iterator[tuple[str, str]]:
-    return ((skill.path, _triggering(skill.triggering)) for skill in record.skills if skill.triggering)
+    return ((skill.path, _triggering_text(skill.triggering)) for skill in record.skills if skill.triggering)
 
 
 def percent(estimate: Estimate | None) -> str:
     return _with_interval(estimate, "{:.0%}") if estimate else "undefined"
 
 
-def _gain(gain: Gain) -> str:
+def _gain_text(gain: Gain) -> str:
     (passes, trials), (bare_passes, bare_trials) = gain.with_skill, gain.without_skill
     if gain.conclusive:
         finding = "it helps" if gain.pass_rate.value > 0 else "it does harm"
@@ -58,12 +57,10 @@ def _gain(gain: Gain) -> str:
     )
 
 
-def _triggering(found: Triggering) -> str:
+def _triggering_text(found: Triggering) -> str:
     taken = ", ".join(f"{path} ({times})" for path, times in found.taken_by.items())
-    return (
-        f"precision {percent(found.precision)}, recall {percent(found.recall)}; "
-        f"{found.fn} missed, {found.fp} unwanted" + (f"; taken by {taken}" if taken else "")
-    )
+    rates = f"precision {percent(found.precision)}, recall {percent(found.recall)}"
+    return f"{rates}; {found.fn} missed, {found.fp} unwanted" + (f"; taken by {taken}" if taken else "")
 
 
 def _with_interval(estimate: Estimate, form: str) -> str:
@@ -73,5 +70,5 @@ def _with_interval(estimate: Estimate, form: str) -> str:
     return f"{value} (95% interval {low} to {high})"
 
 
-def _minute(time: str) -> str:
+def _format_time(time: str) -> str:
     return f"{time[:16].replace('T', ' ')} UTC"

@@ -1,4 +1,4 @@
-"""What every report says of scripts that ran, edits to the skill, files and notes."""
+"""Describes script runs, edits to the skill, files and notes, in wording that all reports share."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,24 +7,23 @@ from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
 from skillvigil.reports.wording import Entry, entries
 from skillvigil.text import count, one_line
 
-_MOST_FILES = 20
+_MAX_FILES = 20
 
 
 def scripts_ran(skill: SkillRecord) -> str:
-    """In any of its cases. A probe runs the scripts again, so its count is as real as an agent's."""
-    if not skill.scripts or not any(case.trials for case in skill.cases):
-        return ""
-    return _share([script.ran for script in skill.scripts])
+    """Says how many of the skill's scripts ran in any case. Runs by a probe count too."""
+    has_trials = any(case.trials for case in skill.cases)
+    return _describe_count([script.ran for script in skill.scripts]) if skill.scripts and has_trials else ""
 
 
 def scripts_ran_in(skill: SkillRecord, case: CaseRecord) -> str:
     if not skill.scripts or not case.trials:
         return ""
     ran = case.scripts_ran
-    return _share([None if ran is None else script.path in ran for script in skill.scripts])
+    return _describe_count([None if ran is None else script.path in ran for script in skill.scripts])
 
 
-def _share(ran: list[bool | None]) -> str:
+def _describe_count(ran: list[bool | None]) -> str:
     share = f"{ran.count(True):,} of {len(ran):,} scripts ran"
     if None not in ran:
         return share
@@ -45,13 +44,12 @@ def changes_not_run(record: RunRecord) -> Iterator[tuple[str, str]]:
 
 
 def evidence_beside_diff(case: CaseRecord) -> str:
-    """Empty where the evidence is the diff again, which may have been cut shorter."""
+    """Returns the evidence, unless it only repeats the diff, possibly truncated."""
     is_diff = case.diff and case.diff.startswith(case.evidence.partition("\n[... ")[0])
     return "" if is_diff else case.evidence
 
 
 def first_evidence(group: list[Entry]) -> str:
-    """Of cases that share a reason."""
     return next((case.evidence for _, case in group if case.evidence), "")
 
 
@@ -59,16 +57,16 @@ def passes_with_edits(record: RunRecord) -> Iterator[Entry]:
     return ((skill, case) for skill, case in entries(record, "pass") if case.diff)
 
 
-def file_lines(case: CaseRecord, most: int = _MOST_FILES) -> list[str]:
+def file_lines(case: CaseRecord, limit: int = _MAX_FILES) -> list[str]:
     lines = [
         f"{one_line(file.path, 120)} ({count(file.size, 'byte')}{'' if file.kept else ', not kept'})"
-        for file in case.files[:most]
+        for file in case.files[:limit]
     ]
-    return [*lines, f"and {len(case.files) - most:,} more, in results.json"] if case.files[most:] else lines
+    return [*lines, f"and {len(case.files) - limit:,} more, in results.json"] if case.files[limit:] else lines
 
 
 def by_note(record: RunRecord) -> dict[str, list[Entry]]:
-    """Of the cases that are not shown one by one. The same note may be on all of them."""
+    """Groups the cases that reports do not show individually by their notes."""
     groups: dict[str, list[Entry]] = defaultdict(list)
     for skill, case in entries(record, "error", "pass", "skip"):
         for note in case.notes:

@@ -1,4 +1,4 @@
-"""The end of a run, for a person at a terminal or reading a job's log."""
+"""Renders the summary that a run prints to the terminal or the job log."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -11,17 +11,11 @@ from skillvigil.reports import measures, observed, wording
 from skillvigil.reports.columns import padded, width_of
 from skillvigil.text import for_log, one_line
 
-_COLOURS: dict[Status, str] = {
-    "fail": "red",
-    "error": "magenta",
-    "flaky": "yellow",
-    "pass": "green",
-    "skip": "cyan",
-}
-_MOST_LINES = 16
-_MOST_DIFFS = 5  # three lines each
-_MOST_FILES = 10
-_MOST_GROUPS = 40
+_COLOURS = {"fail": "red", "error": "magenta", "flaky": "yellow", "pass": "green", "skip": "cyan"}
+_MAX_LINES = 16
+_MAX_DIFFS = 5  # three lines each
+_MAX_FILES = 10
+_MAX_GROUPS = 40
 
 
 def badge(status: Status) -> str:
@@ -35,7 +29,7 @@ def render(record: RunRecord) -> str:
 def _lines(record: RunRecord) -> Iterator[str]:
     names = wording.titles(record)
     yield from _passes(record, names)
-    yield from _grouped(record, names, "skip")
+    yield from _grouped_by_reason(record, names, "skip")
     for status in ("flaky", "fail"):
         for skill, case in wording.entries(record, status):
             title = for_log(one_line(f"{names[skill.path]} / {wording.case_title(record, case)}"))
@@ -43,20 +37,22 @@ def _lines(record: RunRecord) -> Iterator[str]:
             finding = f"({case.symptom}{blame}; {wording.tally(case)})"
             yield f"\n{badge(case.status)} {style(title, bold=True)}  {finding}"
             yield from _details(case)
-    yield from _grouped(record, names, "error")
+    yield from _grouped_by_reason(record, names, "error")
     for label, lines in {"GAIN ": measures.gains, "TRIGGER": measures.triggers}.items():
         for path, text in lines(record):
             yield f"\n{style(label, bold=True)} {for_log(one_line(f'{names[path]}: {text}', 2000))}"
-    yield from _by_agent(record, names)
+    yield from _agents_table(record, names)
     yield ""
-    yield from _bounded([f"Note: {for_log(one_line(note, 1000))}" for note in _observations(record, names)])
+    notes = [f"{names[path]}: {text}" for path, text in observed.changes_not_run(record)]
+    notes += (f"{wording.who(record, names, g)}: {note}" for note, g in observed.by_note(record).items())
+    yield from _truncate([f"Note: {for_log(one_line(note, 1000))}" for note in notes])
     yield from (f"Note: {for_log(note)}" for note in wording.notes(record))
     yield style(wording.headline(record), bold=True)
     yield style(f"({for_log(wording.circumstances(record))})", dim=True)
 
 
 def _passes(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
-    """Where there are too many to show, those in which the fewest scripts ran come first."""
+    """Lists first the skills in which the fewest scripts ran, because the list may be truncated."""
     passed = (skill for skill in record.skills if skill.status == "pass")
     lines = [
         f"{badge('pass')} {for_log(one_line(names[skill.path]))}  ({scripts})"
@@ -64,31 +60,25 @@ def _passes(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
         if (scripts := observed.scripts_ran(skill))
     ]
     if lines:
-        yield "\n" + "\n".join(_bounded(lines))
-    for skill, case in islice(observed.passes_with_edits(record), _MOST_GROUPS):
+        yield "\n" + "\n".join(_truncate(lines))
+    for skill, case in islice(observed.passes_with_edits(record), _MAX_GROUPS):
         title = for_log(one_line(f"{names[skill.path]} / {wording.case_title(record, case)}"))
         yield f"\n{badge('pass')} {style(title, bold=True)}  (with an edit to the skill)"
         yield from _field("edit", case.diff)
 
 
-def _observations(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
-    yield from (f"{names[path]}: {text}" for path, text in observed.changes_not_run(record))
-    for note, group in observed.by_note(record).items():
-        yield f"{wording.who(record, names, group)}: {note}"
+def _truncate(lines: list[str]) -> Iterator[str]:
+    yield from lines[:_MAX_GROUPS]
+    if len(lines) > _MAX_GROUPS:
+        yield f"      and {len(lines) - _MAX_GROUPS:,} more, in summary.md"
 
 
-def _bounded(lines: list[str]) -> Iterator[str]:
-    yield from lines[:_MOST_GROUPS]
-    if len(lines) > _MOST_GROUPS:
-        yield f"      and {len(lines) - _MOST_GROUPS:,} more, in summary.md"
-
-
-def _by_agent(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
-    """Where there are too many skills to show, those on which the agents differ come first."""
+def _agents_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
+    """Lists first the skills on which the agents differ, because the table may be truncated."""
     agents = {agent: padded(for_log(one_line(agent, 24)), 5) for agent in record.run.agents}
     if len(agents) < 2 or not record.skills:
         return
-    shown = sorted(record.skills, key=lambda skill: len(set(skill.agents.values())) < 2)[:_MOST_GROUPS]
+    shown = sorted(record.skills, key=lambda skill: len(set(skill.agents.values())) < 2)[:_MAX_GROUPS]
     titles = [for_log(one_line(names[skill.path], 48)) for skill in shown]
     width = max(map(width_of, ["skill", *titles]))
     yield "\n" + style("  ".join(["skill".ljust(width), *agents.values()]).rstrip(), bold=True)
@@ -106,14 +96,14 @@ def _details(case: CaseRecord) -> Iterator[str]:
     yield from _field("why", case.reason)
     yield from _field("history", measures.background(case))
     yield from _field("not met", "\n".join(wording.unmet(case)))
-    yield from _field("diffs", "\n".join(wording.diff_lines(case, _MOST_DIFFS)))
+    yield from _field("diffs", "\n".join(wording.diff_lines(case, _MAX_DIFFS)))
     if case.command is not None:
         ending = "did not finish" if case.exit_code is None else f"exit code {case.exit_code}"
         yield from _field("command", f"{case.command.strip()}   [{ending}]")
         yield from _field("output", case.output or "(none)")
     yield from _field("evidence", observed.evidence_beside_diff(case))
     yield from _field("edit", case.diff)
-    yield from _field("files", "\n".join(observed.file_lines(case, _MOST_FILES)))
+    yield from _field("files", "\n".join(observed.file_lines(case, _MAX_FILES)))
     yield from _field("notes", "\n".join(case.notes))
     if case.trials and case.trials[0].run_folder:
         yield from _field("log", f"{case.trials[0].run_folder / case.trials[0].dir}/run-log.jsonl")
@@ -122,21 +112,22 @@ def _details(case: CaseRecord) -> Iterator[str]:
 
 def _field(label: str, text: str) -> Iterator[str]:
     lines = for_log(text).strip("\n").splitlines()
-    if len(lines) > _MOST_LINES:
-        lines = [*lines[:4], f"[... {len(lines) - _MOST_LINES + 1} lines cut ...]", *lines[5 - _MOST_LINES :]]
+    if len(lines) > _MAX_LINES:
+        lines = [*lines[:4], f"[... {len(lines) - _MAX_LINES + 1} lines cut ...]", *lines[5 - _MAX_LINES :]]
     for number, line in enumerate(lines):
         margin = "" if number else label
         yield f"{style(f'{margin:>10} |', dim=True)} {line}"
 
 
-def _grouped(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
+def _grouped_by_reason(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
     groups = list(wording.by_reason(wording.entries(record, status)).items())
-    for number, ((blame, reason), group) in enumerate(groups[:_MOST_GROUPS]):
-        whose = f"  (blame: {blame})" if blame else ""
+    for number, ((blame, reason), group) in enumerate(groups[:_MAX_GROUPS]):
+        blamed = f"  (blame: {blame})" if blame else ""
         who = for_log(one_line(wording.who(record, names, group), 1000))
-        yield "\n" * (not number) + f"{badge(status)} {style(who, bold=True)}{whose}"
+        gap = "" if number else "\n"
+        yield f"{gap}{badge(status)} {style(who, bold=True)}{blamed}"
         yield from _field("why", reason)
         if status == "error":
             yield from _field("evidence", observed.first_evidence(group))
-    if len(groups) > _MOST_GROUPS:
-        yield f"      and {len(groups) - _MOST_GROUPS:,} more, in summary.md"
+    if len(groups) > _MAX_GROUPS:
+        yield f"      and {len(groups) - _MAX_GROUPS:,} more, in summary.md"

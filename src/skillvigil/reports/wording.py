@@ -1,4 +1,4 @@
-"""What every report says in the same words."""
+"""Phrases and groupings that all reports share."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from skillvigil.domain import WORST_FIRST, Diff, Status
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
 from skillvigil.text import count, fold, one_line
 
-_COUNTED: dict[Status, str] = {
+_STATUS_WORDS: dict[Status, str] = {
     "fail": "failed",
     "error": "could not be tested",
     "flaky": "flaky",
@@ -23,7 +23,7 @@ Entry = tuple[SkillRecord, CaseRecord]
 
 def headline(record: RunRecord) -> str:
     counts = record.counts
-    parts = [f"{counts[status]:,} {_COUNTED[status]}" for status in WORST_FIRST if counts[status]]
+    parts = [f"{counts[status]:,} {_STATUS_WORDS[status]}" for status in WORST_FIRST if counts[status]]
     return f"{count(len(record.skills), 'skill')}: {', '.join(parts)}" if parts else "No skill to test"
 
 
@@ -45,15 +45,14 @@ def circumstances(record: RunRecord) -> str:
 
 def notes(record: RunRecord) -> list[str]:
     advisory = sum(case.advisory for _, case in entries(record))
-    mark = f"{count(advisory, 'verdict')} of the embedded judge: advisory, never held against a skill."
     probed = sum(case.via == "probe" for _, case in entries(record, "pass"))
     old = sum(case.preexisting for _, case in entries(record))
-    marks = {
-        mark: advisory,
-        f"{count(probed, 'case')} passed by probe, with no model.": probed,
-        f"{count(old, 'failure')} from before this change, and so not in the exit code.": old,
-    }
-    return [*record.run.notes, *(text for text, applies in marks.items() if applies)]
+    counted = [
+        (advisory, "verdict", "of the embedded judge: advisory, never held against a skill."),
+        (probed, "case", "passed by probe, with no model."),
+        (old, "failure", "from before this change, and so not in the exit code."),
+    ]
+    return [*record.run.notes, *(f"{count(n, noun)} {text}" for n, noun, text in counted if n)]
 
 
 def entries(record: RunRecord, *statuses: Status) -> Iterator[Entry]:
@@ -62,7 +61,7 @@ def entries(record: RunRecord, *statuses: Status) -> Iterator[Entry]:
 
 
 def titles(record: RunRecord) -> dict[str, str]:
-    """By its path, what to call each skill: its name, or its path where the name is not its alone."""
+    """Maps each skill's path to its display name: its name if that is unique, else its path."""
     names = Counter(skill.name for skill in record.skills)
     return {skill.path: skill.name if names[skill.name] == 1 else skill.path for skill in record.skills}
 
@@ -77,19 +76,19 @@ def tally(case: CaseRecord) -> str:
 
 
 def unmet(case: CaseRecord) -> list[str]:
-    """What went wrong beyond the case's reason."""
+    """The failed checks and criteria, except the first check, which is the case's reason."""
     checks = [f"check {check.id}: {check.detail}" for check in case.checks if not check.passed]
     return checks[1:] + [c.text for c in (case.verdict.criteria if case.verdict else ()) if not c.met]
 
 
-def diffs(case: CaseRecord, most: int) -> tuple[list[Diff], str]:
-    """What its test skills found, a failed check's first; and a line about any that are left out."""
+def diffs(case: CaseRecord, limit: int) -> tuple[list[Diff], str]:
+    """Returns the test skills' diffs, failed checks first, and a line about any that are left out."""
     found = [diff for check in sorted(case.checks, key=lambda check: check.passed) for diff in check.diffs]
-    return found[:most], f"and {len(found) - most:,} more, in results.json" if len(found) > most else ""
+    return found[:limit], f"and {len(found) - limit:,} more, in results.json" if len(found) > limit else ""
 
 
-def diff_lines(case: CaseRecord, most: int) -> list[str]:
-    found, rest = diffs(case, most)
+def diff_lines(case: CaseRecord, limit: int) -> list[str]:
+    found, rest = diffs(case, limit)
     lines = []
     for diff in found:
         lines.append(f"{diff.severity} {diff.type}" + (f" at {diff.location}" if diff.location else ""))
@@ -99,7 +98,7 @@ def diff_lines(case: CaseRecord, most: int) -> list[str]:
 
 
 def diff_sides(diff: Diff, limit: int) -> tuple[str, str]:
-    """Expected and actual, so that they still differ once each is folded into a line and cut."""
+    """Returns expected and actual, adjusted so that they still differ when shortened to one line."""
     expected, actual = diff.expected, diff.actual
     if expected == actual:
         return expected, actual
@@ -114,24 +113,24 @@ def diff_sides(diff: Diff, limit: int) -> tuple[str, str]:
 
 
 def by_reason(chosen: Iterable[Entry]) -> dict[tuple[str, str], list[Entry]]:
-    """A dead key is one finding, not a thousand."""
+    """Groups cases by (blame, reason), so that one expired key is reported once."""
     groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for skill, case in chosen:
         groups[case.blame or "", case.reason].append((skill, case))
     return groups
 
 
-def who(record: RunRecord, names: dict[str, str], group: list[Entry], most: int = 8) -> str:
-    """The skills of a group. A case is named where it is not all of its skill."""
+def who(record: RunRecord, names: dict[str, str], group: list[Entry], limit: int = 8) -> str:
+    """Lists a group's skills, and names the cases of a skill that is only partly in the group."""
     cases = defaultdict(list)
     for skill, case in group:
         cases[skill.path, len(skill.cases)].append(case_title(record, case))
     labels = [
-        names[path] if len(ids) == total else f"{names[path]} ({_some(ids, 3)})"
+        names[path] if len(ids) == total else f"{names[path]} ({_join_first(ids, 3)})"
         for (path, total), ids in cases.items()
     ]
-    return _some(labels, most)
+    return _join_first(labels, limit)
 
 
-def _some(items: list[str], most: int) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+def _join_first(items: list[str], limit: int) -> str:
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit:,} more" if len(items) > limit else "")

@@ -1,10 +1,10 @@
-"""The prompts, each a file here, and the untrusted material that goes into them."""
+"""Fills the prompt templates in this folder, and quotes the untrusted text that goes into them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files as resources
 
 from skillvigil.domain import Diff
-from skillvigil.forge.files import File, Files
+from skillvigil.forge.files import Files
 from skillvigil.forge.goldens import Golden
 from skillvigil.forge.result import Cycle
 from skillvigil.forge.standings import Candidate
@@ -12,13 +12,13 @@ from skillvigil.records.formats import CaseRecord
 from skillvigil.reports.escaping import block
 from skillvigil.text import cut_middle, one_line
 
-_EXAMPLES = 3
+_MAX_EXAMPLES = 3
 _EXAMPLE_BYTES = 4_000
 _LISTING_BYTES = 60_000
-_CASES = 8
-_DIFFS = 12  # of one check
-_LOSERS = 4
-_MISTAKES = 6  # of one loser
+_MAX_CASES = 8
+_MAX_DIFFS = 12  # per check
+_MAX_LOSERS = 4
+_MAX_MISTAKES = 6  # per losing candidate
 
 
 def text(name: str, /, **values: object) -> str:
@@ -34,20 +34,22 @@ def criteria(concrete: Sequence[str]) -> str:
 
 
 def listing(files: Files, room: int = _LISTING_BYTES) -> str:
-    """SKILL.md and scripts first. What does not fit is named."""
-    parts, unshown = [], []
+    """Quotes the files, SKILL.md and scripts first. Files that do not fit are only named."""
+    parts, omitted = [], []
     for path in sorted(files, key=lambda path: (path != "SKILL.md", not path.startswith("scripts/"), path)):
         if room > 200:
-            parts.append(_shown(path, files[path], room))
+            content, size = files[path].text, len(files[path].data)
+            body = f" (binary, {size:,} bytes)" if content is None else f"\n{block(content, room, '')}"
+            parts.append(path + body)
             room -= len(parts[-1])
         else:
-            unshown.append(path)
-    return "\n\n".join([*parts, *([f"Also: {one_line(', '.join(unshown), 2000)}"] if unshown else [])])
+            omitted.append(path)
+    return "\n\n".join([*parts, *([f"Also: {one_line(', '.join(omitted), 2000)}"] if omitted else [])])
 
 
 def examples(goldens: Sequence[Golden]) -> str:
     parts = []
-    for golden in goldens[:_EXAMPLES]:
+    for golden in goldens[:_MAX_EXAMPLES]:
         parts += [f"### Example {golden.id}", "Input:", listing(golden.input, _EXAMPLE_BYTES)]
         parts += ["A good output:", listing(golden.good, _EXAMPLE_BYTES)]
         if golden.bad:
@@ -56,23 +58,22 @@ def examples(goldens: Sequence[Golden]) -> str:
 
 
 def lessons(losers: Sequence[Candidate], shown: Sequence[Golden]) -> str:
-    """Of an unseen golden only the kind of mistake is told, so that it can catch the next memoriser too."""
+    """Describes the losing candidates' mistakes, without revealing any unseen golden."""
+    if not losers:
+        return ""
     known = {golden.id for golden in shown}
     parts = []
     distinct = {loser.score: loser for loser in losers}  # a round may repeat an earlier one's mistakes
-    for loser in [*distinct.values()][:_LOSERS]:
+    for loser in [*distinct.values()][:_MAX_LOSERS]:
         mistakes = []
         for ruling in (ruling for ruling in loser.score.rulings if ruling.mistaken):
             verb = {True: "accepted", False: "rejected", None: "gave no report on"}[ruling.accepted]
             what = "the good output" if ruling.bad is None else f'the bad output "{ruling.bad}"'
-            where = (
-                f"example {ruling.golden}. {ruling.said}" if ruling.golden in known else "an unseen input."
-            )
+            is_shown = ruling.golden in known
+            where = f"example {ruling.golden}. {ruling.said}" if is_shown else "an unseen input."
             mistakes.append(f"It {verb} {what} of {where}".strip())
-        said = [*filter(None, [loser.score.out]), *list(dict.fromkeys(mistakes))[:_MISTAKES]]
-        parts.append(f"Candidate {loser.name}:\n{bullets(said)}")
-    if not losers:
-        return ""
+        lines = [*filter(None, [loser.score.out]), *list(dict.fromkeys(mistakes))[:_MAX_MISTAKES]]
+        parts.append(f"Candidate {loser.name}:\n{bullets(lines)}")
     return text("lessons", mistakes="\n\n".join(parts), best=listing(losers[0].files, 12_000) or "(none)")
 
 
@@ -83,16 +84,16 @@ def diff_line(diff: Diff) -> str:
 
 def failures(cases: Sequence[CaseRecord], with_requests: bool = False) -> str:
     failed = [case for case in cases if case.status != "pass"]
-    parts = ["\n\n".join(_failure(case, with_requests)) for case in failed[:_CASES]]
-    return "\n\n".join([*parts, *([f"And {len(failed) - _CASES} more."] if len(failed) > _CASES else [])])
+    parts = ["\n\n".join(_describe_failure(case, with_requests)) for case in failed[:_MAX_CASES]]
+    if len(failed) > _MAX_CASES:
+        parts.append(f"And {len(failed) - _MAX_CASES} more.")
+    return "\n\n".join(parts)
 
 
 def setback(cycle: Cycle, cases: Sequence[CaseRecord]) -> str:
-    parts = [
-        cycle.rejected and text("setback", why=cycle.rejected, failures=failures(cases)),
-        cycle.ignored and text("ignored", paths=", ".join(cycle.ignored)),
-    ]
-    return "\n\n".join(str(part) for part in parts if part)
+    why = text("setback", why=cycle.rejected, failures=failures(cases)) if cycle.rejected else ""
+    ignored = text("ignored", paths=", ".join(cycle.ignored)) if cycle.ignored else ""
+    return "\n\n".join(filter(None, [why, ignored]))
 
 
 def rejected(patches: Mapping[str, str]) -> str:
@@ -100,14 +101,14 @@ def rejected(patches: Mapping[str, str]) -> str:
     return text("rejected", patches="\n\n".join(parts)) if patches else ""
 
 
-def _failure(case: CaseRecord, with_request: bool) -> Iterator[str]:
+def _describe_failure(case: CaseRecord, with_request: bool) -> Iterator[str]:
     yield f"### Case {case.id}: {case.status}"
     if with_request:
         yield f"The request:\n{block(case.prompt, 2000)}"
     yield case.reason
     for check in (check for check in case.checks if not check.passed):
         if check.diffs:
-            yield f"Diffs:\n{block(bullets(map(diff_line, check.diffs[:_DIFFS])), 8000)}"
+            yield f"Diffs:\n{block(bullets(map(diff_line, check.diffs[:_MAX_DIFFS])), 8000)}"
         elif check.detail not in case.reason:
             yield f"Check {check.id}: {check.detail}"
     if case.command:
@@ -115,9 +116,3 @@ def _failure(case: CaseRecord, with_request: bool) -> Iterator[str]:
         yield f"Its output:\n{block(case.output)}"
     elif case.evidence:
         yield f"Evidence:\n{block(case.evidence)}"
-
-
-def _shown(path: str, file: File, room: int) -> str:
-    if file.text is None:
-        return f"{path} (binary, {len(file.data):,} bytes)"
-    return f"{path}\n{block(file.text, room, '')}"

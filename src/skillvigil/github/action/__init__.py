@@ -1,1 +1,1 @@
-"""What the GitHub Action adds to the CLI. `cli/action.py` puts these parts in order."""
+"""The steps that the GitHub Action adds around the CLI."""

@@ -1,4 +1,4 @@
-"""What started the workflow."""
+"""Reads the pull request, if any, from the event that started the workflow."""
 
 import json
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ class PullRequest:
     number: int | None
     base: str  # a commit or a branch
     head: str
-    outside: bool  # a fork's or Dependabot's: it has no secrets, and its token cannot write
+    outside: bool  # from a fork or Dependabot: no secrets, and a read-only token
 
 
 def pull_request(environ: Mapping[str, str]) -> PullRequest | None:
@@ -27,10 +27,10 @@ def pull_request(environ: Mapping[str, str]) -> PullRequest | None:
     def at(path: str) -> Any:
         return value_at(event, "pull_request", *path.split("."))
 
-    ours = at("base.repo.full_name") or environ.get("GITHUB_REPOSITORY", "")
-    # A fork that was deleted has no repository at all.
+    base_repo = at("base.repo.full_name") or environ.get("GITHUB_REPOSITORY", "")
+    # `head.repo` is null if the fork was deleted.
     deleted = (at("head") or {}).get("repo", {}) is None
-    fork = deleted or (at("head.repo.full_name") or ours).lower() != ours.lower()
+    fork = deleted or (at("head.repo.full_name") or base_repo).lower() != base_repo.lower()
     if fork and name == "pull_request_target":
         raise UsageError(
             "under `pull_request_target` a fork's skills would run with your secrets; use `pull_request`"

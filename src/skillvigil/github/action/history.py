@@ -1,4 +1,4 @@
-"""Finds the commit that changes are counted from, and fetches what a shallow clone lacks for that."""
+"""Finds the base commit to compare with, and fetches it if the clone is shallow."""
 
 import base64
 import os
@@ -23,39 +23,39 @@ def revisions(
     """The values of `--changed-since` and `--against`. On a pull request, both default to its base."""
     token, since, against = inputs.github_token, None, None
     if ref := flags["changed_since"]:
-        since = _available(ref, checkout, token)
+        since = _ensure_local(ref, checkout, token)
     elif pull and not flags["skills"]:
         try:
-            since = _base_of(pull, checkout, token)
+            since = _find_base(pull, checkout, token)
         except UsageError as error:
             runner.annotate("warning", f"Every skill counts as changed: {error}")
     if ref := inputs.against or flags["against"]:
-        against = _available(ref, checkout, token)
+        against = _ensure_local(ref, checkout, token)
     elif pull and inputs.against is not None:
-        with suppress(UsageError):  # then every failure counts, which errs on the safe side
-            against = _base_of(pull, checkout, token)
+        with suppress(UsageError):  # without a base every failure counts, which is safe
+            against = _find_base(pull, checkout, token)
     return {"changed_since": since, "against": against}
 
 
-def _base_of(pull: PullRequest, checkout: Checkout, token: str) -> str | None:
-    # A commit names its parents even where a shallow clone does not have them.
+def _find_base(pull: PullRequest, checkout: Checkout, token: str) -> str | None:
+    # The raw commit lists its parents even if a shallow clone lacks them.
     header = checkout.git("cat-file", "commit", "HEAD").stdout.partition("\n\n")[0]
     parents = re.findall(r"(?m)^parent (\w+)$", header)
     if parents[1:] == [pull.head]:
-        # GitHub's merge commit. Its first parent is the base as it was merged; the event's can be older.
+        # GitHub's merge commit. Its first parent is the real base; the event's base may be older.
         return checkout.resolve(parents[0]) or _fetch(checkout, parents[0], token, depth=1)
-    return _available(pull.base, checkout, token)
+    return _ensure_local(pull.base, checkout, token)
 
 
-def _available(ref: str, checkout: Checkout, token: str) -> str | None:
-    """A name for `ref` that git knows here. None for the zeros that a new branch's first push gives."""
+def _ensure_local(ref: str, checkout: Checkout, token: str) -> str | None:
+    """Fetches `ref` if needed and returns a local name for it. None for a first push's all-zero SHA."""
     if set(ref) == {"0"} and len(ref) >= 40:
         return None
     if not checkout.in_git:
         raise UsageError("finding the skills that changed needs a git clone: run actions/checkout first")
     known = ref if checkout.resolve(ref) else checkout.resolve(f"origin/{ref}")
-    if _shallow(checkout) and not (known and checkout.git("merge-base", known, "HEAD").stdout):
-        # If this fails, the plain difference stands in, which only tests more.
+    if _is_shallow(checkout) and not (known and checkout.git("merge-base", known, "HEAD").stdout):
+        # If this fails, changes are found without a merge base, which only tests more skills.
         _git_fetch(checkout, checkout.commit() or "HEAD", token, _DEPTH)
         known = ref if checkout.resolve(ref) else known  # such as HEAD~3
         if known and not checkout.git("merge-base", known, "HEAD").stdout:
@@ -74,7 +74,7 @@ def _fetch(checkout: Checkout, ref: str, token: str, depth: int) -> str:
 
 
 def _git_fetch(checkout: Checkout, ref: str, token: str, depth: int) -> str | None:
-    """Returns what went wrong. The token goes to GitHub's own server only, and is not stored."""
+    """Returns an error message, or None. The token is sent only to GitHub's server and is not stored."""
     if not ref or re.search(r"^[-+]|[:*\s]", ref):
         return "it is not the name of a revision"
     env = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
@@ -85,10 +85,10 @@ def _git_fetch(checkout: Checkout, ref: str, token: str, depth: int) -> str | No
             env[f"GIT_CONFIG_KEY_{index}"] = f"http.{server}/.extraheader"
             env[f"GIT_CONFIG_VALUE_{index}"] = value
         env["GIT_CONFIG_COUNT"] = "2"
-    limit = [f"--depth={depth}"] * _shallow(checkout)  # a whole clone stays whole
+    limit = [f"--depth={depth}"] if _is_shallow(checkout) else []  # never make a full clone shallow
     done = checkout.git("fetch", "-q", "--no-tags", "--no-recurse-submodules", *limit, "origin", ref, env=env)
     return (one_line(done.stderr) or "git failed") if done.returncode else None
 
 
-def _shallow(checkout: Checkout) -> bool:
+def _is_shallow(checkout: Checkout) -> bool:
     return checkout.git("rev-parse", "--is-shallow-repository").stdout.strip() == "true"

@@ -1,4 +1,4 @@
-"""The Action's inputs, and the flags that they stand for. Pure."""
+"""Parses the Action's inputs and turns them into CLI flags."""
 
 import re
 import shlex
@@ -9,14 +9,13 @@ from skillvigil.domain import MAX_SHARDS
 from skillvigil.errors import UsageError
 
 PREFIX = "SKILLVIGIL_INPUT_"
-_SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Inputs:
     command: str
     path: str
-    flags: tuple[str, ...]  # of `run`
+    flags: tuple[str, ...]  # for `skillvigil run`
     args: tuple[str, ...]
     shards: int | None
     split: bytes
@@ -47,61 +46,57 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
     single = ("config", "model", "judge-model", "base-url", "changed-since", "shard", "state", "probe")
     # With `=`, a value that starts with a dash is still a value.
     flags = [f"--{name}={text(name)}" for name in single if text(name)]
-    flags += (f"--{flag}={item}" for flag in ("skill", "agent") for item in _items(text(f"{flag}s")))
+    for flag in ("skill", "agent"):
+        flags += (f"--{flag}={item.strip()}" for item in re.split(r"[,\n]", text(f"{flag}s")) if item.strip())
     return Inputs(
         command=command,
         path=text("path") or ".",
         flags=tuple(flags),
-        args=_words(text("args")),
-        shards=_shards(text("shards")),
-        split=_split(text("split")),
+        args=_parse_args(text("args")),
+        shards=_parse_shards(text("shards")),
+        split=_parse_split(text("split")),
         run_dir=text("run-dir"),
         state=text("state"),
         against=None if text("against").lower() in ("none", "false") else text("against"),
         scope=text("scope"),
         fail_on=choice("fail-on", "error", "fail", "never"),
-        create_issues=_switch(text("create-issues") or environ.get("CREATE_ISSUES", "").strip()),
+        create_issues=_parse_create_issues(text("create-issues") or environ.get("CREATE_ISSUES", "").strip()),
         api_key=text("api-key"),
         judge_api_key=text("judge-api-key"),
         github_token=text("github-token"),
-        skill_env=_variables(text("skill-env")),
+        skill_env=_parse_env(text("skill-env")),
     )
 
 
-def _items(text: str) -> list[str]:
-    return [item.strip() for item in re.split(r"[,\n]", text) if item.strip()]
-
-
-def _words(text: str) -> tuple[str, ...]:
+def _parse_args(text: str) -> tuple[str, ...]:
     try:
         return tuple(shlex.split(text))
     except ValueError as error:
         raise UsageError(f"the input `args` cannot be split into words: {error}") from None
 
 
-def _shards(text: str) -> int | None:
+def _parse_shards(text: str) -> int | None:
     if text and not (re.fullmatch(r"[0-9]{1,3}", text) and int(text) <= MAX_SHARDS):
-        raise UsageError(
-            f"the input `shards` is {text!r}; it should be a number up to the limit of {MAX_SHARDS}"
-        )
+        expected = f"a number up to the limit of {MAX_SHARDS}"
+        raise UsageError(f"the input `shards` is {text!r}; it should be {expected}")
     return int(text or 0) or None
 
 
-def _split(text: str) -> bytes:
+def _parse_split(text: str) -> bytes:
     try:
         return bytes.fromhex(text)
     except ValueError:
         raise UsageError("the input `split` should be the output of that name from `command: plan`") from None
 
 
-def _switch(text: str) -> bool:
-    if text.lower() not in _SWITCH:
+def _parse_create_issues(text: str) -> bool:
+    if text.lower() not in ("true", "yes", "1", "false", "no", "0", ""):
         raise UsageError(f"the input `create-issues` is {text!r}; it should be true or false")
-    return _SWITCH[text.lower()]
+    return text.lower() in ("true", "yes", "1")
 
 
-def _variables(text: str) -> dict[str, str]:
-    """As in a .env file. An error names the line and never shows it, since it is a secret."""
+def _parse_env(text: str) -> dict[str, str]:
+    """Parses .env syntax. An error gives only the line number, because the line may hold a secret."""
     variables = {}
     for number, line in enumerate(map(str.strip, text.removeprefix("\ufeff").split("\n")), 1):
         if not line or line.startswith("#"):

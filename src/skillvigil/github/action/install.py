@@ -1,4 +1,4 @@
-"""The Action's first step: installs it into an environment of its own, and leaves the job's Python alone.
+"""The Action's first step: installs skillvigil into its own virtual environment.
 
 It runs before anything is installed, so it imports only the standard library.
 """
@@ -8,13 +8,13 @@ import hashlib
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 
 def tool_folder(name: str) -> Path:
-    """In the runner's tool cache, so that a runner which stays installs each thing once."""
+    """Prefers the runner's tool cache, so that a persistent runner installs each tool only once."""
     with suppress(KeyError, OSError):
         folder = Path(os.environ["RUNNER_TOOL_CACHE"], "skillvigil", name)
         folder.mkdir(parents=True, exist_ok=True)
@@ -25,9 +25,11 @@ def tool_folder(name: str) -> Path:
 def install_once(
     folder: Path, commands: Sequence[Sequence[str | Path]], environ: Mapping[str, str], part: str = "base"
 ) -> None:
-    """Raises `OSError` or `CalledProcessError`. An installation that was cut short is made again."""
+    """Raises `OSError` or `CalledProcessError`. An interrupted installation is repeated."""
     stamp = folder / f".installed-{part}"
-    with _alone_in(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         if not stamp.exists():
             for command in commands:
                 subprocess.run(command, cwd=folder, env=environ, stdin=subprocess.DEVNULL, check=True)
@@ -40,21 +42,10 @@ def pip_install(python: str | Path, requirement: str) -> list[str | Path]:
 
 
 def pinned(environ: Mapping[str, str], source: Path) -> dict[str, str]:
-    """Holds pip to exact versions, so that no new release of a dependency breaks a scheduled run.
-
-    A flag would not reach the build, and newer pips have a second variable for it.
-    It is a URL because pip splits these variables at spaces.
-    """
+    """Pins pip to exact versions, so that a dependency's new release cannot break a scheduled run."""
+    # Variables, because a flag does not reach the build. A URL, because pip splits them at spaces.
     constraints = (source / "constraints.txt").resolve().as_uri()
     return {**environ, "PIP_CONSTRAINT": constraints, "PIP_BUILD_CONSTRAINT": constraints}
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
 
 
 def _fingerprint(source: Path) -> str:

@@ -1,7 +1,4 @@
-"""Makes the runner ready for a run: the sandbox, the embedded model and the agents' CLIs.
-
-Each function takes an environment that holds no key, for the installers.
-"""
+"""Installs the sandbox, the embedded model and the agent CLIs. Pass an `environ` that holds no key."""
 
 import importlib
 import shutil
@@ -19,7 +16,7 @@ from skillvigil.sandbox.bubblewrap import why_unusable
 from skillvigil.settings import Settings, is_local
 
 _APT = ("apt-get", "-qq", "-o", "DPkg::Lock::Timeout=120")
-# Ubuntu 24.04 keeps user namespaces from programs that have no AppArmor profile.
+# Ubuntu 24.04 denies user namespaces to programs without an AppArmor profile.
 _ALLOW_NAMESPACES = ("sysctl", "-q", "-w", "kernel.apparmor_restrict_unprivileged_userns=0")
 
 
@@ -38,9 +35,9 @@ def prepare_sandbox(environ: Mapping[str, str]) -> None:
         return
     _apt_install("bwrap", "bubblewrap", environ)
     if shutil.which("bwrap") and why_unusable():
-        _as_root(_ALLOW_NAMESPACES, environ)
-    if obstacle := why_unusable():
-        runner.annotate("warning", f"There is no sandbox on this runner: {obstacle}")
+        _run_as_root(_ALLOW_NAMESPACES, environ)
+    if problem := why_unusable():
+        runner.annotate("warning", f"There is no sandbox on this runner: {problem}")
 
 
 def install_local_model(settings: Settings, environ: Mapping[str, str]) -> None:
@@ -53,7 +50,7 @@ def install_local_model(settings: Settings, environ: Mapping[str, str]) -> None:
 
 
 def install_agents(settings: Settings, environ: Mapping[str, str]) -> list[Path]:
-    """Returns the folders to put on PATH. A CLI that the job has installed itself is left to it."""
+    """Returns the folders to put on PATH. A CLI that is already installed is used as it is."""
     folders = []
     for package in packages_for(settings):
         for program, debian_package in package.uses:
@@ -83,13 +80,13 @@ def _install(
 
 def _apt_install(program: str, package: str, environ: Mapping[str, str]) -> None:
     install = [*_APT, "install", "-y", package]
-    if not shutil.which(program) and not _as_root(install, environ):
-        _as_root([*_APT, "update"], environ)  # slow, so only when the image's lists are too old
-        _as_root(install, environ)
+    if not shutil.which(program) and not _run_as_root(install, environ):
+        _run_as_root([*_APT, "update"], environ)  # slow, so only after an install has failed
+        _run_as_root(install, environ)
 
 
-def _as_root(command: Sequence[str], environ: Mapping[str, str]) -> bool:
-    """Only GitHub's own runners are changed, since they are thrown away."""
+def _run_as_root(command: Sequence[str], environ: Mapping[str, str]) -> bool:
+    """Returns whether it succeeded. Does nothing on self-hosted runners, which are not disposable."""
     if sys.platform == "linux" and environ.get("RUNNER_ENVIRONMENT") == "github-hosted":
         with suppress(OSError):
             return not subprocess.run(["sudo", "-n", *command], env=environ).returncode

@@ -1,4 +1,4 @@
-"""How a step ended: its outputs, and whether it is red. Pure."""
+"""The outputs and exit code of the Action's step."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -12,14 +12,14 @@ from skillvigil.records.formats import RunRecord
 from skillvigil.text import one_line
 
 _TOLERATED = {"error": (), "fail": (Exit.UNTESTED,), "never": (Exit.FAILED, Exit.UNTESTED)}
-_MOST_CHARACTERS = 200_000  # a job's outputs may hold 1 MB, counted in UTF-16
+_MAX_OUTPUT_LENGTH = 200_000  # a job's outputs may hold 1 MB, counted in UTF-16
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StepOutcome:
     status: Status = "skip"
     code: int = Exit.OK
-    fatal: bool = False  # the Action could not do its own job, which no `fail-on` excuses
+    fatal: bool = False  # the Action itself failed, so the step fails whatever `fail-on` says
     has_work: bool = False
     failed_skills: Sequence[str] = ()
     results_file: Path | None = None
@@ -31,11 +31,12 @@ class StepOutcome:
     keep_state: bool = False
 
     def with_results(self, record: RunRecord, file: Path) -> "StepOutcome":
-        statuses = {self.status, *record.counts, *["error"] * (record.exit_code == Exit.UNTESTED)}
-        status = next(status for status in WORST_FIRST if status in statuses)
+        statuses = {self.status, *record.counts}
+        if record.exit_code == Exit.UNTESTED:
+            statuses.add("error")
         return replace(
             self,
-            status=status,
+            status=next(status for status in WORST_FIRST if status in statuses),
             code=self.code or record.exit_code,
             has_work=bool(record.skills),
             failed_skills=[skill.name for skill in record.skills if skill.status == "fail"],
@@ -50,8 +51,8 @@ class StepOutcome:
 
     def outputs(self) -> dict[str, str]:
         names = "\n".join(map(one_line, self.failed_skills))
-        if len(names) > _MOST_CHARACTERS:
-            names = names[:_MOST_CHARACTERS].rpartition("\n")[0]
+        if len(names) > _MAX_OUTPUT_LENGTH:
+            names = names[:_MAX_OUTPUT_LENGTH].rpartition("\n")[0]
         return {
             "status": self.status,
             "exit-code": str(int(self.code)),

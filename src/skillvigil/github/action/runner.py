@@ -1,4 +1,4 @@
-"""Speaks to the runner: outputs, annotations, masks and the job summary."""
+"""Sends outputs, annotations, secret masks and the job summary to the Actions runner."""
 
 import os
 import secrets
@@ -25,7 +25,7 @@ def annotate(level: str, message: str) -> None:
 
 
 def hide(values: Iterable[str]) -> None:
-    """GitHub masks each whole line of a secret, but not the value after its `=`."""
+    """Masks each value. GitHub masks whole lines of a secret, but not the part after a `=`."""
     for value in values:
         if len(value) >= SHORTEST_SECRET:
             print(f"::add-mask::{value.replace('%', '%25').replace(chr(13), '%0D')}", flush=True)
@@ -33,7 +33,7 @@ def hide(values: Iterable[str]) -> None:
 
 @contextmanager
 def commands_off() -> Iterator[None]:
-    """Nothing printed in the block is a command to the runner."""
+    """Keeps the runner from treating anything printed in the block as a workflow command."""
     token = secrets.token_hex(16)
     print(f"::stop-commands::{token}", flush=True)
     try:

@@ -1,6 +1,6 @@
-"""What was found without running a skill, for the job summary and the comment."""
+"""Formats the plan and the lint and review findings for the job summary and the pull request comment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from skillvigil.engine.planning.plan import Plan
 from skillvigil.findings import Inspection
@@ -8,40 +8,38 @@ from skillvigil.reports.escaping import block, inline
 from skillvigil.reports.findings import as_line, as_text, headline
 from skillvigil.text import count
 
-_MOST_SKILLS = 200
-_MOST_ERRORS = 10
-_MOST_BYTES = 100_000
-
-
-def render(plan: Plan, inspections: Sequence[Inspection], not_run: str | None) -> str:
-    return "\n".join(_lines(plan, inspections, not_run))
+_MAX_SKILLS = 200
+_MAX_ERRORS = 10
+_MAX_BYTES = 100_000
 
 
 def errors(inspections: Sequence[Inspection]) -> tuple[str, ...]:
-    """As notes of the run, so that a comment does not show all green beside a red check."""
+    """Returns lint and review errors as run notes, so that the comment explains a failed check."""
     found = [
         f"{inspection.command} fails: {as_line(finding)}"
         for inspection in inspections
         for finding in inspection.findings
         if finding.rule.severity == "error"
     ]
-    more = len(found) - _MOST_ERRORS
-    return (*found[:_MOST_ERRORS], *[f"And {more:,} more: see the job summary."] * (more > 0))
+    if len(found) > _MAX_ERRORS:
+        found[_MAX_ERRORS:] = [f"And {len(found) - _MAX_ERRORS:,} more: see the job summary."]
+    return tuple(found)
 
 
-def _lines(plan: Plan, inspections: Sequence[Inspection], not_run: str | None) -> Iterator[str]:
-    skills = count(len(plan.targets), "skill") + " changed" * bool(plan.selection.changed_since)
-    yield f"## skillvigil plan: {skills}\n"
+def render(plan: Plan, inspections: Sequence[Inspection], not_run: str | None) -> str:
+    changed = " changed" if plan.selection.changed_since else ""
+    lines = [f"## skillvigil plan: {count(len(plan.targets), 'skill')}{changed}\n"]
     if not_run:
-        yield f"{inline(not_run)}\n"
+        lines.append(f"{inline(not_run)}\n")
     for inspection in inspections:
-        yield f"**{inspection.command}**: {headline(inspection)}\n"
+        lines.append(f"**{inspection.command}**: {headline(inspection)}\n")
         if inspection.findings:
-            yield f"{block(as_text(inspection), _MOST_BYTES)}\n"
+            lines.append(f"{block(as_text(inspection), _MAX_BYTES)}\n")
     if plan.targets:
-        yield "| skill | plan |\n|---|---|"
-    for target in plan.targets[:_MOST_SKILLS]:
+        lines.append("| skill | plan |\n|---|---|")
+    for target in plan.targets[:_MAX_SKILLS]:
         intent = f"skip: {inline(target.skip, 200)}" if target.skip else count(len(target.cases), "case")
-        yield f"| {inline(target.skill.path, 200)} | {intent} |"
-    if len(plan.targets) > _MOST_SKILLS:
-        yield f"\nAnd {len(plan.targets) - _MOST_SKILLS:,} more."
+        lines.append(f"| {inline(target.skill.path, 200)} | {intent} |")
+    if len(plan.targets) > _MAX_SKILLS:
+        lines.append(f"\nAnd {len(plan.targets) - _MAX_SKILLS:,} more.")
+    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Kept pictures as data URIs. Only raster formats, known by their bytes: an SVG is markup."""
+"""Embeds a trial's images as data URIs. Only raster formats are allowed, because SVG is markup."""
 
 import re
 from base64 import b64encode
@@ -18,20 +18,19 @@ _SIGNATURE = re.compile(
 
 
 def is_picture(file: MadeFile) -> bool:
-    """By its name, so that no other file has to be read."""
+    """Goes by the file name, so that other files need not be read."""
     return file.kept and file.path.lower().endswith(_SUFFIXES)
 
 
 def of(trials: Iterable[ListedTrial]) -> Iterator[Json]:
-    """In the order of the trials, for as long as they fit."""
-    room = ROOM
+    bytes_left = ROOM
     for listed in trials:
         trial = listed.trial
-        for place, file in enumerate(trial.files):
-            if not (trial.run_folder and is_picture(file) and file.size <= min(room, LARGEST)):
+        for index, file in enumerate(trial.files):
+            if not (trial.run_folder and is_picture(file) and file.size <= min(bytes_left, LARGEST)):
                 continue
             data = RunFolder(trial.run_folder).read_files(trial.dir, [file]).get(file.path, b"")
-            if (kind := _SIGNATURE.match(data)) and len(data) <= min(room, LARGEST):
-                room -= len(data)
+            if (kind := _SIGNATURE.match(data)) and len(data) <= min(bytes_left, LARGEST):
+                bytes_left -= len(data)
                 uri = f"data:image/{kind.lastgroup};base64,{b64encode(data).decode()}"
-                yield {**listed.address, "file": place, "uri": uri}
+                yield {**listed.address, "file": index, "uri": uri}

@@ -1,4 +1,4 @@
-"""A run, its skills and their cases, as the page's script reads them."""
+"""Converts a run, its skills and its cases to the JSON that the HTML page reads."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,28 +12,28 @@ from skillvigil.reports.html.quotes import locate
 from skillvigil.reports.html.values import Json, clip, identifier, milliseconds, sparse
 from skillvigil.text import one_line
 
-# An outage can make an error of every case, which must not crowd out the flaky ones.
-_KEPT_FIRST: tuple[Status, ...] = ("fail", "flaky", "error", "skip", "pass")
-_MOST_LISTED = 100  # of one case's checks or criteria
-_MOST_TRIALS = 30  # of one kind, in one case
-_MOST_DIFFS = 50
-_MOST_GROUPS = 200
+# Flaky cases come before errors, because an outage can turn every case into an error.
+_PRIORITY: tuple[Status, ...] = ("fail", "flaky", "error", "skip", "pass")
+_MAX_LISTED = 100  # checks or criteria per case
+_MAX_TRIALS = 30  # per kind and case
+_MAX_DIFFS = 50
+_MAX_GROUPS = 200
 
 
 @dataclass(frozen=True, slots=True)
 class ListedTrial:
     case: CaseRecord
     trial: TrialSummary
-    address: Json  # the places of both in the page's arrays
+    address: Json  # the indexes of the case and the trial in the page's arrays
 
 
 def summary(record: RunRecord) -> Json:
     run, names = record.run, wording.titles(record)
-    changes = islice(observed.changes_not_run(record), _MOST_GROUPS)
+    changes = islice(observed.changes_not_run(record), _MAX_GROUPS)
     return {
         "started": run.started_at,
         "circumstances": clip(wording.circumstances(record)),
-        "notes": [clip(note) for note in wording.notes(record)[:_MOST_LISTED]],
+        "notes": [clip(note) for note in wording.notes(record)[:_MAX_LISTED]],
         "changes": [clip(f"{names[path]}: {text}") for path, text in changes],
         "agents": [clip(agent) for agent in run.agents],
         "statuses": WORST_FIRST,
@@ -47,20 +47,19 @@ def summary(record: RunRecord) -> Json:
 def _groups(record: RunRecord, names: dict[str, str], status: Status) -> list[Json]:
     groups = sorted(wording.by_reason(wording.entries(record, status)).items(), key=lambda g: -len(g[1]))
     return [
-        sparse(
-            blame=blame, reason=clip(reason), who=clip(wording.who(record, names, group)), cases=len(group)
-        )
-        for (blame, reason), group in groups[:_MOST_GROUPS]
+        sparse(blame=blame, reason=clip(why), who=clip(wording.who(record, names, group)), cases=len(group))
+        for (blame, why), group in groups[:_MAX_GROUPS]
     ]
 
 
 def skill_rows(record: RunRecord) -> Iterator[Json]:
-    """All that the grid and its filters need, since a skill's cases may find no room."""
+    """Each row holds all that the grid and its filters need, because its cases may be left out."""
     names = wording.titles(record)
     gains, triggers = dict(measures.gains(record)), dict(measures.triggers(record))
     for skill in record.skills:
         outcomes = Counter((clip(case.agent), case.status, case.blame) for case in skill.cases)
         trials = [trial for case in skill.cases for trial in trials_of(case)]
+        gain = skill.gain
         yield sparse(
             name=one_line(names[skill.path], 300),
             path=identifier(skill.path),
@@ -73,20 +72,15 @@ def skill_rows(record: RunRecord) -> Iterator[Json]:
             ms=milliseconds(sum(case.duration_sec for case in skill.cases)),
             tokens=sum(trial.usage.total for trial in trials),
             agentTokens=sum(trial.agent_tokens for trial in trials),
-            gain=_gain(skill, gains.get(skill.path, "")),
+            gain=gain and {"text": gains[skill.path], "with": gain.with_skill, "without": gain.without_skill},
             triggering=clip(triggers.get(skill.path, "")),
         )
 
 
-def _gain(skill: SkillRecord, text: str) -> Json | None:
-    gain = skill.gain
-    return {"text": text, "with": gain.with_skill, "without": gain.without_skill} if gain else None
-
-
 def worst_first(record: RunRecord) -> list[tuple[int, CaseRecord]]:
-    """Each case with its skill's place in the record."""
+    """Returns each case with its skill's index in the record."""
     cases = ((number, case) for number, skill in enumerate(record.skills) for case in skill.cases)
-    return sorted(cases, key=lambda entry: (_KEPT_FIRST.index(entry[1].status), entry[1].blame != "skill"))
+    return sorted(cases, key=lambda entry: (_PRIORITY.index(entry[1].status), entry[1].blame != "skill"))
 
 
 def trials_of(case: CaseRecord) -> tuple[TrialSummary, ...]:
@@ -94,14 +88,14 @@ def trials_of(case: CaseRecord) -> tuple[TrialSummary, ...]:
 
 
 def listed_trials(case: CaseRecord) -> list[tuple[str, TrialSummary]]:
-    """With their names. The telling one is among them, however many repeats there were."""
+    """Returns the trials to show, with their labels. The deciding trial is always included."""
     kinds = {"Trial": case.trials, "Without the skill": case.baseline, "Earlier revision": case.against}
-    telling = telling_trial(case)
+    deciding = telling_trial(case)
     return [
         (f"{kind} {number}", trial)
         for kind, trials in kinds.items()
         for number, trial in enumerate(trials, 1)
-        if number <= _MOST_TRIALS or trial is telling
+        if number <= _MAX_TRIALS or trial is deciding
     ]
 
 
@@ -115,12 +109,12 @@ def telling_trial(case: CaseRecord) -> TrialSummary | None:
 
 def case_details(record: RunRecord, cases: Sequence[tuple[int, CaseRecord]]) -> Iterator[Json]:
     merged = len({trial.run_folder for _, case in cases for trial in case.trials}) > 1
-    return ({"skill": skill, **_case(record.skills[skill], case, merged)} for skill, case in cases)
+    return ({"skill": skill, **_case_json(record.skills[skill], case, merged)} for skill, case in cases)
 
 
-def _case(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
-    diffs, more_diffs = wording.diffs(case, _MOST_DIFFS)
-    telling, history = telling_trial(case), case.history
+def _case_json(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
+    diffs, more_diffs = wording.diffs(case, _MAX_DIFFS)
+    deciding, history = telling_trial(case), case.history
     checks = sorted(case.checks, key=lambda check: check.passed)
     failed = [check for check in checks if not check.passed]
     return sparse(
@@ -139,34 +133,34 @@ def _case(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
         edit=clip(case.diff, 8000),
         scripts=observed.scripts_ran_in(skill, case),
         notes=[clip(note) for note in case.notes[:20]],
-        command=case.command is not None and _command(case),
+        command=case.command is not None and _command_json(case),
         rerun=clip(case.rerun),
-        checks=[_check(check) for check in checks[:_MOST_LISTED]],
-        moreChecks=len(checks[_MOST_LISTED:]),
-        verdict=case.verdict and _verdict(case.verdict),
-        diffs=[_diff(diff) for diff in diffs],
+        checks=[_check_json(check) for check in checks[:_MAX_LISTED]],
+        moreChecks=len(checks[_MAX_LISTED:]),
+        verdict=case.verdict and _verdict_json(case.verdict),
+        diffs=[_diff_json(diff) for diff in diffs],
         moreDiffs=more_diffs,
-        # The last words of a command that ended well prove nothing of what a test skill found.
+        # If a test skill found the failure, a successful command's output is not evidence.
         restsOnDiffs=case.exit_code == 0 and bool(failed) and all(check.diffs for check in failed),
         history=history and {"statuses": history.statuses, "tokens": history.tokens},
-        trials=[_trial(name, trial, trial is telling, merged) for name, trial in listed_trials(case)],
+        trials=[_trial_json(name, trial, trial is deciding, merged) for name, trial in listed_trials(case)],
         trialCount=len(trials_of(case)),
     )
 
 
-def _command(case: CaseRecord) -> Json:
+def _command_json(case: CaseRecord) -> Json:
     marked = locate(observed.evidence_beside_diff(case), case.output)
     output = [clip(part) for part in marked] if marked else clip(case.output)
     return {"text": clip(case.command or ""), "exit": case.exit_code, "output": output}
 
 
-def _check(check: CheckResult) -> Json:
+def _check_json(check: CheckResult) -> Json:
     status = "pass" if check.passed else "error" if check.cannot_run else "fail"
     return sparse(id=clip(check.id, 200), status=status, detail=clip(check.detail, 2000))
 
 
-def _verdict(verdict: Verdict) -> Json:
-    criteria = [{"text": clip(c.text, 2000), "met": c.met} for c in verdict.criteria[:_MOST_LISTED]]
+def _verdict_json(verdict: Verdict) -> Json:
+    criteria = [{"text": clip(c.text, 2000), "met": c.met} for c in verdict.criteria[:_MAX_LISTED]]
     return sparse(
         status=verdict.verdict,
         reason=clip(verdict.reason),
@@ -176,7 +170,7 @@ def _verdict(verdict: Verdict) -> Json:
     )
 
 
-def _diff(diff: Diff) -> Json:
+def _diff_json(diff: Diff) -> Json:
     return sparse(
         severity=diff.severity,
         type=clip(diff.type, 200),
@@ -186,12 +180,12 @@ def _diff(diff: Diff) -> Json:
     )
 
 
-def _trial(name: str, trial: TrialSummary, telling: bool, merged: bool) -> Json:
+def _trial_json(name: str, trial: TrialSummary, deciding: bool, merged: bool) -> Json:
     return sparse(
         name=name,
         dir=clip(f"{trial.run_folder.name}/{trial.dir}" if merged and trial.run_folder else trial.dir),
         status=trial.status,
-        telling=telling,
+        telling=deciding,
         ms=milliseconds(trial.duration_sec),
         tokens=trial.usage.total,
         agentTokens=trial.agent_tokens,

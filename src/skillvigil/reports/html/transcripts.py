@@ -1,4 +1,4 @@
-"""Transcripts as the page shows them: cut to size, with the quote marked where it stands."""
+"""Converts transcripts to the HTML page's JSON, truncated and with the quoted evidence marked."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -14,37 +14,38 @@ from skillvigil.reports.html.trials import observed_in
 from skillvigil.reports.html.values import Json, clip, milliseconds, sparse
 from skillvigil.text import cut_middle
 
-MOST_PASSED = 300  # every run pays for reading them
-_MOST_STEPS = 500
-_ROOM = 256 * 1024  # for the text of one transcript
-_LONGEST_TEXT = 16 * 1024
+MOST_PASSED = 300  # reading them slows down every run
+_MAX_STEPS = 500
+_MAX_TOTAL_TEXT = 256 * 1024  # per transcript
+_MAX_STEP_TEXT = 16 * 1024
 
 
 def by_importance(cases: Sequence[CaseRecord]) -> Iterator[ListedTrial]:
-    """Those of cases that did not pass come first. Every such case gets one before any gets a second."""
+    """Yields trials of non-passing cases first, and each case's deciding trial before any other trial."""
     passed = 0
-    for passing, telling in ((False, True), (False, False), (True, True), (True, False)):
+    for passing, deciding in ((False, True), (False, False), (True, True), (True, False)):
         for number, case in enumerate(cases):
             if (case.status == "pass") != passing:
                 continue
             shown = telling_trial(case)
-            for place, (_, trial) in enumerate(listed_trials(case)):
-                if (trial is shown) == telling:
+            for index, (_, trial) in enumerate(listed_trials(case)):
+                if (trial is shown) == deciding:
                     passed += passing
                     if passed > MOST_PASSED:
                         return
-                    yield ListedTrial(case, trial, {"case": number, "trial": place})
+                    yield ListedTrial(case, trial, {"case": number, "trial": index})
 
 
 def read(listed: ListedTrial) -> Json:
     trial, record = listed.trial, None
     if trial.run_folder:
-        with suppress(InputError):  # the transcript is still worth reading
+        with suppress(InputError):  # show the transcript even without its record
             record = RunFolder(trial.run_folder).read_trial(trial.dir)
-    return listed.address | sparse(observed=observed_in(trial, record)) | _log(listed.case, trial, record)
+    transcript = _transcript_json(listed.case, trial, record)
+    return listed.address | sparse(observed=observed_in(trial, record)) | transcript
 
 
-def _log(case: CaseRecord, trial: TrialSummary, record: TrialRecord | None) -> Json:
+def _transcript_json(case: CaseRecord, trial: TrialSummary, record: TrialRecord | None) -> Json:
     if not trial.run_folder:
         return {"unreadable": "is not on this machine"}
     try:
@@ -52,35 +53,33 @@ def _log(case: CaseRecord, trial: TrialSummary, record: TrialRecord | None) -> J
     except InputError as error:
         return {"unreadable": clip(error.cause)}
     own: TrialRecord | None = None
+    verdict, evidence = case.verdict, case.evidence
     if trial is not telling_trial(case):
         own = record
         verdict, evidence = (own.verdict, own.outcome.evidence) if own else (None, "")
-    else:
-        verdict, evidence = case.verdict, case.evidence
     quote = verdict.quote if verdict else ""
-    # Evidence that was itself cut is found by its beginning.
+    # Truncated evidence is located by its first part.
     quotes = {"judge": quote, "evidence": "" if evidence == quote else evidence.partition("\n[... ")[0]}
     ending = transcript.fault.reason if transcript.fault else "timed out" if transcript.timed_out else ""
-    return sparse(
-        steps=_steps(transcript, quotes), ending=clip(str(ending)), reason=own and clip(own.outcome.reason)
-    )
+    reason = own and clip(own.outcome.reason)
+    return sparse(steps=_steps(transcript, quotes), ending=clip(str(ending)), reason=reason)
 
 
 def _steps(transcript: Transcript, quotes: dict[str, str]) -> list[Json]:
     events = transcript.events
     marked = marks(events, quotes)
     kept = list(range(len(events)))
-    if len(kept) > _MOST_STEPS:
-        kept = sorted({*kept[: _MOST_STEPS // 2], *list(marked)[:10], *kept[-_MOST_STEPS // 2 :]})
-    limit = min(_LONGEST_TEXT, _ROOM // max(1, len(kept)))
+    if len(kept) > _MAX_STEPS:
+        kept = sorted({*kept[: _MAX_STEPS // 2], *list(marked)[:10], *kept[-_MAX_STEPS // 2 :]})
+    limit = min(_MAX_STEP_TEXT, _MAX_TOTAL_TEXT // max(1, len(kept)))
     steps: list[Json] = []
     last = -1
-    for place in kept:
-        if place > last + 1:
-            steps.append({"kind": "gap", "steps": place - last - 1})
-        step, last = _step(events[place], limit), place
-        if place in marked:
-            by, (before, quote, after) = marked[place]
+    for index in kept:
+        if index > last + 1:
+            steps.append({"kind": "gap", "steps": index - last - 1})
+        step, last = _step_json(events[index], limit), index
+        if index in marked:
+            by, (before, quote, after) = marked[index]
             half = limit // 2
             step["text"] = cut_middle(before, half), cut_middle(quote, 4000), cut_middle(after, half)
             step["markedBy"] = by
@@ -88,16 +87,17 @@ def _steps(transcript: Transcript, quotes: dict[str, str]) -> list[Json]:
     return steps
 
 
-def _step(event: Event, limit: int) -> Json:
+def _step_json(event: Event, limit: int) -> Json:
     if isinstance(event, Message):
         return {"kind": "user" if event.role == "user" else "agent", "text": clip(event.text, limit)}
     if isinstance(event, Notice):
-        said = "; ".join(f"{name}: {_plain(value)}" for name, value in event.data.items())
-        return {"kind": "notice", "name": clip(str(event.event), 100), "text": clip(said, limit)}
+        text = "; ".join(f"{name}: {_to_str(value)}" for name, value in event.data.items())
+        return {"kind": "notice", "name": clip(str(event.event), 100), "text": clip(text, limit)}
     return sparse(
         kind="skill" if event.skill else "tool" if event.command is None else "command",
         name=clip(str(event.skill or event.tool), 300),
-        input=not event.skill and clip(_plain(event.args if event.command is None else event.command), limit),
+        input=not event.skill
+        and clip(_to_str(event.args if event.command is None else event.command), limit),
         text=clip(str(event.output), limit),
         failed=bool(event.is_error),
         exit=event.exit_code is not None and clip(str(event.exit_code), 20),
@@ -105,5 +105,5 @@ def _step(event: Event, limit: int) -> Json:
     )
 
 
-def _plain(value: object) -> str:
+def _to_str(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

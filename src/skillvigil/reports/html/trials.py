@@ -1,4 +1,4 @@
-"""What was observed of a trial beside its transcript, as the page's script reads it."""
+"""Converts a trial's script runs, edits, files and notes to the HTML page's JSON."""
 
 from skillvigil.grading.evidence import Evidence, ScriptRun
 from skillvigil.records.formats import TrialRecord, TrialSummary
@@ -6,18 +6,18 @@ from skillvigil.reports.html.pictures import is_picture
 from skillvigil.reports.html.values import Json, clip, sparse
 from skillvigil.text import one_line
 
-_MOST_LISTED = 200
+_MAX_LISTED = 200
 
 
 def observed_in(trial: TrialSummary, record: TrialRecord | None) -> Json:
-    """`record` is None if its file is lost. A run of the first release has no evidence."""
+    """`record` is None if its file is missing. Records from the first release have no evidence."""
     evidence = (record and record.evidence) or Evidence()
     unseen, unread = (record.unseen, record.unread) if record else ((), ())
     started = {run.path for run in evidence.runs}
     return sparse(
-        runs=[_run(run) for run in evidence.runs[:_MOST_LISTED]],
-        moreRuns=len(evidence.runs[_MOST_LISTED:]),
-        loaded=[one_line(path, 500) for path in evidence.ran or () if path not in started][:_MOST_LISTED],
+        runs=[_run_json(run) for run in evidence.runs[:_MAX_LISTED]],
+        moreRuns=len(evidence.runs[_MAX_LISTED:]),
+        loaded=[one_line(path, 500) for path in evidence.ran or () if path not in started][:_MAX_LISTED],
         guessed=bool(evidence.runs) and evidence.ran is None,
         edit=clip(evidence.diff, 8000),
         files=[
@@ -28,13 +28,13 @@ def observed_in(trial: TrialSummary, record: TrialRecord | None) -> Json:
                 isPicture=is_picture(file),
                 unseenByJudge=file.path in unseen,
             )
-            for file in trial.files[:_MOST_LISTED]
+            for file in trial.files[:_MAX_LISTED]
         ],
         notes=[clip(note) for note in (*evidence.notes, *unread)[:20]],
     )
 
 
-def _run(run: ScriptRun) -> Json:
+def _run_json(run: ScriptRun) -> Json:
     return sparse(
         path=one_line(run.path, 500),
         ending=run.ending,

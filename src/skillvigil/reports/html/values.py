@@ -1,4 +1,4 @@
-"""The JSON that the page reads is small, and its text is printable."""
+"""Helpers that keep the HTML page's JSON small and its text printable."""
 
 from math import isfinite
 from zlib import crc32
@@ -15,13 +15,13 @@ def clip(text: str, limit: int = 4000) -> str:
 
 
 def identifier(name: str) -> str:
-    """For links. Two names stay apart even if they differ only in what cannot be shown."""
+    """A name for links. A checksum keeps names distinct if they had to be cut or cleaned."""
     shown = clip(name, 1000)
     return shown if shown == name else f"{shown}~{crc32(name.encode(errors='surrogatepass')):08x}"
 
 
 def sparse(**fields: object) -> Json:
-    """Without what is empty, zero or false, which the script takes an absent field to be."""
+    """Drops falsy fields, which the page's script treats the same as absent ones."""
     return {name: value for name, value in fields.items() if value}
 
 

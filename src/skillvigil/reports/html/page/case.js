@@ -1,31 +1,31 @@
-// One skill, and one of its cases in full.
+// The view of one skill and its selected case.
 
 const caseTitle = (item) => (agents.length > 1 ? `${item.id} with ${item.agent}` : item.id);
-const labelled = (label, ...content) => present(content).length && el("div", el("dt", label), el("dd", content));
+const labelled = (label, ...content) => compact(content).length && el("div", el("dt", label), el("dd", content));
 
 function findingLine(item) {
-  const text = line(
+  const text = joinParts(
     item.symptom, item.blame && `blame: ${item.blame}`, item.tally,
     item.advisory && "advisory", item.probed && "by probe, with no model", item.scripts,
   );
   return text && el("p.quiet", text);
 }
 
-/** The trend is left to the charts. */
-const since = (item) => item.background?.replace(/(^|; )trend .*/, "");
+/** The history text without the trend, which the charts show. */
+const historyText = (item) => item.background?.replace(/(^|; )trend .*/, "");
 
-/** The command that tells most, and the evidence: marked in its output, or else on its own. */
+/** The most relevant command and the evidence, which is highlighted in the output if it occurs there. */
 function proof({ command, evidence }) {
   return [
     command && shell(command.text, command.output, command.exit === null ? "did not finish" : `exit code ${command.exit}`, 8),
-    evidence && !Array.isArray(command?.output) && el("blockquote.said", el("mark", folded(evidence, 6, 4))),
+    evidence && !Array.isArray(command?.output) && el("blockquote.said", el("mark", collapsible(evidence, 6, 4))),
   ];
 }
 
 function checkList(item) {
   return [
     pagedList("ul.results", item.checks ?? [], 20, (check) => el("li",
-      icon(check.status), el("div", el("strong", check.id), unseen(`: ${check.status}.`), " ", prose(check.detail)),
+      icon(check.status), el("div", el("strong", check.id), screenReaderText(`: ${check.status}.`), " ", withInlineCode(check.detail)),
     )),
     item.moreChecks && el("p.quiet", `and ${number(item.moreChecks)} more, in results.json`),
   ];
@@ -34,21 +34,21 @@ function checkList(item) {
 function verdictView(item) {
   const { status, reason, confidence, quote, criteria = [] } = item.verdict;
   return [
-    el("p", badge(status), " ", reason !== item.reason && [prose(reason), " "], el("span.quiet", `confidence ${confidence}`)),
+    el("p", badge(status), " ", reason !== item.reason && [withInlineCode(reason), " "], el("span.quiet", `confidence ${confidence}`)),
     quote !== item.evidence && quote && el("blockquote.said", quote),
     criteria.length && el("ul.results", criteria.map(({ text, met }) => el("li",
-      icon(met ? "pass" : "fail"), el("div", unseen(met ? "Met: " : "Not met: "), text),
+      icon(met ? "pass" : "fail"), el("div", screenReaderText(met ? "Met: " : "Not met: "), text),
     ))),
   ];
 }
 
 function caseView(item, chosenTrial) {
   loadTranscripts();
-  const telling = item.trials.find((each) => each.telling);
-  const trial = item.trials[chosenTrial - 1] ?? telling;
+  const deciding = item.trials.find((each) => each.telling);
+  const trial = item.trials[chosenTrial - 1] ?? deciding;
   const transcript = section("h4", "Transcript", trial && transcriptView(item, trial));
-  const isQuoted = item.evidence && telling?.transcript?.steps?.some((step) => step.markedBy);
-  const mark = trial === telling && transcript?.querySelector("mark");
+  const isQuoted = item.evidence && deciding?.transcript?.steps?.some((step) => step.markedBy);
+  const mark = trial === deciding && transcript?.querySelector("mark");
   const showMark = () => {
     focusOn(mark, { preventScroll: true });
     mark.scrollIntoView({ block: "center" });
@@ -60,17 +60,17 @@ function caseView(item, chosenTrial) {
       el("h3", badge(item.status), " ", el("bdi", caseTitle(item))),
       findingLine(item),
       el("dl",
-        labelled("Why", item.reason && el("p.reason", prose(item.reason))),
-        labelled("Prompt", !hasPrompt && item.prompt && el("div.said", folded(item.prompt, 6, 2))),
+        labelled("Why", item.reason && el("p.reason", withInlineCode(item.reason))),
+        labelled("Prompt", !hasPrompt && item.prompt && el("div.said", collapsible(item.prompt, 6, 2))),
         labelled("Proof", !item.restsOnDiffs && (isQuoted
-          ? el("div.quoted", el("blockquote.said", folded(item.evidence, 6, 4)), mark && button(".plain", "Show in the transcript", showMark))
+          ? el("div.quoted", el("blockquote.said", collapsible(item.evidence, 6, 4)), mark && button(".plain", "Show in the transcript", showMark))
           : proof(item))),
         labelled("Edit", editView(item.edit)),
         labelled("Checks", checkList(item)),
         labelled("Judge", item.verdict && verdictView(item)),
         labelled("Diffs", diffTable(item, 10)),
         labelled("Notes", noteList(item.notes)),
-        labelled("History", since(item)),
+        labelled("History", historyText(item)),
         labelled("Run it again", item.rerun && copyable(item.rerun)),
       ),
     ),
@@ -82,13 +82,13 @@ function caseView(item, chosenTrial) {
   );
 }
 
-/** Links to cases, each called by its `field`. */
-function choices(title, items, field, current) {
+/** Links to cases, each labelled with its `field`. */
+function caseLinks(title, items, field, current) {
   const nav = el("nav.chips", { "aria-label": title }, el("span.quiet", title));
-  const place = items.findIndex((each) => each[field] === current?.[field]);
-  nav.append(paged(nav, items, Math.max(12, place + 2), (each) => el("a.chip",
+  const index = items.findIndex((each) => each[field] === current?.[field]);
+  nav.append(paged(nav, items, Math.max(12, index + 2), (each) => el("a.chip",
     { href: caseLink(each), "aria-current": each[field] === current?.[field] },
-    icon(each.status), each[field], unseen(`: ${each.status}`),
+    icon(each.status), each[field], screenReaderText(`: ${each.status}`),
   )));
   return nav;
 }
@@ -103,12 +103,12 @@ function skillView({ skill, item, trial }) {
   return [
     el("div.title",
       el("h2", el("bdi", skill.name)),
-      el("span.quiet", line(skill.path !== skill.name && skill.path, `${passed} of ${count(total, "case")} passed`, skill.scripts, skill.ms && duration(skill.ms))),
+      el("span.quiet", joinParts(skill.path !== skill.name && skill.path, `${passed} of ${count(total, "case")} passed`, skill.scripts, skill.ms && duration(skill.ms))),
       el("a.aside.back", { href: "#" }, "← Overview"),
     ),
-    ofEachCase.length > (item ? 1 : 0) && choices("Cases", ofEachCase, "id", item),
-    ofThisCase.length > 1 && choices("Agents", ofThisCase, "agent", item),
-    !item && el("p", badge(skill.status), " ", prose(skill.reason)),
+    ofEachCase.length > (item ? 1 : 0) && caseLinks("Cases", ofEachCase, "id", item),
+    ofThisCase.length > 1 && caseLinks("Agents", ofThisCase, "agent", item),
+    !item && el("p", badge(skill.status), " ", withInlineCode(skill.reason)),
     absent && el("p.note", `Left out: ${count(absent, "case")} of this skill. See results.json in the run folder. ${run.rule}`),
     item && caseView(item, trial),
     section("h3", "Does it help", skill.gain && [el("p", skill.gain.text), gainChart(skill.gain)]),

@@ -1,27 +1,27 @@
-// Small charts, made of boxes. Each has its figures in words too.
+// Small charts made of HTML elements. Each also gives its numbers as text.
 
-function sized(selector, side, share) {
+function sizedBox(selector, side, share) {
   const box = el(selector);
   box.style[side] = `${100 * (share || 0)}%`;
   return box;
 }
 
 /** Rows of `{label, parts: {className: value}, figure}`, on one scale. */
-function bars(rows, most = Math.max(...rows.map((row) => sum(Object.values(row.parts), Number)))) {
+function bars(rows, maximum = Math.max(...rows.map((row) => sum(Object.values(row.parts), Number)))) {
   return el("ul.bars", rows.map(({ label, parts, figure }) => el("li",
     el("span.name", label),
-    el("span.track", Object.entries(parts).map(([kind, value]) => value > 0 && sized(`span.${kind}`, "width", value / most))),
+    el("span.track", Object.entries(parts).map(([kind, value]) => value > 0 && sizedBox(`span.${kind}`, "width", value / maximum))),
     el("span.figure", figure),
   )));
 }
 
-/** Of skills or of trials. */
+/** `items` are skills or trials. */
 function tokenChart(items, label) {
-  const rows = items.map((item, place) => {
+  const rows = items.map((item, index) => {
     const { tokens = 0, agentTokens = 0 } = item;
     const parts = { "by-agent": agentTokens, "by-judge": tokens - agentTokens };
-    const split = unseen(` tokens, ${number(agentTokens)} of them the agent's`);
-    return { label: label(item, place), parts, figure: [number(tokens), split] };
+    const split = screenReaderText(` tokens, ${number(agentTokens)} of them the agent's`);
+    return { label: label(item, index), parts, figure: [number(tokens), split] };
   });
   const key = (kind, words) => rows.some((row) => row.parts[kind] > 0) && el("span", el(`span.swatch.${kind}`), words);
   return [bars(rows), el("p.legend.quiet", key("by-agent", "agent"), key("by-judge", "judge and checks"))];
@@ -32,23 +32,23 @@ function gainChart(gain) {
   return bars([row("with the skill", "by-agent", gain.with), row("without it", "by-judge", gain.without)], 1);
 }
 
-/** A column a run, the oldest first: as high as its tokens, over the mark of its status. */
+/** One column per run, oldest first. Its height shows the tokens, and the icon below it the status. */
 function historyChart({ statuses, tokens }) {
-  const most = Math.max(...tokens);
-  const told = statuses.map((status, place) => `${status}, ${count(tokens[place] ?? 0, "token")}`);
-  const columns = statuses.map((status, place) => el(`span.run.${status}`, { title: told[place] },
-    el("span.column", sized("span", "height", tokens[place] / most)),
+  const maximum = Math.max(...tokens);
+  const labels = statuses.map((status, index) => `${status}, ${count(tokens[index] ?? 0, "token")}`);
+  const columns = statuses.map((status, index) => el(`span.run.${status}`, { title: labels[index] },
+    el("span.column", sizedBox("span", "height", tokens[index] / maximum)),
     icon(status),
   ));
   const passes = statuses.filter((status) => status === "pass").length;
   return [
-    el("div.history", { role: "img", "aria-label": `Runs, the oldest first: ${told.join("; ")}` }, columns),
-    el("p.quiet", `Passed ${passes} of ${count(statuses.length, "run")}, the oldest first. The highest bar is ${count(most, "token")}.`),
+    el("div.history", { role: "img", "aria-label": `Runs, the oldest first: ${labels.join("; ")}` }, columns),
+    el("p.quiet", `Passed ${passes} of ${count(statuses.length, "run")}, the oldest first. The highest bar is ${count(maximum, "token")}.`),
   ];
 }
 
-/** The last runs of the case that has passed least. */
-function trendOf(skill) {
+/** The last runs of the case with the lowest pass rate. */
+function trendView(skill) {
   const share = (statuses) => statuses.filter((status) => status === "pass").length / statuses.length;
   const [worst] = skill.cases.map((item) => item.history).filter((past) => past?.statuses.length > 1).sort((a, b) => share(a.statuses) - share(b.statuses));
   const last = worst?.statuses.slice(-10);

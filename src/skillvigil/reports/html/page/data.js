@@ -1,4 +1,4 @@
-// The run, from the JSON in this file. Transcripts and pictures are parsed when one is first wanted.
+// Loads and searches the run's embedded JSON. Transcripts and pictures are parsed on first use.
 
 const read = (name) => JSON.parse(byId(`${name}-data`).textContent);
 const [run] = read("run");
@@ -46,8 +46,8 @@ function loadPictures() {
 
 const texts = new Map();
 
-/** What a search looks through: all that a reader could see of a case. */
-function textOf(item) {
+/** All the searchable text of a case. */
+function searchText(item) {
   if (!texts.has(item)) {
     loadTranscripts();
     const { command, verdict, checks = [], diffs = [] } = item;
@@ -60,27 +60,24 @@ function textOf(item) {
       diffs.map((diff) => [diff.type, diff.location, diff.expected, diff.actual]),
       steps.map((step) => [step.input, [step.text].flat().join("")]),
     ];
-    texts.set(item, present(parts).join("\n").toLowerCase());
+    texts.set(item, compact(parts).join("\n").toLowerCase());
   }
   return texts.get(item);
 }
 
-function fits(outcome, { status, with: agent, blame }) {
-  return (
-    (!status || status.split(",").includes(outcome.status)) &&
-    (!agent || outcome.agent === agent) &&
-    (!blame || outcome.blame === blame)
-  );
+function passesFilters(outcome, { status, with: agent, blame }) {
+  const hasStatus = !status || status.split(",").includes(outcome.status);
+  return hasStatus && (!agent || outcome.agent === agent) && (!blame || outcome.blame === blame);
 }
 
 /** The cases of a skill that pass the filters, or null if the skill does not. */
-function matching(skill, filters) {
-  if (!skill.outcomes.some((outcome) => fits(outcome, filters))) return null;
-  const chosen = skill.cases.filter((item) => fits(item, filters));
+function matchingCases(skill, filters) {
+  if (!skill.outcomes.some((outcome) => passesFilters(outcome, filters))) return null;
+  const chosen = skill.cases.filter((item) => passesFilters(item, filters));
   const title = `${skill.name}\n${skill.path}`.toLowerCase();
   const words = filters.q.toLowerCase().split(/\s+/).filter((word) => !title.includes(word));
   if (!words.length) return chosen;
-  const holds = (text) => words.every((word) => text.includes(word));
-  const found = chosen.filter((item) => holds(textOf(item)));
-  return found.length || (!skill.cases.length && holds(skill.reason?.toLowerCase() ?? "")) ? found : null;
+  const hasAllWords = (text) => words.every((word) => text.includes(word));
+  const found = chosen.filter((item) => hasAllWords(searchText(item)));
+  return found.length || (!skill.cases.length && hasAllWords(skill.reason?.toLowerCase() ?? "")) ? found : null;
 }

@@ -1,11 +1,11 @@
-// Expected beside actual, with the words that differ marked.
+// Shows expected and actual side by side, with the differing words highlighted.
 
-const MOST_COMPARISONS = 1e6;
+const MAX_COMPARISONS = 1e6;
 const SEVERITIES = { critical: "fail", warning: "flaky", info: "skip" };
 
 const wordsOf = (text = "") => text.match(/[\p{L}\p{N}\p{M}]+|\s+|./gsu) ?? [];
 
-/** For each side, the places of the words in a longest common subsequence. */
+/** For each side, the indexes of the words in a longest common subsequence. */
 function commonWords(left, right) {
   const width = right.length + 1;
   const longest = new Uint16Array((left.length + 1) * width);
@@ -28,8 +28,8 @@ function commonWords(left, right) {
 
 function diffSide(words, common, tag) {
   const runs = [];
-  words.forEach((word, place) => {
-    const same = !common || common.has(place);
+  words.forEach((word, index) => {
+    const same = !common || common.has(index);
     if (runs.at(-1)?.same === same) runs.at(-1).text += word;
     else runs.push({ same, text: word });
   });
@@ -39,7 +39,7 @@ function diffSide(words, common, tag) {
 
 function diffRows(diff) {
   const [left, right] = [wordsOf(diff.expected), wordsOf(diff.actual)];
-  const common = left.length * right.length <= MOST_COMPARISONS ? commonWords(left, right) : [];
+  const common = left.length * right.length <= MAX_COMPARISONS ? commonWords(left, right) : [];
   return el("tbody",
     el("tr", el("th", { colspan: 2, scope: "rowgroup" },
       badge(SEVERITIES[diff.severity], diff.severity), " ", diff.type, diff.location && el("span.quiet", ` at ${diff.location}`),

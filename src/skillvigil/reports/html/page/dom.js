@@ -1,9 +1,9 @@
-// Building blocks. A string only ever becomes a text node or an attribute's value, never markup.
+// DOM helpers. A string only ever becomes a text node or an attribute value, never markup.
 
 const MARKS = { fail: "✕", error: "!", flaky: "~", pass: "✓", skip: "–" };
 
 const byId = (id) => document.getElementById(id);
-const present = (children) => children.flat(Infinity).filter(Boolean);
+const compact = (children) => children.flat(Infinity).filter(Boolean);
 
 /** `el("p.quiet", {title: "…"}, child, …)`. Attributes are optional, and falsy children are left out. */
 function el(selector, ...children) {
@@ -15,7 +15,7 @@ function el(selector, ...children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value !== false && value !== undefined) node.setAttribute(name, value);
   }
-  node.append(...present(children));
+  node.append(...compact(children));
   return node;
 }
 
@@ -23,22 +23,21 @@ const number = (value = 0) => value.toLocaleString("en");
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const duration = (ms = 0) => (ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`);
 const sum = (items, of) => items.reduce((total, item) => total + (of(item) ?? 0), 0);
-const line = (...parts) => present(parts).join(" · ");
+const joinParts = (...parts) => compact(parts).join(" · ");
 
 const icon = (status) => el(`span.icon.${status}`, { "aria-hidden": true }, MARKS[status]);
 const badge = (status, word = status) => el(`span.badge.${status}`, icon(status), word);
-const unseen = (text) => el("span.unseen", text);
+const screenReaderText = (text) => el("span.unseen", text);
 const button = (selector, label, click, attributes) =>
   el(`button${selector}`, { type: "button", click, ...attributes }, label);
 
-/** Nothing, if there is nothing to put under the heading. */
 function section(heading, title, ...children) {
-  return present(children).length ? el("section", el(heading, title), children) : null;
+  return compact(children).length ? el("section", el(heading, title), children) : null;
 }
 
-/** Our own messages put code between backticks. */
-function prose(text = "") {
-  return text.split(/`([^`\n]+)`/).map((part, place) => (place % 2 ? el("code", part) : part));
+/** Turns the backticks in skillvigil's messages into code elements. */
+function withInlineCode(text = "") {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? el("code", part) : part));
 }
 
 function focusOn(node, options) {
@@ -46,7 +45,7 @@ function focusOn(node, options) {
   node.focus(options);
 }
 
-/** Fills `parent` with the first `size` items, and gives the button that adds more. */
+/** Fills `parent` with the first `size` items, and returns the "Show more" button. */
 function paged(parent, items, size, render) {
   let shown = 0;
   const add = (many) => {

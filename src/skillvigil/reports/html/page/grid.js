@@ -1,4 +1,4 @@
-// Skills by agents, with its filters. It is one stop for Tab; the arrow keys move inside it.
+// The table of skills by agent, and its filters. It is a single tab stop; arrow keys move inside it.
 
 const ROWS_AT_ONCE = 100;
 const grid = byId("grid");
@@ -7,9 +7,9 @@ let skillsFound = [];
 
 const agentsShown = () => agents.filter((agent) => !filters.with || agent === filters.with);
 
-function cellOf(skill, agent, chosen) {
+function gridCell(skill, agent, chosen) {
   const own = skill.outcomes.filter((outcome) => outcome.agent === agent).sort(worstFirst);
-  if (!own.length) return el("td", unseen("not run"));
+  if (!own.length) return el("td", screenReaderText("not run"));
   const [{ status }] = own;
   const total = caseCount(own);
   const share = total > 1 ? ` ${caseCount(own.filter((outcome) => outcome.status === status))}/${total}` : "";
@@ -21,21 +21,21 @@ function cellOf(skill, agent, chosen) {
   ));
 }
 
-function rowOf({ skill, chosen }) {
-  const why = line(skill.advisory && "advisory", skill.status === "pass" && skill.scripts, skill.reason?.replaceAll("`", ""));
+function gridRow({ skill, chosen }) {
+  const why = joinParts(skill.advisory && "advisory", skill.status === "pass" && skill.scripts, skill.reason?.replaceAll("`", ""));
   const row = el("tr",
     el("th", { scope: "row" },
-      el("div.name", el("a", { href: chosen[0] ? caseLink(chosen[0]) : skillLink(skill), tabindex: -1 }, skill.name), trendOf(skill)),
+      el("div.name", el("a", { href: chosen[0] ? caseLink(chosen[0]) : skillLink(skill), tabindex: -1 }, skill.name), trendView(skill)),
       why && el("div.why.quiet", { title: why }, why),
     ),
-    agentsShown().map((agent) => cellOf(skill, agent, chosen)),
+    agentsShown().map((agent) => gridCell(skill, agent, chosen)),
   );
   rowsShown.set(skill, row);
   return row;
 }
 
 function showGrid() {
-  skillsFound = skills.map((skill) => ({ skill, chosen: matching(skill, filters) })).filter(({ chosen }) => chosen);
+  skillsFound = skills.map((skill) => ({ skill, chosen: matchingCases(skill, filters) })).filter(({ chosen }) => chosen);
   rowsShown.clear();
   const columns = ["Skill", ...agentsShown()];
   const body = el("tbody");
@@ -46,7 +46,7 @@ function showGrid() {
       el("thead", el("tr", columns.map((title) => el("th", { scope: "col" }, el("span", title))))),
       body,
     ),
-    paged(body, skillsFound, ROWS_AT_ONCE, rowOf),
+    paged(body, skillsFound, ROWS_AT_ONCE, gridRow),
   );
   if (!skillsFound.length) grid.append(el("p.empty.quiet", "No skill matches."));
   showFilters();
@@ -66,7 +66,7 @@ function showFilters() {
 }
 
 function markCurrentRow() {
-  const { skill, agent } = currentPlace();
+  const { skill, agent } = currentRoute();
   for (const marked of grid.querySelectorAll("[aria-current]")) marked.removeAttribute("aria-current");
   const row = rowsShown.get(skill);
   row?.setAttribute("aria-current", true);
@@ -107,7 +107,7 @@ function setFilters(changes) {
 }
 
 function toggleStatus(status) {
-  const chosen = new Set(present(filters.status.split(",")));
+  const chosen = new Set(compact(filters.status.split(",")));
   if (!chosen.delete(status)) chosen.add(status);
   setFilters({ status: [...chosen].join(",") });
 }
@@ -117,7 +117,7 @@ function setUpGrid() {
     const chip = button(".chip", [icon(status), status], () => toggleStatus(status), { value: status });
     if (outcomes.some((outcome) => outcome.status === status)) byId("statuses").append(chip);
   }
-  const blames = present([...new Set(outcomes.map((outcome) => outcome.blame))]);
+  const blames = compact([...new Set(outcomes.map((outcome) => outcome.blame))]);
   for (const [id, name, values] of [["agent", "with", agents], ["blame", "blame", blames]]) {
     byId(id).append(...values.map((value) => el("option", { value }, value)));
     byId(id).hidden = values.length < (id === "agent" ? 2 : 1);

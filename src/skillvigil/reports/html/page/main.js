@@ -1,20 +1,20 @@
-// Puts the page together, and follows the address, the keyboard, the theme and the printer.
+// Starts the page, and handles URL changes, the keyboard, the theme and printing.
 
-const MOST_PRINTED = 1000;
+const MAX_PRINTED = 1000;
 const root = document.documentElement;
 const view = byId("view");
 const baseTitle = document.title;
 const narrow = matchMedia("(max-width: 900px)");
-let shownPlace = {};
+let shownRoute = {};
 
 function showView() {
-  const place = (shownPlace = currentPlace());
-  view.replaceChildren(...present([
-    place.missing && el("p.note", "The link names a skill or case that this page does not hold."),
-    place.skill ? skillView(place) : overview(),
+  const route = (shownRoute = currentRoute());
+  view.replaceChildren(...compact([
+    route.missing && el("p.note", "The link names a skill or case that this page does not hold."),
+    route.skill ? skillView(route) : overview(),
   ]));
-  root.classList.toggle("on-skill", Boolean(place.skill));
-  document.title = line(place.skill?.name, place.item?.id, baseTitle);
+  root.classList.toggle("on-skill", Boolean(route.skill));
+  document.title = joinParts(route.skill?.name, route.item?.id, baseTitle);
 }
 
 function focusView() {
@@ -22,29 +22,29 @@ function focusView() {
   scrollTo(0, 0);
 }
 
-function followAddress() {
-  const before = shownPlace;
+function onHashChange() {
+  const before = shownRoute;
   const trialsAt = view.querySelector(".trials")?.getBoundingClientRect().top;
   if (readFilters()) showGrid();
   writeFilters();
   showView();
   markCurrentRow();
-  const tab = before.item === shownPlace.item && view.querySelector(".trials [aria-current]");
+  const tab = before.item === shownRoute.item && view.querySelector(".trials [aria-current]");
   if (!tab) return focusView();
-  // Another trial of the same case: the reader stays where they were.
+  // Another trial of the same case: keep the scroll position.
   scrollBy(0, tab.parentElement.getBoundingClientRect().top - trialsAt);
   tab.focus({ preventScroll: true });
 }
 
-/** On a phone the grid is only beside the overview, so a case gives way to it first. */
+/** A narrow screen shows the grid only with the overview, so go back to the overview first. */
 function focusInGrid(target) {
-  if (narrow.matches && shownPlace.skill) {
+  if (narrow.matches && shownRoute.skill) {
     addEventListener("hashchange", () => target()?.focus(), { once: true });
     location.hash = "";
   } else target()?.focus();
 }
 
-function followKey(event) {
+function onKeyDown(event) {
   if (event.altKey || event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;
   if (event.key === "/") {
     event.preventDefault();
@@ -55,7 +55,7 @@ function followKey(event) {
   }
 }
 
-/** Focus follows the order of the elements, so they move: on a phone the findings come first. */
+/** Reorders the elements, because focus follows DOM order. On a narrow screen the findings come first. */
 function arrange() {
   if (narrow.matches) view.after(byId("skills"));
   else view.before(byId("skills"));
@@ -83,17 +83,17 @@ function setUpTheme() {
 }
 
 function openForPrint() {
-  for (const more of document.querySelectorAll(".more")) more.showUpTo(MOST_PRINTED);
+  for (const more of document.querySelectorAll(".more")) more.showUpTo(MAX_PRINTED);
   for (const fold of view.querySelectorAll(".unfold")) fold.open();
   for (const details of view.querySelectorAll("details")) details.open = true;
 }
 
 function showHeader() {
   const started = run.started && `${run.started.slice(0, 16).replace("T", " ")} UTC`;
-  byId("circumstances").textContent = line(started, run.circumstances);
+  byId("circumstances").textContent = joinParts(started, run.circumstances);
   for (const status of run.statuses) {
     const many = skills.filter((skill) => skill.status === status).length;
-    if (many) byId("share").append(sized(`span.${status}`, "width", many / skills.length));
+    if (many) byId("share").append(sizedBox(`span.${status}`, "width", many / skills.length));
   }
 }
 
@@ -105,11 +105,11 @@ readFilters();
 root.classList.add("ready");
 showView();
 showGrid();
-addEventListener("hashchange", followAddress);
-addEventListener("keydown", followKey);
+addEventListener("hashchange", onHashChange);
+addEventListener("keydown", onKeyDown);
 addEventListener("beforeprint", openForPrint);
 narrow.addEventListener("change", arrange);
 byId("skip").addEventListener("click", focusView);
 byId("to-grid").addEventListener("click", () => focusInGrid(() => tabStop() ?? byId("search")));
-// A link to what is already shown changes no address, but should still lead there.
+// A link to the current view fires no hashchange, but should still move the focus.
 grid.addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && focusView());

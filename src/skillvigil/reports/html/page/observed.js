@@ -1,4 +1,4 @@
-// What was observed of a trial beside its transcript: script runs, edits to the skill, files and notes.
+// Shows a trial's script runs, edits to the skill, files and notes.
 
 const ENDINGS = {
   ok: ["pass", "ended well"],
@@ -12,10 +12,10 @@ function editView(diff) {
   return diff && el("div.shell.edit", el("pre", diff.split("\n").map((text) => el(`span${kind(text)}`, `${text}\n`))));
 }
 
-const noteList = (notes = []) => pagedList("ul.notes", notes, 5, (note) => el("li", prose(note)));
+const noteList = (notes = []) => pagedList("ul.notes", notes, 5, (note) => el("li", withInlineCode(note)));
 
 function runList({ runs = [], moreRuns, loaded = [], guessed }) {
-  const row = (status, path, ...words) => el("li", icon(status), el("div", el("code", path), " ", line(words)));
+  const row = (status, path, ...words) => el("li", icon(status), el("div", el("code", path), " ", joinParts(words)));
   const rows = [
     ...runs.map(({ path, ending, exit, imported, edited, nested }) => row(ENDINGS[ending][0], path,
       ENDINGS[ending][1], exit && `exit code ${exit}`,
@@ -35,7 +35,7 @@ function fileList(trial, files = []) {
   const isLeftOut = (file) => file.isPicture && !file.uri;
   const row = (file) => el("li",
     el("code", file.path), " ",
-    el("span.quiet", line(
+    el("span.quiet", joinParts(
       count(file.size ?? 0, "byte"), file.kept ? "kept" : "not kept",
       isLeftOut(file) && "left out of this page", file.unseenByJudge && "the judge saw no picture of it",
     )),
@@ -49,12 +49,12 @@ function fileList(trial, files = []) {
   ];
 }
 
-/** The case's own card has the edit and the notes of the trial that tells most. */
+/** Leaves out the deciding trial's edit and notes, which the case's card already shows. */
 function observedView(item, trial) {
   const seen = trial.transcript?.observed ?? {};
   const onCard = trial.telling ? item : {};
   const isNew = (note) => !onCard.notes?.some((shown) => shown.startsWith(note));
-  const rows = present([
+  const rows = compact([
     labelled("Scripts", runList(seen)),
     labelled("Edit", seen.edit !== onCard.edit && editView(seen.edit)),
     labelled("Files", seen.files && fileList(trial, seen.files)),

@@ -1,4 +1,4 @@
-// The first screen: what is broken, why, the proof, and the command that shows it again.
+// The overview: what is broken, why, the evidence, and the command that reproduces it.
 
 const skillName = (skill) => el("a", { href: skillLink(skill) }, el("bdi", skill.name));
 
@@ -11,43 +11,43 @@ function failureCard([item, ...alike]) {
   return el(`article.card.${item.status}`,
     el("div.title",
       el("h3", badge(item.status), " ", el("a", { href: caseLink(item) }, el("bdi", item.skill.name), " / ", el("bdi", caseTitle(item)))),
-      item.trials.length && el("a.aside", { href: caseLink(item) }, "Transcript", unseen(` of ${item.skill.name}`)),
+      item.trials.length && el("a.aside", { href: caseLink(item) }, "Transcript", screenReaderText(` of ${item.skill.name}`)),
     ),
     findingLine(item),
     el("dl",
-      labelled("Why", el("p.reason", prose(item.reason))),
-      labelled("Not met", pagedList("ul.results", unmet, 3, (text) => el("li", icon("fail"), el("div", prose(text))))),
-      labelled("Prompt", item.trials.length && item.prompt && el("div.said", folded(item.prompt, 3, 1))),
+      labelled("Why", el("p.reason", withInlineCode(item.reason))),
+      labelled("Not met", pagedList("ul.results", unmet, 3, (text) => el("li", icon("fail"), el("div", withInlineCode(text))))),
+      labelled("Prompt", item.trials.length && item.prompt && el("div.said", collapsible(item.prompt, 3, 1))),
       labelled("Proof", diffTable(item, 2), !item.restsOnDiffs && proof(item)),
       labelled("Edit", editView(item.edit)),
       labelled("Notes", noteList(item.notes)),
-      labelled("History", since(item)),
+      labelled("History", historyText(item)),
       labelled("Likewise", pagedList("div.chips", alike, 6, (each) => el("a.chip", { href: caseLink(each) }, caseTitle(each)))),
       labelled("Run it again", item.rerun && copyable(item.rerun)),
     ),
   );
 }
 
-/** Cases of a skill that fail alike share a card, and every skill has one before any has a second. */
+/** A skill's cases with the same failure share a card. Every skill's first card comes before any second card. */
 function failures(title, status) {
   const cards = skills.flatMap((skill) => {
     const chosen = skill.cases.filter((item) => item.status === status);
-    const groups = Map.groupBy(chosen, (item) => JSON.stringify([item.blame, item.reason, item.evidence, item.edit, since(item)]));
+    const groups = Map.groupBy(chosen, (item) => JSON.stringify([item.blame, item.reason, item.evidence, item.edit, historyText(item)]));
     return [...groups.values()].map((alike, turn) => ({ alike, turn }));
   });
   cards.sort((a, b) => a.turn - b.turn);
   return section("h2", title, pagedList("div.cards", cards, 8, ({ alike }) => failureCard(alike)));
 }
 
-/** A dead key is one finding, not a thousand. */
-function grouped(title, status) {
+/** Groups cases by reason, so that one expired key is reported once. */
+function groupedSection(title, status) {
   const groups = run.groups[status];
   const rest = caseCount(outcomes.filter((outcome) => outcome.status === status)) - caseCount(groups);
   const card = ({ who, blame, reason, cases: many }) => {
     const first = cases.find((item) => item.status === status && item.reason === reason && item.blame === blame);
     return el(`li.card.${status}`,
-      el("p.reason", icon(status), " ", prose(reason)),
-      el("p.quiet", first ? el("a", { href: caseLink(first) }, who) : who, " · ", line(count(many, "case"), blame && `blame: ${blame}`)),
+      el("p.reason", icon(status), " ", withInlineCode(reason)),
+      el("p.quiet", first ? el("a", { href: caseLink(first) }, who) : who, " · ", joinParts(count(many, "case"), blame && `blame: ${blame}`)),
     );
   };
   return section("h2", title,
@@ -56,7 +56,7 @@ function grouped(title, status) {
   );
 }
 
-function measured(title, field, content) {
+function measureSection(title, field, content) {
   const chosen = skills.filter((skill) => skill[field]);
   return section("h2", title, pagedList("ul.cards", chosen, 5, (skill) => el("li.card", el("h3", skillName(skill)), content(skill[field]))));
 }
@@ -67,16 +67,16 @@ function tokenCost() {
   return section("h2", "Token cost", costly.length && el("div.card",
     el("p",
       el("strong", count(run.inputTokens + run.outputTokens, "token")),
-      el("span.quiet", " · ", line(`${number(run.inputTokens)} in`, `${number(run.outputTokens)} out`, costly.length > shown.length && `the ${shown.length} costliest of ${number(costly.length)} skills`)),
+      el("span.quiet", " · ", joinParts(`${number(run.inputTokens)} in`, `${number(run.outputTokens)} out`, costly.length > shown.length && `the ${shown.length} costliest of ${number(costly.length)} skills`)),
     ),
     tokenChart(shown, skillName),
   ));
 }
 
-function leftOut() {
+function leftOutNote() {
   const absentCases = caseCount(outcomes) - cases.length;
   const absentLogs = run.trials - run.transcripts;
-  const parts = present([
+  const parts = compact([
     absentCases && `${count(absentCases, "case")}, in results.json`,
     absentLogs && `${count(absentLogs, "transcript")}, under trials/`,
   ]);
@@ -94,16 +94,16 @@ function allClear() {
 
 function overview() {
   return [
-    run.notes.map((note) => el("p.note", prose(note))),
+    run.notes.map((note) => el("p.note", withInlineCode(note))),
     allClear(),
     failures("Failed", "fail"),
     section("h2", "Changed scripts", pagedList("ul.cards", run.changes, 5, (text) => el("li.card.flaky", text))),
-    grouped("Could not be tested", "error"),
+    groupedSection("Could not be tested", "error"),
     failures("Flaky", "flaky"),
-    measured("Does it help", "gain", (gain) => [el("p", gain.text), gainChart(gain)]),
-    measured("Triggering", "triggering", (text) => el("p", text)),
-    grouped("Skipped", "skip"),
+    measureSection("Does it help", "gain", (gain) => [el("p", gain.text), gainChart(gain)]),
+    measureSection("Triggering", "triggering", (text) => el("p", text)),
+    groupedSection("Skipped", "skip"),
     tokenCost(),
-    leftOut(),
+    leftOutNote(),
   ];
 }

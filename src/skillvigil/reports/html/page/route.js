@@ -1,43 +1,42 @@
-// What is shown, and the filters, are in the address after `#`, so that a link or a reload restores them.
+// Keeps the current view and the filters in the URL fragment, so that a link or a reload restores them.
 
 const filters = { q: "", status: "", with: "", blame: "" };
 
 const parameters = () => new URLSearchParams(location.hash.slice(1));
 
-function address(fields) {
+function toHash(fields) {
   const given = Object.entries(fields).filter(([, value]) => value);
   return `#${new URLSearchParams(given).toString().replaceAll("%2F", "/")}`;
 }
 
-const skillLink = (skill, agent) => address({ skill: skill.path, agent });
-const caseLink = (item, trial) => address({ skill: item.skill.path, case: item.id, agent: item.agent, trial });
+const skillLink = (skill, agent) => toHash({ skill: skill.path, agent });
+const caseLink = (item, trial) => toHash({ skill: item.skill.path, case: item.id, agent: item.agent, trial });
 
-/** `missing` is set if the address names something that this page does not hold. */
-function currentPlace() {
-  const asked = parameters();
-  const skill = skills.find((each) => each.path === asked.get("skill"));
-  const agent = asked.get("agent");
-  const item = skill?.cases.find(
-    (each) => (!asked.has("case") || each.id === asked.get("case")) && (!agent || each.agent === agent),
-  );
-  const missing = asked.has("skill") && (!skill || (asked.has("case") && !item));
-  return { skill, item, agent: item?.agent ?? agent, trial: Number(asked.get("trial")), missing };
+/** `missing` is set if the URL names a skill or case that is not in this page. */
+function currentRoute() {
+  const params = parameters();
+  const skill = skills.find((each) => each.path === params.get("skill"));
+  const agent = params.get("agent");
+  const isWanted = (each) => (!params.has("case") || each.id === params.get("case")) && (!agent || each.agent === agent);
+  const item = skill?.cases.find(isWanted);
+  const missing = params.has("skill") && (!skill || (params.has("case") && !item));
+  return { skill, item, agent: item?.agent ?? agent, trial: Number(params.get("trial")), missing };
 }
 
-/** Whether they changed. Links inside the page name no filter, and leave them as they are. */
+/** Returns whether the filters changed. A URL without filters, such as an internal link, keeps them. */
 function readFilters() {
-  const asked = parameters();
+  const params = parameters();
   const names = Object.keys(filters);
-  const changed = names.some((name) => asked.has(name)) && names.some((name) => filters[name] !== (asked.get(name) ?? ""));
-  if (changed) for (const name of names) filters[name] = asked.get(name) ?? "";
+  const changed = names.some((name) => params.has(name)) && names.some((name) => filters[name] !== (params.get(name) ?? ""));
+  if (changed) for (const name of names) filters[name] = params.get(name) ?? "";
   return changed;
 }
 
 function writeFilters() {
-  const wanted = address({ ...Object.fromEntries(parameters()), ...filters });
+  const wanted = toHash({ ...Object.fromEntries(parameters()), ...filters });
   try {
     if (wanted !== (location.hash || "#")) history.replaceState(null, "", wanted);
   } catch {
-    // A sandboxed frame may not change its address. The filters still apply.
+    // A sandboxed frame cannot change its URL. The filters still apply.
   }
 }

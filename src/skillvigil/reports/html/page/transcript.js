@@ -1,9 +1,9 @@
-// One trial, step by step.
+// Shows one trial's transcript.
 
 const MARKED_BY = { judge: "the judge's quote", evidence: "the evidence" };
 
-/** Long text keeps its first and last lines in view, and the rest behind a button. */
-function folded(text, first, last) {
+/** Collapses the middle of a long text behind a button. */
+function collapsible(text, first, last) {
   const lines = text.match(/[^\n]{1,160}\n?|\n/gu) ?? []; // a very long line counts as several
   const hidden = lines.length - first - last;
   if (hidden < 4) return text;
@@ -16,12 +16,12 @@ function folded(text, first, last) {
   return [lines.slice(0, first).join(""), unfold, lines.slice(-last).join("")];
 }
 
-/** `text` is a string, or what is before a quote, the quote, and what is after it. About `lines` stay in view. */
+/** `text` is a string, or [before, quote, after]. About `lines` lines stay visible. */
 function markedText(text = "", lines = 20) {
   const fifths = (many) => Math.ceil((lines * many) / 5);
-  if (!Array.isArray(text)) return folded(text.trimEnd(), fifths(2), fifths(3));
+  if (!Array.isArray(text)) return collapsible(text.trimEnd(), fifths(2), fifths(3));
   const [before, quote, after] = text;
-  return [folded(before, fifths(0.5), fifths(2)), el("mark", quote), folded(after.trimEnd(), fifths(1), fifths(0.5))];
+  return [collapsible(before, fifths(0.5), fifths(2)), el("mark", quote), collapsible(after.trimEnd(), fifths(1), fifths(0.5))];
 }
 
 const output = (text, lines) => el("pre.output", text?.length ? markedText(text, lines) : el("span.quiet", "no output"));
@@ -50,19 +50,19 @@ function stepView(step) {
 function transcriptView(item, trial) {
   const { steps = [], unreadable, ending, reason } = trial.transcript ?? {};
   const log = el("code", `${trial.dir}/run-log.jsonl`);
-  const tabs = item.trials.map((each, place) => el("a.chip",
-    { href: caseLink(item, place + 1), "aria-current": each === trial },
-    icon(each.status), each.name, unseen(`: ${each.status}`),
+  const tabs = item.trials.map((each, index) => el("a.chip",
+    { href: caseLink(item, index + 1), "aria-current": each === trial },
+    icon(each.status), each.name, screenReaderText(`: ${each.status}`),
   ));
   return [
     tabs.length > 1 && el("nav.chips.trials", { "aria-label": "Trials" }, tabs),
     item.trialCount > tabs.length && el("p.quiet", `${count(item.trialCount - tabs.length, "more trial")} in results.json.`),
-    reason && el("p", badge(trial.status), " ", prose(reason)),
+    reason && el("p", badge(trial.status), " ", withInlineCode(reason)),
     observedView(item, trial),
     steps.length && el("ol.steps", steps.map(stepView)),
     ending && el("p.note", el("strong", "It ended early: "), ending),
     !trial.transcript && el("p.note", "This transcript was left out. It is at ", log, `. ${run.rule}`),
     unreadable && el("p.note", "This transcript is missing: ", log, ` ${unreadable}.`),
-    steps.length && el("p.quiet", line(duration(trial.ms), count(trial.tokens ?? 0, "token")), " · the whole log is ", log),
+    steps.length && el("p.quiet", joinParts(duration(trial.ms), count(trial.tokens ?? 0, "token")), " · the whole log is ", log),
   ];
 }
