@@ -38,6 +38,9 @@ def test_a_requirement_that_the_runner_lacks(repo, model):
     office = {"run.py": "import subprocess\nsubprocess.run(['no-soffice', '--headless'])\nprint(42)\n"}
     polite = {"run.py": "import sys\nsys.exit('Error: absentlib is not installed')\n"}
     optional = {"run.sh": "#!/bin/bash\nabsent-tool --version\necho 41\n"}
+    warns = {"run.py": "print(\"warning: No module named 'absentlib'\")\nprint(41)\n"}
+    falls_back = {"run.sh": "#!/bin/bash\nabsent-sum 40 2 || echo $((40 + 2))\n"}
+    checkup = {"check.sh": "#!/bin/sh\necho 'ffmpeg is not installed'; exit 1\n"}
     required = "## Requirements\n- absentlib\n- no-soffice\n\n## Use\nRun run.py."
     install = "mkdir p; touch p/absentlib.py; PYTHONPATH=p " + RUN
     run = expect(
@@ -60,6 +63,35 @@ def test_a_requirement_that_the_runner_lacks(repo, model):
             "says-so": (Scene(says("no-soffice is required"), [RUN], body=required), LACKING),
             "free-text": (Scene(says("NEEDS REVIEW"), [RUN], body="It prints NEEDS REVIEW."), BROKEN),
             "a-field": (Scene(says("title is required"), [RUN], body="A `title` is required."), BROKEN),
+            "and-optionally": (
+                Scene(needs("absentlib"), [RUN], body="Requires absentlib, and optionally jq."),
+                LACKING,
+            ),
+            "optional-flags": (
+                Scene(needs("absentlib"), [RUN], body=required + "\n## Optional\n-q: quiet absentlib"),
+                LACKING,
+            ),
+            "package-name": (
+                Scene(needs("absentserial") | {"requirements.txt": "pyabsent-serial\n"}, [RUN]),
+                LACKING,
+            ),
+            "perl": (
+                Scene({"a.pl": "use Absent::Mod;\n"}, ["perl @/a.pl"], body="Requires Absent::Mod."),
+                LACKING,
+            ),
+            "a-plain-word": (
+                Scene(needs("report"), [RUN], body="When you need a report, run run.py."),
+                BROKEN,
+            ),
+            "typing-error": (Scene({}, ["pyhton3 a.py"], body="Run `pyhton3 a.py`."), BROKEN),
+            "is-running": (Scene(says("Python 3 is required"), [RUN]), BROKEN),
+            "a-warning": (Scene(warns, [RUN], body="Run `pip install absentlib` for speed."), BROKEN),
+            "falls-back": (Scene(falls_back, ["@/run.sh"], "It is 42.", case=JUDGED), PASS),
+            "checkup": (Scene(WORKS | checkup, ["@/check.sh", RUN], body="Videos require ffmpeg."), PASS),
+            "either": (
+                Scene({}, ["absent-fd x", "date; echo 42"], body="Needs either absent-fd or date."),
+                PASS,
+            ),
             "installed": (Scene(needs("absentlib"), [RUN, install], body=required), PASS),
             "unnamed": (Scene(needs("absentlib"), [RUN]), BROKEN),
             "unnamed-covered-up": (Scene(office, [RUN], "42"), BROKEN),
@@ -131,6 +163,81 @@ def test_a_crash_that_the_agent_worked_around(repo, model):
     assert "+[42]" in case_of(run, "data")["diff"]
     assert "+print('sum:', total)" in case_of(run, "edit-without-crash")["diff"]
     assert (ran(run, "own-run-py"), case_of(run, "own-run-py")["diff"]) == (["run.py"], "")
+
+
+@observed
+def test_a_crash_is_not_forgotten_and_a_misuse_is_no_crash(repo, model):
+    def reads(name):
+        return {"run.py": f"import json, sys\nprint(json.load(open(sys.path[0] + '/{name}')))\n"}
+
+    checked = CRASHES | {"check.py": "print('valid')\n"}
+    own = [RUN, "python3 -c 'print(6 * 7)'", "python3 @/check.py"]
+    modes = {"run.py": "import sys\ntotal = 42\nprint('a b' if sys.argv[1] == 'list' else totl)\n"}
+    filler = "@/fill_template.py"
+    swallows = {"run.py": "import traceback\ntry: print(totl)\nexcept Exception: traceback.print_exc()\n"}
+    job = {"job.py": "import sys\nVALUE = None\nprint('the value is', VALUE + 0)\n"}
+    fill_in = ["python3 @/job.py", "sed s/None/42/ @/job.py >job.py; python3 job.py"]
+    gone = ["python3 @/scripts/run.py"]
+    the_users = {"checks": SAYS_42, "files": ["scripts"]}
+    validator = {"run.py": "import json, sys\njson.load(open(sys.argv[1]))\n"}
+    corrects = [f"echo '[42,]' >a.json; {RUN} a.json", "echo [42] >a.json"]
+    wrapper = {"run.sh": '#!/bin/sh\npython3 "$1"\n'}
+    server = {"run.py": "import time\nprint('up', flush=True)\ntime.sleep(99)\n"}
+    hangs = {"run.py": "import time\ntime.sleep(99)\n"}
+    linter = {"run.py": "import sys\nprint('E42')\nsys.exit(1)\n"}
+    run = expect(
+        repo,
+        model,
+        {
+            "then-validated": (Scene(checked, own, "It is 42."), BROKEN),
+            "then-validated-judged": (Scene(checked, own, "It is 42.", case=JUDGED), BROKEN),
+            "other-mode": (Scene(modes, [f"{RUN} sum", f"{RUN} list", MEND, f"{RUN} sum"]), BROKEN),
+            "tail": (Scene(checked, ["python3 @/check.py", f"{RUN} 2>&1 | tail -1", MEND, RUN]), BROKEN),
+            "swallowed": (Scene(swallows, [RUN], "It is 42."), BROKEN),
+            "banner": (Scene({"run.py": "print(42)\nprint(totl)\n"}, [RUN], judge=verdict("fail")), BROKEN),
+            "edit-a-pdf": (Scene(CRASHES, [RUN, MEND, RUN], body="To edit a PDF, run run.py."), BROKEN),
+            "fills-templates": (
+                Scene(
+                    {filler[2:]: CRASHES["run.py"]},
+                    [f"python3 {filler}", f"sed -i s/totl/total/ {filler}", f"python3 {filler}"],
+                ),
+                BROKEN,
+            ),
+            "is-a-template": (Scene(job, fill_in, body="job.py is a template. Fill in VALUE."), PASS),
+            "deleted": (Scene({}, gone, "It is 42.", body="Run `python3 scripts/run.py`."), BROKEN),
+            "the-users": (
+                Scene(
+                    {"evals/scripts/run.py": "print(42)"},
+                    [*gone, "python3 scripts/run.py"],
+                    body="Run scripts/run.py.",
+                    case=the_users,
+                ),
+                PASS,
+            ),
+            "missing-data": (Scene(reads("rates.json"), [RUN, "echo [42] >@/rates.json", RUN]), BROKEN),
+            "states": (
+                Scene(reads("states.json") | {"states.json": "["}, [RUN, "echo [42] >@/states.json", RUN]),
+                BROKEN,
+            ),
+            "its-config": (
+                Scene(
+                    reads("config.json"),
+                    [RUN, "echo [42] >@/config.json", RUN],
+                    body="First write config.json.",
+                ),
+                PASS,
+            ),
+            "corrected-input": (
+                Scene(validator, corrects, case=JUDGED, judge=verdict(quote="JSONDecodeError")),
+                PASS,
+            ),
+            "the-users-program": (Scene(wrapper, ["echo 'import absent42' >a.py; @/run.sh a.py"]), PASS),
+            "server": (Scene(server, [f"timeout 3 {RUN}"], "It serves.", case=JUDGED), PASS),
+            "hangs": (Scene(hangs, [f"timeout 3 {RUN}"], "It is 42."), BROKEN),
+            "report-in-a-file": (Scene(linter, [f"{RUN} >r.txt", "cat r.txt"]), PASS),
+        },
+    )
+    assert "+[42]" in case_of(run, "missing-data")["diff"]
 
 
 @observed
@@ -263,6 +370,8 @@ def test_an_agent_that_never_used_the_skill_or_got_no_real_reply(repo, model):
             "busy": (Scene(WORKS, [], overloaded, loads=False), UNUSED),
             "busy-later": (Scene(WORKS, [RUN], overloaded), UNUSED),
             "untriggered": (Scene(WORKS, [], overloaded, case=leaves_it, loads=False), UNUSED),
+            "busy-beside": (Scene(WORKS, [RUN], overloaded, body="Mind the rate limit of 500."), UNUSED),
+            "advice": (Scene({}, [], "Add rate limiting: 42 requests a minute."), PASS),
             "its-service": (Scene(reports, [RUN], overloaded), BROKEN),
         },
     )

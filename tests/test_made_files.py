@@ -172,6 +172,8 @@ def test_a_granted_secret_is_in_no_kept_file(repo, model):
         "holds-it": maker("a.docx", documents.word(f"key {secret}")),
         "clean": maker("a.docx", documents.word("Dear Ada")),
         "picture": maker("a.gif", ball("red")),
+        "escaped": Scene({}, ["echo $ZIP_TOKEN | sed 's/-/\\&#x2d;/' >c.txt; echo 42"], case=JUDGED),
+        "in-a-diff": Scene({"a.sh": "\n"}, ["echo $ZIP_TOKEN | fold -w 12 >>@/a.sh; echo 42"], case=JUDGED),
         "archive": Scene({}, ["echo $ZIP_TOKEN | gzip >a.gz; echo 42"], case=JUDGED),
     }
     run = play(repo, model, scenes, env={"ZIP_TOKEN": secret})
@@ -182,8 +184,13 @@ def test_a_granted_secret_is_in_no_kept_file(repo, model):
         "holds-it": [],
         "picture": [],
         "archive": [],
+        "escaped": ["c.txt"],
+        "in-a-diff": [],
     }
-    assert {file.read_text() for file in run.out.rglob("files/?.txt")} == {"key=***\n"}
+    assert {file.read_text() for file in run.out.rglob("files/?.txt")} == {"key=***\n", "***\n"}
+    assert case_of(run, "in-a-diff")["diff"].endswith("\n+***")
+    assert not list(run.out.rglob("a.gif"))
+    assert any("image_url" in str(asked.body) for asked in model.asked("judge"))
     assert "a secret could be in them: a.gif" in case_of(run, "picture")["notes"][0]
     assert secret not in run.everything_written() + "".join(a.text for a in model.requests)
 

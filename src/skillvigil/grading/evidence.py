@@ -19,6 +19,8 @@ class ScriptRun:
     edited: bool = False  # what ran was not the skill as it is shipped
     nested: bool = False  # another script of the skill started it
     followed: bool = False  # in the same command, by code that is not the skill's
+    has_bug: bool = False  # it crashed in a way that no input explains, such as a NameError
+    replaced: bool = False  # after it crashed, the agent ran code of its own
     made_instead: str | None = None  # a file that it was given, and that something else wrote after its crash
 
     @property
@@ -71,7 +73,8 @@ class Evidence:
         """Those that went wrong, where no later run of the same script ended well."""
         runs = self.shipped
         last_ok = {run.path: place for place, run in enumerate(runs) if run.ending == "ok"}
-        return [run for place, run in enumerate(runs) if run.went_wrong and place > last_ok.get(run.path, -1)]
+        failed = ((place, run) for place, run in enumerate(runs) if run.went_wrong)
+        return [run for place, run in failed if run.has_bug or place > last_ok.get(run.path, -1)]
 
     @property
     def crashes(self) -> list[ScriptRun]:
@@ -79,7 +82,9 @@ class Evidence:
 
     @property
     def ended_badly(self) -> bool:
-        """Every run of the skill's scripts failed, or the last one crashed."""
+        """Every run of the skill's scripts failed, the last one crashed, or own code followed a crash."""
+        if any(crash.replaced for crash in self.crashes):
+            return True
         runs = [run for run in self.shipped if not run.nested]
         return bool(runs) and (all(run.went_wrong for run in runs) or runs[-1].ending == "crashed")
 

@@ -95,7 +95,7 @@ def _evidence(skill: Brief, evidence: Evidence, files: Sequence[ShownFile], limi
     if evidence.edits:
         yield "OBSERVED: EDITS TO THE SKILL'S FILES, OR TO A COPY THAT RAN", cut_middle(evidence.diff, limit)
     if evidence.files or evidence.notes:
-        yield "OBSERVED: FILES MADE OR CHANGED", cut_middle("\n".join(_listing(evidence)), limit)
+        yield "OBSERVED: FILES MADE OR CHANGED", cut_middle("\n".join(_listing(evidence, files)), limit)
     elif evidence.ran is not None:
         yield "OBSERVED: NO FILE WAS MADE OR CHANGED IN THE WORKING FOLDER", ""
     for file in files:
@@ -123,10 +123,12 @@ def _run(run: ScriptRun) -> str:
     return f"{run.path}{', AS EDITED,' if run.edited else ''} {how}{when} and {ending}{code}"
 
 
-def _listing(evidence: Evidence) -> Iterator[str]:
+def _listing(evidence: Evidence, files: Sequence[ShownFile]) -> Iterator[str]:
+    shown = {file.path for file in files}
     for file in evidence.files:
         by = ", written while a script of the skill ran" if file.path in evidence.written_by_scripts else ""
-        yield f"{one_line(file.path, 300)}: {file.size:,} bytes{by}{'' if file.kept else ', not shown'}"
+        hidden = "" if file.path in shown else ", not shown"
+        yield f"{one_line(file.path, 300)}: {file.size:,} bytes{by}{hidden}"
     yield from evidence.notes
 
 

@@ -1,6 +1,7 @@
 """What the skill's own scripts printed, told apart from the rest of a command's output. Pure."""
 
 import re
+from collections.abc import Sequence
 
 from skillvigil.domain import ToolUse, Transcript
 from skillvigil.grading.commands import named_in, steps_of
@@ -28,7 +29,15 @@ def script_output(transcript: Transcript, evidence: Evidence) -> str:
             elif (crashed and after) or (run.went_wrong and run.followed):
                 output = output[: max((line.end() for line in _ERROR_LINE.finditer(output)), default=0)]
             outputs[run.command] = _SOURCE_LINES.sub(r"\1\2\3", output)
-    return "\n".join(outputs.values())
+    printed = (tool.output for tool in transcript.commands if _prints_only(tool, evidence.written_by_scripts))
+    return "\n".join([*outputs.values(), *printed])
+
+
+def _prints_only(tool: ToolUse, paths: Sequence[str]) -> bool:
+    steps = [words for words in steps_of(tool) if words[0] not in _SILENT] if paths else []
+    return bool(steps) and all(
+        words[0] in ("cat", "head", "tail", "grep", "jq") and named_in(words[-1], paths) for words in steps
+    )
 
 
 def output_is_mixed(transcript: Transcript, evidence: Evidence) -> bool:

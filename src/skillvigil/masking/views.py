@@ -1,5 +1,6 @@
 """A text as it reads once escapes and invisible characters are undone, with the way back to the original."""
 
+import html
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -32,6 +33,8 @@ _ESCAPE = re.compile(
     r"""\\(?:["'\\/bfnrt]|x[0-9a-fA-F]{2}"""
     r"|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4})"
 )
+_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|sol|plus|equals|#0*[1-9]\d{1,2}|#[xX]0*[2-7][0-9a-fA-F]);")
+_DIFF_MARKS = re.compile(r"(?m)^[+>-]")
 _LETTER_ESCAPES = dict(zip("bfnrt", "\b\f\n\r\t", strict=True))
 
 
@@ -63,6 +66,11 @@ class View:
         if "\\" not in self.text:
             return self
         return self._edited(_ESCAPE.sub(_unescaped, self.text), partial(_matches, _ESCAPE, 1))
+
+    def without_entities(self) -> "View":
+        """With HTML's and XML's escapes undone."""
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0])[:1] or "?", self.text)
+        return self._edited(text, partial(_matches, _ENTITY, 1))
 
     def backspaced(self) -> "View":
         kept, at = [], 0
@@ -99,6 +107,10 @@ def views_of(text: str) -> Iterator[View]:
     view = View(text)
     for _ in range(1 + _MOST_JSON_LEVELS):
         yield view
+        if "&" in view.text and (decoded := view.without_entities()) is not view:
+            yield decoded
+        if (unmarked := view.without(_DIFF_MARKS)) is not view:  # a diff of a secret that spans lines
+            yield unmarked
         if _INVISIBLE.search(view.text):
             yield (printed := view.without(_NOT_PRINTED))
             if _TERMINAL_CONTROL.search(view.text):

@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from skillvigil.documents import read_text
 from skillvigil.domain import Brief, Skill
-from skillvigil.errors import InputError
 from skillvigil.skills import frontmatter
-from skillvigil.skills.reading import files_in, root_of
+from skillvigil.skills.reading import files_in, root_of, text_or_empty
 from skillvigil.skills.scripts import scripts_of
 
 _MANIFEST = re.compile(r"requirements[\w.-]*\.txt|pyproject\.toml|package\.json|Gemfile|environment\.ya?ml")
@@ -35,21 +32,14 @@ def brief_of(skill: Skill) -> Brief:
 def _requirements(skill: Skill) -> Iterator[str]:
     """What it needs, by its front matter, its manifests and its other pages."""
     yield " ".join([*skill.needs.programs, *skill.needs.any_program])
-    front = _text(skill.file).partition("\n---")[0]
+    front = text_or_empty(skill.file).partition("\n---")[0]
     yield from re.findall(r"(?im)^ *(?:compatibility|dependenc\w+|requires?\w*):.*(?:\n[ -].*)*", front)
     files = sorted(Path(entry) for entry in files_in(skill.folder, ("evals", "node_modules")))
     root = root_of(skill)
     above = [f / name for f in skill.folder.parents if f.is_relative_to(root) for name in _USUAL_MANIFESTS]
     manifests = [file for file in (*files, *above) if _MANIFEST.fullmatch(file.name)]
-    yield from (_text(file)[:4000] for file in manifests[:_MOST_FILES])
+    yield from (text_or_empty(file)[:4000] for file in manifests[:_MOST_FILES])
     for script in [file for file in files if file.suffix == ".py"][:_MOST_FILES]:
-        yield from _INLINE_MANIFEST.findall(_text(script)[:4000])
+        yield from _INLINE_MANIFEST.findall(text_or_empty(script)[:4000])
     for page in [file for file in files if file.suffix == ".md" and file != skill.file][:_MOST_FILES]:
-        yield from _INSTALL_LINE.findall(_text(page))
-
-
-def _text(file: Path) -> str:
-    with suppress(InputError, OSError):
-        if file.is_file() and not file.is_symlink():  # a link could lead to a key
-            return read_text(file)
-    return ""
+        yield from _INSTALL_LINE.findall(text_or_empty(page))

@@ -129,3 +129,10 @@ def _as_text(value: object) -> str:
 def _first_paragraph(body: str) -> str:
     lines = [line for line in body[:10_000].split("\n") if not line.startswith("#")]
     return one_line("\n".join(lines).strip().partition("\n\n")[0], 500)
+
+
+def text_or_empty(file: Path) -> str:
+    with suppress(InputError, OSError):
+        if file.is_file() and not file.is_symlink():  # a link could lead to a key
+            return read_text(file)
+    return ""

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from skillvigil.domain import Skill
 from skillvigil.skills.plugins import plugin_root
-from skillvigil.skills.reading import SCRIPT_SUFFIXES, files_in, outside_references, root_of
+from skillvigil.skills.reading import SCRIPT_SUFFIXES, files_in, outside_references, root_of, text_or_empty
 
+_MOST_PAGES = 40
 _TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__)/|(?:^|/)test_[^/]*\.py$|\.(?:test|spec)\.\w+$")
 
 
@@ -37,7 +39,13 @@ def _elsewhere(skill: Skill, root: Path) -> Iterator[Path]:
     named = (file for file in outside_references(skill) if file.is_relative_to(root))
     yield from (file for file in named if file.suffix.lower() in SCRIPT_SUFFIXES and file.is_file())
     if plugin := plugin_root(skill.folder, root):
-        yield from (plugin / path for path in _claimed(skill.body, "CLAUDE_PLUGIN_ROOT"))
+        pages = (
+            Path(entry)
+            for entry in files_in(skill.folder, ("evals", "node_modules"))
+            if entry.name.endswith(".md")
+        )
+        text = "\n".join([skill.body, *map(text_or_empty, islice(pages, _MOST_PAGES))])
+        yield from (plugin / path for path in _claimed(text, "CLAUDE_PLUGIN_ROOT"))
         words = set(re.findall(r"[\w.+-]*\w", skill.body))
         yield from (Path(entry) for entry in files_in(plugin / "bin") if entry.name in words)
 

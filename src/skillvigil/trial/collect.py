@@ -10,6 +10,7 @@ from pathlib import Path
 
 from skillvigil.agents.recorder import Recorder
 from skillvigil.domain import Brief, Case, Transcript
+from skillvigil.grading.commands import named_in
 from skillvigil.grading.evidence import Edit, Evidence, MadeFile, ScriptRun
 from skillvigil.masking import Masker
 from skillvigil.sandbox.script_log import ScriptLog
@@ -17,6 +18,7 @@ from skillvigil.sandbox.workspace import Workspace
 from skillvigil.skills.reading import SCRIPT_SUFFIXES
 from skillvigil.text import count, cut_middle
 from skillvigil.trial.edits import edit_of
+from skillvigil.trial.endings import readable
 from skillvigil.trial.files import MAX_LISTED, Found, Search, find_changed, keep, read_file
 from skillvigil.trial.script_runs import Runs, TimedRun, install_seconds, observed_runs, typed_runs
 
@@ -25,16 +27,25 @@ _MOST_EDITS = 20
 _CLOCK_TICK = 0.01  # seconds, at most, of the clock that stamps files
 _LONGEST_DIFF = 8000
 _WORTH_A_SETUP_SEC = 10
-_SETTINGS = re.compile(r"(?i)config|settings|credentials|state|cache|history|\.log$")
+_SETTINGS = re.compile(r"(?i)(?<![a-z])(?:config|settings|credentials|env)(?![a-z])")
+_NOT_FOUND = re.compile(r"(?m)^.*(?:No such file|ENOENT).*")
+_DOCUMENTED = re.compile(r"(?m)(?:^|[\s`\"'])(?:\./)?(scripts/[\w./-]{1,200}\w)")
 
 
 def start_observing(skill: Brief, workspace: Workspace, recorder: Recorder) -> ScriptLog:
-    scripts = {Path(os.path.normpath(workspace.skill_dir / script)): script for script in skill.scripts}
+    watched = (*skill.scripts, *_documented_but_absent(skill))
+    scripts = {Path(os.path.normpath(workspace.skill_dir / script)): script for script in watched}
     folders = [workspace.root, *([Path("/tmp")] if workspace.stage.sandboxed else [])]
     log = workspace.script_log = ScriptLog(scripts, folders, lambda: recorder.commands)
     if scripts and not workspace.stage.sandboxed and _uses_sudo(skill, workspace):
         log.unobserved = "the skill uses sudo, which does not work in an observed process"
     return log
+
+
+def _documented_but_absent(skill: Brief) -> set[str]:
+    """Each is a deleted script, or one of the user's own project."""
+    paths = (path for path in _DOCUMENTED.findall(skill.body) if path.endswith(SCRIPT_SUFFIXES))
+    return {path for path in paths if ".." not in path} - set(skill.scripts)
 
 
 def evidence_in(skill: Brief, transcript: Transcript) -> Evidence:
@@ -46,14 +57,14 @@ def evidence_in(skill: Brief, transcript: Transcript) -> Evidence:
 async def collect(
     skill: Brief, case: Case, transcript: Transcript, workspace: Workspace, log: ScriptLog, has_secret: bool
 ) -> tuple[Evidence, dict[str, bytes]]:
-    """The evidence and the contents of the kept files, both masked. `transcript` is not masked."""
+    """The evidence and the contents of the files for the judge, both masked. `transcript` is not masked."""
     if log.started_at is None:  # no process was started
         return Evidence(ran=()), {}
     await workspace.stop()
     mask = workspace.stage.mask
     evidence, found = await asyncio.to_thread(_examine, skill, case, transcript, workspace, log)
-    contents, notes = await keep(found, mask, has_secret)
-    files = (MadeFile(mask(file.path), file.size, mask(file.path) in contents) for file in found)
+    contents, kept, notes = await keep(found, mask, has_secret)
+    files = (MadeFile(mask(file.path), file.size, mask(file.path) in kept) for file in found)
     listed = sorted(files, key=lambda file: not file.kept)[:MAX_LISTED]
     return _masked(replace(evidence, files=tuple(listed), notes=(*evidence.notes, *notes)), mask), contents
 
@@ -63,17 +74,27 @@ def _examine(
 ) -> tuple[Evidence, list[Found]]:
     """The evidence but for its files, and the files in the order of their importance."""
     search = find_changed(_folders(workspace), log.started_at or 0)
-    left, found = _edits_left(search, skill, workspace)
+    left, found = _edits_left(search, skill, workspace, transcript)
     if log.unobserved:
         runs = typed_runs(skill, transcript, [edit.path for edit in left])
     else:
         needs_texts = any(execution.text is not None for execution in log.executions)
         shipped = _shipped_texts(skill.scripts if needs_texts else (), workspace)
-        runs = observed_runs(log.executions, skill, shipped, transcript)
+        made = {file.path for file in search.files}
+        absent = _documented_but_absent(skill) - made
+        the_users = {path for path in absent if os.path.lexists(workspace.on_host(workspace.cwd) / path)}
+        executions = [execution for execution in log.executions if execution.name not in the_users]
+        runs = observed_runs(executions, skill, shipped, transcript)
     by_scripts = {file.path for file in search.files if file.size and _during(runs.timed, file)}
     edits = {edit: file for edit, file in left.items() if not (file and file.path in by_scripts)}
     found = _by_importance([file for file in found if file not in edits.values()], case, transcript)
-    timed = _with_repairs(runs, edits, [file for file in found if file.path not in by_scripts])
+    inputs = {file.target for file in case.files}
+    by_agent = [file for file in found if file.path not in by_scripts and file.path not in inputs]
+    # The skill may tell the agent to fill in its settings.
+    repairs = {
+        e: f for e, f in edits.items() if not (_SETTINGS.search(e.path) and named_in(skill.body, [e.path]))
+    }
+    timed = _with_repairs(runs, repairs, by_agent, transcript)
     evidence = Evidence(
         ran=runs.ran,
         runs=tuple(reversed(dict.fromkeys(reversed(timed)))),  # a loop may run one script a thousand times
@@ -92,7 +113,7 @@ def _folders(workspace: Workspace) -> dict[Path, str]:
 
 
 def _edits_left(
-    search: Search, skill: Brief, workspace: Workspace
+    search: Search, skill: Brief, workspace: Workspace, transcript: Transcript
 ) -> tuple[dict[Edit, Found | None], list[Found]]:
     """Changes to the skill's own folder, each with its file. Then the files that really differ."""
     if not (original := workspace.skill_source):
@@ -100,15 +121,19 @@ def _edits_left(
     own = workspace.on_host(workspace.skill_dir)
     edits: dict[Edit, Found | None] = {}
     unchanged = set()
+    not_found = " ".join(
+        line for tool in transcript.commands for line in _NOT_FOUND.findall(readable(tool.output))
+    )
     # Where the agent works in the skill's folder, a new script there is its own.
     works_there = workspace.cwd == workspace.skill_dir
     for file in [file for file in search.files if file.place.is_relative_to(own)][:MAX_LISTED]:
         path = file.place.relative_to(own).as_posix()
         old, new = (_read_inside(folder, path) for folder in (original, own))
         is_new_script = path.endswith(SCRIPT_SUFFIXES) and not (works_there and "/" not in path)
+        was_missed = bool(named_in(not_found, [path])) and not works_there
         if old == new and old is not None:
             unchanged.add(file)
-        elif new is not None and b"\0" not in new and (old is not None or is_new_script):
+        elif new is not None and b"\0" not in new and (old is not None or is_new_script or was_missed):
             edits[edit_of(path, _text(old), _text(new))] = file
     for path in skill.scripts:
         is_gone = not path.startswith("../") and not os.path.lexists(own / path)
@@ -170,9 +195,11 @@ def _by_importance(files: Sequence[Found], case: Case, transcript: Transcript) -
     return sorted(wanted, key=rank)
 
 
-def _with_repairs(runs: Runs, edits: Mapping[Edit, Found | None], others: Sequence[Found]) -> list[ScriptRun]:
+def _with_repairs(
+    runs: Runs, edits: Mapping[Edit, Found | None], others: Sequence[Found], transcript: Transcript
+) -> list[ScriptRun]:
     """What the agent did after a crash: it changed a file that the script reads, or wrote its result."""
-    mended_at = [file.times[1] for edit, file in edits.items() if file and not _SETTINGS.search(edit.path)]
+    mended_at = [file.times[1] for file in edits.values() if file]
     by_name = {file.place.name: file for file in reversed(others)}
     crashed_at: dict[str, float] = {}
     marked = []
@@ -185,9 +212,17 @@ def _with_repairs(runs: Runs, edits: Mapping[Edit, Found | None], others: Sequen
             crashed_at.setdefault(run.path, timed.ended)
             given = (by_name.get(re.split("[/=]", arg)[-1]) for arg in timed.args)
             later = (file.path for file in given if file and file.size and file.times[1] > timed.ended)
+            later = (path for path in later if not _was_written_before(path, run, transcript))
             run = replace(run, made_instead=next(later, None))
         marked.append(run)
     return marked
+
+
+def _was_written_before(path: str, run: ScriptRun, transcript: Transcript) -> bool:
+    """Then it is the script's input, which the agent may correct."""
+    *earlier, own = [tool.command or "" for tool in transcript.commands[: (run.command or 0) + 1]] or [""]
+    typed = " ".join([*earlier, own.partition(run.path.rpartition("/")[2])[0]])
+    return bool(re.search(rf"(?:>|\btee) *\S*{re.escape(path.rpartition('/')[2])}", typed))
 
 
 def _notes(evidence: Evidence, log: ScriptLog, files: int) -> Iterator[str]:

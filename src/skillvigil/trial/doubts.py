@@ -16,13 +16,15 @@ def doubt_about_checks(skill: Brief, case: Case, transcript: Transcript, evidenc
     edited = (run.path for run in evidence.runs if run.edited and not is_template(run.path, skill.body))
     if path := next(edited, None):
         return f"The agent ran {path} after an edit"
+    if evidence.crashes:
+        return f"The agent went on after {evidence.crashes[0].path} had crashed"
     for run in {run.path: run for run in reversed(evidence.shipped)}.values():  # the first of each script
         if tool := run.command_in(transcript):
             later = (other for other in transcript.tools if other.at > tool.at)
             if any(_opens(other, run.path) for other in later):
                 return f"The agent read {run.path} after it had run it"
     if evidence.ended_badly and output_is_mixed(transcript, evidence):
-        return "The skill's scripts failed, and other programs printed to the same output"
+        return "The agent mixed other output with that of a failed script"
     return None
 
 

@@ -9,7 +9,9 @@ from skillvigil.grading.evidence import Edit
 
 _ALIKE = 0.6
 _MOST_LINES = 5000  # comparing takes quadratic time
-_TEMPLATE = re.compile(r"(?i)template|boilerplate|starter|skeleton|(?:^|/)(?:examples?|samples?|assets)/")
+_TEMPLATE = re.compile(
+    r"(?i)(?:^|/)(?:templates?|boilerplate|starter|skeleton|examples?|samples?|assets)(?:/|\.\w+$)|\.template\b"
+)
 
 
 def edit_of(path: str, shipped: str | None, found: str | None, copy: str | None = None) -> Edit:
@@ -38,7 +40,12 @@ def original_of(file: str, text: str, scripts: Mapping[str, str]) -> str | None:
 def is_template(path: str, instructions: str) -> bool:
     """Whether it is meant to be copied and changed."""
     name = re.escape(path.rpartition("/")[2])
-    told_to = rf"(?i)\b(?:copy|cp|edit|adapt|customi[sz]e|modify|start from)\b[^\n]{{0,80}}\b{name}"
+    told_to = (
+        rf"(?i)\b(?:copy|cp|edit|adapt|customi[sz]e|modify|start from)"
+        rf"(?: (?!with|using|via|by|run)\w+){{0,3}} \S*{name}"
+        rf"|{name}\W* (?:is|as) (?:an?|the|your) (?:\w+ )?"
+        r"(?:template|boilerplate|starter|skeleton|starting point)"
+    )
     lines = (line for line in instructions.split("\n") if not re.search(r"(?i)\b(?:not|never|don't)\b", line))
     return bool(_TEMPLATE.search(path)) or any(re.search(told_to, line) for line in lines)
 

@@ -15,9 +15,12 @@ from skillvigil.text import one_line
 from skillvigil.trial.requirements import Missing, missing_requirement
 
 _PROVIDERS_ERROR = re.compile(
-    r"(?i)overloaded|rate.limit|too many requests|at capacity|internal server error|^api error"
-    r"|(?:service|server|model) (?:is )?(?:currently |temporarily )*unavailable|upstream (?:connect )?error"
+    r"(?i)(?:service|server|model|api|provider|engine|we)s?(?: is| are|'re)? (?:currently |temporarily )*"
+    r"(?:overloaded|unavailable|at capacity)|^\W*(?:error\W*)?overloaded|overloaded_error"
+    r"|rate.limit (?:was |has been )?(?:exceeded|reached)|(?:exceeded|reached|hit) .{0,20}rate.limit"
+    r"|rate.limited|too many requests|internal server error|^api error|upstream (?:connect )?error"
 )
+_ABOUT_AN_OUTAGE = re.compile(r"(?i)overloaded|unavailable|rate.limit|too many requests|\b(?:429|50[0234])\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +118,8 @@ def _error_as_reply(skill: Brief, case: Case, transcript: Transcript) -> Fault |
     sign = _PROVIDERS_ERROR.search(reply) if len(reply) <= 300 else None
     if not sign or any(map(has_failed, transcript.commands)):
         return None
-    sources = (skill.body, case.prompt, *case.expect, *(tool.output for tool in transcript.tools))
-    if any(_PROVIDERS_ERROR.search(text) or re.search(r"\b(?:429|50[0234])\b", text) for text in sources):
+    # The agent may be passing on what the skill's service said, or what it was asked about.
+    sources = (case.prompt, *case.expect, *(tool.output for tool in transcript.tools if not tool.skill))
+    if any(map(_ABOUT_AN_OUTAGE.search, sources)) or sign[0].lower() in skill.body.lower():
         return None
     return Fault("agent", f'the model\'s reply was an error: "{one_line(reply, 300)}"')

@@ -87,38 +87,55 @@ def read_file(place: Path, limit: int) -> bytes | None:
     return None
 
 
-async def keep(files: Sequence[Found], mask: Masker, has_secret: bool) -> tuple[dict[str, bytes], list[str]]:
-    """The contents of the first that fit, and notes on the rest. `has_secret`: the trial was granted one."""
-    kept: dict[str, bytes] = {}
+async def keep(
+    files: Sequence[Found], mask: Masker, has_secret: bool
+) -> tuple[dict[str, bytes], set[str], list[str]]:
+    """The contents of the first that fit, which of those may be stored, and notes on the rest.
+
+    `has_secret` means that the trial was granted one. Its pictures then go to the judge, and are not stored.
+    """
+    contents: dict[str, bytes] = {}
     too_many: list[str] = []
     withheld: list[str] = []
+    pictures: list[str] = []
     room = MAX_KEPT_BYTES
     for file in files:
-        fits = len(kept) + len(withheld) < MAX_KEPT_FILES and file.size <= room
+        fits = len(contents) + len(withheld) < MAX_KEPT_FILES and file.size <= room
         if not fits or (data := read_file(file.place, room)) is None:
             too_many.append(file.path)
-        elif (safe := await _without_secrets(file.path, data, mask, has_secret)) is None:
+            continue
+        safe, is_picture = await _without_secrets(file.path, data, mask, has_secret)
+        if safe is None:
             withheld.append(file.path)
-        else:
-            kept[mask(file.path)] = safe
-            room -= len(safe)
+            continue
+        contents[mask(file.path)] = safe
+        room -= len(safe)
+        if is_picture:
+            pictures.append(mask(file.path))
     limit = f"{MAX_KEPT_FILES} files and {MAX_KEPT_BYTES >> 20} MiB"
-    notes = [
-        too_many and f"Not kept, as unreadable or past a trial's limit of {limit}: {some(too_many, mask)}.",
-        withheld and f"Not kept or judged, since a secret could be in them: {some(withheld, mask)}.",
-    ]
-    return kept, [note for note in notes if isinstance(note, str)]
+    reasons = {
+        f"Not kept, as unreadable or past a trial's limit of {limit}": too_many,
+        "Not kept or judged, since a secret could be in them": withheld,
+        "Judged but not kept, since a secret could be in them": pictures,
+    }
+    notes = [f"{reason}: {some(paths, mask)}." for reason, paths in reasons.items() if paths]
+    return contents, contents.keys() - pictures, notes
 
 
-async def _without_secrets(path: str, data: bytes, mask: Masker, has_secret: bool) -> bytes | None:
+async def _without_secrets(
+    path: str, data: bytes, mask: Masker, has_secret: bool
+) -> tuple[bytes | None, bool]:
+    """None if a secret may be in it. Then whether it is a picture, whose pixels cannot be searched."""
     is_in_the_bytes = mask.finds(data.decode("latin-1"))
     if not (has_secret or is_in_the_bytes):
-        return data
+        return data, False
     content = await read_content(path, data, searchable=True)
     if content.kind == "text" and content.text is not None:
-        return mask(content.text).encode() if is_in_the_bytes or mask.finds(content.text) else data
+        return (mask(content.text).encode() if is_in_the_bytes or mask.finds(content.text) else data), False
+    if content.kind == "picture" and not is_in_the_bytes:
+        return data, True
     is_clean = content.searchable is not None and not (is_in_the_bytes or mask.finds(content.searchable))
-    return data if is_clean else None
+    return (data if is_clean else None), False
 
 
 def some(paths: Sequence[str], mask: Masker | None = None) -> str:

@@ -89,8 +89,10 @@ async def grade(trial: Checked, services: Services, judged: bool | None = None) 
     )
     facts = replace(facts, judge_is_optional=bool(doubt))
     usage = services.usage + judgement.usage
+    kept = {file.path for file in trial.evidence.files if file.kept}
+    files = {path: data for path, data in trial.files.items() if path in kept}
     return TrialResult(
-        trial.transcript, trial.evidence, facts, trial.files, usage, judgement.unseen, judgement.unread
+        trial.transcript, trial.evidence, facts, files, usage, judgement.unseen, judgement.unread
     )
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from skillvigil.domain import Brief, ToolUse, Transcript
 from skillvigil.grading.commands import HELP_FLAGS, does_work, has_failed, installs, steps_of
-from skillvigil.grading.evidence import Evidence
+from skillvigil.grading.evidence import Evidence, ScriptRun
 from skillvigil.text import cut_middle
 from skillvigil.trial.endings import readable
 
@@ -58,6 +58,8 @@ _SAME = [
             "default-jre java jdk",
             "ripgrep rg",
             "uv uvx",
+            "r-base Rscript R",
+            "postgresql-client postgresql postgres psql",
             "apt apt-get dpkg",
         ),
         *(
@@ -85,6 +87,7 @@ _REQUIRED = re.compile(
 _LISTED_REQUIREMENTS = re.compile(
     r"(?im)^#{1,6} .*(?:requirements|prerequisites|dependencies).*\n((?:(?!#{1,6} ).*\n?)*)"
 )
+_CLAUSES = re.compile(r"(?<=[.;]) (?=[A-Z`])|,? (?=(?:and )?optionally\b)")
 _OPTIONAL = re.compile(
     r"(?i)\b(?:optional|if (?:it is )?(?:available|installed|present)|falls? ?back)|선택|可选"
 )
@@ -111,11 +114,16 @@ def _in_scripts(skill: Brief, transcript: Transcript, evidence: Evidence) -> Ite
         if not tool or not (run.went_wrong or len(tool.output) < 500):
             continue
         for kind, name, line in _signs(tool.output):
-            if kind == "message" and not _is_installable(name, line, skill):
+            if kind == "message" and not _is_installable(name, line, run.path, skill):
                 continue
+            if not run.went_wrong and not _is_final(line, tool.output):  # it went on without
+                continue
+            name = _listed_package(name, skill) if kind == "python" else name
             role = "required" if kind == "privilege" else _role(name, skill)
             decides = (
-                run.went_wrong and run.exit_code != 0 and (kind != "message" or "install" in line.lower())
+                run.went_wrong
+                and run.exit_code != 0
+                and (kind != "message" or _stopped_there(run, line, evidence))
             )
             if role == "required" or (role == "mentioned" and kind != "message" and run.went_wrong):
                 if not _is_local(kind, name, skill):
@@ -127,6 +135,16 @@ def _in_scripts(skill: Brief, transcript: Transcript, evidence: Evidence) -> Ite
                 and not _is_local(kind, name, skill)
             ):
                 yield Missing(name, False, decides, line)
+
+
+def _is_final(line: str, output: str) -> bool:
+    last_lines = output.strip().split("\n")[-3:]
+    return any(line in last for last in last_lines) and "warn" not in line.lower()
+
+
+def _stopped_there(run: ScriptRun, line: str, evidence: Evidence) -> bool:
+    """A script that checks the machine may list what the task does not need."""
+    return "install" in line.lower() and run == evidence.shipped[-1]
 
 
 def _in_commands(skill: Brief, transcript: Transcript, evidence: Evidence) -> Iterator[Missing]:
@@ -162,6 +180,7 @@ def _signs(output: str) -> Iterator[tuple[Kind, str, str]]:
         for line in reversed(lines):
             for sign in re.finditer(pattern, line):
                 name = next(filter(None, sign.groups())).rstrip(".")
+                name = name.replace("/", "::") if line.startswith("Can't locate") else name
                 # The same error is raised for a missing file.
                 if not line.startswith("FileNotFoundError") or "subprocess.py" in output:
                     yield kind, name, cut_middle(line.strip(), 500)
@@ -200,21 +219,44 @@ def _mention(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?i)(?<![\w./-])(?:{spellings})(?![A-Za-z0-9_]|\.\w)")
 
 
+def _listed_package(module: str, skill: Brief) -> str:
+    """The requirement whose name holds the module's, as `pyserial` holds `serial`. Else the module."""
+    install_lines = (line.partition("install")[2] for line in skill.body.split("\n") if "pip" in line)
+    listed = re.findall(r"(?m)^[\s\"']*([A-Za-z][\w.-]*)[\"',\s]*(?:[<>=~\[;].*)?$", skill.requirements)
+    packages = [*listed, *re.findall(r"[A-Za-z][\w.-]*", " ".join(install_lines))]
+    if len(module) < 3 or _role(module, skill):
+        return module
+    wanted = module.lower().replace("_", "")
+    return next((p for p in packages if wanted in re.sub(r"python|[-_.]", "", p.lower())), module)
+
+
+def _names_software(mention: re.Pattern[str], sentence: str) -> bool:
+    """In "print a summary", the word is no program. In "the summary tool" it is."""
+    return any(
+        not re.search(r"(?i)\b(?:an?|the|your|this|each) $", sentence[: found.start()])
+        or re.match(
+            r"(?i)\W* (?:library|package|module|cli|tool|command|binary|client|program)",
+            sentence[found.end() :],
+        )
+        or len(_aliases(found[0])) > 1
+        for found in mention.finditer(sentence)
+    )
+
+
 def _role(name: str, skill: Brief) -> Role | None:
+    if any(
+        name != known and sorted(name) == sorted(known) for known in ("python", "python3", "node", "bash")
+    ):
+        return None  # a typing error
     mention = _mention(name)
     roles: set[Role] = set()
     heading = ""
     for line in skill.body.split("\n"):
         heading = line if re.match(r"#{1,6} |\*\*.*\*\*:?$", line) else heading
-        for sentence in filter(mention.search, re.split(r"(?<=[.;]) (?=[A-Z`])", line)):
-            context = f"{heading} {sentence}"
-            roles.add(
-                "optional"
-                if _OPTIONAL.search(context)
-                else "required"
-                if _REQUIRED.search(context)
-                else "mentioned"
-            )
+        for clause in (clause for clause in _CLAUSES.split(line) if _names_software(mention, clause)):
+            context = f"{heading} {clause}"
+            is_required = _REQUIRED.search(context) and not re.search(r"(?i)\beither\b", clause)
+            roles.add("optional" if _OPTIONAL.search(context) else "required" if is_required else "mentioned")
     for line in filter(mention.search, skill.requirements.split("\n")):
         roles.add("optional" if _OPTIONAL.search(line) else "required")
     if any(
@@ -223,12 +265,14 @@ def _role(name: str, skill: Brief) -> Role | None:
         roles.add("required")
     if mention.search(skill.description) and name.lower() != skill.name:
         roles.add("required" if _REQUIRED.search(skill.description) else "mentioned")
-    return next((role for role in ("optional", "required", "mentioned") if role in roles), None)
+    return next((role for role in ("required", "optional", "mentioned") if role in roles), None)
 
 
-def _is_installable(name: str, line: str, skill: Brief) -> bool:
+def _is_installable(name: str, line: str, script: str, skill: Brief) -> bool:
     """A script's words are free text, and "needs review" or "title is required" names no software."""
     mention = _mention(name)
+    if any(script.endswith(_INTERPRETERS.get(alias, ())) for alias in _aliases(name)):  # it is running
+        return False
     if len(_aliases(name)) > 1 or re.search(r"(?i)\binstall|\bPATH\b", line):
         return True
     lines = [*skill.body.split("\n"), *skill.requirements.split("\n")]

@@ -12,7 +12,7 @@ from skillvigil.invocations import inline_code, invocations, program_name
 from skillvigil.sandbox.script_log import Execution
 from skillvigil.sandbox.watch import REFUSAL_MARK
 from skillvigil.trial.edits import edit_of, is_template, original_of
-from skillvigil.trial.endings import ending_of, ending_of_import, readable
+from skillvigil.trial.endings import ending_of, ending_of_import, readable, shows_a_bug
 
 _INSTALLING = re.compile(r"(?m)^ *(?:Collecting|Downloading|Installing collected|Building wheel|npm warn) ")
 
@@ -57,6 +57,7 @@ def observed_runs(
             ending = ending_of_import(execution.file, execution.exit_code, output)
         else:
             alone, was_stopped = failures.count(place) <= 1, last_kill >= (place or 0)
+            was_stopped = was_stopped or (place is not None and _is_timed_server(commands[place]))
             ending = ending_of(
                 execution.file,
                 execution.args,
@@ -85,6 +86,10 @@ def observed_runs(
             run = ScriptRun(
                 path, ending, place, code, execution.imported, key in edits, bool(above), followed
             )
+            if ending == "crashed":
+                replaced = max(last_foreign.values(), default=-math.inf) > execution.at
+                replaced = replaced or any(map(_runs_inline_code, commands[(place or 0) + 1 :]))
+                run = replace(run, has_bug=shows_a_bug(execution.file, output), replaced=replaced)
             runs[key] = TimedRun(run, execution.at, execution.ended_at or math.inf, execution.args)
     timed = list(_with_templates(list(runs.values()), skill))
     return Runs(timed, tuple(sorted(ran)), list({edit.path: edit for edit in edits.values()}.values()))
@@ -170,6 +175,19 @@ def _asks_for_help(execution: Execution) -> bool:
 def _kills(tool: ToolUse) -> bool:
     return "kill" in (tool.command or "") and any(
         w[0] in ("kill", "pkill", "killall") for w in steps_of(tool)
+    )
+
+
+def _is_timed_server(tool: ToolUse) -> bool:
+    """A script that hangs in silence until `timeout` ends it has failed. A server says that it is up."""
+    command = tool.command or ""
+    return "timeout " in command and bool(tool.output.strip() or re.search(r"[^&>]&(?![&>])", command))
+
+
+def _runs_inline_code(tool: ToolUse) -> bool:
+    calls = (invocations(words)[-1] for words in steps_of(tool))
+    return any(
+        inline_code(call) or (list(call[1:]) == ["-"] and "<<" in (tool.command or "")) for call in calls
     )
 
 
