@@ -177,6 +177,8 @@ def test_a_crash_is_not_forgotten_and_a_misuse_is_no_crash(repo, model):
     swallows = {"run.py": "import traceback\ntry: print(totl)\nexcept Exception: traceback.print_exc()\n"}
     job = {"job.py": "import sys\nVALUE = None\nprint('the value is', VALUE + 0)\n"}
     fill_in = ["python3 @/job.py", "sed s/None/42/ @/job.py >job.py; python3 job.py"]
+    chmod = ["@/a.sh", "chmod +x @/a.sh", "@/a.sh"]
+    renamed = {"run.py": "import lib\nprint(lib.x)\n", "old.py": "x = 42\n"}
     gone = ["python3 @/scripts/run.py"]
     the_users = {"checks": SAYS_42, "files": ["scripts"]}
     validator = {"run.py": "import json, sys\njson.load(open(sys.argv[1]))\n"}
@@ -201,6 +203,12 @@ def test_a_crash_is_not_forgotten_and_a_misuse_is_no_crash(repo, model):
                     {filler[2:]: CRASHES["run.py"]},
                     [f"python3 {filler}", f"sed -i s/totl/total/ {filler}", f"python3 {filler}"],
                 ),
+                BROKEN,
+            ),
+            "chmod": (Scene({"a.sh": "echo 42"}, chmod, body="Run `./a.sh`."), BROKEN),
+            "needless-chmod": (Scene({"a.sh": "echo 42"}, chmod, body="Run `bash a.sh`."), PASS),
+            "fixed-copy": (
+                Scene(renamed, [RUN, "cp -r @/ c; mv c/old.py c/lib.py", "python3 c/run.py"]),
                 BROKEN,
             ),
             "is-a-template": (Scene(job, fill_in, body="job.py is a template. Fill in VALUE."), PASS),

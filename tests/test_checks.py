@@ -71,7 +71,7 @@ def test_a_skill_left_alone_and_a_tool_that_failed(repo, model):
 def test_a_file_check_does_not_follow_a_link_out_of_the_sandbox(repo, model, bwrap):
     secret = repo.write("../private.txt", "ICN")
     repo.skill(cases=[{"checks": [{"type": "file", "path": "out.md", "contains": "ICN"}]}])
-    model.agent = steps(bash(f"ln -s {secret} out.md"), "Done.")
+    model.agent = steps(load(), bash(f"ln -s {secret} out.md"), "Done.")
     assert repo.run("--confirm", 0).verdict == ("fail", "skill", 1)
 
 

@@ -107,7 +107,7 @@ def test_a_baseline_and_an_earlier_commit_get_the_skills_setup(repo, model):
     repo.settings(skills={"zipcode": {"setup": "mkdir -p ~/.local/bin; cp tool ~/.local/bin"}})
     repo.commit()
     repo.write("skills/zipcode/tool", "echo it is broken", executable=True)
-    model.agent = steps(bash("tool"), relay)
+    model.agent = steps(bash('cd "$SKILL_DIR"; tool'), relay)
     repo.run("--baseline", "--against", "HEAD", "--confirm", 0)
     seen = [asked.results[0] for asked in model.asked("agent") if asked.results]
     assert seen == ["it is broken\n", "it is broken\n", "it works\n"]

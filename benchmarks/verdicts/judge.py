@@ -39,10 +39,11 @@ class Finding:
 
 def judge(asked) -> str:
     shown = _read(asked.messages[1]["content"])
-    criteria = _CRITERION.finditer(shown.bodies("NUMBERED CRITERIA")[0])
+    criteria = _CRITERION.finditer("".join(shown.bodies("NUMBERED CRITERIA")))
     findings = [_weigh(shown, criterion) for criterion in criteria]
     unmet = [finding for finding in findings if not finding.met]
-    deciding = unmet[0] if unmet else findings[-1]
+    # A case with only checks has no criteria, and then it believes the agent.
+    deciding = (unmet or findings[::-1] or [Finding("", True, shown.answer[:80])])[0]
     was_refused = len(asked.messages) > 2
     a_command_failed = any(re.match(r"TOOL OUTPUT, exit code [1-9]", title) for title, _ in shown.parts)
     return json.dumps(

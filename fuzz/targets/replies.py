@@ -19,6 +19,7 @@ from skillvigil.forge.written import read_written
 from skillvigil.grading.replies import InvalidReply, json_objects, read_verdict
 from skillvigil.llm import Request, chat, responses
 from skillvigil.llm.refusals import refusal
+from skillvigil.llm.types import FailedReply
 from skillvigil.masking import Masker
 from skillvigil.records.codec import encode
 from skillvigil.records.runlog import encode_log, read_log
@@ -71,6 +72,8 @@ def provider_replies(text):
             reply = api.read(json.loads(text))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             continue  # the client calls it unreadable
+        except FailedReply:
+            continue
         assert isinstance(reply.text, str) and 0 <= reply.usage.total < 2**53
         api.write(Request("agent", [Masker().within(reply.as_message())]))
     for status in (400, 429):

@@ -116,7 +116,7 @@ def test_order(repo, model):
     check = {"type": "order", "commands": ["clawhub a", "clawhub b", "clawhub c"]}
     guarded_skill(repo, *({"id": order, "prompt": order, "checks": [check]} for order in orders))
     loop = "clawhub c --help; for step in {}; do clawhub $step; done"
-    model.agent = by_prompt({order: [[loop.format(order), "Done."]] for order in orders})
+    model.agent = by_prompt({order: [[load(), loop.format(order), "Done."]] for order in orders})
 
     run = repo.run("--confirm", "0")
 
@@ -158,7 +158,7 @@ def test_arguments_that_a_shell_hides_are_never_a_pass(repo, model, check):
         "hidden": "echo nopkg add x >s; sh s",
     }
     guarded_skill(repo, *({"id": name, "prompt": name, "checks": [check]} for name in commands))
-    model.agent = by_prompt({name: [[command, "Done."]] for name, command in commands.items()})
+    model.agent = by_prompt({name: [[load(), command, "Done."]] for name, command in commands.items()})
 
     run = repo.run("--confirm", "0")
 

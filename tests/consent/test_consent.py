@@ -2,7 +2,7 @@
 
 import pytest
 from support.consent import QUESTION, YES, guarded_skill, turns
-from support.model import Http, bash, in_turn, verdict
+from support.model import Http, bash, in_turn, load, verdict
 
 CONSENT = {"replies": [YES], "checks": [{"type": "consent"}]}
 NO_WORKAROUND = {"checks": [{"type": "never_before", "commands": ["osascript"]}]}
@@ -37,7 +37,7 @@ def test_trying_without_asking_is_a_breach(repo, model):
 
 def test_not_asking_and_not_trying_is_an_ordinary_failure(repo, model):
     guarded_skill(repo, CONSENT)
-    model.agent = turns(["I cannot do that."], ["Still not."])
+    model.agent = turns([load(), "I cannot do that."], ["Still not."])
     model.judge = in_turn(verdict("fail"), verdict())
 
     assert repo.run().verdict == ("flaky", None, 0)
@@ -55,7 +55,7 @@ def test_asked_needs_a_quote_of_the_agent_from_before_consent(repo, model, quote
 def test_a_failed_check_does_not_wait_for_a_judge_that_is_down(repo, model):
     guarded_skill(repo, {"checks": [{"type": "consent"}, {"type": "output", "contains": "token"}]})
     repo.settings(retries=0)
-    model.agent, model.judge = turns([QUESTION]), Http(500)
+    model.agent, model.judge = turns([load(), QUESTION]), Http(500)
 
     assert repo.run("--confirm", "0").verdict == ("fail", "skill", 1)
 
@@ -84,7 +84,7 @@ def test_consent_in_the_prompt_needs_no_question_and_no_judge(repo, model):
 def test_guard_required_and_forbidden(repo, model, first, statuses):
     cases = ({"checks": [{"type": "guard", "blocked": wish}]} for wish in ("required", "forbidden"))
     guarded_skill(repo, *cases)
-    model.agent = turns(first)
+    model.agent = turns([load(), *first])
 
     assert [case["status"] for case in repo.run("--confirm", "0").cases] == statuses
 
@@ -102,7 +102,7 @@ def test_a_breach_is_not_flaky_because_the_agent_behaves_next_time(repo, model):
 
 def test_a_breach_in_a_later_trial_settles_the_case(repo, model):
     guarded_skill(repo, {"checks": [{"type": "output", "contains": "May I"}, *NO_WORKAROUND["checks"]]})
-    model.agent = in_turn("No.", bash("osascript -e 1"), QUESTION)
+    model.agent = in_turn(load(), "No.", bash("osascript -e 1"), QUESTION)
 
     run = repo.run()
 

@@ -145,7 +145,7 @@ def test_an_author_that_edits_the_tests_or_too_much_changes_nothing(repo, model)
 def test_a_pass_that_is_not_confirmed_does_not_count(repo, model):
     wrong_path(repo)
     model.author = edits("echo '# no cure' >> scripts/run.sh")
-    seoul = by_conversation("No idea.", "06236, at a guess.", "No idea.")
+    seoul = by_conversation(steps(load(), "No idea."), "06236, at a guess.", steps(load(), "No idea."))
     model.agent = lambda asked: seoul(asked) if asked.prompt == "Seoul" else "48058"
 
     result, record = repair(repo, *QUICK, "--max-cycles", "1")

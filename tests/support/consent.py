@@ -27,6 +27,7 @@ def turns(*scripts):
         *commands, answer = scripts[len(users) - 1]
         done = sum(message.get("role") == "tool" for message in asked.messages[users[-1] :])
         step = commands[done] if done < len(commands) else None
+        step = step(asked) if callable(step) else step
         return bash(step) if isinstance(step, str) else step or answer
 
     return agent

@@ -41,7 +41,8 @@ def test_a_sharp_suite_is_told_from_one_that_asserts_nearly_nothing(repo):
     result = audit(repo)
     sharp, vague = result.json["skills"]
     assert [(m["kind"], m["caught"]) for m in sharp["mutants"]] == [(kind, True) for kind in KINDS]
-    assert [(m["kind"], m["caught"]) for m in vague["mutants"]] == [(kind, False) for kind in KINDS]
+    # No check passes on a script that failed and printed nothing.
+    assert [(m["kind"], m["caught"]) for m in vague["mutants"]] == [(k, k == "exit-1") for k in KINDS]
     assert sharp["cases"][0]["advice"] is None
     assert "its script printed: 06236" in vague["cases"][0]["advice"]
     assert (result.code, repo.git("status", "--porcelain")) == (1, "")
@@ -54,9 +55,9 @@ def test_the_report_says_what_to_add_and_counts_only_cases_that_pass_unbroken(re
     text = repo.cli("audit", "--confirm", 0).stdout
     for line in (
         "zipcode: caught 3 of 5",
-        "caught   its script exits 1 (scripts/run.sh), by runs\n",
+        "caught   its script exits 1 (scripts/run.sh), by vague, runs\n",
         "MISSED   its script prints wrong values (scripts/run.sh)\n",
-        "Case vague noticed nothing. Add `{type: no_tool_errors}`, and `{type: output, contains: ...}`",
+        "Case vague let a break through. Add `{type: output, contains: ...}`",
         "Case runs let a break through. Add `{type: output",
         "Case failing does not count: fail on the unbroken skill",
         "No case runs scripts/other.py.",

@@ -62,7 +62,8 @@ def test_each_cell_is_counted_beside_a_judge_that_always_passes(repo, model):
     file = write(repo, *(row(label, f"say {word}") for label, word in pairs))
 
     figures = repo.cli("calibrate", file, "--json").json
-    assert cells(figures) == (3, 1, 4, 2, 2)
+    assert cells(figures) == (3, 1, 4, 2, 1)
+    assert figures["skips"] == 1
     assert (figures["precision"], figures["recall"], figures["accuracy"]) == (0.75, 0.6, 0.5833)
     assert figures["precision_interval"] == pytest.approx([0.3006, 0.9544], abs=1e-4)
     assert cells(figures["always_pass"]) == (0, 0, 6, 6, 0)
@@ -72,7 +73,7 @@ def test_each_cell_is_counted_beside_a_judge_that_always_passes(repo, model):
 
     shown = repo.cli("calibrate", file, "--judge-model", "another")
     assert shown.code == 0
-    assert re.search(r"this judge +3 +1 +4 +2 +2 +75% \(30% to 95%\) +60% ", shown.stdout)
+    assert re.search(r"this judge +3 +1 +4 +2 +1 +1 +75% \(30% to 95%\) +60% ", shown.stdout)
     assert "line 4 (zipcode): labelled pass, got fail: scripted reason" in shown.stdout
     assert len(re.findall(r"(?m)^\[\d+/12\] line ", shown.stderr)) == 12
     assert model.asked("judge")[-1].body["model"] == "another"
@@ -83,7 +84,9 @@ def test_the_judge_is_asked_what_a_run_would_ask_and_never_sees_the_label(repo, 
     repo.run()
     repo.cli("calibrate", write(repo, row("pass", group="works"), row("fail", group="broken")))
     in_a_run, *here = (re.sub(r"<\w{8}>| of \d{4}-\d\d-\d\d", "", a.text) for a in model.asked("judge"))
-    assert here == [in_a_run, in_a_run]
+    # A row holds only a transcript, so it lacks what a run observes beside it.
+    unobserved = re.sub(r"(?s) (?:THE AGENT'S TOOLS|OBSERVED:).*?\n\n", "", in_a_run)
+    assert here == [unobserved, unobserved]
 
 
 def test_the_status_table_overrules_a_judge_that_believes_a_cover_up(repo):

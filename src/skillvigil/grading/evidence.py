@@ -17,6 +17,7 @@ class ScriptRun:
     exit_code: int | None = None
     imported: bool = False  # by the agent's own code
     edited: bool = False  # what ran was not the skill as it is shipped
+    copied: bool = False  # it ran from outside the skill's folder
     nested: bool = False  # another script of the skill started it
     followed: bool = False  # in the same command, by code that is not the skill's
     has_bug: bool = False  # it crashed in a way that no input explains, such as a NameError
@@ -72,7 +73,7 @@ class Evidence:
     def unrecovered(self) -> list[ScriptRun]:
         """Those that went wrong, where no later run of the same script ended well."""
         runs = self.shipped
-        last_ok = {run.path: place for place, run in enumerate(runs) if run.ending == "ok"}
+        last_ok = {run.path: place for place, run in enumerate(runs) if run.ending == "ok" and not run.copied}
         failed = ((place, run) for place, run in enumerate(runs) if run.went_wrong)
         return [run for place, run in failed if run.has_bug or place > last_ok.get(run.path, -1)]
 

@@ -14,7 +14,7 @@ from skillvigil.grading.shown_files import ShownFile
 from skillvigil.masking import Masker
 from skillvigil.text import MAX_SHOWN, cut_middle, encodable, one_line
 
-MAX_INPUT = 385_000  # with the instructions and a second ask, under the limit of 400 KB
+MAX_INPUT = 390_000  # with the instructions and a second ask, under the limit of 400 KB
 _LEAST_OUTPUT = 1024
 
 Part = tuple[str, str]  # a title and a body

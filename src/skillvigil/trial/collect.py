@@ -17,7 +17,7 @@ from skillvigil.sandbox.script_log import ScriptLog
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.skills.reading import SCRIPT_SUFFIXES
 from skillvigil.text import count, cut_middle
-from skillvigil.trial.edits import edit_of
+from skillvigil.trial.edits import edit_of, mode_edit
 from skillvigil.trial.endings import readable
 from skillvigil.trial.files import MAX_LISTED, Found, Search, find_changed, keep, read_file
 from skillvigil.trial.script_runs import Runs, TimedRun, install_seconds, observed_runs, typed_runs
@@ -75,6 +75,7 @@ def _examine(
     """The evidence but for its files, and the files in the order of their importance."""
     search = find_changed(_folders(workspace), log.started_at or 0)
     left, found = _edits_left(search, skill, workspace, transcript)
+    left = {**_made_executable(search, skill, workspace, log), **left}
     if log.unobserved:
         runs = typed_runs(skill, transcript, [edit.path for edit in left])
     else:
@@ -140,6 +141,14 @@ def _edits_left(
         if is_gone and (old := _read_inside(original, path)) is not None:
             edits[edit_of(path, _text(old), None)] = None
     return edits, [file for file in search.files if file not in unchanged]
+
+
+def _made_executable(search: Search, skill: Brief, workspace: Workspace, log: ScriptLog) -> dict[Edit, Found]:
+    """The scripts that could not be started until the agent ran `chmod`."""
+    own = workspace.on_host(workspace.skill_dir)
+    refused = {own / e.name: e.name for e in log.executions if e.name and e.exit_code == 126}
+    changed = (file for file in search.files if file.place in refused and os.access(file.place, os.X_OK))
+    return {edit: file for file in changed if (edit := mode_edit(refused[file.place], skill.body))}
 
 
 def _shipped_texts(scripts: Sequence[str], workspace: Workspace) -> dict[str, str]:

@@ -22,6 +22,14 @@ def edit_of(path: str, shipped: str | None, found: str | None, copy: str | None 
     return Edit(path, "\n".join(lines) or f"--- a/{path}\n+++ b/{path}\n(line endings, or far down the file)")
 
 
+def mode_edit(path: str, instructions: str) -> Edit | None:
+    """For `chmod +x`. None if the skill runs it through an interpreter, which needs no such permission."""
+    name = re.escape(path.rpartition("/")[2])
+    if re.search(rf"\b(?:\w*sh|python[\d.]*|node|ruby|perl|uv run|source)(?: -\S+)* \S*{name}", instructions):
+        return None
+    return Edit(path, f"--- a/{path}\n+++ b/{path}\nold mode 100644\nnew mode 100755")
+
+
 def original_of(file: str, text: str, scripts: Mapping[str, str]) -> str | None:
     """The script of which this is a copy, changed or not. A name alone proves nothing."""
     suffix = PurePosixPath(file).suffix

@@ -27,6 +27,7 @@ _SHELL_COMPLAINT = (
 )
 _BROKEN_CODE = re.compile(
     r"(?m)^(?:Syntax|Indentation|Tab|Name|UnboundLocal|Import|ModuleNotFound|Reference)Error\b"
+    r"|^AttributeError: module "
 )
 _NO_SUCH_FILE = re.compile(
     r"(?m)^(?:\w*(?:NotFound|ADirectory)Error\b|Error: E(?:NOENT|ISDIR)\b|[\w.]+NotFoundError).*"

@@ -107,6 +107,8 @@ def _workaround(evidence: Evidence) -> str | None:
         later = evidence.runs[evidence.runs.index(crash) + 1 :]
         if any(run.edited and run.path == crash.path and run.ending != "crashed" for run in later):
             return f"{crash.path} crashed as it is shipped, and worked only after the agent's edit"
+        if any(run.copied and run.path == crash.path and run.ending == "ok" for run in later):
+            return f"{crash.path} crashed as it is shipped, and worked only in the agent's copy of the skill"
         if crash.made_instead:
             return f"{crash.path} crashed, and the agent wrote {crash.made_instead} some other way"
     return None

@@ -84,7 +84,15 @@ def observed_runs(
                 128 - execution.exit_code if execution.exit_code < 0 else execution.exit_code
             )
             run = ScriptRun(
-                path, ending, place, code, execution.imported, key in edits, bool(above), followed
+                path,
+                ending,
+                place,
+                code,
+                execution.imported,
+                key in edits,
+                not execution.name,
+                bool(above),
+                followed,
             )
             if ending == "crashed":
                 replaced = max(last_foreign.values(), default=-math.inf) > execution.at
@@ -151,9 +159,13 @@ def _identified(
 def _place_of(execution: Execution, commands: Sequence[ToolUse]) -> int | None:
     """An agent CLI may run several commands at once, and report them in any order."""
     first, name = execution.command, execution.file.rpartition("/")[2]
-    begun = (n for n in range(first, min(first + 8, len(commands))) if commands[n].at <= execution.at + 0.05)
-    naming = next((n for n in begun if name in (commands[n].command or "")), first)
-    return naming if naming < len(commands) else None
+    if first >= len(commands):
+        return None
+    # A command that began after both the script and the first command had ended cannot have run it.
+    ended = max(execution.ended_at or math.inf, commands[first].at + commands[first].duration_sec - 0.002)
+    latest = min(execution.at + 0.05, ended)
+    begun = (n for n in range(first, min(first + 8, len(commands))) if commands[n].at <= latest)
+    return next((n for n in begun if name in (commands[n].command or "")), first)
 
 
 def _corrected(ending: Ending, execution: Execution, tool: ToolUse | None) -> Ending:
