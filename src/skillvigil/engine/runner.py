@@ -44,6 +44,7 @@ class Runner:
         self._progress = progress
         self._catalog = catalog_of(plan, crew.on_this_cpu)
         self._prober = Prober(plan, stage, crew.specs)
+        self._scripts = {skill.path: skill.scripts for skill in record.skills}
         self._briefs: dict[str, Brief] = {}
         self._trials: dict[Key, dict[int, TrialRecord]] = {}  # by their numbers
         self._untried: dict[Key, Outcome] = {}
@@ -154,7 +155,7 @@ class Runner:
 
     def _brief(self, skill: Skill) -> Brief:
         if skill.path not in self._briefs:
-            brief, mask = brief_of(skill), self._stage.mask
+            brief, mask = brief_of(skill, self._scripts.get(skill.path) or None), self._stage.mask
             texts = {
                 name: mask(getattr(brief, name))
                 for name in ("description", "body", "done_when", "requirements")

@@ -34,7 +34,7 @@ _ESCAPE = re.compile(
     r"|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4})"
 )
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|sol|plus|equals|#0*[1-9]\d{1,2}|#[xX]0*[2-7][0-9a-fA-F]);")
-_DIFF_MARKS = re.compile(r"(?m)^[+>-]")
+_DIFF_MARKS = re.compile(r"\n[+>-]")
 _LETTER_ESCAPES = dict(zip("bfnrt", "\b\f\n\r\t", strict=True))
 
 

@@ -17,14 +17,14 @@ _MOST_FILES = 40
 _MOST_TEXT = 16_000
 
 
-def brief_of(skill: Skill) -> Brief:
+def brief_of(skill: Skill, scripts: tuple[str, ...] | None = None) -> Brief:
     return Brief(
         skill.name,
         skill.path,
         skill.description,
         skill.body,
         done_when=frontmatter.done_when(skill.body),
-        scripts=scripts_of(skill),
+        scripts=scripts_of(skill) if scripts is None else scripts,
         requirements="" if skill.loose else "\n".join(filter(None, _requirements(skill)))[:_MOST_TEXT],
     )
 
@@ -36,7 +36,8 @@ def _requirements(skill: Skill) -> Iterator[str]:
     yield from re.findall(r"(?im)^ *(?:compatibility|dependenc\w+|requires?\w*):.*(?:\n[ -].*)*", front)
     files = sorted(Path(entry) for entry in files_in(skill.folder, ("evals", "node_modules")))
     root = root_of(skill)
-    above = [f / name for f in skill.folder.parents if f.is_relative_to(root) for name in _USUAL_MANIFESTS]
+    parents = skill.folder.parents[: len(skill.folder.parts) - len(root.parts)]
+    above = [folder / name for folder in parents for name in _USUAL_MANIFESTS]
     manifests = [file for file in (*files, *above) if _MANIFEST.fullmatch(file.name)]
     yield from (text_or_empty(file)[:4000] for file in manifests[:_MOST_FILES])
     for script in [file for file in files if file.suffix == ".py"][:_MOST_FILES]:

@@ -18,11 +18,12 @@ _MARKETPLACE = ".claude-plugin/marketplace.json"
 
 def plugin_root(folder: Path, within: Path) -> Path | None:
     """From a skill's folder up to `within`: the nearest with a manifest, or that a marketplace lists."""
-    for place in (place for place in (folder, *folder.parents) if place.is_relative_to(within)):
+    depth = len(folder.parts) - len(within.parts)
+    for place in (folder, *folder.parents[:depth]) if folder.is_relative_to(within) else ():
         listed = [source for source in _listed_in(place) if folder.is_relative_to(source)]
         if listed:  # a marketplace's plugins need no manifest of their own
             return max(listed, key=lambda source: len(source.parts))
-        if any(os.path.isfile(place / name) for name in (*_MANIFESTS, "plugin.json")):  # noqa: PTH113
+        if any(os.path.isfile(f"{place}/{name}") for name in (*_MANIFESTS, "plugin.json")):  # noqa: PTH113
             return place
     return None
 
@@ -48,7 +49,7 @@ def plugin_references(skill: Skill, plugin: Path) -> set[Path]:
 
 def _listed_in(place: Path) -> tuple[Path, ...]:
     try:
-        return _sources(place, (place / _MARKETPLACE).stat().st_mtime_ns)
+        return _sources(place, os.stat(f"{place}/{_MARKETPLACE}").st_mtime_ns)  # noqa: PTH116
     except OSError:
         return ()
 

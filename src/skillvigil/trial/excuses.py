@@ -10,17 +10,15 @@ from skillvigil.masking import MASK
 def excuse_for(trial: Trial, *, was_told: bool, small_model: bool) -> Fault | None:
     """`was_told` means that the agent was told which skill to use."""
     transcript, case, mask = trial.transcript, trial.case, trial.services.mask
-    loaded = any(SkillUsed().loads(tool, trial) for tool in transcript.tools)
     ran = bool(trial.evidence.runs)
+    loaded = ran or any(SkillUsed().loads(tool, trial) for tool in transcript.tools)
     # It may pick another skill, or make a result up.
     if small_model and not (ran if trial.brief.scripts else loaded):
         return Fault("agent", "the embedded model did not put the skill to use")
     in_its_folder = any(
         "SKILL_DIR" in str(tool.args) or f"{trial.skill.path}/" in str(tool.args) for tool in transcript.tools
     )
-    if was_told and not (
-        loaded or ran or in_its_folder or case.negative or notices(transcript, "tools_unreported")
-    ):
+    if was_told and not (loaded or in_its_folder or case.negative or notices(transcript, "tools_unreported")):
         return Fault("agent", "the agent never loaded or ran the skill that it was told to use")
     typed_a_mask = any(MASK in (tool.command or "") for tool in trial.as_it_was.commands)
     if typed_a_mask and any(map(mask.finds, (case.prompt, trial.skill.body))):
