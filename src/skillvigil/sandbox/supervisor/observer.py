@@ -20,7 +20,7 @@ class Observer:
 
     def __init__(self, programs: bool, scripts: ScriptObserver | None) -> None:
         self.scripts = scripts
-        self._filter = Filter(complaints=programs, reads=bool(scripts))
+        self._filter = Filter(complaints=programs, reads=bool(scripts and scripts.has_modules))
         self._programs: ProgramObserver | None = None
         self._held: dict[int, Call] = {}
         self._commands: set[int] = set()

@@ -27,6 +27,8 @@ class ScriptObserver:
         self._scripts = {os.path.realpath(place): name for place, name in scripts.items()}
         self._stems = {_stem(place) for place in (*scripts, *self._scripts)}
         self._folders = tuple(f"{os.path.realpath(folder)}/" for folder in folders)
+        # Only imports need a look at every file that is opened, which is slow.
+        self.has_modules = not all(name.endswith((".sh", ".bash")) for name in scripts.values())
         self._since = since
         self._running: dict[int, set[str]] = {}  # the files of each process
         self._ended_at = 0.0
