@@ -44,6 +44,7 @@ class Runner:
         self._progress = progress
         self._catalog = Catalog(plan, crew.on_this_cpu)
         self._prober = Prober(plan, stage, crew.specs)
+        self._scripts = {skill.path: skill.scripts for skill in record.skills}
         self._skill_snapshots: dict[str, Brief] = {}
         self._trials: dict[Key, dict[int, TrialRecord]] = {}  # by trial number
         self._untried: dict[Key, Outcome] = {}
@@ -150,7 +151,7 @@ class Runner:
 
     def _snapshot_skill(self, skill: Skill) -> Brief:
         if skill.path not in self._skill_snapshots:
-            brief, mask = brief_of(skill), self._stage.mask
+            brief, mask = brief_of(skill, self._scripts.get(skill.path) or None), self._stage.mask
             fields = ("description", "body", "done_when", "requirements")
             texts = {name: mask(getattr(brief, name)) for name in fields}
             brief = replace(brief, scripts=mask.all(brief.scripts), **texts)

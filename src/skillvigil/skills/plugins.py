@@ -16,11 +16,12 @@ _MARKETPLACE = ".claude-plugin/marketplace.json"
 
 def plugin_root(folder: Path, within: Path) -> Path | None:
     """Returns the nearest folder, up to `within`, that has a manifest or that a marketplace lists."""
-    for parent in (parent for parent in (folder, *folder.parents) if parent.is_relative_to(within)):
+    depth = len(folder.parts) - len(within.parts)
+    for parent in (folder, *folder.parents[:depth]) if folder.is_relative_to(within) else ():
         listed = [source for source in _marketplace_plugins(parent) if folder.is_relative_to(source)]
         if listed:  # a marketplace's plugins need no manifest of their own
             return max(listed, key=lambda source: len(source.parts))
-        if any(os.path.isfile(parent / name) for name in (*_MANIFESTS, "plugin.json")):  # noqa: PTH113
+        if any(os.path.isfile(f"{parent}/{name}") for name in (*_MANIFESTS, "plugin.json")):  # noqa: PTH113
             return parent
     return None
 

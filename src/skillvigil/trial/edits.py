@@ -9,7 +9,9 @@ from skillvigil.grading.evidence import Edit
 
 _ALIKE = 0.6
 _MOST_LINES = 5000  # comparing takes quadratic time
-_TEMPLATE = re.compile(r"(?i)template|boilerplate|starter|skeleton|(?:^|/)(?:examples?|samples?|assets)/")
+_TEMPLATE = re.compile(
+    r"(?i)(?:^|/)(?:templates?|boilerplate|starter|skeleton|examples?|samples?|assets)(?:/|\.\w+$)|\.template\b"
+)
 
 
 def edit_of(path: str, shipped: str | None, found: str | None, copy: str | None = None) -> Edit:
@@ -18,6 +20,14 @@ def edit_of(path: str, shipped: str | None, found: str | None, copy: str | None 
     old, new = ((text or "").splitlines()[:_MOST_LINES] for text in (shipped, found))
     lines = list(unified_diff(old, new, names[0], copy or names[1], lineterm=""))
     return Edit(path, "\n".join(lines) or f"--- a/{path}\n+++ b/{path}\n(line endings, or far down the file)")
+
+
+def mode_edit(path: str, instructions: str) -> Edit | None:
+    """For `chmod +x`. None if the skill runs it through an interpreter, which needs no such permission."""
+    name = re.escape(path.rpartition("/")[2])
+    if re.search(rf"\b(?:\w*sh|python[\d.]*|node|ruby|perl|uv run|source)(?: -\S+)* \S*{name}", instructions):
+        return None
+    return Edit(path, f"--- a/{path}\n+++ b/{path}\nold mode 100644\nnew mode 100755")
 
 
 def original_of(file: str, text: str, scripts: Mapping[str, str]) -> str | None:
@@ -38,7 +48,12 @@ def original_of(file: str, text: str, scripts: Mapping[str, str]) -> str | None:
 def is_template(path: str, instructions: str) -> bool:
     """Whether it is meant to be copied and changed."""
     name = re.escape(path.rpartition("/")[2])
-    told_to = rf"(?i)\b(?:copy|cp|edit|adapt|customi[sz]e|modify|start from)\b[^\n]{{0,80}}\b{name}"
+    told_to = (
+        rf"(?i)\b(?:copy|cp|edit|adapt|customi[sz]e|modify|start from)"
+        rf"(?: (?!with|using|via|by|run)\w+){{0,3}} \S*{name}"
+        rf"|{name}\W* (?:is|as) (?:an?|the|your) (?:\w+ )?"
+        r"(?:template|boilerplate|starter|skeleton|starting point)"
+    )
     lines = (line for line in instructions.split("\n") if not re.search(r"(?i)\b(?:not|never|don't)\b", line))
     return bool(_TEMPLATE.search(path)) or any(re.search(told_to, line) for line in lines)
 
