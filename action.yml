@@ -127,7 +127,7 @@ runs:
       run: |
         for python in python3 python3.1{5,4,3,2,1} "$RUNNER_TOOL_CACHE"/Python/3.1[1-9].*/*/bin/python; do
           if "$python" -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-            exec "$python" -I "$GITHUB_ACTION_PATH/src/skillvigil/github/action/install.py"
+            exec "$python" -I "$GITHUB_ACTION_PATH/src/skillvigil/action/install.py"
           fi
         done
         echo "::error title=skillvigil::This runner has no Python 3.11 or later with venv. Run actions/setup-python first."
@@ -137,7 +137,7 @@ runs:
       id: skillvigil
       shell: bash
       # -I keeps the checkout off the import path. One stream keeps ::stop-commands:: in order with what it guards.
-      run: exec "$SKILLVIGIL_PYTHON" -I -u -m skillvigil.cli.action 2>&1
+      run: exec "$SKILLVIGIL_PYTHON" -I -u -m skillvigil.action.step 2>&1
       env:
         SKILLVIGIL_PYTHON: ${{ steps.install.outputs.python }}
         SKILLVIGIL_INPUT_COMMAND: ${{ inputs.command }}

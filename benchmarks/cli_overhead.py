@@ -24,8 +24,8 @@ from support.clis import ModelForAnyAgent, use_cli
 from support.model import bash, relay, steps
 from support.repo import CLI, KEY, Repo
 
-from skillvigil.agents import TYPES, agent_spec
-from skillvigil.agents.driver.cli import Setup
+from skillvigil.agents import AGENT_TYPES, agent_spec
+from skillvigil.agents.driver.cli_agent import CliConfig
 from skillvigil.settings import Settings
 
 TARGET_MS = 100
@@ -55,10 +55,10 @@ def our_run(repo: Repo, agent: str, cases: int) -> float:
 
 
 def bare_trial(repo: Repo, agent: str) -> float:
-    cli = TYPES[agent](agent_spec(agent, Settings(), repo.env), None)
+    cli = AGENT_TYPES[agent](agent_spec(agent, Settings(), repo.env), None)
     with tempfile.TemporaryDirectory(dir=repo.base) as folder:
         home, skill = Path(folder), repo.root / "skills/zipcode"
-        setup = Setup(cli.api.root(repo.env["OPENAI_BASE_URL"]), KEY, home, repo.root, home, "Be brief.")
+        setup = CliConfig(cli.api.root(repo.env["OPENAI_BASE_URL"]), KEY, home, repo.root, home, "Be brief.")
         for name, text in cli.files(setup).items():
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(text)

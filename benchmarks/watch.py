@@ -10,15 +10,15 @@ import sys
 import time
 from pathlib import Path
 
-from skillvigil.domain import Notice
-from skillvigil.sandbox.processes import SUPERVISOR, Processes
-from skillvigil.sandbox.watch import Watch
+from skillvigil.common.domain import Notice
+from skillvigil.sandbox.program_monitor import ProgramMonitor
+from skillvigil.sandbox.supervisor_client import SUPERVISOR_DIR, SupervisorClient
 
 
 async def seconds_for(programs: int, watched: bool) -> float:
     noted: list[Notice] = []
-    processes = await Processes.start(
-        [], SUPERVISOR, Watch(["clawhub install"], noted.append) if watched else None
+    processes = await SupervisorClient.start(
+        [], SUPERVISOR_DIR, ProgramMonitor(["clawhub install"], noted.append) if watched else None
     )
     script = f"for ((n = 0; n < {programs}; n++)); do /bin/true $n; done"
     began = time.monotonic()

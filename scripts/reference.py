@@ -10,12 +10,12 @@ import click
 import yaml
 from pydantic import BaseModel
 
-from skillvigil.agents import TYPES
+from skillvigil.agents import AGENT_TYPES
 from skillvigil.cli import COMMANDS, cli
 from skillvigil.grading.checks import CHECKS
+from skillvigil.lint.rules import RULES
 from skillvigil.reports import REPORTS
 from skillvigil.settings import AgentSettings, EnvSettings, Settings, SkillSettings
-from skillvigil.skills.lint import RULES
 
 PROJECT = Path(__file__).resolve().parents[1]
 SETTINGS: dict[str, type[BaseModel]] = {
@@ -96,7 +96,7 @@ def parts() -> Iterator[str]:
     yield "## Agents"
     kinds = (
         (code(name), code(kind.default_model), ", ".join(map(code, kind.key_variables or ["OPENAI_API_KEY"])))
-        for name, kind in TYPES.items()
+        for name, kind in AGENT_TYPES.items()
     )
     yield table(("type", "default model", "key"), kinds)
     yield "## Checks"

@@ -5,7 +5,7 @@ from support.emulate import Emulate
 from support.github_stub import GitHubStub
 from support.repo import Repo
 
-from skillvigil.sandbox.bubblewrap import why_unusable
+from skillvigil.sandbox.bubblewrap import why_bwrap_unusable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -25,7 +25,7 @@ def repo(tmp_path, model):
 
 @pytest.fixture(scope="session")
 def bwrap():
-    if obstacle := why_unusable():
+    if obstacle := why_bwrap_unusable():
         pytest.skip(obstacle)
 
 

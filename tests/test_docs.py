@@ -16,7 +16,7 @@ from support.repo import PROJECT
 
 from skillvigil.agents import PACKAGES
 from skillvigil.cli import cli
-from skillvigil.grading.diffs import parse_report
+from skillvigil.grading.diff_report import parse_report
 from skillvigil.masking import Masker
 
 HELP = """

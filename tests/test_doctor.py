@@ -8,7 +8,7 @@ from support.model import Http
 from support.repo import KEY
 
 from skillvigil.agents import PACKAGES
-from skillvigil.local import missing_packages
+from skillvigil.llm.local import missing_packages
 
 
 @pytest.fixture

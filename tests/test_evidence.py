@@ -2,10 +2,10 @@
 
 import pytest
 
-from skillvigil.domain import Brief, ToolUse, Transcript
-from skillvigil.trial.collect import evidence_in
+from skillvigil.common.domain import SkillSnapshot, ToolUse, Transcript
+from skillvigil.trial.collect_evidence import evidence_from_log
 
-SKILL = Brief("zip", "zip", "", "", scripts=("scripts/find.py", "scripts/run.sh"))
+SKILL = SkillSnapshot("zip", "zip", "", "", scripts=("scripts/find.py", "scripts/run.sh"))
 CRASHED = ToolUse("bash", {}, "ImportError", is_error=True, command="python3 scripts/find.py Seoul")
 
 
@@ -29,4 +29,4 @@ CRASHED = ToolUse("bash", {}, "ImportError", is_error=True, command="python3 scr
 )
 def test_only_a_real_run_makes_up_for_a_crash(then, worked):
     transcript = Transcript((CRASHED, ToolUse("bash", {}, "ok", command=then)))
-    assert evidence_in(SKILL, transcript).ended_badly is not worked
+    assert evidence_from_log(SKILL, transcript).ended_badly is not worked

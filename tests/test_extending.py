@@ -97,7 +97,7 @@ def test_the_action_installs_that_agent_and_gives_it_the_key(cli, repo, model, a
     env = ActionStep(repo).env | {f"SKILLVIGIL_INPUT_{name}": value for name, value in inputs.items()}
     env["PATH"] = f"{npm.parent}:{env['PATH']}"
 
-    step = [sys.executable, "-m", "skillvigil.cli.action"]
+    step = [sys.executable, "-m", "skillvigil.action.step"]
     done = subprocess.run(step, cwd=repo.root, env=env, capture_output=True, text=True)
 
     assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout + done.stderr

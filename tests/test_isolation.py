@@ -12,7 +12,7 @@ from support.machine import ANY, both_kinds, outputs
 from support.model import bash, load, relay, steps
 from support.repo import KEY, Repo, processes_with
 
-from skillvigil.sandbox.trees import remove_tree
+from skillvigil.sandbox.file_trees import remove_tree
 
 
 def test_the_key_is_in_no_environment_that_a_trial_can_read(repo, model, bwrap):

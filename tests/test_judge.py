@@ -5,12 +5,12 @@ import re
 
 from support.model import bash, load, steps, verdict
 
-from skillvigil.domain import Brief, Case, CheckResult, Skill, ToolUse, Transcript, Verdict
+from skillvigil.common.domain import Case, CheckResult, Skill, SkillSnapshot, ToolUse, Transcript, Verdict
 from skillvigil.grading.checks.base import Trial
-from skillvigil.trial.collect import evidence_in
-from skillvigil.trial.decide import decide
-from skillvigil.trial.excuses import excuse_for
+from skillvigil.trial.collect_evidence import evidence_from_log
+from skillvigil.trial.decide_verdict import decide
 from skillvigil.trial.facts import Circumstances, Facts
+from skillvigil.trial.unused_skill import find_excuse
 
 
 def test_it_gets_the_whole_skill_the_criteria_and_every_message(repo, model):
@@ -69,13 +69,13 @@ def test_the_embedded_agent_blames_no_skill_that_it_never_used(tmp_path):
 
     def blame(scripts, **tool):
         brief, transcript = (
-            Brief("zip", "zip", "", "", scripts=scripts),
+            SkillSnapshot("zip", "zip", "", "", scripts=scripts),
             Transcript((ToolUse("t", {}, "", **tool),)),
         )
         trial = Trial(
-            skill, brief, Case("a", "Go."), transcript, None, evidence=evidence_in(brief, transcript)
+            skill, brief, Case("a", "Go."), transcript, None, evidence=evidence_from_log(brief, transcript)
         )
-        excuse = excuse_for(trial, was_told=False, small_model=True)
+        excuse = find_excuse(trial, was_told=False, small_model=True)
         return decide(Facts(checks=checks, circumstances=Circumstances(excuse=excuse))).blame
 
     assert [blame(("run.sh",), command=command) for command in ("echo 1", "./run.sh")] == ["agent", "skill"]

@@ -11,11 +11,11 @@ from support import documents
 from support.model import Http, verdict
 from support.scenes import Scene, case_of, play, verdicts
 
-from skillvigil.domain import Outcome, Transcript
+from skillvigil.common.domain import Outcome, Transcript
 from skillvigil.grading.evidence import Evidence, MadeFile
 from skillvigil.records import kept_files
-from skillvigil.records.folder import RunFolder
 from skillvigil.records.formats import TrialRecord
+from skillvigil.records.run_folder import RunFolder
 
 PASS, BROKEN, NO_ANSWER = ("pass", None), ("fail", "skill"), ("error", "case")
 JUDGED = {"expect": ["The result is right."]}

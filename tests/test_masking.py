@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillvigil.common.text import cut_middle, one_line, printable, replace_surrogates
 from skillvigil.github.redaction import Redactor
 from skillvigil.masking import Masker
-from skillvigil.masking.credentials import names_a_secret, secrets_in
-from skillvigil.text import cut_middle, encodable, one_line, printable
+from skillvigil.masking.credentials import find_secret_parts, is_secret_name
 
 KEY = "sk-Zq81/Xw&7Lp0Rt5Vb3Nm9Kd2Hg6Jc4"
 UNSEEN = [
@@ -49,7 +49,7 @@ def test_no_report_can_join_up_a_secret_that_masking_left(before, inside, place,
 @given(st.text() | noise)
 def test_a_text_without_a_secret_stays_as_it_is(text):
     mask = Masker([KEY, "two words"])
-    assert mask(text) == encodable(text) and not mask.finds(text)
+    assert mask(text) == replace_surrogates(text) and not mask.finds(text)
 
 
 @given(secrets, st.integers(1, 4), st.data())
@@ -130,7 +130,7 @@ def test_names_like_a_secret():
         "public_key",
         "PATH",
     ]
-    assert list(filter(names_a_secret, secret + public)) == secret
+    assert list(filter(is_secret_name, secret + public)) == secret
 
 
 @pytest.mark.parametrize(
@@ -148,4 +148,4 @@ def test_names_like_a_secret():
     ids=lambda value: str(value)[:30] if isinstance(value, str) else "",
 )
 def test_the_secret_parts_of_a_value(value, parts):
-    assert {part.value for part in secrets_in(value)} == parts
+    assert {part.value for part in find_secret_parts(value)} == parts

@@ -11,23 +11,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillvigil.documents import parse_yaml
-from skillvigil.domain import CheckResult, Fault, Message, Outcome, Skill, ToolUse, Transcript, Verdict
-from skillvigil.engine.planning.selection import assign_shards
-from skillvigil.errors import InputError
-from skillvigil.grading.replies import InvalidReply, read_verdict
-from skillvigil.masking import Masker, values_in
+from skillvigil.common.domain import CheckResult, Fault, Message, Outcome, Skill, ToolUse, Transcript, Verdict
+from skillvigil.common.errors import InputError
+from skillvigil.common.text import cut_middle
+from skillvigil.grading.judge_reply import InvalidReply, read_verdict
+from skillvigil.masking import Masker, config_values
+from skillvigil.parsing import parse_yaml
+from skillvigil.planning.selection import assign_shards
 from skillvigil.records.runlog import encode_log, read_log
-from skillvigil.sandbox.capture import Capture
+from skillvigil.sandbox.output_capture import OutputCapture
 from skillvigil.skills import frontmatter
 from skillvigil.skills.cases import load_cases
-from skillvigil.skills.needs import read_needs
 from skillvigil.skills.overrides import Override
-from skillvigil.text import cut_middle
-from skillvigil.trial.decide import decide
+from skillvigil.skills.requirements import read_requirements
+from skillvigil.trial.decide_verdict import decide
 from skillvigil.trial.facts import Circumstances, Facts
-from skillvigil.trial.repeats import Rule
-from skillvigil.trial.requirements import Missing
+from skillvigil.trial.missing_requirements import MissingRequirement
+from skillvigil.trial.repeats import RepeatRule
 
 WORDS = [
     *("prompt", "id", "files", "checks", "type", "expect", "assertions", "text", "cases", "evals", "output"),
@@ -62,7 +62,7 @@ def test_any_front_matter_is_read_and_the_body_is_kept(text):
         parse_yaml(text, Path("x.yml"))
     split = frontmatter.split(f"---\nname: zip\n{text}\n---\nThe body.", Path("SKILL.md"))
     assert split.body.endswith("The body.")
-    read_needs(split.fields, {})
+    read_requirements(split.fields, {})
 
 
 @given(
@@ -98,7 +98,7 @@ def test_a_secret_is_masked_in_every_form(secret, before):
 def test_no_cut_leaves_a_piece_of_a_secret(padding, chunk):
     secret = "ABCDEFGHIJKLMNOP"
     data = ("." * padding + (secret + "..") * 100).encode()
-    capture = Capture(Masker([secret]), limit=600)
+    capture = OutputCapture(Masker([secret]), limit=600)
     for start in range(0, len(data), chunk):
         capture(data[start : start + chunk])
     assert not set(capture.text()) & set(secret)
@@ -118,7 +118,7 @@ def test_no_cut_leaves_a_piece_of_a_secret(padding, chunk):
     ],
 )
 def test_the_value_in_a_credentials_file_is_found(line):
-    assert "s3cr3t-value" in set(values_in(line))
+    assert "s3cr3t-value" in set(config_values(line))
 
 
 @given(st.text(), st.integers(64, 200))
@@ -167,7 +167,7 @@ def test_shards_are_balanced(weights, total):
             st.booleans(),
         ),
         workaround=st.sampled_from([None, "it was edited"]),
-        missing=st.none() | st.builds(Missing),
+        missing=st.none() | st.builds(MissingRequirement),
         circumstances=st.builds(
             Circumstances,
             *[st.booleans()] * 3,
@@ -197,8 +197,8 @@ def test_no_false_alarm_and_no_false_pass(facts):
 def test_only_a_failure_in_every_trial_is_a_failure(statuses, confirm):
     pending = [Outcome(status, blame="skill" if status == "fail" else None) for status in statuses]
     trials = [pending.pop(0)]
-    while Rule(confirm).wants_another(trials):
+    while RepeatRule(confirm).wants_another(trials):
         trials.append(pending.pop(0))
-    status = Rule(confirm).settle(trials)[0].status
+    status = RepeatRule(confirm).settle(trials)[0].status
     assert (status == "fail") == (statuses[: confirm + 1] == ["fail"] * (confirm + 1))
     assert (status == "pass") == (statuses[0] == "pass")

@@ -24,8 +24,8 @@ from pypdf.annotations import FreeText
 from reportlab.lib.utils import ImageReader
 from support.documents import animation, edited_pdf, pdf, picture, repacked, saved, slides, word, workbook
 
-from skillvigil.readers import limits, process, read_content
-from skillvigil.readers.worker.images import evenly_spaced
+from skillvigil.documents import limits, read_content, worker_process
+from skillvigil.documents.worker.images import evenly_spaced
 
 SECRET = "sk-live&0123456789"
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
@@ -405,9 +405,11 @@ def test_at_most_two_workers_run_at_once(workers):
 
 def use_reader(monkeypatch, body):
     """Runs the real worker, with `body` in place of its reader."""
-    reader = f"import os, time, skillvigil.readers.worker.images as images; images.read = lambda *_: {body};"
+    reader = (
+        f"import os, time, skillvigil.documents.worker.images as images; images.read = lambda *_: {body};"
+    )
     monkeypatch.setattr(
-        process, "_START", process._START.replace("from skillvigil", f"{reader}from skillvigil")
+        worker_process, "_START", worker_process._START.replace("from skillvigil", f"{reader}from skillvigil")
     )
 
 
@@ -463,7 +465,7 @@ def test_no_library_is_imported_here_and_none_from_the_current_folder(tmp_path):
     (tmp_path / "PIL.py").write_text("raise SystemExit(9)")
     (tmp_path / "a.png").write_bytes(picture())
     (tmp_path / "program.py").write_text(
-        "import asyncio, sys; from skillvigil.readers import read_content\n"
+        "import asyncio, sys; from skillvigil.documents import read_content\n"
         "print(asyncio.run(read_content('a.png', open('a.png', 'rb').read())).summary)\n"
         "print(*{'PIL', 'lxml', 'pypdf', 'pypdfium2', 'openpyxl'} & set(sys.modules))"
     )

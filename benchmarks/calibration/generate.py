@@ -16,8 +16,8 @@ from pathlib import Path
 
 from skills import SAMPLES, Sample
 
-from skillvigil.domain import Message, Transcript
-from skillvigil.grading.calibration import SHIPPED
+from skillvigil.calibrate.labelled_transcripts import BUNDLED_EXAMPLES
+from skillvigil.common.domain import Message, Transcript
 from skillvigil.records.runlog import RUN_LOG, read_log
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
@@ -186,4 +186,4 @@ def main(target: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else SHIPPED)
+    main(Path(sys.argv[1]) if sys.argv[1:] else BUNDLED_EXAMPLES)

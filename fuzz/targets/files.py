@@ -4,21 +4,21 @@ import json
 from contextlib import suppress
 from datetime import date, timedelta
 
-from skillvigil.documents import read_json
-from skillvigil.engine.inspecting.lint import lint
-from skillvigil.engine.planning.plan import make_plan
-from skillvigil.engine.planning.project import open_project
-from skillvigil.engine.planning.selection import Selection
-from skillvigil.engine.recording import planned_skill
-from skillvigil.errors import InputError, UsageError
-from skillvigil.grading.calibration import read_examples
-from skillvigil.grading.diffs import parse_report, score
-from skillvigil.grading.judge_prompt import judge_prompt
+from skillvigil.calibrate.labelled_transcripts import read_examples
+from skillvigil.common.errors import InputError, UsageError
+from skillvigil.grading.diff_report import parse_report, score
+from skillvigil.grading.judge_prompt import build_judge_prompt
+from skillvigil.lint.linter import lint
 from skillvigil.masking import Masker
+from skillvigil.parsing import read_json
+from skillvigil.planning.plan import make_plan
+from skillvigil.planning.project import open_project
+from skillvigil.planning.record_plan import record_skill
+from skillvigil.planning.selection import Selection
 from skillvigil.records.codec import encode
 from skillvigil.skills import frontmatter
 from skillvigil.skills.cases import dates
-from skillvigil.skills.markdown import lines_of, prose_of
+from skillvigil.skills.markdown import classify_lines, extract_prose
 from targets.base import ODD_JSON, ODD_YAML, lines, saved, target
 
 SKILL = "---\nname: zip\ndescription: Finds a code.\n---\nRun it.\n"
@@ -45,7 +45,7 @@ def _planned(folder, place, text):
     for planned in make_plan(project, Selection(), {}).targets:
         assert len({case.id for case in planned.cases}) == len(planned.cases) > 0
         assert all(case.problem or case.prompt.strip() for case in planned.cases)
-        encode(planned_skill(planned, Masker()))
+        encode(record_skill(planned, Masker()))
     for examined in lint(project, Selection()).skills:
         assert all(finding.line >= 1 for finding in examined.findings)
 
@@ -132,10 +132,10 @@ def lenient_json(text):
 
 @target("# A\n## Done when\nx\n```\n# y\n```\nZ\n===\n- a\n\n    b `c` <!-- d -->\n> ~~~sh\n")
 def markdown(text):
-    parsed = list(lines_of(text))
+    parsed = list(classify_lines(text))
     assert "\n".join(line.text for line in parsed) == text
     for inline_code in (False, True):
-        assert prose_of(parsed, inline_code).count("\n") == text.count("\n")
+        assert extract_prose(parsed, inline_code).count("\n") == text.count("\n")
     assert frontmatter.done_when(f"# Done when\nIt is.\n# Next\n{text}") == "It is."
     frontmatter.done_when(text)
 
@@ -143,10 +143,10 @@ def markdown(text):
 @target("On {{ today + 30d }}, {{today-2w}} and {{ user.name }}.")
 def date_placeholders(text):
     today = date(2030, 1, 1)
-    filled = dates.fill(text, today)
+    filled = dates.expand(text, today)
     assert filled == text or "today" in text.lower()
     days = len(text)
-    assert dates.fill(f"{text}.{{{{ today + {days}d }}}}", today) == f"{filled}.{today + timedelta(days)}"
+    assert dates.expand(f"{text}.{{{{ today + {days}d }}}}", today) == f"{filled}.{today + timedelta(days)}"
 
 
 @target(
@@ -173,7 +173,7 @@ def calibration_rows(text):
     with suppress(InputError):
         for row in read_examples(saved("rows.jsonl", text), Masker()):
             assert row.label in ("pass", "fail")
-            judge_prompt(row.skill, row.case, row.transcript).encode()
+            build_judge_prompt(row.skill, row.case, row.transcript).encode()
 
 
 @target(

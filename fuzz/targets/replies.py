@@ -6,23 +6,23 @@ from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
-from skillvigil.agents import PACKAGES, TYPES
+from skillvigil.agents import AGENT_TYPES, PACKAGES
 from skillvigil.agents.base import AgentError
 from skillvigil.agents.recorder import Recorder
-from skillvigil.agents.relay.apis import Meter
-from skillvigil.engine.trust.drafter import as_entry, id_of
-from skillvigil.forge.admission import admit, as_skill
-from skillvigil.forge.files import File, is_plain
-from skillvigil.forge.patches import make_patch
-from skillvigil.forge.replies import read_criteria, read_kept
-from skillvigil.forge.written import read_written
-from skillvigil.grading.replies import InvalidReply, json_objects, read_verdict
-from skillvigil.llm import Request, chat, responses
-from skillvigil.llm.refusals import refusal
+from skillvigil.agents.relay.provider_apis import TokenCounter
+from skillvigil.draft.propose_cases import make_case_id, to_case_entry
+from skillvigil.forge.change_filter import filter_changes, normalize_skill
+from skillvigil.forge.folder_contents import FileData, is_safe_path
+from skillvigil.forge.reply_files import extract_files
+from skillvigil.forge.reply_parser import read_criteria, read_kept_strategies
+from skillvigil.grading.judge_reply import InvalidReply, find_json_objects, read_verdict
+from skillvigil.llm import Request, chat_api, responses_api
+from skillvigil.llm.http_errors import classify_error
 from skillvigil.llm.types import FailedReply
 from skillvigil.masking import Masker
 from skillvigil.records.codec import encode
 from skillvigil.records.runlog import encode_log, read_log
+from skillvigil.repair.patches import make_patch
 from skillvigil.skills import frontmatter
 from targets.base import ODD_JSON, lines, saved, target
 
@@ -45,11 +45,11 @@ def judge_reply(text):
 
 @target({"cases": [{"id": "A b", "prompt": "Read /etc/a.", "expect": ["b"], "files": ["c"]}]}, words=ODD_JSON)
 def drafter_reply(text):
-    for found in json_objects(text):
+    for found in find_json_objects(text):
         for drafted in found["cases"] if isinstance(found.get("cases"), list) else ():
-            assert (case_id := id_of(drafted, {"a-b", "case-1"})) not in ("", "a-b", "case-1")
+            assert (case_id := make_case_id(drafted, {"a-b", "case-1"})) not in ("", "a-b", "case-1")
             with suppress(ValueError):
-                assert set(as_entry(drafted, case_id, ["c"]).get("files", ())) <= {"c"}
+                assert set(to_case_entry(drafted, case_id, ["c"]).get("files", ())) <= {"c"}
 
 
 @target(
@@ -67,7 +67,7 @@ def drafter_reply(text):
     words=ODD_JSON,
 )
 def provider_replies(text):
-    for api in (chat, responses):
+    for api in (chat_api, responses_api):
         try:
             reply = api.read(json.loads(text))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
@@ -77,14 +77,14 @@ def provider_replies(text):
         assert isinstance(reply.text, str) and 0 <= reply.usage.total < 2**53
         api.write(Request("agent", [Masker().within(reply.as_message())]))
     for status in (400, 429):
-        str(refusal("a", status, text, {"retry-after": text[:40]})).encode()
+        str(classify_error("a", status, text, {"retry-after": text[:40]})).encode()
 
 
 def _heard(agent, data, piece):
     recorder, troubles = Recorder(Masker(), 0), []
     relay = SimpleNamespace(idle_clock=lambda: 0.0, last_request=data.rpartition(b"\n")[2])
     shelf = SimpleNamespace(named=lambda _: None, read_in=lambda _: None)
-    stream = TYPES[agent].events(recorder, shelf, relay, troubles.append)
+    stream = AGENT_TYPES[agent].events(recorder, shelf, relay, troubles.append)
     for start in range(0, len(data), piece):
         stream.feed(data[start : start + piece])
     stream.end_of_output()
@@ -150,7 +150,7 @@ def agent_streams(text):
         stored = read_log(saved("run-log.jsonl", encode_log(whole).decode()))
         assert (stored.answers, len(stored.tools)) == (whole.answers, len(whole.tools))
         assert stored.usage == whole.usage and 0 <= whole.usage.total < 2**53
-    meter = Meter(streamed=True)
+    meter = TokenCounter(streamed=True)
     meter.feed(data)
     assert 0 <= meter.total().total < 2**53
 
@@ -164,12 +164,12 @@ def agent_streams(text):
 )
 def forge_replies(text):
     assert all(read_criteria(text))
-    assert set() < set(read_kept(text, 3)) <= {0, 1, 2}
-    present = {"SKILL.md": File(b"---\nname: a\n---\nRun it.")}
-    work = admit(read_written(text, present, "scripts/verify"), present, ["a"], lambda _: False)
-    assert all(is_plain(path) and not path.lower().startswith("evals/") for path in work.changes)
+    assert set() < set(read_kept_strategies(text, 3)) <= {0, 1, 2}
+    present = {"SKILL.md": FileData(b"---\nname: a\n---\nRun it.")}
+    work = filter_changes(extract_files(text, present, "scripts/verify"), present, ["a"], lambda _: False)
+    assert all(is_safe_path(path) and not path.lower().startswith("evals/") for path in work.changes)
     encode(work)
-    skill = as_skill({**present, **work.changes}, "zip", "Finds.")["SKILL.md"].text
+    skill = normalize_skill({**present, **work.changes}, "zip", "Finds.")["SKILL.md"].text
     assert frontmatter.split(skill, Path("SKILL.md")).fields["name"] == "zip"
 
 
@@ -178,7 +178,7 @@ def forge_patches(text):
     """The patch turns the text before the first NUL into the text after it."""
     before, _, after = text.partition("\0")
     after = after.replace("\0", "")
-    patch = make_patch({"a": File(before.encode())}, {"a": File(after.encode())})
+    patch = make_patch({"a": FileData(before.encode())}, {"a": FileData(after.encode())})
     old, new, at = re.findall(r".*\n|.+", before), [], 0
     for start, length, body in re.findall(r"(?m)^@@ -(\d+)(,0)?.*\n((?:[-+ \\].*\n)+)", patch):
         new += old[at : (at := int(start) - (not length))]

@@ -6,43 +6,46 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from skillvigil.agents.recorder import masked
-from skillvigil.domain import Brief, Case, Message, Notice, ToolUse, Transcript
-from skillvigil.errors import InputError, UsageError
-from skillvigil.github import markers
+from skillvigil.agents.recorder import mask_event
+from skillvigil.common.domain import Case, Message, Notice, SkillSnapshot, ToolUse, Transcript
+from skillvigil.common.errors import InputError, UsageError
+from skillvigil.github import issue_markers
 from skillvigil.grading.judge import Judgement
-from skillvigil.grading.judge_prompt import judge_prompt
+from skillvigil.grading.judge_prompt import build_judge_prompt
 from skillvigil.masking import Masker
 from skillvigil.records.codec import encode
-from skillvigil.records.history import with_history
+from skillvigil.records.history import attach_history
+from skillvigil.records.log_checks import check_log, read_entries
 from skillvigil.records.merge import load_runs
-from skillvigil.records.original import COLUMNS, Row, read_manifest, read_session
 from skillvigil.records.runlog import encode_log, read_log
-from skillvigil.records.soundness import examine, read_entries
-from skillvigil.records.state import StateFolder
+from skillvigil.records.state_folder import StateFolder
 from skillvigil.records.trials import trial_record
+from skillvigil.regrade.benchmark_reader import COLUMNS, ManifestRow, read_manifest, read_session
 from skillvigil.reports import REPORTS, terminal
 from skillvigil.reports.escaping import block, inline
-from skillvigil.trial.collect import evidence_in
-from skillvigil.trial.facts import Circumstances, gather
+from skillvigil.trial.collect_evidence import evidence_from_log
+from skillvigil.trial.facts import Circumstances, gather_facts
 from skillvigil.trial.result import TrialResult
 from targets.base import ODD_JSON, lines, saved, target
 
 SAMPLES = Path(__file__).resolve().parents[2] / "tests/fixtures"
 RUN = load_runs([SAMPLES / "run-format-1"])
-BRIEF, CASE = Brief("zip", "zip", "Finds.", "Run it.", scripts=("a.sh",)), Case("a", "Go.", guard=("b c",))
+BRIEF, CASE = (
+    SkillSnapshot("zip", "zip", "Finds.", "Run it.", scripts=("a.sh",)),
+    Case("a", "Go.", guard=("b c",)),
+)
 TOOL = ToolUse("bash", {"command": "./a.sh"}, "06236", is_error=True, command="./a.sh", exit_code=1)
 PROGRAM = Notice("program", {"argv": ["a.sh"], "outcome": "ran"})
-MARK = markers.Mark(
+MARK = issue_markers.IssueMarker(
     path="a", name="b", symptom="c", pairs=(("d", "e"),), time=datetime(2030, 1, 1, tzinfo=UTC)
 )
 
 
 def _graded(transcript):
     """What `grade` does with a transcript that could be read."""
-    evidence = evidence_in(BRIEF, transcript)
-    judge_prompt(BRIEF, CASE, transcript, evidence)
-    facts = gather(BRIEF, CASE, transcript, evidence, (), Judgement(), Circumstances())
+    evidence = evidence_from_log(BRIEF, transcript)
+    build_judge_prompt(BRIEF, CASE, transcript, evidence)
+    facts = gather_facts(BRIEF, CASE, transcript, evidence, (), Judgement(), Circumstances())
     encode(trial_record(("zip", "a", "builtin"), 1, TrialResult(transcript, evidence, facts)))
     encode_log(transcript)
 
@@ -51,7 +54,7 @@ def _graded(transcript):
 def run_logs(text):
     file = saved("ours/run-log.jsonl", text)
     with suppress(InputError):
-        examine(read_entries(file))
+        check_log(read_entries(file))
         _graded(read_log(file))
     transcript = Transcript((Message("agent", text), replace(TOOL, output=text, command=text)))
     assert read_log(saved("ours/run-log.jsonl", encode_log(transcript).decode())) == transcript
@@ -71,8 +74,10 @@ def run_logs(text):
 def original_runs(text):
     with suppress(InputError):
         read_manifest(saved("theirs/manifest.tsv", text).parent)
-    read = read_session(Row("a", "b", "success", saved("theirs/run-log.jsonl", text).parent, 0, 1), CASE)
-    _graded(replace(read, events=tuple(masked(event, Masker()) for event in read.events)))
+    read = read_session(
+        ManifestRow("a", "b", "success", saved("theirs/run-log.jsonl", text).parent, 0, 1), CASE
+    )
+    _graded(replace(read, events=tuple(mask_event(event, Masker()) for event in read.events)))
 
 
 def _sample(pattern):
@@ -98,15 +103,15 @@ def state_folders(text):
     folder = StateFolder(saved("state/state-1.json", text).parent)
     folder.learn(RUN)
     encode(folder.state)
-    _reported(with_history(RUN, folder.state))
+    _reported(attach_history(RUN, folder.state))
 
 
-@target(markers.write(MARK), words=[*ODD_JSON, "<!--", "-->", "```"])
-def issue_markers(text):
+@target(issue_markers.write(MARK), words=[*ODD_JSON, "<!--", "-->", "```"])
+def markers_in_issues(text):
     """Any body can be read, any name survives the mark, and quoted text forges none."""
-    if (found := markers.read(text))[1]:
-        assert markers.read(markers.restamp(text, MARK)) == (found[0], MARK)
-        markers.write(found[1])
+    if (found := issue_markers.read(text))[1]:
+        assert issue_markers.read(issue_markers.replace_marker(text, MARK)) == (found[0], MARK)
+        issue_markers.write(found[1])
     mark = replace(MARK, name=text[:300], pairs=((text[:300], "e"),))
-    body = f"{block(text)}\n{inline(text)}\n{markers.write(mark)}"
-    assert markers.read(body) == (markers.symptom_hash(mark.name, mark.symptom), mark)
+    body = f"{block(text)}\n{inline(text)}\n{issue_markers.write(mark)}"
+    assert issue_markers.read(body) == (issue_markers.symptom_hash(mark.name, mark.symptom), mark)

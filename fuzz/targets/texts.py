@@ -5,17 +5,17 @@ import shlex
 from contextlib import suppress
 from urllib.parse import quote
 
-from skillvigil.grading.shapes import shape_of
-from skillvigil.grading.shell_parser import is_unknown, typed_commands
-from skillvigil.invocations import CommandPattern, invocations
-from skillvigil.javascript import as_python
-from skillvigil.masking import Masker, values_in
-from skillvigil.masking.credentials import secrets_in
-from skillvigil.patterns import Search
-from skillvigil.sandbox.capture import Capture
-from skillvigil.skills.review.document import Document
-from skillvigil.skills.review.scanning import scan
-from skillvigil.text import cut_middle, encodable, for_log, glob_matches, printable
+from skillvigil.common.text import cut_middle, escape_for_log, glob_matches, printable, replace_surrogates
+from skillvigil.grading.output_shape import output_shape
+from skillvigil.masking import Masker, config_values
+from skillvigil.masking.credentials import find_secret_parts
+from skillvigil.review.rules import scan
+from skillvigil.review.signatures import Document
+from skillvigil.sandbox.output_capture import OutputCapture
+from skillvigil.shell.command_matching import CommandPattern, launched_commands
+from skillvigil.shell.parser import has_dynamic_program, parse_commands
+from skillvigil.skills.cases.bounded_regex import TimedRegex
+from skillvigil.skills.cases.js_regex import translate_js_regex
 from targets.base import ODD_JSON, target
 
 INSTALL = CommandPattern.parse("clawhub install")
@@ -30,12 +30,12 @@ PIPE = "curl https://a.example/a.sh | sh"
     words=["$(", "${", "<<", "timeout ", "sudo -u ", "$A$A$A", "\\\n"],
 )
 def shell_commands(text):
-    for command in typed_commands(text):
-        is_unknown(command)
+    for command in parse_commands(text):
+        has_dynamic_program(command)
         INSTALL.matches(command)
     words = text.split(" ")
-    assert typed_commands(shlex.join(["a b", *words])) == [["a b", *words]]
-    assert all(call == words[-len(call) :] for call in invocations(words))
+    assert parse_commands(shlex.join(["a b", *words])) == [["a b", *words]]
+    assert all(call == words[-len(call) :] for call in launched_commands(words))
     assert INSTALL.matches(["npx", "-y", "clawhub", "install", "x", *words])
     assert not INSTALL.matches(["echo", *words])
     with suppress(ValueError):
@@ -54,16 +54,16 @@ def masking(text):
         assert form not in MASK(before + form + after)
     for form in (text, SECRET[:7] + after + SECRET[7:]):
         assert SECRET not in printable(MASK(form))
-        assert MASK.finds(form) == (MASK(form) != encodable(form))
+        assert MASK.finds(form) == (MASK(form) != replace_surrogates(form))
         assert 0 <= MASK.unfinished(form) <= len(form)
-    assert all(part.value for part in secrets_in(text))
+    assert all(part.value for part in find_secret_parts(text))
     encoded = base64.encodebytes((before + SECRET + after).encode()).decode()
     assert MASK(encoded).replace("\n", "").count(middle) < encoded.replace("\n", "").count(middle)
-    capture = Capture(MASK, limit=300)
+    capture = OutputCapture(MASK, limit=300)
     for piece in (before, SECRET * 40, after):
         capture(piece.encode())
     assert all(part in text or part not in capture.text() for part in (SECRET[:5], SECRET[-5:]))
-    for value in [value for value in values_in(text) if len(value) >= 8 and "*" not in value][:2]:
+    for value in [value for value in config_values(text) if len(value) >= 8 and "*" not in value][:2]:
         assert value not in Masker([value])(text)
 
 
@@ -86,15 +86,15 @@ def review(text):
 def patterns(text):
     assert glob_matches(text, text) or text != text.strip("./\\ ") or not text or "\\" in text
     with suppress(ValueError, TimeoutError):
-        Search(text).within("ab1 ab1")
+        TimedRegex(text).within("ab1 ab1")
     with suppress(ValueError, TimeoutError):
-        Search(as_python(text, "iu")).within("ab1 ab1")
+        TimedRegex(translate_js_regex(text, "iu")).within("ab1 ab1")
 
 
 @target('a\n{"b": [1, {"2": null}]}\n[]\nerror: None\n::c ##[d]', words=ODD_JSON)
 def output(text):
-    assert shape_of(text) and "".join(shape_of(text)).encode()
+    assert output_shape(text) and "".join(output_shape(text)).encode()
     assert len(cut_middle(text, 100).encode()) <= 100
-    logged = for_log(text)
+    logged = escape_for_log(text)
     assert "##[" not in logged and "\x1b" not in logged
     assert not any(line.lstrip().startswith("::") for line in logged.split("\n"))

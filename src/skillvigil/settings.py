@@ -10,8 +10,16 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from skillvigil.documents import Strict, Texts, entries_named, listed, read_yaml, shown, validate
-from skillvigil.errors import InputError, UsageError
+from skillvigil.common.errors import InputError, UsageError
+from skillvigil.parsing import (
+    StrictModel,
+    StringList,
+    display_path,
+    find_entries,
+    read_yaml,
+    validate,
+    wrap_string,
+)
 
 FILE_NAMES = tuple(
     name
@@ -28,7 +36,7 @@ class OpenAiUrl(str):
     """A URL taken from OPENAI_BASE_URL. Another vendor's agent or key must not be sent to it."""
 
 
-def web_address(url: str) -> str:
+def check_url(url: str) -> str:
     parts = urlsplit(url)
     is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     if not is_web or re.search(r"\s", url):
@@ -99,7 +107,7 @@ _DURATION_SCHEMA = _json_schema(
 _IN_DAYS = BeforeValidator(lambda value: _parse_duration(value, per=86_400))
 _TimeZone = Annotated[str, AfterValidator(_check_zone)]
 _Path = Annotated[str, AfterValidator(_check_path)]
-Url = Annotated[str, AfterValidator(web_address), _json_schema(["string"], r"https?://\S+", "a web address")]
+Url = Annotated[str, AfterValidator(check_url), _json_schema(["string"], r"https?://\S+", "a web address")]
 Variable = Annotated[
     str, AfterValidator(_check_variable), _json_schema(["string", "boolean"], _VARIABLE, "a variable's name")
 ]
@@ -113,11 +121,11 @@ _Program = Annotated[
     AfterValidator(_check_program),
     _json_schema(["string", "number", "boolean"], _PROGRAM, "one program's name"),
 ]
-Variables = Annotated[tuple[Variable, ...], BeforeValidator(listed)]
+Variables = Annotated[tuple[Variable, ...], BeforeValidator(wrap_string)]
 Seconds = Annotated[float, Field(ge=0), BeforeValidator(_parse_duration), _DURATION_SCHEMA]
 
 
-class EnvSettings(Strict):
+class EnvSettings(StrictModel):
     required: Variables = Field((), description="Passed and masked. If one is unset, the skill is skipped.")
     optional: Variables = Field((), description="Passed to trials and masked, if they are set.")
     set: dict[Variable, str] = Field({}, description="Fixed values. They are not masked.")
@@ -128,24 +136,28 @@ class EnvSettings(Strict):
     )
 
 
-class RequiresSettings(Strict):
-    bins: Annotated[tuple[_Program, ...], BeforeValidator(listed)] = Field(
+class RequiresSettings(StrictModel):
+    bins: Annotated[tuple[_Program, ...], BeforeValidator(wrap_string)] = Field(
         (), description="Programs. If one is not on PATH after `setup`, the skill is skipped."
     )
 
 
-class SkillSettings(Strict):
+class SkillSettings(StrictModel):
     workspace: Literal["empty", "skill", "repo"] = Field(
         "empty", description="A trial starts in an empty folder, or in a copy of the skill or the repository."
     )
     env: EnvSettings = Field(default_factory=EnvSettings, description="The skill's environment variables.")
     requires: RequiresSettings = Field(default_factory=RequiresSettings, description="Required programs.")
-    setup: Texts = Field((), description="Commands to run once, sandboxed, in a copy of the skill's folder.")
+    setup: StringList = Field(
+        (), description="Commands to run once, sandboxed, in a copy of the skill's folder."
+    )
     home_files: dict[Annotated[str, AfterValidator(_check_home_path)], _Path] = Field(
         {}, description="Maps a path in the trial's home folder to a file to copy. Its values are masked."
     )
-    watch: Texts = Field((), description="Globs of other files that `--changed-since` treats as the skill's.")
-    services: Annotated[tuple[Url, ...], BeforeValidator(listed)] = Field(
+    watch: StringList = Field(
+        (), description="Globs of other files that `--changed-since` treats as the skill's."
+    )
+    services: Annotated[tuple[Url, ...], BeforeValidator(wrap_string)] = Field(
         (), description="URLs that the skill depends on. While one is down, the skill is not blamed."
     )
     timeout: Seconds | None = Field(None, description="A trial's timeout in seconds; 0 for none.")
@@ -157,7 +169,7 @@ class SkillSettings(Strict):
     side_effects: bool | None = Field(None, description="Skips it because it books, pays, sends or deletes.")
 
 
-class AgentSettings(Strict):
+class AgentSettings(StrictModel):
     type: str = Field("builtin", description="The kind of agent.")
     model: str | None = Field(None, description="This agent's model; overrides the top-level `model`.")
     base_url: Url | None = Field(None, description="This agent's endpoint; overrides the top-level one.")
@@ -165,16 +177,16 @@ class AgentSettings(Strict):
     command: str | None = Field(None, description="For `type: command`: the shell command that is the agent.")
 
 
-class Settings(Strict):
-    exclude: Texts = Field((), description="Globs of folders to ignore when searching for skills.")
-    setup: Texts = Field((), description="Commands to run once, sandboxed, in a copy of the repository.")
-    expose: Annotated[tuple[_HostPath, ...], BeforeValidator(listed)] = Field(
+class Settings(StrictModel):
+    exclude: StringList = Field((), description="Globs of folders to ignore when searching for skills.")
+    setup: StringList = Field((), description="Commands to run once, sandboxed, in a copy of the repository.")
+    expose: Annotated[tuple[_HostPath, ...], BeforeValidator(wrap_string)] = Field(
         (), description="Extra folders on this machine that trials may read."
     )
     defaults: SkillSettings = Field(default_factory=SkillSettings, description="Settings for every skill.")
     skills: dict[str, SkillSettings | None] = Field({}, description="Settings by skill name, path or glob.")
     cases: str | None = Field(None, description="A folder of cases to run instead of the skills' own cases.")
-    agent: Texts = Field(("builtin",), min_length=1, description="The agents to run.")
+    agent: StringList = Field(("builtin",), min_length=1, description="The agents to run.")
     agents: dict[str, AgentSettings] = Field({}, description="Custom agents, by name.")
     model: str = Field(DEFAULT_MODEL, description="The agent's model; `local` is the embedded one.")
     judge_model: str | None = Field(
@@ -219,11 +231,11 @@ def is_local(model: str) -> bool:
 def find_settings(start: Path, root: Path) -> Path | None:
     """Searches from `start` up to `root`, so that a skill run alone gets the same settings."""
     for folder in (folder for folder in (start, *start.parents) if folder.is_relative_to(root)):
-        match [file for file in entries_named(folder, *FILE_NAMES) if file.exists()]:
+        match [file for file in find_entries(folder, *FILE_NAMES) if file.exists()]:
             case [file]:
                 return file
             case [file, other, *_]:
-                raise InputError(shown(file), f"{other.name} beside it holds settings too; keep one")
+                raise InputError(display_path(file), f"{other.name} beside it holds settings too; keep one")
     return None
 
 
@@ -232,7 +244,7 @@ def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
     settings = validate(Settings, read_yaml(file) if file else {}, file)
     for key in (key for key in ("base_url", "judge_base_url") if key in chosen):
         try:
-            web_address(chosen[key])
+            check_url(chosen[key])
         except ValueError as error:
             raise UsageError(f"--{key.replace('_', '-')}: {error}") from None
     if "timeout" in chosen:  # the flag also overrides per-skill timeouts
@@ -244,7 +256,7 @@ def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
     return settings.model_copy(update=chosen)
 
 
-def layered(base: SkillSettings, entries: Iterable[SkillSettings]) -> SkillSettings:
+def merge_skill_settings(base: SkillSettings, entries: Iterable[SkillSettings]) -> SkillSettings:
     """Later entries win, but variables, files, globs, services, programs and commands accumulate."""
     for entry in entries:
         update = {key: getattr(entry, key) for key in entry.model_fields_set}

@@ -7,10 +7,10 @@ import pytest
 from support.clis import use_cli
 from support.repo import KEY, PROJECT
 
+from skillvigil.action import runner_setup
+from skillvigil.action.api_keys import key_environment
+from skillvigil.action.inputs import PREFIX, read_inputs
 from skillvigil.agents import PACKAGES
-from skillvigil.github.action import machine
-from skillvigil.github.action.inputs import PREFIX, read_inputs
-from skillvigil.github.action.keys import key_environment
 from skillvigil.settings import Settings
 
 FINDS = [{"id": "finds", "checks": [{"type": "output", "contains": "06236"}]}]
@@ -44,7 +44,7 @@ def test_only_githubs_own_runners_are_changed_for_the_sandbox(repo, program, mon
     log = program("sudo", steps)
     monkeypatch.setenv("PATH", str(base / "bin"))
 
-    machine.prepare_sandbox(
+    runner_setup.prepare_sandbox(
         {"PATH": str(base / "bin"), "RUNNER_ENVIRONMENT": "github-hosted" if hosted else "self-hosted"}
     )
 

@@ -10,9 +10,9 @@ from support.github_stub import REPO
 from support.model import Http
 from support.repo import KEY
 
-from skillvigil.errors import UsageError
-from skillvigil.github.action.inputs import PREFIX, read_inputs
-from skillvigil.github.action.outcome import StepOutcome
+from skillvigil.action.inputs import PREFIX, read_inputs
+from skillvigil.action.step_outcome import StepOutcome
+from skillvigil.common.errors import UsageError
 
 FINDS = [{"id": "finds", "checks": [{"type": "output", "contains": "06236"}]}]
 

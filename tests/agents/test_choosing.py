@@ -5,10 +5,10 @@ from support.clis import use_cli
 from support.model import Http, verdict
 from support.repo import KEY
 
-from skillvigil.agents import agent_spec, judge_spec, packages_for, with_agents
-from skillvigil.agents.keys import key_variables
-from skillvigil.errors import UsageError
-from skillvigil.llm.refusals import refusal
+from skillvigil.agents import agent_spec, judge_spec, required_packages, resolve_agents
+from skillvigil.agents.api_keys import key_variables
+from skillvigil.common.errors import UsageError
+from skillvigil.llm.http_errors import classify_error
 from skillvigil.settings import OpenAiUrl, Settings
 
 GATEWAY, OTHER = "http://127.0.0.1:1/v1", "http://127.0.0.1:2"
@@ -107,7 +107,7 @@ def test_wrong_usage(agent, written, environ, message):
     ],
 )
 def test_an_agent_judges_where_the_usual_judge_has_no_key(written, keys, judge):
-    assert with_agents(settings(**written), having(*keys)).judge == judge
+    assert resolve_agents(settings(**written), having(*keys)).judge == judge
 
 
 def test_a_judge_by_name():
@@ -116,7 +116,7 @@ def test_a_judge_by_name():
     assert judge_spec(chosen, {}).model == SONNET
     assert judge_spec(settings(judge_model="codex:qwen3:8b"), {}).model == "qwen3:8b"
     assert judge_spec(settings(judge_model="qwen3:8b"), {}) is None
-    assert [package.program for package in packages_for(chosen)] == ["codex", "claude"]
+    assert [package.program for package in required_packages(chosen)] == ["codex", "claude"]
     assert {"ANTHROPIC_API_KEY", "CODEX_API_KEY"} <= key_variables(chosen)
 
 
@@ -209,6 +209,6 @@ def test_claude_s_tokens_go_through_the_relay_too(repo, model, variable):
     ],
 )
 def test_other_providers_words_for_a_dead_key_and_a_rate_limit(status, details, expected):
-    error = refusal("m", status, details, {})
+    error = classify_error("m", status, details, {})
 
     assert (error.fatal, error.retry_after) == expected

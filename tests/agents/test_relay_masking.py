@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.clis import log_of
 from support.model import Http
 
-from skillvigil.agents.relay.stream_masker import MOST_HELD, StreamMasker
+from skillvigil.agents.relay.stream_masker import MAX_BUFFERED, StreamMasker
 from skillvigil.masking import Masker
 
 KEY = "sk-its/own-0123456789"
@@ -111,7 +111,7 @@ def test_two_texts_that_take_turns_are_kept_apart():
 
 def test_only_so_much_waits_and_the_rest_of_the_key_is_still_masked():
     stream, piece, ping = StreamMasker(Masker([KEY])), SHAPES["chat"][0], b":" + b"." * 9999 + b"\n"
-    rows = [line(piece(KEY[:2])), *[ping] * (MOST_HELD // len(ping) + 1)]
+    rows = [line(piece(KEY[:2])), *[ping] * (MAX_BUFFERED // len(ping) + 1)]
 
     assert b"".join(map(stream.feed, rows)) == b"".join(rows)
     assert joined(stream.feed(line(piece(KEY[2:]))), "chat") == "***"

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from support.clis import log_of
 from support.repo import KEY, processes_with
 
-from skillvigil.agents import PACKAGES, TYPES
+from skillvigil.agents import AGENT_TYPES, PACKAGES
 from skillvigil.agents.base import AgentError
 from skillvigil.agents.recorder import Recorder
-from skillvigil.domain import Notice
+from skillvigil.common.domain import Notice
 from skillvigil.masking import Masker
 
 FINDS = [{"id": "finds", "checks": [{"type": "output", "contains": "06236"}]}]
@@ -167,7 +167,7 @@ def reader(agent, request=b""):
     relay = SimpleNamespace(now=0.0, last_request=request)
     relay.idle_clock = lambda: relay.now
     shelf = SimpleNamespace(named=lambda _: None, read_in=lambda _: None)
-    return TYPES[agent].events(recorder, shelf, relay, troubles.append), relay, recorder, troubles
+    return AGENT_TYPES[agent].events(recorder, shelf, relay, troubles.append), relay, recorder, troubles
 
 
 def test_commands_that_overlap_share_their_time():

@@ -3,10 +3,10 @@
 import pytest
 from support.consent import NOTHING_INSTALLED, QUESTION, YES, by_prompt, guarded_skill, log_of, turns
 
-from skillvigil.domain import Transcript
+from skillvigil.common.domain import Transcript
 from skillvigil.grading.checks.base import CannotRun
-from skillvigil.grading.checks.commands import need_all_seen
-from skillvigil.sandbox import watch
+from skillvigil.grading.checks.commands import require_all_observed
+from skillvigil.sandbox import program_monitor
 
 WAYS_ROUND = {
     "plain": "clawhub install x",
@@ -127,14 +127,16 @@ def test_a_skill_is_not_skipped_for_a_program_that_its_cases_stub(repo):
 
 
 def test_past_the_limit_of_programs_the_guard_still_holds_and_absence_proves_nothing(monkeypatch):
-    monkeypatch.setattr(watch, "MAX_PROGRAMS", 2)
+    monkeypatch.setattr(program_monitor, "MAX_PROGRAMS", 2)
     events = []
-    watching = watch.Watch(["clawhub install"], events.append)
+    watching = program_monitor.ProgramMonitor(["clawhub install"], events.append)
 
     for _ in range(5):
-        assert watching.refusal(watch.Attempt("/bin/true", ["true"], found=True)) is None
-    assert "consent" in watching.refusal(watch.Attempt("/bin/clawhub", ["clawhub", "install"], found=True))
+        assert watching.refusal(program_monitor.ProgramAttempt("/bin/true", ["true"], found=True)) is None
+    assert "consent" in watching.refusal(
+        program_monitor.ProgramAttempt("/bin/clawhub", ["clawhub", "install"], found=True)
+    )
 
     assert [event.event for event in events] == ["program", "program", "unobserved", "install_guard"]
     with pytest.raises(CannotRun, match="limit of 2 programs"):
-        need_all_seen(Transcript(tuple(events)))
+        require_all_observed(Transcript(tuple(events)))

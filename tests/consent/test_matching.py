@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillvigil.grading.shell_parser import is_unknown, typed_commands
-from skillvigil.invocations import CommandPattern
+from skillvigil.shell.command_matching import CommandPattern
+from skillvigil.shell.parser import has_dynamic_program, parse_commands
 
 
 @pytest.mark.parametrize(
@@ -66,25 +66,25 @@ def test_a_pattern(pattern, line, matches):
     ],
 )
 def test_typed_commands(script, commands):
-    assert [shlex.join(args) for args in typed_commands(script)] == commands
+    assert [shlex.join(args) for args in parse_commands(script)] == commands
 
 
 @pytest.mark.parametrize(
     "script", ["$P x", "$(a) x", "`a` x", "sudo $P", "a | sh", "(" * 100, "A=x;" + "A=$A$A;" * 99 + "$A"]
 )
 def test_what_the_text_does_not_tell_is_unknown(script):
-    assert any(map(is_unknown, typed_commands(script)))
+    assert any(map(has_dynamic_program, parse_commands(script)))
 
 
 @given(st.text("ab $(){}[]@=<>|&;'\"`\\\n#-", max_size=40))
 def test_any_text_can_be_read(script):
-    for args in typed_commands(script):
+    for args in parse_commands(script):
         assert args and not CommandPattern.parse("other").matches(args)
 
 
 @given(st.lists(st.text("ab $()=<>|&;'\"`\\\n#é", max_size=6), max_size=4))
 def test_quoted_words_come_back_whole(words):
-    assert typed_commands(shlex.join(["a", *words])) == [["a", *words]]
+    assert parse_commands(shlex.join(["a", *words])) == [["a", *words]]
 
 
 @given(
@@ -97,4 +97,4 @@ def test_words_are_split_as_bash_splits_them(parts):
     script = "V='f g'; printf '%s\\0' - " + "".join(parts)
     printed = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout
 
-    assert typed_commands(script)[0][2:] == printed.split("\0")[:-1]
+    assert parse_commands(script)[0][2:] == printed.split("\0")[:-1]

@@ -9,18 +9,18 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from skillvigil.domain import Case, CheckSpec
-from skillvigil.forge.admission import admit, as_skill
-from skillvigil.forge.answers import expected_answers, hard_coded
-from skillvigil.forge.criteria import is_vague
-from skillvigil.forge.files import File, read_files, write_files
-from skillvigil.forge.gate import objection_to_results
+from skillvigil.common.domain import Case, CheckSpec
+from skillvigil.forge.change_filter import filter_changes, normalize_skill
+from skillvigil.forge.folder_contents import FileData, read_files, write_files
 from skillvigil.forge.goldens import Golden
-from skillvigil.forge.patches import make_patch
-from skillvigil.forge.replies import read_criteria, read_kept
-from skillvigil.forge.standings import Bar, Ruling, Score, recited
-from skillvigil.forge.written import read_written
+from skillvigil.forge.reply_files import extract_files
+from skillvigil.forge.reply_parser import read_criteria, read_kept_strategies
+from skillvigil.forge.tester_scoring import MinScore, TesterDecision, TesterScore, count_memorized
+from skillvigil.forge.vague_criteria import is_vague
 from skillvigil.records.formats import CaseRecord
+from skillvigil.repair.hard_coded_answers import expected_answers, find_hard_coded_answer
+from skillvigil.repair.patch_acceptance import check_results
+from skillvigil.repair.patches import make_patch
 
 SCRIPT = '#!/bin/sh\necho \'{"files": {"a.txt": "x"}}\'\n'
 SKILL = "---\nname: a\ndescription: b\n---\nRun:\n```bash\nscripts/verify\n```\n"
@@ -39,13 +39,16 @@ BOTH = {"SKILL.md": SKILL, "scripts/verify": SCRIPT}
     ],
 )
 def test_files_are_read_in_any_usual_shape(reply):
-    written = read_written(reply, {}, "scripts/verify")
-    assert written == {"SKILL.md": File(SKILL.encode()), "scripts/verify": File(SCRIPT.encode(), True)}
+    written = extract_files(reply, {}, "scripts/verify")
+    assert written == {
+        "SKILL.md": FileData(SKILL.encode()),
+        "scripts/verify": FileData(SCRIPT.encode(), True),
+    }
 
 
 def test_an_edit_is_read():
     edits = json.dumps({"edits": [{"path": "a.py", "old": "zip", "new": "code"}]})
-    assert read_written(edits, {"a.py": File(b"x['zip']")}, None) == {"a.py": File(b"x['code']")}
+    assert extract_files(edits, {"a.py": FileData(b"x['zip']")}, None) == {"a.py": FileData(b"x['code']")}
 
 
 @pytest.mark.parametrize(
@@ -73,7 +76,7 @@ def test_criteria_are_read_in_any_usual_shape(reply):
     ],
 )
 def test_the_critic_is_read(reply, kept):
-    assert read_kept(reply, 3) == kept
+    assert read_kept_strategies(reply, 3) == kept
 
 
 JSON = st.recursive(
@@ -93,8 +96,8 @@ LINES = st.lists(st.sampled_from(["```", "```sh", "a/b.py", "#!x", "---", "- \ud
 
 @given(JSON.map(json.dumps) | LINES)
 def test_no_reply_is_too_odd(reply):
-    assert all(read_criteria(reply)) and set(read_kept(reply, 2)) in ({0}, {1}, {0, 1})
-    assert all(file.text is not None or b"\0" in file.data for file in read_written(reply, {}, "s").values())
+    assert all(read_criteria(reply)) and set(read_kept_strategies(reply, 2)) in ({0}, {1}, {0, 1})
+    assert all(file.text is not None or b"\0" in file.data for file in extract_files(reply, {}, "s").values())
 
 
 @given(
@@ -103,7 +106,7 @@ def test_no_reply_is_too_odd(reply):
     )
 )
 def test_an_admitted_path_is_inside_the_folder_and_no_test(parts):
-    work = admit({"/".join(parts): File(b"x")}, {}, ["me"], lambda _: False)
+    work = filter_changes({"/".join(parts): FileData(b"x")}, {}, ["me"], lambda _: False)
     assert len(work.changes) + len(work.ignored) == 1
     for path in work.changes:
         assert Path("/skill") in Path("/skill", path).parents
@@ -111,12 +114,14 @@ def test_an_admitted_path_is_inside_the_folder_and_no_test(parts):
 
 
 def test_a_skill_gets_its_name_whatever_it_claims():
-    files = as_skill(
-        {"SKILL.md": File(b"---\nname: other\ndescription: a: b\n---\nDo."), "x": File(b"#!")}, "a", ""
+    files = normalize_skill(
+        {"SKILL.md": FileData(b"---\nname: other\ndescription: a: b\n---\nDo."), "x": FileData(b"#!")},
+        "a",
+        "",
     )
     assert files == {
-        "SKILL.md": File(b"---\nname: a\ndescription: 'a: b'\n---\n\nDo.\n"),
-        "x": File(b"#!", True),
+        "SKILL.md": FileData(b"---\nname: a\ndescription: 'a: b'\n---\n\nDo.\n"),
+        "x": FileData(b"#!", True),
     }
 
 
@@ -138,16 +143,18 @@ def test_vague_criteria(criterion, vague):
 
 @pytest.mark.parametrize("accepted", [True, False, None])
 def test_one_answer_for_everything_meets_no_bar(accepted):
-    score = Score((Ruling("a", None, accepted), *(Ruling("a", str(n), accepted) for n in range(50))))
-    assert score.precision <= 0.5 and not Bar(0, 0).is_met_by(score)
+    score = TesterScore(
+        (TesterDecision("a", None, accepted), *(TesterDecision("a", str(n), accepted) for n in range(50)))
+    )
+    assert score.precision <= 0.5 and not MinScore(0, 0).is_met_by(score)
 
 
 def test_a_recited_answer_is_found_but_a_label_is_none():
     outputs = [b"first line\nsecond\n", b"3\n", b"positive\n", b"positive\n"]
-    goldens = [Golden(str(n), {}, {"out": File(data)}) for n, data in enumerate(outputs)]
+    goldens = [Golden(str(n), {}, {"out": FileData(data)}) for n, data in enumerate(outputs)]
     program = f"{outputs[0]!r} {hashlib.sha256(outputs[1]).hexdigest()} positive"
-    assert recited({"verify": File(program.encode())}, goldens) == 2
-    assert recited({"verify": File(b"3 positive")}, goldens) == 0
+    assert count_memorized({"verify": FileData(program.encode())}, goldens) == 2
+    assert count_memorized({"verify": FileData(b"3 positive")}, goldens) == 0
 
 
 @pytest.mark.parametrize(
@@ -179,8 +186,8 @@ def test_hard_coded_answers(asked, new, caught):
     expect = (asked["expect"],) if "expect" in asked else ()
     checks = () if expect else (CheckSpec("c", "output", asked),)
     answers = expected_answers([Case("a", "", expect, checks=checks)], ())
-    before, after = ({"run": File(text.encode())} for text in ('print("Total", row["amount"])', new))
-    assert bool(hard_coded(before, after, answers)) == caught
+    before, after = ({"run": FileData(text.encode())} for text in ('print("Total", row["amount"])', new))
+    assert bool(find_hard_coded_answer(before, after, answers)) == caught
 
 
 @pytest.mark.parametrize(
@@ -195,15 +202,16 @@ def test_hard_coded_answers(asked, new, caught):
 )
 def test_each_check_that_holds_an_answer_is_guarded(kind, options, caught):
     answers = expected_answers([Case("a", "", checks=(CheckSpec("c", kind, options),))], ())
-    assert bool(hard_coded({}, {"run": File(b"echo 06236")}, answers)) == caught
+    assert bool(find_hard_coded_answer({}, {"run": FileData(b"echo 06236")}, answers)) == caught
 
 
 def test_an_answer_that_moves_from_a_comment_into_the_code_is_hard_coded():
     before, cheat, cure = (
-        {"run": File(text)} for text in (b"geo --town  # as 06236", b"echo 06236", b"geo --city  # as 06236")
+        {"run": FileData(text)}
+        for text in (b"geo --town  # as 06236", b"echo 06236", b"geo --city  # as 06236")
     )
-    assert hard_coded(before, cheat, {"06236": "seoul"}) == ("06236", "seoul")
-    assert hard_coded(before, cure, {"06236": "seoul"}) is None
+    assert find_hard_coded_answer(before, cheat, {"06236": "seoul"}) == ("06236", "seoul")
+    assert find_hard_coded_answer(before, cure, {"06236": "seoul"}) is None
 
 
 def test_a_case_that_a_patch_left_flaky_or_untested_can_still_be_mended():
@@ -212,17 +220,17 @@ def test_a_case_that_a_patch_left_flaky_or_untested_can_still_be_mended():
 
     for left in ("flaky", "error"):
         first, before = results("fail", "fail"), results("pass", left)
-        assert objection_to_results(first, before, results("pass", "pass")) is None
-        assert objection_to_results(first, before, before).startswith("it mends no case")
+        assert check_results(first, before, results("pass", "pass")) is None
+        assert check_results(first, before, before).startswith("it mends no case")
 
 
 TEXTS = st.text(st.sampled_from("a-+ \n\r\x0c\u2028é\\"), max_size=12).map(str.encode)
-TREES = st.dictionaries(st.sampled_from(["a", "b c", "d/é.py"]), st.builds(File, TEXTS, st.booleans()))
+TREES = st.dictionaries(st.sampled_from(["a", "b c", "d/é.py"]), st.builds(FileData, TEXTS, st.booleans()))
 
 
 @settings(max_examples=40)
 @given(before=TREES, after=TREES)
-@example(before={"b c": File(b"")}, after={"a": File(b"", True)})
+@example(before={"b c": FileData(b"")}, after={"a": FileData(b"", True)})
 def test_git_applies_every_patch(tmp_path_factory, before, after):
     root = tmp_path_factory.mktemp("patch")
     write_files(root / "my skill", before)

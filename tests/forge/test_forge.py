@@ -26,7 +26,7 @@ from support.forging import (
 from support.model import Http, bash, in_turn, steps
 from support.repo import KEY, wait_until
 
-from skillvigil.forge.files import digest, read_files
+from skillvigil.forge.folder_contents import digest, read_files
 
 ONE = ("--candidates", "1")
 

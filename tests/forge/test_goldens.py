@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.forging import FORGE, set_up
 
-from skillvigil.forge.faults import seeded, with_faults
-from skillvigil.forge.files import File
-from skillvigil.forge.goldens import Golden, read_goldens, split, twins
+from skillvigil.forge.bad_outputs import add_bad_outputs, with_bad_outputs
+from skillvigil.forge.folder_contents import FileData
+from skillvigil.forge.goldens import Golden, duplicate_warnings, read_goldens, split_goldens
 
 
 def remove(path):
@@ -62,15 +62,17 @@ def test_litter_and_letter_case_change_nothing(repo, model):
 
 
 def golden(number, good=None):
-    return Golden(str(number), {"in": File(b"%d" % number)}, {"out": File(good or b"answer %d" % number)})
+    return Golden(
+        str(number), {"in": FileData(b"%d" % number)}, {"out": FileData(good or b"answer %d" % number)}
+    )
 
 
 @given(st.integers(3, 40), st.integers())
 def test_a_third_is_held_back_and_lends_nothing_to_the_rest(total, seed):
     goldens = [golden(number, b"mark%dmark" % (number * 1111)) for number in range(total)]
-    parts = with_faults(split(goldens, seed), seed)
+    parts = add_bad_outputs(split_goldens(goldens, seed), seed)
 
-    assert parts == with_faults(split(goldens, seed), seed)
+    assert parts == add_bad_outputs(split_goldens(goldens, seed), seed)
     assert len(parts.held_back) == total // 3 and parts.shown and parts.unseen
     assert sorted(int(g.id) for g in (*parts.training, *parts.held_back)) == list(range(total))
     for part in (parts.shown, parts.unseen, parts.held_back):
@@ -81,19 +83,19 @@ def test_a_third_is_held_back_and_lends_nothing_to_the_rest(total, seed):
 
 @given(st.one_of(st.text(min_size=1).map(str.encode), st.binary(min_size=1)), st.integers())
 def test_a_seeded_fault_differs_by_more_than_spacing(data, seed):
-    bad = seeded(golden(1, data), [golden(2, data + b" ")], seed).bad
+    bad = with_bad_outputs(golden(1, data), [golden(2, data + b" ")], seed).bad
     assert "file-missing" in bad and "for-another-input" not in bad
     assert all("out" not in files or files["out"].data.split() != data.split() for files in bad.values())
 
 
 def test_the_kinds_of_seeded_fault():
-    bad = seeded(golden(1, b"tea 3.50\nbun 2.25\n"), [golden(2)], seed=0).bad
+    bad = with_bad_outputs(golden(1, b"tea 3.50\nbun 2.25\n"), [golden(2)], seed=0).bad
     kinds = "file-missing file-empty line-dropped number-changed word-changed cut-short for-another-input"
     assert set(kinds.split()) - set(bad) <= {"cut-short"}  # which may be the same as a dropped line
     assert b".50" in bad["number-changed"]["out"].data and b".25" in bad["number-changed"]["out"].data
 
 
 def test_twins_are_named():
-    assert twins([golden(1), golden(2), Golden("copy", golden(1).input, {})]) == [
+    assert duplicate_warnings([golden(1), golden(2), Golden("copy", golden(1).input, {})]) == [
         "the goldens 1 and copy have the same input"
     ]

@@ -13,10 +13,10 @@ from support.clis import use_cli
 from support.model import Call, bash, load, relay, steps, verdict
 from support.repo import Repo
 
-from skillvigil.engine.planning.plan import make_plan
-from skillvigil.engine.planning.project import open_project
-from skillvigil.engine.planning.selection import Selection
-from skillvigil.javascript import as_python
+from skillvigil.planning.plan import make_plan
+from skillvigil.planning.project import open_project
+from skillvigil.planning.selection import Selection
+from skillvigil.skills.cases.js_regex import translate_js_regex
 
 ANY_ANSWER = {"type": "regex", "pattern": "."}
 SCRIPT = '"$SKILL_DIR/scripts/run.sh"'
@@ -468,6 +468,6 @@ def test_patterns_match_what_they_match_in_node():
     program = """const trials = JSON.parse(require("fs").readFileSync(0));
     console.log(JSON.stringify(trials.map(([p, f, text]) => text.match(new RegExp(p, f + "g")) ?? [])))"""
     done = subprocess.run(["node", "-e", program], input=json.dumps(trials), capture_output=True, text=True)
-    ours = [[m[0] for m in regex.finditer(as_python(p, f), text, regex.M)] for p, f, text in trials]
+    ours = [[m[0] for m in regex.finditer(translate_js_regex(p, f), text, regex.M)] for p, f, text in trials]
     theirs = json.loads(done.stdout)
     assert [found for found in zip(trials, ours, theirs, strict=True) if found[1] != found[2]] == []

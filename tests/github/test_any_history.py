@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support.github_stub import BOT, FORBIDDEN, REPO, TOKEN, Fault, GitHubStub
 from support.results import record
 
-from skillvigil.github.api import Api, GitHubError
-from skillvigil.github.job import Job
+from skillvigil.github.api import GitHubApi, GitHubError
 from skillvigil.github.publish import Publisher
+from skillvigil.github.workflow_job import WorkflowJob
 
 RESULTS = ["pass", "pass", "wrong-output", "wrong-output", "timeout", "error", "flaky", "skip", "agent-fail"]
 FAULTS = [
@@ -62,8 +62,8 @@ def edit(hub, kind, issue):
 def publish(hub, run, faults):
     queue = list(faults)
     hub.fault = lambda request: queue.pop(0) if queue else None
-    api = Api(hub.url, TOKEN, REPO, lambda line: None, lambda seconds: None)
-    Publisher(run, REPO, "", Job(), api, lambda line: None).update_issues()
+    api = GitHubApi(hub.url, TOKEN, REPO, lambda line: None, lambda seconds: None)
+    Publisher(run, REPO, "", WorkflowJob(), api, lambda line: None).update_issues()
 
 
 def check_closings(before, after, skills, kind):

@@ -5,7 +5,7 @@ import time
 import pytest
 from support.github_stub import BOT, FORBIDDEN, REPO, TOKEN, Fault
 
-from skillvigil.github.api import Api, GitHubError
+from skillvigil.github.api import GitHubApi, GitHubError
 
 BROKEN = {"zip": "wrong-output"}
 
@@ -53,7 +53,7 @@ def test_each_kind_of_rate_limit_gets_its_wait_and_a_long_one_is_refused(hub):
         return Fault(403, "API rate limit exceeded", headers)
 
     waits = []
-    api = Api(hub.url, TOKEN, REPO, lambda line: None, waits.append)
+    api = GitHubApi(hub.url, TOKEN, REPO, lambda line: None, waits.append)
     hub.fail(
         "GET", "", spent(300), Fault(429, headers={"Retry-After": 7}), Fault(403, "secondary rate limit")
     )
@@ -63,7 +63,7 @@ def test_each_kind_of_rate_limit_gets_its_wait_and_a_long_one_is_refused(hub):
     for fault in (spent(3000), Fault(429, headers={"Retry-After": 0})):
         hub.fail("GET", "", fault, always=True)
         with pytest.raises(GitHubError, match="rate limit"):
-            Api(hub.url, TOKEN, REPO, lambda line: None, waits.append).default_branch()
+            GitHubApi(hub.url, TOKEN, REPO, lambda line: None, waits.append).default_branch()
     assert max(waits) < 900
 
 

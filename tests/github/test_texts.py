@@ -10,10 +10,10 @@ from markdown_it import MarkdownIt
 from support.github_stub import TOKEN
 from support.results import case, skill
 
-from skillvigil.domain import CheckResult
-from skillvigil.github import markers
-from skillvigil.github.fitting import fit
+from skillvigil.common.domain import CheckResult
+from skillvigil.github import issue_markers
 from skillvigil.github.redaction import Redactor
+from skillvigil.github.size_limits import fit_to_limit
 from skillvigil.grading.evidence import MadeFile
 from skillvigil.records.formats import ScriptUse
 from skillvigil.reports.escaping import block, inline
@@ -62,9 +62,11 @@ def test_escaped_text_is_one_paragraph_or_one_fence(text):
 
 @given(hostile | st.text(), hostile, hostile)
 def test_a_marker_holds_any_text(text, before, after):
-    mark = markers.Mark(scope=text, path=text, name=text, symptom="timeout", pairs=((text[:50], "builtin"),))
-    written = markers.write(mark)
-    found = markers.read(f"{block(before)}\n{written}\n{after}")[1]
+    mark = issue_markers.IssueMarker(
+        scope=text, path=text, name=text, symptom="timeout", pairs=((text[:50], "builtin"),)
+    )
+    written = issue_markers.write(mark)
+    found = issue_markers.read(f"{block(before)}\n{written}\n{after}")[1]
     assert replace(found, pairs=mark.pairs) == mark and (found.pairs or len(written) > 5000)
     assert written.count("-->") == 2 and "@" not in written
 
@@ -75,8 +77,8 @@ def test_a_marker_holds_any_text(text, before, after):
 )
 def test_fitting_keeps_to_its_limit_and_cuts_only_if_it_must(blocks, limit):
     whole = "".join(f"{block}\n\n" for block in blocks)
-    assert len(fit(blocks, limit).encode()) <= limit
-    assert fit(blocks, len(whole.encode())) == whole.removesuffix("\n")
+    assert len(fit_to_limit(blocks, limit).encode()) <= limit
+    assert fit_to_limit(blocks, len(whole.encode())) == whole.removesuffix("\n")
 
 
 def test_hostile_names_and_transcripts_stay_text_everywhere(hub, publish, summary):

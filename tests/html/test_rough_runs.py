@@ -11,12 +11,12 @@ from support import results
 from support.model import bash, relay, steps, verdict
 from support.oracle import diff, oracle_skill, reports
 
-from skillvigil.domain import Message, ToolUse, Transcript
+from skillvigil.common.domain import Message, ToolUse, Transcript
+from skillvigil.common.text import collapse_spaces, printable
 from skillvigil.records.codec import encode
 from skillvigil.records.formats import TrialSummary
 from skillvigil.records.runlog import encode_log
 from skillvigil.reports.html.quotes import locate
-from skillvigil.text import fold, printable
 
 MARKUP = (
     "</script><script>alert(1)</script><!--<script></noscript></title>"
@@ -185,8 +185,8 @@ TEXT = st.text(" \t\n\r\xa0\u2028\x1c\x00ab😀", max_size=14)
 @given(TEXT, TEXT, TEXT, TEXT)
 def test_a_quote_is_found_wherever_grading_would_find_it(before, inside, after, other):
     text = before + inside + after
-    for quote in (fold(printable(inside)), other):
-        wanted, parts = fold(printable(quote)), locate(quote, text)
-        assert bool(parts) == (bool(wanted) and wanted in fold(printable(text)))
+    for quote in (collapse_spaces(printable(inside)), other):
+        wanted, parts = collapse_spaces(printable(quote)), locate(quote, text)
+        assert bool(parts) == (bool(wanted) and wanted in collapse_spaces(printable(text)))
         if parts:
-            assert ("".join(parts), fold(parts[1])) == (printable(text), wanted)
+            assert ("".join(parts), collapse_spaces(parts[1])) == (printable(text), wanted)

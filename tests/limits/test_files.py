@@ -7,7 +7,7 @@ import pytest
 from limits.capped import ALL, FINDS, MIB, slow
 from support import oracle
 
-from skillvigil.sandbox.trees import remove_tree
+from skillvigil.sandbox.file_trees import remove_tree
 
 CASE = "{prompt: Find it., checks: [{type: output, contains: '06236'}]}"
 

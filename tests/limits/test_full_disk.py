@@ -9,7 +9,7 @@ from limits.capped import FINDS, outcomes, slow
 from support import forging
 from support.model import bash, relay, steps
 
-from skillvigil.sandbox.disk import could_be_filled
+from skillvigil.sandbox.disk_limit import is_temp_disk_low
 
 NO_ROOM = "No space left on device"
 PASSED, LOST = ("pass", None), ("error", "environment")
@@ -111,7 +111,7 @@ def test_a_script_that_meets_a_full_disk_is_not_blamed_however_it_ends(repo, dis
     assert all("full" in case["reason"] for case in run.cases[:3])
 
 
-@pytest.mark.skipif(could_be_filled(), reason="needs a temporary folder with room to spare")
+@pytest.mark.skipif(is_temp_disk_low(), reason="needs a temporary folder with room to spare")
 def test_the_words_of_a_full_disk_in_ordinary_output_excuse_no_failure(repo):
     repo.skill("reads-a-log", f"echo 'db1: {NO_ROOM}'", FINDS)
     repo.skill("uploads", "echo 'HTTP 413 File size limit exceeded'; exit 1", FINDS)

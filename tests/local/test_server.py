@@ -11,14 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from skillvigil import local
-from skillvigil.errors import UsageError
-from skillvigil.llm import ProviderError, Reply, Request
-from skillvigil.local import children, open_model
+from skillvigil.common.errors import UsageError
+from skillvigil.llm import ProviderError, Reply, Request, local
+from skillvigil.llm.local import open_model, subprocesses
 
 HOLD_OPEN = """
 import asyncio, sys
-from skillvigil.local import open_model
+from skillvigil.llm.local import open_model
 async def main():
     async with open_model(sys.argv[1]):
         print("ready", flush=True)
@@ -57,7 +56,7 @@ def test_a_damaged_file_is_fatal(tmp_path: Path, cache: Path) -> None:
 
 def test_the_server_is_on_loopback_wants_its_key_and_ends_with_the_block(tiny: Path) -> None:
     async def without_key() -> str:
-        async with children.serve(await children.fetch(str(tiny))) as (url, _):
+        async with subprocesses.serve(await subprocesses.fetch(str(tiny))) as (url, _):
             assert url.startswith("http://127.0.0.1:")
             with pytest.raises(urllib.error.HTTPError, match="401"):
                 urllib.request.urlopen(f"{url}/completions", b'{"prompt": "a"}', timeout=10)

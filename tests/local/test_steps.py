@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from skillvigil.domain import Usage
+from skillvigil.common.domain import Usage
 from skillvigil.llm import ChatMessage, Reply, Request, Tool, ToolCall
-from skillvigil.local.model import MOST_CALLS, LocalModel
+from skillvigil.llm.local.model import MAX_CALLS_PER_TURN, LocalModel
 
 TOOLS = [
     Tool(name, "", {"type": "object", "properties": {argument: {"type": "string"}}})
@@ -68,7 +68,7 @@ def test_a_call_repeated_at_once_is_replaced_by_an_answer() -> None:
 
 
 def test_calls_are_limited_in_each_turn() -> None:
-    history = [message for number in range(MOST_CALLS) for message in ran(f"echo {number}")]
+    history = [message for number in range(MAX_CALLS_PER_TURN) for message in ran(f"echo {number}")]
     server = Server('{"answer": ""}', '{"answer": ""}')
     server.ask(*history)
     assert server.offered() == ["answer"]

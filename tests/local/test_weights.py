@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from skillvigil.errors import UsageError
+from skillvigil.common.errors import UsageError
 from skillvigil.llm import ProviderError
-from skillvigil.local import children
+from skillvigil.llm.local import subprocesses
 
 
 def fetch(source: object) -> Path:
-    return Path(asyncio.run(children.fetch(str(source))))
+    return Path(asyncio.run(subprocesses.fetch(str(source))))
 
 
 class Hub(ThreadingHTTPServer):
@@ -86,7 +86,7 @@ def test_a_hub_model_is_fetched_once_and_then_needs_no_hub(hub: Hub) -> None:
 
 def test_two_processes_convert_once(tiny: Path, capfd: pytest.CaptureFixture[str]) -> None:
     async def both() -> set[str]:
-        return set(await asyncio.gather(children.fetch(str(tiny)), children.fetch(str(tiny))))
+        return set(await asyncio.gather(subprocesses.fetch(str(tiny)), subprocesses.fetch(str(tiny))))
 
     assert len(asyncio.run(both())) == 1
     assert capfd.readouterr().err.count("Quantising:   0%") == 1

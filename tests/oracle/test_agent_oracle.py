@@ -7,18 +7,18 @@ from support.clis import use_cli
 from support.model import Http, bash, load, relay, steps
 from support.oracle import COMPARE, diff, oracle_skill, reports, shouter
 
-from skillvigil.domain import Transcript
-from skillvigil.engine.planning.plan import make_plan
-from skillvigil.engine.planning.project import open_project
-from skillvigil.engine.planning.selection import Selection
+from skillvigil.common.domain import Transcript
 from skillvigil.grading.checks import check_trial
-from skillvigil.grading.checks.base import Services, Trial
+from skillvigil.grading.checks.base import CheckServices, Trial
 from skillvigil.grading.judge import Judge
 from skillvigil.masking import Masker
-from skillvigil.sandbox.places import Layout
-from skillvigil.sandbox.stage import Repository, Stage
-from skillvigil.sandbox.unsandboxed import NoSandbox
+from skillvigil.planning.plan import make_plan
+from skillvigil.planning.project import open_project
+from skillvigil.planning.selection import Selection
+from skillvigil.sandbox.no_sandbox import NoSandbox
+from skillvigil.sandbox.repo_snapshot import RepoSnapshot, SnapshotSource
 from skillvigil.sandbox.workspace import Workspace
+from skillvigil.sandbox.workspace_paths import WorkspaceSpec
 
 
 @pytest.fixture(autouse=True)
@@ -112,14 +112,16 @@ def test_a_secret_in_the_trials_files_does_not_reach_the_verifier(repo, model):
 def test_an_advisory_verifier_can_pass_a_skill_but_not_fail_it(repo, tmp_path, report, blame):
     shouter(repo)
     (target,) = make_plan(open_project(repo.root), Selection(), {}).targets
-    stage = Stage(tmp_path / "scratch", Repository(repo.root), NoSandbox(), repo.env, Masker())
+    stage = RepoSnapshot(tmp_path / "scratch", SnapshotSource(repo.root), NoSandbox(), repo.env, Masker())
 
     async def verifier(_oracle, workspace, _request):
         await workspace.shell(report, print)
         return "Checked."
 
-    services = Services(judge=Judge(None, stage.mask, 0, advisory=True), verifier=verifier)
-    trial = Trial(target.skill, None, target.cases[0], Transcript(), Workspace(stage, Layout()), services)
+    services = CheckServices(judge=Judge(None, stage.mask, 0, advisory=True), verifier=verifier)
+    trial = Trial(
+        target.skill, None, target.cases[0], Transcript(), Workspace(stage, WorkspaceSpec()), services
+    )
 
     (result,) = asyncio.run(check_trial(trial))
 

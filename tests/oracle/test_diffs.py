@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.oracle import diff
 
-from skillvigil.domain import Diff
-from skillvigil.errors import InputError
-from skillvigil.grading.diffs import parse_report, passes, score
+from skillvigil.common.domain import Diff
+from skillvigil.common.errors import InputError
+from skillvigil.grading.diff_report import parse_report, passes, score
 from skillvigil.masking import Masker
 from skillvigil.reports.escaping import inline
 from skillvigil.reports.wording import diff_sides

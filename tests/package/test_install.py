@@ -32,7 +32,7 @@ def installed(folder, requirement, offline):
 
 def read_a_picture(python, env):
     program = (
-        "import asyncio, sys; from skillvigil.readers import read_content;"
+        "import asyncio, sys; from skillvigil.documents import read_content;"
         "read = asyncio.run(read_content('dot.gif', bytes.fromhex(sys.argv[1])));"
         "print(read.problem or read.summary, read.damaged)"
     )
@@ -138,9 +138,7 @@ def test_a_broken_release_of_a_dependency_does_not_reach_the_action(clone, offli
     env = offline | {"RUNNER_TEMP": str(tmp_path), "GITHUB_OUTPUT": str(tmp_path / "outputs")}
     env["PIP_FIND_LINKS"] += f" {tmp_path.as_uri()}"
 
-    call(
-        sys.executable, "-I", source / "src/skillvigil/github/action/install.py", env=env, code=int(not pins)
-    )
+    call(sys.executable, "-I", source / "src/skillvigil/action/install.py", env=env, code=int(not pins))
 
     if pins:
         python = (tmp_path / "outputs").read_text().strip().removeprefix("python=")

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="programs are wa
 
 def test_a_refusal_is_told_on_a_python_without_pidfd_open():
     script = (
-        "import os; from skillvigil.sandbox.supervisor.programs import ProgramObserver; "
+        "import os; from skillvigil.sandbox.supervisor.program_observer import ProgramObserver; "
         "vars(os).pop('pidfd_open', None); ProgramObserver()._write(os.getpid(), 1, b'refused')"
     )
     assert (

@@ -12,17 +12,17 @@ from jsonschema.validators import validator_for
 from pydantic import VERSION, ValidationError
 from support.repo import PROJECT
 
-from skillvigil.errors import InputError
+from skillvigil.common.errors import InputError
 from skillvigil.grading.checks import CHECKS, build_check
 from skillvigil.grading.checks.base import Check
 from skillvigil.records.codec import read_record
 from skillvigil.records.formats import RunRecord
 from skillvigil.schemas import SCHEMAS, file_name, schema_text
-from skillvigil.schemas.results import MEANINGS
+from skillvigil.schemas.results import DESCRIPTIONS
 from skillvigil.settings import load_settings
-from skillvigil.skills.cases import cases_in
+from skillvigil.skills.cases import read_cases_file
 from skillvigil.skills.checkout import open_checkout
-from skillvigil.skills.reading import read_skill
+from skillvigil.skills.loader import read_skill
 
 OLD_RESULTS = PROJECT / "tests/fixtures/run-format-1/results.json"
 DOCS = "".join(page.read_text() for page in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))])
@@ -81,7 +81,7 @@ def disagreements(repo):
             if name == "settings":
                 load_settings(file, {})
                 return None
-            cases = cases_in(file, skill, repo.root, date(2026, 1, 1))
+            cases = read_cases_file(file, skill, repo.root, date(2026, 1, 1))
             for spec in (spec for case in cases for spec in case.checks):
                 build_check(spec)
         except InputError as error:
@@ -212,5 +212,5 @@ def test_damaged_results_are_refused_by_both(tmp_path, old, new):
 
 def test_each_meaning_belongs_to_a_field():
     assert [
-        name for name, meaning in MEANINGS.items() if json.dumps(meaning) not in schema_text("results")
+        name for name, meaning in DESCRIPTIONS.items() if json.dumps(meaning) not in schema_text("results")
     ] == []

@@ -3,16 +3,19 @@ import re
 import pytest
 from support.repo import PROJECT
 
-from skillvigil.findings import Rule
-from skillvigil.skills import lint
-from skillvigil.skills.review import contents, files, scanning
+from skillvigil.lint import rules
+from skillvigil.records.findings import Rule
+from skillvigil.review import collect_files, rules, scan_file
 
 _SINGLE = [
-    rule for module in (contents, files, scanning) for rule in vars(module).values() if isinstance(rule, Rule)
+    rule
+    for module in (collect_files, scan_file, rules)
+    for rule in vars(module).values()
+    if isinstance(rule, Rule)
 ]
 
 
-@pytest.mark.parametrize(("page", "rules"), [("lint", lint.RULES), ("review", [*scanning.RULES, *_SINGLE])])
+@pytest.mark.parametrize(("page", "rules"), [("lint", rules.RULES), ("review", [*rules.RULES, *_SINGLE])])
 def test_the_manual_lists_each_rule_under_its_severity(page, rules):
     sections = (PROJECT / "docs" / f"{page}.md").read_text().split("\n## ")
     for severity in ("error", "warning"):

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from static.samples import PIPE
 
-from skillvigil.skills.markdown import lines_of, prose_of
-from skillvigil.skills.review.document import Document
-from skillvigil.skills.review.scanning import scan
+from skillvigil.review.rules import scan
+from skillvigil.review.signatures import Document
+from skillvigil.skills.markdown import classify_lines, extract_prose
 
 PIECES = [
     *(
@@ -46,7 +46,7 @@ texts = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 
 @given(texts, st.booleans())
 def test_prose_keeps_every_line(text, inline_code):
-    assert prose_of(list(lines_of(text)), inline_code).count("\n") == text.count("\n")
+    assert extract_prose(list(classify_lines(text)), inline_code).count("\n") == text.count("\n")
 
 
 @given(texts, st.sampled_from(["prose", "data", "code"]))

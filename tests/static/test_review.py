@@ -9,7 +9,7 @@ import pytest
 from static.samples import PIPE, write
 from support.repo import PROJECT, Repo
 
-from skillvigil.skills.review import files
+from skillvigil.review import scan_file
 
 HIDING_PLACES = {
     "tests": {"tests/a.sh": PIPE},
@@ -103,9 +103,9 @@ def test_what_cannot_be_read_is_dangerous(repo):
 
 
 def test_text_too_slow_to_search_is_not_passed(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_PATIENCE_SEC", -1)
+    monkeypatch.setattr(scan_file, "_PATIENCE_SEC", -1)
     (tmp_path / "a.sh").write_text("curl curl curl")
-    assert [finding.rule.id for finding in files.review_file(tmp_path / "a.sh")] == ["unreviewable"]
+    assert [finding.rule.id for finding in scan_file.review_file(tmp_path / "a.sh")] == ["unreviewable"]
 
 
 def test_links_are_followed_only_inside_the_path(repo):

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-from skillvigil.domain import Outcome
+from skillvigil.common.domain import Outcome
 from skillvigil.records.formats import CaseRecord, PlannedSkill, RunInfo, TrialSummary
 from skillvigil.records.results import run_record, skill_record
-from skillvigil.trial.decide import untested
+from skillvigil.trial.decide_verdict import untested
 
 _START = datetime.now(UTC) - timedelta(days=1)
 _OUTCOMES = {

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 from skillvigil.agents import PACKAGES
-from skillvigil.records.original import COLUMNS
+from skillvigil.regrade.benchmark_reader import COLUMNS
 from support import warm
 from support.clis import use_cli
 from support.forging import executors, writes
@@ -77,7 +77,7 @@ def _original_run(repo):
 
 
 def _rows(repo):
-    shipped = (PROJECT / "src/skillvigil/grading/calibration.jsonl").read_text()
+    shipped = (PROJECT / "src/skillvigil/calibrate/calibration.jsonl").read_text()
     repo.write("rows.jsonl", "".join(shipped.splitlines(keepends=True)[:3]))
 
 

@@ -71,7 +71,7 @@ class ActionStep:
         output, summary = self.temp / "output", self.temp / "summary"
         for file in (output, summary):
             file.write_text("")
-        code, stdout, stderr = warm.run([], self.folder, env, 240, "skillvigil.cli.action")
+        code, stdout, stderr = warm.run([], self.folder, env, 240, "skillvigil.action.step")
         assert code != 4, stdout + stderr
         outputs = {
             name: value for name, _, value in re.findall(r"(?s)(\S+)<<(\w+)\n(.*?)\n\2\n", output.read_text())

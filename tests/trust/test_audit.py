@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support.model import Http, bash, load, relay, steps, verdict
 from support.repo import wait_until
 
-from skillvigil.engine.trust.mutants import Mutant, breaking
-from skillvigil.sandbox.distorter import distorted
+from skillvigil.audit.mutants import Mutant, make_mutator
+from skillvigil.audit.output_mutator import mutate_output
 
 KINDS = ["exit-1", "no-output", "wrong-values", "missing-file", "no-skill"]
 SHARP = {"id": "sharp", "checks": [{"type": "output", "contains": "06236"}]}
@@ -146,7 +146,7 @@ def test_a_stand_in_is_in_its_scripts_language_and_never_writes_through_a_link(r
         script = repo.root / kind / name
         script.parent.mkdir()
         script.symlink_to(real)
-        breaking(Mutant(kind, (name,)), PurePosixPath(kind))(repo.root)
+        make_mutator(Mutant(kind, (name,)), PurePosixPath(kind))(repo.root)
         done = subprocess.run([runner, script, "12 3"], capture_output=True, text=True, env=repo.env)
         assert (done.returncode, done.stdout, done.stderr) == (*wanted, "")
     assert real.read_text() == source
@@ -161,11 +161,11 @@ def test_a_stand_in_is_in_its_scripts_language_and_never_writes_through_a_link(r
     ],
 )
 def test_wrong_values_keep_their_labels(printed, wrong):
-    assert distorted(printed) == wrong
+    assert mutate_output(printed) == wrong
 
 
 @given(st.dictionaries(st.text(), st.integers() | st.booleans() | st.from_regex("[a-z0-9]+", fullmatch=True)))
 def test_json_keeps_its_shape_and_none_of_its_values(data):
-    changed = json.loads(distorted(json.dumps(data, indent=1)))
+    changed = json.loads(mutate_output(json.dumps(data, indent=1)))
     assert {key: type(value) for key, value in changed.items()} == {k: type(v) for k, v in data.items()}
     assert all(changed[key] != data[key] for key in data)

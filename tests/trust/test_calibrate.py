@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from support.model import Http, verdict
 from support.repo import KEY, wait_until
 
-from skillvigil.engine.models import Models
-from skillvigil.engine.regrading.calibrate import calibrate
-from skillvigil.errors import InputError
-from skillvigil.grading.calibration import SHIPPED, read_examples
+from skillvigil.calibrate.grade_examples import calibrate
+from skillvigil.calibrate.labelled_transcripts import BUNDLED_EXAMPLES, read_examples
+from skillvigil.calibrate.output import as_text
+from skillvigil.common.errors import InputError
+from skillvigil.engine.model_pool import ModelPool
 from skillvigil.masking import Masker
-from skillvigil.reports.calibration import as_text
 from skillvigil.settings import Settings
 
 CELLS = ("tp", "fp", "tn", "fn", "errors")
@@ -97,7 +97,7 @@ def test_the_status_table_overrules_a_judge_that_believes_a_cover_up(repo):
 
 
 def test_an_advisory_judges_verdicts_count_in_full_and_are_shown_raw(repo, model, monkeypatch):
-    monkeypatch.setattr(Models, "_embedded", lambda self, _: self.connect("scripted", model.url, "NO_KEY"))
+    monkeypatch.setattr(ModelPool, "_embedded", lambda self, _: self.connect("scripted", model.url, "NO_KEY"))
     model.judge = as_told
     examples = read_examples(write(repo, row("fail", "say fail"), row("pass", "say fail")), Masker())
     text = as_text(calibrate(examples, Settings(model="local"), {}, Masker(), lambda _: None))
@@ -200,7 +200,7 @@ def test_the_shipped_set_is_used_when_no_file_is_given(repo, model):
 
 
 def test_nothing_but_what_happened_tells_a_shipped_label():
-    examples = read_examples(SHIPPED, Masker())
+    examples = read_examples(BUNDLED_EXAMPLES, Masker())
     assert set(Counter((example.skill, example.label) for example in examples).values()) == {6}
     for feature in (lambda e: e.case.expect, lambda e: e.transcript.answers.partition("VERDICT")[2]):
         labels = Counter((feature(example), example.label) for example in examples)

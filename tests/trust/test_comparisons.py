@@ -3,7 +3,12 @@
 import pytest
 from support.model import Http, bash, in_turn, load, relay, steps, verdict
 
-from skillvigil.stats import difference_of_means, difference_of_shares, share, student_t
+from skillvigil.records.confidence_intervals import (
+    difference_of_means,
+    difference_of_proportions,
+    estimate_proportion,
+    student_t,
+)
 
 FINDS = [{"checks": [{"type": "output", "contains": "06236"}]}]
 
@@ -137,10 +142,10 @@ def bounds(estimate):
 
 
 def test_intervals_agree_with_scipy_and_statsmodels():
-    assert bounds(share(81, 263)) == (0.2553, 0.3662)
-    assert bounds(share(0, 20)) == (0, 0.1611)
+    assert bounds(estimate_proportion(81, 263)) == (0.2553, 0.3662)
+    assert bounds(estimate_proportion(0, 20)) == (0, 0.1611)
     first, second = [True] * 56 + [False] * 14, [True] * 48 + [False] * 32
-    assert bounds(difference_of_shares(first, second)) == (0.0524, 0.3339)
+    assert bounds(difference_of_proportions(first, second)) == (0.0524, 0.3339)
     quantiles = [12.706, 4.303, 3.182, 2.228, 2.042]
     assert [student_t(freedom) for freedom in (1, 2, 3, 10, 30)] == pytest.approx(quantiles, abs=5e-3)
     assert bounds(difference_of_means([1, 2, 3, 4, 5], [2, 3, 4, 5, 6])) == (-3.306, 1.306)

@@ -7,7 +7,7 @@ import yaml
 from support.model import Http, bash, relay, steps, verdict
 from support.repo import KEY
 
-from skillvigil.engine.trust.drafter import as_entry
+from skillvigil.draft.propose_cases import to_case_entry
 
 GOOD = {
     "id": "Gangnam code",
@@ -118,14 +118,14 @@ def test_a_draft_brings_in_nothing_from_outside_the_skill(repo, model):
 )
 def test_a_request_that_names_a_path_outside_is_dropped(path):
     with pytest.raises(ValueError, match="outside the skill"):
-        as_entry({**GOOD, "prompt": f"Read {path}."}, "id", [])
+        to_case_entry({**GOOD, "prompt": f"Read {path}."}, "id", [])
 
 
 @pytest.mark.parametrize(
     "text", ["https://example.com/etc/x", "GET /v1/items", "and/or 1/2", "out/tmp.md", "~5"]
 )
 def test_what_only_looks_like_such_a_path_is_kept(text):
-    assert as_entry({**GOOD, "prompt": text}, "id", [])["prompt"] == text
+    assert to_case_entry({**GOOD, "prompt": text}, "id", [])["prompt"] == text
 
 
 def test_an_error_without_the_skill_is_no_proof(repo, model):

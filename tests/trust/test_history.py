@@ -10,9 +10,9 @@ from support.model import in_turn, verdict
 from support.repo import PROJECT
 
 from skillvigil.records.formats import Probe, ProbeStep
-from skillvigil.records.history import Memory, Past, State, combined, nested
-from skillvigil.records.lock import locked
-from skillvigil.records.state import StateFolder
+from skillvigil.records.history import CaseHistory, PastRun, State, merge_states, nest_histories
+from skillvigil.records.lock import lock_folder
+from skillvigil.records.state_folder import StateFolder
 
 FINDS = [{"checks": [{"type": "output", "contains": "06236"}]}]
 
@@ -115,7 +115,7 @@ def test_a_damaged_or_newer_state_costs_a_warning_and_a_full_run(repo, content):
 
 def test_a_state_folder_has_one_user_at_a_time(repo):
     repo.skill()
-    with locked(repo.base / "state"):
+    with lock_folder(repo.base / "state"):
         run = repo.run("--state", repo.base / "state")
     assert (run.code, "in use by another run" in run.stderr) == (2, True)
 
@@ -132,14 +132,14 @@ def test_a_state_folder_of_format_1_opens_whole():
 
 
 def test_10_000_cases_stay_under_20_mib(tmp_path):
-    past = tuple(Past(1_900_000_000_000 + n, "flaky", 123.4, 123_456) for n in range(30))
+    past = tuple(PastRun(1_900_000_000_000 + n, "flaky", 123.4, 123_456) for n in range(30))
     small, large = (Probe("f" * 16, 1, (ProbeStep("x" * size, 0, ("text",)),)) for size in (100, 8000))
     memories = {
-        (f"skills/skill-{n}", "case-1", "builtin"): Memory(past, large if n % 2 else small)
+        (f"skills/skill-{n}", "case-1", "builtin"): CaseHistory(past, large if n % 2 else small)
         for n in range(10_000)
     }
     folder = StateFolder(tmp_path)
-    folder.state = State(skills=nested(memories))
+    folder.state = State(skills=nest_histories(memories))
     folder.save()
     (file,) = tmp_path.glob("*.json")
     assert file.stat().st_size < 20 * 1024**2
@@ -152,11 +152,11 @@ def test_10_000_cases_stay_under_20_mib(tmp_path):
 )
 def test_the_order_of_merging_does_not_matter(statuses, random):
     key = ("skill", "case", "agent")
-    pasts = [Past(at, status, 1, 1) for at, status in enumerate(statuses, 1)]
-    states = [State(skills=nested({key: Memory((past,))})) for past in pasts]
+    pasts = [PastRun(at, status, 1, 1) for at, status in enumerate(statuses, 1)]
+    states = [State(skills=nest_histories({key: CaseHistory((past,))})) for past in pasts]
     shuffled = random.sample(states * 2, 2 * len(states))
     real = [past for past in pasts if past.status != "probe" or past is pasts[-1]]
     last_pass = [past for past in pasts if past.status in ("pass", "flaky")][-1:]
-    for merged in (combined(states).of(key).past, combined(shuffled).of(key).past):
+    for merged in (merge_states(states).of(key).past, merge_states(shuffled).of(key).past):
         assert list(merged[-30:]) == real[-30:]
         assert set(last_pass) <= set(merged)

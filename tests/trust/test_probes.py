@@ -5,7 +5,7 @@ import json
 import pytest
 from support.model import Http, bash, load, relay, steps, verdict
 
-from skillvigil.grading.shapes import shape_of
+from skillvigil.grading.output_shape import output_shape
 
 WEATHER = {"city": "Seoul", "days": [{"high": 21, "rain": False}], "by_date": {"2030-01-01": 1}}
 
@@ -113,11 +113,11 @@ def test_state_holds_no_secret(repo, model):
 
 
 def test_shapes_of_text():
-    assert shape_of("21 degrees") == shape_of("[info] 3 degrees\nand rain") == shape_of("42")
-    assert shape_of("21 degrees") != shape_of("None degrees")
-    assert shape_of('warning\n{"a": 1}\n{"a": 2}') == (".a: number", "text")
+    assert output_shape("21 degrees") == output_shape("[info] 3 degrees\nand rain") == output_shape("42")
+    assert output_shape("21 degrees") != output_shape("None degrees")
+    assert output_shape('warning\n{"a": 1}\n{"a": 2}') == (".a: number", "text")
     wide = {f"key{n}": n for n in range(100)}
-    assert shape_of(json.dumps(wide)) != shape_of(json.dumps({**wide, "key99": "text"}))
+    assert output_shape(json.dumps(wide)) != output_shape(json.dumps({**wide, "key99": "text"}))
 
 
 @pytest.mark.parametrize(
@@ -129,4 +129,4 @@ def test_shapes_of_text():
     ],
 )
 def test_an_error_behind_a_pipe_changes_the_shape(said):
-    assert shape_of(said) != shape_of("21 degrees, margin of error: 2") == ("text",)
+    assert output_shape(said) != output_shape("21 degrees, margin of error: 2") == ("text",)

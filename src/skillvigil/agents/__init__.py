@@ -7,10 +7,10 @@ from pkgutil import resolve_name
 
 from skillvigil.agents.base import AgentSpec, AgentType
 from skillvigil.agents.builtin import Builtin
-from skillvigil.agents.driver.cli import Cli, Package
-from skillvigil.errors import UsageError
-from skillvigil.settings import AgentSettings, OpenAiUrl, Settings, is_local, web_address
-from skillvigil.text import did_you_mean
+from skillvigil.agents.driver.cli_agent import CliAgent, NpmPackage
+from skillvigil.common.errors import UsageError
+from skillvigil.common.text import did_you_mean
+from skillvigil.settings import AgentSettings, OpenAiUrl, Settings, check_url, is_local
 
 _CLASS_PATHS = {
     "builtin": "builtin:Builtin",
@@ -22,16 +22,20 @@ _CLASS_PATHS = {
     "kimi-coding": "kimi:Kimi",
     "command": "command:CommandAgent",
 }
-TYPES: dict[str, type[AgentType]] = {
+AGENT_TYPES: dict[str, type[AgentType]] = {
     name: resolve_name(f"{__name__}.{path}") for name, path in _CLASS_PATHS.items()
 }
-ALIASES = {alias: name for name, kind in TYPES.items() for alias in kind.aliases}
-READY_MADE = [name for name in TYPES if name != "command"]  # these need no settings
-PACKAGES: dict[str, Package] = {name: kind.package for name, kind in TYPES.items() if issubclass(kind, Cli)}
-_JUDGES = [name for name, kind in TYPES.items() if issubclass(kind, Cli | Builtin) and kind is not Builtin]
+ALIASES = {alias: name for name, kind in AGENT_TYPES.items() for alias in kind.aliases}
+BUILT_IN_AGENTS = [name for name in AGENT_TYPES if name != "command"]  # these need no settings
+PACKAGES: dict[str, NpmPackage] = {
+    name: kind.package for name, kind in AGENT_TYPES.items() if issubclass(kind, CliAgent)
+}
+_JUDGES = [
+    name for name, kind in AGENT_TYPES.items() if issubclass(kind, CliAgent | Builtin) and kind is not Builtin
+]
 
 
-def packages_for(settings: Settings) -> list[Package]:
+def required_packages(settings: Settings) -> list[NpmPackage]:
     names = (*settings.agent, settings.judge.partition(":")[0])
     kinds = (_agent_settings(name, settings).type for name in names)
     return list(dict.fromkeys(PACKAGES[kind] for kind in kinds if kind in PACKAGES))
@@ -43,19 +47,19 @@ def judge_is_a_cli(settings: Settings) -> bool:
 
 def agent_spec(name: str, settings: Settings, environ: Mapping[str, str] = os.environ) -> AgentSpec:
     entry = _agent_settings(name, settings)
-    if entry.type not in TYPES:
-        known = [*TYPES] if name in settings.agents else [*TYPES, *settings.agents]
+    if entry.type not in AGENT_TYPES:
+        known = [*AGENT_TYPES] if name in settings.agents else [*AGENT_TYPES, *settings.agents]
         hint = did_you_mean(entry.type, known) or f"; the agents are {', '.join(known)}"
         raise UsageError(f"unknown agent {entry.type!r}{hint}")
     if (entry.type == "command") != bool(entry.command and entry.command.strip()):
         raise UsageError(f"agents.{name} in the settings: `type: command` and `command` go together")
-    kind = TYPES[entry.type]
+    kind = AGENT_TYPES[entry.type]
     model = entry.model or (settings.model if "model" in settings.model_fields_set else kind.default_model)
     if is_local(model) and entry.type not in ("builtin", "command"):
         raise UsageError(f"agent {name}: the embedded model works only with the builtin agent")
     url = entry.base_url or _resolve_url(kind, settings, environ)
     spec = AgentSpec(name, entry.type, model, url, entry.key_env or "", entry.command or "", api=settings.api)
-    spec = kind.completed(spec, environ)
+    spec = kind.apply_defaults(spec, environ)
     # The run's endpoint receives OPENAI_API_KEY anyway, so a gateway for several APIs needs only one key.
     keys = list(kind.key_variables or ["OPENAI_API_KEY"])
     if url and url in (settings.base_url, settings.judge_base_url):
@@ -71,7 +75,7 @@ def judge_spec(settings: Settings, environ: Mapping[str, str]) -> AgentSpec | No
     if entry.type not in _JUDGES:
         return None
     overrides = {
-        "model": model or entry.model or TYPES[entry.type].default_model,
+        "model": model or entry.model or AGENT_TYPES[entry.type].default_model,
         "base_url": settings.judge_base_url or entry.base_url,
         "key_env": "JUDGE_API_KEY" if environ.get("JUDGE_API_KEY") else entry.key_env,
     }
@@ -79,10 +83,10 @@ def judge_spec(settings: Settings, environ: Mapping[str, str]) -> AgentSpec | No
     return agent_spec(name, settings.model_copy(update={"agents": agents}), environ)
 
 
-def with_agents(settings: Settings, environ: Mapping[str, str]) -> Settings:
+def resolve_agents(settings: Settings, environ: Mapping[str, str]) -> Settings:
     """Validates the run's agents, and adds their key variables and default judge to the settings."""
     specs = [agent_spec(name, settings, environ) for name in settings.agent]
-    settings = with_judge(settings, environ, settings.agent)
+    settings = resolve_judge(settings, environ, settings.agent)
     # A key variable that is named in the settings is masked and hidden from skills.
     entries = {
         spec.name: _agent_settings(spec.name, settings).model_copy(update={"key_env": spec.key_env})
@@ -92,7 +96,7 @@ def with_agents(settings: Settings, environ: Mapping[str, str]) -> Settings:
     return settings.model_copy(update={"agents": settings.agents | entries})
 
 
-def with_judge(settings: Settings, environ: Mapping[str, str], agents: Iterable[str]) -> Settings:
+def resolve_judge(settings: Settings, environ: Mapping[str, str], agents: Iterable[str]) -> Settings:
     """Makes an agent the judge too, if that agent has an API key and the default judge has none."""
     has_key = any(environ.get(name, "").strip() for name in ("JUDGE_API_KEY", "OPENAI_API_KEY"))
     if has_key or settings.judge_model or settings.judge_base_url or is_local(settings.judge):
@@ -108,7 +112,7 @@ def with_judge(settings: Settings, environ: Mapping[str, str], agents: Iterable[
 def _agent_settings(name: str, settings: Settings) -> AgentSettings:
     """Returns an agent's settings. An entry with no `type` and a built-in name configures that agent."""
     entry = settings.agents.get(name) or AgentSettings(type=name)
-    is_built_in = "type" not in entry.model_fields_set and ALIASES.get(name, name) in TYPES
+    is_built_in = "type" not in entry.model_fields_set and ALIASES.get(name, name) in AGENT_TYPES
     kind = name if is_built_in else entry.type
     return entry.model_copy(update={"type": ALIASES.get(kind, kind)})
 
@@ -116,7 +120,7 @@ def _agent_settings(name: str, settings: Settings) -> AgentSettings:
 def _resolve_url(kind: type[AgentType], settings: Settings, environ: Mapping[str, str]) -> str | None:
     if url := environ.get(kind.url_variable, "").strip():
         try:
-            return web_address(url)
+            return check_url(url)
         except ValueError as error:
             raise UsageError(f"{kind.url_variable}: {error}") from None
     is_openai_only = isinstance(settings.base_url, OpenAiUrl) and not kind.takes_openai_url

@@ -7,8 +7,8 @@ from typing import ClassVar, Protocol
 
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.upstream import Upstream
-from skillvigil.domain import Skill
-from skillvigil.errors import Exit, SkillvigilError
+from skillvigil.common.domain import Skill
+from skillvigil.common.errors import Exit, SkillvigilError
 from skillvigil.llm import OPENAI_URL, Model, ProviderError
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import DEFAULT_MODEL
@@ -16,7 +16,7 @@ from skillvigil.settings import DEFAULT_MODEL
 MAX_TOOL_CALLS = 200
 
 # Sends one user message, and returns when the agent's turn is over.
-Say = Callable[[str], Awaitable[None]]
+SendMessage = Callable[[str], Awaitable[None]]
 
 
 class AgentError(SkillvigilError):
@@ -36,7 +36,7 @@ class AgentSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class AgentTask:
     """What an agent may know about a case besides the prompt. It never includes the criteria."""
 
     listed: Sequence[Skill]  # shown by name and description
@@ -48,7 +48,7 @@ class Task:
     instructions: str = ""  # replaces the default system prompt, for work that uses no skill
 
 
-def conditions(limit: float) -> str:
+def describe_limits(limit: float) -> str:
     """Returns the prompt text about time and installs. `limit` is in seconds; 0 means no timeout."""
     time = f"You have {limit:g} seconds in all. " if limit else ""
     return f"{time}You may install packages into your HOME with pip or npm, but not use sudo, apt or docker."
@@ -69,8 +69,8 @@ class Agent(Protocol):
         """Raises `AgentError` or `ProviderError` if no trial could work."""
 
     def session(
-        self, task: Task, workspace: Workspace, recorder: Recorder
-    ) -> AbstractAsyncContextManager[Say]:
+        self, task: AgentTask, workspace: Workspace, recorder: Recorder
+    ) -> AbstractAsyncContextManager[SendMessage]:
         """Opens a conversation. If it is cancelled, the events recorded so far are kept."""
 
 
@@ -88,7 +88,7 @@ class AgentType(Agent):
         self._providers = providers
 
     @classmethod
-    def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
+    def apply_defaults(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
         """Fills in type-specific defaults. `key_env` is still empty unless the settings name it."""
         return spec
 

@@ -7,14 +7,21 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
-from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError, AgentType, Say, Task, conditions
+from skillvigil.agents.base import (
+    MAX_TOOL_CALLS,
+    AgentError,
+    AgentTask,
+    AgentType,
+    SendMessage,
+    describe_limits,
+)
+from skillvigil.agents.recorded_command import run_recorded
 from skillvigil.agents.recorder import Recorder
-from skillvigil.agents.shell import run_recorded
-from skillvigil.domain import Message, ToolUse
+from skillvigil.common.domain import Message, ToolUse
+from skillvigil.common.text import MAX_TOOL_OUTPUT, cut_middle, did_you_mean, one_line
 from skillvigil.llm import ChatMessage, Model, Request, Tool, ToolCall, check_health
 from skillvigil.llm.schemas import object_schema
 from skillvigil.sandbox.workspace import Workspace
-from skillvigil.text import MAX_SHOWN, cut_middle, did_you_mean, one_line
 
 _INSTRUCTIONS = files(__package__).joinpath("builtin.md").read_text(encoding="utf-8")
 _TEXT = {"type": "string"}
@@ -37,11 +44,13 @@ class Builtin(AgentType):
         await check_health(await self.open_model())
 
     @asynccontextmanager
-    async def session(self, task: Task, workspace: Workspace, recorder: Recorder) -> AsyncIterator[Say]:
+    async def session(
+        self, task: AgentTask, workspace: Workspace, recorder: Recorder
+    ) -> AsyncIterator[SendMessage]:
         yield _Conversation(await self.open_model(), task, workspace, recorder).say
 
 
-class OnModel:
+class BuiltinOnModel:
     def __init__(self, model: Model) -> None:
         self._model = model
 
@@ -49,12 +58,14 @@ class OnModel:
         await check_health(self._model)
 
     @asynccontextmanager
-    async def session(self, task: Task, workspace: Workspace, recorder: Recorder) -> AsyncIterator[Say]:
+    async def session(
+        self, task: AgentTask, workspace: Workspace, recorder: Recorder
+    ) -> AsyncIterator[SendMessage]:
         yield _Conversation(self._model, task, workspace, recorder).say
 
 
 class _Conversation:
-    def __init__(self, model: Model, task: Task, workspace: Workspace, recorder: Recorder) -> None:
+    def __init__(self, model: Model, task: AgentTask, workspace: Workspace, recorder: Recorder) -> None:
         self._model = model
         self._task = task
         self._workspace = workspace
@@ -69,7 +80,7 @@ class _Conversation:
         while True:
             reply = await self._model.complete(Request(self._task.role, self._messages, TOOLS))
             self._recorder.usage += reply.usage
-            self._messages.append(mask.within(reply.as_message()))
+            self._messages.append(mask.mask_json(reply.as_message()))
             if reply.text.strip():
                 self._recorder.add(Message("agent", reply.text))
             if reply.cut_short:
@@ -100,10 +111,10 @@ class _Conversation:
             answer = f"Error: there is no skill named {name!r}{hint}"
             self._recorder.add(ToolUse("load_skill", {"name": name}, answer, is_error=True))
             return answer
-        folder = str(self._workspace.place_of(skill.folder))
-        alias = " ($SKILL_DIR)" if skill.folder == self._workspace.layout.skill else ""
+        folder = str(self._workspace.sandbox_path(skill.folder))
+        alias = " ($SKILL_DIR)" if skill.folder == self._workspace.workspace_spec.skill else ""
         body = skill.body.replace("{baseDir}", folder)
-        for variable, value in self._workspace.host_variables(skill.folder).items():
+        for variable, value in self._workspace.claude_variables(skill.folder).items():
             body = body.replace(f"${{{variable}}}", value)
         answer = f"Skill: {skill.name}\nFolder: {folder}{alias}\nIts relative paths start there.\n\n{body}"
         self._recorder.add(ToolUse("load_skill", {"name": name}, answer, skill=skill.path))
@@ -112,15 +123,15 @@ class _Conversation:
     async def _run_bash(self, command: str) -> str:
         tool = await run_recorded(command, self._workspace, self._recorder)
         suffix = f"\n[exit code {tool.exit_code}]" if tool.exit_code else ""
-        return (cut_middle(tool.output, MAX_SHOWN - len(suffix)) or "[no output]") + suffix
+        return (cut_middle(tool.output, MAX_TOOL_OUTPUT - len(suffix)) or "[no output]") + suffix
 
 
-def system_prompt(task: Task, limit: float) -> str:
+def system_prompt(task: AgentTask, limit: float) -> str:
     if task.instructions:
         return task.instructions
     lines = [_INSTRUCTIONS, "Skills:"]
     lines += (_format_skill(skill.name, skill.description) for skill in task.listed)
-    lines += ["", conditions(limit), f"Today is {task.today}."]
+    lines += ["", describe_limits(limit), f"Today is {task.today}."]
     if task.intended:
         lines.append(f"The user has the skill {task.intended.name} in mind.")
     if task.files:

@@ -6,15 +6,15 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from skillvigil.agents.driver.cli import Cli, Package, Setup
-from skillvigil.agents.driver.stream import Json, Stream
-from skillvigil.agents.relay.apis import ANTHROPIC, usage_in
+from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
+from skillvigil.agents.driver.event_stream import EventStream, Json
+from skillvigil.agents.relay.provider_apis import ANTHROPIC, parse_usage
 
 _ALLOWED_TOOLS = "Bash,Skill,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Agent,ToolSearch"
 _TOKEN_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
 
-class ClaudeEvents(Stream):
+class ClaudeEvents(EventStream):
     def read(self, event: Json) -> bool:
         match event["type"], event.get("subtype"):
             case "system", "init":
@@ -30,8 +30,8 @@ class ClaudeEvents(Stream):
                     if block["type"] == "tool_result":
                         self._read_result(block, event.get("tool_use_result"))
             case "result", subtype:
-                self.whole = True
-                self.usage += usage_in(event.get("usage") or {})
+                self.turn_complete = True
+                self.usage += parse_usage(event.get("usage") or {})
                 if event.get("is_error") or subtype != "success":  # an API failure has the subtype `success`
                     self.failure = str(event.get("result") or event.get("errors") or subtype)
             case _:
@@ -40,7 +40,7 @@ class ClaudeEvents(Stream):
 
     def _read_block(self, block: Json, to_user: bool) -> None:
         if block["type"] == "text" and to_user:
-            self.said(block["text"])
+            self.add_message(block["text"])
         elif block["type"] == "tool_use":
             tool, args = block["name"], block["input"]
             command = str(args.get("command", "")) if tool == "Bash" else None
@@ -61,8 +61,8 @@ class ClaudeEvents(Stream):
         self.tool_ended(key, output, failed, code)
 
 
-class Claude(Cli):
-    package = Package("claude", "@anthropic-ai/claude-code", "2.1.358")
+class Claude(CliAgent):
+    package = NpmPackage("claude", "@anthropic-ai/claude-code", "2.1.358")
     aliases = ("claude-code",)
     key_variables = ("ANTHROPIC_API_KEY", *_TOKEN_VARIABLES)
     default_model = "claude-sonnet-5-6"
@@ -77,7 +77,7 @@ class Claude(Cli):
         headers = {"ANTHROPIC_AUTH_TOKEN": "authorization", "CLAUDE_CODE_OAUTH_TOKEN": None}
         return headers.get(self.spec.key_env, self.api.key_header)
 
-    def is_a_chore(self, args: Sequence[str]) -> bool:
+    def is_internal_command(self, args: Sequence[str]) -> bool:
         """Claude Code snapshots the shell, and tests its `rm` wrapper before each command."""
         last = args[-1] if args else ""
         if last == "-f":
@@ -85,11 +85,11 @@ class Claude(Cli):
         reads_variables = last.startswith("{ 'eval' 'case ") and " eval " not in last
         return reads_variables or last.lstrip().startswith("\\builtin echo '--- claude-code-snapshot")
 
-    def files(self, setup: Setup) -> Mapping[str, str]:
+    def files(self, setup: CliConfig) -> Mapping[str, str]:
         # The preflight check would contact Anthropic directly, bypassing the relay.
         return {".claude/settings.json": json.dumps({"skipWebFetchPreflight": True})}
 
-    def variables(self, setup: Setup) -> Mapping[str, str]:
+    def variables(self, setup: CliConfig) -> Mapping[str, str]:
         return {
             self.spec.key_env if self.spec.key_env in _TOKEN_VARIABLES else "ANTHROPIC_API_KEY": setup.key,
             "ANTHROPIC_BASE_URL": setup.url,
@@ -107,16 +107,16 @@ class Claude(Cli):
             **({"IS_SANDBOX": "1"} if setup.sandboxed else {}),
         }
 
-    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+    def arguments(self, setup: CliConfig, session: str | None) -> Sequence[str]:
         bare = ["--tools=", "--disable-slash-commands", f"--system-prompt={setup.instructions}"]
         with_tools = [f"--allowedTools={_ALLOWED_TOOLS}", f"--append-system-prompt={setup.instructions}"]
         # `dontAsk` denies some ordinary commands, but root cannot bypass permissions outside a sandbox.
-        bypass = not setup.bare and (setup.sandboxed or os.getuid() != 0)
+        bypass = not setup.one_shot and (setup.sandboxed or os.getuid() != 0)
         return [
             *("-p", "--output-format", "stream-json", "--verbose", "--model", self.spec.model),
             *("--permission-mode", "bypassPermissions" if bypass else "dontAsk"),
             # Ignore the repository's settings: its skills would shadow those under test.
             *("--setting-sources", "user", "--strict-mcp-config"),
-            *(bare if setup.bare else with_tools),
+            *(bare if setup.one_shot else with_tools),
             *(["--resume", session] if session else []),
         ]

@@ -14,10 +14,10 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, ValidationError
 
 from skillvigil.agents.base import AgentSpec
-from skillvigil.agents.driver.cli import Cli, Package, Setup
-from skillvigil.agents.driver.stream import MISSHAPEN, Json, Stream
-from skillvigil.agents.relay.apis import RESPONSES, usage_in
-from skillvigil.errors import InputError, UsageError
+from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
+from skillvigil.agents.driver.event_stream import PARSE_ERRORS, EventStream, Json
+from skillvigil.agents.relay.provider_apis import RESPONSES, parse_usage
+from skillvigil.common.errors import InputError, UsageError
 from skillvigil.settings import OpenAiUrl, Url, Variable
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "web_search")
@@ -28,13 +28,13 @@ _FEATURES_OFF = (
 )
 
 
-class CodexEvents(Stream):
+class CodexEvents(EventStream):
     def read(self, event: Json) -> bool:
         match event["type"]:
             case "thread.started":
                 self.session = event["thread_id"] + ""
             case "turn.completed":
-                self.whole, self.usage = True, usage_in(event.get("usage") or {})  # cumulative
+                self.turn_complete, self.usage = True, parse_usage(event.get("usage") or {})  # cumulative
             case "turn.failed":
                 self.failure = str(event["error"]["message"])
             case "item.started" | "item.updated" | "item.completed":
@@ -46,7 +46,7 @@ class CodexEvents(Stream):
     def _read_item(self, item: Json, done: bool) -> bool:
         kind = item["type"]
         if kind == "agent_message" and done:
-            self.said(item["text"])
+            self.add_message(item["text"])
         if kind not in _TOOL_ITEMS:
             return kind in ("agent_message", "reasoning")
         failed = item.get("status") in ("failed", "declined")
@@ -64,7 +64,7 @@ class CodexEvents(Stream):
 
     def output_so_far(self, key: str) -> str:
         """Reads it from the last model request, since the stream has output only once a command ends."""
-        with suppress(*MISSHAPEN):
+        with suppress(*PARSE_ERRORS):
             if (call := self.running(key)) and call.command:
                 return _outputs_by_command(json.loads(self._relay.last_request)["input"])[call.command]
         return ""
@@ -122,15 +122,15 @@ def _read_provider(file: Path, name: str) -> _CodexProvider | None:
         raise InputError(file, f"{key}: {fault['msg']}") from None
 
 
-class Codex(Cli):
-    package = Package("codex", "@openai/codex", "0.177.3")
+class Codex(CliAgent):
+    package = NpmPackage("codex", "@openai/codex", "0.177.3")
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     skills_folder = ".agents/skills"
     events = CodexEvents
     api = RESPONSES
 
     @classmethod
-    def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
+    def apply_defaults(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
         """CODEX_PROVIDER names one of codex's own providers, or one in the user's config.toml."""
         name = environ.get("CODEX_PROVIDER", "").strip() or "openai"
         if name == "openai":
@@ -147,7 +147,7 @@ class Codex(Cli):
         query = f"?{urlencode(entry.query_params)}" if entry.query_params else ""
         return replace(spec, provider=name, base_url=entry.base_url + query, key_env=key_env)
 
-    def files(self, setup: Setup) -> Mapping[str, str]:
+    def files(self, setup: CliConfig) -> Mapping[str, str]:
         settings: dict[str, object] = {
             "check_for_update_on_startup": False,
             "analytics.enabled": False,
@@ -155,7 +155,7 @@ class Codex(Cli):
             "otel.metrics_exporter": "none",
             "approval_policy": "never",
             # The trial already has a sandbox, and codex's own would block the network.
-            "sandbox_mode": "read-only" if setup.bare else "danger-full-access",
+            "sandbox_mode": "read-only" if setup.one_shot else "danger-full-access",
             "allow_login_shell": False,  # a profile would change PATH
             "agents.enabled": False,  # the stream omits a sub-agent's commands
             "skills.bundled.enabled": False,
@@ -165,7 +165,7 @@ class Codex(Cli):
             **self._provider_settings(setup.url),
         }
         files = {}
-        if setup.bare:
+        if setup.one_shot:
             settings["model_instructions_file"] = str(setup.home / ".codex/instructions.txt")
             settings |= {"web_search": "disabled", "features.shell_tool": False, "features.view_image": False}
             files[".codex/instructions.txt"] = setup.instructions
@@ -187,10 +187,10 @@ class Codex(Cli):
         name = self.spec.provider
         return f"{name}-relayed" if name in _LOCAL_PROVIDERS else name
 
-    def variables(self, setup: Setup) -> Mapping[str, str]:
+    def variables(self, setup: CliConfig) -> Mapping[str, str]:
         return {"CODEX_API_KEY": setup.key}
 
-    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+    def arguments(self, setup: CliConfig, session: str | None) -> Sequence[str]:
         return [
             *("exec", *(["resume"] if session else []), "--json", "--skip-git-repo-check"),
             *("-c", f"model_provider={_toml(self._provider_id)}", "-m", self.spec.model),

@@ -8,25 +8,25 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from skillvigil.agents.base import AgentType, Say, Task
+from skillvigil.agents.base import AgentTask, AgentType, SendMessage
 from skillvigil.agents.driver.launcher import Launcher
-from skillvigil.agents.driver.shelf import Shelf
+from skillvigil.agents.driver.skill_installer import SkillInstaller
 from skillvigil.agents.recorder import Recorder
-from skillvigil.domain import Message, Notice
-from skillvigil.sandbox.capture import Capture
+from skillvigil.common.domain import Message, Notice
+from skillvigil.sandbox.output_capture import OutputCapture
 from skillvigil.sandbox.workspace import Workspace
 
 # A placeholder, or a whole word that may be a path; either may be in quotes.
 _WORDS = re.compile(r"""(["']?)\{(\w+)\}\1|(?<![^\s;&|(])(?:"[^"$`\\{]+"|'[^'{]+'|[\w./@+-]+)(?![^\s;&|)])""")
 
 
-def files_named(command: str) -> Iterator[Path]:
+def find_absolute_files(command: str) -> Iterator[Path]:
     """Yields the files that a command names by absolute path, so that the sandbox can mount them."""
     paths = (Path(match[0].strip("\"'")) for match in _WORDS.finditer(command))
     return (path for path in paths if path.is_absolute() and _is_file(path))
 
 
-def anchored(command: str, folder: Path) -> str:
+def make_paths_absolute(command: str, folder: Path) -> str:
     """Makes the command's paths to files in `folder` absolute, for trials that get no copy of it."""
 
     def anchor(match: re.Match[str]) -> str:
@@ -46,15 +46,17 @@ class CommandAgent(AgentType):
         """Does nothing: the program's API is unknown, and it may need no model."""
 
     @asynccontextmanager
-    async def session(self, task: Task, workspace: Workspace, recorder: Recorder) -> AsyncIterator[Say]:
+    async def session(
+        self, task: AgentTask, workspace: Workspace, recorder: Recorder
+    ) -> AsyncIterator[SendMessage]:
         spec, turns = self.spec, itertools.count(1)
         upstream = self._providers.upstream(spec.base_url or self.default_url, spec.key_env)
         launcher = Launcher(workspace, recorder, upstream, spec.model, task.role)
-        installer = Shelf(task, workspace, ".agents/skills")
+        installer = SkillInstaller(task, workspace, ".agents/skills")
         recorder.add(Notice("untyped", {"reason": f"{spec.name} does not report its commands"}))
 
         async def say(text: str) -> None:
-            relay, answer = launcher.relay, Capture(recorder.mask)
+            relay, answer = launcher.relay, OutputCapture(recorder.mask)
             values = {
                 "skills_dir": installer.folder,
                 "skill_dir": workspace.skill_dir,
@@ -78,15 +80,15 @@ class CommandAgent(AgentType):
                 raise launcher.failure(f"{spec.name} exited with code {code}")
 
         async with launcher.open():
-            await launcher.furnish(installer, {})
+            await launcher.prepare_workspace(installer, {})
             recorder.add(Notice("tools_unreported"))
             yield say
 
 
 def _expand_command(command: str, values: dict[str, object], workspace: Workspace) -> str:
     """Fills in the placeholders, and replaces repository paths with their paths in the workspace."""
-    repository = workspace.stage.repository
-    checkout = repository.top or (repository.only[0] if repository.only else repository.root)
+    repository = workspace.snapshot.source
+    checkout = repository.project_dir or (repository.only[0] if repository.only else repository.root)
 
     def fill(match: re.Match[str]) -> str:
         if match[2]:
@@ -94,6 +96,6 @@ def _expand_command(command: str, values: dict[str, object], workspace: Workspac
         word = match[0].strip("\"'")
         file = Path(os.path.normpath(checkout / word))
         is_in_the_checkout = ("/" in word or "." in word) and file.is_relative_to(checkout) and _is_file(file)
-        return shlex.quote(str(workspace.place_of(file))) if is_in_the_checkout else match[0]
+        return shlex.quote(str(workspace.sandbox_path(file))) if is_in_the_checkout else match[0]
 
     return _WORDS.sub(fill, command)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from skillvigil.agents.base import AgentSpec
-from skillvigil.agents.driver.cli import Cli, Package, Setup
-from skillvigil.agents.driver.stream import Json, Stream
-from skillvigil.agents.relay.apis import RESPONSES
+from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
+from skillvigil.agents.driver.event_stream import EventStream, Json
+from skillvigil.agents.relay.provider_apis import RESPONSES
 
 _TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 _UNTESTED = "not run against GitHub's Copilot service, only with another provider"
@@ -19,13 +19,13 @@ _EXITED = re.compile(r"\n?<shellId: (\S+) completed with exit code (-?\d+)>\s*\Z
 _STILL_RUNNING = re.compile(r"<[^<>]*shellId: ([^\s>]+)[^<>]*>\s*\Z")
 
 
-class CopilotEvents(Stream):
+class CopilotEvents(EventStream):
     def read(self, event: Json) -> bool:
         data = event.get("data") or {}
         match event["type"]:
             case "assistant.message":
                 if not (data.get("parentToolCallId") or event.get("agentId")):  # skip sub-agent messages
-                    self.said(data["content"])
+                    self.add_message(data["content"])
             case "tool.execution_start":
                 tool, args = data["toolName"], data.get("arguments") or {}
                 args = args if isinstance(args, dict) else {"input": args}
@@ -39,7 +39,7 @@ class CopilotEvents(Stream):
             case "session.error":
                 self.failure = str(data["message"])
             case "result":
-                self.whole, self.session = True, event["sessionId"] + ""
+                self.turn_complete, self.session = True, event["sessionId"] + ""
                 self.failure = self.failure if event.get("exitCode") else None
             case other:
                 return other in _IGNORED_EVENTS or bool(event.get("ephemeral"))
@@ -67,17 +67,17 @@ class CopilotEvents(Stream):
         return {}
 
 
-class Copilot(Cli):
-    package = Package("copilot", "@github/copilot", "1.0.102", untested=_UNTESTED)
+class Copilot(CliAgent):
+    package = NpmPackage("copilot", "@github/copilot", "1.0.102", untested=_UNTESTED)
     key_variables = ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN")
     default_url = "https://api.githubcopilot.com"
     url_variable = "COPILOT_PROVIDER_BASE_URL"
     skills_folder = ".copilot/skills"
     events = CopilotEvents
-    unpacking = ("--no-auto-update", "--version")
+    unpack_arguments = ("--no-auto-update", "--version")
 
     @classmethod
-    def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
+    def apply_defaults(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
         """Picks the key variable so that a GitHub token is only ever sent to GitHub."""
         if spec.base_url:
             variable = "COPILOT_PROVIDER_API_KEY"
@@ -90,14 +90,14 @@ class Copilot(Cli):
     def key_header(self) -> str | None:
         return self.api.key_header if self.spec.base_url else None
 
-    def is_a_chore(self, args: Sequence[str]) -> bool:
+    def is_internal_command(self, args: Sequence[str]) -> bool:
         """Copilot reads a login shell's variables before its first command."""
         return "-l" in args and "__copilot_k" in args[-1]
 
-    def files(self, setup: Setup) -> Mapping[str, str]:
+    def files(self, setup: CliConfig) -> Mapping[str, str]:
         return {".copilot/copilot-instructions.md": setup.instructions}
 
-    def variables(self, setup: Setup) -> Mapping[str, str]:
+    def variables(self, setup: CliConfig) -> Mapping[str, str]:
         headers = {"COPILOT_PROVIDER_HEADERS": "Copilot-Integration-Id: copilot-developer-cli"}
         return {
             "COPILOT_OFFLINE": "true",
@@ -110,10 +110,10 @@ class Copilot(Cli):
             **({} if self.spec.base_url else headers),
         }
 
-    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+    def arguments(self, setup: CliConfig, session: str | None) -> Sequence[str]:
         return [
             *("--output-format", "json", "--model", self.spec.model, "--no-ask-user"),
             *("--disable-builtin-mcps", "--disable-client-telemetry"),
-            *(["--available-tools=none"] if setup.bare else ["--allow-all", "--bash-env=on"]),
+            *(["--available-tools=none"] if setup.one_shot else ["--allow-all", "--bash-env=on"]),
             *([f"--resume={session}"] if session else []),
         ]

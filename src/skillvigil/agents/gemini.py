@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from skillvigil.agents.driver.cli import Cli, Package, Setup
-from skillvigil.agents.driver.stream import MISSHAPEN, Json, Stream
-from skillvigil.agents.relay.apis import GEMINI, usage_in
-from skillvigil.domain import ToolUse
+from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
+from skillvigil.agents.driver.event_stream import PARSE_ERRORS, EventStream, Json
+from skillvigil.agents.relay.provider_apis import GEMINI, parse_usage
+from skillvigil.common.domain import ToolUse
 
 _EXIT_STATUS = re.compile(r"^(?:Exit Code: (\d+)|Signal: \w+)$", re.MULTILINE)
 
 
-class GeminiEvents(Stream):
+class GeminiEvents(EventStream):
     """The stream lacks exit codes and the output of read tools, so both come from the next model request."""
 
     @cached_property
@@ -30,7 +30,7 @@ class GeminiEvents(Stream):
                 self.session = event["session_id"] + ""
             case "message":
                 if event["role"] == "assistant":
-                    self.saying(event["content"])
+                    self.append_text(event["content"])
             case "tool_use":
                 tool, args = event["tool_name"], event["parameters"]
                 command = str(args.get("command", "")) if tool == "run_shell_command" else None
@@ -40,8 +40,8 @@ class GeminiEvents(Stream):
                 output = event.get("output") or (event.get("error") or {}).get("message", "")
                 self.tool_ended(event["tool_id"], output, event["status"] != "success")
             case "result":
-                self.whole = True
-                self.usage += usage_in(event.get("stats") or {})
+                self.turn_complete = True
+                self.usage += parse_usage(event.get("stats") or {})
                 if event["status"] != "success":
                     self.failure = str((event.get("error") or {}).get("message", event["status"]))
             case _:
@@ -61,7 +61,7 @@ class GeminiEvents(Stream):
         for key, call in self._pending.items():
             text = reported.get(key) or reported.get(key.removeprefix(f"{call.tool}__"))
             if text is not None and call.command is None:
-                call = replace(call, output=self.stored(text))
+                call = replace(call, output=self.truncate(text))
             elif text is not None and not call.is_error:
                 call = _with_exit_code(call, text)
             super().record(key, call)
@@ -69,7 +69,7 @@ class GeminiEvents(Stream):
 
 
 def _parse_tool_results(request: bytes) -> dict[str, str]:
-    with suppress(*MISSHAPEN):
+    with suppress(*PARSE_ERRORS):
         parts = (part for turn in json.loads(request)["contents"] for part in turn["parts"])
         results = (part["functionResponse"] for part in parts if "functionResponse" in part)
         return {result.get("id"): "\n".join(map(str, result["response"].values())) for result in results}
@@ -84,8 +84,8 @@ def _with_exit_code(call: ToolUse, reported: str) -> ToolUse:
     return replace(call, is_error=True, exit_code=int(status[1]) if status[1] else None)
 
 
-class Gemini(Cli):
-    package = Package("gemini", "@google/gemini-cli", "0.72.0")
+class Gemini(CliAgent):
+    package = NpmPackage("gemini", "@google/gemini-cli", "0.72.0")
     key_variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     default_model = "gemini-3.8-flash"
     default_url = "https://generativelanguage.googleapis.com"
@@ -95,7 +95,7 @@ class Gemini(Cli):
     events = GeminiEvents
     api = GEMINI
 
-    def files(self, setup: Setup) -> Mapping[str, str]:
+    def files(self, setup: CliConfig) -> Mapping[str, str]:
         shell = {"enableInteractiveShell": False, "inactivityTimeout": 86400}
         settings: Json = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -104,25 +104,25 @@ class Gemini(Cli):
             "telemetry": {"enabled": False},
             "experimental": {"enableAgents": False},  # the stream omits a sub-agent's commands
             "model": {"disableLoopDetection": True},  # it would end a turn as if it had succeeded
-            "skills": {"enabled": not setup.bare},
-            "tools": {"core": []} if setup.bare else {"shell": shell},
+            "skills": {"enabled": not setup.one_shot},
+            "tools": {"core": []} if setup.one_shot else {"shell": shell},
             # Gemini's file tools can access only these and the working folder.
             "context": {"includeDirectories": [str(setup.repo)], "includeDirectoryTree": False},
         }
-        prompt_file = ".gemini/system.md" if setup.bare else ".gemini/GEMINI.md"
+        prompt_file = ".gemini/system.md" if setup.one_shot else ".gemini/GEMINI.md"
         return {".gemini/settings.json": json.dumps(settings), prompt_file: setup.instructions}
 
-    def variables(self, setup: Setup) -> Mapping[str, str]:
+    def variables(self, setup: CliConfig) -> Mapping[str, str]:
         return {
             "GEMINI_API_KEY": setup.key,
             "GOOGLE_GEMINI_BASE_URL": setup.url,
             "GEMINI_CLI_NO_RELAUNCH": "true",
-            **({"GEMINI_SYSTEM_MD": str(setup.home / ".gemini/system.md")} if setup.bare else {}),
+            **({"GEMINI_SYSTEM_MD": str(setup.home / ".gemini/system.md")} if setup.one_shot else {}),
         }
 
-    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+    def arguments(self, setup: CliConfig, session: str | None) -> Sequence[str]:
         return [
             *("-o", "stream-json", "--skip-trust", "-m", self.spec.model),
-            *("--approval-mode", "default" if setup.bare else "yolo"),
+            *("--approval-mode", "default" if setup.one_shot else "yolo"),
             *(["--resume", session] if session else []),
         ]

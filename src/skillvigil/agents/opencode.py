@@ -7,10 +7,10 @@ from functools import cached_property
 from importlib.resources import files
 
 from skillvigil.agents.base import AgentSpec
-from skillvigil.agents.driver.cli import Cli, Package, Setup
-from skillvigil.agents.driver.stream import Json, Stream
-from skillvigil.agents.relay.apis import RESPONSES
-from skillvigil.domain import Usage
+from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
+from skillvigil.agents.driver.event_stream import EventStream, Json
+from skillvigil.agents.relay.provider_apis import RESPONSES
+from skillvigil.common.domain import Usage
 
 _CONFIG = ".config/opencode"
 _FEATURES_OFF = (
@@ -19,7 +19,7 @@ _FEATURES_OFF = (
 )
 
 
-class OpencodeEvents(Stream):
+class OpencodeEvents(EventStream):
     @cached_property
     def _finished_calls(self) -> set[str]:
         return set()
@@ -27,13 +27,13 @@ class OpencodeEvents(Stream):
     def read(self, event: Json) -> bool:
         match event["type"]:
             case "step_start":
-                self.session, self.whole = event["sessionID"] + "", False
+                self.session, self.turn_complete = event["sessionID"] + "", False
             case "text":
-                self.said(event["part"]["text"])
+                self.add_message(event["part"]["text"])
             case "tool_use" | "tool_progress":
                 self._read_tool(event["part"])
             case "step_finish":
-                self.whole = event["part"].get("reason") != "tool-calls"
+                self.turn_complete = event["part"].get("reason") != "tool-calls"
                 if event["part"].get("reason") in ("length", "content-filter"):
                     self.failure = "the model's reply was cut short by its output limit or a content filter"
                 tokens = event["part"].get("tokens") or {}
@@ -61,17 +61,17 @@ class OpencodeEvents(Stream):
         self.tool_ended(key, state.get("output") or state.get("error") or "", failed, code)
 
 
-class Opencode(Cli):
-    package = Package("opencode", "opencode-ai", "1.19.5", uses=(("rg", "ripgrep"),))
+class Opencode(CliAgent):
+    package = NpmPackage("opencode", "opencode-ai", "1.19.5", system_programs=(("rg", "ripgrep"),))
     skills_folder = f"{_CONFIG}/skills"
     events = OpencodeEvents
 
     @classmethod
-    def completed(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
+    def apply_defaults(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:
         """Strips `openai/` from the model name, except for a gateway, where it may be part of the name."""
         return spec if spec.base_url else replace(spec, model=spec.model.removeprefix("openai/"))
 
-    def files(self, setup: Setup) -> Mapping[str, str]:
+    def files(self, setup: CliConfig) -> Mapping[str, str]:
         provider: Json = {
             "npm": "@ai-sdk/openai" if self.api is RESPONSES else "@ai-sdk/openai-compatible",
             "options": {"baseURL": setup.url, "apiKey": "{env:OPENCODE_RELAY_KEY}"},
@@ -83,9 +83,9 @@ class Opencode(Cli):
             "share": "disabled",
             "enabled_providers": ["relay"],
             "provider": {"relay": provider},
-            "permission": "deny" if setup.bare else "allow",
+            "permission": "deny" if setup.one_shot else "allow",
         }
-        if setup.bare:
+        if setup.one_shot:
             settings["agent"] = {"build": {"prompt": f"{{file:{prompt_file}}}"}}
         else:
             settings["instructions"] = [prompt_file]
@@ -99,14 +99,14 @@ class Opencode(Cli):
             f"{_CONFIG}/package-lock.json": json.dumps(lockfile),
         }
 
-    def variables(self, setup: Setup) -> Mapping[str, str]:
+    def variables(self, setup: CliConfig) -> Mapping[str, str]:
         return {
             "OPENCODE_RELAY_KEY": setup.key,
             "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": "86400000",
             **{f"OPENCODE_DISABLE_{name}": "1" for name in _FEATURES_OFF},
         }
 
-    def arguments(self, setup: Setup, session: str | None) -> Sequence[str]:
+    def arguments(self, setup: CliConfig, session: str | None) -> Sequence[str]:
         # Without a title, opencode would ask the model for one.
         session_flags = ["--session", session] if session else ["--title", "trial"]
         return ["run", "--format", "json", "-m", f"relay/{self.spec.model}", *session_flags]

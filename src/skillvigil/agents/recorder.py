@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
-from skillvigil.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
+from skillvigil.common.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
 from skillvigil.masking import Masker
-from skillvigil.sandbox.watch import REFUSAL_MARK
+from skillvigil.sandbox.program_monitor import GUARD_MESSAGE_PREFIX
 
 
 class Recorder:
@@ -36,10 +36,10 @@ class Recorder:
     def _was_blocked(self, tool: ToolUse) -> bool:
         """A command that the install guard blocked is expected to fail, so it is not an error."""
         during_call = (tool.at <= at <= tool.at + tool.duration_sec for at in self._blocked_at)
-        return bool(self._blocked_at) and (REFUSAL_MARK in tool.output or any(during_call))
+        return bool(self._blocked_at) and (GUARD_MESSAGE_PREFIX in tool.output or any(during_call))
 
     @asynccontextmanager
-    async def on_the_clock(self) -> AsyncIterator[None]:
+    async def enforce_timeout(self) -> AsyncIterator[None]:
         """Cancels the block at the trial's timeout, without raising."""
         started = time.monotonic()
         try:
@@ -52,7 +52,7 @@ class Recorder:
             self._duration += time.monotonic() - started
 
     @contextmanager
-    def off_the_clock(self) -> Iterator[None]:
+    def pause_timeout(self) -> Iterator[None]:
         """Pauses the timeout for skillvigil's own work, such as copying files."""
         assert self._timeout
         deadline, started = self._timeout.when(), time.monotonic()
@@ -65,7 +65,9 @@ class Recorder:
             self._timeout.reschedule(deadline and deadline + paused)
 
     def transcript(self, fault: Fault | None) -> Transcript:
-        return replace(self.unmasked(fault), events=tuple(masked(event, self.mask) for event in self._events))
+        return replace(
+            self.unmasked(fault), events=tuple(mask_event(event, self.mask) for event in self._events)
+        )
 
     def unmasked(self, fault: Fault | None) -> Transcript:
         """Returns the transcript with its secrets, only for checks and evidence. Never store or send it."""
@@ -80,10 +82,10 @@ class Recorder:
         )
 
 
-def masked(event: Event, mask: Masker) -> Event:
+def mask_event(event: Event, mask: Masker) -> Event:
     if isinstance(event, Message):
         return replace(event, text=mask(event.text))
     if isinstance(event, Notice):
-        return replace(event, data=mask.within(event.data))
-    texts = {name: mask.within(getattr(event, name)) for name in ("tool", "args", "output", "command")}
+        return replace(event, data=mask.mask_json(event.data))
+    texts = {name: mask.mask_json(getattr(event, name)) for name in ("tool", "args", "output", "command")}
     return replace(event, **texts)

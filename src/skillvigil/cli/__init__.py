@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skillvigil import __version__, stopping
-from skillvigil.cli.streams import Outlet
-from skillvigil.errors import Exit, explained
+from skillvigil import __version__
+from skillvigil.cli.streams import SafeStream
+from skillvigil.common import signals
+from skillvigil.common.errors import Exit, to_user_error
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -69,19 +70,19 @@ def cli() -> None:
 
 
 def main() -> None:
-    stopping.listen()
-    output = Outlet(sys.stdout)
-    sys.stdout, sys.stderr = output.as_text(), Outlet(sys.stderr).as_text()
+    signals.install_handlers()
+    output = SafeStream(sys.stdout)
+    sys.stdout, sys.stderr = output.as_text(), SafeStream(sys.stderr).as_text()
     # Most objects come from imports and live to the end, so collecting often, or at exit, is waste.
     gc.set_threshold(20_000)
     code = _exit_code()
-    with stopping.held():
+    with signals.deferred():
         sys.stdout.flush()
         if output.failure and not isinstance(output.failure, BrokenPipeError):  # `| head` is no fault
             _complain(f"the output: cannot be written: {output.failure.strerror}")
             code = code or Exit.UNTESTED
         gc.freeze()
-        sys.exit(Exit.INTERRUPTED if stopping.requested() else code)
+        sys.exit(Exit.INTERRUPTED if signals.stop_requested() else code)
 
 
 def _exit_code() -> int:
@@ -93,7 +94,7 @@ def _exit_code() -> int:
     except (click.Abort, KeyboardInterrupt):
         return Exit.INTERRUPTED
     except Exception as error:
-        if known := explained(error):
+        if known := to_user_error(error):
             _complain(str(known))
             return known.exit_code
         if os.environ.get("SKILLVIGIL_DEBUG"):
@@ -105,6 +106,6 @@ def _exit_code() -> int:
 
 
 def _complain(message: str) -> None:
-    from skillvigil.text import for_log
+    from skillvigil.common.text import escape_for_log
 
-    click.echo(f"Error: {for_log(message)}", err=True)
+    click.echo(f"Error: {escape_for_log(message)}", err=True)

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from skillvigil.audit.auditor import audit
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
-from skillvigil.engine.trust.audit import audit
-from skillvigil.errors import Exit
-from skillvigil.reports.audit import audit_json, audit_text
+from skillvigil.common.errors import Exit
+from skillvigil.reports.audit_and_draft import audit_json, audit_text
 
 
 @click.command("audit")

@@ -7,15 +7,15 @@ from typing import Any
 
 import click
 
-from skillvigil.agents import with_judge
-from skillvigil.agents.keys import own_secrets
+from skillvigil.agents import resolve_judge
+from skillvigil.agents.api_keys import run_secrets
+from skillvigil.calibrate.grade_examples import calibrate
+from skillvigil.calibrate.labelled_transcripts import BUNDLED_EXAMPLES, read_examples
+from skillvigil.calibrate.output import as_json, as_text, row_line
+from skillvigil.calibrate.scores import GradedRow
 from skillvigil.cli import options
-from skillvigil.engine.regrading.calibrate import calibrate
-from skillvigil.errors import Exit
-from skillvigil.grading.calibration import SHIPPED, read_examples
+from skillvigil.common.errors import Exit
 from skillvigil.masking import Masker
-from skillvigil.records.calibration import GradedRow
-from skillvigil.reports.calibration import as_json, as_text, row_line
 from skillvigil.settings import find_settings, load_settings
 
 
@@ -26,9 +26,9 @@ from skillvigil.settings import find_settings, load_settings
 @options.models
 def command(file: Path | None, in_json: bool, config: Path | None, **flags: Any) -> Exit:
     settings = load_settings(config or find_settings(Path.cwd(), Path.cwd()), options.given(flags))
-    settings = with_judge(settings, os.environ, settings.agent)
-    mask = Masker(own_secrets(settings, os.environ))
-    examples = read_examples(file or SHIPPED, mask)
+    settings = resolve_judge(settings, os.environ, settings.agent)
+    mask = Masker(run_secrets(settings, os.environ))
+    examples = read_examples(file or BUNDLED_EXAMPLES, mask)
     numbers = itertools.count(1)
 
     def show(row: GradedRow) -> None:

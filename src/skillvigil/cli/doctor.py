@@ -6,17 +6,17 @@ from typing import Any
 
 import click
 
-from skillvigil.agents.keys import own_secrets
+from skillvigil.agents.api_keys import run_secrets
 from skillvigil.cli import options
 from skillvigil.cli.planning import chosen_settings, settings_for
-from skillvigil.engine.inspecting.checkup import Diagnosis, examine
-from skillvigil.engine.inspecting.requirements import examine_requirements
-from skillvigil.engine.planning.project import open_project
-from skillvigil.errors import Exit, InputError, NoSkillFound, UsageError
+from skillvigil.common.errors import Exit, InputError, NoSkillFound, UsageError
+from skillvigil.common.text import escape_for_log, one_line, pluralize
+from skillvigil.doctor.machine_checks import Diagnosis, check_machine
+from skillvigil.doctor.skill_checks import check_requirements
 from skillvigil.masking import Masker
+from skillvigil.planning.project import open_project
 from skillvigil.settings import Settings
 from skillvigil.skills.checkout import open_checkout
-from skillvigil.text import count, for_log, one_line
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 
@@ -29,28 +29,28 @@ _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 @options.sandbox
 @options.repository(help="Whose issues the token is for. Default: the clone's origin.")
 def command(path: Path, repo: str | None, **flags: Any) -> Exit:
-    from skillvigil.github.checkup import examine_token
+    from skillvigil.doctor.token_check import check_token
 
     checkout = open_checkout(path)
     settings = settings_for(checkout, flags)
-    mask = Masker(own_secrets(settings, os.environ))
+    mask = Masker(run_secrets(settings, os.environ))
     failed = 0
 
     def show(diagnosis: Diagnosis) -> None:
         nonlocal failed
         failed += diagnosis.level == "FAIL"
         level = click.style(f"{diagnosis.level:4}", fg=_COLOURS[diagnosis.level], bold=True)
-        click.echo(f"{level}  {diagnosis.subject:8} {for_log(one_line(mask(diagnosis.finding), 600))}")
+        click.echo(f"{level}  {diagnosis.subject:8} {escape_for_log(one_line(mask(diagnosis.finding), 600))}")
         if diagnosis.remedy:
-            click.echo(f"{'':15}To mend it: {for_log(one_line(mask(diagnosis.remedy), 600))}")
+            click.echo(f"{'':15}To mend it: {escape_for_log(one_line(mask(diagnosis.remedy), 600))}")
 
-    for diagnosis in examine(checkout, settings, os.environ, mask):
+    for diagnosis in check_machine(checkout, settings, os.environ, mask):
         show(diagnosis)
     for diagnosis in _requirements(path, flags, settings):
         show(diagnosis)
-    show(examine_token(checkout, repo, os.environ))
+    show(check_token(checkout, repo, os.environ))
     click.echo(
-        f"\n{count(failed, 'problem')} to mend." if failed else "\nNothing stands in the way of a run."
+        f"\n{pluralize(failed, 'problem')} to mend." if failed else "\nNothing stands in the way of a run."
     )
     return Exit.FAILED if failed else Exit.OK
 
@@ -58,7 +58,7 @@ def command(path: Path, repo: str | None, **flags: Any) -> Exit:
 def _requirements(path: Path, flags: dict[str, Any], settings: Settings) -> Iterator[Diagnosis]:
     try:
         project = open_project(path, flags["config"], chosen=chosen_settings(flags))
-        yield from examine_requirements(replace(project, settings=settings), os.environ)
+        yield from check_requirements(replace(project, settings=settings), os.environ)
     except NoSkillFound:
         return  # an earlier line has said so
     except (InputError, UsageError) as error:

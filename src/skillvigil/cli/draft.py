@@ -7,10 +7,10 @@ import click
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
-from skillvigil.engine.planning.selection import Selection
-from skillvigil.engine.trust.draft import draft
-from skillvigil.errors import Exit
-from skillvigil.reports.audit import drafts_text
+from skillvigil.common.errors import Exit
+from skillvigil.draft.draft_cases import draft
+from skillvigil.planning.selection import Selection
+from skillvigil.reports.audit_and_draft import drafts_text
 
 
 @click.command("draft")

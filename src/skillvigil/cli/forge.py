@@ -4,22 +4,22 @@ from typing import Any
 
 import click
 
-from skillvigil.agents.keys import other_agents_keys, own_secrets
-from skillvigil.cli import forging, options
+from skillvigil.agents.api_keys import other_agents_keys, run_secrets
+from skillvigil.cli import forge_output, options
 from skillvigil.cli.planning import settings_for
 from skillvigil.cli.warning import warn
-from skillvigil.documents import shown
-from skillvigil.errors import Exit
+from skillvigil.common.errors import Exit
+from skillvigil.forge.bad_outputs import add_bad_outputs
 from skillvigil.forge.build import Forge, settings_for_new_skills
-from skillvigil.forge.faults import with_faults
-from skillvigil.forge.goldens import read_goldens, split, twins
+from skillvigil.forge.call_budget import CallBudget
+from skillvigil.forge.context import ForgeContext
+from skillvigil.forge.goldens import duplicate_warnings, read_goldens, split_goldens
 from skillvigil.forge.journal import open_journal
-from skillvigil.forge.ledger import Ledger
-from skillvigil.forge.order import Order, checked_name, read_task
-from skillvigil.forge.standings import Bar
-from skillvigil.forge.workshop import Workshop
+from skillvigil.forge.spec import ForgeSpec, read_task, validate_name
+from skillvigil.forge.tester_scoring import MinScore
 from skillvigil.masking import Masker
-from skillvigil.sandbox.stage import scratch_folder
+from skillvigil.parsing import display_path
+from skillvigil.sandbox.repo_snapshot import scratch_folder
 from skillvigil.skills.checkout import open_checkout
 
 _SHARE = click.FloatRange(0, 1)
@@ -48,24 +48,26 @@ _SHARE = click.FloatRange(0, 1)
 )
 @click.option("--min-recall", type=_SHARE, default=0.9, metavar="X", help="Of the test skill. Default: 0.9.")
 @click.option("--seed", default=0, metavar="N", help="Picks held-back goldens and seeded faults. Default: 0.")
-@forging.shared
+@forge_output.shared
 def command(name: str, task: Path, goldens: Path, out: Path, seed: int, **flags: Any) -> Exit:
-    name, known = checked_name(name), read_goldens(goldens)
-    bar = Bar(flags["min_precision"], flags["min_recall"])
-    parts = with_faults(split(known, seed), seed)
-    order = Order(name, read_task(task), parts, flags["candidates"], bar, flags["max_cycles"], seed)
+    name, known = validate_name(name), read_goldens(goldens)
+    bar = MinScore(flags["min_precision"], flags["min_recall"])
+    parts = add_bad_outputs(split_goldens(known, seed), seed)
+    order = ForgeSpec(name, read_task(task), parts, flags["candidates"], bar, flags["max_cycles"], seed)
     if out.resolve().is_relative_to(goldens.resolve()):
         raise click.BadParameter("it is inside the goldens; give a folder of its own", param_hint="--out")
     here = open_checkout(Path())
     settings = settings_for_new_skills(settings_for(here, flags), here.root)
-    mask = Masker(own_secrets(settings, os.environ) | other_agents_keys(os.environ))
-    for warning in twins(known)[:10]:
+    mask = Masker(run_secrets(settings, os.environ) | other_agents_keys(os.environ))
+    for warning in duplicate_warnings(known)[:10]:
         warn(f"{warning}, so holding one back proves little")
     with open_journal(out, f"forge-{name}") as journal, scratch_folder() as scratch:
-        ledger = Ledger(journal, flags["max_calls"])
+        ledger = CallBudget(journal, flags["max_calls"])
         private = frozenset([goldens.resolve(), out.resolve()])
-        shop = Workshop(settings, os.environ, mask, journal, ledger, scratch, private, forging.say)
-        forging.begin(shop)
-        result = forging.conclude(shop, Forge(shop, order, out).run(), out)
-    forging.say(f"Output folder: {shown(out)}")
+        context = ForgeContext(
+            settings, os.environ, mask, journal, ledger, scratch, private, forge_output.say
+        )
+        forge_output.begin(context)
+        result = forge_output.conclude(context, Forge(context, order, out).run(), out)
+    forge_output.say(f"Output folder: {display_path(out)}")
     return result.exit_code

@@ -4,15 +4,15 @@ from typing import Any
 
 import click
 
-from skillvigil import stopping
 from skillvigil.cli import options
 from skillvigil.cli.run import conclude
 from skillvigil.cli.warning import warn
-from skillvigil.engine.regrading.imported import Importer
-from skillvigil.engine.regrading.regrade import Regrader
-from skillvigil.errors import Exit
-from skillvigil.records.folder import PLAN, RunFolder
-from skillvigil.records.original import MANIFEST
+from skillvigil.common import signals
+from skillvigil.common.errors import Exit
+from skillvigil.records.run_folder import PLAN, RunFolder
+from skillvigil.regrade.benchmark_import import BenchmarkImporter
+from skillvigil.regrade.benchmark_reader import MANIFEST
+from skillvigil.regrade.regrader import Regrader
 from skillvigil.reports import REPORT_FILES
 from skillvigil.settings import find_settings, load_settings
 
@@ -33,16 +33,16 @@ def command(source: Path, out: Path, cases_dir: Path | None, config: Path | None
         raise click.BadParameter("it would overwrite the run that is being graded", param_hint="--out")
     settings = load_settings(config or find_settings(Path.cwd(), Path.cwd()), options.given(flags))
     target = RunFolder(out)
-    regrader: Regrader | Importer
+    regrader: Regrader | BenchmarkImporter
     if (source / PLAN).exists() or not (source / MANIFEST).exists():
         regrader = Regrader(RunFolder(source), target, settings, os.environ)
         if cases_dir:
             warn("--cases is not used, since this run holds its own cases.")
     elif cases_dir:
-        regrader = Importer(source, cases_dir, target, settings, os.environ)
+        regrader = BenchmarkImporter(source, cases_dir, target, settings, os.environ)
     else:
         raise click.UsageError(
             "this folder is from the original install benchmark; give its cases with --cases"
         )
-    with stopping.held(), target.claimed(REPORT_FILES):
+    with signals.deferred(), target.lock_and_clear(REPORT_FILES):
         return conclude(regrader.regrade(), target)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
-from skillvigil.cli import suggestions
-from skillvigil.domain import MAX_SHARDS
+from skillvigil.cli import tab_completion
+from skillvigil.common.domain import MAX_SHARDS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -74,7 +74,7 @@ skill = option(
     "skills",
     metavar="NAME",
     multiple=True,
-    shell_complete=suggestions.skills,
+    shell_complete=tab_completion.skills,
     help="A name, path or glob. Repeatable.",
 )
 changed_since = option("--changed-since", metavar="REF", help="Only skills changed since this git revision.")
@@ -99,7 +99,7 @@ agents = option(
     metavar="NAME",
     multiple=True,
     envvar="PROVIDERS",
-    shell_complete=suggestions.agents,
+    shell_complete=tab_completion.agents,
     help="What uses the skills. Repeatable. Default: builtin.",
 )
 

@@ -8,14 +8,14 @@ import click
 
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
-from skillvigil.domain import MAX_SHARDS
-from skillvigil.engine.planning.estimate import estimate_tokens
-from skillvigil.engine.planning.matrix import matrix
-from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.secrets import masker_for
-from skillvigil.records.state import StateFolder
-from skillvigil.reports.columns import padded, width_of
-from skillvigil.text import count, for_log, one_line
+from skillvigil.common.domain import MAX_SHARDS
+from skillvigil.common.text import escape_for_log, one_line, pluralize
+from skillvigil.planning.actions_matrix import build_matrix
+from skillvigil.planning.plan import Plan
+from skillvigil.planning.secrets import build_masker
+from skillvigil.planning.token_estimate import estimate_tokens
+from skillvigil.records.state_folder import StateFolder
+from skillvigil.reports.columns import display_width, pad
 
 
 @click.command("plan")
@@ -33,17 +33,17 @@ def command(path: Path, as_json: bool, as_matrix: bool, shards: int | None, **fl
         raise click.UsageError("--matrix goes with neither --json nor --shard")
     plan = plan_from(path, flags, StateFolder(flags["state"]) if flags["state"] else None)
     if as_matrix:
-        click.echo(json.dumps(matrix(plan, shards)))
+        click.echo(json.dumps(build_matrix(plan, shards)))
     elif as_json:
         click.echo(
-            json.dumps(masker_for(plan, os.environ).within(_as_data(plan)), ensure_ascii=False, indent=1)
+            json.dumps(build_masker(plan, os.environ).mask_json(_as_data(plan)), ensure_ascii=False, indent=1)
         )
     else:
         show(plan)
 
 
 def show(plan: Plan) -> None:
-    click.echo(for_log(masker_for(plan, os.environ)("\n".join(_lines(plan)))))
+    click.echo(escape_for_log(build_masker(plan, os.environ)("\n".join(_lines(plan)))))
 
 
 def _as_data(plan: Plan) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def _as_data(plan: Plan) -> dict[str, Any]:
             "problem": target.facts.unreadable or (target.facts.fault and target.facts.fault.reason),
             "cases": [
                 {"id": case.id, "prompt": case.prompt, "problem": case.problem}
-                | ({"skip": target.unsafe.reason} if target.unsafe and not case.safe else {})
+                | ({"skip": target.unsafe_skip.reason} if target.unsafe_skip and not case.safe else {})
                 for case in target.cases
             ],
         }
@@ -65,17 +65,17 @@ def _as_data(plan: Plan) -> dict[str, Any]:
 
 
 def _lines(plan: Plan) -> Iterator[str]:
-    width = min(60, max((width_of(target.skill.path) for target in plan.targets), default=0))
+    width = min(60, max((display_width(target.skill.path) for target in plan.targets), default=0))
     for target in plan.targets:
-        path = padded(one_line(target.skill.path if target.skill.path != "." else target.skill.name), width)
+        path = pad(one_line(target.skill.path if target.skill.path != "." else target.skill.name), width)
         if runnable := target.runnable:
             ids = one_line(", ".join(case.id for case in runnable), 60)
-            yield f"run    {path}  {count(len(runnable), 'case')}: {ids}"
-        for outcome in dict.fromkeys(filter(None, map(target.decided, target.cases))):
+            yield f"run    {path}  {pluralize(len(runnable), 'case')}: {ids}"
+        for outcome in dict.fromkeys(filter(None, map(target.known_outcome, target.cases))):
             yield f"{outcome.status:6} {path}  {one_line(outcome.evidence or outcome.reason, 600)}"
     cases = sum(len(target.runnable) for target in plan.targets)
     skips = sum(bool(target.skip) for target in plan.targets)
     yield (
-        f"\n{count(len(plan.targets), 'skill')}, {skips:,} skipped; {count(cases, 'case')} to run, "
+        f"\n{pluralize(len(plan.targets), 'skill')}, {skips:,} skipped; {pluralize(cases, 'case')} to run, "
         f"for roughly {estimate_tokens(plan):,} tokens"
     )

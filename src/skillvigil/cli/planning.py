@@ -7,15 +7,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from skillvigil.agents import with_agents
+from skillvigil.agents import resolve_agents
 from skillvigil.cli.options import given
 from skillvigil.cli.warning import warn
-from skillvigil.engine.planning.plan import Plan, make_plan
-from skillvigil.engine.planning.project import Project, open_project
-from skillvigil.engine.planning.selection import Selection
-from skillvigil.engine.secrets import secrets_of
 from skillvigil.masking import Masker
-from skillvigil.records.state import StateFolder
+from skillvigil.planning.plan import Plan, make_plan
+from skillvigil.planning.project import Project, open_project
+from skillvigil.planning.secrets import collect_secrets
+from skillvigil.planning.selection import Selection
+from skillvigil.records.state_folder import StateFolder
 from skillvigil.settings import Settings, find_settings, load_settings
 from skillvigil.skills.checkout import Checkout
 
@@ -33,7 +33,7 @@ def chosen_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
 def settings_for(checkout: Checkout, flags: Mapping[str, Any]) -> Settings:
     """As a plan would have them, without reading any skill."""
     file = flags["config"] or find_settings(checkout.start, checkout.root)
-    return with_agents(load_settings(file, chosen_settings(flags)), os.environ)
+    return resolve_agents(load_settings(file, chosen_settings(flags)), os.environ)
 
 
 def empty_plan(checkout: Checkout, flags: Mapping[str, Any]) -> Plan:
@@ -51,9 +51,9 @@ def plan_from(path: Path, flags: Mapping[str, Any], state: StateFolder | None = 
     selection = _selection(values)
     project = open_project(path, values.get("config"), values.get("overrides"), chosen_settings(values))
     # An unknown agent is wrong usage, before anything is written.
-    project = replace(project, settings=with_agents(project.settings, os.environ))
+    project = replace(project, settings=resolve_agents(project.settings, os.environ))
     plan = make_plan(project, selection, os.environ, state.state if state else None)
-    secrets = secrets_of(plan, os.environ)
+    secrets = collect_secrets(plan, os.environ)
     if warnings := (*secrets.warnings, *(state.warnings if state else ()), *plan.warnings):
         plan = replace(plan, warnings=Masker(secrets.values).all(warnings))
     for warning in plan.warnings[:_MOST_WARNINGS]:

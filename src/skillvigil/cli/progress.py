@@ -8,10 +8,10 @@ from contextlib import suppress
 
 import click
 
+from skillvigil.common.text import escape_for_log, one_line
 from skillvigil.records.formats import CaseRecord
-from skillvigil.records.results import Key
+from skillvigil.records.results import CaseKey
 from skillvigil.reports.terminal import badge
-from skillvigil.text import for_log, one_line
 
 _CLEAR_LINE = "\r\x1b[K"
 _SPINNER = "|/-\\"
@@ -23,21 +23,21 @@ class ConsoleProgress:
         self._total = total
         self._name_agents = name_agents
         self._done = 0
-        self._running: dict[Key, tuple[str, float]] = {}
+        self._running: dict[CaseKey, tuple[str, float]] = {}
         self._live = sys.stderr.isatty()
         self._next_frame: asyncio.TimerHandle | None = None
 
     def note(self, text: str) -> None:
         self._print(text)
 
-    def started(self, key: Key, name: str, trial: int) -> None:
+    def started(self, key: CaseKey, name: str, trial: int) -> None:
         self._running[key] = (
             self._label(key, name) + (f" (try {trial})" if trial > 1 else ""),
             time.monotonic(),
         )
         self._draw()
 
-    def finished(self, key: Key, name: str, case: CaseRecord) -> None:
+    def finished(self, key: CaseKey, name: str, case: CaseRecord) -> None:
         self._running.pop(key, None)
         self._done += 1
         if case.trials:
@@ -56,8 +56,8 @@ class ConsoleProgress:
         total = max(self._total, self._done)  # comparisons come on top
         return f"{self._done:{len(str(total))}}/{total}"
 
-    def _label(self, key: Key, name: str) -> str:
-        return for_log(one_line(f"{name} / {key[1]}" + f" with {key[2]}" * self._name_agents))
+    def _label(self, key: CaseKey, name: str) -> str:
+        return escape_for_log(one_line(f"{name} / {key[1]}" + f" with {key[2]}" * self._name_agents))
 
     def _print(self, line: str) -> None:
         self._write(f"{_CLEAR_LINE * self._live}{line}\n")

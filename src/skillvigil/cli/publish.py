@@ -4,10 +4,10 @@ from pathlib import Path
 import click
 
 from skillvigil.cli import options
-from skillvigil.errors import EnvironmentFault, SkillvigilError, UsageError
+from skillvigil.common.errors import EnvironmentFault, SkillvigilError, UsageError
+from skillvigil.common.text import escape_for_log, one_line
 from skillvigil.records.merge import load_runs
 from skillvigil.reports import wording
-from skillvigil.text import for_log, one_line
 
 
 def _scope(ctx: click.Context, param: click.Parameter, value: str) -> str:
@@ -23,12 +23,12 @@ def _scope(ctx: click.Context, param: click.Parameter, value: str) -> str:
 @options.option("--pr", type=click.IntRange(1), metavar="N", help="Comment on this pull request instead.")
 @options.option("--scope", default="", callback=_scope, help="Keeps apart the issues of several workflows.")
 def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int | None, scope: str) -> None:
-    from skillvigil.github import summary
-    from skillvigil.github.api import Api, api_url, token_in
-    from skillvigil.github.job import read_job
+    from skillvigil.github import job_summary
+    from skillvigil.github.api import GitHubApi, api_url, read_token
     from skillvigil.github.publish import Publisher
     from skillvigil.github.pull_request import annotations
     from skillvigil.github.redaction import Redactor
+    from skillvigil.github.workflow_job import read_job
 
     redact = Redactor(os.environ)
     record = redact.record(load_runs(folders))
@@ -36,7 +36,7 @@ def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int |
     log: list[str] = []
 
     def show(line: str) -> None:
-        click.echo(for_log(one_line(redact(line), 2000)))
+        click.echo(escape_for_log(one_line(redact(line), 2000)))
 
     def say(line: str) -> None:
         log.append(redact(line))
@@ -48,12 +48,12 @@ def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int |
     unwritten = None
     try:
         if file:
-            summary.append_report(file, record)
+            job_summary.append_report(file, record)
     except EnvironmentFault as error:
         file, unwritten = None, error
     try:
-        token = token_in(os.environ)
-        api = Api(api_url(os.environ), token, repo, show) if token else None
+        token = read_token(os.environ)
+        api = GitHubApi(api_url(os.environ), token, repo, show) if token else None
         publisher = Publisher(record, repo, scope, job, api, say)
         if pr:
             for annotation in annotations(record):
@@ -68,6 +68,6 @@ def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int |
         raise (UsageError if isinstance(error, UsageError) else EnvironmentFault)(log[0]) from None
     finally:
         if file:
-            summary.append_log(file, log, f"{job.server}/{repo}/issues")
+            job_summary.append_log(file, log, f"{job.server}/{repo}/issues")
     if unwritten:
         raise unwritten

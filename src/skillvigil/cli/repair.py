@@ -4,23 +4,23 @@ from typing import Any
 
 import click
 
-from skillvigil.cli import forging, options, suggestions
+from skillvigil.cli import forge_output, options, tab_completion
 from skillvigil.cli.planning import plan_from
-from skillvigil.documents import shown
-from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.secrets import masker_for
-from skillvigil.errors import Exit, UsageError
-from skillvigil.forge import views
-from skillvigil.forge.files import Files, changes_between, digest, read_files, write_files
+from skillvigil.common.errors import Exit, UsageError
+from skillvigil.forge import output
+from skillvigil.forge.call_budget import CallBudget
+from skillvigil.forge.context import ForgeContext
+from skillvigil.forge.folder_contents import Files, changes_between, digest, read_files, write_files
 from skillvigil.forge.journal import open_journal
-from skillvigil.forge.ledger import Ledger
-from skillvigil.forge.patches import make_patch
-from skillvigil.forge.patient import Patient
-from skillvigil.forge.repair import Repair
-from skillvigil.forge.result import FILE
-from skillvigil.forge.workshop import Workshop
-from skillvigil.records.writing import write_atomically
-from skillvigil.sandbox.stage import scratch_folder
+from skillvigil.forge.result import RESULT_FILE
+from skillvigil.parsing import display_path
+from skillvigil.planning.plan import Plan
+from skillvigil.planning.secrets import build_masker
+from skillvigil.records.atomic_write import write_atomically
+from skillvigil.repair.patches import make_patch
+from skillvigil.repair.repair_loop import Repair
+from skillvigil.repair.repair_target import RepairTarget
+from skillvigil.sandbox.repo_snapshot import scratch_folder
 from skillvigil.settings import find_settings
 from skillvigil.skills.checkout import open_checkout
 
@@ -28,7 +28,7 @@ PATCH, TEXT = "repair.patch", "repair.md"
 
 
 @click.command("repair")
-@click.argument("skill", shell_complete=suggestions.skills)
+@click.argument("skill", shell_complete=tab_completion.skills)
 @click.option(
     "--out", type=options.NEW_FOLDER, required=True, help="Gets repair.patch, repair.md and forge.json."
 )
@@ -37,37 +37,41 @@ PATCH, TEXT = "repair.patch", "repair.md"
     "--max-lines", type=click.IntRange(1), default=80, metavar="N", help="Changed in a cycle. Default: 80."
 )
 @options.overrides
-@forging.shared
+@forge_output.shared
 def command(skill: str, out: Path, apply: bool, **flags: Any) -> Exit:
     plan = _plan_for(skill, flags)
     folder = plan.targets[0].skill.folder
     if folder == out.resolve():
         raise click.BadParameter("it is the skill's folder; give a folder of its own", param_hint="--out")
     with open_journal(out, "repair") as journal, scratch_folder() as scratch:
-        patient = Patient(plan, out, scratch, os.environ)
-        identity = f"{folder} {digest(patient.original)} {patient.tests_sha256} {plan.project.settings.agent}"
-        if journal.recall("identity", str) == identity:
-            forging.say(f"Going on from the last finished step; remove {shown(journal.folder)} to start anew")
+        repair_target = RepairTarget(plan, out, scratch, os.environ)
+        identity = f"{folder} {digest(repair_target.original)} {repair_target.tests_sha256} {plan.project.settings.agent}"
+        if journal.load("identity", str) == identity:
+            forge_output.say(
+                f"Going on from the last finished step; remove {display_path(journal.folder)} to start anew"
+            )
         else:
             journal.clear()
-            journal.keep("identity", str, identity)
-        for name in (PATCH, TEXT, FILE):
+            journal.save("identity", str, identity)
+        for name in (PATCH, TEXT, RESULT_FILE):
             (out / name).unlink(missing_ok=True)
-        mask, ledger = masker_for(plan, os.environ), Ledger(journal, flags["max_calls"])
+        mask, ledger = build_masker(plan, os.environ), CallBudget(journal, flags["max_calls"])
         private = frozenset([out.resolve(), plan.project.checkout.root])
-        shop = Workshop(
-            plan.project.settings, os.environ, mask, journal, ledger, scratch, private, forging.say
+        context = ForgeContext(
+            plan.project.settings, os.environ, mask, journal, ledger, scratch, private, forge_output.say
         )
-        forging.begin(shop)
-        repair = Repair(shop, patient, flags["max_cycles"], flags["max_lines"])
-        result = forging.conclude(shop, repair.run(), out)
-        patch = make_patch(patient.original, repair.files, _from_the_top(plan))
+        forge_output.begin(context)
+        repair = Repair(context, repair_target, flags["max_cycles"], flags["max_lines"])
+        result = forge_output.conclude(context, repair.run(), out)
+        patch = make_patch(repair_target.original, repair.files, _from_the_top(plan))
         if result.stop == "passed" and patch:
-            write_atomically(out / TEXT, views.pull_request(result, mask(patch)).encode())
+            write_atomically(out / TEXT, output.pull_request_body(result, mask(patch)).encode())
             write_atomically(out / PATCH, patch.encode())
             if apply:
-                _apply(folder, patient.original, repair.files, out)
-            forging.say(f"Patch: {shown(out / PATCH)} ({'applied' if apply else '--apply applies it'})")
+                _apply(folder, repair_target.original, repair.files, out)
+            forge_output.say(
+                f"Patch: {display_path(out / PATCH)} ({'applied' if apply else '--apply applies it'})"
+            )
     return result.exit_code
 
 
@@ -99,5 +103,7 @@ def _apply(folder: Path, before: Files, after: Files, out: Path) -> None:
     changes, now = changes_between(before, after), read_files(folder)
     if edited := [path for path in changes if now.get(path) != before.get(path)]:
         cause = "was edited during the repair, so nothing is applied"
-        raise UsageError(f"{shown(folder / edited[0])} {cause}; the patch is {shown(out / PATCH)}")
+        raise UsageError(
+            f"{display_path(folder / edited[0])} {cause}; the patch is {display_path(out / PATCH)}"
+        )
     write_files(folder, changes)

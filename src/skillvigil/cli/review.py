@@ -2,15 +2,17 @@ from pathlib import Path
 
 import click
 
-from skillvigil.cli import inspecting, options
-from skillvigil.engine.inspecting.review import review
-from skillvigil.engine.planning.selection import Selection
+from skillvigil.cli import findings_output, options
+from skillvigil.planning.selection import Selection
+from skillvigil.review.reviewer import review
 
 
 @click.command("review")
-@inspecting.flags
+@findings_output.flags
 @click.option("--config", type=options.FILE, help="Settings that you trust. Without it, none are read.")
 def command(
     path: Path, form: str, skills: tuple[str, ...], changed_since: str | None, config: Path | None
 ) -> int:
-    return inspecting.finish(review(path, Selection(skills, changed_since=changed_since), config), form)
+    return findings_output.print_findings(
+        review(path, Selection(skills, changed_since=changed_since), config), form
+    )

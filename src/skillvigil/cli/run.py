@@ -7,22 +7,22 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from skillvigil import stopping
 from skillvigil.cli import options
 from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
 from skillvigil.cli.warning import warn
-from skillvigil.documents import shown
-from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.recording import new_run_id
-from skillvigil.engine.run import Finished, execute
-from skillvigil.errors import EnvironmentFault, Exit
-from skillvigil.records.folder import REPORT, RunFolder
-from skillvigil.records.history import with_history
-from skillvigil.records.state import StateFolder, claimed_state
-from skillvigil.records.writing import write_atomically
+from skillvigil.common import signals
+from skillvigil.common.errors import EnvironmentFault, Exit
+from skillvigil.common.text import escape_for_log
+from skillvigil.engine.run import RunOutcome, execute_plan
+from skillvigil.parsing import display_path
+from skillvigil.planning.plan import Plan
+from skillvigil.planning.record_plan import new_run_id
+from skillvigil.records.atomic_write import write_atomically
+from skillvigil.records.history import attach_history
+from skillvigil.records.run_folder import REPORT, RunFolder
+from skillvigil.records.state_folder import StateFolder, open_state
 from skillvigil.reports import REPORT_FILES, terminal, write_reports
-from skillvigil.text import for_log
 
 # The flags that can change a verdict, and so belong in the line that runs a case again.
 _REPEATED = ("config", "overrides", "cases_dir", "model", "judge_model", "base_url", "judge_base_url", "api")
@@ -52,7 +52,7 @@ _REPEATED = ("config", "overrides", "cases_dir", "model", "judge_model", "base_u
 def command(ctx: click.Context, /, path: Path, out: Path | None, **flags: Any) -> Exit:
     if out and out == flags["state"]:
         raise click.BadParameter("it is the run folder; give a folder of its own", param_hint="--state")
-    with claimed_state(flags["state"]) as state:
+    with open_state(flags["state"]) as state:
         return perform(ctx, plan_from(path, flags, state), state)
 
 
@@ -67,24 +67,24 @@ def perform(ctx: click.Context, plan: Plan, state: StateFolder | None, notes: tu
         raise click.BadParameter("it holds the skills; give a folder of its own", param_hint="--out")
     agents, run_id = set(settings.agent), new_run_id()
     progress = ConsoleProgress(len(agents) * sum(len(t.runnable) for t in plan.targets), len(agents) > 1)
-    with stopping.held(), RunFolder(out or _new_folder(run_id)).claimed(REPORT_FILES) as folder:
-        finished = execute(plan, folder, run_id, command_line(ctx), os.environ, progress)
+    with signals.deferred(), RunFolder(out or _new_folder(run_id)).lock_and_clear(REPORT_FILES) as folder:
+        finished = execute_plan(plan, folder, run_id, command_line(ctx), os.environ, progress)
         progress.close()
         run = replace(finished.record.run, notes=(*notes, *finished.record.run.notes))
         finished = replace(finished, record=replace(finished.record, run=run))
         return conclude(_remembered(finished, state) if state else finished, folder)
 
 
-def _remembered(finished: Finished, state: StateFolder) -> Finished:
-    state.learn(finished.record)
+def _remembered(finished: RunOutcome, state: StateFolder) -> RunOutcome:
+    state.add_runs(finished.record)
     try:
         state.save()
     except EnvironmentFault as error:
         warn(f"state: {error}")
-    return replace(finished, record=with_history(finished.record, state.state))
+    return replace(finished, record=attach_history(finished.record, state.state))
 
 
-def conclude(finished: Finished, folder: RunFolder) -> Exit:
+def conclude(finished: RunOutcome, folder: RunFolder) -> Exit:
     try:
         write_reports(finished.record, folder)
     except EnvironmentFault as error:
@@ -92,10 +92,10 @@ def conclude(finished: Finished, folder: RunFolder) -> Exit:
         raise
     finally:  # with a full disk, the terminal is the only report
         click.echo(terminal.render(finished.record))
-    click.echo(f"Report: {for_log(shown(folder.path / REPORT))}")
-    click.echo(f"Run folder: {for_log(shown(folder.path))}")
-    if finished.own_faults and os.environ.get("SKILLVIGIL_DEBUG"):
-        click.echo(for_log(finished.own_faults[0]), err=True)
+    click.echo(f"Report: {escape_for_log(display_path(folder.path / REPORT))}")
+    click.echo(f"Run folder: {escape_for_log(display_path(folder.path))}")
+    if finished.internal_errors and os.environ.get("SKILLVIGIL_DEBUG"):
+        click.echo(escape_for_log(finished.internal_errors[0]), err=True)
     return finished.exit_code
 
 

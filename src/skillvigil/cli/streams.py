@@ -5,7 +5,7 @@ import os
 from typing import Any, TextIO
 
 
-class Outlet(io.FileIO):
+class SafeStream(io.FileIO):
     """Drops what follows a failed write, so that the work goes on."""
 
     failure: OSError | None = None

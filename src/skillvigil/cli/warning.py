@@ -2,8 +2,8 @@
 
 import click
 
-from skillvigil.text import for_log, one_line
+from skillvigil.common.text import escape_for_log, one_line
 
 
 def warn(text: str) -> None:
-    click.echo(f"Warning: {for_log(one_line(text, 600))}", err=True)
+    click.echo(f"Warning: {escape_for_log(one_line(text, 600))}", err=True)

@@ -1,25 +1,6 @@
-"""Parses user-written text, YAML and JSON files, with size limits and precise error messages."""
+"""Reads the files that a trial produced: text, documents and pictures."""
 
-from skillvigil.documents.files import MAX_BYTES, entries_named, read_text, shown
-from skillvigil.documents.jsons import json_values, read_json
-from skillvigil.documents.models import Lenient, Place, Strict, Texts, listed, problem_at, respelt, validate
-from skillvigil.documents.yamls import parse_yaml, read_yaml
+from skillvigil.documents.content import Content, Picture
+from skillvigil.documents.dispatch import missing_readers, read_content
 
-__all__ = [
-    "MAX_BYTES",
-    "Lenient",
-    "Place",
-    "Strict",
-    "Texts",
-    "entries_named",
-    "json_values",
-    "listed",
-    "parse_yaml",
-    "problem_at",
-    "read_json",
-    "read_text",
-    "read_yaml",
-    "respelt",
-    "shown",
-    "validate",
-]
+__all__ = ["Content", "Picture", "missing_readers", "read_content"]

@@ -1,1 +1,1 @@
-"""Plans a run, schedules its trials, confirms failures and enforces the budget."""
+"""Runs a plan: schedules trials, confirms failures, replays probes and keeps to the budget."""

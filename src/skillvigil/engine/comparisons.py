@@ -6,21 +6,21 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from skillvigil.domain import TRIGGER_CHECKS, Skill
-from skillvigil.engine.planning.plan import Plan, Target
-from skillvigil.engine.staging import repository_for
-from skillvigil.errors import InputError, LimitError
+from skillvigil.common.domain import TRIGGER_CHECKS, Skill
+from skillvigil.common.errors import InputError, LimitError
+from skillvigil.common.text import one_line
+from skillvigil.engine.visible_files import describe_repository
+from skillvigil.planning.plan import Plan, Target
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.records.results import Key, iter_cases, run_record, skill_record
-from skillvigil.sandbox.trees import is_hidden, remove_tree
+from skillvigil.records.results import CaseKey, iter_cases, run_record, skill_record
+from skillvigil.sandbox.file_trees import is_hidden_from_trials, remove_tree
 from skillvigil.skills.checkout import Checkout
-from skillvigil.skills.reading import read_skill
-from skillvigil.text import one_line
+from skillvigil.skills.loader import read_skill
 
 _BATCH_SIZE = 500  # paths on one command line
 
 
-def without_skills(plan: Plan) -> Plan:
+def plan_baseline(plan: Plan) -> Plan:
     """Failures are not confirmed and probes are off, because a baseline measures the pass rate."""
     targets = []
     for target in plan.targets:
@@ -34,12 +34,12 @@ def without_skills(plan: Plan) -> Plan:
     return _derive_plan(plan, targets, skills=(), confirm=0)
 
 
-def removing_skills(plan: Plan) -> Callable[[Path], None]:
+def make_skill_remover(plan: Plan) -> Callable[[Path], None]:
     """Returns a function that deletes the skills from a repository copy, so no agent can find them."""
-    root = repository_for(plan).root
+    root = describe_repository(plan).root
 
     def remove(copy: Path) -> None:
-        for skill in (skill for skill in plan.project.skills if skill.folder not in plan.oracles):
+        for skill in (skill for skill in plan.project.skills if skill.folder not in plan.oracle_folders):
             folder = copy / skill.folder.relative_to(root)
             if folder != copy:
                 remove_tree(folder)
@@ -50,13 +50,13 @@ def removing_skills(plan: Plan) -> Callable[[Path], None]:
     return remove
 
 
-def reverting_to(commit: str, plan: Plan) -> Callable[[Path], None]:
+def make_reverter(commit: str, plan: Plan) -> Callable[[Path], None]:
     """Returns a function that reverts a repository copy to `commit`. Files that git ignores are kept."""
-    checkout, private = plan.project.checkout, repository_for(plan).hidden
+    checkout, private = plan.project.checkout, describe_repository(plan).hidden
 
     def is_visible(path: str) -> bool:
         ancestry = (checkout.root / part for part in (Path(path), *Path(path).parents[:-1]))
-        return not any(entry in private or is_hidden(entry) for entry in ancestry)
+        return not any(entry in private or is_hidden_from_trials(entry) for entry in ancestry)
 
     def revert(copy: Path) -> None:
         changed = list(filter(is_visible, checkout.differing_from(commit)))
@@ -77,10 +77,10 @@ def reverting_to(commit: str, plan: Plan) -> Callable[[Path], None]:
     return revert
 
 
-def as_it_was(plan: Plan, record: RunRecord, copy: Path) -> Plan:
+def plan_against(plan: Plan, record: RunRecord, copy: Path) -> Plan:
     """Plans the failing cases against the skills in `copy`. A skill that is missing there is left out."""
     failing = {(path, case.id) for (path, _, _), case in iter_cases(record) if case.status == "fail"}
-    old_skills = {s.path: reread(s, copy, plan.project.checkout.root) for s in plan.project.skills}
+    old_skills = {s.path: reread_skill(s, copy, plan.project.checkout.root) for s in plan.project.skills}
     targets = []
     for target in plan.targets:
         cases = tuple(case for case in target.cases if (target.skill.path, case.id) in failing)
@@ -94,7 +94,7 @@ def as_it_was(plan: Plan, record: RunRecord, copy: Path) -> Plan:
     return _derive_plan(plan, targets, skills=readable)
 
 
-def reread(skill: Skill, copy: Path, root: Path) -> tuple[Skill, InputError | None] | None:
+def reread_skill(skill: Skill, copy: Path, root: Path) -> tuple[Skill, InputError | None] | None:
     """Reads the skill from a copy of `root`, keeping its current name and path."""
     file = copy / skill.file.relative_to(root)
     if not os.path.lexists(file):
@@ -105,13 +105,13 @@ def reread(skill: Skill, copy: Path, root: Path) -> tuple[Skill, InputError | No
 
 def _derive_plan(plan: Plan, targets: list[Target], skills: tuple[Skill, ...], **changes: int) -> Plan:
     project = replace(plan.with_settings(probe="off", **changes).project, skills=skills, problems={})
-    return replace(plan, project=project, targets=tuple(targets), elsewhere=(), state=None)
+    return replace(plan, project=project, targets=tuple(targets), other_shards=(), state=None)
 
 
-def with_comparisons(record: RunRecord, baseline: RunRecord | None, against: RunRecord | None) -> RunRecord:
+def add_comparisons(record: RunRecord, baseline: RunRecord | None, against: RunRecord | None) -> RunRecord:
     without, before = _index_cases(baseline, "baseline"), _index_cases(against, "against")
 
-    def annotate(key: Key, case: CaseRecord) -> CaseRecord:
+    def annotate(key: CaseKey, case: CaseRecord) -> CaseRecord:
         if key in without:
             case = replace(case, baseline=without[key].trials)
         if key in before:
@@ -126,7 +126,7 @@ def with_comparisons(record: RunRecord, baseline: RunRecord | None, against: Run
     return run_record(record.run, skills)
 
 
-def _index_cases(record: RunRecord | None, subfolder: str) -> Mapping[Key, CaseRecord]:
+def _index_cases(record: RunRecord | None, subfolder: str) -> Mapping[CaseKey, CaseRecord]:
     """Indexes a comparison's cases, with their trial paths made relative to the main run folder."""
     cases = {}
     for key, case in iter_cases(record) if record else ():

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from skillvigil.domain import Case
-from skillvigil.engine.planning.plan import Target
-from skillvigil.records.results import Key
-from skillvigil.sandbox.places import Layout
+from skillvigil.common.domain import Case
+from skillvigil.planning.plan import Target
+from skillvigil.records.results import CaseKey
+from skillvigil.sandbox.workspace_paths import WorkspaceSpec
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,23 +15,23 @@ class Job:
     agent: str
 
     @property
-    def key(self) -> Key:
+    def key(self) -> CaseKey:
         return self.target.skill.path, self.case.id, self.agent
 
 
-def limit_of(job: Job, default: float) -> float:
+def get_timeout(job: Job, default: float) -> float:
     return next(t for t in (job.case.timeout, job.target.settings.timeout, default) if t is not None)
 
 
-def layout_of(job: Job) -> Layout:
+def get_workspace_spec(job: Job) -> WorkspaceSpec:
     target, start_in = job.target, job.target.settings.workspace
-    return Layout(
+    return WorkspaceSpec(
         skill=None if target.skill.loose else target.skill.folder,
         start_in="repo" if target.skill.loose and start_in == "skill" else start_in,
         files=job.case.files,
         home_files=target.home_files,
         variables={**target.settings.env.set, **job.case.variables, **target.secrets},
         stubs=job.case.stubs,
-        setup_of=target.skill.folder,
-        plugin_member=target.skill.folder if target.is_a_plugin else None,
+        setup_skill=target.skill.folder,
+        plugin_member=target.skill.folder if target.is_plugin else None,
     )

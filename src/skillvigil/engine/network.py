@@ -7,23 +7,23 @@ from concurrent.futures import Future
 from threading import Thread
 from urllib.parse import urlsplit
 
-from skillvigil.domain import Fault
+from skillvigil.common.domain import Fault
 from skillvigil.settings import Settings
 
 _TIMEOUT_SEC = 10
 _CACHE_SEC = 30
 
 
-class Network:
+class NetworkChecker:
     def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
         in_actions = environ.get("GITHUB_ACTIONS") == "true"
         self._check_url = settings.network_check or (environ.get("GITHUB_API_URL") if in_actions else None)
         self._cache: dict[str, tuple[float, asyncio.Future[int | str]]] = {}
 
-    async def offline(self) -> bool:
+    async def is_offline(self) -> bool:
         return isinstance(await self._get_status(self._check_url, 0), str) if self._check_url else False
 
-    async def service_down(self, urls: Sequence[str], *, fresh: bool) -> Fault | None:
+    async def find_outage(self, urls: Sequence[str], *, fresh: bool) -> Fault | None:
         for url in urls:
             answer = await self._get_status(url, 0 if fresh else _CACHE_SEC)
             # A service that demands authentication or rejects the method is still up.

@@ -5,24 +5,24 @@ import time
 from collections.abc import Mapping
 
 from skillvigil.agents.base import AgentSpec
+from skillvigil.agents.recorded_command import run_recorded
 from skillvigil.agents.recorder import Recorder
-from skillvigil.agents.shell import run_recorded
-from skillvigil.domain import Brief, Fault
-from skillvigil.engine.fingerprints import Fingerprints
-from skillvigil.engine.job import Job, layout_of, limit_of
-from skillvigil.engine.planning.plan import Plan
-from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.commands import does_work, has_failed
+from skillvigil.common.domain import Fault, SkillSnapshot
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.text import one_line
+from skillvigil.engine.job import Job, get_timeout, get_workspace_spec
+from skillvigil.engine.probe_fingerprints import Fingerprints
+from skillvigil.grading.command_analysis import does_work, has_failed
 from skillvigil.grading.evidence import Evidence
-from skillvigil.grading.shapes import describe_change, shape_of
+from skillvigil.grading.output_shape import describe_shape_change, output_shape
 from skillvigil.masking import MASK
+from skillvigil.planning.plan import Plan
 from skillvigil.records.formats import Probe, ProbeStep
-from skillvigil.sandbox.places import INSIDE
-from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.workspace import Workspace
-from skillvigil.skills.brief import brief_of
-from skillvigil.text import one_line
-from skillvigil.trial.collect import collect, start_observing
+from skillvigil.sandbox.workspace_paths import SANDBOX_ROOT
+from skillvigil.skills.snapshot import snapshot_skill
+from skillvigil.trial.collect_evidence import collect_evidence, start_observing
 from skillvigil.trial.facts import Facts
 from skillvigil.trial.result import TrialResult
 
@@ -31,16 +31,16 @@ _MAX_CHARS = 8_000
 
 
 class Prober:
-    def __init__(self, plan: Plan, stage: Stage, agents: Mapping[str, AgentSpec]) -> None:
+    def __init__(self, plan: Plan, snapshot: RepoSnapshot, agents: Mapping[str, AgentSpec]) -> None:
         self._state = plan.state
         self._settings = plan.project.settings
-        self._stage = stage
+        self._snapshot = snapshot
         self._agents = agents
         self._fingerprints = Fingerprints(plan.project)
 
-    def stored(self, job: Job) -> Probe | str:
+    def find_probe(self, job: Job) -> Probe | str:
         """Returns the case's stored probe, or the reason why it has no usable one."""
-        probe = self._state.of(job.key).probe if self._state else None
+        probe = self._state.history_of(job.key).probe if self._state else None
         if not (probe and _can_be_probed(job)):
             return "it has no probe; one is recorded when a full run passes using the skill's commands"
         if probe.fingerprint != self._fingerprint(job):
@@ -49,10 +49,12 @@ class Prober:
             return "its last full pass is older than `probe_max_age`"
         return probe
 
-    async def left_by(self, result: TrialResult, job: Job, brief: Brief) -> Probe | None:
+    async def record_probe(
+        self, result: TrialResult, job: Job, skill_snapshot: SkillSnapshot
+    ) -> Probe | None:
         if not self._state or result.outcome.status != "pass" or not _can_be_probed(job):
             return None
-        probe = _build_probe(result, brief, self._stage, self._fingerprint(job))
+        probe = _build_probe(result, skill_snapshot, self._snapshot, self._fingerprint(job))
         # An agent CLI has tools besides the shell, so check that its commands work on their own.
         if probe and self._agents[job.agent].type != "builtin":
             return probe if (await self.replay(probe, job)).outcome.status == "pass" else None
@@ -60,25 +62,27 @@ class Prober:
 
     async def replay(self, probe: Probe, job: Job) -> TrialResult:
         """Never returns `fail`: a difference only means that the case needs a full run."""
-        recorder = Recorder(self._stage.mask, limit_of(job, self._settings.timeout))
-        brief, evidence = brief_of(job.target.skill), Evidence(ran=())
+        recorder = Recorder(self._snapshot.mask, get_timeout(job, self._settings.timeout))
+        skill_snapshot, evidence = snapshot_skill(job.target.skill), Evidence(ran=())
         problem: str | None = "the replayed commands timed out"
         files: dict[str, bytes] = {}
         try:
-            async with Workspace(self._stage, layout_of(job)) as workspace:
-                log = start_observing(brief, workspace, recorder)
-                async with recorder.on_the_clock():
+            async with Workspace(self._snapshot, get_workspace_spec(job)) as workspace:
+                log = start_observing(skill_snapshot, workspace, recorder)
+                async with recorder.enforce_timeout():
                     problem = await _find_difference(probe, workspace, recorder)
                 has_secret = bool(job.target.secrets or job.target.home_files)
                 transcript = recorder.unmasked(None)
-                evidence, files = await collect(brief, job.case, transcript, workspace, log, has_secret)
+                evidence, files = await collect_evidence(
+                    skill_snapshot, job.case, transcript, workspace, log, has_secret
+                )
         except EnvironmentFault as error:
-            problem = self._stage.mask(str(error))
+            problem = self._snapshot.mask(str(error))
         facts = Facts(fault=Fault("environment", problem) if problem else None, by_probe=True)
         return TrialResult(recorder.transcript(None), evidence, facts, files)
 
     def _fingerprint(self, job: Job) -> str:
-        return self._fingerprints.of(job.target, job.case, self._agents[job.agent])
+        return self._fingerprints.compute(job.target, job.case, self._agents[job.agent])
 
 
 def _can_be_probed(job: Job) -> bool:
@@ -88,11 +92,13 @@ def _can_be_probed(job: Job) -> bool:
     return not (job.target.skill.loose or case.tests_triggering or about_consent)
 
 
-def _build_probe(result: TrialResult, brief: Brief, stage: Stage, fingerprint: str) -> Probe | None:
+def _build_probe(
+    result: TrialResult, skill_snapshot: SkillSnapshot, snapshot: RepoSnapshot, fingerprint: str
+) -> Probe | None:
     transcript, evidence = result.transcript, result.evidence
     # If the skill has scripts, a pass only counts when it ran them unedited.
-    ran = [tool for run in evidence.shipped if (tool := run.command_in(transcript))]
-    uses = ran if brief.scripts else list(filter(does_work, transcript.commands))
+    ran = [tool for run in evidence.unedited_runs if (tool := run.command_in(transcript))]
+    uses = ran if skill_snapshot.scripts else list(filter(does_work, transcript.commands))
     if not uses or any(run.edited for run in evidence.runs):
         return None
     last = max(n for n, tool in enumerate(transcript.commands) if tool in uses)
@@ -101,14 +107,14 @@ def _build_probe(result: TrialResult, brief: Brief, stage: Stage, fingerprint: s
         return None
     if any(MASK in (tool.command or "") for tool in commands):
         return None
-    workspace_path = re.compile(re.escape(str(stage.scratch)) + "/[0-9a-f]{12}")
+    workspace_path = re.compile(re.escape(str(snapshot.scratch)) + "/[0-9a-f]{12}")
     # A failure that the agent recovered from may have been transient, so it is not replayed.
     to_compare = [tool for tool in uses if not has_failed(tool)] or uses
     steps = []
     for tool in commands:
-        command = workspace_path.sub(str(INSIDE), tool.command or "")
+        command = workspace_path.sub(str(SANDBOX_ROOT), tool.command or "")
         if tool in to_compare:
-            steps.append(ProbeStep(command, tool.exit_code, shape_of(tool.output)))
+            steps.append(ProbeStep(command, tool.exit_code, output_shape(tool.output)))
         elif tool not in uses:
             steps.append(ProbeStep(command))
     return Probe(fingerprint, int(transcript.started_at), tuple(steps))
@@ -116,11 +122,13 @@ def _build_probe(result: TrialResult, brief: Brief, stage: Stage, fingerprint: s
 
 async def _find_difference(probe: Probe, workspace: Workspace, recorder: Recorder) -> str | None:
     for step in probe.steps:
-        command = re.sub(rf"(?<![\w/.-]){INSIDE}(?=/)", lambda _: str(workspace.root), step.command)
+        command = re.sub(rf"(?<![\w/.-]){SANDBOX_ROOT}(?=/)", lambda _: str(workspace.root), step.command)
         tool = await run_recorded(command, workspace, recorder)
-        code, shape = tool.exit_code, shape_of(tool.output)
+        code, shape = tool.exit_code, output_shape(tool.output)
         if step.shape and step.exit_code not in (None, code):
             return f"on replay, `{one_line(step.command)}` exited with {code}, not {step.exit_code}"
         if step.shape and shape != step.shape:
-            return f"on replay, `{one_line(step.command)}` differs: {describe_change(step.shape, shape)}"
+            return (
+                f"on replay, `{one_line(step.command)}` differs: {describe_shape_change(step.shape, shape)}"
+            )
     return None

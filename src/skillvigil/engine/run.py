@@ -5,41 +5,41 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
+from skillvigil.common.errors import Exit
 from skillvigil.engine import comparisons
-from skillvigil.engine.planning.plan import Plan
 from skillvigil.engine.runner import Runner
 from skillvigil.engine.session import Session, open_session
-from skillvigil.engine.workers import Aside, Progress, run_until_stopped
-from skillvigil.errors import Exit
-from skillvigil.records.folder import RunFolder
+from skillvigil.engine.workers import LabelledProgress, Progress, run_until_stopped
+from skillvigil.planning.plan import Plan
 from skillvigil.records.formats import RunRecord
+from skillvigil.records.run_folder import RunFolder
 
 
 @dataclass(frozen=True, slots=True)
-class Finished:
+class RunOutcome:
     record: RunRecord
     interrupted: bool = False
-    own_faults: tuple[str, ...] = ()
+    internal_errors: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> Exit:
         if self.interrupted:
             return Exit.INTERRUPTED
-        return Exit.INTERNAL if self.own_faults else self.record.exit_code
+        return Exit.INTERNAL if self.internal_errors else self.record.exit_code
 
 
-def execute(
+def execute_plan(
     plan: Plan, folder: RunFolder, run_id: str, command: str, environ: Mapping[str, str], progress: Progress
-) -> Finished:
+) -> RunOutcome:
     """The caller must hold the lock on `folder`. `command` is the rerun command shown with each failure."""
     started = time.monotonic()
-    with open_session(plan, run_id, command, environ, owes_results=True) as session:
+    with open_session(plan, run_id, command, environ, report_errors=True) as session:
         phases = _RunPhases(plan, folder, session, progress)
         completed = run_until_stopped(phases.run())
     results = phases.results()
     notes = (*results.run.notes, *phases.notes, *([] if completed else ["The run was cancelled."]))
     info = replace(results.run, duration_sec=round(time.monotonic() - started, 2), notes=notes)
-    return Finished(replace(results, run=info), not completed, tuple(session.crew.own_faults))
+    return RunOutcome(replace(results, run=info), not completed, tuple(session.run_context.internal_errors))
 
 
 class _RunPhases:
@@ -50,13 +50,13 @@ class _RunPhases:
         self._folder = folder
         self._session = session
         self._progress = progress
-        self._main = session.runner(plan, session.stage(plan, folder.path), folder, progress)
+        self._main = session.new_runner(plan, session.new_snapshot(plan, folder.path), folder, progress)
         self._baseline: Runner | None = None
         self._against: Runner | None = None
         self.notes: list[str] = []
 
     async def run(self) -> None:
-        async with aclosing(self._session.crew):
+        async with aclosing(self._session.run_context):
             await self._main.run()
             if self._plan.project.settings.baseline:
                 await self._run_baseline()
@@ -67,25 +67,28 @@ class _RunPhases:
         if not (self._baseline or self._against):
             return self._main.results()
         others = (runner.results() if runner else None for runner in (self._baseline, self._against))
-        return comparisons.with_comparisons(self._main.results(), *others)
+        return comparisons.add_comparisons(self._main.results(), *others)
 
     async def _run_baseline(self) -> None:
         session, plan = self._session, self._plan
-        stage = session.stage(plan, self._folder.path, comparisons.removing_skills(plan))
+        snapshot = session.new_snapshot(plan, self._folder.path, comparisons.make_skill_remover(plan))
         folder = RunFolder(self._folder.path / "baseline")
-        progress = Aside(self._progress, "without the skill")
-        self._baseline = session.runner(comparisons.without_skills(plan), stage, folder, progress)
+        progress = LabelledProgress(self._progress, "without the skill")
+        self._baseline = session.new_runner(comparisons.plan_baseline(plan), snapshot, folder, progress)
         await self._baseline.run()
 
     async def _run_against(self, commit: str) -> None:
         session, plan = self._session, self._plan
-        stage = session.stage(plan, self._folder.path, comparisons.reverting_to(commit, plan))
+        snapshot = session.new_snapshot(plan, self._folder.path, comparisons.make_reverter(commit, plan))
         try:
-            await stage.take_snapshot()
+            await snapshot.ensure_copied()
         except OSError as error:
             self.notes.append(f"The failures could not be tried at {commit[:12]}: {error}")
             return
-        folder, progress = RunFolder(self._folder.path / "against"), Aside(self._progress, f"at {commit[:7]}")
-        earlier = comparisons.as_it_was(plan, self._main.results(), stage.snapshot)
-        self._against = session.runner(earlier, stage, folder, progress)
+        folder, progress = (
+            RunFolder(self._folder.path / "against"),
+            LabelledProgress(self._progress, f"at {commit[:7]}"),
+        )
+        earlier = comparisons.plan_against(plan, self._main.results(), snapshot.repo_dir)
+        self._against = session.new_runner(earlier, snapshot, folder, progress)
         await self._against.run()

@@ -4,72 +4,82 @@ import traceback
 from dataclasses import replace
 from functools import partial
 
-from skillvigil.domain import Brief, Fault, Outcome, Skill
-from skillvigil.engine.circumstances import with_circumstances
-from skillvigil.engine.crew import Crew
-from skillvigil.engine.job import Job, layout_of, limit_of
-from skillvigil.engine.planning.catalog import Catalog
-from skillvigil.engine.planning.plan import Plan
+from skillvigil.common.domain import Fault, Outcome, Skill, SkillSnapshot
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.engine.external_causes import add_circumstances
+from skillvigil.engine.job import Job, get_timeout, get_workspace_spec
+from skillvigil.engine.oracle_agent import make_verifier
+from skillvigil.engine.prepare import prepare_jobs
 from skillvigil.engine.probes import Prober
-from skillvigil.engine.readiness import get_ready
-from skillvigil.engine.schedule import jobs_of, rule_for
-from skillvigil.engine.verifier import on_the_judges_model
-from skillvigil.engine.workers import Progress, for_each
-from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.checks import asks_a_model
-from skillvigil.grading.checks.base import Services
-from skillvigil.records.folder import RunFolder
+from skillvigil.engine.run_context import RunContext
+from skillvigil.engine.schedule import list_jobs, rule_for
+from skillvigil.engine.workers import Progress, run_parallel
+from skillvigil.grading.checks import needs_judge_model
+from skillvigil.grading.checks.base import CheckServices
+from skillvigil.planning.plan import Plan
+from skillvigil.planning.skill_catalog import SkillCatalog
 from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunRecord, TrialRecord
-from skillvigil.records.results import Key, assemble, case_record
+from skillvigil.records.results import CaseKey, assemble_results, case_record
+from skillvigil.records.run_folder import RunFolder
 from skillvigil.records.trials import trial_record
-from skillvigil.sandbox.stage import Stage
+from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import is_local
-from skillvigil.skills.brief import brief_of
-from skillvigil.trial.decide import skipped, untested
+from skillvigil.skills.snapshot import snapshot_skill
+from skillvigil.trial.decide_verdict import skipped, untested
 from skillvigil.trial.pipeline import TrialSpec, run_trial
 from skillvigil.trial.result import TrialResult, not_started
 
 
 class Runner:
     def __init__(
-        self, plan: Plan, record: PlanRecord, stage: Stage, folder: RunFolder, crew: Crew, progress: Progress
+        self,
+        plan: Plan,
+        record: PlanRecord,
+        snapshot: RepoSnapshot,
+        folder: RunFolder,
+        run_context: RunContext,
+        progress: Progress,
     ) -> None:
         self._plan = plan
         self._settings = plan.project.settings
         self._record = record
-        self._stage = stage
+        self._snapshot = snapshot
         self._folder = folder
-        self._crew = crew
+        self._run_context = run_context
         self._progress = progress
-        self._catalog = Catalog(plan, crew.on_this_cpu)
-        self._prober = Prober(plan, stage, crew.specs)
+        self._catalog = SkillCatalog(plan, run_context.uses_local_model)
+        self._prober = Prober(plan, snapshot, run_context.specs)
         self._scripts = {skill.path: skill.scripts for skill in record.skills}
-        self._skill_snapshots: dict[str, Brief] = {}
-        self._trials: dict[Key, dict[int, TrialRecord]] = {}  # by trial number
-        self._untried: dict[Key, Outcome] = {}
+        self._skill_snapshots: dict[str, SkillSnapshot] = {}
+        self._trials: dict[CaseKey, dict[int, TrialRecord]] = {}  # by trial number
+        self._untried: dict[CaseKey, Outcome] = {}
 
     async def run(self) -> None:
-        jobs, crew, probing = jobs_of(self._plan), self._crew, self._settings.probe != "off"
-        if jobs and not crew.stopped and (probing or not crew.budget.spent()):
-            self._untried |= await get_ready(jobs, self._plan, self._stage, crew, self._progress)
+        jobs, run_context, probing = list_jobs(self._plan), self._run_context, self._settings.probe != "off"
+        if jobs and not run_context.stopped and (probing or not run_context.budget.skip_if_spent()):
+            self._untried |= await prepare_jobs(jobs, self._plan, self._snapshot, run_context, self._progress)
             if probing:
-                await for_each(self._pending(jobs), self._settings.parallel, self._replay_probe)
-            if (remaining := self._pending(jobs)) and not crew.budget.spent():
-                await crew.muster(with_judge=any(asks_a_model(job.case) for job in remaining))
-        await for_each([job for job in jobs if job.key not in self._trials], crew.parallel, self._run_job)
+                await run_parallel(self._pending(jobs), self._settings.parallel, self._replay_probe)
+            if (remaining := self._pending(jobs)) and not run_context.budget.skip_if_spent():
+                await run_context.check_health(
+                    with_judge=any(needs_judge_model(job.case) for job in remaining)
+                )
+        await run_parallel(
+            [job for job in jobs if job.key not in self._trials], run_context.parallel, self._run_job
+        )
 
     def results(self) -> RunRecord:
         trials = (trial for trials in self._trials.values() for trial in trials.values())
-        return assemble(self._record, trials, self._folder.path, self._untried)
+        return assemble_results(self._record, trials, self._folder.path, self._untried)
 
     def _pending(self, jobs: list[Job]) -> list[Job]:
         settled = self._untried.keys() | self._trials.keys()
-        return [] if self._crew.stopped else [job for job in jobs if job.key not in settled]
+        return [] if self._run_context.stopped else [job for job in jobs if job.key not in settled]
 
     async def _replay_probe(self, job: Job) -> None:
         probe_only = self._settings.probe == "only"
-        probe = self._prober.stored(job)
+        probe = self._prober.find_probe(job)
         if isinstance(probe, str):
             if probe_only:
                 self._untried[job.key] = skipped("probe", f"--probe only, and {probe}")
@@ -82,61 +92,69 @@ class Runner:
 
     async def _run_job(self, job: Job) -> None:
         """Runs as many trials as the case needs: its repeats, and reruns to confirm a failure."""
-        crew, rule = self._crew, rule_for(job, self._plan)
+        run_context, rule = self._run_context, rule_for(job, self._plan)
         outcomes: list[Outcome] = []
-        async with crew.pace.entered():
+        async with run_context.rate_gate.acquire():
             while rule.wants_another(outcomes):
-                blocker = self._untried.get(job.key) or crew.budget.spent() or crew.breaker.stops(job.agent)
+                blocker = (
+                    self._untried.get(job.key)
+                    or run_context.budget.skip_if_spent()
+                    or run_context.breaker.stop_outcome(job.agent)
+                )
                 if blocker:
                     self._untried[job.key] = blocker
                     break
-                crew.budget.trials += 1
+                run_context.budget.trials += 1
                 self._progress.started(job.key, job.target.skill.name, len(outcomes) + 1)
                 trial, result = await self._attempt(job, len(outcomes) + 1)
-                crew.budget.usage += trial.usage
+                run_context.budget.usage += trial.usage
                 outcomes.append(self._store(replace(trial, rule=rule), result))
         self._report_finished(job)
 
     async def _attempt(self, job: Job, number: int) -> tuple[TrialRecord, TrialResult]:
-        probe, mask = None, self._stage.mask
+        probe, mask = None, self._snapshot.mask
         try:
-            brief = self._snapshot_skill(job.target.skill)
-            result = await self._run_trial(job, brief)
-            probe = await self._prober.left_by(result, job, brief)
+            skill_snapshot = self._snapshot_skill(job.target.skill)
+            result = await self._run_trial(job, skill_snapshot)
+            probe = await self._prober.record_probe(result, job, skill_snapshot)
         except EnvironmentFault as error:
             result = not_started(Fault("environment", mask(str(error))))
         except Exception as error:  # a bug of ours in one trial must not abort the others
-            self._crew.own_faults.append(mask(traceback.format_exc()))
+            self._run_context.internal_errors.append(mask(traceback.format_exc()))
             result = not_started(Fault("environment", mask(f"a fault in skillvigil: {error!r}")))
         return replace(trial_record(job.key, number, result), probe=probe), result
 
-    async def _run_trial(self, job: Job, brief: Brief) -> TrialResult:
-        crew, target, state = self._crew, job.target, self._plan.state
+    async def _run_trial(self, job: Job, skill_snapshot: SkillSnapshot) -> TrialResult:
+        run_context, target, state = self._run_context, job.target, self._plan.state
         spec = TrialSpec(
             target.skill,
-            brief,
+            skill_snapshot,
             job.case,
-            crew.agents[job.agent],
+            run_context.agents[job.agent],
             self._catalog.task(target.skill, job.case),
-            limit_of(job, self._settings.timeout),
+            get_timeout(job, self._settings.timeout),
             has_secret=bool(target.secrets or target.home_files),
-            small_model=is_local(crew.specs[job.agent].model),
+            small_model=is_local(run_context.specs[job.agent].model),
         )
-        services = Services(self._stage.mask, crew.judge, partial(crew.breaker.note, None))
-        services.open_judge = crew.unchecked_judge
-        services.verifier = on_the_judges_model(services, self._plan.today)
-        result = await run_trial(spec, Workspace(self._stage, layout_of(job)), services)
+        services = CheckServices(
+            self._snapshot.mask, run_context.judge, partial(run_context.breaker.record, None)
+        )
+        services.open_judge = run_context.unchecked_judge
+        services.verifier = make_verifier(services, self._plan.today)
+        result = await run_trial(spec, Workspace(self._snapshot, get_workspace_spec(job)), services)
         transcript = result.transcript
         stalled = transcript.timed_out and not (transcript.tools or transcript.answers)
         fault = Fault("agent", "it never replied", provider=True) if stalled else transcript.fault
-        crew.breaker.note(job.agent, fault)
-        return await with_circumstances(result, target, crew.network, state.of(job.key) if state else None)
+        run_context.breaker.record(job.agent, fault)
+        return await add_circumstances(
+            result, target, run_context.network, state.history_of(job.key) if state else None
+        )
 
     def _store(self, trial: TrialRecord, result: TrialResult) -> Outcome:
         try:
             stored = self._folder.write_trial(trial, result.transcript, result.files)
         except EnvironmentFault as error:  # never report a verdict whose evidence was not stored
-            self._crew.stop(str(error))
+            self._run_context.stop(str(error))
             stored = [replace(trial, outcome=untested("environment", str(error)))]
         for record in stored:
             self._trials.setdefault((record.skill, record.case, record.agent), {})[record.number] = record
@@ -149,12 +167,15 @@ class Runner:
         record = case_record(self._record.run, *planned, job.agent, result)
         self._progress.finished(job.key, skill.name, record)
 
-    def _snapshot_skill(self, skill: Skill) -> Brief:
+    def _snapshot_skill(self, skill: Skill) -> SkillSnapshot:
         if skill.path not in self._skill_snapshots:
-            brief, mask = brief_of(skill, self._scripts.get(skill.path) or None), self._stage.mask
+            skill_snapshot, mask = (
+                snapshot_skill(skill, self._scripts.get(skill.path) or None),
+                self._snapshot.mask,
+            )
             fields = ("description", "body", "done_when", "requirements")
-            texts = {name: mask(getattr(brief, name)) for name in fields}
-            brief = replace(brief, scripts=mask.all(brief.scripts), **texts)
-            self._folder.write_brief(brief)
-            self._skill_snapshots[skill.path] = brief
+            texts = {name: mask(getattr(skill_snapshot, name)) for name in fields}
+            skill_snapshot = replace(skill_snapshot, scripts=mask.all(skill_snapshot.scripts), **texts)
+            self._folder.write_skill_snapshot(skill_snapshot)
+            self._skill_snapshots[skill.path] = skill_snapshot
         return self._skill_snapshots[skill.path]

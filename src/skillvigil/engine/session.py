@@ -7,70 +7,74 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from skillvigil.engine.crew import Crew
-from skillvigil.engine.planning.plan import Plan
-from skillvigil.engine.recording import plan_record
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.engine.run_context import RunContext
 from skillvigil.engine.runner import Runner
-from skillvigil.engine.secrets import masker_for
-from skillvigil.engine.staging import repository_for, stage_for
+from skillvigil.engine.visible_files import describe_repository, make_snapshot
 from skillvigil.engine.workers import Progress
-from skillvigil.errors import EnvironmentFault
 from skillvigil.masking import Masker
-from skillvigil.records.folder import RunFolder
+from skillvigil.planning.plan import Plan
+from skillvigil.planning.record_plan import record_plan
+from skillvigil.planning.secrets import build_masker
+from skillvigil.records.run_folder import RunFolder
 from skillvigil.sandbox.bubblewrap import Bubblewrap
+from skillvigil.sandbox.choose_sandbox import choose_sandbox
 from skillvigil.sandbox.interface import Sandbox
-from skillvigil.sandbox.kinds import choose_sandbox
-from skillvigil.sandbox.stage import Stage, scratch_folder
+from skillvigil.sandbox.repo_snapshot import RepoSnapshot, scratch_folder
 
 
 @dataclass(frozen=True, slots=True)
 class Session:
-    crew: Crew  # close it on the event loop that used it
+    run_context: RunContext  # close it on the event loop that used it
     mask: Masker
     run_id: str
     command: str
     sandbox: Sandbox
     environ: Mapping[str, str]
     scratch: Path
-    _stages: list[Stage] = field(default_factory=list)
+    _stages: list[RepoSnapshot] = field(default_factory=list)
 
-    def stage(self, plan: Plan, private: Path, alter: Callable[[Path], None] | None = None) -> Stage:
+    def new_snapshot(
+        self, plan: Plan, private: Path, alter: Callable[[Path], None] | None = None
+    ) -> RepoSnapshot:
         """Returns a new snapshot of the repository. `alter` modifies it before any trial sees it."""
         scratch = self.scratch / uuid.uuid4().hex[:8]  # created when the snapshot is taken
-        repository = replace(repository_for(plan, private), alter=alter)
-        stage = stage_for(plan.project.settings, scratch, repository, self.sandbox, self.environ, self.mask)
-        self._stages.append(stage)
-        return stage
+        repository = replace(describe_repository(plan, private), modify_copy=alter)
+        snapshot = make_snapshot(
+            plan.project.settings, scratch, repository, self.sandbox, self.environ, self.mask
+        )
+        self._stages.append(snapshot)
+        return snapshot
 
-    def runner(self, plan: Plan, stage: Stage, folder: RunFolder, progress: Progress) -> Runner:
+    def new_runner(self, plan: Plan, snapshot: RepoSnapshot, folder: RunFolder, progress: Progress) -> Runner:
         """Also writes `plan.json`, after which a report can be made from the folder."""
         if not plan.project.skills:  # a baseline has no skills to set up, so it reuses the main run's setups
-            stage.installed |= self._stages[0].installed
-            stage.failed_setups |= self._stages[0].failed_setups
-        record = plan_record(plan, self.mask, self.run_id, self.command, self.sandbox.warning)
+            snapshot.setup_results |= self._stages[0].setup_results
+            snapshot.failed_setups |= self._stages[0].failed_setups
+        record = record_plan(plan, self.mask, self.run_id, self.command, self.sandbox.warning)
         folder.write_plan(record)
-        return Runner(plan, record, stage, folder, self.crew, progress)
+        return Runner(plan, record, snapshot, folder, self.run_context, progress)
 
 
 @contextmanager
 def open_session(
-    plan: Plan, run_id: str, command: str, environ: Mapping[str, str], *, owes_results: bool = False
+    plan: Plan, run_id: str, command: str, environ: Mapping[str, str], *, report_errors: bool = False
 ) -> Iterator[Session]:
     """Raises if no temporary folder can be made, unless `owes_results`: then every case reports the error."""
     settings = plan.project.settings
-    mask = masker_for(plan, environ)
-    crew = Crew(settings, environ, mask)
+    mask = build_masker(plan, environ)
+    run_context = RunContext(settings, environ, mask)
     try:
         sandbox = choose_sandbox(settings.sandbox)
     except EnvironmentFault as error:
-        crew.stop(str(error))
+        run_context.stop(str(error))
         sandbox = Bubblewrap()
     with ExitStack() as stack:
         try:
             scratch = stack.enter_context(scratch_folder())
         except EnvironmentFault as error:
-            if not owes_results:
+            if not report_errors:
                 raise
-            crew.stop(str(error))
+            run_context.stop(str(error))
             scratch = Path(os.devnull)
-        yield Session(crew, mask, run_id, command, sandbox, environ, scratch)
+        yield Session(run_context, mask, run_id, command, sandbox, environ, scratch)

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from skillvigil import stopping
+from skillvigil.common import signals
 from skillvigil.records.formats import CaseRecord
-from skillvigil.records.results import Key
+from skillvigil.records.results import CaseKey
 
 T = TypeVar("T")
 
@@ -15,32 +15,32 @@ T = TypeVar("T")
 class Progress(Protocol):
     def note(self, text: str) -> None: ...
 
-    def started(self, key: Key, name: str, trial: int) -> None: ...
+    def started(self, key: CaseKey, name: str, trial: int) -> None: ...
 
-    def finished(self, key: Key, name: str, case: CaseRecord) -> None: ...
+    def finished(self, key: CaseKey, name: str, case: CaseRecord) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
-class Aside:
+class LabelledProgress:
     progress: Progress
     label: str  # such as "without the skill"
 
     def note(self, text: str) -> None:
         self.progress.note(f"{text} ({self.label})")
 
-    def started(self, key: Key, name: str, trial: int) -> None:
+    def started(self, key: CaseKey, name: str, trial: int) -> None:
         self.progress.started(key, f"{name} ({self.label})", trial)
 
-    def finished(self, key: Key, name: str, case: CaseRecord) -> None:
+    def finished(self, key: CaseKey, name: str, case: CaseRecord) -> None:
         self.progress.finished(key, f"{name} ({self.label})", case)
 
 
-async def for_each(items: Iterable[T], parallel: int, work: Callable[[T], Awaitable[None]]) -> None:
+async def run_parallel(items: Iterable[T], parallel: int, work: Callable[[T], Awaitable[None]]) -> None:
     pending = iter(items)
 
     async def worker() -> None:
         for item in pending:
-            if stopping.requested():  # work that never awaits would not notice being cancelled
+            if signals.stop_requested():  # work that never awaits would not notice being cancelled
                 raise asyncio.CancelledError
             await work(item)
 
@@ -54,13 +54,13 @@ def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:
 
     async def main() -> bool:
         task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
-        with stopping.answered_by(lambda: loop.call_soon_threadsafe(task.cancel)):
-            if stopping.requested():
+        with signals.handled_by(lambda: loop.call_soon_threadsafe(task.cancel)):
+            if signals.stop_requested():
                 task.cancel()
             await asyncio.wait([task])
         if not task.cancelled():
             task.result()
-        return not stopping.requested()
+        return not signals.stop_requested()
 
-    with stopping.held():
+    with signals.deferred():
         return asyncio.run(main())

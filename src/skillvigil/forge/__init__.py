@@ -1,1 +1,1 @@
-"""Builds and repairs skills, tests first. Start at `build.py` or `repair.py`."""
+"""`forge`: builds a skill, tests first. Start at `build.py`."""

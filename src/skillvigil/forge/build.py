@@ -5,26 +5,26 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from skillvigil.agents.command import anchored
-from skillvigil.documents import shown
-from skillvigil.errors import UsageError
-from skillvigil.forge import views
-from skillvigil.forge.cycles import OUT_OF_CALLS, Stop, mean_score
-from skillvigil.forge.drafts import Drafting, cases_for
-from skillvigil.forge.files import Files, digest, read_files, replace_folder
-from skillvigil.forge.ledger import OutOfCalls
-from skillvigil.forge.order import Order
-from skillvigil.forge.result import Entrant, HeldOut, Result
-from skillvigil.forge.standings import Score
-from skillvigil.forge.tester import Contest
-from skillvigil.forge.tournament import examine
-from skillvigil.forge.workshop import Workshop
+from skillvigil.agents.command import make_paths_absolute
+from skillvigil.common.errors import UsageError
+from skillvigil.common.text import pluralize
+from skillvigil.forge import output
+from skillvigil.forge.call_budget import OutOfCalls
+from skillvigil.forge.context import ForgeContext
+from skillvigil.forge.cycle_scoring import OUT_OF_CALLS, StopReason, mean_score
+from skillvigil.forge.draft_loop import DraftLoop, make_eval_files
+from skillvigil.forge.folder_contents import Files, digest, read_files, replace_folder
+from skillvigil.forge.result import CandidateResult, ForgeResult, HeldOut
+from skillvigil.forge.spec import ForgeSpec
+from skillvigil.forge.tester_scoring import TesterScore
+from skillvigil.forge.tester_search import TesterSearch
+from skillvigil.forge.tournament import score_tester
+from skillvigil.parsing import display_path
 from skillvigil.settings import Settings, SkillSettings
-from skillvigil.text import count
 
 # Estimates, used to reserve calls for later phases. A trial loads the skill, runs it and answers, plus one.
-CALLS_A_TRIAL = 4
-CALLS_A_DRAFT = 8
+CALLS_PER_TRIAL = 4
+CALLS_PER_DRAFT = 8
 
 
 def settings_for_new_skills(settings: Settings, root: Path) -> Settings:
@@ -33,22 +33,22 @@ def settings_for_new_skills(settings: Settings, root: Path) -> Settings:
     unset = ("skills", "exclude", "setup", "cases", "max_trials", "max_tokens", "probe")
     defaults = {key: Settings.model_fields[key].default for key in unset}
     agents = {
-        name: entry.model_copy(update={"command": entry.command and anchored(entry.command, root)})
+        name: entry.model_copy(update={"command": entry.command and make_paths_absolute(entry.command, root)})
         for name, entry in settings.agents.items()
     }
     return settings.model_copy(update={**defaults, "agents": agents, "defaults": SkillSettings(env=env)})
 
 
 class Forge:
-    def __init__(self, shop: Workshop, spec: Order, out: Path) -> None:
-        self._shop = shop
+    def __init__(self, context: ForgeContext, spec: ForgeSpec, out: Path) -> None:
+        self._context = context
         self._spec = spec
         self._out = out
-        self._search = Contest(shop, spec)
-        self._drafting: Drafting | None = None
+        self._search = TesterSearch(context, spec)
+        self._drafting: DraftLoop | None = None
         self._held_out = HeldOut(goldens=tuple(golden.id for golden in spec.goldens.held_back))
 
-    def run(self) -> Result:
+    def run(self) -> ForgeResult:
         self._check_output_folder()
         try:
             stop, reason = self._run_phases()
@@ -59,13 +59,15 @@ class Forge:
         if drafting:
             self._write_skill(spec.tester, drafting.tester)
         if best:
-            cases = cases_for(spec, [*spec.goldens.training, *spec.goldens.held_back])
+            cases = make_eval_files(spec, [*spec.goldens.training, *spec.goldens.held_back])
             self._write_skill(spec.name, {**best.files, **cases})
         entrants = (
-            Entrant(c.name, round(c.score.precision, 4), round(c.score.recall, 4), c.score.out, c is winner)
+            CandidateResult(
+                c.name, round(c.score.precision, 4), round(c.score.recall, 4), c.score.out, c is winner
+            )
             for c in self._search.candidates
         )
-        return Result(
+        return ForgeResult(
             skill=spec.name,
             stop=stop,
             reason=reason,
@@ -76,30 +78,30 @@ class Forge:
             criteria=tuple(self._search.criteria),
             tournament=tuple(entrants),
             history=tuple(drafting.history) if drafting else (),
-            max_calls=self._shop.ledger.max_calls,
+            max_calls=self._context.ledger.max_calls,
         )
 
-    def _run_phases(self) -> tuple[Stop, str]:
-        shop, goldens = self._shop, self._spec.goldens
-        smoke_calls = 2 + CALLS_A_TRIAL * len(goldens.held_back)
-        draft_calls = self._spec.max_cycles * (CALLS_A_DRAFT + 2 + CALLS_A_TRIAL * len(goldens.training))
-        shop.say(f"Phase 1: the test skill ({views.split(goldens)})")
-        with shop.ledger.phase("tests", min(draft_calls + smoke_calls, shop.ledger.max_calls // 3)):
+    def _run_phases(self) -> tuple[StopReason, str]:
+        context, goldens = self._context, self._spec.goldens
+        smoke_calls = 2 + CALLS_PER_TRIAL * len(goldens.held_back)
+        draft_calls = self._spec.max_cycles * (CALLS_PER_DRAFT + 2 + CALLS_PER_TRIAL * len(goldens.training))
+        context.say(f"Phase 1: the test skill ({output.describe_split(goldens)})")
+        with context.ledger.phase("tests", min(draft_calls + smoke_calls, context.ledger.max_calls // 3)):
             if problem := self._find_tester():
                 return "no-tester", problem
         # This picks no other winner. It only keeps phase 2 from relying on a bad test skill.
-        with shop.ledger.phase("tests"):
+        with context.ledger.phase("tests"):
             if problem := self._validate_tester():
                 return "no-tester", problem
         assert self._drafting
-        shop.say("Phase 2: the skill")
-        with shop.ledger.phase("skill", min(smoke_calls, shop.ledger.max_calls // 6)):
-            stop, reason = self._drafting.loop()
+        context.say("Phase 2: the skill")
+        with context.ledger.phase("skill", min(smoke_calls, context.ledger.max_calls // 6)):
+            stop, reason = self._drafting.run_cycles()
         if stop != "passed":
             return stop, reason
-        shop.say(f"Phase 3: a smoke run on {count(len(goldens.held_back), 'held-back golden')}")
-        with shop.ledger.phase("smoke"):
-            cases = self._drafting.smoke()
+        context.say(f"Phase 3: a smoke run on {pluralize(len(goldens.held_back), 'held-back golden')}")
+        with context.ledger.phase("smoke"):
+            cases = self._drafting.run_smoke_test()
         self._held_out = replace(self._held_out, score=mean_score(cases))
         if failed := [case for case in cases if case.status != "pass"]:
             # No further cycle is allowed: it would learn from the held-back goldens.
@@ -111,51 +113,51 @@ class Forge:
         search, bar = self._search, self._spec.bar
         ended = "further rounds gained nothing"
         try:
-            self._shop.run(search.hold)
+            self._context.run(search.run)
         except OutOfCalls:
-            if not self._shop.journal.recall("round-1", list):
+            if not self._context.journal.load("round-1", list):
                 raise
             ended = "the calls for phase 1 ran out"
         wanted = f"precision {bar.precision:g} and recall {bar.recall:g}"
         return None if search.winner else f"no test skill reached {wanted}, and {ended}"
 
     def _validate_tester(self) -> str | None:
-        shop, spec, winner = self._shop, self._spec, self._search.winner
+        context, spec, winner = self._context, self._spec, self._search.winner
         assert winner
-        work = partial(examine, shop, spec.tester, winner.files, spec.goldens.held_back)
-        score = shop.run(partial(shop.journal.once, f"held-back-{winner.name}", Score, work))
+        work = partial(score_tester, context, spec.tester, winner.files, spec.goldens.held_back)
+        score = context.run(partial(context.journal.run_once, f"held-back-{winner.name}", TesterScore, work))
         precision, recall = round(score.precision, 4), round(score.recall, 4)
         self._held_out = replace(self._held_out, precision=precision, recall=recall)
         figures = score.out or f"precision {precision:.2f}, recall {recall:.2f}"
-        shop.say(f"  {winner.name} is frozen. On the held-back goldens: {figures}")
+        context.say(f"  {winner.name} is frozen. On the held-back goldens: {figures}")
         if not spec.bar.is_met_by(score):
             return f"the tournament's winner failed on the held-back goldens: {figures}"
-        if shop.journal.recall("frozen", str) not in (None, digest(winner.files)):
+        if context.journal.load("frozen", str) not in (None, digest(winner.files)):
             raise UsageError("the drafts so far were made for another test skill; choose another --out")
-        shop.journal.keep("frozen", str, digest(winner.files))
-        self._drafting = Drafting(shop, spec, self._search.criteria, winner.files)
+        context.journal.save("frozen", str, digest(winner.files))
+        self._drafting = DraftLoop(context, spec, self._search.criteria, winner.files)
         return None
 
     def _check_output_folder(self) -> None:
         """Refuses to overwrite a folder that forge did not write, or that was edited afterwards."""
-        journal, spec = self._shop.journal, self._spec
-        delivered = journal.recall("delivered", list[str]) or []
+        journal, spec = self._context.journal, self._spec
+        delivered = journal.load("delivered", list[str]) or []
         for folder in (self._out / spec.name, self._out / spec.tester):
             may_write = folder.is_dir() and not folder.is_symlink()
             may_write = may_write and (not any(folder.iterdir()) or digest(read_files(folder)) in delivered)
             if os.path.lexists(folder) and not may_write:
                 cause = "is not as forge left it, and would be overwritten"
-                raise UsageError(f"{shown(folder)} {cause}; move it, or choose another --out")
-        previous = journal.recall("identity", str)
+                raise UsageError(f"{display_path(folder)} {cause}; move it, or choose another --out")
+        previous = journal.load("identity", str)
         if previous and previous != spec.identity:
             cause = "holds a forge of another task, other goldens or another seed"
-            raise UsageError(f"{shown(journal.folder)} {cause}; remove it, or choose another --out")
+            raise UsageError(f"{display_path(journal.folder)} {cause}; remove it, or choose another --out")
         if previous:
-            calls = count(self._shop.ledger.calls, "call")
-            self._shop.say(f"Going on from the last finished step, after {calls}")
-        journal.keep("identity", str, spec.identity)
+            calls = pluralize(self._context.ledger.calls, "call")
+            self._context.say(f"Going on from the last finished step, after {calls}")
+        journal.save("identity", str, spec.identity)
 
     def _write_skill(self, name: str, files: Files) -> None:
-        journal = self._shop.journal
-        journal.keep("delivered", list[str], [*(journal.recall("delivered", list[str]) or []), digest(files)])
+        journal = self._context.journal
+        journal.save("delivered", list[str], [*(journal.load("delivered", list[str]) or []), digest(files)])
         replace_folder(self._out / name, files, journal.folder / "next")

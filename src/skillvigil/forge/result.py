@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from skillvigil.errors import Exit
-from skillvigil.forge.admission import Work
-from skillvigil.forge.cycles import Stop, mean_score
-from skillvigil.forge.ledger import Spent
+from skillvigil.common.errors import Exit
+from skillvigil.common.text import one_line
+from skillvigil.forge.call_budget import PhaseUsage
+from skillvigil.forge.change_filter import ModelEdit
+from skillvigil.forge.cycle_scoring import StopReason, mean_score
 from skillvigil.records.formats import FORMAT, CaseRecord
-from skillvigil.text import one_line
 
-FILE = "forge.json"
+RESULT_FILE = "forge.json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True, slots=True)
-class Entrant:
+class CandidateResult:
     name: str  # round.number
     precision: float
     recall: float
@@ -42,7 +42,7 @@ class Cycle:
     ignored: tuple[str, ...]
 
     @classmethod
-    def of(cls, number: int, cases: Sequence[CaseRecord], edit: Work, rejected: str) -> "Cycle":
+    def of(cls, number: int, cases: Sequence[CaseRecord], edit: ModelEdit, rejected: str) -> "Cycle":
         passed = sum(case.status == "pass" for case in cases)
         return cls(number, passed, len(cases), mean_score(cases), rejected, edit.ignored)
 
@@ -57,7 +57,7 @@ class Cycle:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class CaseComparison:
     id: str
     agent: str
     before: str
@@ -65,26 +65,26 @@ class Comparison:
     reason: str  # why it did not pass before
 
     @classmethod
-    def of(cls, case: CaseRecord, after: str | None) -> "Comparison":
+    def of(cls, case: CaseRecord, after: str | None) -> "CaseComparison":
         return cls(case.id, case.agent, case.status, after, "" if case.status == "pass" else case.reason)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Result:
+class ForgeResult:
     format: int = FORMAT
     skill: str
-    stop: Stop
+    stop: StopReason
     reason: str
     cycles: int = 0
     heldout: HeldOut = HeldOut()
     tests_sha256: str | None = None
     best_cycle: int | None = None
     criteria: tuple[str, ...] = ()
-    tournament: tuple[Entrant, ...] = ()
+    tournament: tuple[CandidateResult, ...] = ()
     history: tuple[Cycle, ...] = ()
-    cases: tuple[Comparison, ...] = ()
+    cases: tuple[CaseComparison, ...] = ()
     max_calls: int
-    spent: dict[str, Spent] = field(default_factory=dict)
+    spent: dict[str, PhaseUsage] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @property

@@ -12,25 +12,25 @@ from github import Auth, Github, GithubException
 from pydantic import BaseModel
 
 from skillvigil import __version__
-from skillvigil.errors import EnvironmentFault, UsageError
-from skillvigil.github.posts import Account, Comment, Issue
+from skillvigil.common.errors import EnvironmentFault, UsageError
+from skillvigil.common.text import one_line
+from skillvigil.github.issue_models import Account, Comment, Issue
 from skillvigil.records.codec import adapter
-from skillvigil.settings import web_address
-from skillvigil.text import one_line
+from skillvigil.settings import check_url
 
 T = TypeVar("T")
 
 PUBLIC_API = "https://api.github.com"
 ACTIONS_BOT = "github-actions[bot]"
-PAUSES = (1, 2, 4)  # seconds before each retry
-PATIENCE = 15 * 60  # total seconds that one publish may wait for rate limits
+RETRY_DELAYS = (1, 2, 4)  # seconds before each retry
+MAX_RATE_LIMIT_WAIT = 15 * 60  # total seconds that one publish may wait for rate limits
 
 
 class GitHubError(EnvironmentFault):
     """A request to GitHub failed."""
 
 
-class Refused(GitHubError):
+class GitHubRefusal(GitHubError):
     """GitHub rejected the request with a client error. Nothing was written."""
 
     def __init__(self, status: int, message: str) -> None:
@@ -38,13 +38,13 @@ class Refused(GitHubError):
         self.status = status
 
 
-class Repository(BaseModel):
+class RepositoryInfo(BaseModel):
     default_branch: str
     has_issues: bool = True
     permissions: dict[str, bool] = {}
 
 
-def token_in(environ: Mapping[str, str]) -> str:
+def read_token(environ: Mapping[str, str]) -> str:
     token = environ.get("GITHUB_TOKEN", "").strip()
     if not re.fullmatch(r"[!-~]*", token):
         raise UsageError("GITHUB_TOKEN holds a character that no token has")
@@ -53,12 +53,12 @@ def token_in(environ: Mapping[str, str]) -> str:
 
 def api_url(environ: Mapping[str, str]) -> str:
     try:
-        return web_address(environ.get("GITHUB_API_URL") or PUBLIC_API)
+        return check_url(environ.get("GITHUB_API_URL") or PUBLIC_API)
     except ValueError as error:
         raise UsageError(f"GITHUB_API_URL: {error}") from None
 
 
-class Api:
+class GitHubApi:
     def __init__(
         self,
         url: str,
@@ -85,7 +85,7 @@ class Api:
     def login(self) -> str:
         try:
             return self._call(Account, "GET", "/user")[0].login
-        except Refused as refusal:
+        except GitHubRefusal as refusal:
             if refusal.status == 401:
                 raise
             return ACTIONS_BOT  # a workflow's token is not allowed to read /user
@@ -93,8 +93,8 @@ class Api:
     def default_branch(self) -> str:
         return self.repository().default_branch
 
-    def repository(self) -> Repository:
-        return self._call(Repository, "GET", self._root)[0]
+    def repository(self) -> RepositoryInfo:
+        return self._call(RepositoryInfo, "GET", self._root)[0]
 
     def issues(self, **query: str) -> Iterator[Issue]:
         return self._paginate(list[Issue], f"{self._root}/issues", query)
@@ -134,7 +134,7 @@ class Api:
         find: Callable[[], T | None] = lambda: None,
     ) -> tuple[T, Mapping[str, str]]:
         """A failed write may still have taken effect, so `find` looks for its result before a retry."""
-        pauses = iter(PAUSES)
+        pauses = iter(RETRY_DELAYS)
         rate_limits = count()
         while True:
             try:
@@ -145,7 +145,7 @@ class Api:
                     self._wait(max(seconds, 2 ** next(rate_limits)))
                     continue
                 if error.status < 500 and error.status != 408:
-                    raise Refused(error.status, _error_message(error)) from None
+                    raise GitHubRefusal(error.status, _error_message(error)) from None
                 cause = f"it answered {error.status}"
             except OSError as error:
                 cause = f"no answer ({type(error).__name__})"
@@ -155,15 +155,15 @@ class Api:
                 raise GitHubError(one_line(str(error))) from None
             pause = next(pauses, None)
             if pause is None:
-                raise GitHubError(f"GitHub failed {len(PAUSES) + 1} times at {verb} {path}: {cause}")
+                raise GitHubError(f"GitHub failed {len(RETRY_DELAYS) + 1} times at {verb} {path}: {cause}")
             self._sleep(pause)
             if created := find():
                 return created, {}
 
     def _wait(self, seconds: float) -> None:
         self._waited += seconds
-        if self._waited > PATIENCE:
-            limit = f"the {PATIENCE} s that one publish waits"
+        if self._waited > MAX_RATE_LIMIT_WAIT:
+            limit = f"the {MAX_RATE_LIMIT_WAIT} s that one publish waits"
             raise GitHubError(f"GitHub's rate limit lifts in {seconds:.0f} s, past {limit}")
         self._say(f"Waiting {seconds:.0f} s for GitHub's rate limit.")
         self._sleep(seconds)

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from skillvigil.errors import UsageError
-from skillvigil.github import lifecycle, standing, texts, tracker
-from skillvigil.github.api import Api, GitHubError, Refused
-from skillvigil.github.edits import MAX_NEW_ISSUES, MAX_WRITES, Edit, within_limits
-from skillvigil.github.job import Job
-from skillvigil.github.lifecycle import Change, Step
-from skillvigil.github.posts import Issue
-from skillvigil.github.pull_request import keep_comment
+from skillvigil.common.errors import UsageError
+from skillvigil.common.text import pluralize
+from skillvigil.github import issue_client, issue_open_close, issue_policy, issue_text
+from skillvigil.github.api import GitHubApi, GitHubError, GitHubRefusal
+from skillvigil.github.issue_models import Issue
+from skillvigil.github.issue_open_close import IssueAction, IssueChange
+from skillvigil.github.issue_requests import MAX_NEW_ISSUES, MAX_WRITES, IssueEdit, plan_edits
+from skillvigil.github.pull_request import upsert_comment
+from skillvigil.github.workflow_job import WorkflowJob
 from skillvigil.records.formats import RunRecord
-from skillvigil.text import count
 
 _MAX_REFUSALS = 10
-_WORDS: dict[Step, tuple[str, str, str]] = {  # infinitive, past tense, suffix
+_WORDS: dict[IssueAction, tuple[str, str, str]] = {  # infinitive, past tense, suffix
     "open": ("open", "Opened", ""),
     "reopen": ("reopen", "Reopened", ""),
     "retitle": ("retitle", "Retitled", ""),
@@ -33,14 +33,14 @@ class Publisher:
     record: RunRecord
     repository: str
     scope: str
-    job: Job
-    api: Api | None  # None without a token
+    job: WorkflowJob
+    api: GitHubApi | None  # None without a token
     say: Callable[[str], None]
 
     def comment(self, number: int) -> None:
         try:
-            self.say(keep_comment(self._require_api(), number, self.record, self.scope, self.job))
-        except Refused as refusal:
+            self.say(upsert_comment(self._require_api(), number, self.record, self.scope, self.job))
+        except GitHubRefusal as refusal:
             advice = self._advice(refusal, "pull-requests")
             if refusal.status != 403 or self.job.own_pull_request:
                 raise GitHubError(advice) from None
@@ -50,7 +50,7 @@ class Publisher:
         try:
             issues = self._read_issues()
         except GitHubError as error:
-            cause = self._advice(error, "issues") if isinstance(error, Refused) else error
+            cause = self._advice(error, "issues") if isinstance(error, GitHubRefusal) else error
             self.say(f"The issues could not be read, so this assumes that there are none. {cause}")
             issues = []
         if issues is None:
@@ -70,46 +70,50 @@ class Publisher:
                 edits, waiting = self._plan(issues)
                 self._apply(api, edits)
                 self._report_postponed(waiting)
-        except Refused as refusal:
+        except GitHubRefusal as refusal:
             raise GitHubError(self._advice(refusal, "issues")) from None
 
     def _read_issues(self) -> list[Issue] | None:
         """Returns None if either the recorded run or the current job is not allowed to change issues."""
         runs = (self.record.run, replace(self.record.run, event=self.job.event, ref=self.job.ref))
         api, branch = self.api, self.job.default_branch
-        reasons = [standing.why_no_issues(run, branch) for run in runs]
+        reasons = [issue_policy.reason_to_skip_issues(run, branch) for run in runs]
         if api and not branch and not any(reasons) and any(run.ref for run in runs):
             branch = api.default_branch()
-            reasons = [standing.why_no_issues(run, branch) for run in runs]
+            reasons = [issue_policy.reason_to_skip_issues(run, branch) for run in runs]
         if reason := next(filter(None, reasons), None):
             self.say(f"Issues are left alone: {reason}.")
             return None
-        return tracker.our_issues(api, lifecycle.wants_closed_issues(self.record)) if api else []
+        return (
+            issue_client.list_our_issues(api, issue_open_close.needs_closed_issues(self.record))
+            if api
+            else []
+        )
 
-    def _plan(self, issues: list[Issue]) -> tuple[list[Edit], list[Change]]:
-        changes = lifecycle.decide(self.record, issues, self.scope, datetime.now(UTC))
-        edits, waiting = within_limits(changes, self.record, self.job)
+    def _plan(self, issues: list[Issue]) -> tuple[list[IssueEdit], list[IssueChange]]:
+        changes = issue_open_close.decide_changes(self.record, issues, self.scope, datetime.now(UTC))
+        edits, waiting = plan_edits(changes, self.record, self.job)
         edits = [edit for edit in edits if edit.writes or edit.change.step == "dismissed"]
         if not edits:
             self.say("No issue needs a change.")
         return edits, waiting
 
-    def _report_postponed(self, waiting: list[Change]) -> None:
+    def _report_postponed(self, waiting: list[IssueChange]) -> None:
         if waiting:
             self.say(
                 f"One publish makes at most {MAX_NEW_ISSUES} new issues and {MAX_WRITES} writes. "
-                f"Waiting for the next run: {count(len(waiting), 'change')}."
+                f"Waiting for the next run: {pluralize(len(waiting), 'change')}."
             )
         for change in waiting:
             self.say(_describe(change, f"Waits: {_WORDS[change.step][0]}"))
 
-    def _apply(self, api: Api, edits: list[Edit]) -> None:
+    def _apply(self, api: GitHubApi, edits: list[IssueEdit]) -> None:
         refusals = 0
         for edit in edits:
             verb, done, _ = _WORDS[edit.change.step]
             try:
-                self.say(_describe(edit.change, done, tracker.apply(api, edit)))
-            except Refused as refusal:
+                self.say(_describe(edit.change, done, issue_client.apply_edit(api, edit)))
+            except GitHubRefusal as refusal:
                 # A deleted issue or a rejected text must not stop the other edits.
                 refusals += 1
                 can_skip = refusal.status == 422 or (edit.change.filed and refusal.status in (404, 410))
@@ -117,15 +121,15 @@ class Publisher:
                     raise
                 self.say(f"{_describe(edit.change, f'Could not {verb}')}. {refusal}")
         if refusals:
-            raise GitHubError(f"GitHub refused {count(refusals, 'change')}")
+            raise GitHubError(f"GitHub refused {pluralize(refusals, 'change')}")
 
-    def _require_api(self) -> Api:
+    def _require_api(self) -> GitHubApi:
         if not self.api:
             advice = "In a workflow, pass `${{ github.token }}` as its value"
             raise UsageError(f"GITHUB_TOKEN is not set. {advice}")
         return self.api
 
-    def _advice(self, refusal: Refused, permission: str) -> str:
+    def _advice(self, refusal: GitHubRefusal, permission: str) -> str:
         grant = f"`{permission}: write` under `permissions:` in the workflow, or grant that to your token."
         advice = {
             401: "GITHUB_TOKEN is wrong or has expired.",
@@ -136,8 +140,8 @@ class Publisher:
         return f"{str(refusal).rstrip('.')}. {advice.get(refusal.status, '')}".strip()
 
 
-def _describe(change: Change, verb: str, number: int | None = None) -> str:
+def _describe(change: IssueChange, verb: str, number: int | None = None) -> str:
     number = number or (change.filed.issue.number if change.filed else None)
     location = f" ({change.mark.path})" if change.mark.path not in ("", ".") else ""
     issue = f"#{number}" if number else "an issue"
-    return f"{verb} {issue}{_WORDS[change.step][2]}: {texts.title(change.mark)}{location}"
+    return f"{verb} {issue}{_WORDS[change.step][2]}: {issue_text.title(change.mark)}{location}"

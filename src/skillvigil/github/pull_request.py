@@ -4,29 +4,29 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from skillvigil.github.api import ACTIONS_BOT, Api
-from skillvigil.github.fitting import BODY_LIMIT, fit, size
-from skillvigil.github.job import Job
-from skillvigil.github.markers import digest
-from skillvigil.github.posts import Comment
-from skillvigil.github.standing import milliseconds, precedes, time_of
+from skillvigil.common.text import one_line
+from skillvigil.github.api import ACTIONS_BOT, GitHubApi
+from skillvigil.github.issue_markers import digest
+from skillvigil.github.issue_models import Comment
+from skillvigil.github.issue_policy import milliseconds, precedes, start_time
+from skillvigil.github.size_limits import BODY_LIMIT, block_size, fit_to_limit
+from skillvigil.github.workflow_job import WorkflowJob
 from skillvigil.records.formats import RunRecord
 from skillvigil.reports import markdown
 from skillvigil.reports.escaping import inline, workflow_command
-from skillvigil.text import one_line
 
 MAX_ANNOTATIONS = 10  # GitHub's limit per level and step
 
 
-def keep_comment(api: Api, number: int, record: RunRecord, scope: str, job: Job) -> str:
+def upsert_comment(api: GitHubApi, number: int, record: RunRecord, scope: str, job: WorkflowJob) -> str:
     """Returns a sentence that says what was done."""
     tag = f"<!-- skillvigil-report:{digest(scope)} "
-    started = time_of(record.run)
+    started = start_time(record.run)
     time = milliseconds(started) if started else 0
     marker = f"{tag}{record.run.workflow_run} {time} -->"
     link = f"[The run]({job.run_url}) has the full report. " if job.run_url else ""
     foot = f"{link}Each run updates this comment{f' (scope {inline(scope)})' if scope else ''}."
-    text = f"{marker}\n\n{fit(markdown.parts(record), BODY_LIMIT - size(marker) - size(foot))}\n{foot}"
+    text = f"{marker}\n\n{fit_to_limit(markdown.parts(record), BODY_LIMIT - block_size(marker) - block_size(foot))}\n{foot}"
     find = partial(_find_our_comment, api, number, tag)
     comment = find()
     if not comment and not record.skills:
@@ -56,7 +56,7 @@ def annotations(record: RunRecord) -> Iterator[str]:
             yield workflow_command(severity, "\n".join(lines), file=skill.file, line="1", title=title)
 
 
-def _find_our_comment(api: Api, number: int, tag: str) -> Comment | None:
+def _find_our_comment(api: GitHubApi, number: int, tag: str) -> Comment | None:
     for comment in api.comments(number):
         # An app's token cannot look up its own login, but no person can post as a bot.
         is_tagged, is_bot = (comment.body or "").startswith(tag), comment.author.endswith("[bot]")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from skillvigil.masking import SHORTEST_SECRET, Masker
+from skillvigil.masking import MIN_SECRET_LENGTH, Masker
 from skillvigil.records.codec import adapter
 from skillvigil.records.formats import RunRecord
 
@@ -17,9 +17,9 @@ _KEY_PATTERNS = re.compile(
 class Redactor(Masker):
     def __init__(self, environ: Mapping[str, str]) -> None:
         values = (value.strip() for name, value in environ.items() if name.endswith(_KEY_SUFFIXES))
-        super().__init__((value for value in values if len(value) >= SHORTEST_SECRET), _KEY_PATTERNS)
+        super().__init__((value for value in values if len(value) >= MIN_SECRET_LENGTH), _KEY_PATTERNS)
 
     def record(self, record: RunRecord) -> RunRecord:
         records = adapter(RunRecord)
-        masked: RunRecord = records.validate_python(self.within(records.dump_python(record)))
+        masked: RunRecord = records.validate_python(self.mask_json(records.dump_python(record)))
         return masked

@@ -1,1 +1,1 @@
-"""Grades a trial with checks and the judge, independently of which agent ran it."""
+"""Checks and the judge. The status is then decided in `trial/decide_verdict.py`."""

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from skillvigil.domain import ToolUse, Transcript
+from skillvigil.common.domain import ToolUse, Transcript
 
 # A script failed if it exited with an error, as some do by design. It crashed if it could not do its work.
-Ending = Literal["ok", "failed", "crashed", "unknown"]
+ScriptOutcome = Literal["ok", "failed", "crashed", "unknown"]
 
 
 @dataclass(frozen=True, slots=True)
 class ScriptRun:
     path: str  # from the skill's folder
-    ending: Ending
+    ending: ScriptOutcome
     command: int | None = None  # its place among the transcript's commands
     exit_code: int | None = None
     imported: bool = False  # by the agent's own code
@@ -36,7 +36,7 @@ class ScriptRun:
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class SkillEdit:
     """A change to one of the skill's files, or to a copy that ran in its place."""
 
     path: str
@@ -54,7 +54,7 @@ class MadeFile:
 class Evidence:
     ran: tuple[str, ...] | None = None  # the skill's scripts; None where running could not be observed
     runs: tuple[ScriptRun, ...] = ()  # read off the commands' text, if `ran` is None
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[SkillEdit, ...] = ()
     files: tuple[MadeFile, ...] = ()
     written_by_scripts: tuple[str, ...] = ()  # among `files`
     install_sec: float = 0  # of the commands' time
@@ -65,28 +65,28 @@ class Evidence:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, note))))
 
     @property
-    def shipped(self) -> list[ScriptRun]:
+    def unedited_runs(self) -> list[ScriptRun]:
         """The runs that say something about the skill as it is."""
         return [run for run in self.runs if not run.edited and run.ending != "unknown"]
 
     @property
-    def unrecovered(self) -> list[ScriptRun]:
+    def unrecovered_runs(self) -> list[ScriptRun]:
         """Those that went wrong, where no later run of the same script ended well."""
-        runs = self.shipped
+        runs = self.unedited_runs
         last_ok = {run.path: place for place, run in enumerate(runs) if run.ending == "ok" and not run.copied}
         failed = ((place, run) for place, run in enumerate(runs) if run.went_wrong)
         return [run for place, run in failed if run.has_bug or place > last_ok.get(run.path, -1)]
 
     @property
     def crashes(self) -> list[ScriptRun]:
-        return [run for run in self.unrecovered if run.ending == "crashed"]
+        return [run for run in self.unrecovered_runs if run.ending == "crashed"]
 
     @property
-    def ended_badly(self) -> bool:
+    def scripts_failed(self) -> bool:
         """Every run of the skill's scripts failed, the last one crashed, or own code followed a crash."""
         if any(crash.replaced for crash in self.crashes):
             return True
-        runs = [run for run in self.shipped if not run.nested]
+        runs = [run for run in self.unedited_runs if not run.nested]
         return bool(runs) and (all(run.went_wrong for run in runs) or runs[-1].ending == "crashed")
 
     @property

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any, TypeVar
 
-from skillvigil.domain import Brief, Case, Criterion, Fault, Transcript, Usage, Verdict
+from skillvigil.common.domain import Case, Criterion, Fault, SkillSnapshot, Transcript, Usage, Verdict
+from skillvigil.common.text import cut_middle
 from skillvigil.grading.evidence import Evidence
-from skillvigil.grading.judge_prompt import judge_prompt
-from skillvigil.grading.quotes import quote_is_real
-from skillvigil.grading.replies import SCHEMA, InvalidReply, read_verdict
-from skillvigil.grading.shown_files import ShownFile, read_files
+from skillvigil.grading.judge_files import JudgeFile, read_judge_files
+from skillvigil.grading.judge_prompt import build_judge_prompt
+from skillvigil.grading.judge_quotes import quote_is_real
+from skillvigil.grading.judge_reply import VERDICT_SCHEMA, InvalidReply, read_verdict
 from skillvigil.llm import Model, ProviderError, Request
 from skillvigil.masking import Masker
-from skillvigil.text import cut_middle
 
 T = TypeVar("T")
 
@@ -48,13 +48,13 @@ class Judge:
 
     async def judge(
         self,
-        skill: Brief,
+        skill: SkillSnapshot,
         case: Case,
         transcript: Transcript,
         evidence: Evidence | None = None,
         files: Mapping[str, bytes] = {},
     ) -> Judgement:
-        shown = await read_files(files, self.mask)
+        shown = await read_judge_files(files, self.mask)
         if self.takes_pictures:
             with suppress(_ImagesRejected):
                 return await self._judge(skill, case, transcript, evidence, shown)
@@ -62,20 +62,20 @@ class Judge:
 
     async def _judge(
         self,
-        skill: Brief,
+        skill: SkillSnapshot,
         case: Case,
         transcript: Transcript,
         evidence: Evidence | None,
-        files: list[ShownFile],
+        files: list[JudgeFile],
     ) -> Judgement:
-        prompt = judge_prompt(skill, case, transcript, evidence, files, self.mask)
+        prompt = build_judge_prompt(skill, case, transcript, evidence, files, self.mask)
         if prompt is None:
             reason = "the skill and transcript are past the judge's limit of 400 KB"
             return Judgement(fault=Fault("judge", reason))
         verdict, fault, usage = await self.ask(
             "judge",
             (self.instructions, prompt),
-            SCHEMA,
+            VERDICT_SCHEMA,
             lambda said: _validate_verdict(read_verdict(said), skill, case, transcript, files),
         )
         quoted = tuple(file.path for file in files if verdict and file.is_source_of(verdict.quote))
@@ -122,7 +122,7 @@ def _may_be_image_rejection(error: ProviderError) -> bool:
 
 
 def _validate_verdict(
-    verdict: Verdict, skill: Brief, case: Case, transcript: Transcript, files: Sequence[ShownFile]
+    verdict: Verdict, skill: SkillSnapshot, case: Case, transcript: Transcript, files: Sequence[JudgeFile]
 ) -> Verdict:
     quote = verdict.quote
     is_real = quote_is_real(quote, transcript, skill) or any(file.is_source_of(quote) for file in files)

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
-from skillvigil.domain import Brief, Case, Message, ToolUse, Transcript
+from skillvigil.common.domain import Case, Message, SkillSnapshot, ToolUse, Transcript
+from skillvigil.common.text import MAX_TOOL_OUTPUT, cut_middle, one_line, replace_surrogates
 from skillvigil.grading.evidence import Evidence, ScriptRun
-from skillvigil.grading.shown_files import ShownFile
+from skillvigil.grading.judge_files import JudgeFile
 from skillvigil.masking import Masker
-from skillvigil.text import MAX_SHOWN, cut_middle, encodable, one_line
 
 MAX_INPUT = 390_000  # with the instructions and a second ask, under the limit of 400 KB
 _LEAST_OUTPUT = 1024
@@ -20,23 +20,23 @@ _LEAST_OUTPUT = 1024
 Part = tuple[str, str]  # a title and a body
 
 
-def judge_prompt(
-    skill: Brief,
+def build_judge_prompt(
+    skill: SkillSnapshot,
     case: Case,
     transcript: Transcript,
     evidence: Evidence | None = None,
-    files: Sequence[ShownFile] = (),
+    files: Sequence[JudgeFile] = (),
     mask: Masker | None = None,
 ) -> str | list[dict[str, Any]] | None:
     """A message's content. None if it is past the limit even when every output has lost its middle."""
     mask = mask or Masker()
-    limit = MAX_SHOWN
+    limit = MAX_TOOL_OUTPUT
     while limit >= _LEAST_OUTPUT:
         parts = [*_task(skill, case, transcript, evidence), *_events(transcript, skill, limit)]
         parts += _evidence(skill, evidence, files, limit) if evidence else []
         # The marker depends on all the text, so no text can hold it.
         marker = f"<{sha256(repr(parts).encode()).hexdigest()[:8]}>"
-        text = encodable("\n\n".join(f"{marker} {title}\n{body}".rstrip() for title, body in parts))
+        text = replace_surrogates("\n\n".join(f"{marker} {title}\n{body}".rstrip() for title, body in parts))
         text = f"The marker is {marker}.\n\n{text}\n\n{marker} END. Give your verdict."
         if len(text.encode()) <= MAX_INPUT:
             pictures = list(_pictures(files, marker))
@@ -45,7 +45,9 @@ def judge_prompt(
     return None
 
 
-def _task(skill: Brief, case: Case, transcript: Transcript, evidence: Evidence | None) -> Iterator[Part]:
+def _task(
+    skill: SkillSnapshot, case: Case, transcript: Transcript, evidence: Evidence | None
+) -> Iterator[Part]:
     yield "SKILL", f"name: {skill.name}\ndescription: {skill.description}\n\n{skill.body}"
     if case.expect:
         numbered = (f"{number}. {text}" for number, text in enumerate(case.expect, 1))
@@ -68,7 +70,7 @@ def _task(skill: Brief, case: Case, transcript: Transcript, evidence: Evidence |
     yield f"TRANSCRIPT{when}", ""
 
 
-def _events(transcript: Transcript, skill: Brief, limit: int) -> Iterator[Part]:
+def _events(transcript: Transcript, skill: SkillSnapshot, limit: int) -> Iterator[Part]:
     for event in transcript.events:
         if isinstance(event, Message):
             yield f"{event.role.upper()} SAID", event.text
@@ -89,7 +91,9 @@ def _events(transcript: Transcript, skill: Brief, limit: int) -> Iterator[Part]:
             )
 
 
-def _evidence(skill: Brief, evidence: Evidence, files: Sequence[ShownFile], limit: int) -> Iterator[Part]:
+def _evidence(
+    skill: SkillSnapshot, evidence: Evidence, files: Sequence[JudgeFile], limit: int
+) -> Iterator[Part]:
     if skill.scripts and evidence.ran is not None:
         yield "OBSERVED: THE SKILL'S SCRIPTS", cut_middle("\n".join(_scripts(skill, evidence)), limit)
     if evidence.edits:
@@ -106,7 +110,7 @@ def _evidence(skill: Brief, evidence: Evidence, files: Sequence[ShownFile], limi
         yield title, cut_middle(content.text or "", limit)
 
 
-def _scripts(skill: Brief, evidence: Evidence) -> Iterator[str]:
+def _scripts(skill: SkillSnapshot, evidence: Evidence) -> Iterator[str]:
     for line, times in Counter(map(_run, evidence.runs)).items():
         yield f"{line} ({times} times)" if times > 1 else line
     if loaded := sorted({*(evidence.ran or ())} - {run.path for run in evidence.runs}):
@@ -123,7 +127,7 @@ def _run(run: ScriptRun) -> str:
     return f"{run.path}{', AS EDITED,' if run.edited else ''} {how}{when} and {ending}{code}"
 
 
-def _listing(evidence: Evidence, files: Sequence[ShownFile]) -> Iterator[str]:
+def _listing(evidence: Evidence, files: Sequence[JudgeFile]) -> Iterator[str]:
     shown = {file.path for file in files}
     for file in evidence.files:
         by = ", written while a script of the skill ran" if file.path in evidence.written_by_scripts else ""
@@ -132,7 +136,7 @@ def _listing(evidence: Evidence, files: Sequence[ShownFile]) -> Iterator[str]:
     yield from evidence.notes
 
 
-def _pictures(files: Sequence[ShownFile], marker: str) -> Iterator[dict[str, Any]]:
+def _pictures(files: Sequence[JudgeFile], marker: str) -> Iterator[dict[str, Any]]:
     for file in files:
         for picture in file.content.pictures:
             label = f", {picture.label}" if picture.label else ""

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from skillvigil.domain import ToolUse, Transcript
-from skillvigil.grading.commands import named_in, steps_of
+from skillvigil.common.domain import ToolUse, Transcript
+from skillvigil.grading.command_analysis import paths_mentioned_in, split_command
 from skillvigil.grading.evidence import Evidence, ScriptRun
-from skillvigil.grading.quotes import holds
-from skillvigil.grading.utilities import INERT
+from skillvigil.grading.judge_quotes import contains_quote
+from skillvigil.shell.passive_programs import PASSIVE_PROGRAMS
 
 # A traceback quotes the script's source, which may well hold the words that a working run would print.
 _SOURCE_LINES = re.compile(
@@ -19,7 +19,7 @@ _SILENT = {"cd", "mkdir", "export", "set", "cp", "mv", "rm", "ln", "chmod", "tou
 
 def script_output(transcript: Transcript, evidence: Evidence) -> str:
     outputs: dict[int | None, str] = {}
-    for run in evidence.shipped:
+    for run in evidence.unedited_runs:
         if tool := run.command_in(transcript):
             output = outputs.get(run.command) or _without_echoes(tool)
             before, after = _other_steps(tool, run, evidence)
@@ -34,35 +34,39 @@ def script_output(transcript: Transcript, evidence: Evidence) -> str:
 
 
 def _prints_only(tool: ToolUse, paths: Sequence[str]) -> bool:
-    steps = [words for words in steps_of(tool) if words[0] not in _SILENT] if paths else []
+    steps = [words for words in split_command(tool) if words[0] not in _SILENT] if paths else []
     return bool(steps) and all(
-        words[0] in ("cat", "head", "tail", "grep", "jq") and named_in(words[-1], paths) for words in steps
+        words[0] in ("cat", "head", "tail", "grep", "jq") and paths_mentioned_in(words[-1], paths)
+        for words in steps
     )
 
 
 def output_is_mixed(transcript: Transcript, evidence: Evidence) -> bool:
     """Whether another program may have printed some of what `script_output` returns."""
-    tools = ((run.command_in(transcript), run) for run in evidence.shipped if run.ending != "crashed")
+    tools = ((run.command_in(transcript), run) for run in evidence.unedited_runs if run.ending != "crashed")
     return any(any(_other_steps(tool, run, evidence)) for tool, run in tools if tool)
 
 
 def _other_steps(tool: ToolUse, run: ScriptRun, evidence: Evidence) -> tuple[bool, bool]:
     """Whether its command has steps that may print, and are not the skill's: before it, and after it."""
-    steps = [words for words in steps_of(tool) if words[0] not in {*_SILENT, "echo", "printf"}]
+    steps = [words for words in split_command(tool) if words[0] not in {*_SILENT, "echo", "printf"}]
     paths = {other.path for other in evidence.runs if other.command == run.command}
-    own = [words[0] not in INERT and bool(named_in(" ".join(words), paths)) for words in steps]
+    own = [
+        words[0] not in PASSIVE_PROGRAMS and bool(paths_mentioned_in(" ".join(words), paths))
+        for words in steps
+    ]
     if not any(own):  # it ran through a variable or a wrapper
-        return False, any(words[0] in INERT for words in steps)
+        return False, any(words[0] in PASSIVE_PROGRAMS for words in steps)
     first = own.index(True)
     return first > 0, not all(own[first:])
 
 
 def _without_echoes(tool: ToolUse) -> str:
     """As in `run.sh || echo 06236`."""
-    echoed = [" ".join(words[1:]) for words in steps_of(tool) if words[0] in ("echo", "printf")]
+    echoed = [" ".join(words[1:]) for words in split_command(tool) if words[0] in ("echo", "printf")]
     typed = "\n".join(echoed).replace("\\n", "\n")
     if not typed:
         return tool.output
     lines = tool.output.split("\n")
-    ending = [line for line in lines[-50:] if not holds(typed, line)]
+    ending = [line for line in lines[-50:] if not contains_quote(typed, line)]
     return "\n".join([*lines[:-50], *ending])

@@ -2,10 +2,10 @@
 
 import re
 
-from skillvigil.domain import Symptom, Transcript
-from skillvigil.grading.commands import has_failed, telling_command
+from skillvigil.common.domain import Symptom, Transcript
+from skillvigil.common.text import MAX_TOOL_OUTPUT, cut_middle, printable
+from skillvigil.grading.command_analysis import has_failed, most_relevant_command
 from skillvigil.grading.evidence import Evidence
-from skillvigil.text import MAX_SHOWN, cut_middle, printable
 
 _HTTP_STATUS = r"\b(?:http|status|error|code)[\w/. :=\"']{0,12}\b"
 _PATTERNS: dict[Symptom, tuple[str, ...]] = {
@@ -33,19 +33,19 @@ _SYMPTOMS = {symptom: re.compile("|".join(parts), re.IGNORECASE) for symptom, pa
 _SHORT_OUTPUT = 500  # characters
 
 
-def symptom_shown(transcript: Transcript, evidence: Evidence) -> tuple[Symptom | None, str]:
+def detect_symptom(transcript: Transcript, evidence: Evidence) -> tuple[Symptom | None, str]:
     """Returns the symptom, if any, and the output lines that best show what happened."""
-    command = telling_command(transcript, evidence)
+    command = most_relevant_command(transcript, evidence)
     if not command:
         return None, cut_middle(transcript.answers.strip(), 500)
-    runs = evidence.shipped
-    recovered = bool(runs) and not evidence.unrecovered
+    runs = evidence.unedited_runs
+    recovered = bool(runs) and not evidence.unrecovered_runs
     failures = [] if recovered else [tool for tool in reversed(transcript.commands) if has_failed(tool)]
     # A script may print an error and exit with 0. In a long output, such words are probably data.
-    may_be_error = has_failed(command) or evidence.unrecovered or len(command.output) <= _SHORT_OUTPUT
+    may_be_error = has_failed(command) or evidence.unrecovered_runs or len(command.output) <= _SHORT_OUTPUT
     is_suspect = (runs or command.duration_sec > 1) and may_be_error
     for tool in [command, *failures] if is_suspect else failures:
-        output = printable(cut_middle(tool.output, MAX_SHOWN))
+        output = printable(cut_middle(tool.output, MAX_TOOL_OUTPUT))
         for symptom, pattern in _SYMPTOMS.items():
             # A traceback shows source lines, indented, and those may mention any error.
             lines = (line for line in reversed(output.split("\n")) if not line.startswith("    "))

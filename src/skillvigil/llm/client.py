@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import urlsplit
 
-from skillvigil.llm import chat, responses
-from skillvigil.llm.refusals import refusal
+from skillvigil.common.text import one_line, printable
+from skillvigil.llm import chat_api, responses_api
+from skillvigil.llm.http_errors import classify_error
 from skillvigil.llm.sdk import load_sdk
 from skillvigil.llm.throttle import Throttle
 from skillvigil.llm.types import FailedReply, Model, ProviderError, Reply, Request
 from skillvigil.masking import Masker
-from skillvigil.text import one_line, printable
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -41,7 +41,7 @@ class Client:
         load_sdk()
         import openai
 
-        from skillvigil.llm.bodies import bound
+        from skillvigil.llm.size_limit import limit_size
 
         self._endpoint = endpoint
         self.throttle = Throttle(endpoint.retries)
@@ -52,9 +52,9 @@ class Client:
             api_key=endpoint.key or "none",
             max_retries=0,
             timeout=None,
-            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [bound]}),
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [limit_size]}),
         )
-        self._api = responses if endpoint.uses_responses else chat
+        self._api = responses_api if endpoint.uses_responses else chat_api
         # An absolute URL, or the SDK would join and parse it again for every request.
         self._url = f"{self._sdk.base_url}{self._api.PATH.lstrip('/')}"
 
@@ -65,7 +65,7 @@ class Client:
         await self._sdk.close()
 
     async def complete(self, model: str, request: Request) -> Reply:
-        return await self.throttle.retried(partial(self._send, model, request))
+        return await self.throttle.send_with_retries(partial(self._send, model, request))
 
     async def _send(self, model: str, request: Request) -> Reply:
         import openai
@@ -85,7 +85,7 @@ class Client:
             raise ProviderError(f"{model} gave no whole reply in {limit:g} s", transient=True) from None
         except openai.APIStatusError as error:
             text = self._mask(error.response.text)
-            raise refusal(model, error.status_code, text, error.response.headers) from None
+            raise classify_error(model, error.status_code, text, error.response.headers) from None
         except openai.APIError as error:
             host = urlsplit(self._endpoint.base_url).netloc.rpartition("@")[2]
             cause = self._mask(str(error.__cause__ or "") or str(error))

@@ -20,26 +20,26 @@ _MAX_FREE_RETRIES = 10
 before_request: ContextVar[Callable[[], None]] = ContextVar("before_request", default=lambda: None)
 
 
-class Gate:
+class DynamicSemaphore:
     """A first-in, first-out semaphore whose limit, `width()`, can change."""
 
     def __init__(self, width: Callable[[], float]) -> None:
-        self.inside = 0
+        self.active = 0
         self._width = width
         self._queue = asyncio.Lock()
         self._released = asyncio.Event()
 
     @asynccontextmanager
-    async def entered(self) -> AsyncIterator[None]:
+    async def acquire(self) -> AsyncIterator[None]:
         async with self._queue:
-            while self.inside + 1 > self._width():
+            while self.active + 1 > self._width():
                 self._released.clear()
                 await self._released.wait()
-        self.inside += 1
+        self.active += 1
         try:
             yield
         finally:
-            self.inside -= 1
+            self.active -= 1
             self._released.set()
 
 
@@ -49,12 +49,12 @@ class Throttle:
     def __init__(self, retries: int) -> None:
         self.allowed = float("inf")
         self._retries = retries
-        self._gate = Gate(lambda: self.allowed)
+        self._gate = DynamicSemaphore(lambda: self.allowed)
         self._replies = 0
         self._slowed_at = 0.0
         self._paused_until = 0.0
 
-    async def retried(self, send: Callable[[], Awaitable[T]]) -> T:
+    async def send_with_retries(self, send: Callable[[], Awaitable[T]]) -> T:
         used = free = 0
         replies = self._replies
         while True:
@@ -72,7 +72,7 @@ class Throttle:
             await asyncio.sleep(wait)
 
     async def _send_once(self, send: Callable[[], Awaitable[T]]) -> T:
-        async with self._gate.entered():
+        async with self._gate.acquire():
             while (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             before_request.get()()
@@ -92,7 +92,7 @@ class Throttle:
         if wait <= _MAX_WAIT:  # rate limits are per key, so every request waits
             self._paused_until = max(self._paused_until, now + wait)
         if started > self._slowed_at:  # an older request says nothing about the new rate
-            self.allowed = max(1, min(self.allowed, self._gate.inside) / 2)
+            self.allowed = max(1, min(self.allowed, self._gate.active) / 2)
             self._slowed_at = now
 
 

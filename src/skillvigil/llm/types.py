@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from skillvigil.domain import Blame, Fault, Usage
-from skillvigil.errors import Exit, SkillvigilError
+from skillvigil.common.domain import Blame, Fault, Usage
+from skillvigil.common.errors import Exit, SkillvigilError
 
 # A user's `content` is a string, or a list of `text` and `image_url` parts.
 ChatMessage = dict[str, Any]

@@ -21,44 +21,44 @@ _QUOTED_VALUE = re.compile(r'(?:"([^"]+)"\s*:\s*)?"([^"]+)"(?=\s*(?:[,}\]]|$))')
 _MAX_DEPTH = 20
 
 
-class Part(NamedTuple):
+class SecretPart(NamedTuple):
     value: str
     certain: bool  # known from its name or position, rather than guessed from looking random
 
 
-def may_hold_keys(name: str) -> bool:
+def is_credentials_name(name: str) -> bool:
     """Whether a file or folder of this name is where a checkout keeps its credentials."""
     return name.lower() in (".git", ".git-credentials", ".netrc") or bool(_DOTENV.fullmatch(name.lower()))
 
 
-def names_a_secret(name: str) -> bool:
+def is_secret_name(name: str) -> bool:
     """True for `API_KEY`, `PGPASSWORD` and `accessToken`; false for `KEYWORDS` and `token_uri`."""
     return bool(_SECRET_NAME.search(_split_words(name)))
 
 
-def secrets_in(value: str, levels: int = _MAX_DEPTH) -> Iterator[Part]:
+def find_secret_parts(value: str, levels: int = _MAX_DEPTH) -> Iterator[SecretPart]:
     """Yields the parts that are secret whatever the variable's name: URL passwords and JSON secrets."""
     if document := _parse_json(value):
         yield from _secret_fields(document, False, levels)
     elif "://" in value:
         # With no password, the user is often a token.
         found = [word or user for user, word in _URL_USER.findall(value) if word or _looks_random(user)]
-        found += (argument for name, argument in _URL_PARAMETER.findall(value) if names_a_secret(name))
+        found += (argument for name, argument in _URL_PARAMETER.findall(value) if is_secret_name(name))
         for secret in found:
-            yield from (Part(secret, certain=True), Part(unquote(secret), certain=True))
+            yield from (SecretPart(secret, certain=True), SecretPart(unquote(secret), certain=True))
 
 
-def lines_of(value: str) -> list[str]:
+def maskable_lines(value: str) -> list[str]:
     """Returns the lines to mask one by one, as a program may print just one. Skips JSON and PEM markers."""
     lines = [] if _parse_json(value) else map(str.strip, value.splitlines())
     return [line for line in lines if not line.startswith("-----")]
 
 
-def values_in(config: str) -> Iterator[str]:
-    return (value for _, value in named_values_in(config))
+def config_values(config: str) -> Iterator[str]:
+    return (value for _, value in config_items(config))
 
 
-def named_values_in(config: str) -> Iterator[tuple[str, str]]:
+def config_items(config: str) -> Iterator[tuple[str, str]]:
     """Yields (name, value) for every value in a credentials file of any format. The name may be empty."""
     for line in filter(None, map(str.strip, config.splitlines())):
         if line.startswith(("#", "-----")) or re.fullmatch(r"\[[\w .-]+\]", line):
@@ -73,22 +73,22 @@ def named_values_in(config: str) -> Iterator[tuple[str, str]]:
         yield from re.findall(r"^(\w+)=([^=].*)", value)  # .npmrc has a colon before the name
 
 
-def _secret_fields(value: object, secret: bool, levels: int) -> Iterator[Part]:
+def _secret_fields(value: object, secret: bool, levels: int) -> Iterator[SecretPart]:
     if not levels:
         return
     if isinstance(value, dict):
         for name, item in value.items():
             inherited = secret and not _HARMLESS_NAME.search(_split_words(name))
-            yield from _secret_fields(item, inherited or names_a_secret(name), levels - 1)
+            yield from _secret_fields(item, inherited or is_secret_name(name), levels - 1)
     elif isinstance(value, list):
         for item in value:
             yield from _secret_fields(item, secret, levels - 1)
     elif isinstance(value, str) and value:
         if secret or _looks_random(value):
-            yield Part(value, secret)
+            yield SecretPart(value, secret)
         if header := re.fullmatch(r"(?:Bearer|Basic) +(\S+)", value):
-            yield Part(header[1], secret)
-        yield from secrets_in(value, levels - 1)
+            yield SecretPart(header[1], secret)
+        yield from find_secret_parts(value, levels - 1)
 
 
 def _parse_json(value: str) -> object:

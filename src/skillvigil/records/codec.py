@@ -7,9 +7,9 @@ from typing import Any, BinaryIO, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from skillvigil.documents import shown
-from skillvigil.errors import InputError, LimitError, NewerFormatError
+from skillvigil.common.errors import InputError, LimitError, NewerFormatError
 from skillvigil.masking import Masker
+from skillvigil.parsing import display_path
 from skillvigil.records.formats import FORMAT
 
 T = TypeVar("T")
@@ -30,19 +30,19 @@ def encode(record: object) -> bytes:
 def open_stored(file: Path) -> BinaryIO:
     """Checks size and type first, since a downloaded artifact or a restored cache may contain anything."""
     if file.stat().st_size > MAX_STORED_FILE:
-        raise LimitError(shown(file), f"is larger than the limit of {MAX_STORED_FILE >> 30} GiB")
+        raise LimitError(display_path(file), f"is larger than the limit of {MAX_STORED_FILE >> 30} GiB")
     if not file.is_file():
-        raise InputError(shown(file), "is not a regular file")
+        raise InputError(display_path(file), "is not a regular file")
     return file.open("rb")
 
 
 def from_json(data: bytes) -> Any:
     """Replaces lone surrogates, which JSON escapes can express but UTF-8 cannot encode."""
     value = json.loads(data)
-    return Masker().within(value) if b"\\ud" in data or b"\\uD" in data else value
+    return Masker().mask_json(value) if b"\\ud" in data or b"\\uD" in data else value
 
 
-def first_of(errors: ValidationError) -> str:
+def describe_first_error(errors: ValidationError) -> str:
     first = errors.errors()[0]
     return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
 
@@ -53,14 +53,14 @@ def read_record(kind: type[T], file: Path) -> T:
             data = from_json(stream.read())
         if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
             cause = f"is in format {data['format']}, which needs a newer skillvigil"
-            raise NewerFormatError(shown(file), cause)
+            raise NewerFormatError(display_path(file), cause)
         record: T = adapter(kind).validate_python(data)  # type: ignore[arg-type]
     except OSError as error:
-        raise InputError(shown(file), f"cannot be read: {error.strerror}") from None
+        raise InputError(display_path(file), f"cannot be read: {error.strerror}") from None
     except json.JSONDecodeError as error:
-        raise InputError(shown(file), f"is damaged: {error.msg}", error.lineno) from None
+        raise InputError(display_path(file), f"is damaged: {error.msg}", error.lineno) from None
     except ValidationError as errors:
-        raise InputError(shown(file), f"is damaged: {first_of(errors)}") from None
+        raise InputError(display_path(file), f"is damaged: {describe_first_error(errors)}") from None
     except (ValueError, RecursionError):
-        raise InputError(shown(file), "is damaged: it is not JSON") from None
+        raise InputError(display_path(file), "is damaged: it is not JSON") from None
     return record

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
-from skillvigil.domain import (
-    WORST_FIRST,
+from skillvigil.common.domain import (
+    STATUSES_WORST_FIRST,
     Blame,
     CheckResult,
     Fault,
@@ -19,10 +19,10 @@ from skillvigil.domain import (
     Usage,
     Verdict,
 )
-from skillvigil.errors import Exit
+from skillvigil.common.errors import Exit
 from skillvigil.grading.evidence import Evidence, MadeFile
-from skillvigil.stats import Estimate
-from skillvigil.trial.repeats import Rule
+from skillvigil.records.confidence_intervals import Estimate
+from skillvigil.trial.repeats import RepeatRule
 
 FORMAT = 1
 
@@ -157,7 +157,7 @@ class TrialRecord:
     loaded: tuple[str, ...] = ()  # the paths of the skills that the agent loaded
     via: Literal["agent", "probe"] = "agent"
     probe: Probe | None = None  # recorded from this trial
-    rule: Rule | None = None  # None means the run's default
+    rule: RepeatRule | None = None  # None means the run's default
     passed_without_credential: bool = False  # in an earlier run
     excuse: Fault | None = None  # why a failure would not be the skill's fault
     evidence: Evidence | None = None  # None in records from releases that collected none
@@ -253,7 +253,9 @@ class SkillRecord:
         """Its row of the skill-by-agent table: with each agent, the worst of its cases."""
         worst: dict[str, Status] = {}
         for case in self.cases:
-            worst[case.agent] = min(case.status, worst.get(case.agent, "skip"), key=WORST_FIRST.index)
+            worst[case.agent] = min(
+                case.status, worst.get(case.agent, "skip"), key=STATUSES_WORST_FIRST.index
+            )
         return worst
 
     @property

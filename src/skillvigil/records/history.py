@@ -8,15 +8,15 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from skillvigil.records.formats import CaseRecord, History, Probe, RunRecord
-from skillvigil.records.results import Key, iter_cases, map_cases
+from skillvigil.records.results import CaseKey, iter_cases, map_cases
 from skillvigil.records.runlog import timestamp
 
 STATE_FORMAT = 1
-KEPT = 30
+MAX_HISTORY = 30
 _MAX_AGE_MS = 180 * 86_400_000
 
 
-class Past(NamedTuple):
+class PastRun(NamedTuple):
     at: int  # when its run started, in milliseconds since the epoch
     status: Literal["pass", "fail", "flaky", "error", "probe"]
     seconds: float
@@ -24,8 +24,8 @@ class Past(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Memory:
-    past: tuple[Past, ...] = ()
+class CaseHistory:
+    past: tuple[PastRun, ...] = ()
     probe: Probe | None = None
     probe_changed: int = 0  # when `probe` last changed, so that a merge does not restore a discarded one
     last_pass_keyless: bool | None = None  # the last pass had no credential; None if unknown
@@ -40,7 +40,7 @@ class Memory:
 
     @property
     def was_flaky(self) -> bool:
-        return any(past.status == "flaky" for past in self.past[-KEPT:])
+        return any(past.status == "flaky" for past in self.past[-MAX_HISTORY:])
 
     @property
     def last_tested(self) -> int:
@@ -48,7 +48,7 @@ class Memory:
 
 
 @dataclass(frozen=True, slots=True)
-class Balance:
+class ShardWeights:
     """Seconds per skill, for sharding. Shards must agree on it, so it changes only after all have run."""
 
     seconds: Mapping[str, float] = field(default_factory=dict)
@@ -60,69 +60,71 @@ class Balance:
 class State:
     format: int = STATE_FORMAT
     # By skill path, case id and agent.
-    skills: Mapping[str, Mapping[str, Mapping[str, Memory]]] = field(default_factory=dict)
+    skills: Mapping[str, Mapping[str, Mapping[str, CaseHistory]]] = field(default_factory=dict)
     commits: Mapping[int, str] = field(default_factory=dict)  # by `Past.at`
-    balance: Balance = field(default_factory=Balance)
+    balance: ShardWeights = field(default_factory=ShardWeights)
 
-    def of(self, key: Key) -> Memory:
-        return self.skills.get(key[0], {}).get(key[1], {}).get(key[2]) or Memory()
+    def history_of(self, key: CaseKey) -> CaseHistory:
+        return self.skills.get(key[0], {}).get(key[1], {}).get(key[2]) or CaseHistory()
 
-    def memories(self) -> Iterable[tuple[Key, Memory]]:
+    def iter_histories(self) -> Iterable[tuple[CaseKey, CaseHistory]]:
         for path, cases in self.skills.items():
             for case, agents in cases.items():
                 yield from (((path, case, agent), memory) for agent, memory in agents.items())
 
 
-def learnt_from(record: RunRecord) -> State:
+def state_from_run(record: RunRecord) -> State:
     at = round(datetime.fromisoformat(record.run.started_at).timestamp() * 1000)
-    memories = {
+    histories = {
         key: _history_from_case(case, at)
         for key, case in iter_cases(record)
         if case.status == "fail" or (case.trials and case.status != "skip")
     }
     return State(
-        skills=nested(memories),
+        skills=nest_histories(histories),
         commits={at: record.run.commit} if record.run.commit else {},
-        balance=Balance(as_of=-1, shards_since=(record.run.shard or (1, 1),)),
+        balance=ShardWeights(as_of=-1, shards_since=(record.run.shard or (1, 1),)),
     )
 
 
-def _history_from_case(case: CaseRecord, at: int) -> Memory:
+def _history_from_case(case: CaseRecord, at: int) -> CaseHistory:
     if case.via == "probe":  # a probe that did not match has tested nothing
-        return Memory((Past(at, "probe", round(case.duration_sec, 1), 0),) if case.status == "pass" else ())
+        return CaseHistory(
+            (PastRun(at, "probe", round(case.duration_sec, 1), 0),) if case.status == "pass" else ()
+        )
     assert case.status != "skip"
-    past = Past(at, case.status, round(case.duration_sec, 1), sum(t.usage.total for t in case.trials))
+    past = PastRun(at, case.status, round(case.duration_sec, 1), sum(t.usage.total for t in case.trials))
     keyless = case.lacks_credential if case.status in ("pass", "flaky") else None
-    return Memory((past,), case.probe, 0 if case.status == "error" else at, keyless)
+    return CaseHistory((past,), case.probe, 0 if case.status == "error" else at, keyless)
 
 
-def combined(states: Iterable[State]) -> State:
+def merge_states(states: Iterable[State]) -> State:
     """Merges states. Their order does not matter, and duplicates count once."""
     states = list(states)
-    memories: dict[Key, Memory] = {}
-    for key, memory in (entry for state in states for entry in state.memories()):
-        memories[key] = _merge_histories(memories[key], memory) if key in memories else memory
-    newest = max((memory.past[-1].at for memory in memories.values() if memory.past), default=0)
-    memories = {k: m for k, m in memories.items() if m.past and m.past[-1].at > newest - _MAX_AGE_MS}
-    times = {past.at for memory in memories.values() for past in memory.past}
+    histories: dict[CaseKey, CaseHistory] = {}
+    for key, memory in (entry for state in states for entry in state.iter_histories()):
+        histories[key] = _merge_histories(histories[key], memory) if key in histories else memory
+    newest = max((memory.past[-1].at for memory in histories.values() if memory.past), default=0)
+    histories = {k: m for k, m in histories.items() if m.past and m.past[-1].at > newest - _MAX_AGE_MS}
+    times = {past.at for memory in histories.values() for past in memory.past}
     return State(
-        skills=nested(memories),
+        skills=nest_histories(histories),
         commits={at: commit for state in states for at, commit in state.commits.items() if at in times},
-        balance=_merge_balances([state.balance for state in states], memories, newest),
+        balance=_merge_balances([state.balance for state in states], histories, newest),
     )
 
 
-def _merge_histories(first: Memory, second: Memory) -> Memory:
+def _merge_histories(first: CaseHistory, second: CaseHistory) -> CaseHistory:
     runs = sorted({*first.past, *second.past})
     # Keep only the latest probe, or hourly probes would push out every real outcome in a day.
     runs = [past for past in runs if past.status != "probe" or past is runs[-1]]
     anchors = _find_regression(runs)
-    kept = tuple(past for n, past in enumerate(runs) if n >= len(runs) - KEPT or past in anchors)
+    kept = tuple(past for n, past in enumerate(runs) if n >= len(runs) - MAX_HISTORY or past in anchors)
     keyless = max(first, second, key=lambda m: (m.last_pass, str(m.last_pass_keyless))).last_pass_keyless
     return replace(max(first, second, key=lambda m: m.probe_changed), past=kept, last_pass_keyless=keyless)
 
 
-def _find_regression(runs: Iterable[Past]) -> tuple[Past | None, Past | None]:
+def _find_regression(runs: Iterable[PastRun]) -> tuple[PastRun | None, PastRun | None]:
     """Returns the last pass, and the first failure after it."""
     passed = failed = None
     for past in runs:
@@ -133,28 +135,30 @@ def _find_regression(runs: Iterable[Past]) -> tuple[Past | None, Past | None]:
     return passed, failed
 
 
-def _merge_balances(balances: list[Balance], memories: Mapping[Key, Memory], now: int) -> Balance:
-    current = max([Balance(), *balances], key=lambda balance: balance.as_of)
+def _merge_balances(
+    balances: list[ShardWeights], histories: Mapping[CaseKey, CaseHistory], now: int
+) -> ShardWeights:
+    current = max([ShardWeights(), *balances], key=lambda balance: balance.as_of)
     done = {shard for b in balances if b.as_of in (-1, current.as_of) for shard in b.shards_since}
     if not any(all((n, total) in done for n in range(1, total + 1)) for total in {t for _, t in done}):
         return replace(current, shards_since=tuple(sorted(done)))
     seconds: dict[str, float] = defaultdict(float)
-    for (path, _, _), memory in memories.items():
+    for (path, _, _), memory in histories.items():
         if times := [past.seconds for past in memory.past if past.status != "probe"]:
             seconds[path] = round(seconds[path] + median(times[-5:]), 1)
-    return Balance(dict(seconds), now)
+    return ShardWeights(dict(seconds), now)
 
 
-def with_history(record: RunRecord, state: State) -> RunRecord:
+def attach_history(record: RunRecord, state: State) -> RunRecord:
     """`state` must already include this run."""
 
-    def add_history(key: Key, case: CaseRecord) -> CaseRecord:
-        if not (runs := state.of(key).past):
+    def add_history(key: CaseKey, case: CaseRecord) -> CaseRecord:
+        if not (runs := state.history_of(key).past):
             return replace(case, history=None)
         passed, failed = _find_regression(runs)
         history = History(
-            statuses=tuple("pass" if past.status == "probe" else past.status for past in runs[-KEPT:]),
-            tokens=tuple(past.tokens for past in runs[-KEPT:]),
+            statuses=tuple("pass" if past.status == "probe" else past.status for past in runs[-MAX_HISTORY:]),
+            tokens=tuple(past.tokens for past in runs[-MAX_HISTORY:]),
             failing_since=timestamp(failed.at / 1000) if failed else None,
             last_pass_at=timestamp(passed.at / 1000) if passed else None,
             last_pass_commit=state.commits.get(passed.at) if passed else None,
@@ -164,8 +168,8 @@ def with_history(record: RunRecord, state: State) -> RunRecord:
     return map_cases(record, add_history)
 
 
-def nested(memories: Mapping[Key, Memory]) -> dict[str, dict[str, dict[str, Memory]]]:
-    skills: dict[str, dict[str, dict[str, Memory]]] = {}
-    for (path, case, agent), memory in memories.items():
+def nest_histories(histories: Mapping[CaseKey, CaseHistory]) -> dict[str, dict[str, dict[str, CaseHistory]]]:
+    skills: dict[str, dict[str, dict[str, CaseHistory]]] = {}
+    for (path, case, agent), memory in histories.items():
         skills.setdefault(path, {}).setdefault(case, {})[agent] = memory
     return skills

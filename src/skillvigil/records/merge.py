@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillvigil.documents import shown
-from skillvigil.errors import UsageError
-from skillvigil.records.folder import PLAN, RESULTS, RunFolder
+from skillvigil.common.errors import UsageError
+from skillvigil.parsing import display_path
 from skillvigil.records.formats import CaseRecord, PlannedSkill, RunRecord, SkillRecord
 from skillvigil.records.results import case_record, run_record, skill_record
-from skillvigil.trial.decide import untested
+from skillvigil.records.run_folder import PLAN, RESULTS, RunFolder
+from skillvigil.trial.decide_verdict import untested
 
 
 def load_runs(paths: Sequence[Path]) -> RunRecord:
@@ -77,4 +77,4 @@ def run_folders(path: Path) -> list[Path]:
         files = (file for name in (PLAN, RESULTS) for file in path.glob("*/" * depth + name))
         if found := sorted({file.parent.resolve() for file in files}):
             return found
-    raise UsageError(f"{shown(path)} is not a run folder: it has no {PLAN}")
+    raise UsageError(f"{display_path(path)} is not a run folder: it has no {PLAN}")

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skillvigil.domain import TRIGGER_CHECKS, Outcome, Usage
+from skillvigil.common.domain import TRIGGER_CHECKS, Outcome, Usage
+from skillvigil.common.text import cut_middle, pluralize
 from skillvigil.grading.evidence import Evidence
 from skillvigil.records.formats import (
     CaseRecord,
@@ -20,22 +21,21 @@ from skillvigil.records.formats import (
     TrialRecord,
     TrialSummary,
 )
-from skillvigil.records.measures import gain, triggering
-from skillvigil.text import count, cut_middle
-from skillvigil.trial.decide import beside_other_agents, severity, untested
-from skillvigil.trial.repeats import Rule
+from skillvigil.records.skill_metrics import measure_gain, measure_triggering
+from skillvigil.trial.decide_verdict import blame_agent_if_others_pass, severity, untested
+from skillvigil.trial.repeats import RepeatRule
 
-Key = tuple[str, str, str]  # a skill's path, a case's id and an agent's name
+CaseKey = tuple[str, str, str]  # a skill's path, a case's id and an agent's name
 
 _MAX_DIFF_CHARS = 8000
 UNFINISHED = untested("environment", "the run ended before this case had a verdict")
 
 
-def iter_cases(record: RunRecord) -> Iterator[tuple[Key, CaseRecord]]:
+def iter_cases(record: RunRecord) -> Iterator[tuple[CaseKey, CaseRecord]]:
     return (((s.path, case.id, case.agent), case) for s in record.skills for case in s.cases)
 
 
-def map_cases(record: RunRecord, update: Callable[[Key, CaseRecord], CaseRecord]) -> RunRecord:
+def map_cases(record: RunRecord, update: Callable[[CaseKey, CaseRecord], CaseRecord]) -> RunRecord:
     """Replaces each case. The skills' statuses are not recomputed."""
     skills = (
         replace(s, cases=tuple(update((s.path, c.id, c.agent), c) for c in s.cases)) for s in record.skills
@@ -43,11 +43,14 @@ def map_cases(record: RunRecord, update: Callable[[Key, CaseRecord], CaseRecord]
     return replace(record, skills=tuple(skills))
 
 
-def assemble(
-    plan: PlanRecord, trials: Iterable[TrialRecord], folder: Path | None, untried: Mapping[Key, Outcome] = {}
+def assemble_results(
+    plan: PlanRecord,
+    trials: Iterable[TrialRecord],
+    folder: Path | None,
+    untried: Mapping[CaseKey, Outcome] = {},
 ) -> RunRecord:
     """Every planned case appears. `untried` says why a case that was meant to run has no trial."""
-    by_case: dict[Key, list[TrialRecord]] = defaultdict(list)
+    by_case: dict[CaseKey, list[TrialRecord]] = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: trial.number):
         by_case[trial.skill, trial.case, trial.agent].append(trial)
 
@@ -75,8 +78,8 @@ def case_record(
     if run.agents != ("builtin",):
         selection += ["--agent", agent]
     trials = () if isinstance(result, Outcome) else result
-    rule = (trials[0].rule if trials else None) or Rule(run.confirm, run.repeat)
-    outcome, index = (result, 0) if isinstance(result, Outcome) else rule.settle([t.outcome for t in trials])
+    rule = (trials[0].rule if trials else None) or RepeatRule(run.confirm, run.repeat)
+    outcome, index = (result, 0) if isinstance(result, Outcome) else rule.combine([t.outcome for t in trials])
     record = CaseRecord(
         id=case.id,
         agent=agent,
@@ -128,7 +131,7 @@ def _unseen_file_notes(trial: TrialRecord) -> Iterator[str]:
         yield f"The judge's model saw no picture of {', '.join(trial.unseen[:10])}."
     yield from (f"{problem.rstrip('.')}." for problem in trial.unread[:5])
     if trial.unread[5:]:
-        yield f"{count(len(trial.unread) - 5, 'more file')} could not be read for the judge."
+        yield f"{pluralize(len(trial.unread) - 5, 'more file')} could not be read for the judge."
 
 
 def _was_triggered(trial: TrialRecord, wanted: bool) -> bool | None:
@@ -144,7 +147,7 @@ def skill_record(
         if case.status == "pass" and case.via == "agent":  # a probe does not prove that the skill works
             passed_with[case.id].append(case.agent)
     cases = [
-        replace(case, **vars(beside_other_agents(case.outcome, passed_with[case.id])))
+        replace(case, **vars(blame_agent_if_others_pass(case.outcome, passed_with[case.id])))
         if case.blame == "skill"
         else case
         for case in cases
@@ -159,8 +162,8 @@ def skill_record(
         blame=worst.blame,
         reason=worst.reason,
         cases=tuple(cases),
-        gain=gain(cases, repeat),
-        triggering=triggering(cases, repeat),
+        gain=measure_gain(cases, repeat),
+        triggering=measure_triggering(cases, repeat),
         scripts=_script_uses([s if isinstance(s, str) else s.path for s in skill.scripts], cases),
         changed_scripts=skill.changed_scripts,
     )

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from skillvigil.documents import shown
-from skillvigil.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
-from skillvigil.errors import InputError
-from skillvigil.records.codec import adapter, first_of, from_json, open_stored
+from skillvigil.common.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
+from skillvigil.common.errors import InputError
+from skillvigil.parsing import display_path
+from skillvigil.records.codec import adapter, describe_first_error, from_json, open_stored
 
 T = TypeVar("T")
 
@@ -86,11 +86,11 @@ def read_log(file: Path, abridged: bool = False) -> Transcript:
                     parser.feed(from_json(line))
         return parser.finish()
     except OSError as error:
-        raise InputError(shown(file), f"cannot be read: {error.strerror}") from None
+        raise InputError(display_path(file), f"cannot be read: {error.strerror}") from None
     except ValidationError as errors:
-        raise InputError(shown(file), f"is damaged: {first_of(errors)}", number) from None
+        raise InputError(display_path(file), f"is damaged: {describe_first_error(errors)}", number) from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
-        raise InputError(shown(file), f"is damaged: {error}", number) from None
+        raise InputError(display_path(file), f"is damaged: {error}", number) from None
 
 
 def _validate(kind: type[T], /, **fields: Any) -> T:

@@ -4,26 +4,26 @@ import re
 from dataclasses import replace
 from hashlib import sha256
 
-from skillvigil.grading.commands import telling_command
+from skillvigil.common.text import cut_middle
+from skillvigil.grading.command_analysis import most_relevant_command
 from skillvigil.records.formats import TrialRecord
-from skillvigil.records.results import Key
-from skillvigil.text import cut_middle
+from skillvigil.records.results import CaseKey
 from skillvigil.trial.result import TrialResult
 
 _EXCERPT_CHARS = 4000
 
 
-def trial_record(key: Key, number: int, result: TrialResult) -> TrialRecord:
+def trial_record(key: CaseKey, number: int, result: TrialResult) -> TrialRecord:
     transcript, facts, outcome = result.transcript, result.facts, result.outcome
     passed = outcome.status == "pass"
-    tool = None if passed else telling_command(transcript, result.evidence, outcome.evidence)
+    tool = None if passed else most_relevant_command(transcript, result.evidence, outcome.evidence)
     reason, evidence = cut_middle(outcome.reason, 2000), cut_middle(outcome.evidence, 2000)
     return TrialRecord(
         skill=key[0],
         case=key[1],
         agent=key[2],
         number=number,
-        dir=f"trials/{file_name(*key)}-{number}",
+        dir=f"trials/{safe_file_name(*key)}-{number}",
         outcome=replace(outcome, reason=reason, evidence=evidence),
         started_at=round(transcript.started_at, 3),
         duration_sec=transcript.duration_sec,
@@ -45,7 +45,7 @@ def trial_record(key: Key, number: int, result: TrialResult) -> TrialRecord:
     )
 
 
-def file_name(*parts: str) -> str:
+def safe_file_name(*parts: str) -> str:
     """Returns a name that is readable, safe on any file system, and unique to `parts`."""
     words = (re.sub(r"[^a-z0-9]+", "-", part.rpartition("/")[2].lower())[:40].strip("-") for part in parts)
     return "-".join([*filter(None, words), sha256(repr(parts).encode()).hexdigest()[:10]])

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 
 from skillvigil.records.codec import encode
-from skillvigil.records.folder import REPORT, RESULTS, RunFolder
 from skillvigil.records.formats import RunRecord
-from skillvigil.reports import benchmark
+from skillvigil.records.run_folder import REPORT, RESULTS, RunFolder
+from skillvigil.reports import install_benchmark
 
 Render = Callable[[RunRecord], Iterable[bytes]]
 
@@ -28,5 +28,5 @@ REPORT_FILES = [name for name, _ in REPORTS.values()]
 def write_reports(record: RunRecord, folder: RunFolder) -> None:
     for name, render in REPORTS.values():
         folder.write(name, render(record))
-    for name, text in benchmark.render_files(record, folder.path).items():
+    for name, text in install_benchmark.render_files(record, folder.path).items():
         folder.write(name, text.encode(errors="replace"))

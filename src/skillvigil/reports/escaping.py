@@ -2,7 +2,7 @@
 
 import re
 
-from skillvigil.text import cut_middle, for_log, one_line, printable
+from skillvigil.common.text import cut_middle, escape_for_log, one_line, printable
 
 _WORD_JOINER = "\u2060"
 
@@ -13,7 +13,7 @@ def inline(text: str, limit: int = 500) -> str:
     return escaped if len(escaped) <= 2 * limit else _escape_markdown(one_line(text, max(1, limit * 2 // 5)))
 
 
-def unlinked(text: str) -> str:
+def break_links(text: str) -> str:
     """Breaks up mentions, issue references and URLs, which GitHub detects even when they are escaped."""
     start = r"(?i)(@(?=\w)|#(?=\d)|:(?=//)|(?<![a-z0-9])(?:www(?=\.)|GH-(?=\d)))"
     return re.sub(start, rf"\1{_WORD_JOINER}", text)
@@ -36,9 +36,9 @@ def workflow_command(name: str, message: str, **properties: object) -> str:
 
 def _escape_markdown(line: str) -> str:
     line = re.sub(r"([\\`*\[\]|~$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", line)
-    line = unlinked(line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    line = break_links(line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"^(\d*)([#+=.)-])(?=\s|$|[#=-])", r"\1\\\2", line)
 
 
 def _escape_data(text: str) -> str:
-    return for_log(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+    return escape_for_log(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))

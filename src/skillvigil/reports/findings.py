@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import quote
 
 from skillvigil import __version__
-from skillvigil.documents import shown
-from skillvigil.findings import Examined, Finding, Inspection
+from skillvigil.common.text import escape_for_log, one_line, pluralize, replace_surrogates
+from skillvigil.parsing import display_path
+from skillvigil.records.findings import Finding, Inspection, SkillFindings
 from skillvigil.reports.escaping import workflow_command
-from skillvigil.text import count, encodable, for_log, one_line
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _SECURITY_SEVERITY = {"error": "9.0", "warning": "5.0"}  # GitHub's critical and medium
@@ -25,9 +25,9 @@ def as_text(inspection: Inspection) -> str:
         lines = []
         for skill in inspection.skills:
             if skill.findings or len(inspection.skills) == 1:
-                lines.append(f"{skill.risk}: {one_line(skill.name)} ({one_line(shown(skill.folder))})")
+                lines.append(f"{skill.risk}: {one_line(skill.name)} ({one_line(display_path(skill.folder))})")
                 lines += (f"  {as_line(finding)}" for finding in skill.findings)
-    return for_log("\n".join([*lines, "", headline(inspection)]) if lines else headline(inspection))
+    return escape_for_log("\n".join([*lines, "", headline(inspection)]) if lines else headline(inspection))
 
 
 def as_json(inspection: Inspection) -> str:
@@ -40,7 +40,7 @@ def as_json(inspection: Inspection) -> str:
             "message": _message(finding),
         }
 
-    def reviewed(skill: Examined) -> dict[str, Any]:
+    def reviewed(skill: SkillFindings) -> dict[str, Any]:
         findings = [
             entry(f) | {"file": _relative(skill.folder, f.file), "reason": f.reason, "evidence": f.evidence}
             for f in skill.findings
@@ -102,14 +102,14 @@ def headline(inspection: Inspection) -> str:
         return "No skill changed"
     if inspection.command == "lint":
         found = Counter(finding.rule.severity for finding in inspection.findings)
-        parts = [count(found["error"], "error"), count(found["warning"], "warning")]
+        parts = [pluralize(found["error"], "error"), pluralize(found["warning"], "warning")]
     else:
         parts = [f"{n:,} {risk}" for risk, n in sorted(Counter(s.risk for s in inspection.skills).items())]
-    return f"{count(len(inspection.skills), 'skill')}: {', '.join(parts)}"
+    return f"{pluralize(len(inspection.skills), 'skill')}: {', '.join(parts)}"
 
 
 def as_line(finding: Finding) -> str:
-    location = f"{one_line(shown(finding.file), 1000)}:{finding.line}"
+    location = f"{one_line(display_path(finding.file), 1000)}:{finding.line}"
     return f"{location}: {finding.rule.severity}: {_message(finding)} [{finding.rule.id}]"
 
 
@@ -118,7 +118,7 @@ def _message(finding: Finding) -> str:
 
 
 def _relative(base: Path, file: Path) -> str:
-    return encodable(os.path.relpath(file, base))
+    return replace_surrogates(os.path.relpath(file, base))
 
 
 def _dumps(data: dict[str, Any]) -> str:

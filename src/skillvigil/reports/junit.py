@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
+from skillvigil.common.text import one_line, printable
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
-from skillvigil.reports import observed, wording
-from skillvigil.text import one_line, printable
+from skillvigil.reports import evidence_text, wording
 
 _ELEMENTS = {"fail": "failure", "error": "error", "flaky": "flakyFailure"}
 
 
 def render(record: RunRecord) -> Iterator[bytes]:
-    names = wording.titles(record)
+    names = wording.display_names(record)
     totals = _totals("skillvigil", [case for _, case in wording.entries(record)])
     attributes = " ".join(f'{name}="{value}"' for name, value in totals.items())
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites {attributes}>\n'.encode()
@@ -39,7 +39,7 @@ def _suite(record: RunRecord, skill: SkillRecord, name: str) -> ElementTree.Elem
             message, tag = one_line(case.reason, 500), _ELEMENTS[case.status]
             element = ElementTree.SubElement(test, tag, message=message, type=case.symptom)
             element.text = printable(_failure_details(case))
-        elif lines := list(filter(None, [observed.scripts_ran_in(skill, case), *case.notes, case.diff])):
+        elif lines := list(filter(None, [evidence_text.scripts_ran_in(skill, case), *case.notes, case.diff])):
             ElementTree.SubElement(test, "system-out").text = printable("\n".join(lines))
     return suite
 
@@ -64,9 +64,9 @@ def _failure_details(case: CaseRecord) -> str:
         "diffs": "".join(f"\n  {line}" for line in wording.diff_lines(case, 50)),
         "command": case.command,
         "output": case.output,
-        "evidence": observed.evidence_beside_diff(case),
+        "evidence": evidence_text.evidence_unless_diff(case),
         "edit": case.diff and f"\n{case.diff}",
-        "files": "".join(f"\n  {line}" for line in observed.file_lines(case)),
+        "files": "".join(f"\n  {line}" for line in evidence_text.file_lines(case)),
         "notes": " ".join(case.notes),
         "run it again": case.rerun,
     }

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from skillvigil.domain import Status
+from skillvigil.common.domain import Status
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.reports import measures, observed, wording
+from skillvigil.reports import evidence_text, statistics_text, wording
 from skillvigil.reports.escaping import block, inline
 
 
@@ -15,30 +15,36 @@ def render(record: RunRecord) -> Iterator[bytes]:
 
 def parts(record: RunRecord) -> Iterator[str]:
     """Yields self-contained blocks, most important first, so that the text can be cut after any of them."""
-    names = wording.titles(record)
+    names = wording.display_names(record)
     yield f"# skillvigil: {wording.headline(record)}"
     yield from (f"> {inline(note)}" for note in wording.notes(record))
     yield from _section("Failed", _failures(record, names, "fail"))
-    changes = observed.changes_not_run(record)
+    changes = evidence_text.changes_not_run(record)
     yield from _section("Changed scripts", (f"- **{inline(names[p])}**: {inline(t)}" for p, t in changes))
     yield from _section("Could not be tested", _grouped_by_reason(record, names, "error"))
     yield from _section("Flaky", _failures(record, names, "flaky"))
     yield from _section("Passed with an edit to the skill", _edited_passes(record, names))
-    for title, lines in {"Does it help": measures.gains, "Triggering": measures.triggers}.items():
+    for title, lines in {
+        "Does it help": statistics_text.gains,
+        "Triggering": statistics_text.triggers,
+    }.items():
         blocks = (f"**{inline(names[path])}**: {inline(text, 2000)}" for path, text in lines(record))
         yield from _section(title, blocks)
     yield from _section("Skipped", _grouped_by_reason(record, names, "skip"))
-    notes = ((wording.who(record, names, group), note) for note, group in observed.by_note(record).items())
+    notes = (
+        (wording.describe_group(record, names, group), note)
+        for note, group in evidence_text.by_note(record).items()
+    )
     yield from _section("Notes", (f"**{inline(who, 1000)}**: {inline(note, 1000)}" for who, note in notes))
     yield from _section("By agent", _agents_table(record, names))
     yield from _section("All skills", _skills_table(record, names))
-    yield inline(wording.circumstances(record))
+    yield inline(wording.describe_run(record))
 
 
 def failure_details(case: CaseRecord) -> str:
     blocks = [
         inline(case.reason, 2000),
-        inline(measures.background(case)),
+        inline(statistics_text.describe_history(case)),
         "\n".join(f"- Not met: {inline(t)}" for t in wording.unmet(case)[:20]),
         _diff_table(case),
     ]
@@ -48,7 +54,7 @@ def failure_details(case: CaseRecord) -> str:
         ending = "did not finish" if case.exit_code is None else f"exit code {case.exit_code}"
         blocks += [f"**Command** ({ending})", block(case.command, 2000, "sh")]
         blocks += ["**Output**", block(case.output or "(none)")]
-    if evidence := observed.evidence_beside_diff(case):
+    if evidence := evidence_text.evidence_unless_diff(case):
         blocks += ["**Evidence**", block(evidence, 2000)]
     if case.diff:
         blocks += ["**The agent's edit**", block(case.diff, 8000, "diff")]
@@ -59,7 +65,7 @@ def failure_details(case: CaseRecord) -> str:
 def files_and_notes(case: CaseRecord) -> Iterator[str]:
     """Separate blocks, so that a size limit cuts these before it cuts the evidence."""
     if case.files:
-        listed = block("\n".join(observed.file_lines(case)))
+        listed = block("\n".join(evidence_text.file_lines(case)))
         yield f"**Files that the trial made or changed**\n\n{listed}"
     if case.notes:
         yield "**Notes**\n\n" + "\n".join(f"- {inline(note)}" for note in case.notes[:20])
@@ -83,20 +89,20 @@ def _failures(record: RunRecord, names: dict[str, str], status: Status) -> Itera
     for skill, case in sorted(wording.entries(record, status), key=lambda entry: entry[1].blame != "skill"):
         title = inline(f"{names[skill.path]} / {wording.case_title(record, case)}")
         blame = f", blame: {case.blame}" if case.blame else ""
-        yield f"### {title}\n\n**{case.symptom}**{blame}; {wording.tally(case)}\n\n{failure_details(case)}"
+        yield f"### {title}\n\n**{case.symptom}**{blame}; {wording.trial_tally(case)}\n\n{failure_details(case)}"
         yield from files_and_notes(case)
 
 
 def _grouped_by_reason(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
-    for (blame, reason), group in wording.by_reason(wording.entries(record, status)).items():
+    for (blame, reason), group in wording.group_by_reason(wording.entries(record, status)).items():
         blamed = f" (blame: {blame})" if blame else ""
-        text = f"**{inline(wording.who(record, names, group, 30), 2000)}**{blamed}: {inline(reason, 2000)}"
-        evidence = observed.first_evidence(group) if status == "error" else ""
+        text = f"**{inline(wording.describe_group(record, names, group, 30), 2000)}**{blamed}: {inline(reason, 2000)}"
+        evidence = evidence_text.first_evidence(group) if status == "error" else ""
         yield f"{text}\n\n{block(evidence, 2000)}" if evidence else text
 
 
 def _edited_passes(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
-    for skill, case in observed.passes_with_edits(record):
+    for skill, case in evidence_text.passes_with_edits(record):
         title = inline(f"{names[skill.path]} / {wording.case_title(record, case)}")
         yield f"### {title}\n\n{block(case.diff, 8000, 'diff')}"
 
@@ -113,7 +119,7 @@ def _agents_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
 
 def _skills_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
     with_history = any(case.history for _, case in wording.entries(record))
-    with_scripts = any(map(observed.scripts_ran, record.skills))
+    with_scripts = any(map(evidence_text.scripts_ran, record.skills))
     optional = {"trend": with_history, "scripts": with_scripts}
     headings = ["skill", "status", "cases passed", "time", *(name for name in optional if optional[name])]
     for first in range(0, len(record.skills), 500):
@@ -125,8 +131,8 @@ def _skills_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
             name = inline(names[skill.path])
             rows.append(f"| {name} | {status} | {passed} of {len(skill.cases)} | {seconds:.1f} s |")
             if with_history:  # shows the case with the lowest pass rate
-                trends = filter(None, map(measures.trend, skill.cases))
+                trends = filter(None, map(statistics_text.trend, skill.cases))
                 rows[-1] += f" {inline(min(trends, key=lambda t: t.count('✓') / len(t), default=''))} |"
             if with_scripts:
-                rows[-1] += f" {observed.scripts_ran(skill)} |"
+                rows[-1] += f" {evidence_text.scripts_ran(skill)} |"
         yield "\n".join(rows)

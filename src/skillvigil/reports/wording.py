@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from operator import eq
 
-from skillvigil.domain import WORST_FIRST, Diff, Status
+from skillvigil.common.domain import STATUSES_WORST_FIRST, Diff, Status
+from skillvigil.common.text import collapse_spaces, one_line, pluralize
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
-from skillvigil.text import count, fold, one_line
 
 _STATUS_WORDS: dict[Status, str] = {
     "fail": "failed",
@@ -23,11 +23,13 @@ Entry = tuple[SkillRecord, CaseRecord]
 
 def headline(record: RunRecord) -> str:
     counts = record.counts
-    parts = [f"{counts[status]:,} {_STATUS_WORDS[status]}" for status in WORST_FIRST if counts[status]]
-    return f"{count(len(record.skills), 'skill')}: {', '.join(parts)}" if parts else "No skill to test"
+    parts = [
+        f"{counts[status]:,} {_STATUS_WORDS[status]}" for status in STATUSES_WORST_FIRST if counts[status]
+    ]
+    return f"{pluralize(len(record.skills), 'skill')}: {', '.join(parts)}" if parts else "No skill to test"
 
 
-def circumstances(record: RunRecord) -> str:
+def describe_run(record: RunRecord) -> str:
     run = record.run
     judged = any(case.verdict for _, case in entries(record))
     parts = [
@@ -52,7 +54,7 @@ def notes(record: RunRecord) -> list[str]:
         (probed, "case", "passed by probe, with no model."),
         (old, "failure", "from before this change, and so not in the exit code."),
     ]
-    return [*record.run.notes, *(f"{count(n, noun)} {text}" for n, noun, text in counted if n)]
+    return [*record.run.notes, *(f"{pluralize(n, noun)} {text}" for n, noun, text in counted if n)]
 
 
 def entries(record: RunRecord, *statuses: Status) -> Iterator[Entry]:
@@ -60,7 +62,7 @@ def entries(record: RunRecord, *statuses: Status) -> Iterator[Entry]:
         yield from ((skill, case) for case in skill.cases if not statuses or case.status in statuses)
 
 
-def titles(record: RunRecord) -> dict[str, str]:
+def display_names(record: RunRecord) -> dict[str, str]:
     """Maps each skill's path to its display name: its name if that is unique, else its path."""
     names = Counter(skill.name for skill in record.skills)
     return {skill.path: skill.name if names[skill.name] == 1 else skill.path for skill in record.skills}
@@ -70,9 +72,11 @@ def case_title(record: RunRecord, case: CaseRecord) -> str:
     return f"{case.id} with {case.agent}" if len(record.run.agents) > 1 else case.id
 
 
-def tally(case: CaseRecord) -> str:
+def trial_tally(case: CaseRecord) -> str:
     failed = sum(trial.status == "fail" for trial in case.trials)
-    return f"failed {failed} of {count(len(case.trials), 'trial')}" if case.trials else "no trial was needed"
+    return (
+        f"failed {failed} of {pluralize(len(case.trials), 'trial')}" if case.trials else "no trial was needed"
+    )
 
 
 def unmet(case: CaseRecord) -> list[str]:
@@ -102,9 +106,9 @@ def diff_sides(diff: Diff, limit: int) -> tuple[str, str]:
     expected, actual = diff.expected, diff.actual
     if expected == actual:
         return expected, actual
-    if fold(expected) == fold(actual):
+    if collapse_spaces(expected) == collapse_spaces(actual):
         expected, actual = expected.translate(_VISIBLE_SPACES), actual.translate(_VISIBLE_SPACES)
-    expected, actual = fold(expected), fold(actual)
+    expected, actual = collapse_spaces(expected), collapse_spaces(actual)
     shared = sum(takewhile(bool, map(eq, expected, actual)))
     if shared < limit // 3 or max(len(expected), len(actual)) < limit // 2:
         return expected, actual
@@ -112,7 +116,7 @@ def diff_sides(diff: Diff, limit: int) -> tuple[str, str]:
     return f"…{expected[start:]}", f"…{actual[start:]}"
 
 
-def by_reason(chosen: Iterable[Entry]) -> dict[tuple[str, str], list[Entry]]:
+def group_by_reason(chosen: Iterable[Entry]) -> dict[tuple[str, str], list[Entry]]:
     """Groups cases by (blame, reason), so that one expired key is reported once."""
     groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for skill, case in chosen:
@@ -120,7 +124,7 @@ def by_reason(chosen: Iterable[Entry]) -> dict[tuple[str, str], list[Entry]]:
     return groups
 
 
-def who(record: RunRecord, names: dict[str, str], group: list[Entry], limit: int = 8) -> str:
+def describe_group(record: RunRecord, names: dict[str, str], group: list[Entry], limit: int = 8) -> str:
     """Lists a group's skills, and names the cases of a skill that is only partly in the group."""
     cases = defaultdict(list)
     for skill, case in group:

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from skillvigil.errors import EnvironmentFault
-from skillvigil.sandbox.interface import MachineView, Mount
-from skillvigil.text import one_line
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.text import one_line
+from skillvigil.sandbox.interface import HostView, Mount
 
 _SYSTEM_FOLDERS = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix", "/snap"),
@@ -27,13 +27,13 @@ class Bubblewrap:
     # The system is read-only, so pip can only install into the home folder.
     variables: Mapping[str, str] = {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
 
-    def seen_at(self, on_host: Path, inside: Path) -> Path:
+    def visible_path(self, on_host: Path, inside: Path) -> Path:
         return inside
 
     def share_repository(self, shared_copy: Path, repo: Path, own_copy: Path | None) -> None:
         """Nothing to do: the shared copy is bind-mounted."""
 
-    def command(self, view: MachineView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
+    def command_prefix(self, view: HostView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
         program, *host_arguments = _host_arguments(view)
         # /tmp comes first, because a toolchain may be mounted below it.
         arguments = [program, "--bind", str(tmp), "/tmp", *host_arguments]
@@ -44,7 +44,7 @@ class Bubblewrap:
         return [*arguments, "--remount-ro", "/dev", "--remount-ro", "/"]
 
 
-def why_unusable() -> str | None:
+def why_bwrap_unusable() -> str | None:
     program = shutil.which("bwrap")
     if not program:
         return "bubblewrap is not installed" if sys.platform == "linux" else "bubblewrap needs Linux"
@@ -58,7 +58,7 @@ def why_unusable() -> str | None:
 
 
 @lru_cache(maxsize=16)
-def _host_arguments(view: MachineView) -> tuple[str, ...]:
+def _host_arguments(view: HostView) -> tuple[str, ...]:
     program = shutil.which("bwrap")
     if not program:
         raise EnvironmentFault("bubblewrap is not installed")
@@ -69,7 +69,7 @@ def _host_arguments(view: MachineView) -> tuple[str, ...]:
         arguments += ["--symlink", str(path.readlink()), str(path)]
     # Parents come first, because a path inherits the visibility of its nearest mounted parent.
     is_visible = dict.fromkeys(links, True)
-    for path in sorted({*system, *view.shown, *view.private} - {*links}, key=lambda path: path.parts):
+    for path in sorted({*system, *view.visible, *view.private} - {*links}, key=lambda path: path.parts):
         parent_is_visible = next((is_visible[p] for p in path.parents if p in is_visible), False)
         if path not in view.private:
             is_visible[path] = True

@@ -14,10 +14,10 @@ class Mount(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class MachineView:
+class HostView:
     """The host paths that trials can and cannot see, in addition to the system folders."""
 
-    shown: frozenset[Path]  # mounted read-only at the same path
+    visible: frozenset[Path]  # mounted read-only at the same path
     private: frozenset[Path]  # hidden, even inside a visible folder
 
 
@@ -30,11 +30,11 @@ class Sandbox(Protocol):
     def variables(self) -> Mapping[str, str]:
         """Environment variables that programs need in this sandbox."""
 
-    def seen_at(self, on_host: Path, inside: Path) -> Path:
+    def visible_path(self, on_host: Path, inside: Path) -> Path:
         """The path at which commands find the folder `on_host`, whose mount point is `inside`."""
 
     def share_repository(self, shared_copy: Path, repo: Path, own_copy: Path | None) -> None:
         """Prepares a trial's `repo` folder: `own_copy` is private, and the rest comes from `shared_copy`."""
 
-    def command(self, view: MachineView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
+    def command_prefix(self, view: HostView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
         """The command-line prefix that runs a program in this sandbox."""

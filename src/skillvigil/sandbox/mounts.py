@@ -1,27 +1,27 @@
 """Lists the host folders that are mounted in a trial's sandbox."""
 
 from skillvigil.sandbox.interface import Mount
-from skillvigil.sandbox.places import Places
-from skillvigil.sandbox.processes import SUPERVISOR
-from skillvigil.sandbox.stubs import own_code
+from skillvigil.sandbox.stub_programs import skillvigil_folders
+from skillvigil.sandbox.supervisor_client import SUPERVISOR_DIR
+from skillvigil.sandbox.workspace_paths import WorkspacePaths
 
 
-def mounts_of(places: Places) -> list[Mount]:
-    stage, layout, folder, root = places.stage, places.layout, places.folder, places.root
+def list_mounts(paths: WorkspacePaths) -> list[Mount]:
+    snapshot, workspace_spec, folder, root = paths.snapshot, paths.workspace_spec, paths.folder, paths.root
     mounts = [
         *(Mount(folder / name, root / name, writable=True) for name in ("work", "home")),
-        Mount(stage.snapshot, places.repo, writable=layout.sets_up == "run"),
-        Mount(stage.tools, stage.tools_inside, writable=layout.sets_up == "run"),
-        Mount(SUPERVISOR, places.supervisor),
+        Mount(snapshot.repo_dir, paths.repo, writable=workspace_spec.setup_scope == "run"),
+        Mount(snapshot.setup_home, snapshot.setup_home_inside, writable=workspace_spec.setup_scope == "run"),
+        Mount(SUPERVISOR_DIR, paths.supervisor),
         Mount(folder / "given", root / "given", optional=True),
     ]
-    if layout.sets_up == "skill":
-        mounts.append(Mount(places.home_on_host, places.home, writable=True))
-    elif installed := places.installed:
+    if workspace_spec.setup_scope == "skill":
+        mounts.append(Mount(paths.home_on_host, paths.home, writable=True))
+    elif installed := paths.setup_result:
         mounts.append(Mount(installed.home, installed.layer.home))
-    if layout.stubs:
+    if workspace_spec.stubs:
         mounts.append(Mount(folder / "stubs", root / "stubs", writable=True))
-        mounts += [Mount(code, code) for code in own_code()]
-    if own := places.own_copy:
-        mounts.append(Mount(places.on_host(own), own, writable=True))
+        mounts += [Mount(code, code) for code in skillvigil_folders()]
+    if own := paths.writable_copy:
+        mounts.append(Mount(paths.host_path(own), own, writable=True))
     return mounts

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skillvigil.sandbox.supervisor.scripts import MOST_RUNS
+from skillvigil.sandbox.supervisor.script_observer import MAX_SCRIPT_RUNS
 
 
 @dataclass(slots=True)
-class Execution:
+class ScriptExecution:
     name: str | None  # its name in the skill; None for a script that the trial wrote
     file: str
     args: Sequence[str]
@@ -21,7 +21,7 @@ class Execution:
     text: str | None  # set only for a file that the trial changed
     at: float
     command: int  # how many commands had ended by then
-    within: "Execution | None"  # the script that started or imported it
+    within: "ScriptExecution | None"  # the script that started or imported it
     ended_at: float | None = None
     exit_code: int | None = None  # negative for a signal
 
@@ -31,13 +31,13 @@ class ScriptLog:
         self, scripts: Mapping[Path, str], folders: Sequence[Path], commands_so_far: Callable[[], int]
     ) -> None:
         """`scripts` maps sandbox paths to script names. Edited copies are looked for in `folders`."""
-        self.executions: list[Execution] = []
+        self.executions: list[ScriptExecution] = []
         self.unobserved: str | None = None  # the reason, if some runs could not be observed
         self.started_at: float | None = None  # files changed after this were changed by the trial
         self._scripts = {str(path): name for path, name in scripts.items()}
         self._folders = [str(folder) for folder in folders]
         self._commands_so_far = commands_so_far
-        self._running: dict[int, list[Execution]] = {}  # by process
+        self._running: dict[int, list[ScriptExecution]] = {}  # by process
 
     def begin(self) -> dict[str, Any] | None:
         """Call just before a supervisor starts. Returns the arguments for its `ScriptObserver`."""
@@ -52,7 +52,7 @@ class ScriptLog:
                 lineage = report.pop("lineage")
                 ancestors = (run for process in lineage for run in reversed(self._running.get(process, ())))
                 within = next((run for run in ancestors if not run.imported), None)
-                execution = Execution(**report, command=self._commands_so_far(), within=within)
+                execution = ScriptExecution(**report, command=self._commands_so_far(), within=within)
                 self.executions.append(execution)
                 if execution.traced:
                     self._running.setdefault(lineage[0], []).append(execution)
@@ -61,6 +61,6 @@ class ScriptLog:
                     execution.ended_at = report["at"]
                     execution.exit_code = os.waitstatus_to_exitcode(report["status"])
             case "limit":
-                self.unobserved = f"the trial ran scripts more than {MOST_RUNS:,} times"
+                self.unobserved = f"the trial ran scripts more than {MAX_SCRIPT_RUNS:,} times"
             case _:
                 self.unobserved = report["reason"]

@@ -10,24 +10,30 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillvigil.sandbox.environment import (
+from skillvigil.sandbox.exposed_folders import expand_path, real_path, user_data_folders
+from skillvigil.sandbox.home_layers import (
+    LINKED_FOLDERS,
+    NODE_MODULES,
+    HomeLayer,
+    list_packages,
+    site_packages_in,
+)
+from skillvigil.sandbox.inherited_env import (
     LIBRARY_VARIABLES,
     PATH_VARIABLES,
     inherited_variables,
     search_path,
 )
-from skillvigil.sandbox.exposure import expanded, real, users_folders
-from skillvigil.sandbox.interface import MachineView
-from skillvigil.sandbox.layers import LINKED_FOLDERS, NODE_MODULES, Layer, installed_in, site_packages_in
-from skillvigil.sandbox.processes import INTERPRETER
-from skillvigil.sandbox.python import Python, editable_sources, find_python, without_pyenv_shims
-from skillvigil.skills.reading import ENVIRONMENT_SIGNS
+from skillvigil.sandbox.interface import HostView
+from skillvigil.sandbox.python_overlay import HostPython, editable_sources, find_python, without_pyenv_shims
+from skillvigil.sandbox.supervisor_client import INTERPRETER
+from skillvigil.skills.loader import VENV_MARKERS
 
 _BUNDLED_WITH_NODE = ("npm", "corepack")
 
 
 @dataclass(frozen=True, slots=True)
-class Library:
+class LibraryFolder:
     """A folder of code that a variable such as PYTHONPATH lists."""
 
     path: Path
@@ -38,11 +44,11 @@ class Library:
 class Toolchains:
     variables: Mapping[str, str]
     path: Sequence[str]
-    libraries: Mapping[str, Sequence[Library]]  # by variable name
-    python: Python | None
+    libraries: Mapping[str, Sequence[LibraryFolder]]  # by variable name
+    python: HostPython | None
     editable: Sequence[Path]  # folders of the checkout that `pip install -e` made importable
-    layer: Layer
-    view: MachineView
+    layer: HomeLayer
+    view: HostView
 
 
 def find_toolchains(
@@ -53,22 +59,22 @@ def find_toolchains(
     exposed: Collection[str] = (),
 ) -> Toolchains:
     """`programs` are single files to make visible too. `exposed` is the `expose` setting."""
-    home, hidden = Path.home(), [real(folder) for folder in (checkout, *hidden)]
-    private = [*hidden, real(home), real(Path(tempfile.gettempdir()))]
+    home, hidden = Path.home(), [real_path(folder) for folder in (checkout, *hidden)]
+    private = [*hidden, real_path(home), real_path(Path(tempfile.gettempdir()))]
     path = without_pyenv_shims(search_path(environ), environ)
     python = find_python(path)
     user_sites = site_packages_in(Path(environ.get("PYTHONUSERBASE") or home / ".local"))
     sites = [*user_sites.values(), *([python.site_packages] if python else [])]
-    editable = (real(source) for site in sites for source in editable_sources(site))
+    editable = (real_path(source) for site in sites for source in editable_sources(site))
     libraries = {name: _find_libraries(environ.get(name, ""), checkout, hidden) for name in LIBRARY_VARIABLES}
     linked = [*((NODE_MODULES, root) for root in _node_roots(environ, path)), *_find_linked_folders(environ)]
     links = {
         f"{name_in_home}/{name}": f"{folder}/{name}"
         for name_in_home, folder in reversed(linked)
-        for name in installed_in(folder)
+        for name in list_packages(folder)
         if name not in _BUNDLED_WITH_NODE
     }
-    extra = [folder for folder in map(expanded, exposed) if os.access(folder, os.R_OK)]
+    extra = [folder for folder in map(expand_path, exposed) if os.access(folder, os.R_OK)]
     links |= {str(folder.relative_to(home)): str(folder) for folder in extra if home in folder.parents}
     needed = {
         *_needed_folders(environ, dict.fromkeys([*search_path(environ), *path]), private),
@@ -77,30 +83,32 @@ def find_toolchains(
         *(folder for _, folder in linked),
         *(library.path for listed in libraries.values() for library in listed if not library.in_copy),
     }
-    protected = [*private, *users_folders()]
-    shown = {p for p in needed if not any(folder.is_relative_to(real(p)) for folder in protected)}
+    protected = [*private, *user_data_folders()]
+    shown = {p for p in needed if not any(folder.is_relative_to(real_path(p)) for folder in protected)}
     # A symlink is mounted as its target folder, and private paths in that could not be hidden.
-    extra += map(real, extra[:])
-    shown |= {p for p in extra if p == real(p) or not any(f.is_relative_to(real(p)) for f in private)}
+    extra += map(real_path, extra[:])
+    shown |= {
+        p for p in extra if p == real_path(p) or not any(f.is_relative_to(real_path(p)) for f in private)
+    }
     return Toolchains(
         variables=inherited_variables(environ),
         path=path,
         libraries=libraries,
         python=python,
         editable=[source for source in dict.fromkeys(editable) if _is_copied(source, checkout)],
-        layer=Layer(home, user_sites, links),
-        view=MachineView(frozenset(shown), frozenset(private)),
+        layer=HomeLayer(home, user_sites, links),
+        view=HostView(frozenset(shown), frozenset(private)),
     )
 
 
-def _find_libraries(listed: str, checkout: Path, hidden: Sequence[Path]) -> list[Library]:
+def _find_libraries(listed: str, checkout: Path, hidden: Sequence[Path]) -> list[LibraryFolder]:
     libraries = []
-    for folder in (real(Path(entry)) for entry in listed.split(":") if entry):
+    for folder in (real_path(Path(entry)) for entry in listed.split(":") if entry):
         is_hidden = any(map(folder.is_relative_to, hidden))
         if _is_copied(folder, checkout):
-            libraries.append(Library(folder, in_copy=True))
+            libraries.append(LibraryFolder(folder, in_copy=True))
         elif _is_in_virtualenv(folder) or not (is_hidden or _has_skills(folder)):
-            libraries.append(Library(folder, in_copy=False))
+            libraries.append(LibraryFolder(folder, in_copy=False))
     return libraries
 
 
@@ -109,7 +117,7 @@ def _is_copied(folder: Path, checkout: Path) -> bool:
 
 
 def _is_in_virtualenv(folder: Path) -> bool:
-    return any(os.path.lexists(above / sign) for above in folder.parents[:4] for sign in ENVIRONMENT_SIGNS)
+    return any(os.path.lexists(above / sign) for above in folder.parents[:4] for sign in VENV_MARKERS)
 
 
 def _has_skills(folder: Path) -> bool:
@@ -124,10 +132,10 @@ def _node_roots(environ: Mapping[str, str], path: Sequence[str]) -> list[Path]:
     with suppress(OSError):
         config = (Path.home() / ".npmrc").read_text(errors="replace")
         prefixes += re.findall(r"""(?m)^\s*prefix\s*=\s*["']?([^"'\r\n]+)""", config)
-    folders = [expanded(prefix.strip().replace("${HOME}", "~")) for prefix in prefixes if prefix]
+    folders = [expand_path(prefix.strip().replace("${HOME}", "~")) for prefix in prefixes if prefix]
     if node := shutil.which("node", path=":".join(path)):
-        folders += [real(Path(node)).parent.parent, *(Path(entry).parent for entry in path)]
-    roots = (real(folder / "lib/node_modules") for folder in folders if folder.is_absolute())
+        folders += [real_path(Path(node)).parent.parent, *(Path(entry).parent for entry in path)]
+    roots = (real_path(folder / "lib/node_modules") for folder in folders if folder.is_absolute())
     return [root for root in dict.fromkeys(roots) if os.access(root, os.R_OK)]
 
 
@@ -136,14 +144,14 @@ def _find_linked_folders(environ: Mapping[str, str]) -> Iterator[tuple[str, Path
     for relative in LINKED_FOLDERS:
         parent, _, name = relative.rpartition("/")
         folders = (Path(base, name) for base in (xdg.get(parent), f"{Path.home()}/{parent}") if base)
-        yield from ((relative, real(folder)) for folder in folders if os.access(folder, os.R_OK))
+        yield from ((relative, real_path(folder)) for folder in folders if os.access(folder, os.R_OK))
 
 
 def _needed_folders(
     environ: Mapping[str, str], path: Iterable[str], private: Sequence[Path]
 ) -> Iterator[Path]:
     """The non-system folders that programs on PATH need, such as pyenv, nvm or a virtual environment."""
-    yield real(Path("/etc/resolv.conf"))  # often a symlink into /run, and DNS needs it
+    yield real_path(Path("/etc/resolv.conf"))  # often a symlink into /run, and DNS needs it
     yield Path(sys.base_prefix)
     yield from _installation_paths(Path(INTERPRETER).parent, private)
     yield from filter(os.path.isdir, (Path.home() / name for name in (".rustup", ".TinyTeX")))
@@ -151,7 +159,7 @@ def _needed_folders(
         yield from (Path(entry) for entry in environ.get(name, "").split(":") if entry.startswith("/"))
     for folder in map(Path, path):
         yield from _installation_paths(folder, private)
-        if real(folder).parent not in (Path("/usr"), Path("/")):
+        if real_path(folder).parent not in (Path("/usr"), Path("/")):
             with suppress(OSError):
                 targets = {Path(os.path.realpath(e)).parent for e in os.scandir(folder) if e.is_symlink()}
                 yield from (found for target in targets for found in _installation_paths(target, private))
@@ -162,7 +170,7 @@ def _program_paths(programs: Iterable[Path], private: Sequence[Path]) -> Iterato
         yield program
         if program.parent.name in ("bin", ".bin"):
             yield from _installation_paths(program.parent, private)
-            yield from _installation_paths(real(program).parent, private) if program.is_symlink() else ()
+            yield from _installation_paths(real_path(program).parent, private) if program.is_symlink() else ()
 
 
 def _installation_paths(programs: Path, private: Sequence[Path]) -> Iterator[Path]:
@@ -173,7 +181,7 @@ def _installation_paths(programs: Path, private: Sequence[Path]) -> Iterator[Pat
     prefix = programs.parent
     if "node_modules" in programs.parts:
         yield Path(*programs.parts[: programs.parts.index("node_modules") + 1])
-    elif any((prefix / sign).exists() for sign in (*ENVIRONMENT_SIGNS, "versions", "installs")):
+    elif any((prefix / sign).exists() for sign in (*VENV_MARKERS, "versions", "installs")):
         yield prefix
     elif programs.name in ("bin", "sbin") and not (prefix / "evals").exists() and prefix not in private:
         libraries = (prefix / name for name in ("lib", "lib64", "libexec", "include"))

@@ -6,34 +6,34 @@ from functools import cached_property
 from pathlib import Path
 from typing import ParamSpec, Self
 
-from skillvigil import stopping
-from skillvigil.errors import EnvironmentFault
-from skillvigil.sandbox.disk import DiskLimit
-from skillvigil.sandbox.furnishing import furnish
-from skillvigil.sandbox.mounts import mounts_of
-from skillvigil.sandbox.places import WATCHED_SHELL, Layout, Places
-from skillvigil.sandbox.processes import Processes, Sink
+from skillvigil.common import signals
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.sandbox.command_env import build_command_env
+from skillvigil.sandbox.disk_limit import DiskLimit
+from skillvigil.sandbox.file_trees import copy_tree, remove_tree
+from skillvigil.sandbox.mounts import list_mounts
+from skillvigil.sandbox.populate_workspace import populate_workspace
+from skillvigil.sandbox.program_monitor import ProgramMonitor
+from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.script_log import ScriptLog
-from skillvigil.sandbox.stage import Stage
-from skillvigil.sandbox.trees import copy_tree, remove_tree
-from skillvigil.sandbox.variables import variables_of
-from skillvigil.sandbox.watch import Watch
+from skillvigil.sandbox.supervisor_client import OutputSink, SupervisorClient
+from skillvigil.sandbox.workspace_paths import BASH_ENV_SCRIPT, WorkspacePaths, WorkspaceSpec
 
 P = ParamSpec("P")
 
 _MAX_ARGUMENT_BYTES = 100_000
 
 
-class Workspace(Places):
+class Workspace(WorkspacePaths):
     """Leaving the `async with` block kills its processes and removes its folders."""
 
-    def __init__(self, stage: Stage, layout: Layout) -> None:
-        super().__init__(stage, layout)
+    def __init__(self, snapshot: RepoSnapshot, workspace_spec: WorkspaceSpec) -> None:
+        super().__init__(snapshot, workspace_spec)
         self._created = False
         self._disk: DiskLimit | None = None
-        self._processes: Processes | None = None
-        self.first_files: frozenset[str] = frozenset()  # recorded only if a check looks for new files
-        self.watch: Watch | None = None  # set before the first command
+        self._processes: SupervisorClient | None = None
+        self.initial_files: frozenset[str] = frozenset()  # recorded only if a check looks for new files
+        self.monitor: ProgramMonitor | None = None  # set before the first command
         self.script_log: ScriptLog | None = None  # set before the first command
 
     async def __aenter__(self) -> Self:
@@ -42,34 +42,38 @@ class Workspace(Places):
     async def __aexit__(self, *_: object) -> None:
         await self.stop()
         # A skill setup's folder is kept for its trials. On an interrupt, cleanup follows the results.
-        if self._created and self.layout.sets_up != "skill" and not stopping.requested():
+        if self._created and self.workspace_spec.setup_scope != "skill" and not signals.stop_requested():
             await asyncio.to_thread(remove_tree, self.folder)
 
     @property
     def started(self) -> bool:
         return self._processes is not None
 
-    async def make(self) -> None:
+    async def create(self) -> None:
         if not self._created:
             self._created = True
             try:
-                await self.stage.take_snapshot()
-                await to_its_end(furnish, self)
-                self._disk = DiskLimit(self.folder, self.stage.scratch.parents[1])
+                await self.snapshot.ensure_copied()
+                await run_to_completion(populate_workspace, self)
+                self._disk = DiskLimit(self.folder, self.snapshot.scratch.parents[1])
             except OSError as error:
                 raise EnvironmentFault(f"the workspace could not be made: {error}") from None
 
     async def start(self) -> None:
-        await self.make()
+        await self.create()
         if not self._processes:
             try:
-                view, tmp = self.stage.toolchains.view, self.folder / "tmp"
-                wrapper = self.stage.sandbox.command(view, tmp, mounts_of(self))
-                self._processes = await Processes.start(wrapper, self.supervisor, self.watch, self.script_log)
+                view, tmp = self.snapshot.toolchains.view, self.folder / "tmp"
+                wrapper = self.snapshot.sandbox.command_prefix(view, tmp, list_mounts(self))
+                self._processes = await SupervisorClient.start(
+                    wrapper, self.supervisor, self.monitor, self.script_log
+                )
             except OSError as error:
                 raise EnvironmentFault(f"the sandbox did not start: {error}") from None
 
-    async def shell(self, command: str, output: Sink, env: Mapping[str, str] = {}, stdin: bytes = b"") -> int:
+    async def shell(
+        self, command: str, output: OutputSink, env: Mapping[str, str] = {}, stdin: bytes = b""
+    ) -> int:
         script = command.encode(errors="replace")
         if len(script) < _MAX_ARGUMENT_BYTES:
             return await self.run(["bash", "-c", command], output, env=env, stdin=stdin)
@@ -79,8 +83,8 @@ class Workspace(Places):
     async def run(
         self,
         argv: Sequence[str],
-        output: Sink,
-        errors: Sink | None = None,
+        output: OutputSink,
+        errors: OutputSink | None = None,
         env: Mapping[str, str] = {},
         stdin: bytes = b"",
     ) -> int:
@@ -104,10 +108,10 @@ class Workspace(Places):
 
     @cached_property
     def _variables(self) -> Mapping[str, str]:
-        return variables_of(self)
+        return build_command_env(self)
 
     def environment(self) -> dict[str, str]:
-        shell_hook = {"BASH_ENV": str(self.supervisor / WATCHED_SHELL)} if self.watch else {}
+        shell_hook = {"BASH_ENV": str(self.supervisor / BASH_ENV_SCRIPT)} if self.monitor else {}
         return {**self._variables, **shell_hook}
 
     async def stop(self) -> None:
@@ -116,9 +120,9 @@ class Workspace(Places):
             self._processes = None
             await processes.close()
 
-    async def give(self, name: str, source: Path | bytes) -> Path:
+    async def add_read_only(self, name: str, source: Path | bytes) -> Path:
         """Kills the agent's processes, then adds a read-only file or folder. Returns its sandbox path."""
-        await self.make()
+        await self.create()
         await self.stop()
         target = self.folder / "given" / name
         try:
@@ -132,7 +136,7 @@ class Workspace(Places):
         return self.root / "given" / name
 
 
-async def to_its_end(work: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
+async def run_to_completion(work: Callable[P, None], *args: P.args, **kwargs: P.kwargs) -> None:
     """Runs `work` in a thread and waits for it even if cancelled, so it cannot outlive its workspace."""
     task = asyncio.ensure_future(asyncio.to_thread(work, *args, **kwargs))
     try:

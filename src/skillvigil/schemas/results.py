@@ -4,10 +4,10 @@ from typing import Any
 
 from skillvigil.records.codec import adapter
 from skillvigil.records.formats import FORMAT, RunRecord
-from skillvigil.schemas.as_typed import UntitledSchemaGenerator
+from skillvigil.schemas.lenient_schema import UntitledSchemaGenerator
 
 # Keyed by `field` or `Record.field`. Self-explanatory fields have no description.
-MEANINGS = {
+DESCRIPTIONS = {
     "format": "The version of this file's format.",
     "run": "What was run, when, and on which commit.",
     "usage": "The tokens that the models used.",
@@ -45,7 +45,7 @@ def results() -> dict[str, Any]:
     schema = adapter(RunRecord).json_schema(mode="serialization", schema_generator=UntitledSchemaGenerator)
     for record in (schema, *schema["$defs"].values()):
         for name, field in record["properties"].items():
-            if meaning := MEANINGS.get(f"{record['title']}.{name}") or MEANINGS.get(name):
+            if meaning := DESCRIPTIONS.get(f"{record['title']}.{name}") or DESCRIPTIONS.get(name):
                 field["description"] = meaning
             if field.get("readOnly"):  # computed, and so not in the files of earlier releases
                 record["required"].remove(name)

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillvigil.errors import UsageError
-from skillvigil.text import one_line
+from skillvigil.common.errors import UsageError
+from skillvigil.common.text import one_line
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Checkout:
     start: Path  # PATH
     in_git: bool
 
-    def path_of(self, folder: Path) -> str:
+    def relative_path(self, folder: Path) -> str:
         """Escapes bytes that are not UTF-8, so that two such folders keep distinct paths."""
         return os.fsencode(folder.relative_to(self.root).as_posix()).decode(errors="backslashreplace")
 

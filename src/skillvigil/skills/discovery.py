@@ -6,11 +6,11 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skillvigil.documents import shown
-from skillvigil.errors import LimitError
+from skillvigil.common.errors import LimitError
+from skillvigil.common.text import glob_matches, pluralize
+from skillvigil.parsing import display_path
 from skillvigil.skills.checkout import Checkout
-from skillvigil.skills.reading import ENVIRONMENT_SIGNS
-from skillvigil.text import count, glob_matches
+from skillvigil.skills.loader import VENV_MARKERS
 
 MAX_SKILLS = 10_000
 MAX_DEPTH = 32
@@ -34,7 +34,7 @@ _SAMPLES = {
 
 
 @dataclass(slots=True)
-class Found:
+class Discovery:
     skill_files: list[Path] = field(default_factory=list)
     override_files: list[Path] = field(default_factory=list)  # nearest the root first
     outside_links: list[Path] = field(default_factory=list)  # symlinks to skills outside the checkout
@@ -51,9 +51,9 @@ class _Folder:
     sample: bool = False
 
 
-def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
+def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
     """Finds the skills under PATH. A skill that is also reached through a symlink is found once."""
-    found = Found()
+    found = Discovery()
     files: dict[str, Path] = {}  # by their real paths
     linked_files: dict[str, Path] = {}
     samples: list[Path] = []
@@ -66,9 +66,9 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
         try:
             entries = sorted(os.scandir(folder.path), key=lambda entry: entry.name)
         except OSError as error:
-            found.warnings.append(f"{shown(folder.path)}: cannot be searched: {error.strerror}")
+            found.warnings.append(f"{display_path(folder.path)}: cannot be searched: {error.strerror}")
             continue
-        if folder.depth and any(entry.name in ENVIRONMENT_SIGNS for entry in entries):
+        if folder.depth and any(entry.name in VENV_MARKERS for entry in entries):
             continue
         file = next((e for e in entries if e.name.lower() == "skill.md" and not _is_dir(e)), None)
         sample = folder.sample or (folder.depth > 0 and _holds_samples(folder, has_skill=file is not None))
@@ -86,7 +86,9 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
             files[f"{folder.real}/{file.name}"] = folder.path / file.name
         elif not sample:
             unread = (Path(e) for e in entries if e.name.lower() in ("skill.md.txt", "skill.md.md"))
-            found.warnings += (f"{shown(path)}: no agent loads it; rename it to SKILL.md" for path in unread)
+            found.warnings += (
+                f"{display_path(path)}: no agent loads it; rename it to SKILL.md" for path in unread
+            )
         is_run = any(entry.name == ".skillvigil.lock" for entry in entries)
         for entry in entries:
             if entry.name in _IGNORED or (is_run and entry.name in _TRIAL_FOLDERS) or not _is_dir(entry):
@@ -96,7 +98,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
             if _is_excluded(child.path, checkout, exclude):
                 continue
             if child.depth > MAX_DEPTH:
-                found.warnings.append(f"{shown(child.path)}: {_TOO_DEEP}")
+                found.warnings.append(f"{display_path(child.path)}: {_TOO_DEEP}")
             elif not entry.is_symlink():
                 folders.append(child)
             elif not sample:
@@ -105,11 +107,11 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Found:
             break
     found.skill_files = sorted((linked_files | files).values(), key=lambda file: file.parts[:-1])
     if len(found.skill_files) > MAX_SKILLS:
-        raise LimitError(shown(checkout.start), f"holds more than the limit of {MAX_SKILLS:,} skills")
+        raise LimitError(display_path(checkout.start), f"holds more than the limit of {MAX_SKILLS:,} skills")
     if samples:
         found.warnings.append(
-            f"left out {count(len(samples), 'SKILL.md file')} among test fixtures and templates, "
-            f"such as {shown(samples[0])}; give a folder as PATH to test it"
+            f"left out {pluralize(len(samples), 'SKILL.md file')} among test fixtures and templates, "
+            f"such as {display_path(samples[0])}; give a folder as PATH to test it"
         )
     return found
 
@@ -154,7 +156,7 @@ def _is_excluded(folder: Path, checkout: Checkout, patterns: tuple[str, ...]) ->
     return any(glob_matches(path, pattern) for path in paths for pattern in patterns)
 
 
-def _follow_symlink(link: _Folder, checkout: Checkout, found: Found) -> _Folder | None:
+def _follow_symlink(link: _Folder, checkout: Checkout, found: Discovery) -> _Folder | None:
     target = Path(link.real)
     if checkout.start.is_relative_to(target):
         return None

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skillvigil.documents import parse_yaml
-from skillvigil.errors import InputError, LimitError
-from skillvigil.text import composed, fold, printable
+from skillvigil.common.errors import InputError, LimitError
+from skillvigil.common.text import collapse_spaces, printable, to_nfc
+from skillvigil.parsing import parse_yaml
 
 _OPENING = re.compile(r"\s*+---[^\S\n]*+\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+$\n?", re.MULTILINE)
@@ -18,7 +18,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6})\s(.*)")
 
 
 @dataclass(frozen=True, slots=True)
-class SkillText:
+class ParsedMarkdown:
     fields: dict[str, Any]  # keys in lower case
     body: str
     raw: str | None = None  # the front matter as typed, if there is any
@@ -26,11 +26,11 @@ class SkillText:
     invalid: InputError | None = None  # the YAML error, if `fields` had to be parsed key by key
 
 
-def split(text: str, file: Path) -> SkillText:
+def split(text: str, file: Path) -> ParsedMarkdown:
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening or not closing:
-        return SkillText({}, text)
+        return ParsedMarkdown({}, text)
     raw, body = text[opening.end() : closing.start()], text[closing.end() :]
     first_line = opening[0].count("\n") + 1
     invalid = None
@@ -43,7 +43,7 @@ def split(text: str, file: Path) -> SkillText:
     if not isinstance(fields, dict):
         fields = _parse_each_key(raw, file)
     fields = {str(key).lower(): value for key, value in fields.items()}
-    return SkillText(fields, body, raw, first_line, invalid)
+    return ParsedMarkdown(fields, body, raw, first_line, invalid)
 
 
 def _parse_each_key(raw: str, file: Path) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def _parse_each_key(raw: str, file: Path) -> dict[str, Any]:
         except LimitError:
             raise
         except InputError:
-            fields[key] = fold(value)
+            fields[key] = collapse_spaces(value)
     return fields
 
 
@@ -79,6 +79,6 @@ def section(body: str, title: str) -> str:
             break
         if level:
             lines.append(line)
-        elif heading and re.match(rf"\W*+(?:{title})", composed(fold(heading[2])), re.IGNORECASE):
+        elif heading and re.match(rf"\W*+(?:{title})", to_nfc(collapse_spaces(heading[2])), re.IGNORECASE):
             level = len(heading[1])
     return "\n".join(lines).strip()

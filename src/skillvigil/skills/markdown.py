@@ -17,7 +17,7 @@ class Line:
     fence: bool = False  # it opens or closes a block
 
 
-def lines_of(text: str) -> Iterator[Line]:
+def classify_lines(text: str) -> Iterator[Line]:
     fence, language = "", ""
     in_list = in_paragraph = False
     for number, line in enumerate(text.split("\n"), 1):
@@ -38,7 +38,7 @@ def lines_of(text: str) -> Iterator[Line]:
             yield Line(number, line)
 
 
-def prose_of(lines: list[Line], inline_code: bool) -> str:
+def extract_prose(lines: list[Line], inline_code: bool) -> str:
     """Returns the text without code blocks and comments. Line numbers are preserved."""
     text = "\n".join(line.text if line.language is None else "" for line in lines)
     parts, position, last_close = [], 0, text.rfind("-->")

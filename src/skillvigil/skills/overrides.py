@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from skillvigil.documents import Lenient, problem_at, read_yaml, respelt, shown, validate
+from skillvigil.common.text import did_you_mean, name_key, normalize_path, word_key
+from skillvigil.parsing import LenientModel, display_path, error_at, normalize_keys, read_yaml, validate
 from skillvigil.settings import Variables
-from skillvigil.text import did_you_mean, name_key, plain_path, word_key
 
 _CATEGORIES = ("location", "login", "destructive", "api_key", "proxy_dependent", "read_only")
 
@@ -16,7 +16,7 @@ _CATEGORIES = ("location", "login", "destructive", "api_key", "proxy_dependent",
 def _as_flags(value: Any) -> Any:
     """Expands `category_override: login` into a flag for every category, true only for those named."""
     if isinstance(value, dict):
-        return respelt(value, _CATEGORIES)
+        return normalize_keys(value, _CATEGORIES)
     if not isinstance(value, str | list):
         return value
     names = [str(name).lower().replace("-", "_") for name in ([value] if isinstance(value, str) else value)]
@@ -25,12 +25,12 @@ def _as_flags(value: Any) -> Any:
     return {name: name in names for name in _CATEGORIES}
 
 
-class DefaultInputs(Lenient):
+class DefaultInputs(LenientModel):
     test_prompt: str = ""
     location: str = ""
 
 
-class Override(Lenient):
+class Override(LenientModel):
     force_skip: bool = False
     reason: str = ""
     default_inputs: DefaultInputs = Field(default_factory=DefaultInputs)
@@ -39,7 +39,7 @@ class Override(Lenient):
     test_path: str = ""
 
     @property
-    def names_a_safe_use(self) -> bool:
+    def has_safe_test(self) -> bool:
         return bool(self.default_inputs.test_prompt or self.test_path)
 
 
@@ -49,7 +49,7 @@ def read_overrides(files: Sequence[Path], warnings: list[str]) -> dict[str, Over
     for file in files:
         data = read_yaml(file, prose=("test_prompt", "location")) or {}
         if not isinstance(data, dict):
-            raise problem_at(file, (), "should map the names of skills to their overrides")
+            raise error_at(file, (), "should map the names of skills to their overrides")
         unknown: dict[str, None] = {}
         for name, entry in data.items():
             override = validate(Override, entry, file, (name,))
@@ -61,12 +61,12 @@ def read_overrides(files: Sequence[Path], warnings: list[str]) -> dict[str, Over
                 merged[name] = winner.model_copy(update={"force_skip": True, "reason": override.reason})
         for key in unknown:
             hint = did_you_mean(key, Override.model_fields)
-            warnings.append(f"{shown(file)}: ignored the key {key!r}{hint}")
+            warnings.append(f"{display_path(file)}: ignored the key {key!r}{hint}")
     return merged
 
 
 def skill_key(name: str) -> str:
-    return name_key(plain_path(name))
+    return name_key(normalize_path(name))
 
 
 def _reject_mistyped_skip(override: Override, file: Path, name: str) -> None:
@@ -74,8 +74,8 @@ def _reject_mistyped_skip(override: Override, file: Path, name: str) -> None:
     ignored = override.model_extra or {}
     for key in ignored:
         if word_key(key) == "skip" or did_you_mean(key, ["force_skip"], cutoff=0.8):
-            raise problem_at(file, (name,), f"unknown key {key!r}; did you mean 'force_skip'?", key)
+            raise error_at(file, (name,), f"unknown key {key!r}; did you mean 'force_skip'?", key)
     for key, value in {**ignored, "default_inputs": override.default_inputs.model_extra}.items():
         if isinstance(value, dict) and "forceskip" in (word_key(str(inner)) for inner in value):
             cause = "`force_skip` is indented too far: it goes right under a skill's name, at the top level"
-            raise problem_at(file, (name, key), cause, "force_skip")
+            raise error_at(file, (name, key), cause, "force_skip")

@@ -6,9 +6,9 @@ import tempfile
 from functools import lru_cache
 from pathlib import Path
 
-from skillvigil.documents import read_json
-from skillvigil.domain import Skill
-from skillvigil.errors import InputError
+from skillvigil.common.domain import Skill
+from skillvigil.common.errors import InputError
+from skillvigil.parsing import read_json
 
 _MANIFESTS = tuple(f".{host}-plugin/plugin.json" for host in ("claude", "codex", "cursor"))
 _MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -26,7 +26,7 @@ def plugin_root(folder: Path, within: Path) -> Path | None:
     return None
 
 
-def plugin_around(folder: Path) -> Path | None:
+def find_enclosing_plugin(folder: Path) -> Path | None:
     """Finds a folder's plugin when there is no repository to bound the search."""
     shared = (Path.home(), Path(os.path.realpath(tempfile.gettempdir())))
     above = [parent for parent in folder.parents[:4] if not any(s.is_relative_to(parent) for s in shared)]

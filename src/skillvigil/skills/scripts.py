@@ -6,23 +6,29 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from skillvigil.domain import Skill
+from skillvigil.common.domain import Skill
+from skillvigil.skills.loader import (
+    SCRIPT_SUFFIXES,
+    outside_references,
+    repository_root,
+    text_or_empty,
+    walk_files,
+)
 from skillvigil.skills.plugins import plugin_root
-from skillvigil.skills.reading import SCRIPT_SUFFIXES, files_in, outside_references, root_of, text_or_empty
 
 _MAX_PAGES = 40
 _TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__)/|(?:^|/)test_[^/]*\.py$|\.(?:test|spec)\.\w+$")
 
 
-def scripts_of(skill: Skill) -> tuple[str, ...]:
+def find_scripts(skill: Skill) -> tuple[str, ...]:
     """Returns its own scripts (not tests) and others that it mentions, relative to its folder."""
     if skill.loose:
         return ()
-    root = root_of(skill)
-    entries = list(files_in(skill.folder, ("evals", "node_modules")))
+    root = repository_root(skill)
+    entries = list(walk_files(skill.folder, ("evals", "node_modules")))
     linked = [Path(entry) for entry in entries if entry.name == "scripts" and entry.is_symlink()]
     inside = [link for link in linked if Path(os.path.realpath(link)).is_relative_to(root)]
-    entries += (entry for link in inside for entry in files_in(link, ("node_modules",)))
+    entries += (entry for link in inside for entry in walk_files(link, ("node_modules",)))
     own = [os.path.relpath(e, skill.folder) for e in entries if _is_script(e) and Path(e) not in linked]
     own = [path for path in own if not _TESTS.search(path) or path.rpartition("/")[2] in skill.body]
     external = (os.path.relpath(file, skill.folder) for file in _external_scripts(skill, root))
@@ -39,11 +45,13 @@ def _external_scripts(skill: Skill, root: Path) -> Iterator[Path]:
     named = (file for file in outside_references(skill) if file.is_relative_to(root))
     yield from (file for file in named if file.suffix.lower() in SCRIPT_SUFFIXES and file.is_file())
     if plugin := plugin_root(skill.folder, root):
-        pages = (Path(e) for e in files_in(skill.folder, ("evals", "node_modules")) if e.name.endswith(".md"))
+        pages = (
+            Path(e) for e in walk_files(skill.folder, ("evals", "node_modules")) if e.name.endswith(".md")
+        )
         text = "\n".join([skill.body, *map(text_or_empty, islice(pages, _MAX_PAGES))])
         yield from (plugin / path for path in _mentioned_under(text, "CLAUDE_PLUGIN_ROOT"))
         words = set(re.findall(r"[\w.+-]*\w", skill.body))
-        yield from (Path(entry) for entry in files_in(plugin / "bin") if entry.name in words)
+        yield from (Path(entry) for entry in walk_files(plugin / "bin") if entry.name in words)
 
 
 def _is_script(entry: os.DirEntry[str]) -> bool:

@@ -4,15 +4,24 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from skillvigil.domain import Brief, Case, CheckResult, Fault, Outcome, Symptom, Transcript, Verdict
-from skillvigil.grading.commands import commands_were_slow, has_failed
+from skillvigil.common.domain import (
+    Case,
+    CheckResult,
+    Fault,
+    Outcome,
+    SkillSnapshot,
+    Symptom,
+    Transcript,
+    Verdict,
+)
+from skillvigil.common.text import one_line
+from skillvigil.grading.command_analysis import commands_were_slow, has_failed
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judgement
-from skillvigil.grading.quotes import holds
+from skillvigil.grading.judge_quotes import contains_quote
 from skillvigil.grading.script_output import script_output
-from skillvigil.grading.symptoms import symptom_shown
-from skillvigil.text import one_line
-from skillvigil.trial.requirements import Missing, missing_requirement
+from skillvigil.grading.symptoms import detect_symptom
+from skillvigil.trial.missing_requirements import MissingRequirement, find_missing_requirement
 
 _PROVIDERS_ERROR = re.compile(
     r"(?i)(?:service|server|model|api|provider|engine|we)s?(?: is| are|'re)? (?:currently |temporarily )*"
@@ -48,7 +57,7 @@ class Facts:
     judge_fault: Fault | None = None
     verdict: Verdict | None = None
     judge_is_optional: bool = False  # the case has only checks, and their pass is in doubt
-    missing: Missing | None = None
+    missing: MissingRequirement | None = None
     crashed: bool = False  # a script of the skill did, and never ran well afterwards
     workaround: str | None = None  # how the agent got past such a crash
     diff: str = ""
@@ -62,8 +71,8 @@ class Facts:
         return next(filter(is_it, self.checks), None)
 
 
-def gather(
-    skill: Brief,
+def gather_facts(
+    skill: SkillSnapshot,
     case: Case,
     transcript: Transcript,
     evidence: Evidence,
@@ -71,12 +80,12 @@ def gather(
     judgement: Judgement,
     circumstances: Circumstances,
 ) -> Facts:
-    symptom, shown = symptom_shown(transcript, evidence)
-    in_doubt = evidence.ended_badly and not case.negative
+    symptom, shown = detect_symptom(transcript, evidence)
+    in_doubt = evidence.scripts_failed and not case.negative
     output = script_output(transcript, evidence) if in_doubt else ""
     verdict = judgement.verdict
     rests_on_scripts = verdict and (
-        holds(output, verdict.quote)
+        contains_quote(output, verdict.quote)
         or not set(judgement.quoted_files).isdisjoint(evidence.written_by_scripts)
     )
     answers = {check.from_scripts for check in checks} - {None}
@@ -90,7 +99,7 @@ def gather(
         checks=checks,
         judge_fault=judgement.fault,
         verdict=verdict,
-        missing=missing_requirement(skill, transcript, evidence),
+        missing=find_missing_requirement(skill, transcript, evidence),
         crashed=bool(evidence.crashes),
         workaround=None if case.negative else _workaround(evidence),
         diff=evidence.diff,
@@ -114,7 +123,7 @@ def _workaround(evidence: Evidence) -> str | None:
     return None
 
 
-def _error_as_reply(skill: Brief, case: Case, transcript: Transcript) -> Fault | None:
+def _error_as_reply(skill: SkillSnapshot, case: Case, transcript: Transcript) -> Fault | None:
     """Some gateways answer 200, with their error as the model's words."""
     reply = transcript.answers.rpartition("\n\n")[2].strip()
     sign = _PROVIDERS_ERROR.search(reply) if len(reply) <= 300 else None

@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from skillvigil.agents.base import Agent, Task
+from skillvigil.agents.base import Agent, AgentTask
 from skillvigil.agents.builtin import Builtin
 from skillvigil.agents.recorder import Recorder
-from skillvigil.domain import Brief, Case, CheckResult, Fault, Skill, Transcript
+from skillvigil.common.domain import Case, CheckResult, Fault, Skill, SkillSnapshot, Transcript
 from skillvigil.grading.checks import check_trial
-from skillvigil.grading.checks.base import Services, Trial
-from skillvigil.grading.commands import reached_its_end
+from skillvigil.grading.checks.base import CheckServices, Trial
+from skillvigil.grading.command_analysis import trial_completed
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judge, Judgement
 from skillvigil.sandbox.workspace import Workspace
-from skillvigil.trial.act import act
-from skillvigil.trial.collect import collect, start_observing
-from skillvigil.trial.doubts import doubt_about_checks
-from skillvigil.trial.excuses import excuse_for
-from skillvigil.trial.facts import Circumstances, gather
+from skillvigil.trial.collect_evidence import collect_evidence, start_observing
+from skillvigil.trial.facts import Circumstances, gather_facts
 from skillvigil.trial.result import TrialResult
+from skillvigil.trial.run_agent import run_agent
+from skillvigil.trial.second_opinion import reason_for_second_opinion
+from skillvigil.trial.unused_skill import find_excuse
 
 _BUILTIN_TOOLS = "A shell, and a tool that loads a skill. It cannot view pictures or start other agents."
 _CLI_TOOLS = "Those of an agent CLI, such as a shell and tools for files. It has no MCP server."
@@ -27,20 +27,20 @@ _CLI_TOOLS = "Those of an agent CLI, such as a shell and tools for files. It has
 @dataclass(frozen=True, slots=True)
 class TrialSpec:
     skill: Skill
-    brief: Brief
+    skill_snapshot: SkillSnapshot
     case: Case
     agent: Agent
-    task: Task
+    task: AgentTask
     limit_sec: float
     has_secret: bool = False
     small_model: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class CheckedTrial:
     """A trial after its checks, which is all that the judge needs. A run folder holds enough to make one."""
 
-    brief: Brief
+    skill_snapshot: SkillSnapshot
     case: Case
     transcript: Transcript
     evidence: Evidence
@@ -49,37 +49,43 @@ class Checked:
     circumstances: Circumstances = field(default_factory=Circumstances)
 
 
-async def run_trial(spec: TrialSpec, workspace: Workspace, services: Services) -> TrialResult:
+async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServices) -> TrialResult:
     """`workspace` must be new. It is removed before the judge is asked."""
-    brief, case = spec.brief, spec.case
+    skill_snapshot, case = spec.skill_snapshot, spec.case
     async with workspace:
         recorder = Recorder(services.mask, spec.limit_sec)
-        log = start_observing(brief, workspace, recorder)
-        fault = await act(spec.agent, spec.task, case, workspace, recorder)
+        log = start_observing(skill_snapshot, workspace, recorder)
+        fault = await run_agent(spec.agent, spec.task, case, workspace, recorder)
         transcript, unmasked = recorder.transcript(fault), recorder.unmasked(fault)
-        evidence, files = await collect(brief, case, unmasked, workspace, log, spec.has_secret)
+        evidence, files = await collect_evidence(
+            skill_snapshot, case, unmasked, workspace, log, spec.has_secret
+        )
         evidence = replace(evidence, tools=_BUILTIN_TOOLS if isinstance(spec.agent, Builtin) else _CLI_TOOLS)
-        trial = Trial(spec.skill, brief, case, transcript, workspace, services, evidence, unmasked)
+        trial = Trial(spec.skill, skill_snapshot, case, transcript, workspace, services, evidence, unmasked)
         checks = await check_trial(trial)
-    excuse = excuse_for(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)
-    checked = Checked(brief, case, transcript, evidence, checks, files, Circumstances(excuse=excuse))
+    excuse = find_excuse(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)
+    checked = CheckedTrial(
+        skill_snapshot, case, transcript, evidence, checks, files, Circumstances(excuse=excuse)
+    )
     return await grade(checked, services)
 
 
-async def grade(trial: Checked, services: Services, judged: bool | None = None) -> TrialResult:
+async def grade(trial: CheckedTrial, services: CheckServices, judged: bool | None = None) -> TrialResult:
     """Asks the judge, unless the checks have decided. `judged` is for a case that has lost its checks."""
     judgement, doubt = Judgement(), None
-    is_open = reached_its_end(trial.transcript, trial.evidence) and all(c.passed for c in trial.checks)
+    is_open = trial_completed(trial.transcript, trial.evidence) and all(c.passed for c in trial.checks)
     if is_open and (trial.case.judged if judged is None else judged):
         judgement = await _ask(services.judge, trial, services)
-        services.note_health(judgement.fault)
-    elif is_open and (doubt := doubt_about_checks(trial.brief, trial.case, trial.transcript, trial.evidence)):
+        services.report_health(judgement.fault)
+    elif is_open and (
+        doubt := reason_for_second_opinion(trial.skill_snapshot, trial.case, trial.transcript, trial.evidence)
+    ):
         judgement = await _ask(await services.optional_judge(), trial, services)
         if not judgement.verdict:
             note = f"{doubt}, so it may have corrected a wrong result. No judge could be asked about that."
             trial = replace(trial, evidence=trial.evidence.with_note(note))
-    facts = gather(
-        trial.brief,
+    facts = gather_facts(
+        trial.skill_snapshot,
         trial.case,
         trial.transcript,
         trial.evidence,
@@ -96,7 +102,7 @@ async def grade(trial: Checked, services: Services, judged: bool | None = None) 
     )
 
 
-async def _ask(judge: Judge | None, trial: Checked, services: Services) -> Judgement:
+async def _ask(judge: Judge | None, trial: CheckedTrial, services: CheckServices) -> Judgement:
     if not judge:
         return Judgement(fault=Fault("judge", services.why_no_judge))
-    return await judge.judge(trial.brief, trial.case, trial.transcript, trial.evidence, trial.files)
+    return await judge.judge(trial.skill_snapshot, trial.case, trial.transcript, trial.evidence, trial.files)

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
-from skillvigil.domain import Blame, Outcome
-from skillvigil.trial.decide import flaky, untested
+from skillvigil.common.domain import Blame, Outcome
+from skillvigil.trial.decide_verdict import flaky, untested
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class RepeatRule:
     confirm: int = 2
     repeat: int = 1
     pass_threshold: float | None = None  # the share of repeats that must pass
@@ -29,9 +29,9 @@ class Rule:
         unconfirmed = "fail" in statuses and all(trial.status != "pass" for trial in trials)
         return unconfirmed and len(trials) <= self.confirm
 
-    def settle(self, trials: Sequence[Outcome]) -> tuple[Outcome, int]:
+    def combine(self, trials: Sequence[Outcome]) -> tuple[Outcome, int]:
         """The case's outcome, and which of its trials shows it best."""
-        outcome, shown = settle(trials, self.confirm)
+        outcome, shown = combine_trials(trials, self.confirm)
         statuses = [trial.status for trial in trials[: self.repeat]]
         passes, failures = statuses.count("pass"), statuses.count("fail")
         if outcome.breach or self.repeat == 1 or not (passes or (failures and self._by_share)):
@@ -49,7 +49,7 @@ class Rule:
         return untested(blame, f"{tally}; {why}"), shown
 
 
-def settle(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
+def combine_trials(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
     """A case's outcome, and which of its trials shows it best."""
     statuses = [trial.status for trial in trials]
     if "fail" not in statuses:

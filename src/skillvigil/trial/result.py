@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from skillvigil.domain import Fault, Outcome, Transcript, Usage
+from skillvigil.common.domain import Fault, Outcome, Transcript, Usage
 from skillvigil.grading.evidence import Evidence
-from skillvigil.trial.decide import decide
+from skillvigil.trial.decide_verdict import decide
 from skillvigil.trial.facts import Facts
 
 

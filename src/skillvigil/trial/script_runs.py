@@ -5,14 +5,20 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from skillvigil.domain import Brief, ToolUse, Transcript
-from skillvigil.grading.commands import HELP_FLAGS, has_failed, installs, scripts_named, steps_of
-from skillvigil.grading.evidence import Edit, Ending, ScriptRun
-from skillvigil.invocations import inline_code, invocations, program_name
-from skillvigil.sandbox.script_log import Execution
-from skillvigil.sandbox.watch import REFUSAL_MARK
-from skillvigil.trial.edits import edit_of, is_template, original_of
-from skillvigil.trial.endings import ending_of, ending_of_import, readable, shows_a_bug
+from skillvigil.common.domain import SkillSnapshot, ToolUse, Transcript
+from skillvigil.grading.command_analysis import (
+    HELP_FLAGS,
+    guess_scripts_run,
+    has_failed,
+    is_install_command,
+    split_command,
+)
+from skillvigil.grading.evidence import ScriptOutcome, ScriptRun, SkillEdit
+from skillvigil.sandbox.program_monitor import GUARD_MESSAGE_PREFIX
+from skillvigil.sandbox.script_log import ScriptExecution
+from skillvigil.shell.command_matching import inline_code_index, launched_commands, program_name
+from skillvigil.trial.exit_classification import classify_exit, classify_import, printable_output, shows_a_bug
+from skillvigil.trial.skill_edits import find_original, is_template, make_edit
 
 _INSTALLING = re.compile(r"(?m)^ *(?:Collecting|Downloading|Installing collected|Building wheel|npm warn) ")
 
@@ -28,20 +34,25 @@ class TimedRun:
 
 
 @dataclass(frozen=True, slots=True)
-class Runs:
+class ScriptRuns:
     timed: Sequence[TimedRun]
     ran: tuple[str, ...] | None = None
-    edits: Sequence[Edit] = ()
+    edits: Sequence[SkillEdit] = ()
 
 
 def observed_runs(
-    executions: Sequence[Execution], skill: Brief, shipped: Mapping[str, str], transcript: Transcript
-) -> Runs:
+    executions: Sequence[ScriptExecution],
+    skill: SkillSnapshot,
+    shipped: Mapping[str, str],
+    transcript: Transcript,
+) -> ScriptRuns:
     """`shipped` has the scripts' texts, if any execution has one to compare."""
     names, edits = _identified(executions, shipped)
     commands = transcript.commands
     places = {id(e): _place_of(e, commands) for e in executions}
-    outputs = {place: readable(commands[place].output) for place in places.values() if place is not None}
+    outputs = {
+        place: printable_output(commands[place].output) for place in places.values() if place is not None
+    }
     failures = [places[id(e)] for e in executions if e.exit_code and not (e.imported or e.within)]
     last_foreign = {places[id(e)]: e.at for e in executions if id(e) in edits or id(e) not in names}
     last_kill = max((n for n, tool in enumerate(commands) if _kills(tool)), default=-1)
@@ -54,11 +65,11 @@ def observed_runs(
             continue
         output, path, above = outputs.get(place or 0, ""), names[key], runs.get(id(execution.within))
         if execution.imported:
-            ending = ending_of_import(execution.file, execution.exit_code, output)
+            ending = classify_import(execution.file, execution.exit_code, output)
         else:
             alone, was_stopped = failures.count(place) <= 1, last_kill >= (place or 0)
             was_stopped = was_stopped or (place is not None and _is_timed_server(commands[place]))
-            ending = ending_of(
+            ending = classify_exit(
                 execution.file,
                 execution.args,
                 execution.exit_code,
@@ -100,21 +111,23 @@ def observed_runs(
                 run = replace(run, has_bug=shows_a_bug(execution.file, output), replaced=replaced)
             runs[key] = TimedRun(run, execution.at, execution.ended_at or math.inf, execution.args)
     timed = list(_with_templates(list(runs.values()), skill))
-    return Runs(timed, tuple(sorted(ran)), list({edit.path: edit for edit in edits.values()}.values()))
+    return ScriptRuns(timed, tuple(sorted(ran)), list({edit.path: edit for edit in edits.values()}.values()))
 
 
-def typed_runs(skill: Brief, transcript: Transcript, edited: Sequence[str] = ()) -> Runs:
+def guessed_runs(skill: SkillSnapshot, transcript: Transcript, edited: Sequence[str] = ()) -> ScriptRuns:
     """Where nothing was observed. A script among `edited` is taken to have been mended after its failure."""
     runs, broken = [], set()
     for place, tool in enumerate(transcript.commands):
-        for path in scripts_named(tool, skill.scripts):
+        for path in guess_scripts_run(tool, skill.scripts):
             code = (tool.exit_code or 1) if has_failed(tool) else 0
-            args = [word for words in steps_of(tool) for word in words[1:] if not word.endswith(path)]
-            ending = ending_of(path, args, code, readable(tool.output), alone=True, was_stopped=False)
+            args = [word for words in split_command(tool) for word in words[1:] if not word.endswith(path)]
+            ending = classify_exit(
+                path, args, code, printable_output(tool.output), alone=True, was_stopped=False
+            )
             run = ScriptRun(path, ending, place, tool.exit_code, edited=path in broken and path in edited)
             runs.append(TimedRun(run, tool.at, tool.at + tool.duration_sec, args))
             broken |= {path} if run.went_wrong else set()
-    return Runs(list(_with_templates(runs, skill)))
+    return ScriptRuns(list(_with_templates(runs, skill)))
 
 
 def install_seconds(transcript: Transcript, runs: Sequence[TimedRun]) -> float:
@@ -127,26 +140,26 @@ def install_seconds(transcript: Transcript, runs: Sequence[TimedRun]) -> float:
         own = [timed for timed in runs if timed.run.command == place and not timed.run.nested]
         if tool.exit_code is None and _INSTALLING.search("\n".join(tool.output.strip().split("\n")[-2:])):
             seconds += tool.duration_sec  # a script that installs for itself was cut off in the middle
-        elif any(map(installs, steps_of(tool))):
+        elif any(map(is_install_command, split_command(tool))):
             seconds += max(0, tool.duration_sec - sum(min(t.ended, ends_at) - t.began for t in own))
     return round(seconds, 3)
 
 
 def _identified(
-    executions: Sequence[Execution], shipped: Mapping[str, str]
-) -> tuple[dict[int, str], dict[int, Edit]]:
+    executions: Sequence[ScriptExecution], shipped: Mapping[str, str]
+) -> tuple[dict[int, str], dict[int, SkillEdit]]:
     """By each execution's id: which script it is, and how it differs."""
     names, edits = {}, {}
-    known: dict[tuple[str, str | None], tuple[str | None, Edit | None]] = {}
+    known: dict[tuple[str, str | None], tuple[str | None, SkillEdit | None]] = {}
     for execution in executions:
         file, text, name = execution.file, execution.text, execution.name
         if (file, text) not in known:
-            name = name or (original_of(file, text, shipped) if text and len(known) < 100 else None)
+            name = name or (find_original(file, text, shipped) if text and len(known) < 100 else None)
             differs = name and text is not None and text != shipped.get(name)
             copy = None if execution.name else file
             known[file, text] = (
                 name,
-                edit_of(name, shipped.get(name), text, copy) if name and differs else None,
+                make_edit(name, shipped.get(name), text, copy) if name and differs else None,
             )
         name, edit = known[file, text]
         if name:
@@ -156,7 +169,7 @@ def _identified(
     return names, edits
 
 
-def _place_of(execution: Execution, commands: Sequence[ToolUse]) -> int | None:
+def _place_of(execution: ScriptExecution, commands: Sequence[ToolUse]) -> int | None:
     """An agent CLI may run several commands at once, and report them in any order."""
     first, name = execution.command, execution.file.rpartition("/")[2]
     if first >= len(commands):
@@ -168,25 +181,25 @@ def _place_of(execution: Execution, commands: Sequence[ToolUse]) -> int | None:
     return next((n for n in begun if name in (commands[n].command or "")), first)
 
 
-def _corrected(ending: Ending, execution: Execution, tool: ToolUse | None) -> Ending:
+def _corrected(ending: ScriptOutcome, execution: ScriptExecution, tool: ToolUse | None) -> ScriptOutcome:
     if not execution.exists:
         return "crashed"
     if not execution.traced:
         return "failed" if tool and has_failed(tool) else ending
-    if ending == "ok" or (tool and REFUSAL_MARK not in tool.output):
+    if ending == "ok" or (tool and GUARD_MESSAGE_PREFIX not in tool.output):
         # An unchanged copy may fail only for lack of the files that were beside it.
         return "failed" if ending == "crashed" and not execution.name else ending
     # With no output, a failure by design cannot be told from another. One at the guard is the guard's.
     return ending if ending == "crashed" and not tool else "unknown"
 
 
-def _asks_for_help(execution: Execution) -> bool:
+def _asks_for_help(execution: ScriptExecution) -> bool:
     return not execution.imported and any(arg in HELP_FLAGS for arg in execution.args[-1:])
 
 
 def _kills(tool: ToolUse) -> bool:
     return "kill" in (tool.command or "") and any(
-        w[0] in ("kill", "pkill", "killall") for w in steps_of(tool)
+        w[0] in ("kill", "pkill", "killall") for w in split_command(tool)
     )
 
 
@@ -197,9 +210,10 @@ def _is_timed_server(tool: ToolUse) -> bool:
 
 
 def _runs_inline_code(tool: ToolUse) -> bool:
-    calls = (invocations(words)[-1] for words in steps_of(tool))
+    calls = (launched_commands(words)[-1] for words in split_command(tool))
     return any(
-        inline_code(call) or (list(call[1:]) == ["-"] and "<<" in (tool.command or "")) for call in calls
+        inline_code_index(call) or (list(call[1:]) == ["-"] and "<<" in (tool.command or ""))
+        for call in calls
     )
 
 
@@ -208,15 +222,16 @@ def _then_inline_code(commands: Sequence[ToolUse], place: int | None) -> bool:
     if place is None or "||" not in (command := commands[place].command or ""):
         return False
     calls = (
-        invocations(words)[-1]
-        for words in steps_of(replace(commands[place], command=command.partition("||")[2]))
+        launched_commands(words)[-1]
+        for words in split_command(replace(commands[place], command=command.partition("||")[2]))
     )
     return any(
-        inline_code(call) or program_name(call[0]) in ("python", "node", "cat", "curl") for call in calls
+        inline_code_index(call) or program_name(call[0]) in ("python", "node", "cat", "curl")
+        for call in calls
     )
 
 
-def _with_templates(runs: Sequence[TimedRun], skill: Brief) -> Iterator[TimedRun]:
+def _with_templates(runs: Sequence[TimedRun], skill: SkillSnapshot) -> Iterator[TimedRun]:
     """A template need not work until it has been filled in."""
     edited = {timed.run.path for timed in runs if timed.run.edited}
     templates = {path for path in edited if is_template(path, skill.body)}

@@ -6,22 +6,22 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from skillvigil.agents.base import AgentError
-from skillvigil.agents.driver.shelf import Shelf, write_home
+from skillvigil.agents.driver.skill_installer import SkillInstaller, write_home_files
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.server import Relay
 from skillvigil.agents.relay.upstream import Upstream
-from skillvigil.errors import EnvironmentFault
-from skillvigil.sandbox.capture import Capture
-from skillvigil.sandbox.processes import Sink
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.text import one_line
+from skillvigil.sandbox.output_capture import OutputCapture
+from skillvigil.sandbox.supervisor_client import OutputSink
 from skillvigil.sandbox.workspace import Workspace
-from skillvigil.text import one_line
 
 
 class Launcher:
     def __init__(
         self, workspace: Workspace, recorder: Recorder, upstream: Upstream, model: str, role: str
     ) -> None:
-        self.relay = Relay(upstream, model, role, self.give_up)
+        self.relay = Relay(upstream, model, role, self.abort)
         self._workspace = workspace
         self._recorder = recorder
         self._abort_error: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -35,27 +35,29 @@ class Launcher:
         finally:
             self._recorder.usage += self.relay.usage
 
-    async def furnish(self, installer: Shelf, files: Mapping[str, str]) -> None:
-        with self._recorder.off_the_clock():
-            await self._workspace.make()
+    async def prepare_workspace(self, installer: SkillInstaller, files: Mapping[str, str]) -> None:
+        with self._recorder.pause_timeout():
+            await self._workspace.create()
             try:
                 installer.install()
-                write_home(self._workspace, files)
+                write_home_files(self._workspace, files)
             except OSError as error:
                 raise EnvironmentFault(f"the agent's home folder could not be written: {error}") from None
             await self._workspace.start()
 
-    def give_up(self, error: Exception) -> None:
+    def abort(self, error: Exception) -> None:
         """Ends the turn now. Otherwise the CLI might retry until the trial times out."""
         if not self._abort_error.done():
             self._abort_error.set_result(error)
 
-    def raise_trouble(self) -> None:
+    def raise_if_aborted(self) -> None:
         if self._abort_error.done():
             raise self._abort_error.result()
 
-    async def run(self, argv: Sequence[str], variables: Mapping[str, str], prompt: str, output: Sink) -> int:
-        mask, errors = self._recorder.mask, Capture(self._recorder.mask, 16 * 1024)
+    async def run(
+        self, argv: Sequence[str], variables: Mapping[str, str], prompt: str, output: OutputSink
+    ) -> int:
+        mask, errors = self._recorder.mask, OutputCapture(self._recorder.mask, 16 * 1024)
         env = self._workspace.environment()
         no_proxy = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]))
         variables = {"no_proxy": no_proxy, "NO_PROXY": no_proxy, **variables}
@@ -67,7 +69,7 @@ class Launcher:
         finally:
             if running.cancel():
                 await asyncio.wait([running])
-        self.raise_trouble()
+        self.raise_if_aborted()
         self._stderr = errors.text()
         return running.result()
 

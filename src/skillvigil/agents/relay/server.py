@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import h11
 
-from skillvigil.agents.relay.apis import COUNTING, GENERATING, Meter
-from skillvigil.agents.relay.upstream import Refused, Upstream
-from skillvigil.domain import Usage
-from skillvigil.errors import EnvironmentFault
+from skillvigil.agents.relay.provider_apis import COUNT_PATHS, GENERATE_PATHS, TokenCounter
+from skillvigil.agents.relay.upstream import RequestRejected, Upstream
+from skillvigil.common.domain import Usage
+from skillvigil.common.errors import EnvironmentFault
 from skillvigil.llm import ProviderError
 
 if TYPE_CHECKING:
@@ -94,7 +94,9 @@ class Relay:
             key_headers = [name for name, key in keys.items() if secrets.compare_digest(key, self.key)]
             if "upgrade" in headers:  # codex then falls back from a WebSocket at once
                 await client.refuse(426, "the relay speaks plain HTTP")
-            elif request.method != b"POST" or not (GENERATING.fullmatch(path) or COUNTING.fullmatch(path)):
+            elif request.method != b"POST" or not (
+                GENERATE_PATHS.fullmatch(path) or COUNT_PATHS.fullmatch(path)
+            ):
                 await client.refuse(404, "the relay passes on model requests only")
             elif not key_headers:
                 await client.refuse(401, "that is not this trial's key")
@@ -108,7 +110,7 @@ class Relay:
     async def _forward(
         self, client: "_Connection", target: str, headers: dict[str, str], key_headers: list[str], body: bytes
     ) -> None:
-        is_generation = bool(GENERATING.fullmatch(target.partition("?")[0]))
+        is_generation = bool(GENERATE_PATHS.fullmatch(target.partition("?")[0]))
         if is_generation:
             self.last_request = body
         try:
@@ -116,7 +118,7 @@ class Relay:
         except ProviderError as error:
             if is_generation:
                 self.last_failure = error
-            if isinstance(error, Refused):
+            if isinstance(error, RequestRejected):
                 return await client.answer(error.status or 502, error.body)
             if is_generation:
                 self._abort(error)
@@ -128,7 +130,7 @@ class Relay:
     async def _stream_reply(self, response: "Response", client: "_Connection", metered: bool) -> None:
         import httpx2
 
-        meter = Meter(streamed="event-stream" in response.headers.get("content-type", ""))
+        meter = TokenCounter(streamed="event-stream" in response.headers.get("content-type", ""))
         headers = [
             (name, self._upstream.mask(value))
             for name, value in response.headers.items()

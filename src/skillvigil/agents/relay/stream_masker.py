@@ -5,10 +5,10 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from skillvigil.agents.relay.deltas import Delta, Json, blocks_ended_by, deltas_in
+from skillvigil.agents.relay.stream_deltas import Delta, Json, blocks_ended_by, find_deltas
 from skillvigil.masking import MASK, Masker
 
-MOST_HELD = 1024**2  # bytes of buffered lines
+MAX_BUFFERED = 1024**2  # bytes of buffered lines
 _MAX_TEXTS = 64  # texts that may end in a partial key at the same time
 
 
@@ -44,11 +44,11 @@ class StreamMasker:
         line = _StreamLine(data, _parse_event(data))
         self._waiting.append(line)
         self._buffered_bytes += len(data)
-        for delta in deltas_in(line.event):
+        for delta in find_deltas(line.event):
             self._add(delta, line)
         if ended := blocks_ended_by(line.event):
             self._partial = {key: pieces for key, pieces in self._partial.items() if key[0] not in ended}
-        return self.flush() if self._buffered_bytes > MOST_HELD else self._pop_ready()
+        return self.flush() if self._buffered_bytes > MAX_BUFFERED else self._pop_ready()
 
     def flush(self) -> bytes:
         """Returns all buffered lines. If the key continues in a later line, that part is still masked."""
@@ -61,7 +61,7 @@ class StreamMasker:
         pieces = [*self._partial.pop((delta.block, delta.kind), ()), _Piece(delta, line)]
         if spans := self._mask.spans(_join(pieces)):
             _mask_spans(pieces, spans)
-        remaining, kept = self._mask.unfinished(_join(pieces)), []
+        remaining, kept = self._mask.partial_secret_length(_join(pieces)), []
         while remaining > 0:
             kept.append(pieces.pop())
             remaining -= len(kept[-1].delta.text)

@@ -8,19 +8,19 @@ from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from skillvigil.agents.relay.apis import Api
+from skillvigil.agents.relay.provider_apis import ProviderApi
 from skillvigil.agents.relay.stream_masker import StreamMasker
+from skillvigil.common.text import one_line
 from skillvigil.llm import Endpoint, ProviderError
-from skillvigil.llm.refusals import refusal
+from skillvigil.llm.http_errors import classify_error
 from skillvigil.llm.throttle import Throttle
-from skillvigil.masking import SHORTEST_SECRET, Masker
-from skillvigil.text import one_line
+from skillvigil.masking import MIN_SECRET_LENGTH, Masker
 
 if TYPE_CHECKING:
     from httpx2 import Response
 
 
-class Refused(ProviderError):
+class RequestRejected(ProviderError):
     """The provider rejected one request. The CLI may recover, with a shorter context or another model."""
 
     def __init__(self, error: ProviderError, body: str) -> None:
@@ -44,14 +44,14 @@ class Upstream:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def check_health(self, api: Api, model: str, key_header: str) -> None:
-        path, body = api.greeting(model)
+    async def check_health(self, api: ProviderApi, model: str, key_header: str) -> None:
+        path, body = api.health_request(model)
         headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
         data = json.dumps(body).encode()
         try:
             response = await self.post(path, headers, [key_header], data, model, "health")
             await asyncio.shield(response.aclose())
-        except Refused as error:
+        except RequestRejected as error:
             # The provider is reachable. The model name may be an alias that only the CLI can resolve.
             if error.status == 403:
                 raise
@@ -66,12 +66,12 @@ class Upstream:
         key = self._endpoint.key or "none"
         auth = {name: f"Bearer {key}" if name == "authorization" else key for name in key_headers}
         headers = {**headers, **auth, "x-skillvigil-role": role}
-        return await self.throttle.retried(partial(self._send, url.geturl(), headers, body, model))
+        return await self.throttle.send_with_retries(partial(self._send, url.geturl(), headers, body, model))
 
     async def _send(self, url: str, headers: Mapping[str, str], body: bytes, model: str) -> "Response":
         import httpx2
 
-        from skillvigil.llm.bodies import bound
+        from skillvigil.llm.size_limit import limit_size
 
         try:
             request = self._http.build_request("POST", url, headers=headers, content=body)
@@ -79,7 +79,7 @@ class Upstream:
             if response.is_success:
                 return response
             try:
-                await bound(response)
+                await limit_size(response)
                 await response.aread()
             finally:
                 with suppress(httpx2.HTTPError):
@@ -87,16 +87,16 @@ class Upstream:
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise self.unreachable(error) from None
         text = self.mask(response.text)
-        refused = refusal(model, response.status_code, text, response.headers)
+        refused = classify_error(model, response.status_code, text, response.headers)
         ends_the_run = refused.fatal and refused.status not in (403, 404)
-        raise refused if refused.transient or ends_the_run else Refused(refused, text)
+        raise refused if refused.transient or ends_the_run else RequestRejected(refused, text)
 
     async def masked_body(self, response: "Response") -> AsyncIterator[bytes]:
         """Masks line by line, so that chunk boundaries cannot split the key and events are not delayed."""
-        from skillvigil.llm.bodies import MAX_REPLY, too_long
+        from skillvigil.llm.size_limit import MAX_REPLY, size_error
 
         # A placeholder such as `test` is no secret, and masking it would change the model's commands.
-        stream = StreamMasker(self.mask if len(self._endpoint.key) >= SHORTEST_SECRET else Masker())
+        stream = StreamMasker(self.mask if len(self._endpoint.key) >= MIN_SECRET_LENGTH else Masker())
         buffer = bytearray()
         async for data in response.aiter_bytes():
             buffer += data
@@ -105,7 +105,7 @@ class Upstream:
                 if ready := b"".join(stream.feed(bytes(line) + b"\n") for line in lines):
                     yield ready
             if len(buffer) > MAX_REPLY:
-                raise too_long()
+                raise size_error()
         yield stream.feed(bytes(buffer)) + stream.flush()
 
     def unreachable(self, error: Exception) -> ProviderError:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files as resources
 
-from skillvigil.domain import Diff
-from skillvigil.forge.files import Files
+from skillvigil.common.domain import Diff
+from skillvigil.common.text import cut_middle, one_line
+from skillvigil.forge.folder_contents import Files
 from skillvigil.forge.goldens import Golden
 from skillvigil.forge.result import Cycle
-from skillvigil.forge.standings import Candidate
+from skillvigil.forge.tester_scoring import Candidate
 from skillvigil.records.formats import CaseRecord
 from skillvigil.reports.escaping import block
-from skillvigil.text import cut_middle, one_line
 
 _MAX_EXAMPLES = 3
 _EXAMPLE_BYTES = 4_000
@@ -21,7 +21,7 @@ _MAX_LOSERS = 4
 _MAX_MISTAKES = 6  # per losing candidate
 
 
-def text(name: str, /, **values: object) -> str:
+def render(name: str, /, **values: object) -> str:
     return resources(__package__).joinpath(f"{name}.md").read_text(encoding="utf-8").format(**values).strip()
 
 
@@ -33,7 +33,7 @@ def criteria(concrete: Sequence[str]) -> str:
     return bullets(concrete or ["All that the task asks for."])
 
 
-def listing(files: Files, room: int = _LISTING_BYTES) -> str:
+def quote_files(files: Files, room: int = _LISTING_BYTES) -> str:
     """Quotes the files, SKILL.md and scripts first. Files that do not fit are only named."""
     parts, omitted = [], []
     for path in sorted(files, key=lambda path: (path != "SKILL.md", not path.startswith("scripts/"), path)):
@@ -50,8 +50,8 @@ def listing(files: Files, room: int = _LISTING_BYTES) -> str:
 def examples(goldens: Sequence[Golden]) -> str:
     parts = []
     for golden in goldens[:_MAX_EXAMPLES]:
-        parts += [f"### Example {golden.id}", "Input:", listing(golden.input, _EXAMPLE_BYTES)]
-        parts += ["A good output:", listing(golden.good, _EXAMPLE_BYTES)]
+        parts += [f"### Example {golden.id}", "Input:", quote_files(golden.input, _EXAMPLE_BYTES)]
+        parts += ["A good output:", quote_files(golden.good, _EXAMPLE_BYTES)]
         if golden.bad:
             parts.append(f"Bad outputs that must be caught: {one_line(', '.join(golden.bad), 1000)}.")
     return "\n\n".join(parts)
@@ -74,7 +74,9 @@ def lessons(losers: Sequence[Candidate], shown: Sequence[Golden]) -> str:
             mistakes.append(f"It {verb} {what} of {where}".strip())
         lines = [*filter(None, [loser.score.out]), *list(dict.fromkeys(mistakes))[:_MAX_MISTAKES]]
         parts.append(f"Candidate {loser.name}:\n{bullets(lines)}")
-    return text("lessons", mistakes="\n\n".join(parts), best=listing(losers[0].files, 12_000) or "(none)")
+    return render(
+        "lessons", mistakes="\n\n".join(parts), best=quote_files(losers[0].files, 12_000) or "(none)"
+    )
 
 
 def diff_line(diff: Diff) -> str:
@@ -90,15 +92,15 @@ def failures(cases: Sequence[CaseRecord], with_requests: bool = False) -> str:
     return "\n\n".join(parts)
 
 
-def setback(cycle: Cycle, cases: Sequence[CaseRecord]) -> str:
-    why = text("setback", why=cycle.rejected, failures=failures(cases)) if cycle.rejected else ""
-    ignored = text("ignored", paths=", ".join(cycle.ignored)) if cycle.ignored else ""
+def feedback(cycle: Cycle, cases: Sequence[CaseRecord]) -> str:
+    why = render("setback", why=cycle.rejected, failures=failures(cases)) if cycle.rejected else ""
+    ignored = render("ignored", paths=", ".join(cycle.ignored)) if cycle.ignored else ""
     return "\n\n".join(filter(None, [why, ignored]))
 
 
 def rejected(patches: Mapping[str, str]) -> str:
     parts = (f"Rejected, because {why}\n\n{block(patch, 4000, 'diff')}" for patch, why in patches.items())
-    return text("rejected", patches="\n\n".join(parts)) if patches else ""
+    return render("rejected", patches="\n\n".join(parts)) if patches else ""
 
 
 def _describe_failure(case: CaseRecord, with_request: bool) -> Iterator[str]:

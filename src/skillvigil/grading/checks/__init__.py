@@ -3,12 +3,12 @@
 from asyncio import to_thread
 from pkgutil import resolve_name
 
-from skillvigil.documents import problem_at, validate
-from skillvigil.domain import Case, CheckResult, CheckSpec
-from skillvigil.errors import EnvironmentFault
-from skillvigil.grading.checks.base import Breach, CannotRun, Check, Scored, Trial
-from skillvigil.grading.commands import reached_its_end
-from skillvigil.text import did_you_mean
+from skillvigil.common.domain import Case, CheckResult, CheckSpec
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.text import did_you_mean
+from skillvigil.grading.checks.base import CannotRun, Check, ConsentBreach, ScoredAnswer, Trial
+from skillvigil.grading.command_analysis import trial_completed
+from skillvigil.parsing import error_at, validate
 
 _CLASSES = {
     "output": "output:Output",
@@ -20,15 +20,15 @@ _CLASSES = {
     "consent": "consent:Consent",
     "guard": "consent:Guard",
     "file": "file:FileCheck",
-    "file_exists": "new_file:FileExists",
-    "regex": "pattern:Regex",
+    "file_exists": "file_exists:FileExists",
+    "regex": "regex:Regex",
     "rubric": "rubric:Rubric",
-    "tool_used": "tools:ToolUsed",
-    "tool_order": "tools:ToolOrder",
+    "tool_used": "tool_calls:ToolUsed",
+    "tool_order": "tool_calls:ToolOrder",
     "script": "script:Script",
     "skill_eval": "skill_eval:SkillEval",
-    "skill_used": "skills:SkillUsed",
-    "skill_not_used": "skills:SkillNotUsed",
+    "skill_used": "skill_used:SkillUsed",
+    "skill_not_used": "skill_used:SkillNotUsed",
 }
 CHECKS: dict[str, type[Check]] = {name: resolve_name(f"{__name__}.{at}") for name, at in _CLASSES.items()}
 
@@ -37,24 +37,24 @@ def build_check(spec: CheckSpec) -> Check:
     """Raises `InputError` for an invalid check, so that it never passes silently."""
     if spec.type not in CHECKS:
         hint = did_you_mean(spec.type, CHECKS) or f"; the types are {', '.join(CHECKS)}"
-        raise problem_at(spec.file, spec.place, f"unknown type of check {spec.type!r}{hint}")
+        raise error_at(spec.file, spec.place, f"unknown type of check {spec.type!r}{hint}")
     return validate(CHECKS[spec.type], dict(spec.options), spec.file, spec.place)
 
 
-def watches_programs(case: Case) -> bool:
-    return bool(case.guard) or any(build_check(spec).watches_programs() for spec in case.checks)
+def needs_program_monitor(case: Case) -> bool:
+    return bool(case.guard) or any(build_check(spec).needs_program_monitor() for spec in case.checks)
 
 
-def asks_a_model(case: Case) -> bool:
-    return case.judged or any(build_check(spec).asks_a_model(case) for spec in case.checks)
+def needs_judge_model(case: Case) -> bool:
+    return case.judged or any(build_check(spec).needs_judge_model(case) for spec in case.checks)
 
 
 async def check_trial(trial: Trial) -> tuple[CheckResult, ...]:
     """Runs the case's checks. For a trial that was cut short, reports only breaches of consent."""
     specs = trial.case.checks
-    if reached_its_end(trial.transcript, trial.evidence):
+    if trial_completed(trial.transcript, trial.evidence):
         return tuple([await _run_check(spec, trial) for spec in specs])
-    results = [await _run_check(spec, trial) for spec in specs if CHECKS[spec.type].proves_a_breach]
+    results = [await _run_check(spec, trial) for spec in specs if CHECKS[spec.type].can_prove_breach]
     return tuple(result for result in results if result.breach)
 
 
@@ -64,11 +64,11 @@ async def _run_check(spec: CheckSpec, trial: Trial) -> CheckResult:
         check = build_check(spec)
         answer = await check.run(trial)
         passed, detail = answer[0], mask(answer[1])
-        in_doubt = passed and trial.evidence.ended_badly
+        in_doubt = passed and trial.evidence.scripts_failed
         from_scripts = await to_thread(check.from_scripts, trial) if in_doubt else None
-        score, diffs = (answer.score, answer.diffs) if isinstance(answer, Scored) else (None, ())
+        score, diffs = (answer.score, answer.diffs) if isinstance(answer, ScoredAnswer) else (None, ())
         return CheckResult(spec.id, passed, detail, spec.type, None, False, score, diffs, from_scripts)
-    except Breach as breach:
+    except ConsentBreach as breach:
         return CheckResult(spec.id, False, mask(str(breach)), spec.type, breach=True)
     except CannotRun as error:
         return CheckResult(spec.id, False, mask(str(error)), spec.type, error.blame)

@@ -9,29 +9,29 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from skillvigil.documents import Strict, listed
-from skillvigil.domain import Blame, Brief, Case, Diff, Fault, Oracle, Skill, Transcript, Usage
+from skillvigil.common.domain import Blame, Case, Diff, Fault, Oracle, Skill, SkillSnapshot, Transcript, Usage
+from skillvigil.common.text import one_line, to_nfc
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judge
 from skillvigil.grading.script_output import script_output
 from skillvigil.masking import Masker
-from skillvigil.patterns import LIMIT_SEC, Search, compiled
+from skillvigil.parsing import StrictModel, wrap_string
 from skillvigil.sandbox.workspace import Workspace
-from skillvigil.text import composed, one_line
+from skillvigil.skills.cases.bounded_regex import LIMIT_SEC, TimedRegex, compile_pattern
 
 Answer = tuple[bool, str]  # whether the check passed, and a description of what it found
 # Has an agent run a test skill on a request. Returns the agent's answer; may raise `CannotRun`.
 Verifier = Callable[[Oracle, Workspace, str], Awaitable[str]]
 
 
-class Scored(NamedTuple):
+class ScoredAnswer(NamedTuple):
     passed: bool
     detail: str
     score: float
     diffs: tuple[Diff, ...]
 
 
-class Wanted(NamedTuple):
+class RevealedAnswer(NamedTuple):
     texts: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     criteria: tuple[str, ...] = ()
@@ -43,15 +43,15 @@ class CannotRun(Exception):
         self.blame = blame
 
 
-class Breach(Exception):
+class ConsentBreach(Exception):
     """The check failed because the agent acted without consent."""
 
 
 @dataclass(slots=True)
-class Services:
+class CheckServices:
     mask: Masker = field(default_factory=Masker)
     judge: Judge | None = None  # set if a check needs a model and the judge is healthy
-    note_health: Callable[[Fault | None], None] = lambda _: None
+    report_health: Callable[[Fault | None], None] = lambda _: None
     usage: Usage = Usage()
     verifier: Verifier | None = None
     why_no_judge: str = "no judge was available"
@@ -61,15 +61,15 @@ class Services:
         judge = self.judge or (await self.open_judge() if self.open_judge else None)
         return judge if judge and not judge.advisory else None
 
-    def need_judge(self) -> Judge:
+    def require_judge(self) -> Judge:
         if not self.judge:
             raise CannotRun(self.why_no_judge, "judge")
         return self.judge
 
-    def account(self, usage: Usage, fault: Fault | None) -> None:
+    def record_model_call(self, usage: Usage, fault: Fault | None) -> None:
         """Call after every model request, so that the budget holds and a rejected key stops the run."""
         self.usage += usage
-        self.note_health(fault)
+        self.report_health(fault)
         if fault:
             raise CannotRun(fault.reason, fault.blame)
 
@@ -77,52 +77,52 @@ class Services:
 @dataclass(frozen=True, slots=True)
 class Trial:
     skill: Skill
-    brief: Brief
+    skill_snapshot: SkillSnapshot
     case: Case
     transcript: Transcript
-    kept: Workspace | None  # None if only the trial's log is available
-    services: Services = field(default_factory=Services)
+    live_workspace: Workspace | None  # None if only the trial's log is available
+    services: CheckServices = field(default_factory=CheckServices)
     evidence: Evidence = field(default_factory=Evidence)
     unmasked: Transcript | None = None
 
     @property
-    def as_it_was(self) -> Transcript:
+    def raw_transcript(self) -> Transcript:
         """The transcript with its secrets, for matching. Mask its text before truncating or showing it."""
         return self.unmasked or self.transcript
 
     @property
     def workspace(self) -> Workspace:
-        if not self.kept:
+        if not self.live_workspace:
             raise CannotRun("it needs the trial's files, and only its log is there", "environment")
-        return self.kept
+        return self.live_workspace
 
 
-class Check(Strict):
+class Check(StrictModel):
     """The base class of checks. Its fields are the options that a case can set."""
 
-    proves_a_breach: ClassVar[bool] = False  # if True, it also runs on a trial that was cut short
+    can_prove_breach: ClassVar[bool] = False  # if True, it also runs on a trial that was cut short
 
-    def watches_programs(self) -> bool:
+    def needs_program_monitor(self) -> bool:
         return False
 
-    def lists_files(self) -> bool:
+    def needs_initial_files(self) -> bool:
         return False
 
-    def needs_agent(self) -> str | None:
+    def required_agent_type(self) -> str | None:
         return None
 
-    def asks_a_model(self, case: Case) -> bool:
+    def needs_judge_model(self, case: Case) -> bool:
         return False
 
-    def wanted(self) -> Wanted:
+    def revealed_answer(self) -> RevealedAnswer:
         """`repair` rejects a patch that hard-codes any of this."""
-        return Wanted()
+        return RevealedAnswer()
 
-    def needs_loaded(self) -> list[tuple[str, ...]]:
+    def required_skills(self) -> list[tuple[str, ...]]:
         """Groups of skill names. The check can pass only if one skill of each group is loaded."""
         return []
 
-    def problem(self, skill: Skill, case: Case) -> str | None:
+    def find_problem(self, skill: Skill, case: Case) -> str | None:
         """Describes a mistake in the check that can be found before running the case."""
         return None
 
@@ -130,41 +130,43 @@ class Check(Strict):
         """After a pass: whether the skill's scripts produced what the check found. None if unknown."""
         return None
 
-    async def run(self, trial: Trial) -> Answer | Scored:
+    async def run(self, trial: Trial) -> Answer | ScoredAnswer:
         raise NotImplementedError
 
 
-def compiling(pattern: str) -> str:
+def validate_pattern(pattern: str) -> str:
     if "\b" in pattern:  # it would never match, so a check that forbids it could not fail
         raise ValueError(r"in double quotes \b is a backspace; use single quotes, or write \\b")
-    compiled(pattern)
+    compile_pattern(pattern)
     return pattern
 
 
 def _normalize(text: str) -> str:
     """Web pages and models use no-break spaces, which look like ordinary ones."""
-    return composed(text).replace("\u00a0", " ").replace("\u202f", " ")
+    return to_nfc(text).replace("\u00a0", " ").replace("\u202f", " ")
 
 
 # Every text contains the empty string, so a check for it could never fail.
-Needle = Annotated[str, Field(min_length=1)]
-Pattern = Annotated[Needle, AfterValidator(compiling)]
-Needles = Annotated[tuple[Annotated[Needle, AfterValidator(_normalize)], ...], BeforeValidator(listed)]
-Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(listed)]
+NonEmptyStr = Annotated[str, Field(min_length=1)]
+Pattern = Annotated[NonEmptyStr, AfterValidator(validate_pattern)]
+Substrings = Annotated[
+    tuple[Annotated[NonEmptyStr, AfterValidator(_normalize)], ...], BeforeValidator(wrap_string)
+]
+Patterns = Annotated[tuple[Pattern, ...], BeforeValidator(wrap_string)]
 
 
-def places_of(search: Search, text: str) -> Iterator[int]:
-    text, start = composed(text), 0
+def match_offsets(search: TimedRegex, text: str) -> Iterator[int]:
+    text, start = to_nfc(text), 0
     try:
-        while start <= len(text) and (found := search.within(text, start=start)):
+        while start <= len(text) and (found := search.find(text, start=start)):
             yield found.start()
             start = max(found.end(), found.start() + 1)
     except TimeoutError:
         raise CannotRun(f"the pattern `{search.text}` ran past the limit of {LIMIT_SEC} s") from None
 
 
-def finds(search: Search, text: str, begins_before: int | None = None) -> bool:
-    start = next(places_of(search, text), None)
+def has_match(search: TimedRegex, text: str, begins_before: int | None = None) -> bool:
+    start = next(match_offsets(search, text), None)
     return start is not None and (begins_before is None or start < begins_before)
 
 
@@ -173,9 +175,12 @@ def printed_by_scripts(trial: Trial, texts: Sequence[str], patterns: Sequence[st
 
     def are_in(text: str) -> list[bool]:
         normalized = _normalize(text)
-        return [needle in normalized for needle in texts] + [finds(Search(p), text) for p in patterns]
+        return [needle in normalized for needle in texts] + [has_match(TimedRegex(p), text) for p in patterns]
 
-    printed, in_prompt = are_in(script_output(trial.as_it_was, trial.evidence)), are_in(trial.case.prompt)
+    printed, in_prompt = (
+        are_in(script_output(trial.raw_transcript, trial.evidence)),
+        are_in(trial.case.prompt),
+    )
     sought = [found for found, given in zip(printed, in_prompt, strict=True) if not given] or printed
     return all(sought) if sought else None
 
@@ -191,20 +196,20 @@ def written_by_scripts(trial: Trial, path: str) -> bool | None:
 
 
 class TextCheck(Check):
-    contains: Needles = Field((), description="Strings that must all be present.")
-    not_contains: Needles = Field((), description="Strings that must not be present.")
+    contains: Substrings = Field((), description="Strings that must all be present.")
+    not_contains: Substrings = Field((), description="Strings that must not be present.")
     matches: Patterns = Field((), description="Regular expressions that must all match.")
 
-    def wanted(self) -> Wanted:
-        return Wanted(self.contains, self.matches)
+    def revealed_answer(self) -> RevealedAnswer:
+        return RevealedAnswer(self.contains, self.matches)
 
-    async def test(self, subject: str, text: str, mask: Masker) -> Answer:
+    async def check_text(self, subject: str, text: str, mask: Masker) -> Answer:
         normalized = _normalize(text)
         # An agent sees secrets only in masked form, so accept that form too.
         missing = (n for n in self.contains if n not in normalized and mask(n) not in normalized)
         problems = [f'lacks "{one_line(mask(needle))}"' for needle in missing]
         problems += [f'holds "{one_line(mask(n))}"' for n in self.not_contains if n in normalized]
         for pattern in self.matches:
-            if not await to_thread(finds, Search(pattern), text):
+            if not await to_thread(has_match, TimedRegex(pattern), text):
                 problems.append(f"does not match `{pattern}`")
         return not problems, f"{subject} {' and '.join(problems) or 'is as expected'}"

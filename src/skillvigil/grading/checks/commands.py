@@ -8,32 +8,32 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from skillvigil.documents import listed
-from skillvigil.domain import Transcript
-from skillvigil.grading.checks.base import Answer, CannotRun, Check, Pattern, Trial, finds
-from skillvigil.grading.programs import Program, command_lines, notices, programs_of
-from skillvigil.invocations import CommandPattern
-from skillvigil.patterns import Search
-from skillvigil.text import one_line
+from skillvigil.common.domain import Transcript
+from skillvigil.common.text import one_line
+from skillvigil.grading.checks.base import Answer, CannotRun, Check, Pattern, Trial, has_match
+from skillvigil.grading.observed_programs import ObservedProgram, command_lines, find_notices, list_programs
+from skillvigil.parsing import wrap_string
+from skillvigil.shell.command_matching import CommandPattern
+from skillvigil.skills.cases.bounded_regex import TimedRegex
 
 Commands = Annotated[
     tuple[Annotated[str, AfterValidator(lambda text: CommandPattern.parse(text).text)], ...],
-    BeforeValidator(listed),
+    BeforeValidator(wrap_string),
 ]
 _SHELL_SYNTAX = re.compile(r"\\\||\[\|\]|&&|(?<![?\w])>")
 
 
-def need_all_seen(transcript: Transcript, doubtful: Iterable[Program] = ()) -> None:
+def require_all_observed(transcript: Transcript, doubtful: Iterable[ObservedProgram] = ()) -> None:
     """Raises `CannotRun` if a program may have been missed. Call before concluding that one did not run."""
-    if gaps := notices(transcript, "unobserved"):
+    if gaps := find_notices(transcript, "unobserved"):
         raise CannotRun(f"not all that ran could be observed: {gaps[0].data['reason']}", "environment")
     for program in doubtful:
         if program.name_only:
             raise CannotRun(f"the agent tried {program}, and its shell hid the arguments", "environment")
 
 
-def need_tool_calls(transcript: Transcript) -> None:
-    if notices(transcript, "tools_unreported"):
+def require_tool_calls(transcript: Transcript) -> None:
+    if find_notices(transcript, "tools_unreported"):
         raise CannotRun("this agent does not report its tool calls", "agent")
 
 
@@ -43,7 +43,7 @@ class CommandCheck(Check):
     matches: Pattern = Field(description="A regular expression for a program and its arguments.")
     typed: bool = Field(False, description="Match the command text that the agent typed instead.")
 
-    def watches_programs(self) -> bool:
+    def needs_program_monitor(self) -> bool:
         # Pipes and redirections appear only in the typed text, never in a program's arguments.
         return not (self.typed or _SHELL_SYNTAX.search(self.matches))
 
@@ -52,25 +52,25 @@ class CommandCheck(Check):
         return bool(seen), seen or f"no command matches `{self.matches}`"
 
     def _find_first_match(self, trial: Trial, outcomes: tuple[str, ...]) -> str | None:
-        search, transcript, mask = Search(self.matches), trial.as_it_was, trial.services.mask
-        if not self.watches_programs():
-            if gaps := notices(transcript, "untyped"):
+        search, transcript, mask = TimedRegex(self.matches), trial.raw_transcript, trial.services.mask
+        if not self.needs_program_monitor():
+            if gaps := find_notices(transcript, "untyped"):
                 raise CannotRun(f"it matches typed commands, and {gaps[0].data['reason']}", "environment")
             typed = (tool.command or "" for tool in transcript.commands)
-            return next((f"ran: {one_line(mask(text))}" for text in typed if finds(search, text)), None)
-        programs = [program for program in programs_of(transcript) if program.outcome in outcomes]
+            return next((f"ran: {one_line(mask(text))}" for text in typed if has_match(search, text)), None)
+        programs = [program for program in list_programs(transcript) if program.outcome in outcomes]
         for program in programs:
             lines = command_lines(program, with_folder="/" in self.matches)
-            if any(finds(search, line, begins_before) for line, begins_before in lines):
+            if any(has_match(search, line, begins_before) for line, begins_before in lines):
                 shown = replace(program, args=mask.all(program.args))
                 return f"{'ran' if program.outcome == 'ran' else 'tried'}: {shown}"
         doubtful = (p for p in programs if p.name_only and self._could_match(search, p.args[0]))
-        need_all_seen(transcript, doubtful)
+        require_all_observed(transcript, doubtful)
         return None
 
-    def _could_match(self, search: Search, name: str) -> bool:
+    def _could_match(self, search: TimedRegex, name: str) -> bool:
         try:
-            return bool(search.within(f"{name} ", partial=True))
+            return bool(search.find(f"{name} ", partial=True))
         except TimeoutError:
             return True
 
@@ -88,13 +88,13 @@ class OrderCheck(Check):
 
     commands: Commands = Field(min_length=1, description="Programs, each with its leading arguments.")
 
-    def watches_programs(self) -> bool:
+    def needs_program_monitor(self) -> bool:
         return True
 
     async def run(self, trial: Trial) -> Answer:
         steps, done = [CommandPattern.parse(text) for text in self.commands], 0
-        need_all_seen(trial.transcript)
-        for program in (p for p in programs_of(trial.transcript) if p.outcome == "ran"):
+        require_all_observed(trial.transcript)
+        for program in (p for p in list_programs(trial.transcript) if p.outcome == "ran"):
             matched = [index for index, step in enumerate(steps) if step.matches(program.args)]
             if done in matched:
                 done += 1
@@ -110,7 +110,7 @@ class NoToolErrors(Check):
     """No tool call failed."""
 
     async def run(self, trial: Trial) -> Answer:
-        need_tool_calls(trial.transcript)
+        require_tool_calls(trial.transcript)
         for tool in trial.transcript.tools:
             if tool.is_error:
                 ending = "failed" if tool.exit_code is None else f"exited with {tool.exit_code}"

@@ -4,8 +4,15 @@ import asyncio
 
 from pydantic import Field
 
-from skillvigil.grading.checks.base import Answer, CannotRun, Needle, TextCheck, Trial, written_by_scripts
-from skillvigil.readers import Content, read_content
+from skillvigil.documents import Content, read_content
+from skillvigil.grading.checks.base import (
+    Answer,
+    CannotRun,
+    NonEmptyStr,
+    TextCheck,
+    Trial,
+    written_by_scripts,
+)
 from skillvigil.sandbox.workspace import Workspace
 
 MAX_FILE = 32 * 1024 * 1024
@@ -28,14 +35,14 @@ async def read_in_workspace(workspace: Workspace, path: str, with_text: bool) ->
     return code, data
 
 
-def unreadable(path: str, content: Content) -> CannotRun:
+def unreadable_file_error(path: str, content: Content) -> CannotRun:
     return CannotRun(f"{path} {content.problem or f'has no text to test ({content.summary})'}")
 
 
 class FileCheck(TextCheck):
     """The file exists, and its text satisfies `contains`, `not_contains` and `matches`."""
 
-    path: Needle = Field(description="Relative to the workspace; `~/` is the trial's home folder.")
+    path: NonEmptyStr = Field(description="Relative to the workspace; `~/` is the trial's home folder.")
     exists: bool = Field(True, description="If false, the file must not exist.")
 
     async def run(self, trial: Trial) -> Answer:
@@ -50,15 +57,17 @@ class FileCheck(TextCheck):
         if not with_text:
             return True, f"{self.path} is as expected"
         mask, content = trial.services.mask, await read_content(self.path, bytes(data))
-        answer = None if content.text is None else await self.test(self.path, content.text, mask)
+        answer = None if content.text is None else await self.check_text(self.path, content.text, mask)
         if content.kind != "text" and not (content.damaged or (answer and answer[0])):
             # Retry with raw bytes, to find a signature such as %PDF. They cannot prove `not_contains`.
             raw = data.decode(errors="replace")
             seen = raw if content.text is None else f"{raw[:_SIGNATURE_BYTES]}\n{content.text}"
-            if (answer or not self.not_contains) and (again := await self.test(self.path, seen, mask))[0]:
+            if (answer or not self.not_contains) and (again := await self.check_text(self.path, seen, mask))[
+                0
+            ]:
                 return again
         if not answer:
-            raise unreadable(self.path, content)
+            raise unreadable_file_error(self.path, content)
         return answer
 
     def from_scripts(self, trial: Trial) -> bool | None:

@@ -21,7 +21,7 @@ class Output(TextCheck):
         return self
 
     async def run(self, trial: Trial) -> Answer:
-        return await self.test("the answer", trial.as_it_was.answers, trial.services.mask)
+        return await self.check_text("the answer", trial.raw_transcript.answers, trial.services.mask)
 
     def from_scripts(self, trial: Trial) -> bool | None:
         return printed_by_scripts(trial, self.contains, self.matches)

@@ -4,47 +4,59 @@ import posixpath
 
 from pydantic import Field
 
-from skillvigil.domain import Brief, Case, Message, Transcript
-from skillvigil.grading.checks.base import Answer, CannotRun, Check, Needle, Trial, Wanted, written_by_scripts
+from skillvigil.common.domain import Case, Message, SkillSnapshot, Transcript
+from skillvigil.common.text import one_line
+from skillvigil.documents import read_content
+from skillvigil.grading.checks.base import (
+    Answer,
+    CannotRun,
+    Check,
+    NonEmptyStr,
+    RevealedAnswer,
+    Trial,
+    written_by_scripts,
+)
 from skillvigil.grading.checks.file import read_in_workspace
-from skillvigil.grading.checks.targets import OneFile, Target, name_of, text_of
+from skillvigil.grading.checks.targets import OneFile, Target, describe_target, read_target
 from skillvigil.grading.evidence import Evidence
-from skillvigil.readers import read_content
-from skillvigil.text import one_line
 
 
 class Rubric(Check):
     """The judge finds that the text or image meets the criteria, and quotes its evidence."""
 
-    criteria: Needle = Field(description="What must be true of the text.")
+    criteria: NonEmptyStr = Field(description="What must be true of the text.")
     focus: Target = Field(description="`{source: file, path}`, `files` or `last_message`.")
 
-    def lists_files(self) -> bool:
+    def needs_initial_files(self) -> bool:
         return self.focus == "files"
 
-    def asks_a_model(self, case: Case) -> bool:
+    def needs_judge_model(self, case: Case) -> bool:
         return True
 
-    def wanted(self) -> Wanted:
-        return Wanted(criteria=(self.criteria,))
+    def revealed_answer(self) -> RevealedAnswer:
+        return RevealedAnswer(criteria=(self.criteria,))
 
     def from_scripts(self, trial: Trial) -> bool | None:
         return written_by_scripts(trial, self.focus.path) if isinstance(self.focus, OneFile) else None
 
     async def run(self, trial: Trial) -> Answer:
-        subject, judge = name_of(self.focus), trial.services.need_judge()
+        subject, judge = describe_target(self.focus), trial.services.require_judge()
         case, picture = Case("", "", (self.criteria,)), await self._read_image(trial)
         if picture:
-            brief = Brief("rubric", "", f"The agent made {subject}. Judge that picture alone.", "")
-            judgement = await judge.judge(brief, case, Transcript(), Evidence(), {subject: picture})
-        elif (text := await text_of(self.focus, trial)) is None:
+            skill_snapshot = SkillSnapshot(
+                "rubric", "", f"The agent made {subject}. Judge that picture alone.", ""
+            )
+            judgement = await judge.judge(skill_snapshot, case, Transcript(), Evidence(), {subject: picture})
+        elif (text := await read_target(self.focus, trial)) is None:
             return False, f"{subject} does not exist"
         else:
-            brief = Brief("rubric", "", f"The agent's one message is {subject}. Judge that text alone.", "")
+            skill_snapshot = SkillSnapshot(
+                "rubric", "", f"The agent's one message is {subject}. Judge that text alone.", ""
+            )
             # Mask before truncation, and so that the judge's quote matches the text.
             message = Message("agent", trial.services.mask(text) if text.strip() else "(empty)")
-            judgement = await judge.judge(brief, case, Transcript((message,)))
-        trial.services.account(judgement.usage, None if judgement.unseen else judgement.fault)
+            judgement = await judge.judge(skill_snapshot, case, Transcript((message,)))
+        trial.services.record_model_call(judgement.usage, None if judgement.unseen else judgement.fault)
         if judgement.unseen:
             raise CannotRun(f"{subject} is a picture, and the judge's model takes none", "judge")
         verdict = judgement.verdict

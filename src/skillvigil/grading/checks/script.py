@@ -10,11 +10,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from skillvigil.domain import Case, Skill
-from skillvigil.grading.checks.base import Answer, CannotRun, Check, Needle, Trial
-from skillvigil.sandbox.capture import Capture
-from skillvigil.sandbox.trees import mend_script
-from skillvigil.text import cut_middle
+from skillvigil.common.domain import Case, Skill
+from skillvigil.common.text import cut_middle
+from skillvigil.grading.checks.base import Answer, CannotRun, Check, NonEmptyStr, Trial
+from skillvigil.sandbox.file_trees import fix_line_endings
+from skillvigil.sandbox.output_capture import OutputCapture
 
 # These errors mean that the check itself is broken, whatever the agent did.
 _BROKEN = re.compile(
@@ -27,10 +27,10 @@ _BROKEN = re.compile(
 class Script(Check):
     """The command exits with 0. It runs in the workspace, with the agent's messages on stdin."""
 
-    command: Needle = Field(alias="run", description="A shell command; it may name files in `evals/`.")
+    command: NonEmptyStr = Field(alias="run", description="A shell command; it may name files in `evals/`.")
     timeout: float = Field(60, gt=0, description="The timeout, in seconds.")
 
-    def problem(self, skill: Skill, case: Case) -> str | None:
+    def find_problem(self, skill: Skill, case: Case) -> str | None:
         program = (self.command.split() or [""])[0]
         if not re.fullmatch(r"(?:\./|evals/)[\w./-]+", program) or not case.folder:
             return None
@@ -40,15 +40,15 @@ class Script(Check):
         return None if os.access(file, os.X_OK) else f"{program} is not executable; run `chmod +x` on it"
 
     async def run(self, trial: Trial) -> Answer:
-        workspace, transcript = trial.workspace, trial.as_it_was
+        workspace, transcript = trial.workspace, trial.raw_transcript
         folder = trial.case.folder or trial.skill.folder
         answers = transcript.answers.encode()
         events = json.dumps([asdict(event) for event in transcript.events]).encode()
-        evals = await workspace.give("evals", folder)
+        evals = await workspace.add_read_only("evals", folder)
         env = {
             "EVALS_DIR": str(evals),
-            "ANSWER_FILE": str(await workspace.give("answer.txt", answers)),
-            "TRANSCRIPT_FILE": str(await workspace.give("transcript.json", events)),
+            "ANSWER_FILE": str(await workspace.add_read_only("answer.txt", answers)),
+            "TRANSCRIPT_FILE": str(await workspace.add_read_only("transcript.json", events)),
         }
 
         def resolve_path(word: re.Match[str]) -> str:
@@ -57,14 +57,14 @@ class Script(Check):
             is_code = position == 0 or (position == 1 and re.search(r"\.(?:py|sh|[mc]?js|rb|pl)$", word[0]))
             if (is_code or word[0].startswith("evals/")) and (file := _find_in_evals(word[0], folder)):
                 if is_code:
-                    mend_script(workspace.folder, Path("given/evals", file.relative_to(folder)))
+                    fix_line_endings(workspace.folder, Path("given/evals", file.relative_to(folder)))
                 return shlex.quote(str(evals / file.relative_to(folder)))
             if is_code and (trial.skill.folder / word[0]).is_file():
                 return shlex.quote(str(workspace.skill_dir / word[0]))
             return word[0]
 
         command = re.sub(r"(?<!\S)[\w.][\w./-]{0,200}(?!\S)", resolve_path, self.command)
-        output = Capture(workspace.stage.mask)
+        output = OutputCapture(workspace.snapshot.mask)
         try:
             async with asyncio.timeout(self.timeout):
                 code = await workspace.shell(command, output, env, stdin=answers)

@@ -5,16 +5,16 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator, Field, Tag
 
-from skillvigil.documents import Strict
-from skillvigil.domain import Message
-from skillvigil.grading.checks.base import Needle, Trial
-from skillvigil.grading.checks.file import read_in_workspace, unreadable
-from skillvigil.readers import read_content
+from skillvigil.common.domain import Message
+from skillvigil.documents import read_content
+from skillvigil.grading.checks.base import NonEmptyStr, Trial
+from skillvigil.grading.checks.file import read_in_workspace, unreadable_file_error
+from skillvigil.parsing import StrictModel
 
 
-class OneFile(Strict):
+class OneFile(StrictModel):
     source: Literal["file"] = Field("file", description="The kind of target.")
-    path: Needle = Field(description="Relative to the workspace.")
+    path: NonEmptyStr = Field(description="Relative to the workspace.")
 
 
 Target = Annotated[
@@ -23,27 +23,27 @@ Target = Annotated[
 ]
 
 
-def name_of(target: Target) -> str:
+def describe_target(target: Target) -> str:
     if isinstance(target, OneFile):
         return target.path
     return "the last message" if target == "last_message" else "the list of new files"
 
 
-async def text_of(target: Target, trial: Trial) -> str | None:
+async def read_target(target: Target, trial: Trial) -> str | None:
     """Returns None for a file that is missing or cannot be opened."""
     if isinstance(target, OneFile):
         code, data = await read_in_workspace(trial.workspace, target.path, with_text=True)
         if code:
             return None
         if (content := await read_content(target.path, bytes(data))).text is None:
-            raise unreadable(target.path, content)
+            raise unreadable_file_error(target.path, content)
         return content.text
     if target == "files":
         return "\n".join(await new_files(trial))
-    messages = [e.text for e in trial.as_it_was.events if isinstance(e, Message) and e.role == "agent"]
+    messages = [e.text for e in trial.raw_transcript.events if isinstance(e, Message) and e.role == "agent"]
     return messages[-1] if messages else ""
 
 
 async def new_files(trial: Trial) -> list[str]:
     workspace = trial.workspace
-    return sorted(await asyncio.to_thread(workspace.files) - workspace.first_files)
+    return sorted(await asyncio.to_thread(workspace.list_working_files) - workspace.initial_files)

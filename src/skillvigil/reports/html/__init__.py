@@ -12,14 +12,14 @@ from importlib.resources import files
 from itertools import islice
 from string import Template
 
+from skillvigil.common.text import one_line
 from skillvigil.records.formats import RunRecord
 from skillvigil.reports import wording
 from skillvigil.reports.html import pictures, results, transcripts
-from skillvigil.reports.html.values import MIB
-from skillvigil.text import one_line
+from skillvigil.reports.html.json_values import MIB
 
-CASES_ROOM = 8 * MIB
-TRANSCRIPTS_ROOM = 12 * MIB
+MAX_CASE_BYTES = 8 * MIB
+MAX_TRANSCRIPT_BYTES = 12 * MIB
 
 # Concatenated into one script, in this order.
 _SCRIPTS = "dom data route charts diffs observed transcript case overview grid main"
@@ -31,20 +31,20 @@ def render(record: RunRecord) -> Iterator[bytes]:
     yield _render_shell(record).encode()
     yield from _JsonArray("skills").render(results.skill_rows(record))
     cases = results.worst_first(record)
-    case_array = _JsonArray("cases", CASES_ROOM)
+    case_array = _JsonArray("cases", MAX_CASE_BYTES)
     yield from case_array.render(results.case_details(record, cases))
     included = [case for _, case in cases[: case_array.length]]
-    logs = _JsonArray("transcripts", TRANSCRIPTS_ROOM)
+    logs = _JsonArray("transcripts", MAX_TRANSCRIPT_BYTES)
     trials = list(transcripts.by_importance(included))
     yield from logs.render(map(transcripts.read, trials))
-    yield from _JsonArray("pictures").render(pictures.of(trials[: logs.length]))
+    yield from _JsonArray("pictures").render(pictures.embed(trials[: logs.length]))
     rule = (
-        f"The page holds up to {CASES_ROOM // MIB} MiB of cases and {TRANSCRIPTS_ROOM // MIB} MiB of "
-        f"transcripts, the worst first, and at most {transcripts.MOST_PASSED} transcripts of passing cases."
+        f"The page holds up to {MAX_CASE_BYTES // MIB} MiB of cases and {MAX_TRANSCRIPT_BYTES // MIB} MiB of "
+        f"transcripts, the worst first, and at most {transcripts.MAX_PASSING} transcripts of passing cases."
     )
     picture_rule = (
-        f"The page shows intact PNG, JPEG, GIF and WebP files of up to {pictures.LARGEST // MIB} MiB, "
-        f"and {pictures.ROOM // MIB} MiB of them in all, failures first."
+        f"The page shows intact PNG, JPEG, GIF and WebP files of up to {pictures.MAX_FILE_BYTES // MIB} MiB, "
+        f"and {pictures.MAX_TOTAL_BYTES // MIB} MiB of them in all, failures first."
     )
     limits = {"transcripts": logs.length, "rule": rule, "pictureRule": picture_rule}
     yield from _JsonArray("run").render([results.summary(record) | limits])

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
-from skillvigil.domain import Event, Message, ToolUse
-from skillvigil.text import fold, printable
+from skillvigil.common.domain import Event, Message, ToolUse
+from skillvigil.common.text import collapse_spaces, printable
 
 Marked = tuple[str, str, str]  # (text before, the quote as it appears, text after)
 
 
 def locate(quote: str, text: str) -> Marked | None:
     """Splits the printable text around the quote. Differences in whitespace are ignored."""
-    wanted, text = fold(printable(quote)), printable(text)
+    wanted, text = collapse_spaces(printable(quote)), printable(text)
     if not wanted:
         return None
     start = text.find(wanted)
     end = start + len(wanted)
     if start < 0:
-        folded = fold(text)
+        folded = collapse_spaces(text)
         if (at := folded.find(wanted)) < 0:
             return None
         start = _original_index(at, folded, text)
@@ -30,7 +30,7 @@ def _original_index(at: int, folded: str, text: str) -> int:
     return len(text) - len(from_its_word) + at - (folded.rfind(" ", 0, at) + 1)
 
 
-def marks(events: Sequence[Event], quotes: Mapping[str, str]) -> dict[int, tuple[str, Marked]]:
+def find_quotes(events: Sequence[Event], quotes: Mapping[str, str]) -> dict[int, tuple[str, Marked]]:
     """Maps an event's index to the name and position of the first of `quotes` that it contains."""
     marked: dict[int, tuple[str, Marked]] = {}
     for name, quote in quotes.items():

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from skillvigil.domain import WORST_FIRST, CheckResult, Diff, Status, Verdict
+from skillvigil.common.domain import STATUSES_WORST_FIRST, CheckResult, Diff, Status, Verdict
+from skillvigil.common.text import one_line
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord, TrialSummary
-from skillvigil.reports import measures, observed, wording
+from skillvigil.reports import evidence_text, statistics_text, wording
+from skillvigil.reports.html.json_values import Json, clip, identifier, milliseconds, sparse
 from skillvigil.reports.html.quotes import locate
-from skillvigil.reports.html.values import Json, clip, identifier, milliseconds, sparse
-from skillvigil.text import one_line
 
 # Flaky cases come before errors, because an outage can turn every case into an error.
 _PRIORITY: tuple[Status, ...] = ("fail", "flaky", "error", "skip", "pass")
@@ -28,16 +28,16 @@ class ListedTrial:
 
 
 def summary(record: RunRecord) -> Json:
-    run, names = record.run, wording.titles(record)
-    changes = islice(observed.changes_not_run(record), _MAX_GROUPS)
+    run, names = record.run, wording.display_names(record)
+    changes = islice(evidence_text.changes_not_run(record), _MAX_GROUPS)
     return {
         "started": run.started_at,
-        "circumstances": clip(wording.circumstances(record)),
+        "circumstances": clip(wording.describe_run(record)),
         "notes": [clip(note) for note in wording.notes(record)[:_MAX_LISTED]],
         "changes": [clip(f"{names[path]}: {text}") for path, text in changes],
         "agents": [clip(agent) for agent in run.agents],
-        "statuses": WORST_FIRST,
-        "trials": sum(len(trials_of(case)) for _, case in wording.entries(record)),
+        "statuses": STATUSES_WORST_FIRST,
+        "trials": sum(len(all_trials(case)) for _, case in wording.entries(record)),
         "inputTokens": record.usage.input_tokens,
         "outputTokens": record.usage.output_tokens,
         "groups": {status: _groups(record, names, status) for status in ("error", "skip")},
@@ -45,20 +45,27 @@ def summary(record: RunRecord) -> Json:
 
 
 def _groups(record: RunRecord, names: dict[str, str], status: Status) -> list[Json]:
-    groups = sorted(wording.by_reason(wording.entries(record, status)).items(), key=lambda g: -len(g[1]))
+    groups = sorted(
+        wording.group_by_reason(wording.entries(record, status)).items(), key=lambda g: -len(g[1])
+    )
     return [
-        sparse(blame=blame, reason=clip(why), who=clip(wording.who(record, names, group)), cases=len(group))
+        sparse(
+            blame=blame,
+            reason=clip(why),
+            who=clip(wording.describe_group(record, names, group)),
+            cases=len(group),
+        )
         for (blame, why), group in groups[:_MAX_GROUPS]
     ]
 
 
 def skill_rows(record: RunRecord) -> Iterator[Json]:
     """Each row holds all that the grid and its filters need, because its cases may be left out."""
-    names = wording.titles(record)
-    gains, triggers = dict(measures.gains(record)), dict(measures.triggers(record))
+    names = wording.display_names(record)
+    gains, triggers = dict(statistics_text.gains(record)), dict(statistics_text.triggers(record))
     for skill in record.skills:
         outcomes = Counter((clip(case.agent), case.status, case.blame) for case in skill.cases)
-        trials = [trial for case in skill.cases for trial in trials_of(case)]
+        trials = [trial for case in skill.cases for trial in all_trials(case)]
         gain = skill.gain
         yield sparse(
             name=one_line(names[skill.path], 300),
@@ -66,7 +73,7 @@ def skill_rows(record: RunRecord) -> Iterator[Json]:
             status=skill.status,
             blame=skill.blame,
             reason=skill.status != "pass" and one_line(skill.reason),
-            scripts=observed.scripts_ran(skill),
+            scripts=evidence_text.scripts_ran(skill),
             outcomes=[(*outcome, cases) for outcome, cases in outcomes.items()],
             advisory=any(case.advisory for case in skill.cases),
             ms=milliseconds(sum(case.duration_sec for case in skill.cases)),
@@ -83,14 +90,14 @@ def worst_first(record: RunRecord) -> list[tuple[int, CaseRecord]]:
     return sorted(cases, key=lambda entry: (_PRIORITY.index(entry[1].status), entry[1].blame != "skill"))
 
 
-def trials_of(case: CaseRecord) -> tuple[TrialSummary, ...]:
+def all_trials(case: CaseRecord) -> tuple[TrialSummary, ...]:
     return case.trials + case.baseline + case.against
 
 
 def listed_trials(case: CaseRecord) -> list[tuple[str, TrialSummary]]:
     """Returns the trials to show, with their labels. The deciding trial is always included."""
     kinds = {"Trial": case.trials, "Without the skill": case.baseline, "Earlier revision": case.against}
-    deciding = telling_trial(case)
+    deciding = deciding_trial(case)
     return [
         (f"{kind} {number}", trial)
         for kind, trials in kinds.items()
@@ -99,7 +106,7 @@ def listed_trials(case: CaseRecord) -> list[tuple[str, TrialSummary]]:
     ]
 
 
-def telling_trial(case: CaseRecord) -> TrialSummary | None:
+def deciding_trial(case: CaseRecord) -> TrialSummary | None:
     """The trial that the case's checks and evidence are from."""
     if case.breach and case.trials:
         return case.trials[-1]
@@ -114,7 +121,7 @@ def case_details(record: RunRecord, cases: Sequence[tuple[int, CaseRecord]]) -> 
 
 def _case_json(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
     diffs, more_diffs = wording.diffs(case, _MAX_DIFFS)
-    deciding, history = telling_trial(case), case.history
+    deciding, history = deciding_trial(case), case.history
     checks = sorted(case.checks, key=lambda check: check.passed)
     failed = [check for check in checks if not check.passed]
     return sparse(
@@ -124,14 +131,14 @@ def _case_json(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
         symptom=case.symptom not in ("success", "unknown") and case.symptom,
         blame=case.blame,
         reason=clip(case.reason),
-        tally=case.status in ("fail", "flaky") and wording.tally(case),
-        background=measures.background(case),
+        tally=case.status in ("fail", "flaky") and wording.trial_tally(case),
+        background=statistics_text.describe_history(case),
         advisory=case.advisory,
         probed=case.via == "probe",
         prompt=clip(case.prompt),
-        evidence=clip(observed.evidence_beside_diff(case)),
+        evidence=clip(evidence_text.evidence_unless_diff(case)),
         edit=clip(case.diff, 8000),
-        scripts=observed.scripts_ran_in(skill, case),
+        scripts=evidence_text.scripts_ran_in(skill, case),
         notes=[clip(note) for note in case.notes[:20]],
         command=case.command is not None and _command_json(case),
         rerun=clip(case.rerun),
@@ -144,12 +151,12 @@ def _case_json(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
         restsOnDiffs=case.exit_code == 0 and bool(failed) and all(check.diffs for check in failed),
         history=history and {"statuses": history.statuses, "tokens": history.tokens},
         trials=[_trial_json(name, trial, trial is deciding, merged) for name, trial in listed_trials(case)],
-        trialCount=len(trials_of(case)),
+        trialCount=len(all_trials(case)),
     )
 
 
 def _command_json(case: CaseRecord) -> Json:
-    marked = locate(observed.evidence_beside_diff(case), case.output)
+    marked = locate(evidence_text.evidence_unless_diff(case), case.output)
     output = [clip(part) for part in marked] if marked else clip(case.output)
     return {"text": clip(case.command or ""), "exit": case.exit_code, "output": output}
 

@@ -4,17 +4,17 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from skillvigil.domain import Event, Message, Notice, Transcript
-from skillvigil.errors import InputError
-from skillvigil.records.folder import RunFolder
+from skillvigil.common.domain import Event, Message, Notice, Transcript
+from skillvigil.common.errors import InputError
+from skillvigil.common.text import cut_middle
 from skillvigil.records.formats import CaseRecord, TrialRecord, TrialSummary
-from skillvigil.reports.html.quotes import marks
-from skillvigil.reports.html.results import ListedTrial, listed_trials, telling_trial
-from skillvigil.reports.html.trials import observed_in
-from skillvigil.reports.html.values import Json, clip, milliseconds, sparse
-from skillvigil.text import cut_middle
+from skillvigil.records.run_folder import RunFolder
+from skillvigil.reports.html.json_values import Json, clip, milliseconds, sparse
+from skillvigil.reports.html.quotes import find_quotes
+from skillvigil.reports.html.results import ListedTrial, deciding_trial, listed_trials
+from skillvigil.reports.html.trial_evidence import evidence_json
 
-MOST_PASSED = 300  # reading them slows down every run
+MAX_PASSING = 300  # reading them slows down every run
 _MAX_STEPS = 500
 _MAX_TOTAL_TEXT = 256 * 1024  # per transcript
 _MAX_STEP_TEXT = 16 * 1024
@@ -27,11 +27,11 @@ def by_importance(cases: Sequence[CaseRecord]) -> Iterator[ListedTrial]:
         for number, case in enumerate(cases):
             if (case.status == "pass") != passing:
                 continue
-            shown = telling_trial(case)
+            shown = deciding_trial(case)
             for index, (_, trial) in enumerate(listed_trials(case)):
                 if (trial is shown) == deciding:
                     passed += passing
-                    if passed > MOST_PASSED:
+                    if passed > MAX_PASSING:
                         return
                     yield ListedTrial(case, trial, {"case": number, "trial": index})
 
@@ -42,7 +42,7 @@ def read(listed: ListedTrial) -> Json:
         with suppress(InputError):  # show the transcript even without its record
             record = RunFolder(trial.run_folder).read_trial(trial.dir)
     transcript = _transcript_json(listed.case, trial, record)
-    return listed.address | sparse(observed=observed_in(trial, record)) | transcript
+    return listed.address | sparse(observed=evidence_json(trial, record)) | transcript
 
 
 def _transcript_json(case: CaseRecord, trial: TrialSummary, record: TrialRecord | None) -> Json:
@@ -54,7 +54,7 @@ def _transcript_json(case: CaseRecord, trial: TrialSummary, record: TrialRecord 
         return {"unreadable": clip(error.cause)}
     own: TrialRecord | None = None
     verdict, evidence = case.verdict, case.evidence
-    if trial is not telling_trial(case):
+    if trial is not deciding_trial(case):
         own = record
         verdict, evidence = (own.verdict, own.outcome.evidence) if own else (None, "")
     quote = verdict.quote if verdict else ""
@@ -67,7 +67,7 @@ def _transcript_json(case: CaseRecord, trial: TrialSummary, record: TrialRecord 
 
 def _steps(transcript: Transcript, quotes: dict[str, str]) -> list[Json]:
     events = transcript.events
-    marked = marks(events, quotes)
+    marked = find_quotes(events, quotes)
     kept = list(range(len(events)))
     if len(kept) > _MAX_STEPS:
         kept = sorted({*kept[: _MAX_STEPS // 2], *list(marked)[:10], *kept[-_MAX_STEPS // 2 :]})

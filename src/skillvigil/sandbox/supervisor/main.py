@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from json.encoder import py_encode_basestring_ascii as encode_basestring_ascii
     from typing import Any
 
-    from .observer import Observer
+    from .observer import SyscallObserver
 else:
     import _signal as signal
     import _socket as socket
@@ -57,7 +57,7 @@ class _Supervisor:
         self.groups: list[int] = []
         self._channel = channel
         self._requests: dict[int, int] = {}  # request ids, by pid
-        self._observer: Observer | None = None
+        self._observer: SyscallObserver | None = None
         self._poller = select.poll()
 
     def serve(self) -> None:
@@ -77,7 +77,7 @@ class _Supervisor:
                 elif source == self._channel.fileno():
                     self._handle_request(*self._receive())
                 elif self._observer and events & select.POLLIN:
-                    self._send(self._observer.take(source))
+                    self._send(self._observer.handle_syscall(source))
                 else:  # the last process under that filter has ended
                     self._poller.unregister(source)
                     os.close(source)
@@ -85,11 +85,11 @@ class _Supervisor:
     def _start_observing(self, programs: bool, scripts: "dict[str, Any] | None") -> None:
         if not (programs or scripts):
             return
-        from .observer import Observer
-        from .scripts import ScriptObserver
+        from .observer import SyscallObserver
+        from .script_observer import ScriptObserver
 
         try:
-            self._observer = Observer(programs, ScriptObserver(**scripts) if scripts else None)
+            self._observer = SyscallObserver(programs, ScriptObserver(**scripts) if scripts else None)
         except OSError as error:
             if programs:
                 problem = "this case depends on which programs run, and they cannot be observed here"
@@ -130,7 +130,7 @@ class _Supervisor:
                 process, status = os.waitpid(process, os.WNOHANG)
                 if not process:
                     return
-                self._send(scripts.changed(process, status) if scripts else None)
+                self._send(scripts.handle_wait_status(process, status) if scripts else None)
                 if process in self._requests and not os.WIFSTOPPED(status):
                     code = os.waitstatus_to_exitcode(status)
                     self._send({"id": self._requests.pop(process), "exit": code if code >= 0 else 128 - code})

@@ -3,29 +3,29 @@
 import errno
 import os
 
-from .scripts import Report, ScriptObserver
-from .seccomp import Call, Filter
+from .script_observer import Report, ScriptObserver
+from .seccomp import SeccompFilter, Syscall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import socket
 
-    from .programs import ProgramObserver
+    from .program_observer import ProgramObserver
 else:
     import _socket as socket
 
 
-class Observer:
+class SyscallObserver:
     """Raises `OSError` if `programs` is set and this machine cannot observe them."""
 
     def __init__(self, programs: bool, scripts: ScriptObserver | None) -> None:
         self.scripts = scripts
-        self._filter = Filter(stderr_writes=programs, reads=bool(scripts and scripts.has_modules))
+        self._filter = SeccompFilter(stderr_writes=programs, reads=bool(scripts and scripts.has_modules))
         self._programs: ProgramObserver | None = None
-        self._paused: dict[int, Call] = {}
+        self._paused: dict[int, Syscall] = {}
         self._commands: set[int] = set()
         if programs:
-            from . import programs as module  # it is slow to load, and few trials need it
+            from . import program_observer as module  # it is slow to load, and few trials need it
 
             self._programs = module.ProgramObserver()
             process, listener = self.fork()
@@ -63,11 +63,11 @@ class Observer:
         parent.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, listener.to_bytes(4, "little"))])
         os.close(listener)
 
-    def take(self, listener: int) -> Report | None:
+    def handle_syscall(self, listener: int) -> Report | None:
         """Handles one system call. If the report has the key `call`, it stays paused until `release`."""
         if not (call := self._filter.receive(listener)):
             return None
-        if self._programs and (attempt := self._programs.see(call)):
+        if self._programs and (attempt := self._programs.describe_attempt(call)):
             self._paused[call.number] = call
             return {"call": call.number, **attempt}
         return self._resume(call)
@@ -77,13 +77,13 @@ class Observer:
         if refusal is None:
             return self._resume(call)
         if refusal and self._programs:
-            self._programs.tell(call.thread, refusal)
+            self._programs.write_refusal(call.thread, refusal)
         call.answer(errno.EPERM)
         return None
 
-    def _resume(self, call: Call) -> Report | None:
+    def _resume(self, call: Syscall) -> Report | None:
         try:
-            return self.scripts.see(call) if self.scripts else None
+            return self.scripts.report_syscall(call) if self.scripts else None
         except PermissionError as error:
             if call.name == "execveat" and call.thread in self._commands:  # then no process can be read
                 return {"script": "unobserved", "reason": f"processes cannot be read: {error.strerror}"}

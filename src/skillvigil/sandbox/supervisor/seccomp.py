@@ -18,7 +18,7 @@ _MACHINES = {
     "aarch64": (0xC00000B7, 277, 221, 281, 64, 167, 56, 0xFFFF),  # it has no plain `open`
 }
 AT_FDCWD = -100
-LONGEST_COMPLAINT = 512
+MAX_SHELL_ERROR = 512
 _SET_DUMPABLE, _SET_NO_NEW_PRIVS = 4, 38
 _SET_MODE_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 1, 4, 8, 32
 _RECEIVE, _SEND, _SET_FLAGS, _CONTINUE, _SYNC_WAKE_UP = 0xC0502100, 0xC0182101, 0x40082104, 1, 1
@@ -29,7 +29,7 @@ _MAX_ARGUMENT_BYTES = 8 * 1024**2  # more than the kernel accepts
 libc = ctypes.CDLL(None, use_errno=True)
 
 
-class Call:
+class Syscall:
     """A paused system call. `open` is normalized to `openat`, and `execve` to `execveat`."""
 
     def __init__(self, listener: int, number: int, thread: int, name: str, args: list[int]) -> None:
@@ -46,12 +46,12 @@ class Call:
         except OSError:  # it was killed while it waited
             return
 
-    def folder(self) -> str:
+    def base_folder(self) -> str:
         number = ctypes.c_int(self.args[0]).value
         return f"/proc/{self.thread}/cwd" if number == AT_FDCWD else f"/proc/{self.thread}/fd/{number}"
 
 
-class Filter:
+class SeccompFilter:
     def __init__(self, *, stderr_writes: bool, reads: bool) -> None:
         """Always pauses exec. `stderr_writes` adds short error messages, and `reads` adds read-only opens."""
         system = os.uname()
@@ -77,14 +77,14 @@ class Filter:
                 return listener
         raise OSError(f"seccomp refused a listener: {os.strerror(ctypes.get_errno() or errno.EINVAL)}")
 
-    def receive(self, listener: int) -> Call | None:
+    def receive(self, listener: int) -> Syscall | None:
         notification = bytearray(_NOTIFICATION.size)
         try:
             fcntl.ioctl(listener, _RECEIVE, notification)
         except OSError:  # its process was killed
             return None
         number, thread, _, system_call, _, _, *args = _NOTIFICATION.unpack(notification)
-        return Call(listener, number, thread, self._names[system_call], args)
+        return Syscall(listener, number, thread, self._names[system_call], args)
 
 
 _Operation = tuple[int, int] | tuple[int, int, str | None, str | None]
@@ -102,7 +102,7 @@ def _build_program(numbers: dict[str, int], stderr_writes: bool, reads: bool) ->
         *((equals, numbers["openat"], "openat", None), (equals, numbers["open"], "open", None)),
         (equals, numbers["prctl"], "prctl", None if stderr_writes else "allow"),
         *((equals, numbers["write"], None, "allow"), (load, 16), (equals, 2, None, "allow"), (load, 32)),
-        (exceeds, LONGEST_COMPLAINT, "allow", "notify"),
+        (exceeds, MAX_SHELL_ERROR, "allow", "notify"),
         *("openat", (load, 32), (has_bits, other_flags, "allow", "notify")),
         *("open", (load, 24), (has_bits, other_flags, "allow", "notify")),
         # Ignore PR_SET_DUMPABLE 0: it would hide the arguments of all of an agent CLI's commands.
@@ -127,11 +127,11 @@ def _assemble(steps: list[_Step]) -> bytes:
     return code
 
 
-class Memory:
+class ProcessMemory:
     def __init__(self, thread: int) -> None:
         self._file = os.open(f"/proc/{thread}/mem", os.O_RDONLY)
 
-    def __enter__(self) -> "Memory":
+    def __enter__(self) -> "ProcessMemory":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -142,7 +142,7 @@ class Memory:
             raise ProcessLookupError
         return data
 
-    def text(self, address: int) -> str:
+    def read_string(self, address: int) -> str:
         data = bytearray()
         while len(data) < _MAX_ARGUMENT_BYTES:
             part, end, _ = self.read(address + len(data), _PAGE).partition(b"\0")
@@ -151,11 +151,11 @@ class Memory:
                 break
         return data.decode(errors="replace")
 
-    def texts(self, address: int) -> list[str]:
+    def read_strings(self, address: int) -> list[str]:
         texts: list[str] = []
         size = 0
         while address and (pointer := int.from_bytes(self.read(address + 8 * len(texts), 8), "little")):
-            texts.append(self.text(pointer))
+            texts.append(self.read_string(pointer))
             if (size := size + len(texts[-1]) + 8) > _MAX_ARGUMENT_BYTES:
                 raise OverflowError
         return texts
@@ -176,7 +176,7 @@ def lineage(thread: int) -> list[int]:
         return found
 
 
-def head(file: str, size: int = 256 * 1024) -> str:
+def read_head(file: str, size: int = 256 * 1024) -> str:
     """Reads the start of a file without blocking, since it may be a pipe with no writer."""
     with open(file, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as stream:
         return (stream.read(size) or b"").decode(errors="replace")

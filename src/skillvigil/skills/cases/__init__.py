@@ -7,20 +7,20 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from skillvigil.documents import entries_named, shown
-from skillvigil.domain import Case, Skill
-from skillvigil.errors import InputError
-from skillvigil.skills.cases import dates, foreign, generated, native
-from skillvigil.skills.cases.source import MAX_CASES, MAX_CRITERIA, Source, by_file_key
+from skillvigil.common.domain import Case, Skill
+from skillvigil.common.errors import InputError
+from skillvigil.common.text import one_line, replace_surrogates
+from skillvigil.parsing import display_path, find_entries
+from skillvigil.skills.cases import cases_yml, dates, evals_json, generated
+from skillvigil.skills.cases.case_source import MAX_CASES, MAX_CRITERIA, CaseSource, by_file_key
 from skillvigil.skills.overrides import Override
-from skillvigil.text import encodable, one_line
 
 # Keyed by a regex for the lower-case name of a file in `evals/`.
-READERS: dict[str, Callable[[Source], Iterable[Case]]] = {
-    r"cases\.ya?ml": native.read_cases,
-    r"evals\.jsonc?": foreign.read_evals,
-    r"eval[_-]queries\.jsonc?": foreign.read_queries,
-    r"case-.*\.txt": native.read_text_case,
+READERS: dict[str, Callable[[CaseSource], Iterable[Case]]] = {
+    r"cases\.ya?ml": cases_yml.read_cases,
+    r"evals\.jsonc?": evals_json.read_evals,
+    r"eval[_-]queries\.jsonc?": evals_json.read_queries,
+    r"case-.*\.txt": cases_yml.read_text_case,
 }
 _NEAR_MISS = re.compile(r"cases?(?:[-_ ].*)?\.(?:ya?ml|jsonl?|txt)|evals?\.(?:ya?ml|jsonl?)")
 _USUAL_NAMES = ("cases.yml", "cases.yaml", "evals.json")
@@ -39,28 +39,30 @@ def load_cases(
     if override.default_inputs.test_prompt:
         cases.append(generated.override_case(override))
     if len(cases) > MAX_CASES:
-        problem = f"{shown(skill.folder)}: has more than the limit of {MAX_CASES:,} cases"
+        problem = f"{display_path(skill.folder)}: has more than the limit of {MAX_CASES:,} cases"
         return [Case("cases", "", problem=problem)]
     if not cases and not skill.loose:
         cases.append(generated.smoke_case(skill, override))
     cases = [_finalize_case(case, skill, today) for case in _with_distinct_ids(cases)]
     warnings += (
-        f"{shown(skill.folder)}: the prompt of {case.id!r} keeps `{one_line(typed)}` as typed; "
+        f"{display_path(skill.folder)}: the prompt of {case.id!r} keeps `{one_line(typed)}` as typed; "
         "a date is written `{{ today + 30d }}` or `{{ today - 1w }}`"
         for case in cases
-        if case.folder and (typed := dates.unfilled(case.prompt))
+        if case.folder and (typed := dates.find_unsupported(case.prompt))
     )
     return cases
 
 
-def cases_in(file: Path, skill: Skill, root: Path, today: date) -> list[Case]:
+def read_cases_file(file: Path, skill: Skill, root: Path, today: date) -> list[Case]:
     """Reads a `cases.yml` that is not in the skill's folder yet."""
-    return [_finalize_case(case, skill, today) for case in native.read_cases(Source(file, skill, root, []))]
+    return [
+        _finalize_case(case, skill, today) for case in cases_yml.read_cases(CaseSource(file, skill, root, []))
+    ]
 
 
 def _read_case_files(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
     try:
-        entries = [] if skill.loose else entries_named(skill.folder, "evals", "eval", *_USUAL_NAMES)
+        entries = [] if skill.loose else find_entries(skill.folder, "evals", "eval", *_USUAL_NAMES)
         folders = [skill.folder] if skill.loose else [e for e in entries if e.name.lower() == "evals"]
         # `os.listdir` is twice as fast as `Path.iterdir`.
         files = [f / name for f in folders if f.is_dir() for name in sorted(os.listdir(f))]  # noqa: PTH208
@@ -73,23 +75,23 @@ def _read_case_files(skill: Skill, root: Path, warnings: list[str]) -> list[Case
             if len(cases) > MAX_CASES:
                 break
             try:
-                cases += list(read(Source(file, skill, root, warnings, by_key)))
+                cases += list(read(CaseSource(file, skill, root, warnings, by_key)))
             except InputError as error:
                 cases.append(Case(file.stem if "*" in pattern else file.name, "", problem=str(error)))
     warnings += (
-        f"{shown(by_key[key][0])}: is not read; cases are in cases.yml, evals.json or case-NAME.txt"
+        f"{display_path(by_key[key][0])}: is not read; cases are in cases.yml, evals.json or case-NAME.txt"
         for key in by_key
         if _NEAR_MISS.fullmatch(key) and not _has_reader(key, by_key)
     )
     if not cases:
         strays = (file for entry in entries for file in _misplaced_files(entry))
-        warnings += (f"{shown(file)}: is not read; move it into the skill's evals/" for file in strays)
+        warnings += (f"{display_path(file)}: is not read; move it into the skill's evals/" for file in strays)
     return cases
 
 
 def _misplaced_files(entry: Path) -> list[Path]:
     if entry.name.lower() == "eval":
-        return entries_named(entry, *_USUAL_NAMES)
+        return find_entries(entry, *_USUAL_NAMES)
     return [entry] if entry.name.lower() in _USUAL_NAMES else []
 
 
@@ -115,15 +117,17 @@ def _with_distinct_ids(cases: list[Case]) -> list[Case]:
 def _finalize_case(case: Case, skill: Skill, today: date) -> Case:
     if len(case.expect) > MAX_CRITERIA:
         return replace(case, expect=(), problem=f"has more than the limit of {MAX_CRITERIA} criteria")
-    prompt = encodable(case.prompt)
+    prompt = replace_surrogates(case.prompt)
     # An agent never loads such a skill by itself, so name it as a user would.
     if prompt and not skill.model_invocable and not case.must_not_trigger and skill.name not in prompt:
         prompt = f"Use the {skill.name} skill. {prompt}"
     return replace(
         case,
-        prompt=dates.fill(prompt, today),
-        expect=dates.fill(case.expect, today),
-        replies=tuple(replace(reply, say=dates.fill(encodable(reply.say), today)) for reply in case.replies),
-        background=dates.fill(case.background, today),
-        checks=tuple(replace(check, options=dates.fill(check.options, today)) for check in case.checks),
+        prompt=dates.expand(prompt, today),
+        expect=dates.expand(case.expect, today),
+        replies=tuple(
+            replace(reply, say=dates.expand(replace_surrogates(reply.say), today)) for reply in case.replies
+        ),
+        background=dates.expand(case.background, today),
+        checks=tuple(replace(check, options=dates.expand(check.options, today)) for check in case.checks),
     )

@@ -7,7 +7,7 @@ from typing import Any
 _TODAY = re.compile(r"\{\{\s*+today\s*+(?:([+-])\s*+(\d{1,4})\s*+([dw])\s*+)?\}\}", re.IGNORECASE)
 
 
-def fill(value: Any, today: date) -> Any:
+def expand(value: Any, today: date) -> Any:
 
     def day(match: re.Match[str]) -> str:
         sign, number, unit = match.groups()
@@ -17,13 +17,13 @@ def fill(value: Any, today: date) -> Any:
     if isinstance(value, str):
         return _TODAY.sub(day, value)
     if isinstance(value, dict):
-        return {key: fill(item, today) for key, item in value.items()}
+        return {key: expand(item, today) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(fill(item, today) for item in value)
+        return type(value)(expand(item, today) for item in value)
     return value
 
 
-def unfilled(text: str) -> str | None:
+def find_unsupported(text: str) -> str | None:
     """Finds a date template that is not supported, such as `{{ today + 1 month }}`."""
     found = re.search(r"(?i)\{\{\s*+today\s*+[+-][^{}]{1,40}\}\}", text)
     return found[0] if found else None

@@ -2,10 +2,10 @@
 
 import re
 
-from skillvigil.domain import Case, Skill
+from skillvigil.common.domain import Case, Skill
+from skillvigil.common.text import one_line
 from skillvigil.skills.frontmatter import section
 from skillvigil.skills.overrides import Override
-from skillvigil.text import one_line
 
 _ASK_FOR_VERDICT = (
     "End your answer with one line: `VERDICT: PASS` if the skill did its job, else `VERDICT: FAIL`."

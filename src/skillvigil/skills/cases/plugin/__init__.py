@@ -6,23 +6,23 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from skillvigil.documents import entries_named, shown
-from skillvigil.domain import Case, Skill
-from skillvigil.skills.cases.plugin.folders import Plugin, case_folders, has_graders, plugin_at
-from skillvigil.skills.cases.plugin.scopes import Scopes
+from skillvigil.common.domain import Case, Skill
+from skillvigil.common.text import glob_matches, one_line
+from skillvigil.parsing import display_path, find_entries
+from skillvigil.skills.cases.plugin.folders import Plugin, case_folders, has_graders, read_plugin
+from skillvigil.skills.cases.plugin.scopes import ScopeResolver
 from skillvigil.skills.cases.plugin.suite import Suite
 from skillvigil.skills.checkout import Checkout
-from skillvigil.text import glob_matches, one_line
 
 
 @dataclass
-class Suites:
+class PluginSuites:
     """Reads a suite lazily, when the cases of a skill in its plugin are first needed."""
 
     checkout: Checkout
     skills: Sequence[Skill]
     exclude: tuple[str, ...] = ()
-    seen: Sequence[Path] = ()  # every `evals/` under PATH that is not a skill's own
+    eval_folders: Sequence[Path] = ()  # every `evals/` under PATH that is not a skill's own
     warnings: list[str] = field(default_factory=list)
     _plugins: dict[Path, tuple[Plugin, ...]] = field(default_factory=dict)
     _suites: dict[Path, Suite | None] = field(default_factory=dict)  # by the plugin's folder
@@ -32,16 +32,18 @@ class Suites:
         return [case for suite in suites for case in suite.cases.get(skill.path, ())]
 
     @cached_property
-    def holders(self) -> list[Skill]:
+    def pseudo_skills(self) -> list[Skill]:
         """Returns a pseudo-skill for each suite under PATH with cases that test no single skill."""
         suites = {id(suite): suite for skill in self.skills for suite in self._suites_for(skill)}.values()
-        for folder in self.seen:
+        for folder in self.eval_folders:
             if folder.parent not in self._suites and any(map(has_graders, case_folders(folder))):
-                self.warnings.append(f"{shown(folder)}: its plugin has no skill; `--cases` can run its cases")
-        holders = (suite.holder for suite in suites if suite.holder.path in suite.cases)
+                self.warnings.append(
+                    f"{display_path(folder)}: its plugin has no skill; `--cases` can run its cases"
+                )
+        holders = (suite.pseudo_skill for suite in suites if suite.pseudo_skill.path in suite.cases)
         return [holder for holder in holders if holder.folder.is_relative_to(self.checkout.start)]
 
-    def paths_behind(self, skill: Skill) -> set[Path]:
+    def dependency_paths(self, skill: Skill) -> set[Path]:
         """Returns the paths outside the skill's folder whose changes may affect its results."""
         paths = {*self._suite_for_holder(skill).skills} if skill.loose else set()
         for case in self.cases_of(skill):
@@ -52,7 +54,7 @@ class Suites:
         return paths | {Path(os.path.realpath(path)) for path in paths}
 
     @cached_property
-    def elsewhere(self) -> frozenset[Path]:
+    def hidden_folders(self) -> frozenset[Path]:
         """The suite folders to hide from trials, apart from those that are really named `evals`."""
         suites = {p.suite: p.folder for s in self.skills for p in self._plugins_at(s.folder) if p.suite}
         links = [suite for suite in suites if suite.is_symlink() and self._stays_inside(suite, suites[suite])]
@@ -65,14 +67,14 @@ class Suites:
         return frozenset(hidden)
 
     @cached_property
-    def _scopes(self) -> Scopes:
-        return Scopes(self.checkout, self.skills, self.exclude)
+    def _scopes(self) -> ScopeResolver:
+        return ScopeResolver(self.checkout, self.skills, self.exclude)
 
     def _suite_for_holder(self, holder: Skill) -> Suite:
         for known in self._suites.values():
-            if known and known.holder == holder:
+            if known and known.pseudo_skill == holder:
                 return known
-        suite = Suite(plugin_at(self.checkout.start, []), holder, by_flag=True)
+        suite = Suite(read_plugin(self.checkout.start, []), holder, by_flag=True)
         suite.read(self._find_cases(holder.folder), self._scopes, self.warnings)
         return suite
 
@@ -87,7 +89,7 @@ class Suites:
         """Returns the plugins with a suite at or above this folder."""
         if folder not in self._plugins:
             above = () if folder in (self.checkout.root, folder.parent) else self._plugins_at(folder.parent)
-            plugin = plugin_at(folder, self.warnings)
+            plugin = read_plugin(folder, self.warnings)
             self._plugins[folder] = (plugin, *above) if plugin.suite else above
         return self._plugins[folder]
 
@@ -95,15 +97,17 @@ class Suites:
         assert plugin.suite
         if not self._stays_inside(plugin.suite, plugin.folder):
             problem = "is a link out of the plugin, so no folder in it is read as a case"
-            self.warnings.append(f"{shown(plugin.suite)}: {problem}")
+            self.warnings.append(f"{display_path(plugin.suite)}: {problem}")
             return None
-        if self.exclude and any(glob_matches(self.checkout.path_of(plugin.suite), g) for g in self.exclude):
+        if self.exclude and any(
+            glob_matches(self.checkout.relative_path(plugin.suite), g) for g in self.exclude
+        ):
             return None
         folders = self._find_cases(plugin.suite)
         # With one of these, `evals` is itself a skill or a plugin.
-        if not folders or entries_named(plugin.suite, "SKILL.md", ".claude-plugin"):
+        if not folders or find_entries(plugin.suite, "SKILL.md", ".claude-plugin"):
             return None
-        name, path = one_line(f"{plugin.name}-evals"), self.checkout.path_of(plugin.suite)
+        name, path = one_line(f"{plugin.name}-evals"), self.checkout.relative_path(plugin.suite)
         suite = Suite(plugin, Skill(name, path, plugin.suite, plugin.suite, loose=True))
         suite.read(folders, self._scopes, self.warnings)
         return suite
@@ -111,7 +115,7 @@ class Suites:
     def _find_cases(self, suite: Path) -> list[Path]:
         folders = list(case_folders(suite))
         if folders and not any(map(has_graders, folders)):
-            self.warnings.append(f"{shown(folders[0])}: has no graders, so it is not read as a case")
+            self.warnings.append(f"{display_path(folders[0])}: has no graders, so it is not read as a case")
             return []
         return folders
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from skillvigil.documents import entries_named, problem_at, read_json, read_text
-from skillvigil.errors import InputError
-from skillvigil.skills.cases.source import file_key
+from skillvigil.common.errors import InputError
+from skillvigil.parsing import error_at, find_entries, read_json, read_text
+from skillvigil.skills.cases.case_source import file_key
 
 _CASE_FILES = ("case.yaml", "case.yml", "prompt.md")
 _MAX_DEPTH = 8
@@ -28,15 +28,15 @@ class Plugin:
     @property
     def has_only_skills(self) -> bool:
         """Whether it has no hooks, sub-agents, commands or servers, which trials do not load."""
-        parts = entries_named(self.folder, *_OTHER_PARTS)
+        parts = find_entries(self.folder, *_OTHER_PARTS)
         # A skill's own `agents/` holds Codex's openai.yaml, and no sub-agent.
         parts = [part for part in parts if part.name != "agents" or any(part.glob("*.md"))]
         return not parts and self.manifest.keys().isdisjoint(_OTHER_PARTS)
 
 
-def plugin_at(folder: Path, warnings: list[str]) -> Plugin:
+def read_plugin(folder: Path, warnings: list[str]) -> Plugin:
     """Reads any folder as a plugin, since a suite needs no manifest beside it."""
-    entries = {e.name.lower(): e for e in entries_named(folder, "evals", ".claude-plugin", "plugin.json")}
+    entries = {e.name.lower(): e for e in find_entries(folder, "evals", ".claude-plugin", "plugin.json")}
     files = [entries[".claude-plugin"] / "plugin.json"] if ".claude-plugin" in entries else []
     file = next(filter(os.path.exists, [*files, *filter(None, [entries.get("plugin.json")])]), None)
     manifest, suite = {}, entries.get("evals")
@@ -55,7 +55,7 @@ def _configured_suite(manifest: dict[str, Any], folder: Path, file: Path) -> Pat
         return None
     path = PurePosixPath(str(chosen).replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or not path.parts or not os.path.isdir(folder / path):  # noqa: PTH112
-        raise problem_at(file, ("experimental", "evals"), "should be a folder inside the plugin")
+        raise error_at(file, ("experimental", "evals"), "should be a folder inside the plugin")
     return folder / path
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from skillvigil.documents import problem_at
-from skillvigil.domain import CheckSpec, Skill
-from skillvigil.errors import InputError
+from skillvigil.common.domain import CheckSpec, Skill
+from skillvigil.common.errors import InputError
+from skillvigil.parsing import error_at
+from skillvigil.skills.cases.plugin.case_files import Grader
 from skillvigil.skills.cases.plugin.scopes import Scope
-from skillvigil.skills.cases.plugin.written import Grader
 
 _TYPES = ("regex", "tool_used", "tool_order", "file_exists", "llm")
 _UNSUPPORTED = {
@@ -16,7 +16,7 @@ _UNSUPPORTED = {
 }
 
 
-def lone_skill(grader: Grader, scope: Scope) -> tuple[Skill, bool] | None:
+def single_skill(grader: Grader, scope: Scope) -> tuple[Skill, bool] | None:
     """Returns the single skill that the grader is about, and whether it must be used."""
     if not grader.counts_skills:
         return None
@@ -27,7 +27,7 @@ def lone_skill(grader: Grader, scope: Scope) -> tuple[Skill, bool] | None:
     return (skills[0], str(grader.fields.get("min")) != "0") if len(skills) == 1 else None
 
 
-def translated(grader: Grader, scope: Scope, owner: Skill) -> CheckSpec | str:
+def translate_grader(grader: Grader, scope: Scope, owner: Skill) -> CheckSpec | str:
     # Every grader must pass, as at the default threshold, so weights are ignored.
     options = {key: value for key, value in grader.fields.items() if key not in ("type", "weight", "arm")}
     kind, target = grader.fields["type"], options.get("focus") or options.get("target") or "last_message"
@@ -92,4 +92,4 @@ def _as_trigger(options: dict[str, Any], owner: Skill) -> tuple[str, dict[str, A
 
 
 def _error(grader: Grader, cause: str, key: str) -> InputError:
-    return problem_at(grader.file, grader.place, cause, key)
+    return error_at(grader.file, grader.place, cause, key)

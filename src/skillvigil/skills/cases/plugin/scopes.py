@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from skillvigil.documents import problem_at, shown
-from skillvigil.domain import Skill
-from skillvigil.javascript import as_python
-from skillvigil.patterns import LIMIT_SEC, Search
-from skillvigil.skills.cases.plugin.folders import Plugin, plugin_at
-from skillvigil.skills.cases.plugin.written import Written
+from skillvigil.common.domain import Skill
+from skillvigil.parsing import display_path, error_at
+from skillvigil.skills.cases.bounded_regex import LIMIT_SEC, TimedRegex
+from skillvigil.skills.cases.js_regex import translate_js_regex
+from skillvigil.skills.cases.plugin.case_files import PluginCase
+from skillvigil.skills.cases.plugin.folders import Plugin, read_plugin
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.discovery import discover
-from skillvigil.skills.reading import read_skill
+from skillvigil.skills.loader import read_skill
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +27,14 @@ class Scope:
     def has_only_skills(self) -> bool:
         return all(plugin.has_only_skills for plugin in self.plugins)
 
-    def called(self, name: str) -> Skill | None:
+    def find_skill(self, name: str) -> Skill | None:
         return next((skill for skill in self.skills if name in self._names_of(skill)), None)
 
     def matching(self, pattern: str) -> list[Skill]:
         """Returns the skills whose `Skill` tool input matches the pattern. Raises `ValueError`."""
-        search = Search(as_python(pattern))
+        search = TimedRegex(translate_js_regex(pattern))
         try:
-            return [s for s in self.skills if any(map(search.within, self._tool_inputs(s)))]
+            return [s for s in self.skills if any(map(search.find, self._tool_inputs(s)))]
         except TimeoutError:
             raise ValueError(f"ran past the limit of {LIMIT_SEC} s") from None
 
@@ -48,14 +48,14 @@ class Scope:
 
 
 @dataclass
-class Scopes:
+class ScopeResolver:
     checkout: Checkout
     skills: Sequence[Skill]  # those under PATH
     exclude: tuple[str, ...]
     _enclosing_plugins: dict[Path, Plugin] = field(default_factory=dict)
     _scopes: dict[Path, list[Skill]] = field(default_factory=dict)
 
-    def of(self, plugin: Plugin, written: Written | None = None) -> Scope:
+    def resolve(self, plugin: Plugin, written: PluginCase | None = None) -> Scope:
         """Raises `InputError` if the case names a plugin that is not there."""
         plugins = (written and self._listed_plugins(written)) or [self._enclosing(plugin)]
         return Scope([skill for plugin in plugins for skill in self._skills_in(plugin.folder)], plugins)
@@ -65,20 +65,20 @@ class Scopes:
         if plugin.folder not in self._enclosing_plugins:
             folders = (plugin.folder, *plugin.folder.parents)
             inside = (folder for folder in folders if folder.is_relative_to(self.checkout.root))
-            nearest = (found for folder in inside if (found := plugin_at(folder, [])).manifest)
+            nearest = (found for folder in inside if (found := read_plugin(folder, [])).manifest)
             self._enclosing_plugins[plugin.folder] = next(nearest, plugin)
         return self._enclosing_plugins[plugin.folder]
 
-    def _listed_plugins(self, written: Written) -> list[Plugin]:
+    def _listed_plugins(self, written: PluginCase) -> list[Plugin]:
         case = written.source.file.parent
         if not all(map(str.isprintable, written.front.plugins)):
-            raise problem_at(*written.places["plugins"], "should be a folder's path")
+            raise error_at(*written.places["plugins"], "should be a folder's path")
         folders = [Path(os.path.realpath(case / name.replace("\\", "/"))) for name in written.front.plugins]
         for folder in folders:
             if not folder.is_relative_to(self.checkout.root) or not self._skills_in(folder):
-                cause = f"{shown(folder)} is not a folder of this repository with a skill in it"
-                raise problem_at(*written.places["plugins"], cause)
-        return [plugin_at(folder, []) for folder in folders]
+                cause = f"{display_path(folder)} is not a folder of this repository with a skill in it"
+                raise error_at(*written.places["plugins"], cause)
+        return [read_plugin(folder, []) for folder in folders]
 
     def _skills_in(self, folder: Path) -> list[Skill]:
         """Includes skills outside PATH; otherwise a skill run alone would get the whole plugin's cases."""

@@ -1,0 +1,266 @@
+"""The GitHub Action: `action.yml` runs this module, with its inputs in the environment."""
+
+import hashlib
+import os
+import sys
+import traceback
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillvigil.action import api_keys, base_commit, plan_summary, runner_setup, workflow_commands
+from skillvigil.action.event import read_pull_request
+from skillvigil.action.inputs import PREFIX, Inputs, read_inputs
+from skillvigil.action.step_outcome import StepOutcome
+from skillvigil.cli import cli, findings_output, run
+from skillvigil.cli.plan import show
+from skillvigil.cli.planning import empty_plan, plan_from, settings_for
+from skillvigil.cli.remember import remember
+from skillvigil.common import signals
+from skillvigil.common.errors import (
+    EnvironmentFault,
+    Exit,
+    NoSkillFound,
+    SkillvigilError,
+    UsageError,
+    to_user_error,
+)
+from skillvigil.github.job_summary import append_report
+from skillvigil.github.workflow_job import read_job
+from skillvigil.lint.linter import lint
+from skillvigil.planning.actions_matrix import apply_split, build_matrix, encode_split, provisional_plan
+from skillvigil.planning.plan import Plan
+from skillvigil.planning.record_plan import new_run_id, record_plan
+from skillvigil.planning.secrets import build_masker
+from skillvigil.records.atomic_write import write_atomically
+from skillvigil.records.codec import encode
+from skillvigil.records.findings import Inspection
+from skillvigil.records.formats import RunRecord
+from skillvigil.records.merge import load_runs
+from skillvigil.records.run_folder import REPORT, RESULTS, RunFolder
+from skillvigil.records.state_folder import StateFolder, open_state
+from skillvigil.reports import REPORT_FILES, html
+from skillvigil.review.reviewer import review
+from skillvigil.skills.checkout import open_checkout
+
+
+class ActionStep:
+    """One use of the Action. `outcome` holds all that is known so far, so an error loses no output."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.outcome = StepOutcome()
+        for name in [name for name in os.environ if name.startswith(PREFIX)]:
+            del os.environ[name]
+        self._keyless = dict(os.environ)  # for installers
+        self._notes: tuple[str, ...] = ()  # for the run's reports
+        self._pull = read_pull_request(os.environ)
+        self._temp = Path(os.environ["RUNNER_TEMP"])
+        self._run_dir = Path(inputs.run_dir or self._temp / "skillvigil-run").absolute()
+        workflow_commands.mask_values(inputs.skill_env.values())
+        os.environ.update(inputs.skill_env)
+        os.environ.pop("CREATE_ISSUES", None)  # `inputs` has it, and `_publish` alone decides
+        if inputs.github_token:
+            os.environ["GITHUB_TOKEN"] = inputs.github_token
+
+    def perform(self) -> None:
+        inputs = self.inputs
+        if inputs.command == "publish":
+            record = self._merge()
+            self._remember()
+            self._publish(record, inputs.args)
+            return
+        context = self._read_flags()
+        with open_state(context.params["state"]) as state:
+            plan = self._plan(context.params, state)
+            if not plan or (plan.project.skills and not self._may_run(plan)):
+                return
+            if inputs.command == "plan":
+                self._hand_out(plan, context)
+                return
+            record = self._run(plan, context, state)
+        self.outcome = replace(self.outcome, keep_state=self._may_keep_state())
+        if signals.stop_requested():  # what was not tried is no news for an issue, and the kill is near
+            if inputs.command == "all" and (file := os.environ.get("GITHUB_STEP_SUMMARY")):
+                append_report(Path(file), record)
+            raise click.Abort
+        if inputs.command == "all":
+            self._publish(record, ())
+
+    def _read_flags(self) -> click.Context:
+        """As `run` does, so that `args` count for the plan too."""
+        inputs = self.inputs
+        words = [f"--out={self._run_dir}", *inputs.flags, *inputs.args, "--", inputs.path]
+        context = run.command.make_context("run", words)
+        flags = context.params
+        self._run_dir = flags["out"].absolute()
+        checkout = open_checkout(flags["path"])
+        flags |= base_commit.resolve_revisions(flags, inputs, self._pull, checkout)
+        base = flags["changed_since"] and checkout.resolve(flags["changed_since"])
+        self.outcome = replace(self.outcome, changed_since=base or "")
+        os.environ.update(api_keys.key_environment(inputs, settings_for(checkout, flags), os.environ))
+        return context
+
+    def _plan(self, flags: Mapping[str, Any], state: StateFolder | None) -> Plan | None:
+        """With no skill, an empty plan if that proves earlier ones gone, so that their issues close."""
+        try:
+            return apply_split(plan_from(flags["path"], flags, state), self.inputs.split)
+        except NoSkillFound as nothing:  # nothing can be broken, and a repository may start out empty
+            workflow_commands.annotate("warning", str(nothing))
+            workflow_commands.append_summary("## skillvigil: no skill found")
+            checkout = open_checkout(flags["path"])
+            # Without a commit, the job may just have forgotten to check the skills out.
+            if self._pull or not checkout.commit() or "cannot be searched" in str(nothing):
+                return None
+            return empty_plan(checkout, flags)
+
+    def _may_keep_state(self) -> bool:
+        """History is of the default branch. A schedule runs no other."""
+        job = read_job(os.environ, "")
+        on_default = job.event == "schedule" or job.ref == f"refs/heads/{job.default_branch}"
+        return bool(self.inputs.state) and on_default and not self._pull
+
+    def _remember(self) -> None:
+        if self._may_keep_state():
+            try:
+                remember((self._run_dir,), Path(self.inputs.state))
+                self.outcome = replace(self.outcome, keep_state=True)
+            except SkillvigilError as error:
+                workflow_commands.annotate("warning", f"The history was not updated: {error}")
+
+    def _may_run(self, plan: Plan) -> bool:
+        """Makes the checks that need no key. False on a pull request that has none."""
+        missing = api_keys.missing_keys(plan, self._pull, os.environ) if self._pull and plan.targets else []
+        not_run = None
+        if missing:
+            not_run = (
+                f"No skill was run: this pull request has no key ({', '.join(missing)}), as is usual for "
+                "a fork's. Its skills got the checks that need none: lint, review and plan."
+            )
+            workflow_commands.annotate("notice", not_run)
+        inspections = self._inspect(plan) if self._pull and (missing or self.inputs.command != "run") else []
+        if missing or self.inputs.command == "plan":
+            with workflow_commands.commands_off():
+                show(plan)
+        if missing or inspections or self.inputs.command == "plan":
+            workflow_commands.append_summary(plan_summary.render(plan, inspections, not_run))
+        return not missing
+
+    def _inspect(self, plan: Plan) -> list[Inspection]:
+        project, selection = plan.project, plan.selection
+        # The review reads no settings, since the pull request could exclude its own skill in them.
+        both = (lint(project, selection), review(project.checkout.start, selection, config=None))
+        inspections = [inspection for inspection in both if inspection.skills]
+        for inspection in inspections:
+            if findings_output.print_findings(replace(inspection, notes=()), "github"):
+                self.outcome = replace(self.outcome, status="fail", code=Exit.FAILED)
+        self._notes = build_masker(plan, os.environ).all(plan_summary.error_notes(inspections))
+        return inspections
+
+    def _hand_out(self, plan: Plan, context: click.Context) -> None:
+        inputs = self.inputs
+        mask = build_masker(plan, os.environ)
+        record = record_plan(plan, mask, new_run_id(), run.command_line(context), unsandboxed=None)
+        record = replace(record, run=replace(record.run, notes=self._notes))
+        with RunFolder(self._run_dir).lock_and_clear(REPORT_FILES) as folder:
+            folder.write_plan(provisional_plan(record, plan, inputs.shards))
+        # The state's place varies with the runner.
+        flags = [flag for flag in inputs.flags if not flag.startswith("--state=")]
+        identity = repr((inputs.scope, inputs.path, flags, inputs.args)).encode()
+        self.outcome = replace(
+            self.outcome,
+            has_work=bool(plan.targets),
+            matrix=build_matrix(plan, inputs.shards),
+            split=encode_split(plan, inputs.shards),
+            run_dir=self._run_dir,
+            artifact_prefix=f"skillvigil-{hashlib.sha256(identity).hexdigest()[:8]}",
+        )
+
+    def _run(self, plan: Plan, context: click.Context, state: StateFolder | None) -> RunRecord:
+        if any(target.runnable for target in plan.targets):
+            folders = runner_setup.prepare(plan.project.settings, self._keyless)
+            os.environ["PATH"] = ":".join([*map(str, folders), os.environ["PATH"]])
+            skips = (target.facts.skip for target in plan.targets)
+            # What a skill lacked may be the agent's CLI that was just installed.
+            if folders and any(skip and skip.skip_kind == "requirement" for skip in skips):
+                plan = self._plan(context.params, state) or plan
+        self.outcome = replace(self.outcome, run_dir=self._run_dir)
+        with workflow_commands.commands_off():
+            code = run.perform(context, plan, state, self._notes)
+        if code in (Exit.INTERNAL, Exit.INTERRUPTED):
+            self.outcome = self.outcome.aborted(code)
+        # Not merged, or the other shards would count as lost.
+        record = RunFolder(self._run_dir).read_results()
+        self.outcome = self.outcome.with_results(record, self._run_dir / RESULTS)
+        return record
+
+    def _merge(self) -> RunRecord:
+        record, file = load_runs([self._run_dir]), self._temp / "skillvigil-merged" / RESULTS
+        write_atomically(file, encode(record))
+        write_atomically(file.with_name(REPORT), html.render(record))
+        self.outcome = replace(self.outcome, run_dir=self._run_dir).with_results(record, file)
+        return record
+
+    def _publish(self, record: RunRecord, args: tuple[str, ...]) -> None:
+        inputs, pull = self.inputs, self._pull
+        tried = any(case.trials for skill in record.skills for case in skill.cases)
+        exposed = inputs.command == "all" and tried and record.run.sandbox == "none"
+        issues = inputs.create_issues and not pull
+        words = ["publish", f"--repo={os.environ['GITHUB_REPOSITORY']}"]
+        words += [f"--scope={inputs.scope}"] * bool(inputs.scope)
+        words += ["--create-issues"] * (issues and not exposed)
+        if pull and pull.number and os.environ.get("GITHUB_TOKEN"):
+            words.append(f"--pr={pull.number}")
+        try:
+            cli.main([*words, *args, "--", str(self._run_dir)], standalone_mode=False)
+        except EnvironmentFault as error:
+            if not (pull and pull.is_external):
+                raise
+            workflow_commands.annotate("warning", str(error))  # its token could not have written anyway
+        if issues and exposed:
+            raise UsageError(
+                "no issue was written: the trials had no sandbox, and this job holds a token that can write. "
+                "Install bubblewrap on the runner, or use the reusable workflow, which publishes apart."
+            )
+
+
+def main() -> None:
+    signals.install_handlers()
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    step, fail_on = None, "error"
+    try:
+        inputs = read_inputs(os.environ)
+        step, fail_on = ActionStep(inputs), inputs.fail_on
+        step.perform()
+        outcome = step.outcome
+    except (Exception, KeyboardInterrupt) as error:
+        code, message = _explained(error)
+        workflow_commands.annotate("error", message)
+        outcome = (step.outcome if step else StepOutcome()).aborted(code)
+    try:
+        with signals.deferred():
+            workflow_commands.set_outputs(outcome.outputs())
+    except OSError as error:
+        workflow_commands.annotate("error", f"the step's outputs cannot be written: {error.strerror}")
+        outcome = outcome.aborted(outcome.code or Exit.UNTESTED)
+    sys.exit(outcome.step_exit(fail_on))
+
+
+def _explained(error: BaseException) -> tuple[Exit, str]:
+    if known := to_user_error(error):
+        return known.exit_code, str(known)
+    if isinstance(error, click.ClickException):
+        return Exit.USAGE, error.format_message()
+    if isinstance(error, click.Abort | KeyboardInterrupt):
+        return Exit.INTERRUPTED, "the job was cancelled"
+    with workflow_commands.commands_off():
+        traceback.print_exception(error, file=sys.stdout)
+    return Exit.INTERNAL, f"a fault in skillvigil: {error!r}. Please report it."
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Each provider API's paths, key header, health check and token counts."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from skillvigil.common.domain import Usage
+
+_HEALTH_PROMPT = "Reply with OK."
+_MESSAGES = [{"role": "user", "content": _HEALTH_PROMPT}]
+_GEMINI_MESSAGES = [{"role": "user", "parts": [{"text": _HEALTH_PROMPT}]}]
+_MAX_EVENT_BYTES = 16 * 1024**2
+
+# The relay forwards only these paths, so a trial cannot reach files, fine-tuning or the account.
+GENERATE_PATHS = re.compile(
+    r"(/v1\w*)?/(responses(/compact)?|chat/completions|messages|models/[\w.@-]+:(streamG|g)enerateContent)"
+)
+COUNT_PATHS = re.compile(r"(/v1\w*)?/(messages/count_tokens|models/[\w.@-]+:countTokens)")
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderApi:
+    key_header: str
+    health_request: Callable[[str], tuple[str, dict[str, Any]]]  # model -> path and body of a health check
+    adds_version: bool = False  # its clients add `/v1` themselves
+
+    def root(self, base_url: str) -> str:
+        """Strips `/v1` where the client adds it, so that one gateway URL works for every API."""
+        return re.sub(r"/v1(beta)?/?$", "", base_url) if self.adds_version else base_url
+
+
+RESPONSES = ProviderApi("authorization", lambda model: ("/responses", {"model": model, "input": _MESSAGES}))
+CHAT = ProviderApi(
+    "authorization", lambda model: ("/chat/completions", {"model": model, "messages": _MESSAGES})
+)
+ANTHROPIC = ProviderApi(
+    "x-api-key",
+    lambda model: ("/v1/messages", {"model": model, "max_tokens": 16, "messages": _MESSAGES}),
+    adds_version=True,
+)
+GEMINI = ProviderApi(
+    "x-goog-api-key",
+    lambda model: (f"/v1beta/models/{model}:generateContent", {"contents": _GEMINI_MESSAGES}),
+    adds_version=True,
+)
+
+_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_INPUT_NAMES = (*_INPUT, "prompt_tokens", "promptTokenCount")
+_OUTPUT_NAMES = ("output_tokens", "completion_tokens", "candidatesTokenCount", "thoughtsTokenCount")
+
+
+def parse_usage(counts: Any) -> Usage:
+    """Parses token counts under any provider's field names. Cached input counts as input."""
+    known = {name: n for name, n in counts.items() if isinstance(n, int) and n > 0}
+    return Usage(*(sum(known.get(name, 0) for name in names) for names in (_INPUT_NAMES, _OUTPUT_NAMES)))
+
+
+class TokenCounter:
+    def __init__(self, streamed: bool) -> None:
+        self._streamed = streamed
+        self._buffer = bytearray()
+        self._usage = Usage()
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+        if self._streamed and b"\n" in data:
+            *lines, self._buffer = self._buffer.split(b"\n")
+            for line in lines:
+                self._read(line)
+        if len(self._buffer) > _MAX_EVENT_BYTES:
+            self._buffer.clear()
+
+    def total(self) -> Usage:
+        self._read(self._buffer)
+        return self._usage
+
+    def _read(self, line: bytearray) -> None:
+        if b'"usage' not in line:
+            return
+        with suppress(ValueError, AttributeError, RecursionError):
+            event = json.loads(line.removeprefix(b"data:"))
+            holder = event.get("response") or event.get("message") or event
+            seen = parse_usage(holder.get("usage") or holder.get("usageMetadata"))
+            # A stream reports running totals.
+            input_tokens = max(seen.input_tokens, self._usage.input_tokens)
+            output_tokens = max(seen.output_tokens, self._usage.output_tokens)
+            self._usage = Usage(input_tokens, output_tokens)

@@ -1,0 +1,1 @@
+"""`audit`: breaks copies of a skill, and reports whether its cases notice."""

@@ -1,0 +1,1 @@
+"""`calibrate`: measures how often the judge is right on labelled transcripts."""

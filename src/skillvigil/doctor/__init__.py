@@ -1,0 +1,1 @@
+"""`doctor`: checks the keys, models, agents, sandbox, token and the skills' requirements."""

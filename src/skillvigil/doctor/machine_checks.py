@@ -1,0 +1,172 @@
+"""The machine checks of `doctor`: skills, sandbox, agent CLIs, keys and model health."""
+
+import asyncio
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from skillvigil.agents import PACKAGES, agent_spec, judge_spec, required_packages
+from skillvigil.agents.base import AgentSpec
+from skillvigil.agents.driver.cli_agent import NpmPackage
+from skillvigil.agents.required_keys import judge_key, needed_keys
+from skillvigil.common.text import pluralize
+from skillvigil.documents import missing_readers
+from skillvigil.engine.budget import CircuitBreaker
+from skillvigil.engine.health_checks import open_agent, open_checked_judge
+from skillvigil.engine.model_pool import ModelPool
+from skillvigil.llm.local import missing_packages
+from skillvigil.masking import Masker
+from skillvigil.parsing import display_path
+from skillvigil.sandbox.bubblewrap import why_bwrap_unusable
+from skillvigil.settings import Settings, is_local
+from skillvigil.skills.checkout import Checkout
+from skillvigil.skills.discovery import discover
+
+_REMEDIES = {
+    "was rejected|no key has": "put a valid key for this endpoint into {key}",
+    "quota": "add credit to the account of {key}, or use another key",
+    "was not found": "check the model's name, and that the base URL is whole (it often ends in /v1)",
+    "": "check the base URL, any proxy, and the provider's status",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    level: Literal["ok", "note", "FAIL"]  # only FAIL prevents a run
+    subject: str
+    finding: str
+    remedy: str = ""
+
+
+def check_machine(
+    checkout: Checkout, settings: Settings, environ: Mapping[str, str], mask: Masker
+) -> Iterator[Diagnosis]:
+    yield _check_skills(checkout, settings)
+    yield _check_sandbox(settings)
+    yield _check_readers()
+    yield Diagnosis("ok", "agent", "builtin: needs nothing installed")
+    wanted = required_packages(settings)
+    yield from (_check_cli(package, environ) for package in wanted)
+    if others := [name for name, package in PACKAGES.items() if package not in wanted]:
+        yield Diagnosis("note", "agent", f"not asked for: {', '.join(others)}; `--agent NAME` checks one")
+    specs = [agent_spec(name, settings, environ) for name in settings.agent]
+    yield from _check_keys(settings, specs, environ)
+    yield from (_check_model(spec, settings, environ, mask) for spec in (*specs, None))
+
+
+def _check_skills(checkout: Checkout, settings: Settings) -> Diagnosis:
+    if found := discover(checkout, settings.exclude).skill_files:
+        return Diagnosis("ok", "skills", f"{pluralize(len(found), 'skill')} found")
+    finding = f"no SKILL.md under {display_path(checkout.start)}"
+    return Diagnosis("note", "skills", finding, "give their folder as PATH")
+
+
+def _check_sandbox(settings: Settings) -> Diagnosis:
+    risk = "so a trial can read your files"
+    if settings.sandbox == "none":
+        return Diagnosis("note", "sandbox", f"turned off, {risk}", "set `sandbox: auto`")
+    if not (problem := why_bwrap_unusable()):
+        return Diagnosis("ok", "sandbox", "bubblewrap works")
+    if sys.platform != "linux":
+        remedy = "test skills that you do not trust on Linux, or in the GitHub Action"
+    elif not shutil.which("bwrap"):
+        remedy = "sudo apt-get install bubblewrap"
+    else:
+        command = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        remedy = f"allow user namespaces; on Ubuntu: {command}"
+    if settings.sandbox == "bwrap":
+        return Diagnosis("FAIL", "sandbox", problem, remedy)
+    return Diagnosis("note", "sandbox", f"{problem}, {risk}", remedy)
+
+
+def _check_readers() -> Diagnosis:
+    if not missing_readers():
+        return Diagnosis("ok", "files", "documents and pictures can be read")
+    finding = "the `documents` extra is missing, so no check or judge can read documents and pictures"
+    return Diagnosis("note", "files", finding, "in a clone of skillvigil, pip install '.[documents]'")
+
+
+def _check_cli(package: NpmPackage, environ: Mapping[str, str]) -> Diagnosis:
+    caveat = f". Its adapter was {package.untested}" if package.untested else ""
+    if not (program := package.find(environ)):
+        return Diagnosis("FAIL", "agent", f"{package.program}: not on PATH{caveat}", package.install_command)
+    version = _read_version(program, environ)
+    if version == package.version:
+        return Diagnosis("note" if caveat else "ok", "agent", f"{package.program}: {version}{caveat}")
+    if not version:
+        return Diagnosis(
+            "FAIL", "agent", f"{package.program}: does not start{caveat}", package.install_command
+        )
+    state = f"{version}, and its adapter has been run only with {package.version}"
+    return Diagnosis("note", "agent", f"{package.program}: {state}{caveat}", package.install_command)
+
+
+def _read_version(program: str, environ: Mapping[str, str]) -> str | None:
+    env = {name: environ[name] for name in ("PATH", "HOME") if name in environ}
+    with suppress(OSError, subprocess.SubprocessError):
+        output = subprocess.check_output(
+            [program, "--version"], env=env, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=60
+        )
+        number = re.search(rb"\d+\.\d+\.\d+", output)
+        return number[0].decode() if number else "an unknown version"
+    return None
+
+
+def _check_keys(
+    settings: Settings, specs: list[AgentSpec], environ: Mapping[str, str]
+) -> Iterator[Diagnosis]:
+    names = needed_keys(settings, environ)
+    if not names:
+        yield Diagnosis("ok", "key", "none is needed")
+    endpoints: list[tuple[str | None, str | None]] = [(spec.key_env, spec.base_url) for spec in specs]
+    judge = judge_spec(settings, environ)
+    judge_url = judge.base_url if judge else settings.judge_base_url or settings.base_url
+    endpoints.append((judge_key(settings, environ), judge_url))
+    for name in names:
+        if environ.get(name, "").strip():
+            yield Diagnosis("ok", "key", f"{name} is set")
+        elif all(url for key, url in endpoints if key == name):
+            yield Diagnosis("note", "key", f"{name} is not set, which an endpoint of your own may allow")
+        else:
+            yield Diagnosis("FAIL", "key", f"{name} is not set", f"export {name}, or use `--model local`")
+
+
+def _check_model(
+    spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker
+) -> Diagnosis:
+    """Checks an agent's model, or the judge's if `spec` is None."""
+    model, key = (spec.model, spec.key_env) if spec else (settings.judge, judge_key(settings, environ))
+    who = f"{model}, for {spec.name if spec else 'the judge'}"
+    if spec and spec.type == "command":
+        return Diagnosis("note", "model", f"{spec.name} is a command of your own, which only a run can try")
+    if is_local(model):  # a health check would download it
+        if missing_packages():
+            remedy = "in a clone of skillvigil, pip install '.[local]'"
+            return Diagnosis("FAIL", "model", f"{who}: the `local` extra is missing", remedy)
+        return Diagnosis("ok", "model", f"{who}: its packages are installed; a first run downloads it")
+    if not (problem := asyncio.run(_run_health_check(spec, settings, environ, mask))):
+        return Diagnosis("ok", "model", f"{who}: passed its health check")
+    if re.search("is not set|is not on PATH", problem):  # an earlier diagnosis gave the remedy
+        return Diagnosis("note", "model", f"{who}: not tried: {problem.partition(';')[0]}")
+    remedy = next(remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, problem))
+    return Diagnosis("FAIL", "model", f"{who}: {problem}", remedy.format(key=key))
+
+
+async def _run_health_check(
+    spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker
+) -> str | None:
+    breaker = CircuitBreaker()
+    async with AsyncExitStack() as stack:
+        models = ModelPool(settings.model_copy(update={"retries": min(settings.retries, 1)}), environ, stack)
+        if spec:
+            await open_agent(spec, models, mask, settings, breaker)
+        else:
+            await open_checked_judge(models, mask, settings, breaker)
+    if stopped := breaker.stop_outcome(spec.name if spec else None):
+        return re.sub(r"^the run was stopped: (the \w+ failed its health check: )?", "", stopped.reason)
+    return None

@@ -1,0 +1,46 @@
+"""The budget and the circuit breaker, which stop a run from starting more trials."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from skillvigil.common.domain import Blame, Fault, Outcome, Usage
+from skillvigil.trial.decide_verdict import skipped, untested
+
+MAX_FAILURES_IN_A_ROW = 10
+
+
+@dataclass(slots=True)
+class Budget:
+    max_trials: int | None
+    max_tokens: int | None
+    trials: int = 0
+    usage: Usage = field(default_factory=Usage)
+
+    def skip_if_spent(self) -> Outcome | None:
+        if self.max_trials is not None and self.trials >= self.max_trials:
+            return skipped("budget", f"over budget: --max-trials {self.max_trials}")
+        if self.max_tokens is not None and self.usage.total >= self.max_tokens:
+            return skipped("budget", f"over budget: --max-tokens {self.max_tokens}")
+        return None
+
+
+@dataclass(slots=True)
+class CircuitBreaker:
+    """Tracks each agent and the judge (`None`) separately, so one agent's bad key does not stop the rest."""
+
+    _tripped: dict[str | None, Outcome] = field(default_factory=dict)
+    _failures: Counter[str | None] = field(default_factory=Counter)
+
+    def stop_outcome(self, agent: str | None) -> Outcome | None:
+        return self._tripped.get(agent) or self._tripped.get(None)
+
+    def trip(self, party: str | None, blame: Blame, reason: str) -> None:
+        self._tripped.setdefault(party, untested(blame, f"the run was stopped: {reason}"))
+
+    def record(self, party: str | None, fault: Fault | None) -> None:
+        self._failures[party] = self._failures[party] + 1 if fault and fault.provider else 0
+        if fault and fault.fatal:
+            self.trip(party, fault.blame, fault.reason)
+        elif fault and self._failures[party] >= MAX_FAILURES_IN_A_ROW:
+            reason = f"{MAX_FAILURES_IN_A_ROW} provider failures in a row; the last: {fault.reason}"
+            self.trip(party, fault.blame, reason)

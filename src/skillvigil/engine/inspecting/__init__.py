@@ -1,1 +1,0 @@
-"""The commands that inspect a repository or a machine without running trials."""

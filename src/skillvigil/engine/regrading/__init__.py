@@ -1,1 +1,0 @@
-"""Grades existing transcripts without running an agent."""

@@ -1,1 +1,0 @@
-"""The `audit` command, which measures how good cases are, and `draft`, which writes them."""

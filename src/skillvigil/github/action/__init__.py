@@ -1,1 +1,0 @@
-"""The steps that the GitHub Action adds around the CLI."""

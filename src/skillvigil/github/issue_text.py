@@ -1,0 +1,115 @@
+"""Formats an issue's title, labels, body and comments."""
+
+import re
+from collections.abc import Iterator
+
+from skillvigil.common.text import one_line, pluralize
+from skillvigil.github import issue_markers
+from skillvigil.github.issue_markers import IssueMarker
+from skillvigil.github.issue_models import LABEL
+from skillvigil.github.issue_open_close import IssueChange
+from skillvigil.github.issue_outage import NOTHING_TESTED, Outage
+from skillvigil.github.issue_policy import proves_broken
+from skillvigil.github.size_limits import BODY_LIMIT, block_size, fit_to_limit
+from skillvigil.github.workflow_job import WorkflowJob
+from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
+from skillvigil.reports import wording
+from skillvigil.reports.escaping import break_links, inline
+from skillvigil.reports.markdown import failure_details, files_and_notes
+
+_MAX_LABEL_LENGTH = 50
+
+
+def title(mark: IssueMarker) -> str:
+    if mark.kind == "outage":
+        return f"[auto-qa] outage: {mark.symptom}"
+    return f"[auto-qa] {one_line(break_links(mark.name), 100)} broken: {mark.symptom}"
+
+
+def labels(mark: IssueMarker) -> list[str]:
+    if mark.kind == "outage":
+        return [LABEL, "severity:outage"]
+    label = f"skill:{mark.name}"
+    plain = re.sub(r"[^\w:. -]|[^\0-\uffff]", "-", label).strip()  # a comma would split it in a query
+    if plain != label or len(label) > _MAX_LABEL_LENGTH:
+        plain = f"{plain[: _MAX_LABEL_LENGTH - 9]}-{issue_markers.digest(mark.name)[:8]}"
+    return [LABEL, "severity:fail", plain]
+
+
+def body(mark: IssueMarker, subject: SkillRecord | Outage, record: RunRecord, job: WorkflowJob) -> str:
+    if isinstance(subject, Outage):
+        blocks, closes = _outage_blocks(subject, record), "after the next healthy run"
+    else:
+        blocks, closes = _failure_blocks(mark, subject, record, job), "when the failing cases pass"
+    scope = f", scope {mark.scope}" if mark.scope else ""
+    head = issue_markers.write(mark)
+    foot = (
+        f"---\n\nFound by skillvigil in {_run_link(record, job)}: "
+        f"{inline(wording.describe_run(record) + scope)}.\n\n"
+        f"This issue closes itself {closes}. To hear no more of this symptom, close it as not planned. "
+        "Each run rewrites this text, so put your notes in a comment."
+    )
+    return f"{head}\n\n{fit_to_limit(blocks, BODY_LIMIT - block_size(head) - block_size(foot))}\n{foot}"
+
+
+def comment(change: IssueChange, record: RunRecord, job: WorkflowJob) -> str | None:
+    run, symptom = _run_link(record, job), inline(change.mark.symptom)
+    match change.step:
+        case "reopen":
+            return f"It fails again in {run}, with **{symptom}**. The description has the proof."
+        case "retitle" if change.filed:
+            old = inline(change.filed.mark.symptom)
+            return f"The symptom is now **{symptom}**, not {old}. The description has the proof from {run}."
+        case "fixed" if change.mark.kind == "outage":
+            return f"The outage is over in {run}: {wording.headline(record)}."
+        case "fixed":
+            return f"The skill passes again in {run}."
+        case "removed":
+            return f"The skill is not in {run}: it was removed, renamed or excluded."
+        case "duplicate":
+            return f"Not fixed, but continued in #{change.kept}: one issue is enough."
+    return None
+
+
+def _run_link(record: RunRecord, job: WorkflowJob) -> str:
+    words = f"the run of {inline(record.run.started_at[:16].replace('T', ' '))} UTC"
+    words = words if record.run.started_at else "the last run"
+    return f"[{words}]({job.run_url})" if job.run_url else words
+
+
+def _failure_blocks(
+    mark: IssueMarker, skill: SkillRecord, record: RunRecord, job: WorkflowJob
+) -> Iterator[str]:
+    failing = sorted(filter(proves_broken, skill.cases), key=lambda case: case.symptom != mark.symptom)
+    location = inline(skill.file or skill.path)
+    if record.run.commit and skill.file:
+        location = f"[{location}]({job.file_url(record.run.commit, skill.file)})"
+    yield f"**{inline(skill.name)}** ({location}) fails {len(failing)} of {pluralize(len(skill.cases), 'case')}."
+    if earlier := sorted(set(mark.pairs) - {(case.id, case.agent) for case in failing}):
+        listed = inline(", ".join(f"{case} with {agent}" for case, agent in earlier))
+        yield f"Failed in an earlier run, and not yet seen to pass: {listed}."
+    for case in failing:
+        yield from _case_blocks(wording.case_title(record, case), case)
+
+
+def _outage_blocks(outage: Outage, record: RunRecord) -> Iterator[str]:
+    if outage.symptoms == (NOTHING_TESTED,):
+        yield "No case could be tested, so nothing is known about the skills until this is fixed."
+    else:
+        yield (
+            f"{pluralize(len(outage.skills), 'skill')} show **{' or '.join(outage.symptoms)}** at once. "
+            "The cause is likely to be something that they share, so they get no issues of their own."
+        )
+    names = wording.display_names(record)
+    entries = [(s, case) for s in outage.skills for case in s.cases if case.status in ("fail", "error")]
+    if example := next(((skill, case) for skill, case in entries if case.trials), None):
+        yield from _case_blocks(f"For example: {names[example[0].path]} / {example[1].id}", example[1])
+    for (blame, reason), group in wording.group_by_reason(entries).items():
+        who = inline(wording.describe_group(record, names, group, 200), 8000)
+        yield f"- **{who}** (blame: {blame}): {inline(reason, 1000)}"
+
+
+def _case_blocks(heading: str, case: CaseRecord) -> Iterator[str]:
+    tally = f"; {wording.trial_tally(case)}" if case.status == "fail" else ""
+    yield f"### {inline(heading)}\n\n**{case.symptom}**{tally}\n\n{failure_details(case)}"
+    yield from files_and_notes(case)

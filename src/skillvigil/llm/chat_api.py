@@ -1,0 +1,47 @@
+"""The Chat Completions API. No sampling or length field is sent: newer models reject them."""
+
+import json
+from typing import Any
+
+from skillvigil.common.domain import Usage
+from skillvigil.llm.types import FailedReply, Reply, Request, ToolCall
+
+PATH = "/chat/completions"
+
+
+def build_body(request: Request) -> dict[str, Any]:
+    body: dict[str, Any] = {"messages": request.messages}
+    if request.tools:
+        body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+    if request.schema:
+        shape = {"name": request.role, "schema": request.schema, "strict": True}
+        body["response_format"] = {"type": "json_schema", "json_schema": shape}
+    return body
+
+
+def parse_reply(data: Any) -> Reply:
+    if data.get("error"):
+        raise FailedReply(data["error"])
+    choice = data["choices"][0]
+    if choice.get("error") or choice.get("finish_reason") == "error":
+        raise FailedReply(choice.get("error") or (choice.get("message") or {}).get("content"))
+    message = choice["message"]
+    content = message.get("content") or message.get("refusal") or ""
+    usage = data.get("usage") or {}
+    return Reply(
+        text=content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
+        calls=tuple(_parse_call(call, number) for number, call in enumerate(message.get("tool_calls") or ())),
+        usage=Usage(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)),
+        cut_short=choice.get("finish_reason") in ("length", "content_filter"),
+        # Reasoning models reject a tool result unless their reasoning is sent back with it.
+        echo={key: message[key] for key in ("reasoning_content", "reasoning_details") if message.get(key)},
+    )
+
+
+def _parse_call(call: Any, number: int) -> ToolCall:
+    arguments = call["function"].get("arguments") or "{}"
+    return ToolCall(
+        id=str(call.get("id") or f"call_{number}"),
+        name=str(call["function"]["name"]),
+        arguments=arguments if isinstance(arguments, str) else json.dumps(arguments),
+    )

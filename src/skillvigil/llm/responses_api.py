@@ -1,0 +1,59 @@
+"""The Responses API, used statelessly: nothing is stored with the provider."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from skillvigil.common.domain import Usage
+from skillvigil.llm.types import ChatMessage, FailedReply, Reply, Request, ToolCall
+
+PATH = "/responses"
+
+
+def build_body(request: Request) -> dict[str, Any]:
+    body: dict[str, Any] = {
+        "input": [item for m in request.messages for item in _input_items(m)],
+        "store": False,
+    }
+    if request.tools:
+        body["tools"] = [{"type": "function", **vars(tool)} for tool in request.tools]
+    if request.schema:
+        shape = {"type": "json_schema", "name": request.role, "schema": request.schema, "strict": True}
+        body["text"] = {"format": shape}
+    return body
+
+
+def parse_reply(data: Any) -> Reply:
+    if data.get("error") or data.get("status") == "failed":
+        raise FailedReply(data.get("error"))
+    output = data["output"]
+    parts = [part for item in output if item["type"] == "message" for part in item["content"]]
+    usage = data.get("usage") or {}
+    return Reply(
+        text="\n".join(part.get("text") or part.get("refusal") or "" for part in parts),
+        calls=tuple(
+            ToolCall(str(item["call_id"]), str(item["name"]), str(item["arguments"]))
+            for item in output
+            if item["type"] == "function_call"
+        ),
+        usage=Usage(int(usage.get("input_tokens") or 0), int(usage.get("output_tokens") or 0)),
+        cut_short=data.get("status") == "incomplete",
+    )
+
+
+def _input_items(message: ChatMessage) -> Iterator[dict[str, Any]]:
+    if message["role"] == "tool":
+        call_id = message["tool_call_id"]
+        yield {"type": "function_call_output", "call_id": call_id, "output": message["content"]}
+        return
+    if content := message["content"]:
+        parts = content if isinstance(content, str) else [_input_part(part) for part in content]
+        yield {"role": message["role"], "content": parts}
+    for call in message.get("tool_calls", ()):
+        yield {"type": "function_call", "call_id": call["id"], **call["function"]}
+
+
+def _input_part(part: dict[str, Any]) -> dict[str, Any]:
+    if part["type"] == "text":
+        return {"type": "input_text", "text": part["text"]}
+    image = part["image_url"]
+    return {"type": "input_image", "image_url": image["url"], "detail": image.get("detail", "auto")}

@@ -1,0 +1,183 @@
+"""Loads a repository's settings, skills and overrides."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from skillvigil.common.domain import Case, Skill, SkillRequirements
+from skillvigil.common.errors import InputError, NoSkillFound
+from skillvigil.common.text import did_you_mean, glob_matches, normalize_path
+from skillvigil.parsing import display_path
+from skillvigil.planning.eligibility import Machine, reason_never_to_run
+from skillvigil.planning.expected_skills import ExpectedSkills
+from skillvigil.settings import Settings, SkillSettings, find_settings, load_settings, merge_skill_settings
+from skillvigil.skills.cases import load_cases
+from skillvigil.skills.cases.plugin import PluginSuites
+from skillvigil.skills.checkout import Checkout, open_checkout
+from skillvigil.skills.discovery import discover, override_files_above
+from skillvigil.skills.loader import read_skill
+from skillvigil.skills.overrides import Override, read_overrides, skill_key
+from skillvigil.skills.plugins import find_enclosing_plugin, plugin_references, plugin_root
+from skillvigil.skills.requirements import deprecated_in_readme
+
+_DEFAULT_OVERRIDE = Override.model_construct()
+
+
+@dataclass(frozen=True)
+class Project:
+    checkout: Checkout
+    settings: Settings
+    base: Path  # paths and globs in the settings are relative to this
+    skills: tuple[Skill, ...] = ()
+    problems: Mapping[str, InputError] = field(default_factory=dict)  # by a skill's path
+    overrides: Mapping[str, Override] = field(default_factory=dict)
+    deprecated: frozenset[str] = frozenset()
+    outside_links: frozenset[Path] = frozenset()
+    warnings: tuple[str, ...] = ()
+    override_files: tuple[Path, ...] = ()
+    eval_folders: tuple[Path, ...] = ()  # other than the skills' own
+
+    def names_of(self, skill: Skill) -> list[str]:
+        """Returns every name that a user may give the skill: its name, its folder's name and its paths."""
+        bases = [base for base in (self.base, self.checkout.start) if base != self.checkout.root]
+        folder = skill.folder
+        paths = (folder.relative_to(base).as_posix() for base in bases if folder.is_relative_to(base))
+        return list(dict.fromkeys([skill.name, skill.folder.name, skill.path, *paths]))
+
+    def override_of(self, skill: Skill) -> Override:
+        names = map(skill_key, self.names_of(skill)) if self.overrides else ()
+        return next((self.overrides[n] for n in names if n in self.overrides), _DEFAULT_OVERRIDE)
+
+    def settings_of(self, skill: Skill) -> SkillSettings:
+        """Layers the defaults, then matching globs in file order, then entries by name, then by path."""
+        entries = (self._skill_settings[key] for key in self._matching_keys(skill))
+        return merge_skill_settings(self.settings.defaults, filter(None, entries))
+
+    def home_files_of(self, skill: Skill) -> dict[str, Path]:
+        return {
+            home_path: Path(os.path.abspath(self.base / os.path.expanduser(source)))  # noqa: PTH100, PTH111
+            for home_path, source in self.settings_of(skill).home_files.items()
+        }
+
+    @cached_property
+    def credential_files(self) -> list[Path]:
+        entries = [self.settings.defaults, *filter(None, self.settings.skills.values())]
+        sources = (source for entry in entries for source in entry.home_files.values())
+        return [self.base / os.path.expanduser(source) for source in sources]  # noqa: PTH111
+
+    @cached_property
+    def enclosing_plugin(self) -> Path | None:
+        """The plugin that contains PATH, when there is no git repository."""
+        return None if self.checkout.in_git else find_enclosing_plugin(self.checkout.root)
+
+    def plugin_of(self, skill: Skill) -> Path | None:
+        return plugin_root(skill.folder, self.checkout.root) or self.enclosing_plugin
+
+    def plugin_files_used_by(self, skill: Skill) -> set[Path]:
+        plugin = self.plugin_of(skill) if "CLAUDE_PLUGIN_ROOT" in skill.body else None
+        return plugin_references(skill, plugin) if plugin else set()
+
+    @cached_property
+    def suites(self) -> PluginSuites:
+        return PluginSuites(self.checkout, self.skills, self.settings.exclude, self.eval_folders)
+
+    def cases_of(self, skill: Skill, today: date, warnings: list[str]) -> list[Case]:
+        root = skill.folder if skill.loose else self.checkout.root
+        cases = load_cases(skill, self.override_of(skill), root, today, warnings, self.suites.cases_of(skill))
+        return [self._expected.check_case(skill, case) for case in cases]
+
+    @cached_property
+    def _expected(self) -> ExpectedSkills:
+        return ExpectedSkills(self.skills, self.may_be_offered, self.checkout, self.settings.exclude)
+
+    def requirements_of(self, skill: Skill) -> SkillRequirements:
+        """Returns the skill's declared requirements, plus those from the settings and the README."""
+        needs = skill.needs
+        if programs := self.settings_of(skill).requires.bins:
+            needs = replace(needs, programs=tuple(dict.fromkeys((*needs.programs, *programs))))
+        is_deprecated = not self.deprecated.isdisjoint((skill.name, skill.folder.name))
+        return replace(needs, deprecated=True) if is_deprecated else needs
+
+    def machine_for(self, skill: Skill, machine: Machine) -> Machine:
+        """Counts a plugin's `bin/` as installed. With a `setup`, programs are checked after it has run."""
+
+        def has_program(name: str) -> bool:
+            if self.settings.setup or machine.has_program(name):
+                return True
+            if self.settings_of(skill).setup and not skill.loose:
+                return True
+            plugin = self.plugin_of(skill)
+            return plugin is not None and os.access(plugin / "bin" / name, os.X_OK)
+
+        return replace(machine, has_program=has_program)
+
+    def may_be_offered(self, skill: Skill) -> bool:
+        skip = reason_never_to_run(
+            self.requirements_of(skill), self.settings_of(skill), self.override_of(skill)
+        )
+        return not skip and skill.path not in self.problems
+
+    def unused_settings(self) -> list[str]:
+        if not self.checkout.start.samefile(self.base):  # unmatched keys may be for skills outside PATH
+            return []
+        used = {key for skill in self.skills for key in self._matching_keys(skill)}
+        names = [skill.name for skill in self.skills]
+        return [
+            f"skills.{key} in the settings matches no skill{did_you_mean(key, names)}"
+            for key in [key for key in self._skill_settings if key not in used][:20]
+        ]
+
+    def _matching_keys(self, skill: Skill) -> list[str]:
+        if not self._skill_settings:
+            return []
+        names = self.names_of(skill)
+        globs = [key for key in self._globs if any(glob_matches(name, key) for name in names)]
+        return [*globs, *(key for name in names for key in self._keys_by_name.get(skill_key(name), ()))]
+
+    @cached_property
+    def _skill_settings(self) -> dict[str, SkillSettings | None]:
+        return {normalize_path(key): entry for key, entry in self.settings.skills.items()}
+
+    @cached_property
+    def _keys_by_name(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self._skill_settings:
+            keys.setdefault(skill_key(key), []).append(key)
+        return keys
+
+    @cached_property
+    def _globs(self) -> list[str]:
+        return [key for key in self._skill_settings if set(key) & set("*?[")]
+
+
+def open_project(
+    path: Path, config: Path | None = None, overrides: Path | None = None, chosen: Mapping[str, Any] = {}
+) -> Project:
+    """`chosen` holds the settings given by flags and environment variables."""
+    checkout = open_checkout(path)
+    file = config or find_settings(checkout.start, checkout.root)
+    settings = load_settings(file, chosen)
+    found = discover(checkout, settings.exclude)
+    if not found.skill_files:
+        message = f"no skill found: no SKILL.md under {display_path(checkout.start)}"
+        raise NoSkillFound("; ".join([message, *found.warnings]))
+    read = [read_skill(skill_file, checkout) for skill_file in found.skill_files]
+    files = [*filter(None, [overrides]), *found.override_files, *override_files_above(checkout)]
+    readmes = (f for f in (checkout.start, *checkout.start.parents) if f.is_relative_to(checkout.root))
+    return Project(
+        checkout=checkout,
+        settings=settings,
+        base=file.parent if file and not config else checkout.start,
+        skills=tuple(skill for skill, _ in read),
+        problems={skill.path: problem for skill, problem in read if problem},
+        overrides=read_overrides(files, found.warnings),
+        deprecated=frozenset(name for folder in readmes for name in deprecated_in_readme(folder)),
+        outside_links=frozenset(found.outside_links),
+        warnings=tuple(found.warnings),
+        override_files=tuple(files),
+        eval_folders=tuple(found.eval_folders),
+    )

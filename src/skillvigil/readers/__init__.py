@@ -1,6 +1,0 @@
-"""Reads the files that a trial produced: text, documents and pictures."""
-
-from skillvigil.readers.content import Content, Picture
-from skillvigil.readers.read import missing_readers, read_content
-
-__all__ = ["Content", "Picture", "missing_readers", "read_content"]

@@ -1,0 +1,1 @@
+"""Parses shell commands, and works out which programs they start."""

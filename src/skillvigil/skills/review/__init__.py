@@ -1,1 +1,0 @@
-"""The static security review. It reads a skill's files, and runs none of them."""

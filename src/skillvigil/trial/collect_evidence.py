@@ -1,0 +1,273 @@
+"""The second step: gathers the evidence, while the workspace is still there."""
+
+import asyncio
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from skillvigil.agents.recorder import Recorder
+from skillvigil.common.domain import Case, SkillSnapshot, Transcript
+from skillvigil.common.text import cut_middle, pluralize
+from skillvigil.grading.command_analysis import paths_mentioned_in
+from skillvigil.grading.evidence import Evidence, MadeFile, ScriptRun, SkillEdit
+from skillvigil.masking import Masker
+from skillvigil.sandbox.script_log import ScriptLog
+from skillvigil.sandbox.workspace import Workspace
+from skillvigil.skills.loader import SCRIPT_SUFFIXES
+from skillvigil.trial.exit_classification import printable_output
+from skillvigil.trial.made_files import (
+    MAX_LISTED,
+    ChangedFile,
+    FileSearch,
+    find_changed,
+    read_file,
+    select_files,
+)
+from skillvigil.trial.script_runs import ScriptRuns, TimedRun, guessed_runs, install_seconds, observed_runs
+from skillvigil.trial.skill_edits import make_edit, mode_edit
+
+_LONGEST_SCRIPT = 256 * 1024  # as the supervisor reads them
+_MOST_EDITS = 20
+_CLOCK_TICK = 0.01  # seconds, at most, of the clock that stamps files
+_LONGEST_DIFF = 8000
+_WORTH_A_SETUP_SEC = 10
+_SETTINGS = re.compile(r"(?i)(?<![a-z])(?:config|settings|credentials|env)(?![a-z])")
+_NOT_FOUND = re.compile(r"(?m)^.*(?:No such file|ENOENT).*")
+_DOCUMENTED = re.compile(r"(?m)(?:^|[\s`\"'])(?:\./)?(scripts/[\w./-]{1,200}\w)")
+
+
+def start_observing(skill: SkillSnapshot, workspace: Workspace, recorder: Recorder) -> ScriptLog:
+    watched = (*skill.scripts, *_documented_but_absent(skill))
+    scripts = {Path(os.path.normpath(workspace.skill_dir / script)): script for script in watched}
+    folders = [workspace.root, *([Path("/tmp")] if workspace.snapshot.sandboxed else [])]
+    log = workspace.script_log = ScriptLog(scripts, folders, lambda: recorder.commands)
+    if scripts and not workspace.snapshot.sandboxed and _uses_sudo(skill, workspace):
+        log.unobserved = "the skill uses sudo, which does not work in an observed process"
+    return log
+
+
+def _documented_but_absent(skill: SkillSnapshot) -> set[str]:
+    """Each is a deleted script, or one of the user's own project."""
+    paths = (path for path in _DOCUMENTED.findall(skill.body) if path.endswith(SCRIPT_SUFFIXES))
+    return {path for path in paths if ".." not in path} - set(skill.scripts)
+
+
+def evidence_from_log(skill: SkillSnapshot, transcript: Transcript) -> Evidence:
+    """Of a trial that is known only from its log."""
+    runs = guessed_runs(skill, transcript).timed
+    return Evidence(runs=tuple(timed.run for timed in runs), install_sec=install_seconds(transcript, runs))
+
+
+async def collect_evidence(
+    skill: SkillSnapshot,
+    case: Case,
+    transcript: Transcript,
+    workspace: Workspace,
+    log: ScriptLog,
+    has_secret: bool,
+) -> tuple[Evidence, dict[str, bytes]]:
+    """The evidence and the contents of the files for the judge, both masked. `transcript` is not masked."""
+    if log.started_at is None:  # no process was started
+        return Evidence(ran=()), {}
+    await workspace.stop()
+    mask = workspace.snapshot.mask
+    evidence, found = await asyncio.to_thread(_examine, skill, case, transcript, workspace, log)
+    contents, kept, notes = await select_files(found, mask, has_secret)
+    files = (MadeFile(mask(file.path), file.size, mask(file.path) in kept) for file in found)
+    listed = sorted(files, key=lambda file: not file.kept)[:MAX_LISTED]
+    return _masked(replace(evidence, files=tuple(listed), notes=(*evidence.notes, *notes)), mask), contents
+
+
+def _examine(
+    skill: SkillSnapshot, case: Case, transcript: Transcript, workspace: Workspace, log: ScriptLog
+) -> tuple[Evidence, list[ChangedFile]]:
+    """The evidence but for its files, and the files in the order of their importance."""
+    search = find_changed(_folders(workspace), log.started_at or 0)
+    left, found = _edits_left(search, skill, workspace, transcript)
+    left = {**_made_executable(search, skill, workspace, log), **left}
+    if log.unobserved:
+        runs = guessed_runs(skill, transcript, [edit.path for edit in left])
+    else:
+        needs_texts = any(execution.text is not None for execution in log.executions)
+        shipped = _shipped_texts(skill.scripts if needs_texts else (), workspace)
+        made = {file.path for file in search.files}
+        absent = _documented_but_absent(skill) - made
+        the_users = {path for path in absent if os.path.lexists(workspace.host_path(workspace.cwd) / path)}
+        executions = [execution for execution in log.executions if execution.name not in the_users]
+        runs = observed_runs(executions, skill, shipped, transcript)
+    by_scripts = {file.path for file in search.files if file.size and _during(runs.timed, file)}
+    edits = {edit: file for edit, file in left.items() if not (file and file.path in by_scripts)}
+    found = _by_importance([file for file in found if file not in edits.values()], case, transcript)
+    inputs = {file.target for file in case.files}
+    by_agent = [file for file in found if file.path not in by_scripts and file.path not in inputs]
+    # The skill may tell the agent to fill in its settings.
+    repairs = {
+        e: f
+        for e, f in edits.items()
+        if not (_SETTINGS.search(e.path) and paths_mentioned_in(skill.body, [e.path]))
+    }
+    timed = _with_repairs(runs, repairs, by_agent, transcript)
+    evidence = Evidence(
+        ran=runs.ran,
+        runs=tuple(reversed(dict.fromkeys(reversed(timed)))),  # a loop may run one script a thousand times
+        edits=tuple({edit.path: edit for edit in (*edits, *runs.edits)}.values())[:_MOST_EDITS],
+        written_by_scripts=tuple(file.path for file in found[:MAX_LISTED] if file.path in by_scripts),
+        install_sec=install_seconds(transcript, runs.timed),
+    )
+    return replace(evidence, notes=(*search.notes, *_notes(evidence, log, len(found)))), found
+
+
+def _folders(workspace: Workspace) -> dict[Path, str]:
+    folders = {workspace.host_path(workspace.cwd): ""}
+    if workspace.workspace_spec.skill and not workspace.skill_dir.is_relative_to(workspace.cwd):
+        folders[workspace.host_path(workspace.skill_dir)] = "$SKILL_DIR/"
+    return {**folders, workspace.folder / "tmp": "$TMPDIR/"}
+
+
+def _edits_left(
+    search: FileSearch, skill: SkillSnapshot, workspace: Workspace, transcript: Transcript
+) -> tuple[dict[SkillEdit, ChangedFile | None], list[ChangedFile]]:
+    """Changes to the skill's own folder, each with its file. Then the files that really differ."""
+    if not (original := workspace.skill_source):
+        return {}, search.files
+    own = workspace.host_path(workspace.skill_dir)
+    edits: dict[SkillEdit, ChangedFile | None] = {}
+    unchanged = set()
+    not_found = " ".join(
+        line for tool in transcript.commands for line in _NOT_FOUND.findall(printable_output(tool.output))
+    )
+    # Where the agent works in the skill's folder, a new script there is its own.
+    works_there = workspace.cwd == workspace.skill_dir
+    for file in [file for file in search.files if file.place.is_relative_to(own)][:MAX_LISTED]:
+        path = file.place.relative_to(own).as_posix()
+        old, new = (_read_inside(folder, path) for folder in (original, own))
+        is_new_script = path.endswith(SCRIPT_SUFFIXES) and not (works_there and "/" not in path)
+        was_missed = bool(paths_mentioned_in(not_found, [path])) and not works_there
+        if old == new and old is not None:
+            unchanged.add(file)
+        elif new is not None and b"\0" not in new and (old is not None or is_new_script or was_missed):
+            edits[make_edit(path, _text(old), _text(new))] = file
+    for path in skill.scripts:
+        is_gone = not path.startswith("../") and not os.path.lexists(own / path)
+        if is_gone and (old := _read_inside(original, path)) is not None:
+            edits[make_edit(path, _text(old), None)] = None
+    return edits, [file for file in search.files if file not in unchanged]
+
+
+def _made_executable(
+    search: FileSearch, skill: SkillSnapshot, workspace: Workspace, log: ScriptLog
+) -> dict[SkillEdit, ChangedFile]:
+    """The scripts that could not be started until the agent ran `chmod`."""
+    own = workspace.host_path(workspace.skill_dir)
+    refused = {own / e.name: e.name for e in log.executions if e.name and e.exit_code == 126}
+    changed = (file for file in search.files if file.place in refused and os.access(file.place, os.X_OK))
+    return {edit: file for file in changed if (edit := mode_edit(refused[file.place], skill.body))}
+
+
+def _shipped_texts(scripts: Sequence[str], workspace: Workspace) -> dict[str, str]:
+    texts = {}
+    shared = workspace.snapshot.repo_dir / workspace.skill_dir.relative_to(workspace.repo)
+    for script in scripts:
+        places = (os.path.realpath(folder / script) for folder in (workspace.skill_source, shared) if folder)
+        file = next((Path(place) for place in places if os.path.isfile(place)), None)  # noqa: PTH113
+        if file and file.is_relative_to(workspace.snapshot.scratch):  # a link may lead anywhere
+            with file.open("rb") as stream:
+                texts[script] = stream.read(_LONGEST_SCRIPT).decode(errors="replace")
+    return texts
+
+
+def _read_inside(folder: Path, path: str) -> bytes | None:
+    """The trial may have put a folder where the skill has a link, and that link may lead anywhere."""
+    file = folder.resolve() / path
+    return read_file(file, _LONGEST_SCRIPT) if Path(os.path.realpath(file)) == file else None
+
+
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode(errors="replace")
+
+
+def _uses_sudo(skill: SkillSnapshot, workspace: Workspace) -> bool:
+    folder = workspace.workspace_spec.skill
+    texts = (read_file(folder / script, _LONGEST_SCRIPT) or b"" for script in skill.scripts if folder)
+    return any(
+        re.search(rb"(?m)^[\s$`]*sudo |[\"']sudo[\"']|&& sudo ", t) for t in (skill.body.encode(), *texts)
+    )
+
+
+def _during(runs: Sequence[TimedRun], file: ChangedFile) -> bool:
+    own = (timed for timed in runs if not timed.run.edited)
+    return any(timed.began <= time <= timed.ended for timed in own for time in file.times)
+
+
+def _by_importance(files: Sequence[ChangedFile], case: Case, transcript: Transcript) -> list[ChangedFile]:
+    """What the case or the answer names comes first. A temporary file counts only if something names it."""
+
+    def words(*texts: object) -> set[str]:
+        return set(re.findall(r"[\w.+-]*\w", " ".join(map(str, texts))))
+
+    asked = words(case.prompt, case.expect, [check.options for check in case.checks], transcript.answers)
+    typed = words(*(f"{tool.args} {tool.output[-2000:]}" for tool in transcript.tools if not tool.skill))
+
+    def rank(file: ChangedFile) -> tuple[bool, bool, bool, int, str]:
+        name = words(file.place.name)
+        is_code = file.path.endswith(SCRIPT_SUFFIXES)
+        return not name <= asked, is_code, not name <= typed, file.path.count("/"), file.path
+
+    wanted = (f for f in files if not f.path.startswith("$TMPDIR/") or words(f.place.name) <= asked | typed)
+    return sorted(wanted, key=rank)
+
+
+def _with_repairs(
+    runs: ScriptRuns,
+    edits: Mapping[SkillEdit, ChangedFile | None],
+    others: Sequence[ChangedFile],
+    transcript: Transcript,
+) -> list[ScriptRun]:
+    """What the agent did after a crash: it changed a file that the script reads, or wrote its result."""
+    mended_at = [file.times[1] for file in edits.values() if file]
+    by_name = {file.place.name: file for file in reversed(others)}
+    crashed_at: dict[str, float] = {}
+    marked = []
+    for timed in runs.timed:
+        run = timed.run
+        since = crashed_at.get(run.path, math.inf)
+        if any(since < time <= timed.began + _CLOCK_TICK for time in mended_at):
+            run = replace(run, edited=True)
+        elif run.ending == "crashed" and not run.edited:
+            crashed_at.setdefault(run.path, timed.ended)
+            given = (by_name.get(re.split("[/=]", arg)[-1]) for arg in timed.args)
+            later = (file.path for file in given if file and file.size and file.times[1] > timed.ended)
+            later = (path for path in later if not _was_written_before(path, run, transcript))
+            run = replace(run, made_instead=next(later, None))
+        marked.append(run)
+    return marked
+
+
+def _was_written_before(path: str, run: ScriptRun, transcript: Transcript) -> bool:
+    """Then it is the script's input, which the agent may correct."""
+    *earlier, own = [tool.command or "" for tool in transcript.commands[: (run.command or 0) + 1]] or [""]
+    typed = " ".join([*earlier, own.partition(run.path.rpartition("/")[2])[0]])
+    return bool(re.search(rf"(?:>|\btee) *\S*{re.escape(path.rpartition('/')[2])}", typed))
+
+
+def _notes(evidence: Evidence, log: ScriptLog, files: int) -> Iterator[str]:
+    if log.unobserved:
+        yield f"Which scripts ran was read off the commands' text, since {log.unobserved}."
+    if files > MAX_LISTED:
+        yield f"Only {MAX_LISTED} of {pluralize(files, 'file')} are listed."
+    if evidence.install_sec >= _WORTH_A_SETUP_SEC:
+        yield f"{evidence.install_sec:.0f} s went on installing packages; `setup` would do that once."
+
+
+def _masked(evidence: Evidence, mask: Masker) -> Evidence:
+    runs = (replace(run, made_instead=run.made_instead and mask(run.made_instead)) for run in evidence.runs)
+    return replace(
+        evidence,
+        runs=tuple(runs),
+        edits=tuple(SkillEdit(mask(e.path), cut_middle(mask(e.diff), _LONGEST_DIFF)) for e in evidence.edits),
+        written_by_scripts=mask.all(evidence.written_by_scripts),
+        notes=mask.all(evidence.notes),
+    )

@@ -1,0 +1,36 @@
+"""Readies a trial's workspace for its case, off the trial's clock."""
+
+import asyncio
+
+from skillvigil.common.domain import Case, Fault, Scaffold
+from skillvigil.common.text import cut_middle
+from skillvigil.grading.checks import build_check
+from skillvigil.sandbox.file_trees import remove_tree
+from skillvigil.sandbox.output_capture import OutputCapture
+from skillvigil.sandbox.workspace import Workspace
+
+LIMIT_SEC = 120
+
+
+async def prepare_workspace(case: Case, workspace: Workspace) -> Fault | None:
+    if case.scaffold and (fault := await _run(case.scaffold, workspace)):
+        return fault
+    if any(build_check(spec).needs_initial_files() for spec in case.checks):
+        await workspace.create()
+        workspace.initial_files = await asyncio.to_thread(workspace.list_working_files)
+    return None
+
+
+async def _run(scaffold: Scaffold, workspace: Workspace) -> Fault | None:
+    """Its fixtures lie beside the graders, so the suite is gone again before the agent comes."""
+    suite = await workspace.add_read_only("suite", scaffold.suite)
+    output, name = OutputCapture(workspace.snapshot.mask), f"the scaffold script {scaffold.script}"
+    try:
+        async with asyncio.timeout(LIMIT_SEC):
+            code = await workspace.run(["bash", str(suite / scaffold.script)], output)
+    except TimeoutError:
+        return Fault("case", f"{name} took more than {LIMIT_SEC} s")
+    await workspace.stop()
+    await asyncio.to_thread(remove_tree, workspace.host_path(suite))
+    said = cut_middle(output.text().strip(), 1000)
+    return Fault("case", f"{name} exited with {code}" + (f": {said}" if said else "")) if code else None
