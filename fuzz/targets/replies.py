@@ -69,13 +69,13 @@ def drafter_reply(text):
 def provider_replies(text):
     for api in (chat_api, responses_api):
         try:
-            reply = api.read(json.loads(text))
+            reply = api.parse_reply(json.loads(text))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             continue  # the client calls it unreadable
         except FailedReply:
             continue
         assert isinstance(reply.text, str) and 0 <= reply.usage.total < 2**53
-        api.write(Request("agent", [Masker().within(reply.as_message())]))
+        api.build_body(Request("agent", [Masker().within(reply.as_message())]))
     for status in (400, 429):
         str(classify_error("a", status, text, {"retry-after": text[:40]})).encode()
 

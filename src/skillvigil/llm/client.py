@@ -77,7 +77,7 @@ class Client:
                 # `post` skips the typed methods' message conversion, most of a request's CPU time.
                 data = await self._sdk.post(
                     self._url,
-                    body={"model": model, **api.write(request), **request.extra},
+                    body={"model": model, **api.build_body(request), **request.extra},
                     cast_to=bytes,
                     options={"headers": {"X-Skillvigil-Role": request.role}},
                 )
@@ -91,7 +91,7 @@ class Client:
             cause = self._mask(str(error.__cause__ or "") or str(error))
             raise ProviderError(f"cannot reach {host}: {one_line(cause)}", transient=True) from None
         try:
-            reply: Reply = api.read(json.loads(data))
+            reply: Reply = api.parse_reply(json.loads(data))
         except FailedReply as failure:
             detail = one_line(self._mask(printable(str(failure))), 300)
             raise ProviderError(f"{model} replied with an error: {detail}", transient=True) from None
