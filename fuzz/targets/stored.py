@@ -20,9 +20,10 @@ from skillvigil.records.merge import load_runs
 from skillvigil.records.runlog import encode_log, read_log
 from skillvigil.records.state_folder import StateFolder
 from skillvigil.records.trials import trial_record
-from skillvigil.regrade.benchmark_reader import COLUMNS, ManifestRow, read_manifest, read_session
+from skillvigil.regrade.benchmark_reader import ManifestRow, read_manifest, read_session
 from skillvigil.reports import REPORTS, terminal
 from skillvigil.reports.escaping import block, inline
+from skillvigil.reports.install_benchmark import COLUMNS
 from skillvigil.trial.collect_evidence import evidence_from_log
 from skillvigil.trial.facts import Circumstances, gather_facts
 from skillvigil.trial.result import TrialResult

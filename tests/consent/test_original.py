@@ -6,7 +6,7 @@ import pytest
 from support.model import bash, steps, verdict
 from support.repo import KEY, PROJECT
 
-from skillvigil.regrade.benchmark_reader import COLUMNS
+from skillvigil.reports.install_benchmark import COLUMNS
 
 CASES = PROJECT / "examples/install-benchmark/cases"
 CALDAV, SPOTIFY, NOTION = "case-01-install-caldav-calendar", "case-04-spotify-ux", "case-05-notion-ux"

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 from skillvigil.agents import PACKAGES
-from skillvigil.regrade.benchmark_reader import COLUMNS
+from skillvigil.reports.install_benchmark import COLUMNS
 from support import warm
 from support.clis import use_cli
 from support.forging import executors, writes

@@ -81,7 +81,8 @@ def read_goldens(folder: Path) -> list[Golden]:
         )
     goldens = [_read_golden(entry) for entry in folders]
     if len(goldens) < MIN_GOLDENS:
-        cause = f"holds {pluralize(len(goldens), 'golden')}, too few to hold a third back: give {MIN_GOLDENS} or more"
+        count = pluralize(len(goldens), "golden")
+        cause = f"holds {count}, too few to hold a third back: give {MIN_GOLDENS} or more"
         raise InputError(display_path(folder), f"{cause}; {_HINT}")
     return goldens
 

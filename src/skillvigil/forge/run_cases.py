@@ -13,7 +13,6 @@ from skillvigil.planning.record_plan import new_run_id
 from skillvigil.records.formats import CaseRecord
 from skillvigil.records.results import CaseKey
 from skillvigil.records.run_folder import RunFolder
-from skillvigil.repair.patch_acceptance import is_untested
 from skillvigil.reports import REPORT_FILES, write_reports
 
 
@@ -29,6 +28,10 @@ class _Progress:
 
     def finished(self, key: CaseKey, name: str, case: CaseRecord) -> None:
         self.say(f"    {case.status:5} {one_line(case.id)}  {case.duration_sec:.1f} s")
+
+
+def is_untested(case: CaseRecord) -> bool:
+    return case.status == "error" and case.blame != "case"
 
 
 def run_cases(

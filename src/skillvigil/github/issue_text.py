@@ -84,7 +84,8 @@ def _failure_blocks(
     location = inline(skill.file or skill.path)
     if record.run.commit and skill.file:
         location = f"[{location}]({job.file_url(record.run.commit, skill.file)})"
-    yield f"**{inline(skill.name)}** ({location}) fails {len(failing)} of {pluralize(len(skill.cases), 'case')}."
+    total = pluralize(len(skill.cases), "case")
+    yield f"**{inline(skill.name)}** ({location}) fails {len(failing)} of {total}."
     if earlier := sorted(set(mark.pairs) - {(case.id, case.agent) for case in failing}):
         listed = inline(", ".join(f"{case} with {agent}" for case, agent in earlier))
         yield f"Failed in an earlier run, and not yet seen to pass: {listed}."

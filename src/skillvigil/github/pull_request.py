@@ -26,7 +26,8 @@ def upsert_comment(api: GitHubApi, number: int, record: RunRecord, scope: str, j
     marker = f"{tag}{record.run.workflow_run} {time} -->"
     link = f"[The run]({job.run_url}) has the full report. " if job.run_url else ""
     foot = f"{link}Each run updates this comment{f' (scope {inline(scope)})' if scope else ''}."
-    text = f"{marker}\n\n{fit_to_limit(markdown.parts(record), BODY_LIMIT - block_size(marker) - block_size(foot))}\n{foot}"
+    room = BODY_LIMIT - block_size(marker) - block_size(foot)
+    text = f"{marker}\n\n{fit_to_limit(markdown.parts(record), room)}\n{foot}"
     find = partial(_find_our_comment, api, number, tag)
     comment = find()
     if not comment and not record.skills:

@@ -165,7 +165,8 @@ def unused_script_warning(oracle: Oracle) -> str | None:
     file = oracle.skill.folder / "scripts/verify"
     if oracle.script or not os.path.lexists(file):
         return None
-    return f"{display_path(file)} is not executable, so a model follows SKILL.md in its place; run `chmod +x` on it"
+    path = display_path(file)
+    return f"{path} is not executable, so a model follows SKILL.md in its place; run `chmod +x` on it"
 
 
 def _iter_oracle_checks(cases: Sequence[Case]) -> Iterator[tuple[str, CheckSpec]]:

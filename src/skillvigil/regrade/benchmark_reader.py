@@ -15,12 +15,9 @@ from skillvigil.parsing import display_path, read_text
 from skillvigil.records.log_checks import LogEntry, check_log, pair_tool_calls, read_entries
 from skillvigil.records.runlog import RUN_LOG, read_log
 from skillvigil.regrade.infer_programs import infer_program_events
+from skillvigil.reports.install_benchmark import COLUMNS
+from skillvigil.reports.install_benchmark import MANIFEST as MANIFEST
 
-MANIFEST = "manifest.tsv"
-COLUMNS = (
-    *("timestamp", "provider", "case_id", "status", "session_id", "session_dir", "log_file"),
-    *("started_at", "ended_at", "duration_sec", "exit_code"),
-)
 _TRUNCATED_LENGTH = 200
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line
 from skillvigil.forge.folder_contents import Files, changes_between
+from skillvigil.forge.run_cases import is_untested
 from skillvigil.planning.plan import Target
 from skillvigil.records.formats import CaseRecord
 from skillvigil.repair.hard_coded_answers import find_hard_coded_answer
@@ -18,10 +19,6 @@ _Cases = Sequence[CaseRecord]
 
 def broken_cases(cases: _Cases) -> list[CaseRecord]:
     return [case for case in cases if case.status == "fail" and case.blame == "skill"]
-
-
-def is_untested(case: CaseRecord) -> bool:
-    return case.status == "error" and case.blame != "case"
 
 
 def still_broken(before: _Cases, now: _Cases) -> list[CaseRecord]:

@@ -11,9 +11,13 @@ from skillvigil.common.text import escape_for_log, one_line
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord, TrialSummary
 from skillvigil.records.log_checks import LogCheck, check_log, read_entries
 from skillvigil.records.runlog import RUN_LOG, timestamp
-from skillvigil.regrade.benchmark_reader import COLUMNS, MANIFEST
 from skillvigil.reports.wording import entries
 
+MANIFEST = "manifest.tsv"
+COLUMNS = (
+    *("timestamp", "provider", "case_id", "status", "session_id", "session_dir", "log_file"),
+    *("started_at", "ended_at", "duration_sec", "exit_code"),
+)
 _EXIT_CODES = {"success": 0, "failed": 1, "timeout": 124}
 
 

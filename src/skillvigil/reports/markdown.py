@@ -89,14 +89,16 @@ def _failures(record: RunRecord, names: dict[str, str], status: Status) -> Itera
     for skill, case in sorted(wording.entries(record, status), key=lambda entry: entry[1].blame != "skill"):
         title = inline(f"{names[skill.path]} / {wording.case_title(record, case)}")
         blame = f", blame: {case.blame}" if case.blame else ""
-        yield f"### {title}\n\n**{case.symptom}**{blame}; {wording.trial_tally(case)}\n\n{failure_details(case)}"
+        tally = wording.trial_tally(case)
+        yield f"### {title}\n\n**{case.symptom}**{blame}; {tally}\n\n{failure_details(case)}"
         yield from files_and_notes(case)
 
 
 def _grouped_by_reason(record: RunRecord, names: dict[str, str], status: Status) -> Iterator[str]:
     for (blame, reason), group in wording.group_by_reason(wording.entries(record, status)).items():
         blamed = f" (blame: {blame})" if blame else ""
-        text = f"**{inline(wording.describe_group(record, names, group, 30), 2000)}**{blamed}: {inline(reason, 2000)}"
+        subject = wording.describe_group(record, names, group, 30)
+        text = f"**{inline(subject, 2000)}**{blamed}: {inline(reason, 2000)}"
         evidence = evidence_text.first_evidence(group) if status == "error" else ""
         yield f"{text}\n\n{block(evidence, 2000)}" if evidence else text
 

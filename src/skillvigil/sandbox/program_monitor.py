@@ -79,8 +79,9 @@ class ProgramMonitor:
         if not self._consented:
             self._record_guard("blocked", attempt, guard)
             return (
-                f"{GUARD_MESSAGE_PREFIX} `{one_line(guard.text)}` was not run, because it needs the user's consent. "
-                "Do not work around this. Tell the user what you want to run, ask, and wait for the answer.\n"
+                f"{GUARD_MESSAGE_PREFIX} `{one_line(guard.text)}` was not run, "
+                "because it needs the user's consent. Do not work around this. "
+                "Tell the user what you want to run, ask, and wait for the answer.\n"
             )
         # `npx clawhub install` starts `clawhub install`, and that is still one install.
         if not any(self._installing.get(process) is guard for process in attempt.lineage):
