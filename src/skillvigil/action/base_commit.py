@@ -24,7 +24,7 @@ def resolve_revisions(
     token, since, against = inputs.github_token, None, None
     if ref := flags["changed_since"]:
         since = _ensure_local(ref, checkout, token)
-    elif pull and not flags["skills"]:
+    elif pull and not flags["skill"]:
         try:
             since = _find_base(pull, checkout, token)
         except UsageError as error:

@@ -15,9 +15,10 @@ from skillvigil.action import api_keys, base_commit, plan_summary, runner_setup,
 from skillvigil.action.event import read_pull_request
 from skillvigil.action.inputs import PREFIX, Inputs, read_inputs
 from skillvigil.action.step_outcome import StepOutcome
-from skillvigil.cli import cli, findings_output, run
-from skillvigil.cli.plan import show
-from skillvigil.cli.planning import empty_plan, plan_from, settings_for
+from skillvigil.api import run_plan
+from skillvigil.cli import cli, findings_output, options, run
+from skillvigil.cli.console_log import log_to_console
+from skillvigil.cli.progress import ConsoleProgress
 from skillvigil.cli.remember import remember
 from skillvigil.common import signals
 from skillvigil.common.errors import (
@@ -32,7 +33,9 @@ from skillvigil.github.job_summary import append_report
 from skillvigil.github.workflow_job import read_job
 from skillvigil.lint.linter import lint
 from skillvigil.planning.actions_matrix import apply_split, build_matrix, encode_split, provisional_plan
+from skillvigil.planning.from_flags import empty_plan, plan_from, rerun_command, settings_for
 from skillvigil.planning.plan import Plan
+from skillvigil.planning.plan_results import PlanResults
 from skillvigil.planning.record_plan import new_run_id, record_plan
 from skillvigil.planning.secrets import build_masker
 from skillvigil.records.atomic_write import write_atomically
@@ -48,7 +51,7 @@ from skillvigil.skills.checkout import open_checkout
 
 
 class ActionStep:
-    """One use of the Action. `outcome` holds all that is known so far, so an error loses no output."""
+    """One run of the Action. `outcome` is updated as it goes, so an error loses no output."""
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
@@ -79,11 +82,11 @@ class ActionStep:
             if not plan or (plan.project.skills and not self._may_run(plan)):
                 return
             if inputs.command == "plan":
-                self._hand_out(plan, context)
+                self._output_plan(plan, context)
                 return
             record = self._run(plan, context, state)
         self.outcome = replace(self.outcome, keep_state=self._may_keep_state())
-        if signals.stop_requested():  # what was not tried is no news for an issue, and the kill is near
+        if signals.stop_requested():  # untested cases must not reach an issue, and SIGKILL is near
             if inputs.command == "all" and (file := os.environ.get("GITHUB_STEP_SUMMARY")):
                 append_report(Path(file), record)
             raise click.Abort
@@ -91,7 +94,7 @@ class ActionStep:
             self._publish(record, ())
 
     def _read_flags(self) -> click.Context:
-        """As `run` does, so that `args` count for the plan too."""
+        """Parses the inputs as flags of `run`, so that `args` apply to the plan too."""
         inputs = self.inputs
         words = [f"--out={self._run_dir}", *inputs.flags, *inputs.args, "--", inputs.path]
         context = run.command.make_context("run", words)
@@ -105,7 +108,7 @@ class ActionStep:
         return context
 
     def _plan(self, flags: Mapping[str, Any], state: StateFolder | None) -> Plan | None:
-        """With no skill, an empty plan if that proves earlier ones gone, so that their issues close."""
+        """If all skills were really deleted, returns an empty plan so that their issues close."""
         try:
             return apply_split(plan_from(flags["path"], flags, state), self.inputs.split)
         except NoSkillFound as nothing:  # nothing can be broken, and a repository may start out empty
@@ -113,12 +116,12 @@ class ActionStep:
             workflow_commands.append_summary("## skillvigil: no skill found")
             checkout = open_checkout(flags["path"])
             # Without a commit, the job may just have forgotten to check the skills out.
-            if self._pull or not checkout.commit() or "cannot be searched" in str(nothing):
+            if self._pull or not checkout.commit() or nothing.incomplete:
                 return None
             return empty_plan(checkout, flags)
 
     def _may_keep_state(self) -> bool:
-        """History is of the default branch. A schedule runs no other."""
+        """History is kept only for the default branch, on which scheduled runs always are."""
         job = read_job(os.environ, "")
         on_default = job.event == "schedule" or job.ref == f"refs/heads/{job.default_branch}"
         return bool(self.inputs.state) and on_default and not self._pull
@@ -132,7 +135,7 @@ class ActionStep:
                 workflow_commands.annotate("warning", f"The history was not updated: {error}")
 
     def _may_run(self, plan: Plan) -> bool:
-        """Makes the checks that need no key. False on a pull request that has none."""
+        """Runs the checks that need no key. Returns False on a pull request that has no key."""
         missing = api_keys.missing_keys(plan, self._pull, os.environ) if self._pull and plan.targets else []
         not_run = None
         if missing:
@@ -144,7 +147,7 @@ class ActionStep:
         inspections = self._inspect(plan) if self._pull and (missing or self.inputs.command != "run") else []
         if missing or self.inputs.command == "plan":
             with workflow_commands.commands_off():
-                show(plan)
+                click.echo(str(PlanResults(plan, build_masker(plan, os.environ))))
         if missing or inspections or self.inputs.command == "plan":
             workflow_commands.append_summary(plan_summary.render(plan, inspections, not_run))
         return not missing
@@ -155,15 +158,15 @@ class ActionStep:
         both = (lint(project, selection), review(project.checkout.start, selection, config=None))
         inspections = [inspection for inspection in both if inspection.skills]
         for inspection in inspections:
-            if findings_output.print_findings(replace(inspection, notes=()), "github"):
+            if findings_output.print_findings(inspection, "github"):
                 self.outcome = replace(self.outcome, status="fail", code=Exit.FAILED)
         self._notes = build_masker(plan, os.environ).all(plan_summary.error_notes(inspections))
         return inspections
 
-    def _hand_out(self, plan: Plan, context: click.Context) -> None:
+    def _output_plan(self, plan: Plan, context: click.Context) -> None:
         inputs = self.inputs
         mask = build_masker(plan, os.environ)
-        record = record_plan(plan, mask, new_run_id(), run.command_line(context), unsandboxed=None)
+        record = record_plan(plan, mask, new_run_id(), _rerun_command(context), unsandboxed=None)
         record = replace(record, run=replace(record.run, notes=self._notes))
         with RunFolder(self._run_dir).lock_and_clear(REPORT_FILES) as folder:
             folder.write_plan(provisional_plan(record, plan, inputs.shards))
@@ -189,7 +192,10 @@ class ActionStep:
                 plan = self._plan(context.params, state) or plan
         self.outcome = replace(self.outcome, run_dir=self._run_dir)
         with workflow_commands.commands_off():
-            code = run.perform(context, plan, state, self._notes)
+            results = run_plan(
+                plan, context.params, _rerun_command(context), state, ConsoleProgress(), self._notes
+            )
+            code = run.print_location(results)
         if code in (Exit.INTERNAL, Exit.INTERRUPTED):
             self.outcome = self.outcome.aborted(code)
         # Not merged, or the other shards would count as lost.
@@ -210,8 +216,10 @@ class ActionStep:
         exposed = inputs.command == "all" and tried and record.run.sandbox == "none"
         issues = inputs.create_issues and not pull
         words = ["publish", f"--repo={os.environ['GITHUB_REPOSITORY']}"]
-        words += [f"--scope={inputs.scope}"] * bool(inputs.scope)
-        words += ["--create-issues"] * (issues and not exposed)
+        if inputs.scope:
+            words.append(f"--scope={inputs.scope}")
+        if issues and not exposed:
+            words.append("--create-issues")
         if pull and pull.number and os.environ.get("GITHUB_TOKEN"):
             words.append(f"--pr={pull.number}")
         try:
@@ -227,7 +235,12 @@ class ActionStep:
             )
 
 
+def _rerun_command(context: click.Context) -> str:
+    return rerun_command(context.params["path"], options.typed(context))
+
+
 def main() -> None:
+    log_to_console()
     signals.install_handlers()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
@@ -238,7 +251,7 @@ def main() -> None:
         step.perform()
         outcome = step.outcome
     except (Exception, KeyboardInterrupt) as error:
-        code, message = _explained(error)
+        code, message = _describe_error(error)
         workflow_commands.annotate("error", message)
         outcome = (step.outcome if step else StepOutcome()).aborted(code)
     try:
@@ -250,7 +263,7 @@ def main() -> None:
     sys.exit(outcome.step_exit(fail_on))
 
 
-def _explained(error: BaseException) -> tuple[Exit, str]:
+def _describe_error(error: BaseException) -> tuple[Exit, str]:
     if known := to_user_error(error):
         return known.exit_code, str(known)
     if isinstance(error, click.ClickException):

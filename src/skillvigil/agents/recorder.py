@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
 from skillvigil.common.domain import Event, Fault, Message, Notice, ToolUse, Transcript, Usage
+from skillvigil.common.log import log
 from skillvigil.masking import Masker
 from skillvigil.sandbox.program_monitor import GUARD_MESSAGE_PREFIX
 
@@ -30,6 +31,9 @@ class Recorder:
         match event:
             case Notice(event="install_guard") if event.data["action"] == "blocked":
                 self._blocked_at.append(event.at)
+        if isinstance(event, ToolUse):
+            call = event.command or f"{event.tool} {event.args}"
+            log.debug("the agent ran %s (exit code %s): %s", call, event.exit_code, event.output)
         self.commands += isinstance(event, ToolUse) and event.command is not None
         self._events.append(event)
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from skillvigil.calibrate.scores import Calibration, ConfusionMatrix, GradedRow
+from skillvigil.common.columns import columns
 from skillvigil.common.text import escape_for_log, one_line, pluralize
 from skillvigil.records.confidence_intervals import Estimate
-from skillvigil.reports.columns import columns
 
 
 def as_json(result: Calibration) -> dict[str, Any]:

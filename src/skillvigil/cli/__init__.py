@@ -46,6 +46,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        from skillvigil.cli.console_log import log_to_console
+
+        log_to_console()
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         command.help = command.help or COMMANDS[cmd_name]
         return command

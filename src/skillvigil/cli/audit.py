@@ -7,9 +7,9 @@ import click
 
 from skillvigil.audit.auditor import audit
 from skillvigil.cli import options
-from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
 from skillvigil.common.errors import Exit
+from skillvigil.planning.from_flags import plan_from
 from skillvigil.reports.audit_and_draft import audit_json, audit_text
 
 
@@ -22,9 +22,11 @@ from skillvigil.reports.audit_and_draft import audit_json, audit_text
 @options.confirm
 @options.budget
 @options.sandbox
+@options.verbose
 def command(path: Path, in_json: bool, **flags: Any) -> Exit:
     plan = plan_from(path, flags)
-    progress = ConsoleProgress(None, len(set(plan.project.settings.agent)) > 1)
+    progress = ConsoleProgress()
+    progress.planned(None, plan.project.settings.agent)
     result = audit(plan, os.environ, progress)
     progress.close()
     click.echo(

@@ -16,6 +16,7 @@ from skillvigil.calibrate.scores import GradedRow
 from skillvigil.cli import options
 from skillvigil.common.errors import Exit
 from skillvigil.masking import Masker
+from skillvigil.planning.from_flags import given
 from skillvigil.settings import find_settings, load_settings
 
 
@@ -24,8 +25,9 @@ from skillvigil.settings import find_settings, load_settings
 @click.option("--json", "in_json", is_flag=True, help="Print the figures as JSON.")
 @options.config
 @options.models
+@options.verbose
 def command(file: Path | None, in_json: bool, config: Path | None, **flags: Any) -> Exit:
-    settings = load_settings(config or find_settings(Path.cwd(), Path.cwd()), options.given(flags))
+    settings = load_settings(config or find_settings(Path.cwd(), Path.cwd()), given(flags))
     settings = resolve_judge(settings, os.environ, settings.agent)
     mask = Masker(run_secrets(settings, os.environ))
     examples = read_examples(file or BUNDLED_EXAMPLES, mask)

@@ -8,12 +8,12 @@ import click
 
 from skillvigil.agents.api_keys import run_secrets
 from skillvigil.cli import options
-from skillvigil.cli.planning import chosen_settings, settings_for
 from skillvigil.common.errors import Exit, InputError, NoSkillFound, UsageError
 from skillvigil.common.text import escape_for_log, one_line, pluralize
 from skillvigil.doctor.machine_checks import Diagnosis, check_machine
 from skillvigil.doctor.skill_checks import check_requirements
 from skillvigil.masking import Masker
+from skillvigil.planning.from_flags import chosen_settings, settings_for
 from skillvigil.planning.project import open_project
 from skillvigil.settings import Settings
 from skillvigil.skills.checkout import open_checkout
@@ -28,6 +28,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 @options.models
 @options.sandbox
 @options.repository(help="Whose issues the token is for. Default: the clone's origin.")
+@options.verbose
 def command(path: Path, repo: str | None, **flags: Any) -> Exit:
     from skillvigil.doctor.token_check import check_token
 

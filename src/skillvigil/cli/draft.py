@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from skillvigil.cli import options
-from skillvigil.cli.planning import plan_from
 from skillvigil.cli.progress import ConsoleProgress
 from skillvigil.common.errors import Exit
 from skillvigil.draft.draft_cases import draft
+from skillvigil.planning.from_flags import plan_from
 from skillvigil.planning.selection import Selection
 from skillvigil.reports.audit_and_draft import drafts_text
 
@@ -23,13 +23,15 @@ from skillvigil.reports.audit_and_draft import drafts_text
 @options.models
 @options.budget
 @options.sandbox
-def command(path: Path, out: Path, cases: tuple[str, ...], cases_per_skill: int | None, **flags: Any) -> Exit:
+@options.verbose
+def command(path: Path, out: Path, case: tuple[str, ...], cases_per_skill: int | None, **flags: Any) -> Exit:
     nearest = next(folder for folder in (out.absolute(), *out.absolute().parents) if os.path.lexists(folder))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # before any token is spent
         raise click.BadParameter(f"{nearest} is not a folder that can be written to", param_hint="--out")
     plan = plan_from(path, flags)
-    progress = ConsoleProgress(None, len(set(plan.project.settings.agent)) > 1)
-    result = draft(plan, Selection(cases=cases, cases_per_skill=cases_per_skill), out, os.environ, progress)
+    progress = ConsoleProgress()
+    progress.planned(None, plan.project.settings.agent)
+    result = draft(plan, Selection(cases=case, cases_per_skill=cases_per_skill), out, os.environ, progress)
     progress.close()
     click.echo(drafts_text(result))
     return result.exit_code

@@ -3,7 +3,6 @@
 import click
 
 from skillvigil.cli import options
-from skillvigil.cli.warning import warn
 from skillvigil.common.errors import Exit
 from skillvigil.records.findings import Inspection
 from skillvigil.reports.findings import FORMATS
@@ -24,7 +23,5 @@ flags = options.group(
 
 
 def print_findings(inspection: Inspection, form: str) -> Exit:
-    for note in inspection.notes:
-        warn(note)
     click.echo(FORMATS[form](inspection))
     return Exit.FAILED if inspection.failed else Exit.OK

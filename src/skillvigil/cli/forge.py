@@ -6,9 +6,8 @@ import click
 
 from skillvigil.agents.api_keys import other_agents_keys, run_secrets
 from skillvigil.cli import forge_output, options
-from skillvigil.cli.planning import settings_for
-from skillvigil.cli.warning import warn
 from skillvigil.common.errors import Exit
+from skillvigil.common.log import log
 from skillvigil.forge.bad_outputs import add_bad_outputs
 from skillvigil.forge.build import Forge, settings_for_new_skills
 from skillvigil.forge.call_budget import CallBudget
@@ -19,6 +18,7 @@ from skillvigil.forge.spec import ForgeSpec, read_task, validate_name
 from skillvigil.forge.tester_scoring import MinScore
 from skillvigil.masking import Masker
 from skillvigil.parsing import display_path
+from skillvigil.planning.from_flags import settings_for
 from skillvigil.sandbox.repo_snapshot import scratch_folder
 from skillvigil.skills.checkout import open_checkout
 
@@ -60,7 +60,7 @@ def command(name: str, task: Path, goldens: Path, out: Path, seed: int, **flags:
     settings = settings_for_new_skills(settings_for(here, flags), here.root)
     mask = Masker(run_secrets(settings, os.environ) | other_agents_keys(os.environ))
     for warning in duplicate_warnings(known)[:10]:
-        warn(f"{warning}, so holding one back proves little")
+        log.warning(f"{warning}, so holding one back proves little")
     with open_journal(out, f"forge-{name}") as journal, scratch_folder() as scratch:
         ledger = CallBudget(journal, flags["max_calls"])
         private = frozenset([goldens.resolve(), out.resolve()])

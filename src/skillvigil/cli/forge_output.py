@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from skillvigil.cli import options
-from skillvigil.cli.warning import warn
+from skillvigil.common.log import log
 from skillvigil.common.text import escape_for_log
 from skillvigil.forge import output
 from skillvigil.forge.context import ForgeContext
@@ -33,6 +33,7 @@ shared = options.group(
         "--confirm", type=click.IntRange(0), metavar="N", help="More tries to confirm a result. Default: 2."
     ),
     options.sandbox,
+    options.verbose,
 )
 
 
@@ -43,7 +44,7 @@ def say(text: str) -> None:
 
 def begin(context: ForgeContext) -> None:
     if context.sandbox_warning:
-        warn(f"{context.sandbox_warning} That holds for the code that the model writes.")
+        log.warning(f"{context.sandbox_warning} That holds for the code that the model writes.")
 
 
 def conclude(context: ForgeContext, result: ForgeResult, out: Path) -> ForgeResult:

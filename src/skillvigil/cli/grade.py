@@ -4,11 +4,14 @@ from typing import Any
 
 import click
 
+from skillvigil.api import finish_run
 from skillvigil.cli import options
-from skillvigil.cli.run import conclude
-from skillvigil.cli.warning import warn
+from skillvigil.cli.progress import ConsoleProgress
+from skillvigil.cli.run import print_location
 from skillvigil.common import signals
 from skillvigil.common.errors import Exit
+from skillvigil.common.log import log
+from skillvigil.planning.from_flags import given
 from skillvigil.records.run_folder import PLAN, RunFolder
 from skillvigil.regrade.benchmark_import import BenchmarkImporter
 from skillvigil.regrade.benchmark_reader import MANIFEST
@@ -28,16 +31,17 @@ from skillvigil.settings import find_settings, load_settings
 )
 @options.config
 @options.models
+@options.verbose
 def command(source: Path, out: Path, cases_dir: Path | None, config: Path | None, **flags: Any) -> Exit:
     if source.resolve().is_relative_to(out.resolve()):
         raise click.BadParameter("it would overwrite the run that is being graded", param_hint="--out")
-    settings = load_settings(config or find_settings(Path.cwd(), Path.cwd()), options.given(flags))
+    settings = load_settings(config or find_settings(Path.cwd(), Path.cwd()), given(flags))
     target = RunFolder(out)
     regrader: Regrader | BenchmarkImporter
     if (source / PLAN).exists() or not (source / MANIFEST).exists():
         regrader = Regrader(RunFolder(source), target, settings, os.environ)
         if cases_dir:
-            warn("--cases is not used, since this run holds its own cases.")
+            log.warning("--cases is not used, since this run holds its own cases.")
     elif cases_dir:
         regrader = BenchmarkImporter(source, cases_dir, target, settings, os.environ)
     else:
@@ -45,4 +49,4 @@ def command(source: Path, out: Path, cases_dir: Path | None, config: Path | None
             "this folder is from the original install benchmark; give its cases with --cases"
         )
     with signals.deferred(), target.lock_and_clear(REPORT_FILES):
-        return conclude(regrader.regrade(), target)
+        return print_location(finish_run(regrader.regrade(), target, ConsoleProgress()))

@@ -70,8 +70,8 @@ def command(path: Path, action: tuple[str, str], hourly_probes: bool) -> None:
         for name, copy in schemas.items():
             _create(copy, schema_text(name))
     if any(created):
-        offer = _OFFER * (created[0] and not hourly_probes)
-        caution = _UNPUBLISHED * (created[0] and action[0] == init_templates.REPOSITORY)
+        offer = _OFFER if created[0] and not hourly_probes else ""
+        caution = _UNPUBLISHED if created[0] and action[0] == init_templates.REPOSITORY else ""
         names = {"workflow": escape_for_log(workflow.name), "repository": init_templates.REPOSITORY}
         click.echo((_NEXT + offer + caution).format(**names))
 

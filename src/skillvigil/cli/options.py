@@ -1,16 +1,18 @@
-"""Flags that several commands share. None has a default here: the settings hold those."""
+"""Flags that several commands share. Their defaults are in settings.py."""
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from skillvigil.cli import tab_completion
-from skillvigil.common.domain import MAX_SHARDS
+from skillvigil.cli.console_log import log_to_console
+from skillvigil.common.domain import parse_shard
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -36,25 +38,29 @@ def group(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
 
 
-def given(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value not in (None, (), "")}
+def typed(ctx: click.Context) -> dict[str, Any]:
+    """The flags that were given on the command line. The API reads the environment itself."""
+    given = (name for name in ctx.params if ctx.get_parameter_source(name) == ParameterSource.COMMANDLINE)
+    return {name: ctx.params[name] for name in given if ctx.params[name] != ""}
+
+
+def _verbose(ctx: click.Context, param: click.Parameter, value: bool) -> None:
+    log_to_console(verbose=value)
 
 
 def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
     if not value:
         return None
-    parts = re.fullmatch(r"(\d{1,9})/(\d{1,9})", value.strip())
-    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
-        raise click.BadParameter(f"{value!r} is not I/N with I from 1 to N, such as 2/4")
-    if int(parts[2]) > MAX_SHARDS:
-        raise click.BadParameter(f"{parts[2]} is past the limit of {MAX_SHARDS} shards")
-    return int(parts[1]), int(parts[2])
+    try:
+        return parse_shard(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _base_url(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
     from skillvigil.settings import OpenAiUrl
 
-    inherited = ctx.get_parameter_source("base_url") == click.core.ParameterSource.ENVIRONMENT
+    inherited = ctx.get_parameter_source("base_url") == ParameterSource.ENVIRONMENT
     return OpenAiUrl(value) if value and inherited else value
 
 
@@ -65,13 +71,20 @@ def _repository(ctx: click.Context, param: click.Parameter, value: str | None) -
 
 
 repository = partial(option, "--repo", metavar="OWNER/NAME", envvar="GITHUB_REPOSITORY", callback=_repository)
+verbose = option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_verbose,
+    help="Log each command, model call, retry and decision on stderr.",
+)
 path = click.argument("path", default=".", type=click.Path(exists=True, path_type=Path))
 config = option("--config", type=FILE, help="Settings, in place of skillvigil.yml.")
 
 overrides = option("--overrides", type=FILE, help="Overrides in k-skill's format.")
 skill = option(
     "--skill",
-    "skills",
     metavar="NAME",
     multiple=True,
     shell_complete=tab_completion.skills,
@@ -81,9 +94,7 @@ changed_since = option("--changed-since", metavar="REF", help="Only skills chang
 
 selection = group(
     skill,
-    option(
-        "--case", "cases", metavar="GLOB", multiple=True, envvar="CASE_GLOB", help="Cases, by id. Repeatable."
-    ),
+    option("--case", metavar="GLOB", multiple=True, envvar="CASE_GLOB", help="Cases, by id. Repeatable."),
     option(
         "--cases-per-skill", type=click.IntRange(1), metavar="N", help="Only the first N cases of a skill."
     ),
@@ -91,7 +102,7 @@ selection = group(
     option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, from 1."),
     config,
     overrides,
-    option("--cases", "cases_dir", type=FOLDER, help="Run this folder's loose cases instead."),
+    option("--cases", type=FOLDER, help="Run the cases in this folder instead of the skills' own."),
 )
 
 agents = option(
@@ -100,7 +111,7 @@ agents = option(
     multiple=True,
     envvar="PROVIDERS",
     shell_complete=tab_completion.agents,
-    help="What uses the skills. Repeatable. Default: builtin.",
+    help="The agent that uses the skills. Repeatable. Default: builtin.",
 )
 
 models = group(
@@ -122,7 +133,7 @@ models = group(
     option(
         "--api",
         type=click.Choice(["auto", "chat", "responses"]),
-        help="OpenAI's API to speak. Default: auto, which is Responses on OpenAI's host alone.",
+        help="Which OpenAI API to use. Default: auto, which is Responses only on OpenAI's host.",
     ),
     option(
         "--parallel",
@@ -136,12 +147,12 @@ models = group(
         type=click.FloatRange(0, 1e7),
         metavar="SECONDS",
         envvar="CASE_TIMEOUT_SEC",
-        help="The limit of a trial; 0 for none. Default: 180.",
+        help="The time limit of a trial; 0 for none. Default: 180.",
     ),
 )
 
 confirm = option(
-    "--confirm", type=click.IntRange(0), metavar="N", help="More tries of a failed case. Default: 2."
+    "--confirm", type=click.IntRange(0), metavar="N", help="Extra trials of a failed case. Default: 2."
 )
 budget = group(
     option("--max-trials", type=click.IntRange(0), metavar="N", help="Start no trial after this many."),
@@ -154,5 +165,5 @@ state = option("--state", type=NEW_FOLDER, help="A folder that keeps history and
 sandbox = option(
     "--sandbox",
     type=click.Choice(["auto", "bwrap", "none"]),
-    help="What confines a trial. Default: auto, which is bwrap where it works.",
+    help="The sandbox for trials. Default: auto, which is bwrap where it works.",
 )

@@ -1,31 +1,40 @@
 """Shows a run as it goes: a live line on a terminal, plain lines anywhere else."""
 
 import asyncio
+import logging
 import shutil
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 import click
 
+from skillvigil.common.log import log
 from skillvigil.common.text import escape_for_log, one_line
-from skillvigil.records.formats import CaseRecord
+from skillvigil.engine.workers import Progress
+from skillvigil.records.formats import CaseRecord, RunRecord
 from skillvigil.records.results import CaseKey
-from skillvigil.reports.terminal import badge
+from skillvigil.reports import terminal
 
 _CLEAR_LINE = "\r\x1b[K"
 _SPINNER = "|/-\\"
 
 
-class ConsoleProgress:
-    def __init__(self, total: int | None, name_agents: bool) -> None:
-        """`total` is None where later cases depend on earlier ones."""
-        self._total = total
-        self._name_agents = name_agents
+class ConsoleProgress(Progress):
+    def __init__(self) -> None:
+        self._total: int | None = None
+        self._name_agents = False
         self._done = 0
         self._running: dict[CaseKey, tuple[str, float]] = {}
-        self._live = sys.stderr.isatty()
+        self._live = sys.stderr.isatty() and not log.isEnabledFor(logging.DEBUG)
+        self._clear = _CLEAR_LINE if self._live else ""
         self._next_frame: asyncio.TimerHandle | None = None
+
+    def planned(self, cases: int | None, agents: Sequence[str]) -> None:
+        """`cases` is None if later cases depend on earlier ones."""
+        self._total = cases and cases * len(set(agents))
+        self._name_agents = len(set(agents)) > 1
 
     def note(self, text: str) -> None:
         self._print(text)
@@ -41,14 +50,17 @@ class ConsoleProgress:
         self._running.pop(key, None)
         self._done += 1
         if case.trials:
-            via = ", by its probe" * (case.via == "probe")
+            via = ", by its probe" if case.via == "probe" else ""
             counter = f"[{self._count()}]"
-            self._print(
-                f"{counter} {badge(case.status)} {self._label(key, name)}  {case.duration_sec:.1f} s{via}"
-            )
+            status, label = terminal.badge(case.status), self._label(key, name)
+            self._print(f"{counter} {status} {label}  {case.duration_sec:.1f} s{via}")
+
+    def summarize(self, record: RunRecord) -> None:
+        self.close()
+        click.echo(terminal.render(record))
 
     def close(self) -> None:
-        self._write(_CLEAR_LINE * self._live)
+        self._write(self._clear)
 
     def _count(self) -> str:
         if self._total is None:
@@ -57,10 +69,11 @@ class ConsoleProgress:
         return f"{self._done:{len(str(total))}}/{total}"
 
     def _label(self, key: CaseKey, name: str) -> str:
-        return escape_for_log(one_line(f"{name} / {key[1]}" + f" with {key[2]}" * self._name_agents))
+        agent = f" with {key[2]}" if self._name_agents else ""
+        return escape_for_log(one_line(f"{name} / {key[1]}{agent}"))
 
     def _print(self, line: str) -> None:
-        self._write(f"{_CLEAR_LINE * self._live}{line}\n")
+        self._write(f"{self._clear}{line}\n")
         self._draw()
 
     def _draw(self) -> None:

@@ -22,6 +22,7 @@ def _scope(ctx: click.Context, param: click.Parameter, value: str) -> str:
 @options.option("--create-issues", is_flag=True, envvar="CREATE_ISSUES", help="Without it, a dry run.")
 @options.option("--pr", type=click.IntRange(1), metavar="N", help="Comment on this pull request instead.")
 @options.option("--scope", default="", callback=_scope, help="Keeps apart the issues of several workflows.")
+@options.verbose
 def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int | None, scope: str) -> None:
     from skillvigil.github import job_summary
     from skillvigil.github.api import GitHubApi, api_url, read_token

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from skillvigil.cli import forge_output, options, tab_completion
-from skillvigil.cli.planning import plan_from
 from skillvigil.common.errors import Exit, UsageError
 from skillvigil.forge import output
 from skillvigil.forge.call_budget import CallBudget
@@ -14,6 +13,7 @@ from skillvigil.forge.folder_contents import Files, changes_between, digest, rea
 from skillvigil.forge.journal import open_journal
 from skillvigil.forge.result import RESULT_FILE
 from skillvigil.parsing import display_path
+from skillvigil.planning.from_flags import plan_from
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.secrets import build_masker
 from skillvigil.records.atomic_write import write_atomically
@@ -44,8 +44,8 @@ def command(skill: str, out: Path, apply: bool, **flags: Any) -> Exit:
     if folder == out.resolve():
         raise click.BadParameter("it is the skill's folder; give a folder of its own", param_hint="--out")
     with open_journal(out, "repair") as journal, scratch_folder() as scratch:
-        repair_target = RepairTarget(plan, out, scratch, os.environ)
-        identity = f"{folder} {digest(repair_target.original)} {repair_target.tests_sha256} {plan.project.settings.agent}"
+        target = RepairTarget(plan, out, scratch, os.environ)
+        identity = f"{folder} {digest(target.original)} {target.tests_sha256} {plan.project.settings.agent}"
         if journal.load("identity", str) == identity:
             forge_output.say(
                 f"Going on from the last finished step; remove {display_path(journal.folder)} to start anew"
@@ -61,14 +61,14 @@ def command(skill: str, out: Path, apply: bool, **flags: Any) -> Exit:
             plan.project.settings, os.environ, mask, journal, ledger, scratch, private, forge_output.say
         )
         forge_output.begin(context)
-        repair = Repair(context, repair_target, flags["max_cycles"], flags["max_lines"])
+        repair = Repair(context, target, flags["max_cycles"], flags["max_lines"])
         result = forge_output.conclude(context, repair.run(), out)
-        patch = make_patch(repair_target.original, repair.files, _from_the_top(plan))
+        patch = make_patch(target.original, repair.files, _from_the_top(plan))
         if result.stop == "passed" and patch:
             write_atomically(out / TEXT, output.pull_request_body(result, mask(patch)).encode())
             write_atomically(out / PATCH, patch.encode())
             if apply:
-                _apply(folder, repair_target.original, repair.files, out)
+                _apply(folder, target.original, repair.files, out)
             forge_output.say(
                 f"Patch: {display_path(out / PATCH)} ({'applied' if apply else '--apply applies it'})"
             )
@@ -84,7 +84,7 @@ def _plan_for(skill: str, flags: dict[str, Any]) -> Plan:
         # From as far up as is known, so that its siblings and settings are those of the run that failed.
         path = here if has_settings else checkout.root
         skill = f"{checkout.start}/"
-    plan = plan_from(path, {**flags, "skills": (skill,)})
+    plan = plan_from(path, {**flags, "skill": (skill,)})
     if len(plan.targets) != 1:
         found = ", ".join(target.skill.path for target in plan.targets[:5]) or "no skill with cases"
         raise UsageError(f"repair takes one skill, and {skill} matches {found}")

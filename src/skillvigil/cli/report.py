@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
+from skillvigil.api import load_results
 from skillvigil.cli import options
-from skillvigil.records.merge import load_runs
 from skillvigil.reports import REPORTS
 
 
@@ -20,5 +20,5 @@ from skillvigil.reports import REPORTS
 )
 def command(folders: tuple[Path, ...], kind: str) -> None:
     _, render = REPORTS[kind]
-    sys.stdout.buffer.writelines(render(load_runs(folders)))
+    sys.stdout.buffer.writelines(render(load_results(*folders)))
     sys.stdout.flush()

@@ -1,6 +1,7 @@
 """The immutable values that discovery, trials and grading pass to each other."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -313,3 +314,12 @@ class Outcome:
     skip_kind: SkipKind | None = None
     advisory: bool = False
     breach: bool = False  # the agent acted without consent; one such trial is enough to fail
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise ValueError(f"{text!r} is not I/N with I from 1 to N, such as 2/4")
+    if int(parts[2]) > MAX_SHARDS:
+        raise ValueError(f"{parts[2]} is past the limit of {MAX_SHARDS} shards")
+    return int(parts[1]), int(parts[2])

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from skillvigil.common.errors import Exit
 from skillvigil.engine import comparisons
 from skillvigil.engine.runner import Runner
 from skillvigil.engine.session import Session, open_session
@@ -20,12 +19,6 @@ class RunOutcome:
     record: RunRecord
     interrupted: bool = False
     internal_errors: tuple[str, ...] = ()
-
-    @property
-    def exit_code(self) -> Exit:
-        if self.interrupted:
-            return Exit.INTERRUPTED
-        return Exit.INTERNAL if self.internal_errors else self.record.exit_code
 
 
 def execute_plan(

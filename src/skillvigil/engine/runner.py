@@ -6,6 +6,7 @@ from functools import partial
 
 from skillvigil.common.domain import Fault, Outcome, Skill, SkillSnapshot
 from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.log import current_trial, log
 from skillvigil.engine.external_causes import add_circumstances
 from skillvigil.engine.job import Job, get_timeout, get_workspace_spec
 from skillvigil.engine.oracle_agent import make_verifier
@@ -38,7 +39,7 @@ class Runner:
         record: PlanRecord,
         snapshot: RepoSnapshot,
         folder: RunFolder,
-        run_context: RunContext,
+        context: RunContext,
         progress: Progress,
     ) -> None:
         self._plan = plan
@@ -46,27 +47,29 @@ class Runner:
         self._record = record
         self._snapshot = snapshot
         self._folder = folder
-        self._run_context = run_context
+        self._context = context
         self._progress = progress
-        self._catalog = SkillCatalog(plan, run_context.uses_local_model)
-        self._prober = Prober(plan, snapshot, run_context.specs)
+        self._catalog = SkillCatalog(plan, context.uses_local_model)
+        self._prober = Prober(plan, snapshot, context.specs)
         self._scripts = {skill.path: skill.scripts for skill in record.skills}
         self._skill_snapshots: dict[str, SkillSnapshot] = {}
         self._trials: dict[CaseKey, dict[int, TrialRecord]] = {}  # by trial number
         self._untried: dict[CaseKey, Outcome] = {}
 
     async def run(self) -> None:
-        jobs, run_context, probing = list_jobs(self._plan), self._run_context, self._settings.probe != "off"
-        if jobs and not run_context.stopped and (probing or not run_context.budget.skip_if_spent()):
-            self._untried |= await prepare_jobs(jobs, self._plan, self._snapshot, run_context, self._progress)
+        for skill in self._record.skills:
+            for case in skill.cases:
+                if case.decided:
+                    log.debug("decision for %s / %s: %s", skill.name, case.id, _describe(case.decided))
+        jobs, context, probing = list_jobs(self._plan), self._context, self._settings.probe != "off"
+        if jobs and not context.stopped and (probing or not context.budget.skip_if_spent()):
+            self._untried |= await prepare_jobs(jobs, self._plan, self._snapshot, context, self._progress)
             if probing:
                 await run_parallel(self._pending(jobs), self._settings.parallel, self._replay_probe)
-            if (remaining := self._pending(jobs)) and not run_context.budget.skip_if_spent():
-                await run_context.check_health(
-                    with_judge=any(needs_judge_model(job.case) for job in remaining)
-                )
+            if (remaining := self._pending(jobs)) and not context.budget.skip_if_spent():
+                await context.check_health(with_judge=any(needs_judge_model(job.case) for job in remaining))
         await run_parallel(
-            [job for job in jobs if job.key not in self._trials], run_context.parallel, self._run_job
+            [job for job in jobs if job.key not in self._trials], context.parallel, self._run_job
         )
 
     def results(self) -> RunRecord:
@@ -75,44 +78,48 @@ class Runner:
 
     def _pending(self, jobs: list[Job]) -> list[Job]:
         settled = self._untried.keys() | self._trials.keys()
-        return [] if self._run_context.stopped else [job for job in jobs if job.key not in settled]
+        return [] if self._context.stopped else [job for job in jobs if job.key not in settled]
 
     async def _replay_probe(self, job: Job) -> None:
         probe_only = self._settings.probe == "only"
+        current_trial.set(f"{job.target.skill.name} / {job.case.id}, probe")
         probe = self._prober.find_probe(job)
         if isinstance(probe, str):
+            log.debug("not replayed: %s", probe)
             if probe_only:
                 self._untried[job.key] = skipped("probe", f"--probe only, and {probe}")
             return
         self._progress.started(job.key, job.target.skill.name, 1)
         result = await self._prober.replay(probe, job)
+        log.debug("replayed: %s", result.outcome.reason)
         if probe_only or result.outcome.status == "pass":
             self._store(replace(trial_record(job.key, 1, result), via="probe"), result)
             self._report_finished(job)
 
     async def _run_job(self, job: Job) -> None:
         """Runs as many trials as the case needs: its repeats, and reruns to confirm a failure."""
-        run_context, rule = self._run_context, rule_for(job, self._plan)
+        context, rule = self._context, rule_for(job, self._plan)
         outcomes: list[Outcome] = []
-        async with run_context.rate_gate.acquire():
+        async with context.rate_gate.acquire():
             while rule.wants_another(outcomes):
                 blocker = (
                     self._untried.get(job.key)
-                    or run_context.budget.skip_if_spent()
-                    or run_context.breaker.stop_outcome(job.agent)
+                    or context.budget.skip_if_spent()
+                    or context.breaker.stop_outcome(job.agent)
                 )
                 if blocker:
                     self._untried[job.key] = blocker
                     break
-                run_context.budget.trials += 1
+                context.budget.trials += 1
                 self._progress.started(job.key, job.target.skill.name, len(outcomes) + 1)
                 trial, result = await self._attempt(job, len(outcomes) + 1)
-                run_context.budget.usage += trial.usage
+                context.budget.usage += trial.usage
                 outcomes.append(self._store(replace(trial, rule=rule), result))
         self._report_finished(job)
 
     async def _attempt(self, job: Job, number: int) -> tuple[TrialRecord, TrialResult]:
         probe, mask = None, self._snapshot.mask
+        current_trial.set(f"{job.target.skill.name} / {job.case.id}, trial {number}")
         try:
             skill_snapshot = self._snapshot_skill(job.target.skill)
             result = await self._run_trial(job, skill_snapshot)
@@ -120,44 +127,43 @@ class Runner:
         except EnvironmentFault as error:
             result = not_started(Fault("environment", mask(str(error))))
         except Exception as error:  # a bug of ours in one trial must not abort the others
-            self._run_context.internal_errors.append(mask(traceback.format_exc()))
+            self._context.internal_errors.append(mask(traceback.format_exc()))
             result = not_started(Fault("environment", mask(f"a fault in skillvigil: {error!r}")))
         return replace(trial_record(job.key, number, result), probe=probe), result
 
     async def _run_trial(self, job: Job, skill_snapshot: SkillSnapshot) -> TrialResult:
-        run_context, target, state = self._run_context, job.target, self._plan.state
+        context, target, state = self._context, job.target, self._plan.state
         spec = TrialSpec(
             target.skill,
             skill_snapshot,
             job.case,
-            run_context.agents[job.agent],
+            context.agents[job.agent],
             self._catalog.task(target.skill, job.case),
             get_timeout(job, self._settings.timeout),
             has_secret=bool(target.secrets or target.home_files),
-            small_model=is_local(run_context.specs[job.agent].model),
+            small_model=is_local(context.specs[job.agent].model),
         )
-        services = CheckServices(
-            self._snapshot.mask, run_context.judge, partial(run_context.breaker.record, None)
-        )
-        services.open_judge = run_context.unchecked_judge
+        services = CheckServices(self._snapshot.mask, context.judge, partial(context.breaker.record, None))
+        services.open_judge = context.unchecked_judge
         services.verifier = make_verifier(services, self._plan.today)
         result = await run_trial(spec, Workspace(self._snapshot, get_workspace_spec(job)), services)
         transcript = result.transcript
         stalled = transcript.timed_out and not (transcript.tools or transcript.answers)
         fault = Fault("agent", "it never replied", provider=True) if stalled else transcript.fault
-        run_context.breaker.record(job.agent, fault)
+        context.breaker.record(job.agent, fault)
         return await add_circumstances(
-            result, target, run_context.network, state.history_of(job.key) if state else None
+            result, target, context.network, state.history_of(job.key) if state else None
         )
 
     def _store(self, trial: TrialRecord, result: TrialResult) -> Outcome:
         try:
             stored = self._folder.write_trial(trial, result.transcript, result.files)
         except EnvironmentFault as error:  # never report a verdict whose evidence was not stored
-            self._run_context.stop(str(error))
+            self._context.stop(str(error))
             stored = [replace(trial, outcome=untested("environment", str(error)))]
         for record in stored:
             self._trials.setdefault((record.skill, record.case, record.agent), {})[record.number] = record
+        log.debug("decision: %s", _describe(stored[-1].outcome))
         return stored[-1].outcome
 
     def _report_finished(self, job: Job) -> None:
@@ -165,6 +171,8 @@ class Runner:
         planned = PlannedSkill(name=skill.name, path=skill.path), PlannedCase(id=job.case.id)
         result = [*self._trials.get(job.key, {}).values()] or self._untried[job.key]
         record = case_record(self._record.run, *planned, job.agent, result)
+        current_trial.set(f"{skill.name} / {job.case.id}")
+        log.debug("decision for the case: %s", _describe(record.outcome))
         self._progress.finished(job.key, skill.name, record)
 
     def _snapshot_skill(self, skill: Skill) -> SkillSnapshot:
@@ -179,3 +187,8 @@ class Runner:
             self._folder.write_skill_snapshot(skill_snapshot)
             self._skill_snapshots[skill.path] = skill_snapshot
         return self._skill_snapshots[skill.path]
+
+
+def _describe(outcome: Outcome) -> str:
+    blame = f", blame {outcome.blame}" if outcome.blame else ""
+    return f"{outcome.status}{blame}: {outcome.reason}"

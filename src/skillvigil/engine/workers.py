@@ -1,27 +1,33 @@
 """A worker pool, progress callbacks, and clean shutdown on a signal."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from skillvigil.common import signals
-from skillvigil.records.formats import CaseRecord
+from skillvigil.records.formats import CaseRecord, RunRecord
 from skillvigil.records.results import CaseKey
 
 T = TypeVar("T")
 
 
-class Progress(Protocol):
+class Progress:
+    """Is told how a run goes. This base class shows nothing."""
+
+    def planned(self, cases: int | None, agents: Sequence[str]) -> None: ...
+
     def note(self, text: str) -> None: ...
 
     def started(self, key: CaseKey, name: str, trial: int) -> None: ...
 
     def finished(self, key: CaseKey, name: str, case: CaseRecord) -> None: ...
 
+    def summarize(self, record: RunRecord) -> None: ...
+
 
 @dataclass(frozen=True, slots=True)
-class LabelledProgress:
+class LabelledProgress(Progress):
     progress: Progress
     label: str  # such as "without the skill"
 

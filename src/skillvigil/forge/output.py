@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from skillvigil.common.columns import columns
 from skillvigil.common.text import one_line, pluralize
 from skillvigil.forge.goldens import GoldenSplit
 from skillvigil.forge.result import ForgeResult
 from skillvigil.forge.tester_scoring import Candidate
-from skillvigil.reports.columns import columns
 from skillvigil.reports.escaping import block, inline
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from skillvigil.common.errors import SkillvigilError
 from skillvigil.common.text import one_line
 from skillvigil.engine.run import execute_plan
+from skillvigil.engine.workers import Progress
 from skillvigil.forge.call_budget import OutOfCalls
 from skillvigil.forge.context import ForgeContext, NoAnswer
 from skillvigil.planning.plan import Plan
@@ -17,14 +18,11 @@ from skillvigil.reports import REPORT_FILES, write_reports
 
 
 @dataclass(frozen=True, slots=True)
-class _Progress:
+class _Progress(Progress):
     say: Callable[[str], None]
 
     def note(self, text: str) -> None:
         self.say(f"    {text}")
-
-    def started(self, key: CaseKey, name: str, trial: int) -> None:
-        pass
 
     def finished(self, key: CaseKey, name: str, case: CaseRecord) -> None:
         self.say(f"    {case.status:5} {one_line(case.id)}  {case.duration_sec:.1f} s")

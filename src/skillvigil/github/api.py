@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from skillvigil import __version__
 from skillvigil.common.errors import EnvironmentFault, UsageError
+from skillvigil.common.log import log
 from skillvigil.common.text import one_line
 from skillvigil.github.issue_models import Account, Comment, Issue
 from skillvigil.records.codec import adapter
@@ -137,6 +138,7 @@ class GitHubApi:
         pauses = iter(RETRY_DELAYS)
         rate_limits = count()
         while True:
+            log.debug("GitHub: %s %s", verb, path)
             try:
                 headers, data = self._requester.requestJsonAndCheck(verb, path, dict(query), input=body)
                 return adapter(kind).validate_python(data), headers  # type: ignore[arg-type]
@@ -156,6 +158,7 @@ class GitHubApi:
             pause = next(pauses, None)
             if pause is None:
                 raise GitHubError(f"GitHub failed {len(RETRY_DELAYS) + 1} times at {verb} {path}: {cause}")
+            log.debug("retry in %g s: GitHub: %s", pause, cause)
             self._sleep(pause)
             if created := find():
                 return created, {}

@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import Any, TypeVar
 
 from skillvigil.common.domain import Case, Criterion, Fault, SkillSnapshot, Transcript, Usage, Verdict
+from skillvigil.common.log import log
 from skillvigil.common.text import cut_middle
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge_files import JudgeFile, read_judge_files
@@ -107,6 +108,7 @@ class Judge:
                 return read(said), None, usage
             except InvalidReply as error:
                 complaint = "it was cut short by the output limit" if reply.cut_short else str(error)
+            log.debug("the reply of the %s cannot be used: %s", role, complaint)
             messages = [
                 *messages,
                 {"role": "assistant", "content": cut_middle(said, 4000) or "(nothing)"},

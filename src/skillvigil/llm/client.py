@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import urlsplit
 
+from skillvigil.common.log import log
 from skillvigil.common.text import one_line, printable
 from skillvigil.llm import chat_api, responses_api
 from skillvigil.llm.http_errors import classify_error
-from skillvigil.llm.sdk import load_sdk
 from skillvigil.llm.throttle import Throttle
 from skillvigil.llm.types import FailedReply, Model, ProviderError, Reply, Request
 from skillvigil.masking import Masker
@@ -38,8 +38,7 @@ class Endpoint:
 
 class Client:
     def __init__(self, endpoint: Endpoint) -> None:
-        load_sdk()
-        import openai
+        import openai  # slow to import, and `plan` and `lint` never need it
 
         from skillvigil.llm.size_limit import limit_size
 
@@ -65,7 +64,10 @@ class Client:
         await self._sdk.close()
 
     async def complete(self, model: str, request: Request) -> Reply:
-        return await self.throttle.send_with_retries(partial(self._send, model, request))
+        log.debug("model call: %s, as %s, with %d messages", model, request.role, len(request.messages))
+        reply = await self.throttle.send_with_retries(partial(self._send, model, request))
+        log.debug("model reply: %s, %d tokens: %s", model, reply.usage.total, reply.text or "a tool call")
+        return reply
 
     async def _send(self, model: str, request: Request) -> Reply:
         import openai

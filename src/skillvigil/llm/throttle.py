@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+from skillvigil.common.log import log
 from skillvigil.llm.types import ProviderError
 
 T = TypeVar("T")
@@ -67,7 +68,9 @@ class Throttle:
                 else:
                     used += 1
                 if not (error.transient and self._retries >= max(1, used) and wait <= _MAX_WAIT):
+                    log.debug("model call failed: %s", error)
                     raise
+                log.debug("retry in %.1f s: %s", wait, error)
             replies = self._replies
             await asyncio.sleep(wait)
 

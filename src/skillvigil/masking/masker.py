@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from skillvigil.common import log
 from skillvigil.common.text import replace_surrogates
 from skillvigil.masking.secret_forms import SecretForms
 from skillvigil.masking.text_views import Span, iter_views
@@ -21,6 +22,8 @@ class Masker:
         self._forms = SecretForms(self._secrets)
         self._shapes = shapes
         self.longest = _LONGEST_ESCAPE * self._forms.longest  # in bytes, if fully escaped
+        if self._secrets or shapes:
+            log.maskers.add(self)
 
     def __call__(self, text: str) -> str:
         text, kept, position = replace_surrogates(text), [], 0

@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -11,7 +12,7 @@ from urllib.parse import quote
 from skillvigil import __version__
 from skillvigil.common.text import escape_for_log, one_line, pluralize, replace_surrogates
 from skillvigil.parsing import display_path
-from skillvigil.records.findings import Finding, Inspection, SkillFindings
+from skillvigil.records.findings import Finding, Inspection, Severity, SkillFindings
 from skillvigil.reports.escaping import workflow_command
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -30,15 +31,25 @@ def as_text(inspection: Inspection) -> str:
     return escape_for_log("\n".join([*lines, "", headline(inspection)]) if lines else headline(inspection))
 
 
+@dataclass(frozen=True, slots=True)
+class LintFinding:
+    """One entry of `lint --format json`."""
+
+    path: str  # relative to the repository root
+    line: int
+    rule: str
+    severity: Severity
+    message: str
+
+
+def to_entry(root: Path, finding: Finding) -> LintFinding:
+    rule = finding.rule
+    return LintFinding(_relative(root, finding.file), finding.line, rule.id, rule.severity, _message(finding))
+
+
 def as_json(inspection: Inspection) -> str:
     def entry(finding: Finding) -> dict[str, Any]:
-        return {
-            "path": _relative(inspection.root, finding.file),
-            "line": finding.line,
-            "rule": finding.rule.id,
-            "severity": finding.rule.severity,
-            "message": _message(finding),
-        }
+        return asdict(to_entry(inspection.root, finding))
 
     def reviewed(skill: SkillFindings) -> dict[str, Any]:
         findings = [

@@ -5,11 +5,11 @@ from itertools import islice
 
 from click import style
 
+from skillvigil.common.columns import display_width, pad
 from skillvigil.common.domain import Status
 from skillvigil.common.text import escape_for_log, one_line
 from skillvigil.records.formats import CaseRecord, RunRecord
 from skillvigil.reports import evidence_text, statistics_text, wording
-from skillvigil.reports.columns import display_width, pad
 
 _COLOURS = {"fail": "red", "error": "magenta", "flaky": "yellow", "pass": "green", "skip": "cyan"}
 _MAX_LINES = 16

@@ -8,6 +8,7 @@ from typing import ParamSpec, Self
 
 from skillvigil.common import signals
 from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.log import log
 from skillvigil.sandbox.command_env import build_command_env
 from skillvigil.sandbox.disk_limit import DiskLimit
 from skillvigil.sandbox.file_trees import copy_tree, remove_tree
@@ -91,6 +92,7 @@ class Workspace(WorkspacePaths):
         await self.start()
         assert self._processes and self._disk
         variables = {**self.environment(), **env}
+        log.debug("command: %s", " ".join(argv))
         running = asyncio.ensure_future(self._processes.run(argv, self.cwd, variables, output, errors, stdin))
         try:
             while not (await asyncio.wait([running], timeout=1))[0]:

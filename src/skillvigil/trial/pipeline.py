@@ -7,6 +7,7 @@ from skillvigil.agents.base import Agent, AgentTask
 from skillvigil.agents.builtin import Builtin
 from skillvigil.agents.recorder import Recorder
 from skillvigil.common.domain import Case, CheckResult, Fault, Skill, SkillSnapshot, Transcript
+from skillvigil.common.log import log
 from skillvigil.grading.checks import check_trial
 from skillvigil.grading.checks.base import CheckServices, Trial
 from skillvigil.grading.command_analysis import trial_completed
@@ -94,6 +95,10 @@ async def grade(trial: CheckedTrial, services: CheckServices, judged: bool | Non
         trial.circumstances,
     )
     facts = replace(facts, judge_is_optional=bool(doubt))
+    for check in trial.checks:
+        log.debug("check %s %s: %s", check.id, "passed" if check.passed else "failed", check.detail)
+    if verdict := judgement.verdict:
+        log.debug("judge: %s: %s", verdict.verdict, verdict.reason)
     usage = services.usage + judgement.usage
     kept = {file.path for file in trial.evidence.files if file.kept}
     files = {path: data for path, data in trial.files.items() if path in kept}

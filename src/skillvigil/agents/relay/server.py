@@ -14,6 +14,7 @@ from skillvigil.agents.relay.provider_apis import COUNT_PATHS, GENERATE_PATHS, T
 from skillvigil.agents.relay.upstream import RequestRejected, Upstream
 from skillvigil.common.domain import Usage
 from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.log import log
 from skillvigil.llm import ProviderError
 
 if TYPE_CHECKING:
@@ -111,6 +112,7 @@ class Relay:
         self, client: "_Connection", target: str, headers: dict[str, str], key_headers: list[str], body: bytes
     ) -> None:
         is_generation = bool(GENERATE_PATHS.fullmatch(target.partition("?")[0]))
+        log.debug("model call: %s, as %s, from an agent CLI through the relay", self._model, self._role)
         if is_generation:
             self.last_request = body
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 import secrets
 import sys
@@ -11,6 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import IO, Any
 
 from skillvigil.common.errors import UsageError
+from skillvigil.common.log import log
 from skillvigil.llm import ProviderError
 
 # What Python needs to start. The server gets nothing else.
@@ -18,8 +20,9 @@ _SERVER_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_P
 
 
 async def fetch(source: str) -> str:
-    """Returns the path of the model's GGUF file, downloading it if needed. Progress goes to stderr."""
-    async with _spawn("weights", {"source": source}, os.environ, log=None) as answer:
+    """Returns the path of the model's GGUF file, downloading it if needed. The CLI shows the progress."""
+    progress = None if log.isEnabledFor(logging.INFO) else asyncio.subprocess.DEVNULL
+    async with _spawn("weights", {"source": source}, os.environ, progress) as answer:
         if "usage" in answer:
             raise UsageError(answer["usage"])
         if "path" not in answer:
@@ -35,16 +38,16 @@ async def serve(weights: str) -> AsyncIterator[tuple[str, str]]:
     key = secrets.token_urlsafe(32)
     env = {name: os.environ[name] for name in _SERVER_VARIABLES if name in os.environ}
     env["GOMP_SPINCOUNT"] = "2000"  # by default idle threads spin so long that a busy machine crawls
-    with tempfile.TemporaryFile() as log:
-        async with _spawn("server", {"weights": weights, "key": key}, env, log) as answer:
+    with tempfile.TemporaryFile() as stderr:
+        async with _spawn("server", {"weights": weights, "key": key}, env, stderr) as answer:
             if "url" not in answer:
-                raise ProviderError(f"cannot load the model {weights}: {_error_from_log(log)}", fatal=True)
+                raise ProviderError(f"cannot load the model {weights}: {_error_from_log(stderr)}", fatal=True)
             yield f"{answer['url']}/v1", key
 
 
 @asynccontextmanager
 async def _spawn(
-    module: str, request: Mapping[str, str], env: Mapping[str, str], log: IO[bytes] | None
+    module: str, request: Mapping[str, str], env: Mapping[str, str], stderr: IO[bytes] | int | None
 ) -> AsyncIterator[dict[str, Any]]:
     """Yields the child's answer, or {} if it died first. The child uses `ParentPipe`."""
     process = await asyncio.create_subprocess_exec(
@@ -54,7 +57,7 @@ async def _spawn(
         f"{__package__}.{module}",
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        stderr=log,
+        stderr=stderr,
         env=env,
     )
     assert process.stdin and process.stdout

@@ -1,15 +1,16 @@
-"""From flags to a plan."""
+"""Turns flags, or the API's keyword arguments of the same names, into settings and a plan."""
 
 import os
+import shlex
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from skillvigil.agents import resolve_agents
-from skillvigil.cli.options import given
-from skillvigil.cli.warning import warn
+from skillvigil.common.log import log
 from skillvigil.masking import Masker
 from skillvigil.planning.plan import Plan, make_plan
 from skillvigil.planning.project import Project, open_project
@@ -19,31 +20,47 @@ from skillvigil.records.state_folder import StateFolder
 from skillvigil.settings import Settings, find_settings, load_settings
 from skillvigil.skills.checkout import Checkout
 
-_MOST_WARNINGS = 30
+_MAX_WARNINGS = 30
+_REPEATED = (
+    *("config", "overrides", "cases", "model", "judge_model", "base_url", "judge_base_url", "api"),
+    *("timeout", "repeat", "sandbox"),
+)
+
+
+def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, (), "")}
 
 
 def chosen_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
     values = given(flags)
     if "agent" in values:
         values["agent"] = tuple(name for names in values["agent"] for name in names.split(",") if name)
-    names = Settings.model_fields.keys() - {"skills", "cases"}  # as flags, these select
+    names = Settings.model_fields.keys() - {"skills", "cases"}  # as flags, these select what to run
     return {name: value for name, value in values.items() if name in names}
 
 
 def settings_for(checkout: Checkout, flags: Mapping[str, Any]) -> Settings:
-    """As a plan would have them, without reading any skill."""
+    """Loads the settings as a plan would, without reading any skill."""
     file = flags["config"] or find_settings(checkout.start, checkout.root)
     return resolve_agents(load_settings(file, chosen_settings(flags)), os.environ)
 
 
 def empty_plan(checkout: Checkout, flags: Mapping[str, Any]) -> Plan:
-    """For a PATH with no skill."""
+    """Returns the plan for a PATH that has no skill."""
     project = Project(checkout, settings_for(checkout, flags), checkout.start)
     return Plan(project, _selection(given(flags)), date.today(), (), (), None, ())
 
 
 def _selection(values: Mapping[str, Any]) -> Selection:
-    return Selection(**{f.name: values[f.name] for f in fields(Selection) if f.name in values})
+    fields = {"skill": "skills", "case": "cases", "cases": "cases_dir"}
+    flags = (*fields, "cases_per_skill", "changed_since", "shard", "against")
+    return Selection(**{fields.get(flag, flag): values[flag] for flag in flags if flag in values})
+
+
+def rerun_command(path: Path, flags: Mapping[str, Any]) -> str:
+    """The `run` command with the flags that can change a verdict. Each failure shows it."""
+    pairs = ((f"--{name.replace('_', '-')}", str(flags[name])) for name in _REPEATED if name in given(flags))
+    return shlex.join(["skillvigil", "run", str(path), *chain.from_iterable(pairs)])
 
 
 def plan_from(path: Path, flags: Mapping[str, Any], state: StateFolder | None = None) -> Plan:
@@ -56,8 +73,8 @@ def plan_from(path: Path, flags: Mapping[str, Any], state: StateFolder | None = 
     secrets = collect_secrets(plan, os.environ)
     if warnings := (*secrets.warnings, *(state.warnings if state else ()), *plan.warnings):
         plan = replace(plan, warnings=Masker(secrets.values).all(warnings))
-    for warning in plan.warnings[:_MOST_WARNINGS]:
-        warn(warning)
-    if len(plan.warnings) > _MOST_WARNINGS:
-        warn(f"and {len(plan.warnings) - _MOST_WARNINGS:,} more")
+    for warning in plan.warnings[:_MAX_WARNINGS]:
+        log.warning(warning)
+    if len(plan.warnings) > _MAX_WARNINGS:
+        log.warning(f"and {len(plan.warnings) - _MAX_WARNINGS:,} more")
     return plan

@@ -1,0 +1,87 @@
+"""What `plan` prints, and what `plan_skills` returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from skillvigil.common.columns import display_width, pad
+from skillvigil.common.text import escape_for_log, one_line, pluralize
+from skillvigil.masking import Masker
+from skillvigil.planning.actions_matrix import build_matrix
+from skillvigil.planning.plan import Plan, Target
+from skillvigil.planning.token_estimate import estimate_tokens
+
+
+@dataclass(frozen=True, slots=True)
+class CasePlan:
+    id: str
+    prompt: str
+    problem: str | None
+    skip: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SkillPlan:
+    name: str
+    path: str
+    skip: str | None
+    problem: str | None
+    cases: tuple[CasePlan, ...]
+
+
+class PlanResults:
+    """The fields of `plan --json`. `str()` gives the table that `plan` prints."""
+
+    def __init__(self, plan: Plan, mask: Masker) -> None:
+        self._plan = plan
+        self._mask = mask
+
+    @cached_property
+    def skills(self) -> tuple[SkillPlan, ...]:
+        return TypeAdapter(tuple[SkillPlan, ...]).validate_python(self.as_json()["skills"])
+
+    @property
+    def estimated_tokens(self) -> int:
+        return estimate_tokens(self._plan)
+
+    def as_json(self) -> dict[str, Any]:
+        skills = self._mask.mask_json([_skill_json(target) for target in self._plan.targets])
+        return {"skills": skills, "estimated_tokens": self.estimated_tokens}
+
+    def matrix(self, shards: int | None = None) -> Any:
+        """Returns the GitHub Actions matrix that `plan --matrix` prints."""
+        return build_matrix(self._plan, shards)
+
+    def __str__(self) -> str:
+        return escape_for_log(self._mask("\n".join(_lines(self._plan))))
+
+
+def _skill_json(target: Target) -> dict[str, Any]:
+    cases = [
+        {"id": case.id, "prompt": case.prompt, "problem": case.problem}
+        | ({"skip": target.unsafe_skip.reason} if target.unsafe_skip and not case.safe else {})
+        for case in target.cases
+    ]
+    problem = target.facts.unreadable or (target.facts.fault and target.facts.fault.reason)
+    skill = target.skill
+    return {"name": skill.name, "path": skill.path, "skip": target.skip, "problem": problem, "cases": cases}
+
+
+def _lines(plan: Plan) -> Iterator[str]:
+    width = min(60, max((display_width(target.skill.path) for target in plan.targets), default=0))
+    for target in plan.targets:
+        path = pad(one_line(target.skill.path if target.skill.path != "." else target.skill.name), width)
+        if runnable := target.runnable:
+            ids = one_line(", ".join(case.id for case in runnable), 60)
+            yield f"run    {path}  {pluralize(len(runnable), 'case')}: {ids}"
+        for outcome in dict.fromkeys(filter(None, map(target.known_outcome, target.cases))):
+            yield f"{outcome.status:6} {path}  {one_line(outcome.evidence or outcome.reason, 600)}"
+    cases = sum(len(target.runnable) for target in plan.targets)
+    skips = sum(bool(target.skip) for target in plan.targets)
+    yield (
+        f"\n{pluralize(len(plan.targets), 'skill')}, {skips:,} skipped; {pluralize(cases, 'case')} to run, "
+        f"for roughly {estimate_tokens(plan):,} tokens"
+    )
