@@ -25,7 +25,8 @@ def test_a_run_gives_what_the_cli_gives(repo, model):
     repo.skill("broken", script="echo 99999", cases=FINDS)
     repo.skill("unasked", cases=FINDS)
     code = """
-run = skillvigil.run_skills("skills", skill=["works", "broken"], confirm=0, model="m", out="out", state="state")
+chosen = ["works", "broken"]
+run = skillvigil.run_skills("skills", skill=chosen, confirm=0, model="m", out="out", state="state")
 loaded = skillvigil.load_results(run.folder)
 result = [
     [[s.name, s.status, s.blame] for s in r.skills] + [r.status, r.exit_code, r.skills[0].cases[0].rerun]
@@ -50,7 +51,7 @@ plan, findings = skillvigil.plan_skills("."), skillvigil.lint_skills(".", skill=
 result = [
     [[s.name, s.skip, [c.id for c in s.cases]] for s in plan.skills], plan.estimated_tokens,
     isinstance(findings, list), [asdict(finding) for finding in findings],
-    [s.name for s in skillvigil.plan_skills(shard="1/2").skills + skillvigil.plan_skills(shard=(2, 2)).skills],
+    [s.name for shard in ("1/2", (2, 2)) for s in skillvigil.plan_skills(shard=shard).skills],
 ]
 """
     skills, tokens, is_list, findings, sharded = python(repo, code)

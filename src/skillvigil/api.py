@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     TypeAdapter,
     ValidationError,
     validate_call,
@@ -47,9 +48,15 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
+def _to_path(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise UsageError(f"{value!r} is not a path")
+    return Path(value)
+
+
 def _must_exist(path: Path) -> Path:
     if not os.path.exists(path):  # noqa: PTH110 - it never raises
-        raise ValueError(f"{path} does not exist")
+        raise UsageError(f"{path} does not exist")
     return path
 
 
@@ -57,7 +64,7 @@ def _to_shard(value: object) -> tuple[int, int]:
     return parse_shard("/".join(map(str, value)) if isinstance(value, tuple) else str(value))
 
 
-AnyPath = Annotated[str | os.PathLike[str], AfterValidator(Path)]
+AnyPath = Annotated[str | os.PathLike[str], PlainValidator(_to_path)]
 ExistingPath = Annotated[AnyPath, AfterValidator(_must_exist)]
 Names = Annotated[
     str | Sequence[str], AfterValidator(lambda names: (names,) if isinstance(names, str) else (*names,))
