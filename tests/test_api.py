@@ -33,7 +33,7 @@ result = [
     for r in (run, loaded)
 ]
 """
-    rerun = "skillvigil run skills --model m --skill skills/broken --case finds"
+    rerun = "skillvigil run skills --model m --skill broken --case finds"
     assert (
         python(repo, code) == [[["broken", "fail", "skill"], ["works", "pass", None], "fail", 1, rerun]] * 2
     )
