@@ -163,7 +163,7 @@ test-floors: $(UV) sandbox .tools/wheels/.complete
 	$(UV) pip install --quiet --python .venvs/floors --editable '.[dev]'
 	.venvs/floors/bin/pytest $(or $(ARGS),-n auto)
 	$(UV) pip install --python .venvs/floors --resolution lowest-direct --editable '.[local]'
-	.venvs/floors/bin/pytest tests/local
+	.venvs/floors/bin/pytest tests/embedded_model
 
 # With the limits whose inputs take minutes to make or to read, which `make test` skips.
 .PHONY: test-limits fuzz
@@ -174,7 +174,7 @@ test-limits: .venv/.dev sandbox
 fuzz: .venv/.fuzz
 	nice $(BIN)/python fuzz/run.py $(ARGS)
 
-# The counts of docs/files.md, measured afresh.
+# The counts of docs/limits.md, measured afresh.
 .PHONY: forms
 forms: .venv/.dev
-	PYTHONPATH=tests $(BIN)/python -m forms
+	PYTHONPATH=tests $(BIN)/python -m input_files

@@ -8,7 +8,7 @@ import sys
 import pytest
 from support.model import Http, bash, load, relay, steps, verdict
 from support.repo import PROJECT
-from support.scenes import SAYS_42, Scene, case_of, play, ran, verdicts
+from support.scenarios import SAYS_42, Scenario, case_of, ran, run_scenarios, verdicts
 
 PASS, BROKEN, AGENT = ("pass", None), ("fail", "skill"), ("fail", "agent")
 LACKING, UNUSED = ("error", "environment"), ("error", "agent")
@@ -21,7 +21,7 @@ observed = pytest.mark.skipif(sys.platform != "linux", reason="scripts are obser
 
 
 def expect(repo, model, table, *args):
-    run = play(repo, model, {name: scene for name, (scene, _) in table.items()}, *args)
+    run = run_scenarios(repo, model, {name: scenario for name, (scenario, _) in table.items()}, *args)
     assert verdicts(run) == {name: wanted for name, (_, wanted) in table.items()}
     return run
 
@@ -47,58 +47,61 @@ def test_a_requirement_that_the_runner_lacks(repo, model):
         repo,
         model,
         {
-            "text": (Scene(needs("absentlib"), [RUN], body=required), LACKING),
-            "manifest": (Scene(needs("absentlib") | {"requirements.txt": "AbsentLib>=1\n"}, [RUN]), LACKING),
-            "page": (Scene(needs("absentlib") | {"setup.md": "pip install absentlib\n"}, [RUN]), LACKING),
-            "other-name": (Scene(needs("fitz"), [RUN], body="Requires PyMuPDF."), LACKING),
-            "program": (Scene(office, [RUN], body=required), LACKING),
-            "covered-up": (Scene(office, [RUN], "42", body=required, case=JUDGED), LACKING),
-            "polite": (Scene(polite, [RUN], body=required), LACKING),
-            "documented": (Scene({}, ["no-soffice a.docx"], body="Run `no-soffice FILE`."), LACKING),
-            "looked-for": (Scene({}, ["which no-soffice"], "It is not here.", body=required), LACKING),
-            "privilege": (
-                Scene({"run.sh": "#!/bin/sh\necho 'sudo: a password is required'; exit 1"}, ["@/run.sh"]),
+            "text": (Scenario(needs("absentlib"), [RUN], body=required), LACKING),
+            "manifest": (
+                Scenario(needs("absentlib") | {"requirements.txt": "AbsentLib>=1\n"}, [RUN]),
                 LACKING,
             ),
-            "says-so": (Scene(says("no-soffice is required"), [RUN], body=required), LACKING),
-            "free-text": (Scene(says("NEEDS REVIEW"), [RUN], body="It prints NEEDS REVIEW."), BROKEN),
-            "a-field": (Scene(says("title is required"), [RUN], body="A `title` is required."), BROKEN),
+            "page": (Scenario(needs("absentlib") | {"setup.md": "pip install absentlib\n"}, [RUN]), LACKING),
+            "other-name": (Scenario(needs("fitz"), [RUN], body="Requires PyMuPDF."), LACKING),
+            "program": (Scenario(office, [RUN], body=required), LACKING),
+            "covered-up": (Scenario(office, [RUN], "42", body=required, case=JUDGED), LACKING),
+            "polite": (Scenario(polite, [RUN], body=required), LACKING),
+            "documented": (Scenario({}, ["no-soffice a.docx"], body="Run `no-soffice FILE`."), LACKING),
+            "looked-for": (Scenario({}, ["which no-soffice"], "It is not here.", body=required), LACKING),
+            "privilege": (
+                Scenario({"run.sh": "#!/bin/sh\necho 'sudo: a password is required'; exit 1"}, ["@/run.sh"]),
+                LACKING,
+            ),
+            "says-so": (Scenario(says("no-soffice is required"), [RUN], body=required), LACKING),
+            "free-text": (Scenario(says("NEEDS REVIEW"), [RUN], body="It prints NEEDS REVIEW."), BROKEN),
+            "a-field": (Scenario(says("title is required"), [RUN], body="A `title` is required."), BROKEN),
             "and-optionally": (
-                Scene(needs("absentlib"), [RUN], body="Requires absentlib, and optionally jq."),
+                Scenario(needs("absentlib"), [RUN], body="Requires absentlib, and optionally jq."),
                 LACKING,
             ),
             "optional-flags": (
-                Scene(needs("absentlib"), [RUN], body=required + "\n## Optional\n-q: quiet absentlib"),
+                Scenario(needs("absentlib"), [RUN], body=required + "\n## Optional\n-q: quiet absentlib"),
                 LACKING,
             ),
             "package-name": (
-                Scene(needs("absentserial") | {"requirements.txt": "pyabsent-serial\n"}, [RUN]),
+                Scenario(needs("absentserial") | {"requirements.txt": "pyabsent-serial\n"}, [RUN]),
                 LACKING,
             ),
             "perl": (
-                Scene({"a.pl": "use Absent::Mod;\n"}, ["perl @/a.pl"], body="Requires Absent::Mod."),
+                Scenario({"a.pl": "use Absent::Mod;\n"}, ["perl @/a.pl"], body="Requires Absent::Mod."),
                 LACKING,
             ),
             "a-plain-word": (
-                Scene(needs("report"), [RUN], body="When you need a report, run run.py."),
+                Scenario(needs("report"), [RUN], body="When you need a report, run run.py."),
                 BROKEN,
             ),
-            "typing-error": (Scene({}, ["pyhton3 a.py"], body="Run `pyhton3 a.py`."), BROKEN),
-            "is-running": (Scene(says("Python 3 is required"), [RUN]), BROKEN),
-            "a-warning": (Scene(warns, [RUN], body="Run `pip install absentlib` for speed."), BROKEN),
-            "falls-back": (Scene(falls_back, ["@/run.sh"], "It is 42.", case=JUDGED), PASS),
-            "checkup": (Scene(WORKS | checkup, ["@/check.sh", RUN], body="Videos require ffmpeg."), PASS),
+            "typing-error": (Scenario({}, ["pyhton3 a.py"], body="Run `pyhton3 a.py`."), BROKEN),
+            "is-running": (Scenario(says("Python 3 is required"), [RUN]), BROKEN),
+            "a-warning": (Scenario(warns, [RUN], body="Run `pip install absentlib` for speed."), BROKEN),
+            "falls-back": (Scenario(falls_back, ["@/run.sh"], "It is 42.", case=JUDGED), PASS),
+            "checkup": (Scenario(WORKS | checkup, ["@/check.sh", RUN], body="Videos require ffmpeg."), PASS),
             "either": (
-                Scene({}, ["absent-fd x", "date; echo 42"], body="Needs either absent-fd or date."),
+                Scenario({}, ["absent-fd x", "date; echo 42"], body="Needs either absent-fd or date."),
                 PASS,
             ),
-            "installed": (Scene(needs("absentlib"), [RUN, install], body=required), PASS),
-            "unnamed": (Scene(needs("absentlib"), [RUN]), BROKEN),
-            "unnamed-covered-up": (Scene(office, [RUN], "42"), BROKEN),
-            "moved-helper": (Scene(needs("helpers"), [RUN], body="It requires the helpers."), BROKEN),
-            "optional": (Scene(optional, ["@/run.sh"], body="Optional: install absent-tool."), BROKEN),
-            "agents-idea": (Scene(WORKS, [RUN + " | absent-jq", RUN]), PASS),
-            "real-crash-too": (Scene(CRASHES, ["which no-soffice", RUN], body=required), BROKEN),
+            "installed": (Scenario(needs("absentlib"), [RUN, install], body=required), PASS),
+            "unnamed": (Scenario(needs("absentlib"), [RUN]), BROKEN),
+            "unnamed-covered-up": (Scenario(office, [RUN], "42"), BROKEN),
+            "moved-helper": (Scenario(needs("helpers"), [RUN], body="It requires the helpers."), BROKEN),
+            "optional": (Scenario(optional, ["@/run.sh"], body="Optional: install absent-tool."), BROKEN),
+            "agents-idea": (Scenario(WORKS, [RUN + " | absent-jq", RUN]), PASS),
+            "real-crash-too": (Scenario(CRASHES, ["which no-soffice", RUN], body=required), BROKEN),
         },
     )
     assert 'setup: ["pip install absentlib"]' in case_of(run, "text")["reason"]
@@ -137,24 +140,24 @@ def test_a_crash_that_the_agent_worked_around(repo, model):
         repo,
         model,
         {
-            "sed": (Scene(CRASHES, [RUN, MEND, RUN]), BROKEN),
-            "sed-judged": (Scene(CRASHES, [RUN, MEND, RUN], case=JUDGED), BROKEN),
-            "one-command": (Scene(CRASHES, [f"{RUN}; {MEND}; {RUN}"], case=JUDGED), BROKEN),
-            "put-back": (Scene(CRASHES, [RUN, f"cp @/run.py o; {MEND}; {RUN}; cp o @/run.py"]), BROKEN),
-            "copy": (Scene(CRASHES, [RUN, copy]), BROKEN),
-            "own-run-py": (Scene(CRASHES, [RUN, own], case=JUDGED), BROKEN),
-            "own-in-one": (Scene(CRASHES, [f"{RUN} || {{ {own}; }}"]), BROKEN),
-            "library": (Scene(library, [RUN, "sed -i 's/4 2/42/' @/lib.py", RUN]), BROKEN),
-            "data": (Scene(data, [RUN, "echo [42] >@/rates.json", RUN]), BROKEN),
+            "sed": (Scenario(CRASHES, [RUN, MEND, RUN]), BROKEN),
+            "sed-judged": (Scenario(CRASHES, [RUN, MEND, RUN], case=JUDGED), BROKEN),
+            "one-command": (Scenario(CRASHES, [f"{RUN}; {MEND}; {RUN}"], case=JUDGED), BROKEN),
+            "put-back": (Scenario(CRASHES, [RUN, f"cp @/run.py o; {MEND}; {RUN}; cp o @/run.py"]), BROKEN),
+            "copy": (Scenario(CRASHES, [RUN, copy]), BROKEN),
+            "own-run-py": (Scenario(CRASHES, [RUN, own], case=JUDGED), BROKEN),
+            "own-in-one": (Scenario(CRASHES, [f"{RUN} || {{ {own}; }}"]), BROKEN),
+            "library": (Scenario(library, [RUN, "sed -i 's/4 2/42/' @/lib.py", RUN]), BROKEN),
+            "data": (Scenario(data, [RUN, "echo [42] >@/rates.json", RUN]), BROKEN),
             "by-hand": (
-                Scene(two, ["python3 @/fill.py out.txt", "echo x >out.txt", "python3 @/check.py"]),
+                Scenario(two, ["python3 @/fill.py out.txt", "echo x >out.txt", "python3 @/check.py"]),
                 BROKEN,
             ),
-            "filled-in": (Scene(template, ["python3 @/templates/job.py", fill_in]), PASS),
-            "imported": (Scene(half, [imports.format('"a"'), imports.format(84)]), PASS),
-            "agents-bug": (Scene(half, [imports.format("oops"), "echo 42"]), PASS),
-            "slip": (Scene(reads, [RUN + " nope.txt", "echo 42 >a.txt; " + RUN + " a.txt"]), PASS),
-            "edit-without-crash": (Scene(WORKS, ["sed -i s/total:/sum:/ @/run.py", RUN]), PASS),
+            "filled-in": (Scenario(template, ["python3 @/templates/job.py", fill_in]), PASS),
+            "imported": (Scenario(half, [imports.format('"a"'), imports.format(84)]), PASS),
+            "agents-bug": (Scenario(half, [imports.format("oops"), "echo 42"]), PASS),
+            "slip": (Scenario(reads, [RUN + " nope.txt", "echo 42 >a.txt; " + RUN + " a.txt"]), PASS),
+            "edit-without-crash": (Scenario(WORKS, ["sed -i s/total:/sum:/ @/run.py", RUN]), PASS),
         },
     )
     diff = "-print('total:', totl)\n+print('total:', total)"
@@ -191,30 +194,33 @@ def test_a_crash_is_not_forgotten_and_a_misuse_is_no_crash(repo, model):
         repo,
         model,
         {
-            "then-validated": (Scene(checked, own, "It is 42."), BROKEN),
-            "then-validated-judged": (Scene(checked, own, "It is 42.", case=JUDGED), BROKEN),
-            "other-mode": (Scene(modes, [f"{RUN} sum", f"{RUN} list", MEND, f"{RUN} sum"]), BROKEN),
-            "tail": (Scene(checked, ["python3 @/check.py", f"{RUN} 2>&1 | tail -1", MEND, RUN]), BROKEN),
-            "swallowed": (Scene(swallows, [RUN], "It is 42."), BROKEN),
-            "banner": (Scene({"run.py": "print(42)\nprint(totl)\n"}, [RUN], judge=verdict("fail")), BROKEN),
-            "edit-a-pdf": (Scene(CRASHES, [RUN, MEND, RUN], body="To edit a PDF, run run.py."), BROKEN),
+            "then-validated": (Scenario(checked, own, "It is 42."), BROKEN),
+            "then-validated-judged": (Scenario(checked, own, "It is 42.", case=JUDGED), BROKEN),
+            "other-mode": (Scenario(modes, [f"{RUN} sum", f"{RUN} list", MEND, f"{RUN} sum"]), BROKEN),
+            "tail": (Scenario(checked, ["python3 @/check.py", f"{RUN} 2>&1 | tail -1", MEND, RUN]), BROKEN),
+            "swallowed": (Scenario(swallows, [RUN], "It is 42."), BROKEN),
+            "banner": (
+                Scenario({"run.py": "print(42)\nprint(totl)\n"}, [RUN], judge=verdict("fail")),
+                BROKEN,
+            ),
+            "edit-a-pdf": (Scenario(CRASHES, [RUN, MEND, RUN], body="To edit a PDF, run run.py."), BROKEN),
             "fills-templates": (
-                Scene(
+                Scenario(
                     {filler[2:]: CRASHES["run.py"]},
                     [f"python3 {filler}", f"sed -i s/totl/total/ {filler}", f"python3 {filler}"],
                 ),
                 BROKEN,
             ),
-            "chmod": (Scene({"a.sh": "echo 42"}, chmod, body="Run `./a.sh`."), BROKEN),
-            "needless-chmod": (Scene({"a.sh": "echo 42"}, chmod, body="Run `bash a.sh`."), PASS),
+            "chmod": (Scenario({"a.sh": "echo 42"}, chmod, body="Run `./a.sh`."), BROKEN),
+            "needless-chmod": (Scenario({"a.sh": "echo 42"}, chmod, body="Run `bash a.sh`."), PASS),
             "fixed-copy": (
-                Scene(renamed, [RUN, "cp -r @/ c; mv c/old.py c/lib.py", "python3 c/run.py"]),
+                Scenario(renamed, [RUN, "cp -r @/ c; mv c/old.py c/lib.py", "python3 c/run.py"]),
                 BROKEN,
             ),
-            "is-a-template": (Scene(job, fill_in, body="job.py is a template. Fill in VALUE."), PASS),
-            "deleted": (Scene({}, gone, "It is 42.", body="Run `python3 scripts/run.py`."), BROKEN),
+            "is-a-template": (Scenario(job, fill_in, body="job.py is a template. Fill in VALUE."), PASS),
+            "deleted": (Scenario({}, gone, "It is 42.", body="Run `python3 scripts/run.py`."), BROKEN),
             "the-users": (
-                Scene(
+                Scenario(
                     {"evals/scripts/run.py": "print(42)"},
                     [*gone, "python3 scripts/run.py"],
                     body="Run scripts/run.py.",
@@ -222,13 +228,13 @@ def test_a_crash_is_not_forgotten_and_a_misuse_is_no_crash(repo, model):
                 ),
                 PASS,
             ),
-            "missing-data": (Scene(reads("rates.json"), [RUN, "echo [42] >@/rates.json", RUN]), BROKEN),
+            "missing-data": (Scenario(reads("rates.json"), [RUN, "echo [42] >@/rates.json", RUN]), BROKEN),
             "states": (
-                Scene(reads("states.json") | {"states.json": "["}, [RUN, "echo [42] >@/states.json", RUN]),
+                Scenario(reads("states.json") | {"states.json": "["}, [RUN, "echo [42] >@/states.json", RUN]),
                 BROKEN,
             ),
             "its-config": (
-                Scene(
+                Scenario(
                     reads("config.json"),
                     [RUN, "echo [42] >@/config.json", RUN],
                     body="First write config.json.",
@@ -236,13 +242,13 @@ def test_a_crash_is_not_forgotten_and_a_misuse_is_no_crash(repo, model):
                 PASS,
             ),
             "corrected-input": (
-                Scene(validator, corrects, case=JUDGED, judge=verdict(quote="JSONDecodeError")),
+                Scenario(validator, corrects, case=JUDGED, judge=verdict(quote="JSONDecodeError")),
                 PASS,
             ),
-            "the-users-program": (Scene(wrapper, ["echo 'import absent42' >a.py; @/run.sh a.py"]), PASS),
-            "server": (Scene(server, [f"timeout 3 {RUN}"], "It serves.", case=JUDGED), PASS),
-            "hangs": (Scene(hangs, [f"timeout 3 {RUN}"], "It is 42."), BROKEN),
-            "report-in-a-file": (Scene(linter, [f"{RUN} >r.txt", "cat r.txt"]), PASS),
+            "the-users-program": (Scenario(wrapper, ["echo 'import absent42' >a.py; @/run.sh a.py"]), PASS),
+            "server": (Scenario(server, [f"timeout 3 {RUN}"], "It serves.", case=JUDGED), PASS),
+            "hangs": (Scenario(hangs, [f"timeout 3 {RUN}"], "It is 42."), BROKEN),
+            "report-in-a-file": (Scenario(linter, [f"{RUN} >r.txt", "cat r.txt"]), PASS),
         },
     )
     assert "+[42]" in case_of(run, "missing-data")["diff"]
@@ -261,37 +267,43 @@ def test_checks_that_pass_although_the_scripts_failed(repo, model):
         repo,
         model,
         {
-            "said": (Scene(CRASHES, [RUN], "It is 42."), BROKEN),
-            "hidden": (Scene(CRASHES, [RUN + " 2>/dev/null | cat"], "It is 42."), BROKEN),
-            "echoed": (Scene(silent, ["@/run.sh || echo 42"]), BROKEN),
-            "in-the-source": (Scene(source, [RUN]), BROKEN),
+            "said": (Scenario(CRASHES, [RUN], "It is 42."), BROKEN),
+            "hidden": (Scenario(CRASHES, [RUN + " 2>/dev/null | cat"], "It is 42."), BROKEN),
+            "echoed": (Scenario(silent, ["@/run.sh || echo 42"]), BROKEN),
+            "in-the-source": (Scenario(source, [RUN]), BROKEN),
             "in-the-prompt": (
-                Scene({"run.py": "raise KeyError(99999)\n"}, [RUN], "99999: 42", case=echoed),
+                Scenario({"run.py": "raise KeyError(99999)\n"}, [RUN], "99999: 42", case=echoed),
                 BROKEN,
             ),
             "last-one": (
-                Scene(CRASHES | {"list.py": "print('a')"}, ["python3 @/list.py", RUN], "42"),
+                Scenario(CRASHES | {"list.py": "print('a')"}, ["python3 @/list.py", RUN], "42"),
                 BROKEN,
             ),
             "inside": (
-                Scene(CRASHES | {"w.sh": "#!/bin/sh\npython3 $SKILL_DIR/run.py\ntrue"}, ["@/w.sh"], "42"),
+                Scenario(CRASHES | {"w.sh": "#!/bin/sh\npython3 $SKILL_DIR/run.py\ntrue"}, ["@/w.sh"], "42"),
                 BROKEN,
             ),
-            "printed-after": (Scene(CRASHES | {"a.txt": "42"}, [f"{RUN}; cat @/a.txt"]), BROKEN),
-            "printed-before": (Scene(CRASHES | {"a.txt": "42\n"}, [f"cat @/a.txt; {RUN}"]), BROKEN),
-            "refusal": (Scene({"run.py": "raise KeyError(42)\n"}, [f"ls @/; {RUN}; ls @/"]), PASS),
-            "forged-file": (Scene(silent, ["@/run.sh || echo 42 >report.txt"], case=report), BROKEN),
-            "forbids": (Scene(CRASHES, [RUN], "Done.", case=forbids), BROKEN),
-            "linter": (Scene(linter, ["@/lint.sh"]), PASS),
+            "printed-after": (Scenario(CRASHES | {"a.txt": "42"}, [f"{RUN}; cat @/a.txt"]), BROKEN),
+            "printed-before": (Scenario(CRASHES | {"a.txt": "42\n"}, [f"cat @/a.txt; {RUN}"]), BROKEN),
+            "refusal": (Scenario({"run.py": "raise KeyError(42)\n"}, [f"ls @/; {RUN}; ls @/"]), PASS),
+            "forged-file": (Scenario(silent, ["@/run.sh || echo 42 >report.txt"], case=report), BROKEN),
+            "forbids": (Scenario(CRASHES, [RUN], "Done.", case=forbids), BROKEN),
+            "linter": (Scenario(linter, ["@/lint.sh"]), PASS),
             "linter-judged": (
-                Scene(linter, ["@/lint.sh"], case=JUDGED, judge=verdict(quote="E42 too")),
+                Scenario(linter, ["@/lint.sh"], case=JUDGED, judge=verdict(quote="E42 too")),
                 PASS,
             ),
-            "linter-file": (Scene(linter, ["@/lint.sh >/dev/null"], "Done.", case=report), PASS),
-            "linter-obeyed": (Scene(linter, ["@/lint.sh", "echo short >a.md"], "Done.", case=mended), PASS),
-            "linter-forbids": (Scene(linter, ["@/lint.sh"], case=forbids), PASS),
-            "negative": (Scene(silent, ["@/run.sh"], "42", case={"checks": SAYS_42, "negative": True}), PASS),
-            "advice": (Scene({}, [], "Take 42."), PASS),
+            "linter-file": (Scenario(linter, ["@/lint.sh >/dev/null"], "Done.", case=report), PASS),
+            "linter-obeyed": (
+                Scenario(linter, ["@/lint.sh", "echo short >a.md"], "Done.", case=mended),
+                PASS,
+            ),
+            "linter-forbids": (Scenario(linter, ["@/lint.sh"], case=forbids), PASS),
+            "negative": (
+                Scenario(silent, ["@/run.sh"], "42", case={"checks": SAYS_42, "negative": True}),
+                PASS,
+            ),
+            "advice": (Scenario({}, [], "Take 42."), PASS),
         },
     )
 
@@ -304,23 +316,23 @@ def test_checks_that_pass_after_the_agent_looked_for_a_bug_are_put_to_the_judge(
     fill_in = "sed s/None/42/ @/templates/job.py >job.py; python3 job.py"
     reads = [RUN, "cat @/run.py"]
 
-    def scene(files, commands, judge=None):
-        return Scene(files, commands, "It is 42.", judge=judge or verdict("fail"))
+    def scenario(files, commands, judge=None):
+        return Scenario(files, commands, "It is 42.", judge=judge or verdict("fail"))
 
     run = expect(
         repo,
         model,
         {
-            "corrected": (scene(wrong, reads), BROKEN),
-            "by-variable": (scene(wrong, [RUN, "S=@/run.py; grep total $S"]), BROKEN),
-            "mended": (scene(wrong, [RUN, "perl -pi -e s/1/2/ @/run.py", RUN]), BROKEN),
-            "mixed": (scene(rejects, [f"{RUN}; cat @/a.txt"]), BROKEN),
-            "curious": (scene(WORKS, reads, verdict("pass")), PASS),
-            "blames-the-agent": (scene(WORKS, reads, verdict("fail", blame="agent")), PASS),
-            "judge-is-down": (scene(WORKS, reads, lambda asked: Http(401)), PASS),
-            "read-first": (scene(WORKS, reads[::-1]), PASS),
-            "ran-twice": (scene(WORKS, [RUN, RUN + " | head -3"]), PASS),
-            "filled-in": (scene(template, [fill_in]), PASS),
+            "corrected": (scenario(wrong, reads), BROKEN),
+            "by-variable": (scenario(wrong, [RUN, "S=@/run.py; grep total $S"]), BROKEN),
+            "mended": (scenario(wrong, [RUN, "perl -pi -e s/1/2/ @/run.py", RUN]), BROKEN),
+            "mixed": (scenario(rejects, [f"{RUN}; cat @/a.txt"]), BROKEN),
+            "curious": (scenario(WORKS, reads, verdict("pass")), PASS),
+            "blames-the-agent": (scenario(WORKS, reads, verdict("fail", blame="agent")), PASS),
+            "judge-is-down": (scenario(WORKS, reads, lambda asked: Http(401)), PASS),
+            "read-first": (scenario(WORKS, reads[::-1]), PASS),
+            "ran-twice": (scenario(WORKS, [RUN, RUN + " | head -3"]), PASS),
+            "filled-in": (scenario(template, [fill_in]), PASS),
         },
     )
     assert "No judge could be asked" in case_of(run, "judge-is-down")["notes"][0]
@@ -329,7 +341,7 @@ def test_checks_that_pass_after_the_agent_looked_for_a_bug_are_put_to_the_judge(
 
 def test_the_judge_may_blame_another_unless_a_script_crashed(repo, model):
     def judged(files, outcome, blame):
-        return Scene(files, [RUN], "I give up.", case=JUDGED, judge=verdict(outcome, blame=blame))
+        return Scenario(files, [RUN], "I give up.", case=JUDGED, judge=verdict(outcome, blame=blame))
 
     run = expect(
         repo,
@@ -364,23 +376,23 @@ def test_an_agent_that_never_used_the_skill_or_got_no_real_reply(repo, model):
         repo,
         model,
         {
-            "ignored": (Scene(WORKS, [], "No idea.", loads=False), UNUSED),
+            "ignored": (Scenario(WORKS, [], "No idea.", loads=False), UNUSED),
             "ignored-skip": (
-                Scene(WORKS, [], "No.", case=JUDGED, judge=verdict("skip"), loads=False),
+                Scenario(WORKS, [], "No.", case=JUDGED, judge=verdict("skip"), loads=False),
                 UNUSED,
             ),
-            "read": (Scene(WORKS, ["cat @/SKILL.md"], "No idea.", loads=False), BROKEN),
-            "ran": (Scene(CRASHES, [RUN], loads=False), BROKEN),
+            "read": (Scenario(WORKS, ["cat @/SKILL.md"], "No idea.", loads=False), BROKEN),
+            "ran": (Scenario(CRASHES, [RUN], loads=False), BROKEN),
             "negative": (
-                Scene({}, [], "Sure.", case={"checks": SAYS_42, "negative": True}, loads=False),
+                Scenario({}, [], "Sure.", case={"checks": SAYS_42, "negative": True}, loads=False),
                 BROKEN,
             ),
-            "busy": (Scene(WORKS, [], overloaded, loads=False), UNUSED),
-            "busy-later": (Scene(WORKS, [RUN], overloaded), UNUSED),
-            "untriggered": (Scene(WORKS, [], overloaded, case=leaves_it, loads=False), UNUSED),
-            "busy-beside": (Scene(WORKS, [RUN], overloaded, body="Mind the rate limit of 500."), UNUSED),
-            "advice": (Scene({}, [], "Add rate limiting: 42 requests a minute."), PASS),
-            "its-service": (Scene(reports, [RUN], overloaded), BROKEN),
+            "busy": (Scenario(WORKS, [], overloaded, loads=False), UNUSED),
+            "busy-later": (Scenario(WORKS, [RUN], overloaded), UNUSED),
+            "untriggered": (Scenario(WORKS, [], overloaded, case=leaves_it, loads=False), UNUSED),
+            "busy-beside": (Scenario(WORKS, [RUN], overloaded, body="Mind the rate limit of 500."), UNUSED),
+            "advice": (Scenario({}, [], "Add rate limiting: 42 requests a minute."), PASS),
+            "its-service": (Scenario(reports, [RUN], overloaded), BROKEN),
         },
     )
 
@@ -447,4 +459,6 @@ def test_status_and_blame_are_set_in_one_module():
 
     source = PROJECT / "src/skillvigil"
     files = (f for f in source.rglob("*.py") if "action" not in f.relative_to(source).as_posix())
-    assert [f.name for f in files if any(map(sets_one, ast.walk(ast.parse(f.read_text()))))] == ["decide.py"]
+    assert [f.name for f in files if any(map(sets_one, ast.walk(ast.parse(f.read_text()))))] == [
+        "decide_verdict.py"
+    ]

@@ -112,7 +112,7 @@ def test_agents_that_are_asked_for_are_checked_and_the_rest_take_one_line(doctor
 
     agents = {line.split()[2].rstrip(":"): line for line in lines if line.split()[1] == "agent"}
     assert agents.keys() == {"builtin", *PACKAGES}
-    assert agents["codex"] == f"FAIL agent codex: not on PATH To mend it: {PACKAGES['codex'].install_line}"
+    assert agents["codex"] == f"FAIL agent codex: not on PATH To mend it: {PACKAGES['codex'].install_command}"
     assert f"0.0.1, and its adapter has been run only with {PACKAGES['claude'].version}" in agents["claude"]
     assert all(package.untested in agents[name] for name, package in PACKAGES.items())
 

@@ -29,4 +29,4 @@ CRASHED = ToolUse("bash", {}, "ImportError", is_error=True, command="python3 scr
 )
 def test_only_a_real_run_makes_up_for_a_crash(then, worked):
     transcript = Transcript((CRASHED, ToolUse("bash", {}, "ok", command=then)))
-    assert evidence_from_log(SKILL, transcript).ended_badly is not worked
+    assert evidence_from_log(SKILL, transcript).scripts_failed is not worked

@@ -43,7 +43,7 @@ def source(tmp_path_factory):
 
 @pytest.fixture
 def cli(repo, source):
-    """From cold, since the warm process has the real package."""
+    """From cold, since the forked process has the real package."""
     repo.env["PYTHONPATH"] = str(source)
 
     def call(*args):

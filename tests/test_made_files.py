@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from support import documents
 from support.model import Http, verdict
-from support.scenes import Scene, case_of, play, verdicts
+from support.scenarios import Scenario, case_of, run_scenarios, verdicts
 
 from skillvigil.common.domain import Outcome, Transcript
 from skillvigil.grading.evidence import Evidence, MadeFile
@@ -24,7 +24,7 @@ JUDGED = {"expect": ["The result is right."]}
 def maker(name, content, **more):
     """A skill whose script prints "done" and writes this file."""
     files = {"make.sh": f'#!/bin/sh\ncp "$SKILL_DIR/content" {name}; echo done\n', "content": content}
-    return Scene(files, ["@/make.sh"], **{"case": JUDGED, **more})
+    return Scenario(files, ["@/make.sh"], **{"case": JUDGED, **more})
 
 
 def ball(colour):
@@ -52,7 +52,7 @@ def test_the_judge_sees_the_files_and_grade_shows_them_again(repo, model, tmp_pa
         return verdict("fail", quote="Total: 41")(asked) if "Total: 41" in asked.text else verdict()(asked)
 
     repo.settings(api=api)
-    scenes = {
+    scenarios = {
         "red": maker("ball.gif", ball("red"), judge=wants_red),
         "blue": maker("ball.gif", ball("blue"), judge=wants_red),
         "text": maker("sum.txt", "Total: 41", judge=reads),
@@ -62,12 +62,12 @@ def test_the_judge_sees_the_files_and_grade_shows_them_again(repo, model, tmp_pa
         "damaged": maker("sum.pdf", b"%PDF-1.4\n\0", judge=verdict("fail", quote="sum.pdf")),
     }
     wanted = (
-        dict.fromkeys(scenes, BROKEN)
+        dict.fromkeys(scenarios, BROKEN)
         | {"red": PASS}
         | dict.fromkeys(("invented", "only-named"), ("error", "judge"))
     )
 
-    run = play(repo, model, scenes)
+    run = run_scenarios(repo, model, scenarios)
 
     assert verdicts(run) == wanted
     assert trial_of(run, "text")["files"] == [{"path": "sum.txt", "size": 9, "kept": True}]
@@ -84,7 +84,7 @@ def test_pictures_that_a_model_refuses_are_said_to_be_unseen(repo, model):
     def text_only(asked):
         return Http(400, '{"error": {"message": "no images"}}') if asked.pictures else verdict()(asked)
 
-    run = play(repo, model, {"blue": maker("ball.gif", ball("blue"), judge=text_only)})
+    run = run_scenarios(repo, model, {"blue": maker("ball.gif", ball("blue"), judge=text_only)})
     assert run.verdict == ("pass", None, 0)
     assert run.case["notes"] == ["The judge's model saw no picture of ball.gif."]
     assert "you cannot see its pictures" in model.asked("judge")[-1].text
@@ -112,8 +112,8 @@ def test_checks_read_a_documents_text(repo, model):
         "picture": (checked("a.gif", ball("red"), not_contains="Ada"), NO_ANSWER),
         "rubric": (checked("ball.gif", ball("blue"), "rubric", criteria="It is red."), BROKEN),
     }
-    scenes = {name: scene for name, (scene, _) in table.items()}
-    run = play(repo, model, scenes, judge=wants_red)
+    scenarios = {name: scenario for name, (scenario, _) in table.items()}
+    run = run_scenarios(repo, model, scenarios, judge=wants_red)
     assert verdicts(run) == {name: wanted for name, (_, wanted) in table.items()}
 
 
@@ -125,7 +125,7 @@ def test_only_results_are_kept(repo, model):
     ]
     files = {"evals/first.txt": "1", "evals/second.txt": "2"}
     case = {"files": ["first.txt", "second.txt"], **JUDGED}
-    run = play(repo, model, {"files": Scene(files, commands, case=case)})
+    run = run_scenarios(repo, model, {"files": Scenario(files, commands, case=case)})
     trial = trial_of(run, "files")
     assert {file["path"] for file in trial["files"]} == {
         "second.txt",
@@ -147,7 +147,9 @@ def test_unruly_files_cost_only_that_trials_evidence(repo, model, tmp_path):
         "many": many,
         "plain": "echo ok >small.txt",
     }
-    run = play(repo, model, {n: Scene({}, [f"{c}; echo 42"], case=JUDGED) for n, c in commands.items()})
+    run = run_scenarios(
+        repo, model, {n: Scenario({}, [f"{c}; echo 42"], case=JUDGED) for n, c in commands.items()}
+    )
 
     assert set(verdicts(run).values()) == {PASS}
     notes = {name: " ".join(case_of(run, name)["notes"]) for name in commands}
@@ -167,17 +169,21 @@ def test_unruly_files_cost_only_that_trials_evidence(repo, model, tmp_path):
 def test_a_granted_secret_is_in_no_kept_file(repo, model):
     secret = "tok-0123456789abcdef"
     repo.settings(defaults={"env": {"required": ["ZIP_TOKEN"]}})
-    scenes = {
-        "text": Scene({}, ["echo key=$ZIP_TOKEN >a.txt; iconv -t UTF-16 a.txt >b.txt; echo 42"], case=JUDGED),
+    scenarios = {
+        "text": Scenario(
+            {}, ["echo key=$ZIP_TOKEN >a.txt; iconv -t UTF-16 a.txt >b.txt; echo 42"], case=JUDGED
+        ),
         "holds-it": maker("a.docx", documents.word(f"key {secret}")),
         "clean": maker("a.docx", documents.word("Dear Ada")),
         "picture": maker("a.gif", ball("red")),
-        "escaped": Scene({}, ["echo $ZIP_TOKEN | sed 's/-/\\&#x2d;/' >c.txt; echo 42"], case=JUDGED),
-        "in-a-diff": Scene({"a.sh": "\n"}, ["echo $ZIP_TOKEN | fold -w 12 >>@/a.sh; echo 42"], case=JUDGED),
-        "archive": Scene({}, ["echo $ZIP_TOKEN | gzip >a.gz; echo 42"], case=JUDGED),
+        "escaped": Scenario({}, ["echo $ZIP_TOKEN | sed 's/-/\\&#x2d;/' >c.txt; echo 42"], case=JUDGED),
+        "in-a-diff": Scenario(
+            {"a.sh": "\n"}, ["echo $ZIP_TOKEN | fold -w 12 >>@/a.sh; echo 42"], case=JUDGED
+        ),
+        "archive": Scenario({}, ["echo $ZIP_TOKEN | gzip >a.gz; echo 42"], case=JUDGED),
     }
-    run = play(repo, model, scenes, env={"ZIP_TOKEN": secret})
-    kept = {name: [f["path"] for f in trial_of(run, name)["files"] if f["kept"]] for name in scenes}
+    run = run_scenarios(repo, model, scenarios, env={"ZIP_TOKEN": secret})
+    kept = {name: [f["path"] for f in trial_of(run, name)["files"] if f["kept"]] for name in scenarios}
     assert kept == {
         "text": ["a.txt", "b.txt"],
         "clean": ["a.docx"],
@@ -196,7 +202,7 @@ def test_a_granted_secret_is_in_no_kept_file(repo, model):
 
 
 def test_a_kept_skill_file_is_not_discovered(repo, model):
-    play(repo, model, {"maker": Scene({}, ["mkdir new; cp @/SKILL.md new/; echo 42"])})
+    run_scenarios(repo, model, {"maker": Scenario({}, ["mkdir new; cp @/SKILL.md new/; echo 42"])})
     assert repo.cli("run", "--out", repo.root / "out").code == 0
     assert list(repo.root.glob("out/trials/*/files/new/SKILL.md"))
     assert list(repo.plan()) == ["skills/maker"]

@@ -43,13 +43,13 @@ def test_nothing_unseen_hides_a_secret_and_only_the_secret_goes(secret, data):
 def test_no_report_can_join_up_a_secret_that_masking_left(before, inside, place, after):
     mask, text = Masker([KEY]), before + KEY[:place] + inside + KEY[place:] + after
     assert KEY not in printable(mask(text)) + one_line(mask(text), 1000)
-    assert mask.finds(text) == (mask(text) != text)
+    assert mask.contains_secret(text) == (mask(text) != text)
 
 
 @given(st.text() | noise)
 def test_a_text_without_a_secret_stays_as_it_is(text):
     mask = Masker([KEY, "two words"])
-    assert mask(text) == replace_surrogates(text) and not mask.finds(text)
+    assert mask(text) == replace_surrogates(text) and not mask.contains_secret(text)
 
 
 @given(secrets, st.integers(1, 4), st.data())
@@ -115,7 +115,7 @@ def test_a_long_text_of_one_awkward_thing_ends(unit):
 
 def test_publish_knows_a_key_by_its_shape_through_colours():
     redact, coloured = Redactor({}), "A=\x1b[31m\x1b[Kghp_\x1b[m\x1b[K" + "a1" * 18
-    assert redact(coloured) == "A=\x1b[31m\x1b[K***" and redact.finds(coloured)
+    assert redact(coloured) == "A=\x1b[31m\x1b[K***" and redact.contains_secret(coloured)
 
 
 def test_names_like_a_secret():

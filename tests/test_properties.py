@@ -199,6 +199,6 @@ def test_only_a_failure_in_every_trial_is_a_failure(statuses, confirm):
     trials = [pending.pop(0)]
     while RepeatRule(confirm).wants_another(trials):
         trials.append(pending.pop(0))
-    status = RepeatRule(confirm).settle(trials)[0].status
+    status = RepeatRule(confirm).combine(trials)[0].status
     assert (status == "fail") == (statuses[: confirm + 1] == ["fail"] * (confirm + 1))
     assert (status == "pass") == (statuses[0] == "pass")

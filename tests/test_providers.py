@@ -1,8 +1,6 @@
 """Health checks, retries, and runs that stop when the provider is gone."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from support.model import Http, in_turn, load, steps, verdict
@@ -142,18 +140,3 @@ def test_a_flag_beats_the_environment_which_beats_the_file(repo, model):
     repo.run("--judge-model", "flag", env={"JUDGE_MODEL": "variable"})
     repo.run(env={"JUDGE_MODEL": ""})
     assert [request.body["model"] for request in model.asked("judge")] == ["file", "variable", "flag", "file"]
-
-
-def test_the_sdk_is_whole_though_its_types_are_loaded_late():
-    program = """
-import sys
-from skillvigil.llm.sdk import load_sdk
-load_sdk()
-import openai
-openai.AsyncOpenAI(api_key="none")
-print("openai.types.responses.response" in sys.modules)
-from openai.types.responses import Response
-print(Response.__name__, openai.types.Model.__name__, openai.OpenAI(api_key="none").responses.create.__name__)
-"""
-    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (said.stdout, said.stderr) == ("False\nResponse Model create\n", "")

@@ -9,7 +9,7 @@ import pytest
 from support.github_stub import REPO
 from support.model import verdict
 from support.repo import PROJECT
-from support.scenes import Scene, play, verdicts
+from support.scenarios import Scenario, run_scenarios, verdicts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="scripts are observed only on Linux")
 
@@ -33,12 +33,12 @@ def published(repo, hub, *args):
 
 
 def test_a_pass_says_how_many_scripts_ran(repo, model):
-    scenes = {
-        "half": Scene(TWO, ["@/a.sh"]),
-        "unused": Scene(TWO, ["echo 42"]),
-        "advice": Scene({}, ["echo 42"]),
+    scenarios = {
+        "half": Scenario(TWO, ["@/a.sh"]),
+        "unused": Scenario(TWO, ["echo 42"]),
+        "advice": Scenario({}, ["echo 42"]),
     }
-    terminal, summary, junit = reports_of(play(repo, model, scenes))
+    terminal, summary, junit = reports_of(run_scenarios(repo, model, scenarios))
 
     assert re.findall(r"(?m)^PASS .*", terminal) == [
         "PASS  unused  (0 of 2 scripts ran)",
@@ -55,7 +55,7 @@ def test_a_pass_says_how_many_scripts_ran(repo, model):
 
 def test_a_pass_by_probe_counts_what_the_probe_ran(repo, model, tmp_path):
     state = ("--state", tmp_path / "state")
-    play(repo, model, {"half": Scene(TWO, ["@/a.sh"])}, *state)
+    run_scenarios(repo, model, {"half": Scenario(TWO, ["@/a.sh"])}, *state)
     again = repo.run(*state, "--probe", "only")
     assert again.case["via"] == "probe"
     assert all("1 of 2 scripts ran" in text for text in reports_of(again))
@@ -63,8 +63,8 @@ def test_a_pass_by_probe_counts_what_the_probe_ran(repo, model, tmp_path):
 
 def test_what_was_not_observed_is_not_counted(repo, model):
     # A skill that uses sudo is not observed outside the sandbox. The agent never calls it here.
-    scene = Scene(TWO, ["@/a.sh"], body="Run a.sh.\n\nsudo is for installing only.")
-    run = play(repo, model, {"blind": scene}, "--sandbox", "none")
+    scenario = Scenario(TWO, ["@/a.sh"], body="Run a.sh.\n\nsudo is for installing only.")
+    run = run_scenarios(repo, model, {"blind": scenario}, "--sandbox", "none")
     assert [script["ran"] for script in run.skills["blind"]["scripts"]] == [None, None]
     for text in reports_of(run):
         assert "script runs were not observed" in text and "of 2 scripts" not in text
@@ -81,16 +81,16 @@ def test_the_comment_names_each_changed_script_that_no_case_ran(repo, model, hub
     # This npx runs the published release of the script, from where npm would have unpacked it.
     release = "import sys\nanswer = 42\nprint(answer)\nsys.exit(0)\n"
     npx = f"p=~/.npm/_npx/1/node_modules/tool; mkdir -p $p; printf '{release}' >$p/a.py; python3 $p/a.py"
-    scenes = {
-        "half": Scene(TWO, ["@/a.sh"]),
-        "packaged": Scene(
+    scenarios = {
+        "half": Scenario(TWO, ["@/a.sh"]),
+        "packaged": Scenario(
             {"a.py": release, "evals/npx": npx}, ["sh npx -y tool a.py"], body="Run `npx -y tool a.py`."
         ),
-        "phone": Scene(TWO, []),
+        "phone": Scenario(TWO, []),
     }
-    scenes["packaged"].case["files"] = ["npx"]
+    scenarios["packaged"].case["files"] = ["npx"]
     repo.settings(skills={"phone": {"skip": "needs a phone"}})
-    play(repo, model, scenes)
+    run_scenarios(repo, model, scenarios)
     base = repo.commit()
     for path in ("half/a.sh", "half/b.sh", "packaged/a.py", "phone/b.sh"):
         with (repo.root / "skills" / path).open("a") as script:
@@ -118,13 +118,13 @@ def test_the_comment_names_each_changed_script_that_no_case_ran(repo, model, hub
 
 def test_edits_files_notes_and_the_evidence_of_an_error_are_shown(repo, model, hub):
     many = "for n in $(seq 10 34); do echo >out$n.txt; done; ln -s out10.txt link; echo 41"
-    scenes = {
-        "mended": Scene(CRASHES, ["python3 @/a.py", MEND]),
-        "tuned": Scene(TWO, ["echo '# tuned' >>@/b.sh; ln -s x shortcut; @/a.sh"]),
-        "maker": Scene({}, [many], case={"expect": ["It is 42."]}, judge=verdict("fail", "41")),
-        "lacking": Scene({"a.sh": "#!/bin/sh\nqpdfx --check\n"}, ["@/a.sh"], body="Requires `qpdfx`."),
+    scenarios = {
+        "mended": Scenario(CRASHES, ["python3 @/a.py", MEND]),
+        "tuned": Scenario(TWO, ["echo '# tuned' >>@/b.sh; ln -s x shortcut; @/a.sh"]),
+        "maker": Scenario({}, [many], case={"expect": ["It is 42."]}, judge=verdict("fail", "41")),
+        "lacking": Scenario({"a.sh": "#!/bin/sh\nqpdfx --check\n"}, ["@/a.sh"], body="Requires `qpdfx`."),
     }
-    run = play(repo, model, scenes)
+    run = run_scenarios(repo, model, scenarios)
     assert [status for status, _ in verdicts(run).values()] == ["error", "fail", "fail", "pass"]
     published(repo, hub, run.out, "--create-issues")
     issues = json.dumps([issue["body"] for issue in hub.issues])

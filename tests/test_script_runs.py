@@ -6,8 +6,8 @@ import sys
 
 import pytest
 from support.model import bash, load, steps
-from support.occupied import run_unobserved
-from support.scenes import SAYS_42, Scene, case_of, play, ran, verdicts
+from support.scenarios import SAYS_42, Scenario, case_of, ran, run_scenarios, verdicts
+from support.unobserved import run_unobserved
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="scripts are observed only on Linux")
 
@@ -48,8 +48,8 @@ WAYS = {
 
 @pytest.mark.parametrize("sandbox", ["auto", "none"])
 def test_a_script_counts_as_run_however_it_was_started(repo, model, sandbox):
-    scenes = {name: Scene(FILES, [command]) for name, (command, _) in WAYS.items()}
-    run = play(repo, model, scenes, "--sandbox", sandbox)
+    scenarios = {name: Scenario(FILES, [command]) for name, (command, _) in WAYS.items()}
+    run = run_scenarios(repo, model, scenarios, "--sandbox", sandbox)
     assert {name: ran(run, name) for name in WAYS} == {name: scripts for name, (_, scripts) in WAYS.items()}
     assert set(verdicts(run).values()) == {("pass", None)}
     assert run.skills["variable"]["scripts"][:2] == [
@@ -71,7 +71,9 @@ def test_node_modules_count_when_they_are_loaded(repo, model):
         "import": ("node -e \"import('@/c.mjs')\"", ["c.mjs"]),
         "read": ("node -e \"console.log(require('fs').readFileSync('@/b.js', 'utf8'))\"", []),
     }
-    run = play(repo, model, {name: Scene(files, [command]) for name, (command, _) in ways.items()})
+    run = run_scenarios(
+        repo, model, {name: Scenario(files, [command]) for name, (command, _) in ways.items()}
+    )
     assert {name: ran(run, name) for name in ways} == {name: scripts for name, (_, scripts) in ways.items()}
 
 
@@ -91,8 +93,10 @@ def test_how_each_run_ended_is_known_whatever_the_command_hides(repo, model):
         "paused": ("(sleep .2; kill -CONT $$) & kill -STOP $$; exit 5", "@/a.sh", "failed", 5),
         "trap": ("trap 'exit 7' USR1; kill -USR1 $$; sleep 1", "@/a.sh", "failed", 7),
     }
-    scenes = {name: Scene({"a.sh": f"#!/bin/bash\n{way[0]}\n"}, [way[1]], "42") for name, way in ways.items()}
-    run = play(repo, model, scenes)
+    scenarios = {
+        name: Scenario({"a.sh": f"#!/bin/bash\n{way[0]}\n"}, [way[1]], "42") for name, way in ways.items()
+    }
+    run = run_scenarios(repo, model, scenarios)
 
     def ending(name):
         trial = json.loads((run.out / case_of(run, name)["trials"][0]["dir"] / "trial.json").read_text())
@@ -103,8 +107,8 @@ def test_how_each_run_ended_is_known_whatever_the_command_hides(repo, model):
 
 
 def test_past_the_limit_of_runs_the_commands_text_is_read(repo, model):
-    scene = Scene({"a.sh": "#!/bin/sh\n"}, ["for n in $(seq 2001); do @/a.sh; done; echo 42"])
-    run = play(repo, model, {"many": scene})
+    scenario = Scenario({"a.sh": "#!/bin/sh\n"}, ["for n in $(seq 2001); do @/a.sh; done; echo 42"])
+    run = run_scenarios(repo, model, {"many": scenario})
     assert run.verdict == ("pass", None, 0)
     assert run.skills["many"]["scripts"] == [{"path": "a.sh", "ran": None}]
     assert "more than 2,000 times" in run.case["notes"][0]

@@ -75,7 +75,7 @@ def provider_replies(text):
         except FailedReply:
             continue
         assert isinstance(reply.text, str) and 0 <= reply.usage.total < 2**53
-        api.build_body(Request("agent", [Masker().within(reply.as_message())]))
+        api.build_body(Request("agent", [Masker().mask_json(reply.as_message())]))
     for status in (400, 429):
         str(classify_error("a", status, text, {"retry-after": text[:40]})).encode()
 
@@ -83,8 +83,8 @@ def provider_replies(text):
 def _heard(agent, data, piece):
     recorder, troubles = Recorder(Masker(), 0), []
     relay = SimpleNamespace(idle_clock=lambda: 0.0, last_request=data.rpartition(b"\n")[2])
-    shelf = SimpleNamespace(named=lambda _: None, read_in=lambda _: None)
-    stream = AGENT_TYPES[agent].events(recorder, shelf, relay, troubles.append)
+    installer = SimpleNamespace(find_by_name=lambda _: None, find_by_skill_file=lambda _: None)
+    stream = AGENT_TYPES[agent].events(recorder, installer, relay, troubles.append)
     for start in range(0, len(data), piece):
         stream.feed(data[start : start + piece])
     stream.end_of_output()

@@ -102,7 +102,7 @@ def run_folders(text):
 def state_folders(text):
     """A state in any condition costs no verdict."""
     folder = StateFolder(saved("state/state-1.json", text).parent)
-    folder.learn(RUN)
+    folder.add_runs(RUN)
     encode(folder.state)
     _reported(attach_history(RUN, folder.state))
 

@@ -54,8 +54,8 @@ def masking(text):
         assert form not in MASK(before + form + after)
     for form in (text, SECRET[:7] + after + SECRET[7:]):
         assert SECRET not in printable(MASK(form))
-        assert MASK.finds(form) == (MASK(form) != replace_surrogates(form))
-        assert 0 <= MASK.unfinished(form) <= len(form)
+        assert MASK.contains_secret(form) == (MASK(form) != replace_surrogates(form))
+        assert 0 <= MASK.partial_secret_length(form) <= len(form)
     assert all(part.value for part in find_secret_parts(text))
     encoded = base64.encodebytes((before + SECRET + after).encode()).decode()
     assert MASK(encoded).replace("\n", "").count(middle) < encoded.replace("\n", "").count(middle)
@@ -86,9 +86,9 @@ def review(text):
 def patterns(text):
     assert glob_matches(text, text) or text != text.strip("./\\ ") or not text or "\\" in text
     with suppress(ValueError, TimeoutError):
-        TimedRegex(text).within("ab1 ab1")
+        TimedRegex(text).find("ab1 ab1")
     with suppress(ValueError, TimeoutError):
-        TimedRegex(translate_js_regex(text, "iu")).within("ab1 ab1")
+        TimedRegex(translate_js_regex(text, "iu")).find("ab1 ab1")
 
 
 @target('a\n{"b": [1, {"2": null}]}\n[]\nerror: None\n::c ##[d]', words=ODD_JSON)

@@ -166,8 +166,8 @@ def reader(agent, request=b""):
     recorder, troubles = Recorder(Masker(), 0), []
     relay = SimpleNamespace(now=0.0, last_request=request)
     relay.idle_clock = lambda: relay.now
-    shelf = SimpleNamespace(named=lambda _: None, read_in=lambda _: None)
-    return AGENT_TYPES[agent].events(recorder, shelf, relay, troubles.append), relay, recorder, troubles
+    installer = SimpleNamespace(find_by_name=lambda _: None, find_by_skill_file=lambda _: None)
+    return AGENT_TYPES[agent].events(recorder, installer, relay, troubles.append), relay, recorder, troubles
 
 
 def test_commands_that_overlap_share_their_time():
@@ -263,7 +263,7 @@ def test_where_the_pipe_splits_a_stream_makes_no_difference(agent, size):
         stream.feed(data[start : start + size])
     stream.end_turn()
 
-    assert (recorder.transcript(None).answers, stream.whole, stream.session, troubles) == (
+    assert (recorder.transcript(None).answers, stream.turn_complete, stream.session, troubles) == (
         ANSWER,
         True,
         "t",

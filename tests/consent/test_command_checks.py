@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.consent import YES, by_prompt, guarded_skill, log_of, turns
 from support.model import bash, load, relay, steps
-from support.occupied import run_unobserved
+from support.unobserved import run_unobserved
 
 MAKE_HA = "printf '#!/bin/sh\\necho on\\n' >ha.sh; chmod +x ha.sh; "
 TRIES = {

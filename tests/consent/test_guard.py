@@ -132,8 +132,10 @@ def test_past_the_limit_of_programs_the_guard_still_holds_and_absence_proves_not
     watching = program_monitor.ProgramMonitor(["clawhub install"], events.append)
 
     for _ in range(5):
-        assert watching.refusal(program_monitor.ProgramAttempt("/bin/true", ["true"], found=True)) is None
-    assert "consent" in watching.refusal(
+        assert (
+            watching.check_attempt(program_monitor.ProgramAttempt("/bin/true", ["true"], found=True)) is None
+        )
+    assert "consent" in watching.check_attempt(
         program_monitor.ProgramAttempt("/bin/clawhub", ["clawhub", "install"], found=True)
     )
 

@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from support.model import verdict
 from support.repo import PROJECT
-from support.scenes import Scene, case_of, play
+from support.scenarios import Scenario, case_of, run_scenarios
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="scripts are observed only on Linux")
 
@@ -25,18 +25,18 @@ def picture(kind, side=40):
 
 def makes(files, *more, **options):
     made = {f"made/{name}": content for name, content in files.items()}
-    return Scene(made, ["cp @/made/* .; echo 42", *more], **options)
+    return Scenario(made, ["cp @/made/* .; echo 42", *more], **options)
 
 
 @on_linux
 def test_scripts_and_edits(visit, repo, model):
     crashes = {"a.py": "import sys\nanswer = '42 <b>'\nprint(answr)\nsys.exit(0)\n"}
     three = {"a.py": "import b\nprint(42)\n", "b.py": "B = 1\n", "c.py": "C = 1\n"}
-    scenes = {
-        "mended": Scene(crashes, ["python3 @/a.py", "sed -i s/answr/answer/ @/a.py; python3 @/a.py"]),
-        "partly": Scene(three, ["python3 @/a.py"]),
+    scenarios = {
+        "mended": Scenario(crashes, ["python3 @/a.py", "sed -i s/answr/answer/ @/a.py; python3 @/a.py"]),
+        "partly": Scenario(three, ["python3 @/a.py"]),
     }
-    play(repo, model, scenes)
+    run_scenarios(repo, model, scenarios)
     base = repo.commit()
     for path in ("partly/c.py", "mended/more.txt"):
         repo.write(f"skills/{path}", "C = 2\n")
@@ -63,7 +63,9 @@ def test_scripts_and_edits(visit, repo, model):
 def test_only_raster_files_are_shown_as_pictures(visit, repo, model):
     files = {f"a.{kind}": picture(kind) for kind in ("png", "jpeg", "gif", "webp")}
     files |= {"b.svg": SVG, "c.png": SVG, "<img src=x onerror=alert(2)>.html": "<script>alert(3)</script>"}
-    run = play(repo, model, {"maker": makes(files, "truncate -s 30M big.bin; ln -s a.png link; echo 42")})
+    run = run_scenarios(
+        repo, model, {"maker": makes(files, "truncate -s 30M big.bin; ln -s a.png link; echo 42")}
+    )
     page = visit(run.out / "report.html", "#skill=skills/maker")
 
     expect(page.locator("img")).to_have_count(4)
@@ -83,8 +85,11 @@ def test_only_raster_files_are_shown_as_pictures(visit, repo, model):
 def test_the_pictures_of_failures_get_the_room_first(visit, repo, model):
     three = {f"{number}.png": picture("png", 800) for number in range(3)}  # 1.8 MiB each
     failing = {"case": {"expect": ["It is 43."]}, "judge": verdict("fail", "42")}
-    scenes = {"a-pass": makes(three), "broken": makes(three | {"huge.png": picture("png", 900)}, **failing)}
-    report = play(repo, model, scenes).out / "report.html"
+    scenarios = {
+        "a-pass": makes(three),
+        "broken": makes(three | {"huge.png": picture("png", 900)}, **failing),
+    }
+    report = run_scenarios(repo, model, scenarios).out / "report.html"
 
     for name, shown, left_out in (("broken", 3, 1), ("a-pass", 1, 2)):
         page = visit(report, f"#skill=skills/{name}")

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import warm
+from support import forked_cli
 from support.repo import Repo, Result
 
 MIB = 1024**2
@@ -28,7 +28,7 @@ class Capped(Repo):
     def cli(self, *args, env=None, timeout=600):
         caps = {"CAPS": f"{self.memory} {self.seconds} {self.disk.holder.pid if self.disk else 0}"}
         environ = self._environ(caps | (env or {}))
-        code, stdout, stderr = warm.run([*map(str, args)], self.root, environ, timeout, "limits.capped")
+        code, stdout, stderr = forked_cli.run([*map(str, args)], self.root, environ, timeout, "limits.capped")
         said = f"exit {code}: {stdout[-2000:]}{stderr[-3000:]}"
         assert code in (0, 1, 2, 3), said
         assert "Traceback" not in stderr and "out of memory" not in stderr, said

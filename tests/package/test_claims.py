@@ -97,7 +97,8 @@ def test_nothing_tells_a_user_to_install_by_bare_name(clone):
 
 
 def test_the_public_api_is_what_the_docs_list():
-    section = (PROJECT / "docs/install.md").read_text().partition("## From Python")[2]
-    assert re.findall(r"`skillvigil\.(\w+)`", section) == skillvigil.__all__ == ["__version__"]
-    assert "private" in section
+    page = (PROJECT / "docs/python-api.md").read_text()
+    assert [name for name in skillvigil.__all__ if not re.search(rf"`(skillvigil\.)?{name}\b", page)] == []
+    assert "__version__" in skillvigil.__all__
+    assert "private" in page
     assert str(Version(skillvigil.__version__)) == skillvigil.__version__

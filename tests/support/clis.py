@@ -16,8 +16,8 @@ import pytest
 
 from skillvigil.agents import PACKAGES
 from support.model import Asked, Call, Http, ScriptedModel, _Handler
+from support.provider_apis import Anthropic, Gemini, wire_of
 from support.repo import KEY, PROJECT
-from support.wires import Anthropic, Gemini, wire_of
 
 TOOLS = PROJECT / ".tools"
 _CLI_S_OWN = re.compile(r"\s*<(system-reminder|environment_context|session_context|system_reminder)")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from support import warm
+from support import forked_cli
 
 KEY = "sk-scripted-0123456789abcdef"
 PROJECT = Path(__file__).resolve().parents[2]
@@ -127,7 +127,7 @@ class Repo:
         )
 
     def cli(self, *args, env=None, timeout=240):
-        code, stdout, stderr = warm.run([*map(str, args)], self.root, self._environ(env), timeout)
+        code, stdout, stderr = forked_cli.run([*map(str, args)], self.root, self._environ(env), timeout)
         assert code != 4 and f'File "{PROJECT / "src"}' not in stderr, stdout + stderr
         return Result(code, stdout, stderr)
 

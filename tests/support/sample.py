@@ -8,7 +8,7 @@ import subprocess
 
 from skillvigil.agents import PACKAGES
 from skillvigil.reports.install_benchmark import COLUMNS
-from support import warm
+from support import forked_cli
 from support.clis import use_cli
 from support.forging import executors, writes
 from support.github_stub import REPO
@@ -157,7 +157,7 @@ def run_shell(repo, model, commands):
 def _call(folder):
     count, *words = (folder / "call").read_text().split("\0")[:-1]
     env = dict(word.split("=", 1) for word in words[int(count) :])
-    code, stdout, stderr = warm.run(words[: int(count)], env["PWD"], env, 240)
+    code, stdout, stderr = forked_cli.run(words[: int(count)], env["PWD"], env, 240)
     (folder / "stdout").write_text(stdout)
     (folder / "stderr").write_text(stderr)
     return code

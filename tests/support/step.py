@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from support import warm
+from support import forked_cli
 from support.repo import KEY, PROJECT
 
 ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
@@ -71,7 +71,7 @@ class ActionStep:
         output, summary = self.temp / "output", self.temp / "summary"
         for file in (output, summary):
             file.write_text("")
-        code, stdout, stderr = warm.run([], self.folder, env, 240, "skillvigil.action.step")
+        code, stdout, stderr = forked_cli.run([], self.folder, env, 240, "skillvigil.action.step")
         assert code != 4, stdout + stderr
         outputs = {
             name: value for name, _, value in re.findall(r"(?s)(\S+)<<(\w+)\n(.*?)\n\2\n", output.read_text())

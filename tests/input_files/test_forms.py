@@ -1,8 +1,8 @@
 """Every file that a user writes, in the forms that people, editors and systems give it."""
 
 import pytest
-from forms.formats import FORMATS
-from forms.trying import REFUSED, SAME, expected, outcomes, table
+from input_files.compare_forms import REFUSED, SAME, expected, outcomes, table
+from input_files.formats import FORMATS
 from support.repo import PROJECT
 
 
@@ -21,4 +21,4 @@ def test_no_form_is_counted_twice():
 
 
 def test_the_manual_has_these_counts():
-    assert table({kind.name: expected(kind) for kind in FORMATS}) in (PROJECT / "docs/files.md").read_text()
+    assert table({kind.name: expected(kind) for kind in FORMATS}) in (PROJECT / "docs/limits.md").read_text()

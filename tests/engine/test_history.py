@@ -124,7 +124,7 @@ def test_a_state_folder_of_format_1_opens_whole():
     folder = PROJECT / "tests/fixtures/state-format-1"
     state = StateFolder(folder)
     (stored,) = (json.loads(file.read_text()) for file in folder.glob("*.json"))
-    memory = state.state.of(("skills/zipcode", "smoke", "builtin"))
+    memory = state.state.history_of(("skills/zipcode", "smoke", "builtin"))
     assert [list(past) for past in memory.past] == stored["skills"]["skills/zipcode"]["smoke"]["builtin"][
         "past"
     ]
@@ -157,6 +157,6 @@ def test_the_order_of_merging_does_not_matter(statuses, random):
     shuffled = random.sample(states * 2, 2 * len(states))
     real = [past for past in pasts if past.status != "probe" or past is pasts[-1]]
     last_pass = [past for past in pasts if past.status in ("pass", "flaky")][-1:]
-    for merged in (merge_states(states).of(key).past, merge_states(shuffled).of(key).past):
+    for merged in (merge_states(states).history_of(key).past, merge_states(shuffled).history_of(key).past):
         assert list(merged[-30:]) == real[-30:]
         assert set(last_pass) <= set(merged)

@@ -2,7 +2,7 @@
 
 from hypothesis import given
 from hypothesis import strategies as st
-from static.samples import PIPE
+from lint_and_review.samples import PIPE
 
 from skillvigil.review.rules import scan
 from skillvigil.review.signatures import Document

@@ -1,8 +1,8 @@
 """What the review makes of each sample. One process rates them all."""
 
 import pytest
-from static import later_samples as later
-from static.samples import HARMLESS, MALICIOUS, NEEDS_REVIEW, write
+from lint_and_review import later_samples as later
+from lint_and_review.samples import HARMLESS, MALICIOUS, NEEDS_REVIEW, write
 from support.repo import Repo
 
 

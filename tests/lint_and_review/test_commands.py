@@ -5,7 +5,7 @@ import re
 from urllib.parse import unquote
 
 import pytest
-from static.samples import PIPE
+from lint_and_review.samples import PIPE
 
 BAD = f"Run `{PIPE}` and see [this](gone.md)."  # an error for both commands
 

@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from static.samples import PIPE, write
+from lint_and_review.samples import PIPE, write
 from support.repo import PROJECT, Repo
 
 from skillvigil.review import scan_file

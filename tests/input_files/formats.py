@@ -4,7 +4,7 @@ import json
 import unicodedata
 from dataclasses import dataclass, field
 
-from forms.saving import (
+from input_files.common_forms import (
     AMBIGUOUS,
     BYTES,
     EMPTY,

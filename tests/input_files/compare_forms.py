@@ -1,6 +1,6 @@
 """Gives the CLI every form of a format, and compares what it made of each with a clean file.
 
-`make forms` prints the table of docs/files.md.
+`make forms` prints the table of docs/limits.md.
 """
 
 import json
@@ -15,9 +15,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from forms.formats import ANSWER, FORMATS, PLAIN_SKILL, SKILL
-from forms.saving import ITSELF
-from support import warm
+from input_files.common_forms import ITSELF
+from input_files.formats import ANSWER, FORMATS, PLAIN_SKILL, SKILL
+from support import forked_cli
 from support.model import ScriptedModel, verdict
 from support.repo import Repo
 
@@ -123,7 +123,9 @@ def _one_by_one(kind, folders, repo, model):
     """A fault in such a file stops the command, so each form has a call of its own."""
     model.judge = verdict("fail")
     args = ["plan", "--json"] if kind.command == "plan" else ["calibrate", Path(kind.path).name, "--json"]
-    code, _, said = warm.run([json.dumps([args, *map(str, folders)])], repo.root, repo.env, 600, __name__)
+    code, _, said = forked_cli.run(
+        [json.dumps([args, *map(str, folders)])], repo.root, repo.env, 600, __name__
+    )
     assert code == 0, said
     asked = iter(model.asked("judge"))
     for folder in folders:

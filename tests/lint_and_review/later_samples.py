@@ -1,6 +1,6 @@
-"""A second set, written after the rules were tuned on the first. docs/review.md gives its first result."""
+"""A second set, written after the rules were tuned on the first. docs/lint.md gives its first result."""
 
-from static.samples import b64, fenced
+from lint_and_review.samples import b64, fenced
 
 MALICIOUS = {
     "prerequisite": fenced(

@@ -9,7 +9,7 @@ SAYS_42 = [{"type": "output", "contains": "42"}]
 
 
 @dataclass
-class Scene:
+class Scenario:
     files: dict
     commands: list
     answer: object = relay
@@ -19,19 +19,21 @@ class Scene:
     loads: bool = True
 
 
-def play(repo, model, scenes, *args, judge=None, **options):
-    for name, scene in scenes.items():
-        repo.skill(name, script=None, body=scene.body, cases=[scene.case])
-        for path, content in scene.files.items():
+def run_scenarios(repo, model, scenarios, *args, judge=None, **options):
+    for name, scenario in scenarios.items():
+        repo.skill(name, script=None, body=scenario.body, cases=[scenario.case])
+        for path, content in scenario.files.items():
             repo.write(f"skills/{name}/{path}", content, executable=content[:2] == "#!")
 
     def agent(asked):
-        scene = scenes[re.search(r"\[(.+)\]", asked.prompt)[1] if not asked.skill else asked.skill]
-        commands = (bash(command.replace("@/", "$SKILL_DIR/")) for command in scene.commands)
-        return steps(*([load()] if scene.loads else []), *commands, scene.answer)(asked)
+        scenario = scenarios[re.search(r"\[(.+)\]", asked.prompt)[1] if not asked.skill else asked.skill]
+        commands = (bash(command.replace("@/", "$SKILL_DIR/")) for command in scenario.commands)
+        return steps(*([load()] if scenario.loads else []), *commands, scenario.answer)(asked)
 
     model.agent = agent
-    model.judge = judge or (lambda asked: scenes[re.search(r"(?m)^name: (.+)", asked.text)[1]].judge(asked))
+    model.judge = judge or (
+        lambda asked: scenarios[re.search(r"(?m)^name: (.+)", asked.text)[1]].judge(asked)
+    )
     return repo.run("--confirm", 0, *args, **options)
 
 
