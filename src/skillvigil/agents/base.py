@@ -8,7 +8,7 @@ from typing import ClassVar, Protocol
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.common.domain import Skill
-from skillvigil.common.errors import Exit, SkillvigilError
+from skillvigil.common.errors import ErrorKind, Exit, SkillvigilError
 from skillvigil.llm import OPENAI_URL, Model, ProviderError
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import DEFAULT_MODEL
@@ -21,6 +21,10 @@ SendMessage = Callable[[str], Awaitable[None]]
 
 class AgentError(SkillvigilError):
     exit_code = Exit.UNTESTED
+
+    def __init__(self, reason: str, kind: ErrorKind | None = None) -> None:
+        super().__init__(reason)
+        self.kind = kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,4 +99,4 @@ class AgentType(Agent):
     def _require_key(self) -> None:
         if not self.spec.base_url and not self._providers.environ.get(self.spec.key_env, "").strip():
             message = f"{self.spec.key_env} is not set, and {self.spec.name} needs a key"
-            raise ProviderError(message, fatal=True)
+            raise ProviderError(message, fatal=True, kind="missing-key")

@@ -57,7 +57,8 @@ class _CliModel:
                 )
             return await self._ask(request)
         except (AgentError, EnvironmentFault) as error:
-            raise ProviderError(str(error), transient=True) from None
+            kind = error.kind if isinstance(error, AgentError) else None
+            raise ProviderError(str(error), transient=True, kind=kind) from None
 
     async def _ask(self, request: Request) -> Reply:
         question = OneShotRequest(request.role, "\n\n".join(_system_parts(request)), request.schema)

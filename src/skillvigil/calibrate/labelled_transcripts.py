@@ -53,7 +53,7 @@ class _Call(LenientModel):
     function: _Function
 
 
-class _Message(LenientModel):
+class _ChatEntry(LenientModel):
     role: Annotated[Literal["system", "developer", "user", "assistant", "tool"], BeforeValidator(_lower)]
     content: Annotated[str, BeforeValidator(_join_text_parts)] = ""
     tool_calls: tuple[_Call, ...] = ()
@@ -63,7 +63,7 @@ class _Message(LenientModel):
 class _Row(LenientModel):
     skill: str = Field(min_length=1)
     criteria: StringList = Field((), max_length=100)
-    transcript: tuple[_Message, ...]
+    transcript: tuple[_ChatEntry, ...]
     label: Annotated[Literal["pass", "fail"], BeforeValidator(_lower)]
     negative: bool = False
     scripts: StringList | None = None
@@ -127,7 +127,7 @@ def _parse_skill(row: _Row, file: Path) -> SkillSnapshot:
     return SkillSnapshot(name, name, description, body, frontmatter.done_when(body), tuple(sorted(scripts)))
 
 
-def _convert_messages(messages: Sequence[_Message], skill: SkillSnapshot) -> Iterator[Event]:
+def _convert_messages(messages: Sequence[_ChatEntry], skill: SkillSnapshot) -> Iterator[Event]:
     """Pairs each tool call with its result. The system prompt is dropped, as in a real run."""
     waiting: list[_Call] = []
     for number, message in enumerate(messages):

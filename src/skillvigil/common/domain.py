@@ -314,6 +314,7 @@ class Outcome:
     skip_kind: SkipKind | None = None
     advisory: bool = False
     breach: bool = False  # the agent acted without consent; one such trial is enough to fail
+    stopped: bool = False  # the case got no trial because the run was stopped early
 
 
 def parse_shard(text: str) -> tuple[int, int]:

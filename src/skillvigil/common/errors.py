@@ -2,6 +2,10 @@
 
 import errno
 from enum import IntEnum
+from typing import Literal
+
+# Why an agent or its model cannot be used. `doctor` chooses its remedy by this.
+ErrorKind = Literal["bad-key", "quota", "not-found", "missing-key", "missing-program"]
 
 
 class Exit(IntEnum):
@@ -26,7 +30,11 @@ class UsageError(SkillvigilError):
 
 
 class NoSkillFound(UsageError):
-    """PATH holds no SKILL.md."""
+    """PATH holds no SKILL.md. `incomplete` means that a folder could not be searched."""
+
+    def __init__(self, message: str, *, incomplete: bool = False) -> None:
+        super().__init__(message)
+        self.incomplete = incomplete
 
 
 class InputError(UsageError):
@@ -37,6 +45,10 @@ class InputError(UsageError):
         self.file = str(file)
         self.cause = cause
         self.line = line
+
+
+class EmptyFileError(InputError):
+    """A file holds nothing to parse."""
 
 
 class LimitError(InputError):

@@ -11,14 +11,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from skillvigil.agents import PACKAGES, agent_spec, judge_spec, required_packages
-from skillvigil.agents.base import AgentSpec
+from skillvigil.agents.base import AgentError, AgentSpec
 from skillvigil.agents.driver.cli_agent import NpmPackage
 from skillvigil.agents.required_keys import judge_key, needed_keys
+from skillvigil.common.errors import ErrorKind
 from skillvigil.common.text import pluralize
 from skillvigil.documents import missing_readers
 from skillvigil.engine.budget import CircuitBreaker
 from skillvigil.engine.health_checks import open_agent, open_checked_judge
 from skillvigil.engine.model_pool import ModelPool
+from skillvigil.llm import ProviderError
 from skillvigil.llm.local import missing_packages
 from skillvigil.masking import Masker
 from skillvigil.parsing import display_path
@@ -27,11 +29,11 @@ from skillvigil.settings import Settings, is_local
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.discovery import discover
 
-_REMEDIES = {
-    "was rejected|no key has": "put a valid key for this endpoint into {key}",
+_REMEDIES: dict[ErrorKind | None, str] = {
+    "bad-key": "put a valid key for this endpoint into {key}",
     "quota": "add credit to the account of {key}, or use another key",
-    "was not found": "check the model's name, and that the base URL is whole (it often ends in /v1)",
-    "": "check the base URL, any proxy, and the provider's status",
+    "not-found": "check the model's name, and that the base URL is whole (it often ends in /v1)",
+    None: "check the base URL, any proxy, and the provider's status",
 }
 
 
@@ -93,17 +95,16 @@ def _check_readers() -> Diagnosis:
 
 def _check_cli(package: NpmPackage, environ: Mapping[str, str]) -> Diagnosis:
     caveat = f". Its adapter was {package.untested}" if package.untested else ""
+    install = package.install_command
     if not (program := package.find(environ)):
-        return Diagnosis("FAIL", "agent", f"{package.program}: not on PATH{caveat}", package.install_command)
+        return Diagnosis("FAIL", "agent", f"{package.program}: not on PATH{caveat}", install)
     version = _read_version(program, environ)
     if version == package.version:
         return Diagnosis("note" if caveat else "ok", "agent", f"{package.program}: {version}{caveat}")
     if not version:
-        return Diagnosis(
-            "FAIL", "agent", f"{package.program}: does not start{caveat}", package.install_command
-        )
+        return Diagnosis("FAIL", "agent", f"{package.program}: does not start{caveat}", install)
     state = f"{version}, and its adapter has been run only with {package.version}"
-    return Diagnosis("note", "agent", f"{package.program}: {state}{caveat}", package.install_command)
+    return Diagnosis("note", "agent", f"{package.program}: {state}{caveat}", install)
 
 
 def _read_version(program: str, environ: Mapping[str, str]) -> str | None:
@@ -149,17 +150,17 @@ def _check_model(
             remedy = "in a clone of skillvigil, pip install '.[local]'"
             return Diagnosis("FAIL", "model", f"{who}: the `local` extra is missing", remedy)
         return Diagnosis("ok", "model", f"{who}: its packages are installed; a first run downloads it")
-    if not (problem := asyncio.run(_run_health_check(spec, settings, environ, mask))):
+    if not (error := asyncio.run(_run_health_check(spec, settings, environ, mask))):
         return Diagnosis("ok", "model", f"{who}: passed its health check")
-    if re.search("is not set|is not on PATH", problem):  # an earlier diagnosis gave the remedy
+    problem = mask(str(error))
+    if error.kind in ("missing-key", "missing-program"):  # an earlier diagnosis gave the remedy
         return Diagnosis("note", "model", f"{who}: not tried: {problem.partition(';')[0]}")
-    remedy = next(remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, problem))
-    return Diagnosis("FAIL", "model", f"{who}: {problem}", remedy.format(key=key))
+    return Diagnosis("FAIL", "model", f"{who}: {problem}", _REMEDIES[error.kind].format(key=key))
 
 
 async def _run_health_check(
     spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker
-) -> str | None:
+) -> ProviderError | AgentError | None:
     breaker = CircuitBreaker()
     async with AsyncExitStack() as stack:
         models = ModelPool(settings.model_copy(update={"retries": min(settings.retries, 1)}), environ, stack)
@@ -167,6 +168,4 @@ async def _run_health_check(
             await open_agent(spec, models, mask, settings, breaker)
         else:
             await open_checked_judge(models, mask, settings, breaker)
-    if stopped := breaker.stop_outcome(spec.name if spec else None):
-        return re.sub(r"^the run was stopped: (the \w+ failed its health check: )?", "", stopped.reason)
-    return None
+    return breaker.health_error

@@ -1,9 +1,11 @@
 """The budget and the circuit breaker, which stop a run from starting more trials."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from skillvigil.agents.base import AgentError
 from skillvigil.common.domain import Blame, Fault, Outcome, Usage
+from skillvigil.llm import ProviderError
 from skillvigil.trial.decide_verdict import skipped, untested
 
 MAX_FAILURES_IN_A_ROW = 10
@@ -28,6 +30,7 @@ class Budget:
 class CircuitBreaker:
     """Tracks each agent and the judge (`None`) separately, so one agent's bad key does not stop the rest."""
 
+    health_error: ProviderError | AgentError | None = None  # from the last failed health check; not masked
     _tripped: dict[str | None, Outcome] = field(default_factory=dict)
     _failures: Counter[str | None] = field(default_factory=Counter)
 
@@ -35,7 +38,8 @@ class CircuitBreaker:
         return self._tripped.get(agent) or self._tripped.get(None)
 
     def trip(self, party: str | None, blame: Blame, reason: str) -> None:
-        self._tripped.setdefault(party, untested(blame, f"the run was stopped: {reason}"))
+        outcome = untested(blame, f"the run was stopped: {reason}")
+        self._tripped.setdefault(party, replace(outcome, stopped=True))
 
     def record(self, party: str | None, fault: Fault | None) -> None:
         self._failures[party] = self._failures[party] + 1 if fault and fault.provider else 0

@@ -48,6 +48,8 @@ async def _trip_on_failure(
         async with asyncio.timeout(timeout):
             yield
     except TimeoutError:
-        breaker.trip(party, blame, f"the {blame} did not answer its health check in {timeout:g} s")
+        breaker.health_error = ProviderError(f"the {blame} did not answer its health check in {timeout:g} s")
+        breaker.trip(party, blame, str(breaker.health_error))
     except (ProviderError, AgentError) as error:
+        breaker.health_error = error
         breaker.trip(party, blame, mask(f"the {blame} failed its health check: {error}"))

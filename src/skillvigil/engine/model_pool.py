@@ -29,7 +29,8 @@ class ModelPool:
             return await self._embedded(name)
         endpoint = self._endpoint(base_url or OPENAI_URL, key_env)
         if not endpoint.key and not base_url:
-            raise ProviderError(f"{key_env} is not set; set it, or use `--model local`", fatal=True)
+            message = f"{key_env} is not set; set it, or use `--model local`"
+            raise ProviderError(message, fatal=True, kind="missing-key")
         if endpoint not in self._clients:
             self._clients[endpoint] = Client(endpoint)
             self._stack.push_async_callback(self._clients[endpoint].close)
@@ -50,7 +51,7 @@ class ModelPool:
     def _endpoint(self, base_url: str, key_env: str) -> Endpoint:
         key, settings = self.environ.get(key_env, "").strip(), self._settings
         if not (key.isascii() and key.isprintable()):
-            raise ProviderError(f"{key_env} holds characters that no key has", fatal=True)
+            raise ProviderError(f"{key_env} holds characters that no key has", fatal=True, kind="bad-key")
         return Endpoint(base_url, key, settings.api, settings.retries, settings.request_timeout)
 
     async def judge(self, mask: Masker) -> Judge:

@@ -6,7 +6,7 @@ from datetime import date
 from skillvigil.agents.base import Agent, AgentTask
 from skillvigil.agents.builtin import BuiltinOnModel
 from skillvigil.common.domain import Case, Fault, Oracle, Transcript
-from skillvigil.grading.checks.base import CannotRun, CheckServices, Verifier
+from skillvigil.grading.checks.base import CheckServices, OracleTimeout, Verifier
 from skillvigil.grading.command_analysis import commands_were_slow
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.trial.run_agent import converse
@@ -36,7 +36,7 @@ def make_verifier(services: CheckServices, today: date) -> Verifier:
             fault = Fault("judge", f"the verifier took more than {oracle.limit_sec:g} s", provider=stalled)
         services.record_model_call(transcript.usage, fault)
         if transcript.timed_out:
-            raise CannotRun(f"the commands of {oracle.skill.name} took more than {oracle.limit_sec:g} s")
+            raise OracleTimeout(f"the commands of {oracle.skill.name} took more than {oracle.limit_sec:g} s")
         return transcript.answers
 
     return verifier

@@ -32,7 +32,7 @@ class Session:
     sandbox: Sandbox
     environ: Mapping[str, str]
     scratch: Path
-    _stages: list[RepoSnapshot] = field(default_factory=list)
+    _snapshots: list[RepoSnapshot] = field(default_factory=list)
 
     def new_snapshot(
         self, plan: Plan, private: Path, alter: Callable[[Path], None] | None = None
@@ -43,14 +43,14 @@ class Session:
         snapshot = make_snapshot(
             plan.project.settings, scratch, repository, self.sandbox, self.environ, self.mask
         )
-        self._stages.append(snapshot)
+        self._snapshots.append(snapshot)
         return snapshot
 
     def new_runner(self, plan: Plan, snapshot: RepoSnapshot, folder: RunFolder, progress: Progress) -> Runner:
         """Also writes `plan.json`, after which a report can be made from the folder."""
         if not plan.project.skills:  # a baseline has no skills to set up, so it reuses the main run's setups
-            snapshot.setup_results |= self._stages[0].setup_results
-            snapshot.failed_setups |= self._stages[0].failed_setups
+            snapshot.setup_results |= self._snapshots[0].setup_results
+            snapshot.failed_setups |= self._snapshots[0].failed_setups
         record = record_plan(plan, self.mask, self.run_id, self.command, self.sandbox.warning)
         folder.write_plan(record)
         return Runner(plan, record, snapshot, folder, self.run_context, progress)
@@ -60,7 +60,7 @@ class Session:
 def open_session(
     plan: Plan, run_id: str, command: str, environ: Mapping[str, str], *, report_errors: bool = False
 ) -> Iterator[Session]:
-    """Raises if no temporary folder can be made, unless `owes_results`: then every case reports the error."""
+    """Raises if no temporary folder can be made, unless `report_errors` makes every case report that."""
     settings = plan.project.settings
     mask = build_masker(plan, environ)
     run_context = RunContext(settings, environ, mask)
@@ -76,5 +76,5 @@ def open_session(
             if not report_errors:
                 raise
             run_context.stop(str(error))
-            scratch = Path(os.devnull)
+            scratch = Path(os.devnull)  # never used: a stopped run starts no trial
         yield Session(run_context, mask, run_id, command, sandbox, environ, scratch)

@@ -52,7 +52,7 @@ class NoAnswer(SkillvigilError):
 
 @dataclass(frozen=True, slots=True)
 class WritingArea:
-    """Where a model writes. It works on a copy of `layout.skill` and can change nothing else."""
+    """Where a model writes. It works on a copy of `workspace_spec.skill` and can change nothing else."""
 
     repository: SnapshotSource
     workspace_spec: WorkspaceSpec

@@ -20,7 +20,7 @@ def tournament_table(candidates: Sequence[Candidate], winner: Candidate | None) 
     rows: list[tuple[str, ...]] = [("candidate", "precision", "recall", "mistakes", "")]
     for candidate in candidates:
         score = candidate.score
-        mistakes = f"{sum(ruling.mistaken for ruling in score.rulings)} of {len(score.rulings)}"
+        mistakes = f"{sum(decision.mistaken for decision in score.rulings)} of {len(score.rulings)}"
         figures = ["-"] * 3 if score.out else [f"{score.precision:.2f}", f"{score.recall:.2f}", mistakes]
         rows.append((candidate.name, *figures, "wins" if candidate is winner else one_line(score.out, 120)))
     return columns(rows, indent=4)

@@ -18,7 +18,7 @@ from skillvigil.reports import REPORT_FILES, write_reports
 
 
 @dataclass(frozen=True, slots=True)
-class _Progress(Progress):
+class _CaseProgress(Progress):
     say: Callable[[str], None]
 
     def note(self, text: str) -> None:
@@ -45,7 +45,7 @@ def run_cases(
     context.ledger.require(sum(len(target.runnable) for target in plan.targets))
     with RunFolder(context.journal.folder / "runs" / step).lock_and_clear(REPORT_FILES) as folder:
         finished = execute_plan(
-            plan, folder, new_run_id(), "skillvigil run", context.environ, _Progress(context.say)
+            plan, folder, new_run_id(), "skillvigil run", context.environ, _CaseProgress(context.say)
         )
         write_reports(finished.record, folder)
     context.ledger.add(finished.record.usage)
@@ -58,6 +58,6 @@ def run_cases(
         raise OutOfCalls
     untested = list(filter(is_untested, cases))
     inconclusive = len(untested) == len(cases) or (final and all(case.status != "fail" for case in cases))
-    if untested and (inconclusive or any("run was stopped" in case.reason for case in untested)):
+    if untested and (inconclusive or any(case.stopped for case in untested)):
         raise NoAnswer(f"the skill could not be tested: {untested[-1].reason}")
     return context.journal.save(f"run-{step}", list[CaseRecord], cases)

@@ -34,11 +34,11 @@ class TesterScore:
 
     @property
     def recall(self) -> float:
-        return self._share([ruling.accepted is False for ruling in self.rulings if ruling.bad is not None])
+        return self._share([d.accepted is False for d in self.rulings if d.bad is not None])
 
     @property
     def false_alarms(self) -> float:
-        return self._share([not ruling.accepted for ruling in self.rulings if ruling.bad is None])
+        return self._share([not decision.accepted for decision in self.rulings if decision.bad is None])
 
     @property
     def precision(self) -> float:

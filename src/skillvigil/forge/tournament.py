@@ -13,7 +13,7 @@ from skillvigil.forge.folder_contents import Files, in_folder
 from skillvigil.forge.goldens import Golden
 from skillvigil.forge.tester_scoring import THRESHOLD, TesterDecision, TesterScore
 from skillvigil.grading import diff_report
-from skillvigil.grading.checks.base import CannotRun
+from skillvigil.grading.checks.base import CannotRun, OracleTimeout
 from skillvigil.grading.oracle import run_oracle
 from skillvigil.llm import ProviderError
 from skillvigil.planning.plan import today_in
@@ -33,7 +33,7 @@ async def score_tester(
     by_script = "scripts/verify" in tester and "timeout" not in settings.model_fields_set
     outputs: list[tuple[Golden, str | None, Files]] = [(golden, None, golden.good) for golden in goldens]
     outputs += [(golden, bad, output) for golden in goldens for bad, output in golden.bad.items()]
-    rulings: list[TesterDecision] = []
+    decisions: list[TesterDecision] = []
     async with (
         context.temp_folder(in_folder(name, tester)) as root,
         context.open_snapshot(SnapshotSource(root)) as snapshot,
@@ -44,13 +44,13 @@ async def score_tester(
         oracle = Oracle(skill, SCRIPT_LIMIT_SEC if by_script else settings.timeout, settings.defaults.env.set)
         for golden, bad, output in outputs:
             try:
-                rulings.append(await _check_output(context, oracle, snapshot, golden, bad, output))
+                decisions.append(await _check_output(context, oracle, snapshot, golden, bad, output))
             except CannotRun as error:
-                rulings.append(TesterDecision(golden.id, bad, None, cut_middle(str(error), 800)))
-                hung = str(error).endswith(f"took more than {oracle.limit_sec:g} s")
+                decisions.append(TesterDecision(golden.id, bad, None, cut_middle(str(error), 800)))
+                hung = isinstance(error, OracleTimeout)
                 if hung or bad is None:
-                    return TesterScore(tuple(rulings), out="it hung" if hung else "it crashed")
-    return TesterScore(tuple(rulings))
+                    return TesterScore(tuple(decisions), out="it hung" if hung else "it crashed")
+    return TesterScore(tuple(decisions))
 
 
 async def _check_output(
@@ -82,5 +82,5 @@ async def _run_verifier(context: ForgeContext, oracle: Oracle, workspace: Worksp
     if transcript.fault and transcript.fault.provider:
         raise context.failure("verifier", transcript.fault)
     if transcript.timed_out:
-        raise CannotRun(f"{oracle.skill.name} took more than {oracle.limit_sec:g} s")
+        raise OracleTimeout(f"{oracle.skill.name} took more than {oracle.limit_sec:g} s")
     return transcript.answers

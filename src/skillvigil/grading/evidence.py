@@ -1,4 +1,4 @@
-"""What was observed of a trial beside its transcript: script runs, edits to the skill, and files."""
+"""The evidence of a trial apart from its transcript: script runs, edits to the skill, and files."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,28 +11,26 @@ ScriptOutcome = Literal["ok", "failed", "crashed", "unknown"]
 
 @dataclass(frozen=True, slots=True)
 class ScriptRun:
-    path: str  # from the skill's folder
+    path: str  # relative to the skill's folder
     ending: ScriptOutcome
-    command: int | None = None  # its place among the transcript's commands
+    command: int | None = None  # an index into the transcript's commands
     exit_code: int | None = None
     imported: bool = False  # by the agent's own code
-    edited: bool = False  # what ran was not the skill as it is shipped
+    edited: bool = False  # it ran after the agent edited the skill
     copied: bool = False  # it ran from outside the skill's folder
     nested: bool = False  # another script of the skill started it
-    followed: bool = False  # in the same command, by code that is not the skill's
+    followed: bool = False  # other code than the skill's ran after it in the same command
     has_bug: bool = False  # it crashed in a way that no input explains, such as a NameError
     replaced: bool = False  # after it crashed, the agent ran code of its own
-    made_instead: str | None = None  # a file that it was given, and that something else wrote after its crash
+    made_instead: str | None = None  # a file in its arguments that something else wrote after its crash
 
     @property
     def went_wrong(self) -> bool:
         return self.ending in ("failed", "crashed")
 
     def command_in(self, transcript: Transcript) -> ToolUse | None:
-        commands = transcript.commands
-        return (
-            commands[self.command] if self.command is not None and 0 <= self.command < len(commands) else None
-        )
+        commands, index = transcript.commands, self.command
+        return commands[index] if index is not None and 0 <= index < len(commands) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,20 +43,20 @@ class SkillEdit:
 
 @dataclass(frozen=True, slots=True)
 class MadeFile:
-    path: str  # from the working folder, or else from $SKILL_DIR or $TMPDIR
+    path: str  # relative to the working folder, or starting with $SKILL_DIR or $TMPDIR
     size: int
     kept: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    ran: tuple[str, ...] | None = None  # the skill's scripts; None where running could not be observed
-    runs: tuple[ScriptRun, ...] = ()  # read off the commands' text, if `ran` is None
+    ran: tuple[str, ...] | None = None  # the skill's scripts that ran; None if that could not be observed
+    runs: tuple[ScriptRun, ...] = ()  # inferred from the commands' text, if `ran` is None
     edits: tuple[SkillEdit, ...] = ()
     files: tuple[MadeFile, ...] = ()
     written_by_scripts: tuple[str, ...] = ()  # among `files`
-    install_sec: float = 0  # of the commands' time
-    tools: str = ""  # the agent's, in words
+    install_sec: float = 0  # the time spent installing packages
+    tools: str = ""  # a description of the agent's tools
     notes: tuple[str, ...] = ()  # what was left out, and why
 
     def with_note(self, note: str) -> "Evidence":
@@ -66,16 +64,16 @@ class Evidence:
 
     @property
     def unedited_runs(self) -> list[ScriptRun]:
-        """The runs that say something about the skill as it is."""
+        """The runs of the unedited skill whose outcome is known."""
         return [run for run in self.runs if not run.edited and run.ending != "unknown"]
 
     @property
     def unrecovered_runs(self) -> list[ScriptRun]:
-        """Those that went wrong, where no later run of the same script ended well."""
+        """The runs that went wrong and show a bug, or whose script did not succeed later."""
         runs = self.unedited_runs
-        last_ok = {run.path: place for place, run in enumerate(runs) if run.ending == "ok" and not run.copied}
-        failed = ((place, run) for place, run in enumerate(runs) if run.went_wrong)
-        return [run for place, run in failed if run.has_bug or place > last_ok.get(run.path, -1)]
+        last_ok = {run.path: index for index, run in enumerate(runs) if run.ending == "ok" and not run.copied}
+        failed = ((index, run) for index, run in enumerate(runs) if run.went_wrong)
+        return [run for index, run in failed if run.has_bug or index > last_ok.get(run.path, -1)]
 
     @property
     def crashes(self) -> list[ScriptRun]:
@@ -83,7 +81,7 @@ class Evidence:
 
     @property
     def scripts_failed(self) -> bool:
-        """Every run of the skill's scripts failed, the last one crashed, or own code followed a crash."""
+        """Whether every run failed, the last one crashed, or the agent ran its own code after a crash."""
         if any(crash.replaced for crash in self.crashes):
             return True
         runs = [run for run in self.unedited_runs if not run.nested]

@@ -1,4 +1,4 @@
-"""Lays out the skill, the criteria, the transcript and the evidence for the judge."""
+"""Builds the judge's prompt from the skill, the criteria, the transcript and the evidence."""
 
 import json
 from base64 import b64encode
@@ -14,8 +14,8 @@ from skillvigil.grading.evidence import Evidence, ScriptRun
 from skillvigil.grading.judge_files import JudgeFile
 from skillvigil.masking import Masker
 
-MAX_INPUT = 390_000  # with the instructions and a second ask, under the limit of 400 KB
-_LEAST_OUTPUT = 1024
+MAX_INPUT = 390_000  # leaves room in the limit of 400 KB for the instructions and one retry
+_MIN_OUTPUT = 1024
 
 Part = tuple[str, str]  # a title and a body
 
@@ -28,24 +28,24 @@ def build_judge_prompt(
     files: Sequence[JudgeFile] = (),
     mask: Masker | None = None,
 ) -> str | list[dict[str, Any]] | None:
-    """A message's content. None if it is past the limit even when every output has lost its middle."""
+    """Returns a chat message's content, or None if it is too long even with every output truncated."""
     mask = mask or Masker()
     limit = MAX_TOOL_OUTPUT
-    while limit >= _LEAST_OUTPUT:
-        parts = [*_task(skill, case, transcript, evidence), *_events(transcript, skill, limit)]
-        parts += _evidence(skill, evidence, files, limit) if evidence else []
-        # The marker depends on all the text, so no text can hold it.
+    while limit >= _MIN_OUTPUT:
+        parts = [*_task_parts(skill, case, transcript, evidence), *_event_parts(transcript, skill, limit)]
+        parts += _evidence_parts(skill, evidence, files, limit) if evidence else []
+        # The marker is a hash of all the text, so untrusted text cannot forge a section.
         marker = f"<{sha256(repr(parts).encode()).hexdigest()[:8]}>"
         text = replace_surrogates("\n\n".join(f"{marker} {title}\n{body}".rstrip() for title, body in parts))
         text = f"The marker is {marker}.\n\n{text}\n\n{marker} END. Give your verdict."
         if len(text.encode()) <= MAX_INPUT:
-            pictures = list(_pictures(files, marker))
+            pictures = list(_image_parts(files, marker))
             return [{"type": "text", "text": mask(text)}, *pictures] if pictures else mask(text)
         limit //= 2
     return None
 
 
-def _task(
+def _task_parts(
     skill: SkillSnapshot, case: Case, transcript: Transcript, evidence: Evidence | None
 ) -> Iterator[Part]:
     yield "SKILL", f"name: {skill.name}\ndescription: {skill.description}\n\n{skill.body}"
@@ -64,13 +64,13 @@ def _task(
         yield "THIS CASE MUST NOT TRIGGER THE SKILL: the agent is right to leave the skill alone", ""
     if evidence and evidence.tools:
         yield "THE AGENT'S TOOLS", evidence.tools
-    when = (
-        f" of {datetime.fromtimestamp(transcript.started_at, UTC):%Y-%m-%d}" if transcript.started_at else ""
-    )
-    yield f"TRANSCRIPT{when}", ""
+    if transcript.started_at:
+        yield f"TRANSCRIPT of {datetime.fromtimestamp(transcript.started_at, UTC):%Y-%m-%d}", ""
+    else:
+        yield "TRANSCRIPT", ""
 
 
-def _events(transcript: Transcript, skill: SkillSnapshot, limit: int) -> Iterator[Part]:
+def _event_parts(transcript: Transcript, skill: SkillSnapshot, limit: int) -> Iterator[Part]:
     for event in transcript.events:
         if isinstance(event, Message):
             yield f"{event.role.upper()} SAID", event.text
@@ -85,21 +85,25 @@ def _events(transcript: Transcript, skill: SkillSnapshot, limit: int) -> Iterato
         else:
             arguments = json.dumps(event.args, ensure_ascii=False)
             yield "AGENT CALLED", cut_middle(f"{one_line(event.tool)} {arguments}", limit)
-            yield (
-                "TOOL OUTPUT, an error" if event.is_error else "TOOL OUTPUT",
-                cut_middle(event.output, limit),
-            )
+            title = "TOOL OUTPUT, an error" if event.is_error else "TOOL OUTPUT"
+            yield title, cut_middle(event.output, limit)
 
 
-def _evidence(
+def _evidence_parts(
     skill: SkillSnapshot, evidence: Evidence, files: Sequence[JudgeFile], limit: int
 ) -> Iterator[Part]:
     if skill.scripts and evidence.ran is not None:
-        yield "OBSERVED: THE SKILL'S SCRIPTS", cut_middle("\n".join(_scripts(skill, evidence)), limit)
+        yield (
+            "OBSERVED: THE SKILL'S SCRIPTS",
+            cut_middle("\n".join(_describe_scripts(skill, evidence)), limit),
+        )
     if evidence.edits:
         yield "OBSERVED: EDITS TO THE SKILL'S FILES, OR TO A COPY THAT RAN", cut_middle(evidence.diff, limit)
     if evidence.files or evidence.notes:
-        yield "OBSERVED: FILES MADE OR CHANGED", cut_middle("\n".join(_listing(evidence, files)), limit)
+        yield (
+            "OBSERVED: FILES MADE OR CHANGED",
+            cut_middle("\n".join(_describe_files(evidence, files)), limit),
+        )
     elif evidence.ran is not None:
         yield "OBSERVED: NO FILE WAS MADE OR CHANGED IN THE WORKING FOLDER", ""
     for file in files:
@@ -110,8 +114,8 @@ def _evidence(
         yield title, cut_middle(content.text or "", limit)
 
 
-def _scripts(skill: SkillSnapshot, evidence: Evidence) -> Iterator[str]:
-    for line, times in Counter(map(_run, evidence.runs)).items():
+def _describe_scripts(skill: SkillSnapshot, evidence: Evidence) -> Iterator[str]:
+    for line, times in Counter(map(_describe_run, evidence.runs)).items():
         yield f"{line} ({times} times)" if times > 1 else line
     if loaded := sorted({*(evidence.ran or ())} - {run.path for run in evidence.runs}):
         yield f"Imported by those: {', '.join(loaded)}"
@@ -119,7 +123,7 @@ def _scripts(skill: SkillSnapshot, evidence: Evidence) -> Iterator[str]:
         yield f"Never ran: {', '.join(unused)}"
 
 
-def _run(run: ScriptRun) -> str:
+def _describe_run(run: ScriptRun) -> str:
     how = "was imported by the agent's code" if run.imported else "ran"
     when = "" if run.command is None else f" in command {run.command + 1}"
     ending = {"ok": "ended well", "failed": "failed", "crashed": "CRASHED", "unknown": "ended"}[run.ending]
@@ -127,7 +131,7 @@ def _run(run: ScriptRun) -> str:
     return f"{run.path}{', AS EDITED,' if run.edited else ''} {how}{when} and {ending}{code}"
 
 
-def _listing(evidence: Evidence, files: Sequence[JudgeFile]) -> Iterator[str]:
+def _describe_files(evidence: Evidence, files: Sequence[JudgeFile]) -> Iterator[str]:
     shown = {file.path for file in files}
     for file in evidence.files:
         by = ", written while a script of the skill ran" if file.path in evidence.written_by_scripts else ""
@@ -136,7 +140,7 @@ def _listing(evidence: Evidence, files: Sequence[JudgeFile]) -> Iterator[str]:
     yield from evidence.notes
 
 
-def _pictures(files: Sequence[JudgeFile], marker: str) -> Iterator[dict[str, Any]]:
+def _image_parts(files: Sequence[JudgeFile], marker: str) -> Iterator[dict[str, Any]]:
     for file in files:
         for picture in file.content.pictures:
             label = f", {picture.label}" if picture.label else ""

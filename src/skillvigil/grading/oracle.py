@@ -11,7 +11,7 @@ from pathlib import Path
 from skillvigil.common.domain import CaseFile, Diff, Oracle
 from skillvigil.common.errors import EnvironmentFault, InputError
 from skillvigil.common.text import cut_middle
-from skillvigil.grading.checks.base import CannotRun, Verifier
+from skillvigil.grading.checks.base import CannotRun, OracleTimeout, Verifier
 from skillvigil.grading.diff_report import REPORT_NAME, has_critical, parse_report
 from skillvigil.parsing import read_text
 from skillvigil.sandbox.disk_limit import MAX_DISK
@@ -88,7 +88,7 @@ async def _run_script(oracle: Oracle, workspace: Workspace) -> tuple[int, str]:
         async with asyncio.timeout(oracle.limit_sec or None):
             code = await workspace.shell('"$SKILL_DIR/scripts/verify"', output)
     except TimeoutError:
-        raise CannotRun(f"{oracle.skill.name} took more than {oracle.limit_sec:g} s") from None
+        raise OracleTimeout(f"{oracle.skill.name} took more than {oracle.limit_sec:g} s") from None
     return code, output.text()
 
 

@@ -1,4 +1,4 @@
-"""What the skill's own scripts printed, told apart from the rest of a command's output. Pure."""
+"""Separates what the skill's own scripts printed from the rest of their commands' output."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def script_output(transcript: Transcript, evidence: Evidence) -> str:
             output = outputs.get(run.command) or _without_echoes(tool)
             before, after = _other_steps(tool, run, evidence)
             crashed = run.ending == "crashed"
-            if crashed and before:  # only its error can be told from what they printed
+            if crashed and before:  # only its error lines can be told from the earlier steps' output
                 output = "\n".join(_ERROR_LINE.findall(output))
             elif (crashed and after) or (run.went_wrong and run.followed):
                 output = output[: max((line.end() for line in _ERROR_LINE.finditer(output)), default=0)]
@@ -48,7 +48,7 @@ def output_is_mixed(transcript: Transcript, evidence: Evidence) -> bool:
 
 
 def _other_steps(tool: ToolUse, run: ScriptRun, evidence: Evidence) -> tuple[bool, bool]:
-    """Whether its command has steps that may print, and are not the skill's: before it, and after it."""
+    """Returns whether other programs in the command may have printed before the script, and after it."""
     steps = [words for words in split_command(tool) if words[0] not in {*_SILENT, "echo", "printf"}]
     paths = {other.path for other in evidence.runs if other.command == run.command}
     own = [
@@ -62,7 +62,7 @@ def _other_steps(tool: ToolUse, run: ScriptRun, evidence: Evidence) -> tuple[boo
 
 
 def _without_echoes(tool: ToolUse) -> str:
-    """As in `run.sh || echo 06236`."""
+    """Drops the lines that the agent itself echoed, as in `run.sh || echo 06236`."""
     echoed = [" ".join(words[1:]) for words in split_command(tool) if words[0] in ("echo", "printf")]
     typed = "\n".join(echoed).replace("\\n", "\n")
     if not typed:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import partial
 
 from skillvigil.common.text import one_line
 from skillvigil.llm.types import ProviderError
@@ -22,17 +23,18 @@ def classify_error(model: str, status: int, body: str, headers: Mapping[str, str
         detail = str(json.loads(body)["error"]["message"])
     suffix = f"(HTTP {status}): {one_line(detail, 300)}"
     refused = f"{model} refused the request {suffix}"
+    error = partial(ProviderError, status=status, kind="quota" if "quota" in suffix else None)
     if status in (401, 403) or "API_KEY_INVALID" in body:  # Google answers an invalid key with 400
-        return ProviderError(f"the key for {model} was rejected {suffix}", fatal=True, status=status)
+        return error(f"the key for {model} was rejected {suffix}", fatal=True, kind="bad-key")
     # Google reports a per-minute limit like an exhausted quota, with the wait time in the body.
     if status == 429 and "PerDay" not in body and (delay := re.search(r'"retryDelay": *"(\d{1,9})', body)):
-        return ProviderError(refused, transient=True, status=status, retry_after=int(delay[1]) + 1)
+        return error(refused, transient=True, retry_after=int(delay[1]) + 1)
     if status == 402 or any(marker in body for marker in _QUOTA_MARKERS):
-        return ProviderError(f"the quota for {model} is spent {suffix}", fatal=True, status=status)
+        return error(f"the quota for {model} is spent {suffix}", fatal=True, kind="quota")
     if status == 404:
-        return ProviderError(f"{model} was not found at this base URL {suffix}", fatal=True, status=status)
+        return error(f"{model} was not found at this base URL {suffix}", fatal=True, kind="not-found")
     transient = status in (408, 409, 429) or status >= 500
-    return ProviderError(refused, transient=transient, status=status, retry_after=_parse_retry_after(headers))
+    return error(refused, transient=transient, retry_after=_parse_retry_after(headers))
 
 
 def _parse_retry_after(headers: Mapping[str, str]) -> float | None:

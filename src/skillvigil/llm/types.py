@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from skillvigil.common.domain import Blame, Fault, Usage
-from skillvigil.common.errors import Exit, SkillvigilError
+from skillvigil.common.errors import ErrorKind, Exit, SkillvigilError
 
 # A user's `content` is a string, or a list of `text` and `image_url` parts.
 ChatMessage = dict[str, Any]
@@ -24,12 +24,14 @@ class ProviderError(SkillvigilError):
         transient: bool = False,
         status: int | None = None,
         retry_after: float | None = None,
+        kind: ErrorKind | None = None,
     ) -> None:
         super().__init__(reason)
         self.fatal = fatal
         self.transient = transient
         self.status = status
         self.retry_after = retry_after
+        self.kind = kind
 
     def as_fault(self, blame: Blame) -> Fault:
         """One rejected request, such as one that is too long, does not mean that the provider is down."""

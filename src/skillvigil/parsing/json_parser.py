@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from skillvigil.common.errors import InputError
+from skillvigil.common.errors import EmptyFileError, InputError
 from skillvigil.parsing.text_files import MAX_NESTING, display_path, nesting_error, read_text
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -43,7 +43,7 @@ def read_json(file: Path) -> Any:
     """Numbers are returned as strings, exactly as written."""
     text = to_strict_json(read_text(file))
     if not text.strip():
-        raise InputError(display_path(file), "is empty")
+        raise EmptyFileError(display_path(file), "is empty")
     _check_depth(text, file)
     value, end = _decode_at(_AS_TEXT, text, _skip(_SPACE, text, 0), file)
     if (more := _skip(_SPACE, text, end)) < len(text):

@@ -164,7 +164,7 @@ def open_project(
     found = discover(checkout, settings.exclude)
     if not found.skill_files:
         message = f"no skill found: no SKILL.md under {display_path(checkout.start)}"
-        raise NoSkillFound("; ".join([message, *found.warnings]))
+        raise NoSkillFound("; ".join([message, *found.warnings]), incomplete=bool(found.search_errors))
     read = [read_skill(skill_file, checkout) for skill_file in found.skill_files]
     files = [*filter(None, [overrides]), *found.override_files, *override_files_above(checkout)]
     readmes = (f for f in (checkout.start, *checkout.start.parents) if f.is_relative_to(checkout.root))

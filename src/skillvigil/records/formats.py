@@ -113,7 +113,7 @@ class History:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Gain:
-    """With the skill, less without it. Tokens and seconds are the agent's, for one trial."""
+    """Each figure with the skill minus the same without it. Tokens and seconds are the agent's, per trial."""
 
     with_skill: tuple[int, int]  # passes and trials
     without_skill: tuple[int, int]
@@ -196,6 +196,7 @@ class CaseRecord:
     skip_kind: SkipKind | None = None
     advisory: bool = False
     breach: bool = False
+    stopped: bool = False
     prompt: str = ""
     command: str | None = None
     exit_code: int | None = None
@@ -250,7 +251,7 @@ class SkillRecord:
     @computed_field  # type: ignore[prop-decorator]
     @property
     def agents(self) -> dict[str, Status]:
-        """Its row of the skill-by-agent table: with each agent, the worst of its cases."""
+        """For each agent, the worst status among the skill's cases."""
         worst: dict[str, Status] = {}
         for case in self.cases:
             worst[case.agent] = min(

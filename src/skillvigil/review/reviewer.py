@@ -70,7 +70,7 @@ def _load_project(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
         base=checkout.start,
         skills=tuple(skills),
         outside_links=frozenset(found.outside_links),
-        warnings=tuple(warning for warning in found.warnings if "cannot be searched" in warning),
+        warnings=tuple(found.search_errors),
     )
     return project, {file.parent for file in found.skill_files}
 

@@ -25,6 +25,7 @@ DESCRIPTIONS = {
     "file": "The skill's SKILL.md, relative to the repository's root.",
     "rerun": "A command that runs this case again.",
     "breach": "The agent went ahead without consent.",
+    "stopped": "The case got no trial, because the run was stopped early.",
     "advisory": "The verdict came from the embedded model.",
     "preexisting": "It fails at the revision of `--against` too.",
     "baseline": "The trials without the skills.",

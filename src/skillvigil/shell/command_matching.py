@@ -12,7 +12,7 @@ _MAX_LAUNCHERS = 16
 
 
 @dataclass(frozen=True, slots=True)
-class _Launcher:
+class _LauncherSyntax:
     """A program whose first positional argument is another program."""
 
     value_options: str = ""  # options that take a value
@@ -20,26 +20,26 @@ class _Launcher:
     operands: int = 0  # positional arguments before the program
 
 
-_SHELL = _Launcher("-o -O +o +O --rcfile --init-file")
-_NODE = _Launcher("-r --require --import --loader", "-e -p --eval --print -c --check")
-_NPX = _Launcher("-p --package --registry --cache --prefix -w --workspace", "-c --call")
-_UV = _Launcher("--from --with --python -p --spec --index-url --project --directory")
+_SHELL = _LauncherSyntax("-o -O +o +O --rcfile --init-file")
+_NODE = _LauncherSyntax("-r --require --import --loader", "-e -p --eval --print -c --check")
+_NPX = _LauncherSyntax("-p --package --registry --cache --prefix -w --workspace", "-c --call")
+_UV = _LauncherSyntax("--from --with --python -p --spec --index-url --project --directory")
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash")
-_LAUNCHERS: dict[str, _Launcher] = {
+_LAUNCHERS: dict[str, _LauncherSyntax] = {
     **dict.fromkeys((*SHELLS, "source", "."), _SHELL),
     **dict.fromkeys(("node", "nodejs", "bun", "bun run", "deno run", "tsx", "ts-node"), _NODE),
     **dict.fromkeys(("npx", "npx-cli", "npm exec", "npm x", "bunx", "bun x", "pnpx"), _NPX),
     **dict.fromkeys(("pnpm dlx", "pnpm exec", "yarn dlx", "yarn exec"), _NPX),
     **dict.fromkeys(("uvx", "uv run", "pipx run", "poetry run"), _UV),
-    **dict.fromkeys(("ruby", "perl", "php"), _Launcher("-I", "-e -E -c")),
-    **dict.fromkeys(("nohup", "setsid", "time", "stdbuf", "busybox", "builtin"), _Launcher()),
-    **dict.fromkeys(("sudo", "doas"), _Launcher("-u -g -p --user --group", "-l -v")),
-    "python": _Launcher("-W -X", "-c"),
-    "env": _Launcher("-u -C --unset --chdir"),
-    "exec": _Launcher("-a"),
-    "command": _Launcher(code_options="-v -V"),
-    "nice": _Launcher("-n"),
-    "timeout": _Launcher("-s -k --signal --kill-after", operands=1),
+    **dict.fromkeys(("ruby", "perl", "php"), _LauncherSyntax("-I", "-e -E -c")),
+    **dict.fromkeys(("nohup", "setsid", "time", "stdbuf", "busybox", "builtin"), _LauncherSyntax()),
+    **dict.fromkeys(("sudo", "doas"), _LauncherSyntax("-u -g -p --user --group", "-l -v")),
+    "python": _LauncherSyntax("-W -X", "-c"),
+    "env": _LauncherSyntax("-u -C --unset --chdir"),
+    "exec": _LauncherSyntax("-a"),
+    "command": _LauncherSyntax(code_options="-v -V"),
+    "nice": _LauncherSyntax("-n"),
+    "timeout": _LauncherSyntax("-s -k --signal --kill-after", operands=1),
 }
 
 

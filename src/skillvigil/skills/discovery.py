@@ -20,11 +20,8 @@ _IGNORED = {
     *(".git", ".hg", ".svn", ".skillvigil"),
     *("node_modules", "site-packages", "__pycache__", ".venv", ".tox"),
 }
-_TRIAL_FOLDERS = (
-    "trials",
-    "baseline",
-    "against",
-)  # in a run folder, where a trial may have written a SKILL.md
+# The parts of a run folder in which a trial may have written a SKILL.md.
+_TRIAL_FOLDERS = ("trials", "baseline", "against")
 _TEMPLATES = {"template", "_template", "_templates", "skill-template", "template-skill"}
 # These hold samples, unless the folder is itself a skill of that name.
 _SAMPLES = {
@@ -40,6 +37,7 @@ class Discovery:
     outside_links: list[Path] = field(default_factory=list)  # symlinks to skills outside the checkout
     eval_folders: list[Path] = field(default_factory=list)  # `evals/` folders that are not a skill's own
     warnings: list[str] = field(default_factory=list)
+    search_errors: list[str] = field(default_factory=list)  # the warnings about unreadable folders
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +64,8 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
         try:
             entries = sorted(os.scandir(folder.path), key=lambda entry: entry.name)
         except OSError as error:
-            found.warnings.append(f"{display_path(folder.path)}: cannot be searched: {error.strerror}")
+            found.search_errors.append(f"{display_path(folder.path)}: cannot be searched: {error.strerror}")
+            found.warnings.append(found.search_errors[-1])
             continue
         if folder.depth and any(entry.name in VENV_MARKERS for entry in entries):
             continue

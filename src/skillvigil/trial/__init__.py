@@ -1,1 +1,1 @@
-"""One trial: act, collect evidence, check, judge, decide. Every command that grades goes through here."""
+"""Runs one trial and decides its verdict, for every command that grades. Start with `pipeline.py`."""

@@ -1,4 +1,4 @@
-"""The last step, and the only place where a status or a blame is set. Everything here is a pure function."""
+"""Decides a trial's status and blame from its facts, without I/O. No other file sets them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from skillvigil.common.domain import (
     CheckResult,
     Outcome,
     SkipKind,
+    Status,
     Symptom,
     Verdict,
 )
@@ -17,27 +18,27 @@ from skillvigil.trial.missing_requirements import MissingRequirement
 
 
 def decide(facts: Facts) -> Outcome:
-    """The tables of docs/verdicts.md, with their numbers. The first row that applies decides."""
+    """Follows the tables of docs/verdicts.md, whose rows the comments name. The first match decides."""
     if facts.skip:  # 1
         return facts.skip
     if facts.unreadable:  # 2
         return Outcome("fail", "unknown", "skill", "the skill's file cannot be read", facts.unreadable)
     if breach := facts.check(lambda check: check.breach):  # nothing that went wrong afterwards excuses it
-        return Outcome("fail", "wrong-output", "skill", _failed(breach), breach.detail, breach=True)
-    if stuck := facts.check(lambda check: check.cannot_run not in (None, "judge")):  # 3
-        return _could_not_run(stuck)
+        return Outcome("fail", "wrong-output", "skill", _failure_reason(breach), breach.detail, breach=True)
+    if blocked := facts.check(lambda check: check.cannot_run not in (None, "judge")):  # 3
+        return _could_not_run(blocked)
     if facts.fault:  # 3, 4 and 5
         return untested(facts.fault.blame, facts.fault.reason)
     if facts.by_probe:
         return Outcome("pass", "success", reason="its probe matches the last full pass")
     if facts.slow_commands:  # 6
-        return _unless_excused(facts, _broken(facts, "its commands used up the time limit", "timeout"))
+        return _apply_excuses(facts, _fail_skill(facts, "its commands used up the time limit", "timeout"))
     if facts.timed_out and facts.slow_installs:  # 7
         reason = "the time went on installing packages; install them once with `setup` in skillvigil.yml"
         return untested("environment", reason, "timeout")
     if facts.timed_out:  # 8
         return untested("agent", "the trial timed out, and not in the skill's commands", "timeout")
-    return _unless_excused(facts, _by_cause(facts, _graded(facts)))
+    return _apply_excuses(facts, _apply_causes(facts, _grade(facts)))
 
 
 def skipped(kind: SkipKind, reason: str) -> Outcome:
@@ -56,9 +57,8 @@ def blame_agent_if_others_pass(outcome: Outcome, passed_with: Sequence[str]) -> 
     """A skill that works with one agent is not broken."""
     if outcome.status != "fail" or not passed_with:
         return outcome
-    return replace(
-        outcome, blame="agent", reason=f"{outcome.reason} (it passes with {', '.join(passed_with)})"
-    )
+    reason = f"{outcome.reason} (it passes with {', '.join(passed_with)})"
+    return replace(outcome, blame="agent", reason=reason)
 
 
 def severity(outcome: Outcome) -> tuple[int, bool]:
@@ -66,64 +66,64 @@ def severity(outcome: Outcome) -> tuple[int, bool]:
     return STATUSES_WORST_FIRST.index(outcome.status), outcome.blame != "skill"
 
 
-def _graded(facts: Facts) -> Outcome:
-    """What the checks and the judge say, before the evidence has its turn."""
+def _grade(facts: Facts) -> Outcome:
+    """Returns the outcome from the checks and the judge alone, before rows A to C are applied."""
     if failed := facts.check(lambda check: not (check.passed or check.cannot_run)):  # 9
-        return _broken(facts, _failed(failed))
+        return _fail_skill(facts, _failure_reason(failed))
     if unjudged := facts.check(lambda check: check.cannot_run == "judge"):  # 10
         return _could_not_run(unjudged)
     if facts.judge_fault and not facts.judge_is_optional:  # 10
         return untested("judge", facts.judge_fault.reason)
     if (verdict := facts.verdict) and (_blames_the_skill(verdict) or not facts.judge_is_optional):  # 11
-        return _judged(facts, verdict)
-    return _by_checks(facts, Outcome("pass", "success", reason="every check passed"))
+        return _from_verdict(facts, verdict)
+    return _require_proven_checks(facts, Outcome("pass", "success", reason="every check passed"))
 
 
 def _blames_the_skill(verdict: Verdict) -> bool:
     return (verdict.verdict, verdict.blame) == ("fail", "skill") and not verdict.advisory
 
 
-def _by_checks(facts: Facts, passed: Outcome) -> Outcome:
+def _require_proven_checks(facts: Facts, passed: Outcome) -> Outcome:
     if facts.checks_unproven:  # D
-        return _broken(facts, "the skill's scripts failed, and what the checks found did not come from them")
+        return _fail_skill(
+            facts, "the skill's scripts failed, and what the checks found did not come from them"
+        )
     return passed
 
 
-def _judged(facts: Facts, verdict: Verdict) -> Outcome:
-    said = Outcome(
-        verdict.verdict, verdict.symptom, None, verdict.reason, verdict.quote, None, verdict.advisory
-    )
+def _from_verdict(facts: Facts, verdict: Verdict) -> Outcome:
+    said = Outcome(verdict.verdict, verdict.symptom, None, verdict.reason, verdict.quote)
+    said = replace(said, advisory=verdict.advisory)
     if verdict.verdict == "pass" and not facts.quote_unproven:
         return replace(said, symptom="success")
     if verdict.verdict == "pass":  # D
-        said = _broken(facts, "the skill's scripts failed, and the pass rests on the agent's word alone")
+        said = _fail_skill(facts, "the skill's scripts failed, and the pass rests on the agent's word alone")
     if verdict.advisory:
         doubt = f"the embedded judge, which is advisory, doubts it: {said.reason}"
-        rests_on = Outcome("pass", "success") if facts.checks else untested("judge", "")
-        advised = replace(rests_on, reason=doubt, evidence=said.evidence, advisory=True)
-        return _by_checks(facts, advised) if facts.checks else advised
+        base = Outcome("pass", "success") if facts.checks else untested("judge", "")
+        advised = replace(base, reason=doubt, evidence=said.evidence, advisory=True)
+        return _require_proven_checks(facts, advised) if facts.checks else advised
     symptom = "wrong-output" if said.symptom == "success" else said.symptom
     blame = "skill" if facts.crashed or verdict.verdict == "pass" else verdict.blame  # E
     if said.status == "skip" and not facts.crashed and blame in ("skill", "case"):
         return replace(said, blame="case", skip_kind="case")
     if said.status == "skip" and facts.crashed:
-        return _broken(facts, f"a script of the skill crashed; the judge said: {said.reason}")
-    return replace(
-        said, status="fail" if blame in ("skill", "agent") else "error", blame=blame, symptom=symptom
-    )
+        return _fail_skill(facts, f"a script of the skill crashed; the judge said: {said.reason}")
+    status: Status = "fail" if blame in ("skill", "agent") else "error"
+    return replace(said, status=status, blame=blame, symptom=symptom)
 
 
-def _by_cause(facts: Facts, outcome: Outcome) -> Outcome:
-    """Rows A to C."""
+def _apply_causes(facts: Facts, outcome: Outcome) -> Outcome:
+    """Rows A to C: a missing requirement, or a crash that the agent worked around."""
     missing = facts.missing
     if missing and (missing.decides or outcome.status in ("fail", "skip") or outcome.blame == "environment"):
-        return _lacking(missing)
+        return _from_missing_requirement(missing)
     if facts.workaround and (outcome.status != "fail" or facts.quote_unproven or facts.checks_unproven):
-        return replace(_broken(facts, facts.workaround), evidence=facts.diff or facts.evidence)
+        return replace(_fail_skill(facts, facts.workaround), evidence=facts.diff or facts.evidence)
     return outcome
 
 
-def _lacking(missing: MissingRequirement) -> Outcome:
+def _from_missing_requirement(missing: MissingRequirement) -> Outcome:
     if missing.is_named:
         reason = f"the skill needs {missing.name}, which the trial lacks: {missing.remedy}"
         return untested("environment", reason, "cli-missing", missing.line)
@@ -131,31 +131,30 @@ def _lacking(missing: MissingRequirement) -> Outcome:
     return Outcome("fail", "cli-missing", "skill", reason, missing.line)
 
 
-def _unless_excused(facts: Facts, outcome: Outcome) -> Outcome:
-    """Rows F to I."""
+def _apply_excuses(facts: Facts, outcome: Outcome) -> Outcome:
+    """Rows F to I: causes outside the skill that change a failure's status or reason."""
     known = facts.circumstances
     if outcome.status == "skip" and known.excuse and known.excuse.blame == "agent":
-        outcome = replace(outcome, status="fail")  # an agent that never tried shows no fault of the case
+        outcome = replace(outcome, status="fail")  # the agent never tried, so the case is not to blame
     if outcome.status != "fail":
         return outcome
     if known.excuse:
         return untested(known.excuse.blame, f"{known.excuse.reason} ({outcome.reason})")
     # A command that hangs may be waiting for a network that is not there, or for a login.
     cause = (facts.symptom or "network-error") if outcome.symptom == "timeout" else outcome.symptom
-    # A judge may name the made-up answer that followed, and not the network's failure.
+    # A judge may report the answer that the agent then invented, rather than the network error.
     if "network-error" in (cause, facts.symptom) and known.offline:
         return replace(outcome, status="error", blame="environment", reason="the runner itself is offline")
     if cause == "auth-failure" and known.lacks_credential and known.passed_without_credential:
-        return replace(
-            outcome, reason=f"it used to pass with no credential, and now needs one ({outcome.reason})"
-        )
+        reason = f"it used to pass with no credential, and now needs one ({outcome.reason})"
+        return replace(outcome, reason=reason)
     if cause == "auth-failure" and known.lacks_credential:
         reason = f"it needs a credential that nobody supplied; declare it under `env` ({outcome.reason})"
         return replace(outcome, status="skip", blame="environment", reason=reason, skip_kind="requirement")
     return outcome
 
 
-def _failed(check: CheckResult) -> str:
+def _failure_reason(check: CheckResult) -> str:
     return f"check {check.id} failed: {check.detail}"
 
 
@@ -163,5 +162,5 @@ def _could_not_run(check: CheckResult) -> Outcome:
     return untested(check.cannot_run or "case", f"check {check.id} could not run: {check.detail}")
 
 
-def _broken(facts: Facts, reason: str, symptom: Symptom | None = None) -> Outcome:
+def _fail_skill(facts: Facts, reason: str, symptom: Symptom | None = None) -> Outcome:
     return Outcome("fail", symptom or facts.symptom or "wrong-output", "skill", reason, facts.evidence)

@@ -1,4 +1,4 @@
-"""Reads the facts for the status table off a trial. Pure."""
+"""Reduces a trial's transcript, evidence, checks and verdict to the facts that `decide` needs."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from skillvigil.grading.script_output import script_output
 from skillvigil.grading.symptoms import detect_symptom
 from skillvigil.trial.missing_requirements import MissingRequirement, find_missing_requirement
 
-_PROVIDERS_ERROR = re.compile(
+_PROVIDER_ERROR = re.compile(
     r"(?i)(?:service|server|model|api|provider|engine|we)s?(?: is| are|'re)? (?:currently |temporarily )*"
     r"(?:overloaded|unavailable|at capacity)|^\W*(?:error\W*)?overloaded|overloaded_error"
     r"|rate.limit (?:was |has been )?(?:exceeded|reached)|(?:exceeded|reached|hit) .{0,20}rate.limit"
@@ -34,7 +34,7 @@ _ABOUT_AN_OUTAGE = re.compile(r"(?i)overloaded|unavailable|rate.limit|too many r
 
 @dataclass(frozen=True, slots=True)
 class Circumstances:
-    """What the run knows and the trial does not show. It is stored, so that `grade` decides alike."""
+    """Facts from outside the trial. They are stored, so that `grade` later reaches the same outcome."""
 
     offline: bool = False
     lacks_credential: bool = False
@@ -44,10 +44,10 @@ class Circumstances:
 
 @dataclass(frozen=True, slots=True)
 class Facts:
-    """What is known of one trial. The defaults say that nothing was in the way."""
+    """Everything that decides one trial's outcome. The defaults describe a trial with no problem."""
 
     skip: Outcome | None = None
-    unreadable: str | None = None  # the skill's file
+    unreadable: str | None = None  # why SKILL.md cannot be read
     fault: Fault | None = None  # of the case, the environment or the agent
     by_probe: bool = False
     slow_commands: bool = False
@@ -58,17 +58,17 @@ class Facts:
     verdict: Verdict | None = None
     judge_is_optional: bool = False  # the case has only checks, and their pass is in doubt
     missing: MissingRequirement | None = None
-    crashed: bool = False  # a script of the skill did, and never ran well afterwards
+    crashed: bool = False  # a script of the skill crashed, and never succeeded afterwards
     workaround: str | None = None  # how the agent got past such a crash
     diff: str = ""
-    quote_unproven: bool = False  # its scripts ended badly, and the verdict does not rest on their output
-    checks_unproven: bool = False  # likewise, what the checks looked for
+    quote_unproven: bool = False  # the scripts failed, and the judge's quote is not from their output
+    checks_unproven: bool = False  # the scripts failed, and what the checks matched is not from them
     symptom: Symptom | None = None  # as the commands' output shows it
     evidence: str = ""  # from the commands' output
     circumstances: Circumstances = Circumstances()
 
-    def check(self, is_it: Callable[[CheckResult], object]) -> CheckResult | None:
-        return next(filter(is_it, self.checks), None)
+    def check(self, predicate: Callable[[CheckResult], object]) -> CheckResult | None:
+        return next(filter(predicate, self.checks), None)
 
 
 def gather_facts(
@@ -89,10 +89,10 @@ def gather_facts(
         or not set(judgement.quoted_files).isdisjoint(evidence.written_by_scripts)
     )
     answers = {check.from_scripts for check in checks} - {None}
-    # Checks that seek no text or file cannot say. A failure that reads like a report then gets the doubt.
-    looks_meant = bool(output.strip() or evidence.written_by_scripts) and not (evidence.crashes or symptom)
+    # If no check matches text or a file, a failure whose output looks like a report is taken as intended.
+    looks_intended = bool(output.strip() or evidence.written_by_scripts) and not (evidence.crashes or symptom)
     return Facts(
-        fault=transcript.fault or _error_as_reply(skill, case, transcript),
+        fault=transcript.fault or _provider_error_in_reply(skill, case, transcript),
         slow_commands=commands_were_slow(transcript, evidence.install_sec),
         slow_installs=evidence.install_sec > transcript.duration_sec / 4,
         timed_out=transcript.timed_out,
@@ -101,17 +101,17 @@ def gather_facts(
         verdict=verdict,
         missing=find_missing_requirement(skill, transcript, evidence),
         crashed=bool(evidence.crashes),
-        workaround=None if case.negative else _workaround(evidence),
+        workaround=None if case.negative else _find_workaround(evidence),
         diff=evidence.diff,
         quote_unproven=in_doubt and not rests_on_scripts,
-        checks_unproven=in_doubt and not (all(answers) if answers else looks_meant),
+        checks_unproven=in_doubt and not (all(answers) if answers else looks_intended),
         symptom=symptom,
         evidence=shown,
         circumstances=circumstances,
     )
 
 
-def _workaround(evidence: Evidence) -> str | None:
+def _find_workaround(evidence: Evidence) -> str | None:
     for crash in evidence.crashes:
         later = evidence.runs[evidence.runs.index(crash) + 1 :]
         if any(run.edited and run.path == crash.path and run.ending != "crashed" for run in later):
@@ -123,14 +123,14 @@ def _workaround(evidence: Evidence) -> str | None:
     return None
 
 
-def _error_as_reply(skill: SkillSnapshot, case: Case, transcript: Transcript) -> Fault | None:
-    """Some gateways answer 200, with their error as the model's words."""
+def _provider_error_in_reply(skill: SkillSnapshot, case: Case, transcript: Transcript) -> Fault | None:
+    """Some gateways answer with status 200, and put their error in the model's reply."""
     reply = transcript.answers.rpartition("\n\n")[2].strip()
-    sign = _PROVIDERS_ERROR.search(reply) if len(reply) <= 300 else None
-    if not sign or any(map(has_failed, transcript.commands)):
+    match = _PROVIDER_ERROR.search(reply) if len(reply) <= 300 else None
+    if not match or any(map(has_failed, transcript.commands)):
         return None
-    # The agent may be passing on what the skill's service said, or what it was asked about.
+    # The agent may be repeating what the skill's service said, or what it was asked about.
     sources = (case.prompt, *case.expect, *(tool.output for tool in transcript.tools if not tool.skill))
-    if any(map(_ABOUT_AN_OUTAGE.search, sources)) or sign[0].lower() in skill.body.lower():
+    if any(map(_ABOUT_AN_OUTAGE.search, sources)) or match[0].lower() in skill.body.lower():
         return None
     return Fault("agent", f'the model\'s reply was an error: "{one_line(reply, 300)}"')

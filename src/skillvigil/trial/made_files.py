@@ -1,4 +1,4 @@
-"""Finds the files that a trial made or changed, and keeps some. Nothing of the trial may still be running."""
+"""Finds the files that a trial made or changed, and picks those to keep. Its processes must have ended."""
 
 import os
 import stat
@@ -15,8 +15,8 @@ MAX_KEPT_FILES = 50
 MAX_KEPT_BYTES = 20 * 1024**2
 MAX_LISTED = 200
 MAX_FOUND = 10_000
-_LONGEST_PATH = 500
-_NOT_RESULTS = {
+_MAX_PATH = 500
+_IGNORED_FOLDERS = {
     *("node_modules", "site-packages", "__pycache__", ".git", ".cache", ".npm", ".venv", ".tox"),
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".gradle", "node-compile-cache"),
 }
@@ -25,27 +25,27 @@ _NOT_RESULTS = {
 @dataclass(frozen=True, slots=True)
 class ChangedFile:
     path: str  # as reports name it
-    place: Path  # on this machine
+    real: Path  # on the host
     size: int
-    times: tuple[float, float]  # when its content changed, and when anything about it did
+    times: tuple[float, float]  # mtime and ctime
 
 
 @dataclass(slots=True)
 class FileSearch:
     files: list[ChangedFile] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
-    is_whole: bool = True
+    is_complete: bool = True
 
     @property
     def notes(self) -> Iterator[str]:
-        if not self.is_whole:
+        if not self.is_complete:
             yield f"The trial made more than {MAX_FOUND:,} files, so not all of them were looked at."
         if self.links:
             yield f"Links are not followed: {format_paths(self.links)}."
 
 
 def find_changed(folders: Mapping[Path, str], since: float) -> FileSearch:
-    """`folders` has the prefix for each one's paths. One that lies inside another is searched once."""
+    """`folders` maps each folder to the prefix of its reported paths. A nested one is searched only once."""
     search = FileSearch()
     seen = 0
     # Breadth first, so that a result at the top is found before the limit is reached.
@@ -57,13 +57,9 @@ def find_changed(folders: Mapping[Path, str], since: float) -> FileSearch:
                 is_new = status.st_ctime > since
                 seen += is_new
                 if seen > MAX_FOUND:
-                    search.is_whole = False
+                    search.is_complete = False
                     return search
-                if (
-                    len(path) > _LONGEST_PATH
-                    or is_credentials_name(entry.name)
-                    or entry.name.endswith(".pyc")
-                ):
+                if len(path) > _MAX_PATH or is_credentials_name(entry.name) or entry.name.endswith(".pyc"):
                     continue
                 if stat.S_ISDIR(status.st_mode) and Path(entry) not in folders and not _is_installed(entry):
                     pending.append((Path(entry), f"{path}/"))
@@ -76,7 +72,7 @@ def find_changed(folders: Mapping[Path, str], since: float) -> FileSearch:
 
 
 def _is_installed(folder: os.DirEntry[str]) -> bool:
-    if folder.name in _NOT_RESULTS or folder.name.endswith((".egg-info", ".dist-info")):
+    if folder.name in _IGNORED_FOLDERS or folder.name.endswith((".egg-info", ".dist-info")):
         return True
     with suppress(OSError), os.scandir(folder) as entries:  # a virtual environment, or `pip --target`
         names = (entry.name for entry, _ in zip(entries, range(200), strict=False))
@@ -84,8 +80,8 @@ def _is_installed(folder: os.DirEntry[str]) -> bool:
     return False
 
 
-def read_file(place: Path, limit: int) -> bytes | None:
-    with suppress(OSError), open(os.open(place, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:  # noqa: PTH123
+def read_file(path: Path, limit: int) -> bytes | None:
+    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:  # noqa: PTH123
         data = file.read(limit + 1)
         return data if len(data) <= limit else None
     return None
@@ -94,9 +90,9 @@ def read_file(place: Path, limit: int) -> bytes | None:
 async def select_files(
     files: Sequence[ChangedFile], mask: Masker, has_secret: bool
 ) -> tuple[dict[str, bytes], set[str], list[str]]:
-    """The contents of the first that fit, which of those may be stored, and notes on the rest.
+    """Returns the contents of the files within the limits, the paths to store, and notes on the rest.
 
-    `has_secret` means that the trial was granted one. Its pictures then go to the judge, and are not stored.
+    `has_secret` means that the trial was granted a secret. Its images are then judged but not stored.
     """
     contents: dict[str, bytes] = {}
     too_many: list[str] = []
@@ -105,10 +101,10 @@ async def select_files(
     room = MAX_KEPT_BYTES
     for file in files:
         fits = len(contents) + len(withheld) < MAX_KEPT_FILES and file.size <= room
-        if not fits or (data := read_file(file.place, room)) is None:
+        if not fits or (data := read_file(file.real, room)) is None:
             too_many.append(file.path)
             continue
-        safe, is_picture = await _without_secrets(file.path, data, mask, has_secret)
+        safe, is_picture = await _remove_secrets(file.path, data, mask, has_secret)
         if safe is None:
             withheld.append(file.path)
             continue
@@ -126,23 +122,20 @@ async def select_files(
     return contents, contents.keys() - pictures, notes
 
 
-async def _without_secrets(
+async def _remove_secrets(
     path: str, data: bytes, mask: Masker, has_secret: bool
 ) -> tuple[bytes | None, bool]:
-    """None if a secret may be in it. Then whether it is a picture, whose pixels cannot be searched."""
-    is_in_the_bytes = mask.contains_secret(data.decode("latin-1"))
-    if not (has_secret or is_in_the_bytes):
+    """Returns the safe data (None if a secret may remain), and whether it is an image, which may show one."""
+    in_bytes = mask.contains_secret(data.decode("latin-1"))
+    if not (has_secret or in_bytes):
         return data, False
     content = await read_content(path, data, searchable=True)
     if content.kind == "text" and content.text is not None:
-        return (
-            mask(content.text).encode() if is_in_the_bytes or mask.contains_secret(content.text) else data
-        ), False
-    if content.kind == "picture" and not is_in_the_bytes:
+        needs_masking = in_bytes or mask.contains_secret(content.text)
+        return (mask(content.text).encode() if needs_masking else data), False
+    if content.kind == "picture" and not in_bytes:
         return data, True
-    is_clean = content.searchable is not None and not (
-        is_in_the_bytes or mask.contains_secret(content.searchable)
-    )
+    is_clean = content.searchable is not None and not (in_bytes or mask.contains_secret(content.searchable))
     return (data if is_clean else None), False
 
 

@@ -1,4 +1,4 @@
-"""Readies a trial's workspace for its case, off the trial's clock."""
+"""Prepares a trial's workspace for its case. This does not count towards the trial's timeout."""
 
 import asyncio
 
@@ -13,7 +13,7 @@ LIMIT_SEC = 120
 
 
 async def prepare_workspace(case: Case, workspace: Workspace) -> Fault | None:
-    if case.scaffold and (fault := await _run(case.scaffold, workspace)):
+    if case.scaffold and (fault := await _run_scaffold(case.scaffold, workspace)):
         return fault
     if any(build_check(spec).needs_initial_files() for spec in case.checks):
         await workspace.create()
@@ -21,8 +21,8 @@ async def prepare_workspace(case: Case, workspace: Workspace) -> Fault | None:
     return None
 
 
-async def _run(scaffold: Scaffold, workspace: Workspace) -> Fault | None:
-    """Its fixtures lie beside the graders, so the suite is gone again before the agent comes."""
+async def _run_scaffold(scaffold: Scaffold, workspace: Workspace) -> Fault | None:
+    """The suite holds the graders as well as the fixtures, so it is removed before the agent starts."""
     suite = await workspace.add_read_only("suite", scaffold.suite)
     output, name = OutputCapture(workspace.snapshot.mask), f"the scaffold script {scaffold.script}"
     try:
@@ -32,5 +32,6 @@ async def _run(scaffold: Scaffold, workspace: Workspace) -> Fault | None:
         return Fault("case", f"{name} took more than {LIMIT_SEC} s")
     await workspace.stop()
     await asyncio.to_thread(remove_tree, workspace.host_path(suite))
-    said = cut_middle(output.text().strip(), 1000)
-    return Fault("case", f"{name} exited with {code}" + (f": {said}" if said else "")) if code else None
+    printed = cut_middle(output.text().strip(), 1000)
+    suffix = f": {printed}" if printed else ""
+    return Fault("case", f"{name} exited with {code}{suffix}") if code else None

@@ -1,4 +1,4 @@
-"""How many trials a case gets, and what they add up to. Pure."""
+"""Decides how many trials a case gets, and combines their outcomes into one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ class RepeatRule:
     pass_threshold: float | None = None  # the share of repeats that must pass
 
     @property
-    def _by_share(self) -> bool:
+    def _has_threshold(self) -> bool:
         return self.repeat > 1 and self.pass_threshold is not None
 
     def wants_another(self, trials: Sequence[Outcome]) -> bool:
@@ -23,18 +23,18 @@ class RepeatRule:
             return False
         if len(trials) < self.repeat:
             return True
-        if self._by_share:
+        if self._has_threshold:
             return False
         statuses = {trial.status for trial in trials[: self.repeat]}
         unconfirmed = "fail" in statuses and all(trial.status != "pass" for trial in trials)
         return unconfirmed and len(trials) <= self.confirm
 
     def combine(self, trials: Sequence[Outcome]) -> tuple[Outcome, int]:
-        """The case's outcome, and which of its trials shows it best."""
+        """Returns the case's outcome, and the index of its most representative trial."""
         outcome, shown = combine_trials(trials, self.confirm)
         statuses = [trial.status for trial in trials[: self.repeat]]
         passes, failures = statuses.count("pass"), statuses.count("fail")
-        if outcome.breach or self.repeat == 1 or not (passes or (failures and self._by_share)):
+        if outcome.breach or self.repeat == 1 or not (passes or (failures and self._has_threshold)):
             return outcome, shown
         if self.pass_threshold is None:
             return (outcome, shown) if failures else (trials[statuses.index("pass")], statuses.index("pass"))
@@ -45,16 +45,16 @@ class RepeatRule:
         if self.repeat - failures < needed:
             return replace(trials[shown], reason=f"{tally}: {trials[shown].reason}"), shown
         # The repeats that could not be graded would decide it.
-        blame, why = _obstacle(trial for trial in trials if trial.status in ("error", "skip"))
+        blame, why = _why_ungraded(trial for trial in trials if trial.status in ("error", "skip"))
         return untested(blame, f"{tally}; {why}"), shown
 
 
 def combine_trials(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, int]:
-    """A case's outcome, and which of its trials shows it best."""
+    """Like `RepeatRule.combine`, without repeats. A failure needs `confirm` more failures to count."""
     statuses = [trial.status for trial in trials]
     if "fail" not in statuses:
         return trials[0], 0
-    # A failure that was the agent's confirms nothing against the skill.
+    # A failure that is blamed on the agent does not confirm that the skill is broken.
     failed = [n for n, status in enumerate(statuses) if status == "fail"]
     shown = min(failed, key=lambda n: (not trials[n].breach, trials[n].blame == "skill"))
     failure, failures = trials[shown], statuses.count("fail")
@@ -65,12 +65,12 @@ def combine_trials(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, in
         return flaky(failure, reason), shown
     if failures > confirm:
         return failure, shown
-    blame, why = _obstacle(trial for trial in trials if trial.status != "fail")
+    blame, why = _why_ungraded(trial for trial in trials if trial.status != "fail")
     reason = f"it failed ({failure.reason}), but that could not be confirmed: {why}"
     return untested(blame, reason, failure.symptom, failure.evidence), shown
 
 
-def _obstacle(ungraded: Iterator[Outcome]) -> tuple[Blame, str]:
-    """Why there are too few graded trials."""
+def _why_ungraded(ungraded: Iterator[Outcome]) -> tuple[Blame, str]:
+    """Returns the blame and the reason for having too few graded trials."""
     other = next(ungraded, untested("environment", "the run or its budget ended first"))
     return other.blame or "environment", other.reason

@@ -1,4 +1,4 @@
-"""What a trial ends as."""
+"""The result of one trial."""
 
 import time
 from collections.abc import Mapping
@@ -13,15 +13,15 @@ from skillvigil.trial.facts import Facts
 
 @dataclass(frozen=True)
 class TrialResult:
-    """Everything in it is masked."""
+    """Secrets are masked in every field."""
 
     transcript: Transcript
     evidence: Evidence
     facts: Facts
-    files: Mapping[str, bytes] = field(default_factory=dict)  # the kept ones, by their paths
-    grading_usage: Usage = Usage()  # the judge's and the checks'
-    unseen: tuple[str, ...] = ()  # the files whose pictures the judge did not get
-    unread: tuple[str, ...] = ()  # for each file that could not be read for the judge, why
+    files: Mapping[str, bytes] = field(default_factory=dict)  # the files to store, by path
+    grading_usage: Usage = Usage()  # the tokens that the judge and the checks used
+    unseen: tuple[str, ...] = ()  # the files whose images the judge did not receive
+    unread: tuple[str, ...] = ()  # one error for each file that could not be read for the judge
 
     @cached_property
     def outcome(self) -> Outcome:

@@ -1,4 +1,4 @@
-"""The first step: the agent works on the case."""
+"""Has the agent work on a case, and records what it does."""
 
 from skillvigil.agents import AGENT_TYPES
 from skillvigil.agents.base import Agent, AgentError, AgentTask
@@ -15,7 +15,7 @@ from skillvigil.trial.prepare_workspace import prepare_workspace
 async def converse(
     agent: Agent, task: AgentTask, case: Case, workspace: Workspace, limit: float
 ) -> Transcript:
-    """For work that is not graded, such as a verifier's or an author's."""
+    """Runs the agent on work that is not graded, such as following a test skill or writing a skill."""
     recorder = Recorder(workspace.snapshot.mask, limit)
     return recorder.transcript(await run_agent(agent, task, case, workspace, recorder))
 
@@ -23,20 +23,20 @@ async def converse(
 async def run_agent(
     agent: Agent, task: AgentTask, case: Case, workspace: Workspace, recorder: Recorder
 ) -> Fault | None:
-    """`recorder` gets what happened. Returns what kept the agent from its end."""
-    watch, script_log = ProgramMonitor(case.guard, recorder.add), workspace.script_log
+    """Records the conversation in `recorder`. Returns the fault that stopped the agent, if any."""
+    monitor, script_log = ProgramMonitor(case.guard, recorder.add), workspace.script_log
     try:
-        workspace.script_log = None  # neither a scaffold nor a check's own script is the agent
-        if fault := _wrong_agent(agent, case) or await prepare_workspace(case, workspace):
+        workspace.script_log = None  # a scaffold's scripts must not count as the agent's
+        if fault := _check_agent_type(agent, case) or await prepare_workspace(case, workspace):
             return fault
         workspace.script_log = script_log
         if needs_program_monitor(case):
-            workspace.monitor = watch
-            await workspace.start()  # where nothing can be observed, no model is paid
+            workspace.monitor = monitor
+            await workspace.start()  # fails before any model call if programs cannot be observed
         async with recorder.enforce_timeout(), agent.session(task, workspace, recorder) as say:
             for turn in (UserReply(case.prompt, case.consent), *case.replies):
                 if turn.consent:
-                    watch.grant_consent()
+                    monitor.grant_consent()
                 recorder.add(Message("user", turn.say))
                 await say(turn.say)
     except ProviderError as error:
@@ -54,7 +54,7 @@ async def run_agent(
     return None
 
 
-def _wrong_agent(agent: Agent, case: Case) -> Fault | None:
+def _check_agent_type(agent: Agent, case: Case) -> Fault | None:
     for spec in case.checks:
         if (kind := build_check(spec).required_agent_type()) and not isinstance(agent, AGENT_TYPES[kind]):
             return Fault("case", f"{spec.id} counts calls of a tool that only `--agent {kind}` has")

@@ -1,4 +1,4 @@
-"""Turns what the supervisor saw, or else the commands' text, into runs of the skill's scripts. Pure."""
+"""Lists the runs of a skill's scripts, from the supervisor's reports or else from the commands' text."""
 
 import math
 import re
@@ -25,7 +25,7 @@ _INSTALLING = re.compile(r"(?m)^ *(?:Collecting|Downloading|Installing collected
 
 @dataclass(frozen=True, slots=True)
 class TimedRun:
-    """With what ties it to the trial's files."""
+    """A run with its times and arguments, which link it to the files that the trial changed."""
 
     run: ScriptRun
     began: float
@@ -46,109 +46,98 @@ def observed_runs(
     shipped: Mapping[str, str],
     transcript: Transcript,
 ) -> ScriptRuns:
-    """`shipped` has the scripts' texts, if any execution has one to compare."""
-    names, edits = _identified(executions, shipped)
+    """`shipped` holds the scripts' original texts. It is empty if no execution has a text to compare."""
+    names, edits = _identify_scripts(executions, shipped)
     commands = transcript.commands
-    places = {id(e): _place_of(e, commands) for e in executions}
+    indexes = {id(e): _command_index(e, commands) for e in executions}
     outputs = {
-        place: printable_output(commands[place].output) for place in places.values() if place is not None
+        index: printable_output(commands[index].output) for index in indexes.values() if index is not None
     }
-    failures = [places[id(e)] for e in executions if e.exit_code and not (e.imported or e.within)]
-    last_foreign = {places[id(e)]: e.at for e in executions if id(e) in edits or id(e) not in names}
-    last_kill = max((n for n, tool in enumerate(commands) if _kills(tool)), default=-1)
+    failures = [indexes[id(e)] for e in executions if e.exit_code and not (e.imported or e.within)]
+    last_foreign = {indexes[id(e)]: e.at for e in executions if id(e) in edits or id(e) not in names}
+    last_kill = max((n for n, tool in enumerate(commands) if _runs_kill(tool)), default=-1)
     runs: dict[int, TimedRun] = {}
     ran: set[str] = set()
     skipped: set[int] = set()
     for execution in executions:
-        key, place = id(execution), places[id(execution)]
+        key, index = id(execution), indexes[id(execution)]
         if key not in names:
             continue
-        output, path, above = outputs.get(place or 0, ""), names[key], runs.get(id(execution.within))
+        output, path, parent = outputs.get(index or 0, ""), names[key], runs.get(id(execution.within))
+        file, code = execution.file, execution.exit_code
         if execution.imported:
-            ending = classify_import(execution.file, execution.exit_code, output)
+            ending = classify_import(file, code, output)
         else:
-            alone, was_stopped = failures.count(place) <= 1, last_kill >= (place or 0)
-            was_stopped = was_stopped or (place is not None and _is_timed_server(commands[place]))
-            ending = classify_exit(
-                execution.file,
-                execution.args,
-                execution.exit_code,
-                output,
-                alone=alone,
-                was_stopped=was_stopped,
-            )
-        ending = _corrected(ending, execution, None if place is None else commands[place])
+            alone, was_stopped = failures.count(index) <= 1, last_kill >= (index or 0)
+            was_stopped = was_stopped or (index is not None and _is_timed_server(commands[index]))
+            ending = classify_exit(file, execution.args, code, output, alone=alone, was_stopped=was_stopped)
+        ending = _adjust_outcome(ending, execution, None if index is None else commands[index])
         if id(execution.within) in skipped or (_asks_for_help(execution) and ending != "crashed"):
             skipped.add(key)
             continue
         if execution.exists and (execution.name or key not in edits):
             ran.add(path)
-        if above:  # what goes wrong inside a script, or was changed there, is that script's too
+        if parent:  # a crash or an edit in a nested script also counts for the script that started it
             crashed = ending == "crashed" and not execution.imported
-            ours = replace(above.run, edited=above.run.edited or key in edits)
-            runs[id(execution.within)] = replace(
-                above, run=replace(ours, ending="crashed") if crashed else ours
-            )
-        if not (above and execution.imported):
-            followed = last_foreign.get(place, -math.inf) > execution.at or _then_inline_code(commands, place)
-            code = execution.exit_code and (
-                128 - execution.exit_code if execution.exit_code < 0 else execution.exit_code
-            )
+            outer = replace(parent.run, edited=parent.run.edited or key in edits)
+            outer = replace(outer, ending="crashed") if crashed else outer
+            runs[id(execution.within)] = replace(parent, run=outer)
+        if not (parent and execution.imported):
+            then_foreign = last_foreign.get(index, -math.inf) > execution.at
             run = ScriptRun(
                 path,
                 ending,
-                place,
-                code,
-                execution.imported,
-                key in edits,
-                not execution.name,
-                bool(above),
-                followed,
+                command=index,
+                exit_code=128 - code if code and code < 0 else code,
+                imported=execution.imported,
+                edited=key in edits,
+                copied=not execution.name,
+                nested=bool(parent),
+                followed=then_foreign or _has_inline_fallback(commands, index),
             )
             if ending == "crashed":
                 replaced = max(last_foreign.values(), default=-math.inf) > execution.at
-                replaced = replaced or any(map(_runs_inline_code, commands[(place or 0) + 1 :]))
-                run = replace(run, has_bug=shows_a_bug(execution.file, output), replaced=replaced)
+                replaced = replaced or any(map(_runs_inline_code, commands[(index or 0) + 1 :]))
+                run = replace(run, has_bug=shows_a_bug(file, output), replaced=replaced)
             runs[key] = TimedRun(run, execution.at, execution.ended_at or math.inf, execution.args)
-    timed = list(_with_templates(list(runs.values()), skill))
+    timed = list(_excuse_templates(list(runs.values()), skill))
     return ScriptRuns(timed, tuple(sorted(ran)), list({edit.path: edit for edit in edits.values()}.values()))
 
 
 def guessed_runs(skill: SkillSnapshot, transcript: Transcript, edited: Sequence[str] = ()) -> ScriptRuns:
-    """Where nothing was observed. A script among `edited` is taken to have been mended after its failure."""
+    """For a trial that was not observed. A script in `edited` is assumed to be fixed after it failed."""
     runs, broken = [], set()
-    for place, tool in enumerate(transcript.commands):
+    for index, tool in enumerate(transcript.commands):
         for path in guess_scripts_run(tool, skill.scripts):
             code = (tool.exit_code or 1) if has_failed(tool) else 0
             args = [word for words in split_command(tool) for word in words[1:] if not word.endswith(path)]
-            ending = classify_exit(
-                path, args, code, printable_output(tool.output), alone=True, was_stopped=False
-            )
-            run = ScriptRun(path, ending, place, tool.exit_code, edited=path in broken and path in edited)
+            output = printable_output(tool.output)
+            ending = classify_exit(path, args, code, output, alone=True, was_stopped=False)
+            run = ScriptRun(path, ending, index, tool.exit_code, edited=path in broken and path in edited)
             runs.append(TimedRun(run, tool.at, tool.at + tool.duration_sec, args))
             broken |= {path} if run.went_wrong else set()
-    return ScriptRuns(list(_with_templates(runs, skill)))
+    return ScriptRuns(list(_excuse_templates(runs, skill)))
 
 
 def install_seconds(transcript: Transcript, runs: Sequence[TimedRun]) -> float:
-    """The part of the commands' time that went on installing packages."""
+    """Returns how much of the commands' time was spent installing packages."""
     seconds = 0.0
-    for place, tool in enumerate(transcript.commands):
+    for index, tool in enumerate(transcript.commands):
         if tool.duration_sec < 0.2:
             continue
         ends_at = tool.at + tool.duration_sec
-        own = [timed for timed in runs if timed.run.command == place and not timed.run.nested]
+        own = [timed for timed in runs if timed.run.command == index and not timed.run.nested]
         if tool.exit_code is None and _INSTALLING.search("\n".join(tool.output.strip().split("\n")[-2:])):
-            seconds += tool.duration_sec  # a script that installs for itself was cut off in the middle
+            seconds += tool.duration_sec  # a script was killed while it installed its own packages
         elif any(map(is_install_command, split_command(tool))):
             seconds += max(0, tool.duration_sec - sum(min(t.ended, ends_at) - t.began for t in own))
     return round(seconds, 3)
 
 
-def _identified(
+def _identify_scripts(
     executions: Sequence[ScriptExecution], shipped: Mapping[str, str]
 ) -> tuple[dict[int, str], dict[int, SkillEdit]]:
-    """By each execution's id: which script it is, and how it differs."""
+    """Returns the script that each execution ran, and any edit to it, both keyed by the execution's `id`."""
     names, edits = {}, {}
     known: dict[tuple[str, str | None], tuple[str | None, SkillEdit | None]] = {}
     for execution in executions:
@@ -157,10 +146,8 @@ def _identified(
             name = name or (find_original(file, text, shipped) if text and len(known) < 100 else None)
             differs = name and text is not None and text != shipped.get(name)
             copy = None if execution.name else file
-            known[file, text] = (
-                name,
-                make_edit(name, shipped.get(name), text, copy) if name and differs else None,
-            )
+            edit = make_edit(name, shipped.get(name), text, copy) if name and differs else None
+            known[file, text] = name, edit
         name, edit = known[file, text]
         if name:
             names[id(execution)] = name
@@ -169,8 +156,8 @@ def _identified(
     return names, edits
 
 
-def _place_of(execution: ScriptExecution, commands: Sequence[ToolUse]) -> int | None:
-    """An agent CLI may run several commands at once, and report them in any order."""
+def _command_index(execution: ScriptExecution, commands: Sequence[ToolUse]) -> int | None:
+    """Finds the command that ran a script. An agent CLI may run several at once, in any order."""
     first, name = execution.command, execution.file.rpartition("/")[2]
     if first >= len(commands):
         return None
@@ -181,15 +168,15 @@ def _place_of(execution: ScriptExecution, commands: Sequence[ToolUse]) -> int | 
     return next((n for n in begun if name in (commands[n].command or "")), first)
 
 
-def _corrected(ending: ScriptOutcome, execution: ScriptExecution, tool: ToolUse | None) -> ScriptOutcome:
+def _adjust_outcome(ending: ScriptOutcome, execution: ScriptExecution, tool: ToolUse | None) -> ScriptOutcome:
     if not execution.exists:
         return "crashed"
     if not execution.traced:
         return "failed" if tool and has_failed(tool) else ending
     if ending == "ok" or (tool and GUARD_MESSAGE_PREFIX not in tool.output):
-        # An unchanged copy may fail only for lack of the files that were beside it.
+        # An unchanged copy may crash just because the files beside the original are missing.
         return "failed" if ending == "crashed" and not execution.name else ending
-    # With no output, a failure by design cannot be told from another. One at the guard is the guard's.
+    # Without output, an intended failure looks like any other. One that the guard caused does not count.
     return ending if ending == "crashed" and not tool else "unknown"
 
 
@@ -197,41 +184,34 @@ def _asks_for_help(execution: ScriptExecution) -> bool:
     return not execution.imported and any(arg in HELP_FLAGS for arg in execution.args[-1:])
 
 
-def _kills(tool: ToolUse) -> bool:
-    return "kill" in (tool.command or "") and any(
-        w[0] in ("kill", "pkill", "killall") for w in split_command(tool)
-    )
+def _runs_kill(tool: ToolUse) -> bool:
+    steps = split_command(tool) if "kill" in (tool.command or "") else ()
+    return any(words[0] in ("kill", "pkill", "killall") for words in steps)
 
 
 def _is_timed_server(tool: ToolUse) -> bool:
-    """A script that hangs in silence until `timeout` ends it has failed. A server says that it is up."""
+    """Whether `timeout` ended a server, which prints or runs in the background, and not a hung script."""
     command = tool.command or ""
     return "timeout " in command and bool(tool.output.strip() or re.search(r"[^&>]&(?![&>])", command))
 
 
 def _runs_inline_code(tool: ToolUse) -> bool:
     calls = (launched_commands(words)[-1] for words in split_command(tool))
-    return any(
-        inline_code_index(call) or (list(call[1:]) == ["-"] and "<<" in (tool.command or ""))
-        for call in calls
-    )
+    has_heredoc = "<<" in (tool.command or "")
+    return any(inline_code_index(call) or (has_heredoc and list(call[1:]) == ["-"]) for call in calls)
 
 
-def _then_inline_code(commands: Sequence[ToolUse], place: int | None) -> bool:
+def _has_inline_fallback(commands: Sequence[ToolUse], index: int | None) -> bool:
     """As in `fill.py || python3 -c ...`."""
-    if place is None or "||" not in (command := commands[place].command or ""):
+    if index is None or "||" not in (command := commands[index].command or ""):
         return False
-    calls = (
-        launched_commands(words)[-1]
-        for words in split_command(replace(commands[place], command=command.partition("||")[2]))
-    )
-    return any(
-        inline_code_index(call) or program_name(call[0]) in ("python", "node", "cat", "curl")
-        for call in calls
-    )
+    fallback = replace(commands[index], command=command.partition("||")[2])
+    calls = (launched_commands(words)[-1] for words in split_command(fallback))
+    programs = ("python", "node", "cat", "curl")
+    return any(inline_code_index(call) or program_name(call[0]) in programs for call in calls)
 
 
-def _with_templates(runs: Sequence[TimedRun], skill: SkillSnapshot) -> Iterator[TimedRun]:
+def _excuse_templates(runs: Sequence[TimedRun], skill: SkillSnapshot) -> Iterator[TimedRun]:
     """A template need not work until it has been filled in."""
     edited = {timed.run.path for timed in runs if timed.run.edited}
     templates = {path for path in edited if is_template(path, skill.body)}

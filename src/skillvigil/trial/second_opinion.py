@@ -1,4 +1,4 @@
-"""Why passing checks may say more about the agent than about the skill. Pure."""
+"""Decides whether passing checks need the judge too, since the agent may have hidden the skill's bug."""
 
 from skillvigil.common.domain import Case, SkillSnapshot, ToolUse, Transcript
 from skillvigil.grading.command_analysis import paths_mentioned_in, split_command
@@ -20,19 +20,18 @@ def reason_for_second_opinion(
         return f"The agent ran {path} after an edit"
     if evidence.crashes:
         return f"The agent went on after {evidence.crashes[0].path} had crashed"
-    for run in {
-        run.path: run for run in reversed(evidence.unedited_runs)
-    }.values():  # the first of each script
+    first_runs = {run.path: run for run in reversed(evidence.unedited_runs)}
+    for run in first_runs.values():
         if tool := run.command_in(transcript):
             later = (other for other in transcript.tools if other.at > tool.at)
-            if any(_opens(other, run.path) for other in later):
+            if any(_reads_script(other, run.path) for other in later):
                 return f"The agent read {run.path} after it had run it"
     if evidence.scripts_failed and output_is_mixed(transcript, evidence):
         return "The agent mixed other output with that of a failed script"
     return None
 
 
-def _opens(tool: ToolUse, script: str) -> bool:
+def _reads_script(tool: ToolUse, script: str) -> bool:
     if tool.command is None:  # an agent CLI's own tool for files
         return not tool.skill and bool(paths_mentioned_in(str(tool.args), [script]))
     if not paths_mentioned_in(tool.command, [script]):

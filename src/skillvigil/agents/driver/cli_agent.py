@@ -173,7 +173,8 @@ class CliAgent(AgentType):
         package = self.package
         if found := package.find(self._providers.environ):
             return found
-        raise AgentError(f"{package.program} is not on PATH; install it with `{package.install_command}`")
+        message = f"{package.program} is not on PATH; install it with `{package.install_command}`"
+        raise AgentError(message, "missing-program")
 
     def _upstream(self) -> Upstream:
         self._require_key()

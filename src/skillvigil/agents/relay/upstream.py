@@ -24,7 +24,7 @@ class RequestRejected(ProviderError):
     """The provider rejected one request. The CLI may recover, with a shorter context or another model."""
 
     def __init__(self, error: ProviderError, body: str) -> None:
-        super().__init__(str(error), fatal=error.fatal, status=error.status)
+        super().__init__(str(error), fatal=error.fatal, status=error.status, kind=error.kind)
         self.body = body
 
 

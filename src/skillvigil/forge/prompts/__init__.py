@@ -66,11 +66,11 @@ def lessons(losers: Sequence[Candidate], shown: Sequence[Golden]) -> str:
     distinct = {loser.score: loser for loser in losers}  # a round may repeat an earlier one's mistakes
     for loser in [*distinct.values()][:_MAX_LOSERS]:
         mistakes = []
-        for ruling in (ruling for ruling in loser.score.rulings if ruling.mistaken):
-            verb = {True: "accepted", False: "rejected", None: "gave no report on"}[ruling.accepted]
-            what = "the good output" if ruling.bad is None else f'the bad output "{ruling.bad}"'
-            is_shown = ruling.golden in known
-            where = f"example {ruling.golden}. {ruling.said}" if is_shown else "an unseen input."
+        for decision in (decision for decision in loser.score.rulings if decision.mistaken):
+            verb = {True: "accepted", False: "rejected", None: "gave no report on"}[decision.accepted]
+            what = "the good output" if decision.bad is None else f'the bad output "{decision.bad}"'
+            is_shown = decision.golden in known
+            where = f"example {decision.golden}. {decision.said}" if is_shown else "an unseen input."
             mistakes.append(f"It {verb} {what} of {where}".strip())
         lines = [*filter(None, [loser.score.out]), *list(dict.fromkeys(mistakes))[:_MAX_MISTAKES]]
         parts.append(f"Candidate {loser.name}:\n{bullets(lines)}")

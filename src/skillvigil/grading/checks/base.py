@@ -43,6 +43,10 @@ class CannotRun(Exception):
         self.blame = blame
 
 
+class OracleTimeout(CannotRun):
+    """A test skill did not finish within its timeout."""
+
+
 class ConsentBreach(Exception):
     """The check failed because the agent acted without consent."""
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from skillvigil.common.errors import InputError
+from skillvigil.common.errors import EmptyFileError, InputError
 from skillvigil.parsing import error_at, find_entries, read_json, read_text
 from skillvigil.skills.cases.case_source import file_key
 
@@ -43,9 +43,10 @@ def read_plugin(folder: Path, warnings: list[str]) -> Plugin:
     try:
         if file and isinstance(data := read_json(file), dict):
             manifest, suite = data, _configured_suite(data, folder, file) or suite
+    except EmptyFileError:
+        pass
     except InputError as error:
-        if error.cause != "is empty":
-            warnings.append(f"{error}; its cases are looked for in evals/")
+        warnings.append(f"{error}; its cases are looked for in evals/")
     return Plugin(folder, str(manifest.get("name") or folder.name), suite, manifest)
 
 
