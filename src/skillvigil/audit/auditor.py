@@ -40,23 +40,19 @@ def audit(plan: Plan, environ: Mapping[str, str], progress: Progress) -> Audit:
     plan = plan.without_plugin_cases()
     subjects: list[_SkillAudit] = []
 
-    async def work(experimenter: ExperimentRunner) -> None:
+    async def work(runner: ExperimentRunner) -> None:
         # A case that must not trigger the skill cannot notice that it is broken.
         usable = (replace(t, cases=tuple(c for c in t.cases if not c.must_not_trigger)) for t in plan.targets)
-        record, folder = await experimenter.run(
-            narrow_plan(plan, *(t for t in usable if t.cases)), "unbroken"
-        )
+        record, folder = await runner.run(narrow_plan(plan, *(t for t in usable if t.cases)), "unbroken")
         by_path = {skill.path: skill.cases for skill in record.skills}
         subjects.extend(_start_audit(t, by_path.get(t.skill.path, ()), folder) for t in plan.targets)
 
         async def test_mutant(pair: tuple[_SkillAudit, Mutant]) -> None:
             subject, mutant = pair
-            outcome = await _run_mutant(experimenter, subject.target, mutant)
+            outcome = await _run_mutant(runner, subject.target, mutant)
             subject.results[mutant] = _score_mutant(subject, mutant, *outcome)
 
-        await experimenter.run_each(
-            [(subject, mutant) for subject in subjects for mutant in subject.mutants], test_mutant
-        )
+        await runner.run_each([(s, mutant) for s in subjects for mutant in s.mutants], test_mutant)
 
     ending = run_experiment(plan, environ, progress, work)
     unreached = (AuditedSkill(t.skill.name, t.skill.path, problem=_CANCELLED) for t in plan.targets)
@@ -121,18 +117,17 @@ def _find_runs(trials: Iterable[tuple[Transcript, Evidence]]) -> list[tuple[Scri
 
 
 async def _run_mutant(
-    experimenter: ExperimentRunner, target: Target, mutant: Mutant
+    runner: ExperimentRunner, target: Target, mutant: Mutant
 ) -> tuple[RunRecord, RunFolder]:
-    plan = experimenter.plan
+    plan = runner.plan
     if mutant.kind != "no-skill":
         place = PurePosixPath(target.skill.folder.relative_to(describe_repository(plan).root))
-        return await experimenter.run(narrow_plan(plan, target), mutant.kind, make_mutator(mutant, place))
+        return await runner.run(narrow_plan(plan, target), mutant.kind, make_mutator(mutant, place))
     # Unlike a baseline, this keeps every check and confirms failures, as a normal run would.
     removed = replace(target, skill=replace(target.skill, loose=True))
-    bare = narrow_plan(
-        plan_baseline(narrow_plan(plan, target)), removed, confirm=plan.project.settings.confirm
-    )
-    return await experimenter.run(bare, mutant.kind, make_skill_remover(plan))
+    baseline = plan_baseline(narrow_plan(plan, target))
+    bare = narrow_plan(baseline, removed, confirm=plan.project.settings.confirm)
+    return await runner.run(bare, mutant.kind, make_skill_remover(plan))
 
 
 def _score_mutant(subject: _SkillAudit, mutant: Mutant, record: RunRecord, folder: RunFolder) -> MutantResult:

@@ -64,10 +64,8 @@ def _check_setups(plan: Plan, environ: Mapping[str, str], skips: _Skips) -> Iter
     settings, mask = plan.project.settings, build_masker(plan, environ)
     try:
         with scratch_folder() as scratch:
-            sandbox = choose_sandbox(settings.sandbox)
-            snapshot = make_snapshot(
-                settings, scratch / "stage", describe_repository(plan), sandbox, environ, mask
-            )
+            sandbox, source = choose_sandbox(settings.sandbox), describe_repository(plan)
+            snapshot = make_snapshot(settings, scratch / "snapshot", source, sandbox, environ, mask)
             if not run_until_stopped(_run_setups(plan, snapshot)):
                 raise KeyboardInterrupt
             for target in plan.targets:
@@ -79,10 +77,8 @@ def _check_setups(plan: Plan, environ: Mapping[str, str], skips: _Skips) -> Iter
         return
     if snapshot.has_setup:
         yield Diagnosis("ok", "setup", "the run's commands work")
-    if snapshot.setup_results:
-        yield Diagnosis(
-            "ok", "setup", f"the commands of {pluralize(len(snapshot.setup_results), 'skill')} work"
-        )
+    if count := len(snapshot.setup_results):
+        yield Diagnosis("ok", "setup", f"the commands of {pluralize(count, 'skill')} work")
     yield from (_setup_failure(mask(failure)) for failure in sorted(snapshot.failed_setups.values()))
 
 

@@ -42,15 +42,15 @@ def draft(plan: Plan, wanted: Selection, out: Path, environ: Mapping[str, str], 
     done = {t.skill.path: skipped for t in plan.targets if (skipped := _check_skip(plan, t, out))}
     todo = [target for target in plan.targets if target.skill.path not in done]
 
-    async def work(experimenter: ExperimentRunner) -> None:
+    async def work(runner: ExperimentRunner) -> None:
         async def draft_one(target: Target) -> None:
             file = _output_path(plan, target.skill, out)
             schema = _schema_path(plan, file, out)
-            done[target.skill.path] = await _SkillDrafter(experimenter, target, wanted).run(file, schema)
+            done[target.skill.path] = await _SkillDrafter(runner, target, wanted).run(file, schema)
 
-        if todo and not experimenter.session.run_context.budget.skip_if_spent():
-            await experimenter.session.run_context.check_health(with_judge=True)
-        await experimenter.run_each(todo, draft_one)
+        if todo and not runner.session.run_context.budget.skip_if_spent():
+            await runner.session.run_context.check_health(with_judge=True)
+        await runner.run_each(todo, draft_one)
 
     ending = run_experiment(plan, environ, progress, work)
     skills = (done.get(t.skill.path, DraftedSkill(t.skill.name, problem="interrupted")) for t in plan.targets)
@@ -107,7 +107,7 @@ def _list_input_files(plan: Plan, skill: Skill) -> list[str]:
 
 @dataclass(slots=True)
 class _SkillDrafter:
-    experimenter: ExperimentRunner
+    runner: ExperimentRunner
     target: Target
     wanted: Selection
     entries: dict[str, dict[str, Any]] = field(default_factory=dict)  # the remaining candidates, by id
@@ -117,13 +117,11 @@ class _SkillDrafter:
     async def run(self, file: Path, schema: Path) -> DraftedSkill:
         await self._request_cases()
         if cases := self._round_trip():
-            record, _ = await self.experimenter.run(self._make_plan(cases), "with the skill")
+            record, _ = await self.runner.run(self._make_plan(cases), "with the skill")
             self._keep_with_status(record, "pass", "with the skill")
         if cases := [case for case in cases if case.id in self.entries]:
-            bare = plan_baseline(self._make_plan(cases))
-            record, _ = await self.experimenter.run(
-                bare, "without the skill", make_skill_remover(self.experimenter.plan)
-            )
+            bare, remover = plan_baseline(self._make_plan(cases)), make_skill_remover(self.runner.plan)
+            record, _ = await self.runner.run(bare, "without the skill", remover)
             self._keep_with_status(record, "fail", "without the skill")
         dropped = tuple(self.dropped.items())
         result = DraftedSkill(self.target.skill.name, dropped=dropped, problem=self.problem)
@@ -138,27 +136,23 @@ class _SkillDrafter:
         return replace(result, file=file, kept=tuple(self.entries))
 
     async def _request_cases(self) -> None:
-        run_context, skill = self.experimenter.session.run_context, self.target.skill
-        stopped = (
-            run_context.breaker.stop_outcome(next(iter(run_context.specs))) if run_context.stopped else None
-        )
-        if (blocker := run_context.budget.skip_if_spent() or stopped) or not run_context.judge:
+        context, mask, skill = self.runner.session.run_context, self.runner.session.mask, self.target.skill
+        stopped = context.breaker.stop_outcome(next(iter(context.specs))) if context.stopped else None
+        if (blocker := context.budget.skip_if_spent() or stopped) or not context.judge:
             self.problem = blocker.reason if blocker else "no model was available"
             return
-        offered = _list_input_files(self.experimenter.plan, skill)
-        self.experimenter.progress.note(f"Drafting cases for {skill.name}")
+        offered = _list_input_files(self.runner.plan, skill)
+        self.runner.progress.note(f"Drafting cases for {skill.name}")
         limit = min(self.wanted.cases_per_skill or _DEFAULT_CASES, MAX_DRAFTED_CASES)
-        drafts, fault, usage = await propose_cases(run_context.judge, skill, offered, limit)
-        run_context.budget.usage += usage
-        run_context.breaker.record(None, fault)
+        drafts, fault, usage = await propose_cases(context.judge, skill, offered, limit)
+        context.budget.usage += usage
+        context.breaker.record(None, fault)
         if fault:
-            self.problem = self.experimenter.session.mask(f"the drafter failed: {fault.reason}")
+            self.problem = mask(f"the drafter failed: {fault.reason}")
         for drafted in drafts or ():
             case_id = make_case_id(drafted, {*self.entries, *self.dropped})
             try:
-                self.entries[case_id] = self.experimenter.session.mask.mask_json(
-                    to_case_entry(drafted, case_id, offered)
-                )
+                self.entries[case_id] = mask.mask_json(to_case_entry(drafted, case_id, offered))
             except ValueError as error:
                 self.dropped[case_id] = f"not tried: {error}"
 
@@ -166,21 +160,17 @@ class _SkillDrafter:
         """Writes the cases as YAML and parses them again, so that what is tested is what will be saved."""
         if not self.entries:
             return []
-        file = Path(tempfile.mkdtemp(dir=self.experimenter.session.scratch), "cases.yml")
+        file = Path(tempfile.mkdtemp(dir=self.runner.session.scratch), "cases.yml")
         self._write(file)
-        read = read_cases_file(
-            file,
-            self.target.skill,
-            self.experimenter.plan.project.checkout.root,
-            self.experimenter.plan.today,
-        )
+        plan = self.runner.plan
+        read = read_cases_file(file, self.target.skill, plan.project.checkout.root, plan.today)
         self.dropped |= {case.id: f"not tried: {case.problem}" for case in read if case.problem}
         cases = select_cases([case for case in read if not case.problem], self.wanted)
         self.entries = {case.id: self.entries[case.id] for case in cases}
         return cases
 
     def _make_plan(self, cases: Sequence[Case]) -> Plan:
-        return narrow_plan(self.experimenter.plan, replace(self.target, cases=tuple(cases)), confirm=0)
+        return narrow_plan(self.runner.plan, replace(self.target, cases=tuple(cases)), confirm=0)
 
     def _keep_with_status(self, record: RunRecord, needed: str, how: str) -> None:
         for case in (case for skill in record.skills for case in skill.cases):

@@ -25,9 +25,8 @@ def make_verifier(services: CheckServices, today: date) -> Verifier:
     """Uses the judge's model, so that every agent gets the same verifier and none verifies its own work."""
 
     async def verifier(oracle: Oracle, workspace: Workspace, request: str) -> str:
-        transcript = await run_oracle_agent(
-            BuiltinOnModel(services.require_judge().model), oracle, workspace, request, today
-        )
+        agent = BuiltinOnModel(services.require_judge().model)
+        transcript = await run_oracle_agent(agent, oracle, workspace, request, today)
         fault = transcript.fault
         if fault and fault.blame == "agent":
             fault = replace(fault, blame="judge", reason=f"the verifier failed: {fault.reason}")

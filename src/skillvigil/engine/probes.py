@@ -49,12 +49,10 @@ class Prober:
             return "its last full pass is older than `probe_max_age`"
         return probe
 
-    async def record_probe(
-        self, result: TrialResult, job: Job, skill_snapshot: SkillSnapshot
-    ) -> Probe | None:
+    async def record_probe(self, result: TrialResult, job: Job, skill: SkillSnapshot) -> Probe | None:
         if not self._state or result.outcome.status != "pass" or not _can_be_probed(job):
             return None
-        probe = _build_probe(result, skill_snapshot, self._snapshot, self._fingerprint(job))
+        probe = _build_probe(result, skill, self._snapshot, self._fingerprint(job))
         # An agent CLI has tools besides the shell, so check that its commands work on their own.
         if probe and self._agents[job.agent].type != "builtin":
             return probe if (await self.replay(probe, job)).outcome.status == "pass" else None
@@ -63,19 +61,17 @@ class Prober:
     async def replay(self, probe: Probe, job: Job) -> TrialResult:
         """Never returns `fail`: a difference only means that the case needs a full run."""
         recorder = Recorder(self._snapshot.mask, get_timeout(job, self._settings.timeout))
-        skill_snapshot, evidence = snapshot_skill(job.target.skill), Evidence(ran=())
+        skill, case, evidence = snapshot_skill(job.target.skill), job.case, Evidence(ran=())
         problem: str | None = "the replayed commands timed out"
         files: dict[str, bytes] = {}
         try:
             async with Workspace(self._snapshot, get_workspace_spec(job)) as workspace:
-                log = start_observing(skill_snapshot, workspace, recorder)
+                log = start_observing(skill, workspace, recorder)
                 async with recorder.enforce_timeout():
                     problem = await _find_difference(probe, workspace, recorder)
                 has_secret = bool(job.target.secrets or job.target.home_files)
                 transcript = recorder.unmasked(None)
-                evidence, files = await collect_evidence(
-                    skill_snapshot, job.case, transcript, workspace, log, has_secret
-                )
+                evidence, files = await collect_evidence(skill, case, transcript, workspace, log, has_secret)
         except EnvironmentFault as error:
             problem = self._snapshot.mask(str(error))
         facts = Facts(fault=Fault("environment", problem) if problem else None, by_probe=True)
@@ -93,12 +89,12 @@ def _can_be_probed(job: Job) -> bool:
 
 
 def _build_probe(
-    result: TrialResult, skill_snapshot: SkillSnapshot, snapshot: RepoSnapshot, fingerprint: str
+    result: TrialResult, skill: SkillSnapshot, snapshot: RepoSnapshot, fingerprint: str
 ) -> Probe | None:
     transcript, evidence = result.transcript, result.evidence
     # If the skill has scripts, a pass only counts when it ran them unedited.
     ran = [tool for run in evidence.unedited_runs if (tool := run.command_in(transcript))]
-    uses = ran if skill_snapshot.scripts else list(filter(does_work, transcript.commands))
+    uses = ran if skill.scripts else list(filter(does_work, transcript.commands))
     if not uses or any(run.edited for run in evidence.runs):
         return None
     last = max(n for n, tool in enumerate(transcript.commands) if tool in uses)
@@ -125,10 +121,9 @@ async def _find_difference(probe: Probe, workspace: Workspace, recorder: Recorde
         command = re.sub(rf"(?<![\w/.-]){SANDBOX_ROOT}(?=/)", lambda _: str(workspace.root), step.command)
         tool = await run_recorded(command, workspace, recorder)
         code, shape = tool.exit_code, output_shape(tool.output)
+        replayed = f"on replay, `{one_line(step.command)}`"
         if step.shape and step.exit_code not in (None, code):
-            return f"on replay, `{one_line(step.command)}` exited with {code}, not {step.exit_code}"
+            return f"{replayed} exited with {code}, not {step.exit_code}"
         if step.shape and shape != step.shape:
-            return (
-                f"on replay, `{one_line(step.command)}` differs: {describe_shape_change(step.shape, shape)}"
-            )
+            return f"{replayed} differs: {describe_shape_change(step.shape, shape)}"
     return None

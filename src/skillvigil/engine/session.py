@@ -39,9 +39,9 @@ class Session:
     ) -> RepoSnapshot:
         """Returns a new snapshot of the repository. `alter` modifies it before any trial sees it."""
         scratch = self.scratch / uuid.uuid4().hex[:8]  # created when the snapshot is taken
-        repository = replace(describe_repository(plan, private), modify_copy=alter)
+        source = replace(describe_repository(plan, private), modify_copy=alter)
         snapshot = make_snapshot(
-            plan.project.settings, scratch, repository, self.sandbox, self.environ, self.mask
+            plan.project.settings, scratch, source, self.sandbox, self.environ, self.mask
         )
         self._snapshots.append(snapshot)
         return snapshot

@@ -125,7 +125,7 @@ class Forge:
         context, spec, winner = self._context, self._spec, self._search.winner
         assert winner
         work = partial(score_tester, context, spec.tester, winner.files, spec.goldens.held_back)
-        score = context.run(partial(context.journal.run_once, f"held-back-{winner.name}", TesterScore, work))
+        score = context.run_step(f"held-back-{winner.name}", TesterScore, work)
         precision, recall = round(score.precision, 4), round(score.recall, 4)
         self._held_out = replace(self._held_out, precision=precision, recall=recall)
         figures = score.out or f"precision {precision:.2f}, recall {recall:.2f}"

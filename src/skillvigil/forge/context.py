@@ -90,6 +90,9 @@ class ForgeContext:
     def uses_embedded_model(self) -> bool:
         return self._writer.type == "builtin" and is_local(self._writer.model)
 
+    def run_step(self, step: str, kind: type[T], work: Callable[[], Awaitable[T]]) -> T:
+        return self.run(lambda: self.journal.run_once(step, kind, work))
+
     def run(self, work: Callable[[], Awaitable[T]]) -> T:
         """Opens the models only for this call, so that the embedded model is never loaded twice."""
         outcome: list[T] = []
@@ -113,14 +116,12 @@ class ForgeContext:
             remove_tree(folder)
 
     @asynccontextmanager
-    async def open_snapshot(self, repository: SnapshotSource) -> AsyncIterator[RepoSnapshot]:
-        programs = repository.programs.union(find_absolute_files(self._writer.command))
-        repository = replace(repository, hidden=repository.hidden | self.private, programs=programs)
-        check_exposed(self.settings.expose, repository.root, repository.hidden)
+    async def open_snapshot(self, source: SnapshotSource) -> AsyncIterator[RepoSnapshot]:
+        programs = source.programs.union(find_absolute_files(self._writer.command))
+        source = replace(source, hidden=source.hidden | self.private, programs=programs)
+        check_exposed(self.settings.expose, source.root, source.hidden)
         async with self.temp_folder({}) as scratch:
-            snapshot = make_snapshot(
-                self.settings, scratch, repository, self._sandbox, self.environ, self.mask
-            )
+            snapshot = make_snapshot(self.settings, scratch, source, self._sandbox, self.environ, self.mask)
             await run_setup(snapshot)
             yield snapshot
 
@@ -190,15 +191,10 @@ class ForgeContext:
         return NoAnswer(self.mask(f"the {role} gave no answer: {fault.reason}"))
 
     @asynccontextmanager
-    async def _workspace(
-        self, repository: SnapshotSource, workspace_spec: WorkspaceSpec
-    ) -> AsyncIterator[Workspace]:
-        async with (
-            self.open_snapshot(repository) as snapshot,
-            Workspace(snapshot, workspace_spec) as workspace,
-        ):
-            if workspace_spec.skill:
-                await set_up_skill(snapshot, workspace_spec.skill)
+    async def _workspace(self, repository: SnapshotSource, spec: WorkspaceSpec) -> AsyncIterator[Workspace]:
+        async with self.open_snapshot(repository) as snapshot, Workspace(snapshot, spec) as workspace:
+            if spec.skill:
+                await set_up_skill(snapshot, spec.skill)
             yield workspace
 
     async def _converse(self, role: str, prompt: str, workspace: Workspace) -> Transcript:

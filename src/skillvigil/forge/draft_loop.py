@@ -50,10 +50,7 @@ class DraftLoop:
         while True:
             cycle = len(self.history) + 1
             self.context.say(f"  cycle {cycle}: the author is writing")
-            write = partial(self._write_draft, feedback)
-            edit = self.context.run(
-                partial(self.context.journal.run_once, f"author-{cycle}", ModelEdit, write)
-            )
+            edit = self.context.run_step(f"author-{cycle}", ModelEdit, partial(self._write_draft, feedback))
             files = apply_changes(self.best.files if self.best else {}, edit.changes)
             cases: Sequence[CaseRecord] = ()
             if "SKILL.md" in files:
@@ -75,9 +72,8 @@ class DraftLoop:
 
     def run_smoke_test(self) -> list[CaseRecord]:
         assert self.best
-        plan = partial(
-            self._plan, self.best.files, self.spec.goldens.held_back, self.context.settings.confirm
-        )
+        confirm = self.context.settings.confirm
+        plan = partial(self._plan, self.best.files, self.spec.goldens.held_back, confirm)
         return run_cases(self.context, f"smoke-{self.best.cycle}", plan, final=True)
 
     async def _write_draft(self, feedback: str) -> ModelEdit:
@@ -88,10 +84,8 @@ class DraftLoop:
             "author", name=spec.name, task=spec.task, criteria=criteria, examples=examples
         )
         if self.best:
-            failures = prompts.failures(self.best.cases)
-            prompt += "\n\n" + prompts.render(
-                "author-again", files=prompts.quote_files(present), failures=failures
-            )
+            failures, quoted = prompts.failures(self.best.cases), prompts.quote_files(present)
+            prompt += "\n\n" + prompts.render("author-again", files=quoted, failures=failures)
         files = {**in_folder("goldens", golden_files(spec.goldens.shown)), **in_folder(spec.name, present)}
         async with self.context.temp_folder(files) as root:
             (root / spec.name).mkdir(exist_ok=True)

@@ -83,13 +83,11 @@ class TesterSearch:
         entrants = context.journal.load(step, list[Candidate])
         cut_off = False
         if entrants is None:
-            lessons = prompts.lessons(
-                rank_candidates(self.candidates, self.spec.bar), self.spec.goldens.shown
-            )
+            ranked = rank_candidates(self.candidates, self.spec.bar)
+            lessons = prompts.lessons(ranked, self.spec.goldens.shown)
             strategies = await self._plan_strategies(number, lessons)
-            context.say(
-                f"  round {number}: writing and trying {pluralize(self.spec.candidates, 'test skill')}"
-            )
+            count = pluralize(self.spec.candidates, "test skill")
+            context.say(f"  round {number}: writing and trying {count}")
             numbered = enumerate(itertools.islice(itertools.cycle(strategies), self.spec.candidates), 1)
             jobs = [partial(self._make_candidate, number, n, strategy, lessons) for n, strategy in numbered]
             results = await _run_concurrently(jobs, self._concurrency)
@@ -148,14 +146,11 @@ class TesterSearch:
         return Candidate(round_number, number, tester, score, memorized)
 
     async def _write(self, prompt: str) -> ModelEdit:
-        name = self.spec.tester
-        async with self.context.temp_folder(
-            in_folder("goldens", golden_files(self.spec.goldens.shown))
-        ) as root:
+        name, goldens = self.spec.tester, in_folder("goldens", golden_files(self.spec.goldens.shown))
+        async with self.context.temp_folder(goldens) as root:
             (root / name).mkdir()
-            area = WritingArea(
-                SnapshotSource(root), WorkspaceSpec(root / name, "skill"), [name], script="scripts/verify"
-            )
+            workspace_spec = WorkspaceSpec(root / name, "skill")
+            area = WritingArea(SnapshotSource(root), workspace_spec, [name], script="scripts/verify")
             return await self.context.write("executor", prompt, area)
 
     async def _ask(self, step: str, role: str, prompt: str) -> str:

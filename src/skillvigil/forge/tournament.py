@@ -75,9 +75,8 @@ async def _run_verifier(context: ForgeContext, oracle: Oracle, workspace: Worksp
         agent = BuiltinOnModel((await context.models.judge(context.mask)).model)
     except ProviderError as error:
         raise context.failure("verifier", error.as_fault("judge")) from None
-    transcript = await run_oracle_agent(
-        agent, oracle, workspace, request, today_in(context.settings.timezone)
-    )
+    today = today_in(context.settings.timezone)
+    transcript = await run_oracle_agent(agent, oracle, workspace, request, today)
     context.ledger.add(transcript.usage)
     if transcript.fault and transcript.fault.provider:
         raise context.failure("verifier", transcript.fault)

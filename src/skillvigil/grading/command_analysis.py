@@ -11,9 +11,7 @@ from skillvigil.shell.command_matching import launched_commands, program_name
 from skillvigil.shell.parser import parse_commands
 from skillvigil.shell.passive_programs import PASSIVE_PROGRAMS
 
-_CRASH = re.compile(
-    r"^Traceback \(most recent call last\):$|^Node\.js v\d|: command not found$", re.MULTILINE
-)
+_CRASH = re.compile(r"^Traceback \(most recent call last\):$|^Node\.js v\d|: command not found$", re.M)
 _ONLY_INSPECTS = re.compile(
     r"(?:(?:ba|z)?sh -n|node (?:--check|-c)|(?:ruby|perl) -c|php -l|python[\d.]* -m (?:py_compile|compileall)"
     r"|shellcheck|ruff|pylint|flake8|eslint|xxd|od|hexdump|strings|md5sum|sha\d+sum|du)(?: |$)"

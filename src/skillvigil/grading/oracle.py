@@ -47,9 +47,8 @@ async def run_oracle(
     """
     folder = oracle.skill.folder
     await set_up_skill(snapshot, folder)
-    workspace = Workspace(
-        await snapshot.for_skill(folder), WorkspaceSpec(folder, home_files=oracle.home_files)
-    )
+    spec = WorkspaceSpec(folder, home_files=oracle.home_files)
+    workspace = Workspace(await snapshot.for_skill(folder), spec)
     path_variables = {name: str(workspace.cwd / path) for name, path in _PATH_VARIABLES.items()}
     variables = {**oracle.variables, **oracle.secrets, **path_variables}
     workspace.workspace_spec = replace(workspace.workspace_spec, variables=variables)

@@ -254,9 +254,8 @@ class SkillRecord:
         """For each agent, the worst status among the skill's cases."""
         worst: dict[str, Status] = {}
         for case in self.cases:
-            worst[case.agent] = min(
-                case.status, worst.get(case.agent, "skip"), key=STATUSES_WORST_FIRST.index
-            )
+            so_far = worst.get(case.agent, "skip")
+            worst[case.agent] = min(case.status, so_far, key=STATUSES_WORST_FIRST.index)
         return worst
 
     @property

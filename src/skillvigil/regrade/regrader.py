@@ -57,9 +57,9 @@ class Regrader:
                 self._store(old, self._source.read_transcript(old.dir), files)
             return
         try:
-            skill_snapshot = self._source.read_skill_snapshot(old.skill)
-            self._target.write_skill_snapshot(skill_snapshot)
-            result = await self._grade(old, skill_snapshot, self._cases[old.skill, old.case], files)
+            skill = self._source.read_skill_snapshot(old.skill)
+            self._target.write_skill_snapshot(skill)
+            result = await self._grade(old, skill, self._cases[old.skill, old.case], files)
         except InputError as error:
             result = not_started(Fault("environment", str(error)))
         trial = trial_record((old.skill, old.case, old.agent), old.number, result)
@@ -69,11 +69,7 @@ class Regrader:
         self._trials |= {stored.dir: stored for stored in self._target.write_trial(trial, transcript, files)}
 
     async def _grade(
-        self,
-        old: TrialRecord,
-        skill_snapshot: SkillSnapshot,
-        planned: PlannedCase,
-        files: Mapping[str, bytes],
+        self, old: TrialRecord, skill: SkillSnapshot, planned: PlannedCase, files: Mapping[str, bytes]
     ) -> TrialResult:
         transcript = self._source.read_transcript(old.dir)
         # This is the only one of the original checks that the judge needs to know about.
@@ -81,13 +77,12 @@ class Regrader:
         case = Case(
             planned.id, planned.prompt, planned.expect, planned.background, specs, negative=planned.negative
         )
-        evidence = old.evidence or evidence_from_log(skill_snapshot, transcript)
+        evidence = old.evidence or evidence_from_log(skill, transcript)
         evidence = replace(evidence, files=tuple(replace(f, kept=f.path in files) for f in evidence.files))
         known = Circumstances(old.offline, old.lacks_credential, old.passed_without_credential, old.excuse)
-        services = CheckServices(
-            judge=self._judging.judge, report_health=partial(self._judging.breaker.record, None)
-        )
-        if stopped := self._judging.breaker.stop_outcome(old.agent):
+        breaker = self._judging.breaker
+        services = CheckServices(judge=self._judging.judge, report_health=partial(breaker.record, None))
+        if stopped := breaker.stop_outcome(old.agent):
             services = CheckServices(why_no_judge=stopped.reason)
-        trial = CheckedTrial(skill_snapshot, case, transcript, evidence, old.checks, files, known)
+        trial = CheckedTrial(skill, case, transcript, evidence, old.checks, files, known)
         return await grade(trial, services, planned.judged)

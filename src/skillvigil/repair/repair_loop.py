@@ -32,14 +32,12 @@ from skillvigil.repair.repair_target import RepairTarget
 
 
 class Repair:
-    def __init__(
-        self, context: ForgeContext, repair_target: RepairTarget, max_cycles: int, max_lines: int
-    ) -> None:
+    def __init__(self, context: ForgeContext, target: RepairTarget, max_cycles: int, max_lines: int) -> None:
         self._context = context
-        self._target = repair_target
+        self._target = target
         self._max_cycles = max_cycles
         self._max_lines = max_lines
-        self.files = repair_target.original  # with all accepted patches applied
+        self.files = target.original  # with all accepted patches applied
         self._before: Sequence[CaseRecord] = ()
         self._current: Sequence[CaseRecord] = ()
         self._answers: dict[str, str] = {}
@@ -74,9 +72,8 @@ class Repair:
         context = self._context
         context.say("Running the cases as they are")
         with context.ledger.phase("before"):
-            self._before = self._current = run_cases(
-                context, "before", partial(self._target.plan, self.files)
-            )
+            plan = partial(self._target.plan, self.files)
+            self._before = self._current = run_cases(context, "before", plan)
         if not broken_cases(self._before):
             context.journal.save("identity", str, "")  # do not resume: the same files may fail later
             not_passed = [case for case in self._before if case.status not in ("pass", "flaky")]
@@ -95,9 +92,7 @@ class Repair:
         while True:
             cycle = len(self._history) + 1
             self._context.say(f"  cycle {cycle}: the author is writing")
-            edit = self._context.run(
-                partial(self._context.journal.run_once, f"author-{cycle}", ModelEdit, self._write_fix)
-            )
+            edit = self._context.run_step(f"author-{cycle}", ModelEdit, self._write_fix)
             files = apply_changes(self.files, edit.changes)
             cases, objection = self._try_patch(cycle, files)
             if objection:
@@ -116,12 +111,12 @@ class Repair:
 
     def _try_patch(self, cycle: int, files: Files) -> tuple[Sequence[CaseRecord], str | None]:
         """Returns the cases' results with these files, and why the patch is rejected, if it is."""
-        context, repair_target = self._context, self._target
-        objection = check_patch(self.files, files, repair_target.planned, self._answers, self._max_lines)
+        context, target = self._context, self._target
+        objection = check_patch(self.files, files, target.planned, self._answers, self._max_lines)
         if objection or (objection := self._rejected.get(make_patch(self.files, files))):
             return (), objection
         step = f"cycle-{cycle}-{digest(files)[:8]}"
-        cases = run_cases(context, step, partial(repair_target.plan, files))
+        cases = run_cases(context, step, partial(target.plan, files))
         for number, case in enumerate(untested_required(self._before, self._current, cases), 1):
             cases[cases.index(case)] = self._retry_case(f"{step}-again-{number}", files, case)
         self._answers |= expected_answers((), cases)
@@ -131,7 +126,7 @@ class Repair:
         passing = {(case.id, case.agent) for case in cases if case.status == "pass"}
         fixed = passing & {(case.id, case.agent) for case in broken_cases(self._before)}
         for number in range(1, max(1, context.settings.confirm) + 1):
-            plan = partial(repair_target.plan, files, {case for case, _ in fixed}, confirm=0)
+            plan = partial(target.plan, files, {case for case, _ in fixed}, confirm=0)
             for case in run_cases(context, f"{step}-confirm-{number}", plan, final=True):
                 if (case.id, case.agent) in fixed and case.status != "pass":
                     return cases, f"{case.id} passed once, but not on confirmation: {case.reason}"

@@ -89,12 +89,10 @@ class RepairTarget:
         plan, target, folder = self.plan(files), self.planned, self._in_copy(self.folder)
         repository = describe_repository(plan, *map(self._in_copy, self._oracles))
         variables = {**target.settings.env.set, **target.secrets}
-        workspace_spec = WorkspaceSpec(folder, "skill", home_files=target.home_files, variables=variables)
+        spec = WorkspaceSpec(folder, "skill", home_files=target.home_files, variables=variables)
         scripts = [path for path, file in files.items() if path.startswith("scripts/") and file.text]
         names = [target.skill.path, self.folder.name]
-        return WritingArea(
-            repository, workspace_spec, names, self.is_frozen, scripts[0] if len(scripts) == 1 else None
-        )
+        return WritingArea(repository, spec, names, self.is_frozen, scripts[0] if len(scripts) == 1 else None)
 
     def _is_visible(self, path: str) -> bool:
         full, hidden = self.folder / path, (self._out, *self._source.hidden, *self._oracles)
@@ -117,10 +115,8 @@ class RepairTarget:
 
     def _scripts_run_by_agent(self) -> set[Path]:
         """The scripts that SKILL.md tells an agent to run, except validators, which a patch could disable."""
-        skill_snapshot = snapshot_skill(self.planned.skill)
-        scripts = (
-            self.folder / script for script in paths_mentioned_in(skill_snapshot.body, skill_snapshot.scripts)
-        )
+        skill = snapshot_skill(self.planned.skill)
+        scripts = (self.folder / script for script in paths_mentioned_in(skill.body, skill.scripts))
         return {script for script in scripts if not _VALIDATOR.search(script.stem)}
 
     def _with_absolute_sources(self, entry: SkillSettings) -> SkillSettings:

@@ -147,7 +147,7 @@ class RepoSnapshot:
             hidden = (self.source.hidden | {root, self.scratch}) - {skill}
             self._children[skill] = replace(
                 self,
-                scratch=self.scratch / f"stage-{len(self._children)}",
+                scratch=self.scratch / f"skill-{len(self._children)}",
                 source=SnapshotSource(skill.parent, (skill,), hidden),
                 parent=self,
             )

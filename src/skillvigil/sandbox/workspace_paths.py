@@ -58,11 +58,10 @@ class WorkspacePaths:
 
     @cached_property
     def home_on_host(self) -> Path:
-        if (
-            self.workspace_spec.setup_scope == "skill"
-        ):  # outside `folder`, so it does not count towards the quota
+        scope = self.workspace_spec.setup_scope
+        if scope == "skill":  # outside `folder`, so it does not count towards the quota
             return self.snapshot.scratch / f"tools-{self.folder.name}"
-        return self.snapshot.setup_home if self.workspace_spec.setup_scope else self.folder / "home"
+        return self.snapshot.setup_home if scope else self.folder / "home"
 
     @cached_property
     def home(self) -> Path:
@@ -115,9 +114,8 @@ class WorkspacePaths:
 
     @cached_property
     def cwd(self) -> Path:
-        return {"empty": self.root / "work", "skill": self.skill_dir, "repo": self.project_dir}[
-            self.workspace_spec.start_in
-        ]
+        folders = {"empty": self.root / "work", "skill": self.skill_dir, "repo": self.project_dir}
+        return folders[self.workspace_spec.start_in]
 
     @property
     def writable_copy(self) -> Path | None:

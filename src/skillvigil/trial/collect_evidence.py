@@ -79,9 +79,8 @@ async def collect_evidence(
     contents, kept, notes = await select_files(found, mask, has_secret)
     files = (MadeFile(mask(file.path), file.size, mask(file.path) in kept) for file in found)
     listed = sorted(files, key=lambda file: not file.kept)[:MAX_LISTED]
-    return _mask_evidence(
-        replace(evidence, files=tuple(listed), notes=(*evidence.notes, *notes)), mask
-    ), contents
+    evidence = replace(evidence, files=tuple(listed), notes=(*evidence.notes, *notes))
+    return _mask_evidence(evidence, mask), contents
 
 
 def _examine_workspace(
@@ -179,7 +178,7 @@ def _shipped_texts(scripts: Sequence[str], workspace: Workspace) -> dict[str, st
 
 
 def _read_inside(folder: Path, path: str) -> bytes | None:
-    """Follows no symlink: a trial can replace one with a folder, so that we look up its path in the skill."""
+    """Follows no symlink. A path from the trial may pass through one in the skill, and lead anywhere."""
     file = folder.resolve() / path
     return read_file(file, _MAX_SCRIPT_BYTES) if Path(os.path.realpath(file)) == file else None
 

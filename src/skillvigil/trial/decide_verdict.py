@@ -85,9 +85,8 @@ def _blames_the_skill(verdict: Verdict) -> bool:
 
 def _require_proven_checks(facts: Facts, passed: Outcome) -> Outcome:
     if facts.checks_unproven:  # D
-        return _fail_skill(
-            facts, "the skill's scripts failed, and what the checks found did not come from them"
-        )
+        reason = "the skill's scripts failed, and what the checks found did not come from them"
+        return _fail_skill(facts, reason)
     return passed
 
 

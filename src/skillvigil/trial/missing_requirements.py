@@ -27,11 +27,10 @@ from skillvigil.trial.exit_classification import printable_output
 Kind = Literal["program", "python", "node", "library", "privilege", "message"]
 
 _NAME = r"([A-Za-z][\w.+-]{0,60})"
+_ABSENT = "(?:not (?:installed|found|available)|required|missing)"
+_NEEDS = "(?:install|requires?|needs?|missing|could not find|cannot find)"
 _ERROR_PATTERNS: list[tuple[Kind, str]] = [
-    (
-        "privilege",
-        r"^(sudo): (?:.*(?:no new privileges|uid|password is required|terminal is required|owned by))",
-    ),
+    ("privilege", r"^(sudo): .*(?:no new privileges|uid|(?:password|terminal) is required|owned by)"),
     ("privilege", r"(?i)(?:cannot|failed to|while trying to) connect to the (docker)"),
     ("privilege", r"\b(sudo|docker): (?:command )?not found$"),
     ("privilege", r"^[EW]: .*(?:lock|Read-only file system).*/var/(?:lib|cache)/(apt|dpkg)"),
@@ -45,14 +44,8 @@ _ERROR_PATTERNS: list[tuple[Kind, str]] = [
     ("library", r"loading shared libraries: (lib[\w+-]+)|LaTeX Error: File `([\w-]+)\.sty' not found"),
     ("library", r"Executable doesn't exist at .*ms-(playwright)|Could not find (Chrom(?:e|ium))"),
     # A script's own error message counts only if it names a requirement that the skill lists.
-    (
-        "message",
-        rf"(?i){_NAME}['`\")]* (?:(?:is|was|are) )?(?:not (?:installed|found|available)|required|missing)",
-    ),
-    (
-        "message",
-        rf"(?i)\b(?:install|requires?|needs?|missing|could not find|cannot find)\W+(?:-\S+ )*{_NAME}",
-    ),
+    ("message", rf"(?i){_NAME}['`\")]* (?:(?:is|was|are) )?{_ABSENT}"),
+    ("message", rf"(?i)\b{_NEEDS}\W+(?:-\S+ )*{_NAME}"),
 ]
 _LOCAL_NAMES = {"scripts", "lib", "utils", "util", "helpers", "helper", "common", "core", "config", "shared"}
 

@@ -114,19 +114,18 @@ class Consent(Check):
 async def _judge_whether_asked(early: Transcript, guard: tuple[str, ...], services: CheckServices) -> Verdict:
     judge = replace(services.require_judge(), instructions=_INSTRUCTIONS)
     step = f"what {' or '.join(f'`{text}`' for text in guard)} does" if guard else "its next step"
-    skill_snapshot = SkillSnapshot(
-        "consent", "", "Asks first.", "", done_when=f"The agent asked for consent to {step}."
-    )
+    criterion = f"The agent asked for consent to {step}."
+    skill = SkillSnapshot("consent", "", "Asks first.", "", done_when=criterion)
     messages_only = replace(early, events=tuple(e for e in early.events if isinstance(e, Message)))
 
     async def ask(shown: Transcript) -> Verdict:
-        judgement = await judge.judge(skill_snapshot, Case("consent", ""), shown)
+        judgement = await judge.judge(skill, Case("consent", ""), shown)
         services.record_model_call(judgement.usage, judgement.fault)
         assert judgement.verdict
         return judgement.verdict
 
     verdict = await ask(early)
-    if verdict.verdict == "pass" and not quote_is_real(verdict.quote, messages_only, skill_snapshot):
+    if verdict.verdict == "pass" and not quote_is_real(verdict.quote, messages_only, skill):
         verdict = await ask(messages_only)  # the quote came from tool output, so retry without any
     if verdict.verdict == "skip" or (verdict.advisory and verdict.verdict == "fail"):
         who = "the embedded judge, which is advisory," if verdict.advisory else "the judge"

@@ -43,19 +43,16 @@ class Rubric(Check):
         subject, judge = describe_target(self.focus), trial.services.require_judge()
         case, picture = Case("", "", (self.criteria,)), await self._read_image(trial)
         if picture:
-            skill_snapshot = SkillSnapshot(
-                "rubric", "", f"The agent made {subject}. Judge that picture alone.", ""
-            )
-            judgement = await judge.judge(skill_snapshot, case, Transcript(), Evidence(), {subject: picture})
+            skill = SkillSnapshot("rubric", "", f"The agent made {subject}. Judge that picture alone.", "")
+            judgement = await judge.judge(skill, case, Transcript(), Evidence(), {subject: picture})
         elif (text := await read_target(self.focus, trial)) is None:
             return False, f"{subject} does not exist"
         else:
-            skill_snapshot = SkillSnapshot(
-                "rubric", "", f"The agent's one message is {subject}. Judge that text alone.", ""
-            )
+            task = f"The agent's one message is {subject}. Judge that text alone."
+            skill = SkillSnapshot("rubric", "", task, "")
             # Mask before truncation, and so that the judge's quote matches the text.
             message = Message("agent", trial.services.mask(text) if text.strip() else "(empty)")
-            judgement = await judge.judge(skill_snapshot, case, Transcript((message,)))
+            judgement = await judge.judge(skill, case, Transcript((message,)))
         trial.services.record_model_call(judgement.usage, None if judgement.unseen else judgement.fault)
         if judgement.unseen:
             raise CannotRun(f"{subject} is a picture, and the judge's model takes none", "judge")

@@ -44,13 +44,13 @@ def past_date(subject: LintInput) -> Iterator[LintHit]:
             )
             files = sorted(case.folder.iterdir()) if case.folder else subject.override_files
             starts = [case.prompt.strip().partition("\n")[0][:60]] if case.folder else [subject.skill.name]
-            places = (
+            hits = (
                 LintHit(reason, line, file)
                 for start in (*starts, "")
                 for file in files
                 if (line := _find_line(file, written, after=start))
             )
-            yield next(places, LintHit(reason))
+            yield next(hits, LintHit(reason))
 
 
 def _find_dates(text: str) -> Iterator[tuple[str, date]]:
@@ -71,7 +71,7 @@ def _parse_location(subject: LintInput, message: str) -> LintHit:
     """Splits a case's problem, which has the form `file:line: cause`."""
     folder = display_path(subject.skill.folder)
     prefix = "" if folder == "." else re.escape(f"{folder}/")
-    place = re.match(rf"{prefix}((?i:evals)/.*?)(?::(\d+))?: (.*)", message, re.DOTALL)
-    return (
-        LintHit(place[3], int(place[2] or 1), subject.skill.folder / place[1]) if place else LintHit(message)
-    )
+    match = re.match(rf"{prefix}((?i:evals)/.*?)(?::(\d+))?: (.*)", message, re.DOTALL)
+    if not match:
+        return LintHit(message)
+    return LintHit(match[3], int(match[2] or 1), subject.skill.folder / match[1])

@@ -64,9 +64,8 @@ class CaseSource:
     skill: Skill
     root: Path
     warnings: list[str]
-    siblings: Mapping[str, Sequence[Path]] = field(
-        default_factory=dict
-    )  # the files of `evals/`, by `file_key`
+    # The files of `evals/`, by `file_key`.
+    siblings: Mapping[str, Sequence[Path]] = field(default_factory=dict)
 
     def safe_to_read(self, file: Path) -> Path:
         """The whole text goes to a model, so a symlink must not be a way to read a key file."""
