@@ -3,10 +3,14 @@ BIN := .venv/bin
 GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt build hatchling '.[documents]'
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: test lint demo sandbox docs bench
+.PHONY: check test lint demo sandbox docs bench
 
 test: .venv/.dev sandbox lint .tools/wheels/.complete
 	$(BIN)/pytest -n auto
+
+# The quick loop. tests/conftest.py lists the fast tests.
+check: lint
+	$(BIN)/pytest -q -n auto -m fast
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

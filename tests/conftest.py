@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 from support.clis import ModelForAnyAgent
@@ -9,6 +11,67 @@ from skillvigil.sandbox.bubblewrap import why_bwrap_unusable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+# What `make check` runs. It must stay under a minute on two cores, and cover every package.
+# Each file has the beginnings of its fast tests' names, after `test_`. Such a test runs with its first
+# parameters only. A file with no names runs whole.
+FAST = {
+    # The verdict table, with a test for each row.
+    "test_properties.py": "",
+    "test_status_table.py": (
+        "row_1_over_budget row_2 row_3_a_case row_4_setup row_5_the_provider_cannot row_6_commands_used row_7"
+        " row_8 row_9_the_judge row_10 confirmation a_case_that_passes_with_another"
+    ),
+    "test_blame.py": "the_judge_may_blame an_agent_that_never_used",
+    # The issue rules.
+    "github/test_lifecycle.py": (
+        "nothing_is_written only_the_ the_same_failure an_issue_closes a_deleted_case a_relapse a_dismissed"
+        " an_older_run an_outage_takes a_pasted_marker"
+    ),
+    # Everything else.
+    "action/test_step.py": "all_gives",
+    "agents/test_relay_masking.py": "",
+    "consent/test_matching.py": "",
+    "embedded_model/test_tool_calling.py": "",
+    "engine/test_probes.py": "shapes_of_text state_holds_no_secret",
+    "forge/test_decisions.py": "",
+    "forge/test_repair.py": "a_pass_that_is_not_confirmed",
+    "lint_and_review/test_lint.py": "",
+    "lint_and_review/test_review_rules.py": "",
+    "package/test_schemas.py": "the_committed_schema",
+    "test_api.py": "a_plan_and_findings",
+    "test_audit.py": "wrong_values loose_cases",
+    "test_calibrate.py": "the_status_table_overrules",
+    "test_checks.py": "every_kind",
+    "test_doctor.py": "no_key",
+    "test_documents.py": "word_text_is_whole",
+    "test_draft.py": "drafting_counts",
+    "test_evidence.py": "",
+    "test_fast_list.py": "",
+    "test_masking.py": "",
+    "test_plan.py": "",
+    "test_records.py": "grade_judges_again hostile_output",
+}
+FAST_FILES = {Path(__file__).parent / file: names.split() for file, names in FAST.items()}
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Importing the other test files would use a good part of the minute."""
+    if config.getoption("markexpr") == "fast" and collection_path.match("test_*.py"):
+        return collection_path not in FAST_FILES or None
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    marked = set()
+    for item in items:
+        if item.path not in FAST_FILES:
+            continue
+        names, test = tuple(FAST_FILES[item.path]), item.originalname.removeprefix("test_")
+        if not names or (test.startswith(names) and (item.path, test) not in marked):
+            marked.add((item.path, test))
+            item.add_marker(pytest.mark.fast)
 
 
 @pytest.fixture
