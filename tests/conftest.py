@@ -49,7 +49,7 @@ FAST = {
     "test_evidence.py": "",
     "test_fast_list.py": "",
     "test_masking.py": "",
-    "test_plan.py": "",
+    "test_plan.py": "every_layout skill_md requirements overrides selection wrong_usage",
     "test_records.py": "grade_judges_again hostile_output",
 }
 FAST_FILES = {Path(__file__).parent / file: names.split() for file, names in FAST.items()}
