@@ -19,7 +19,7 @@ from skillvigil.records.log_checks import check_log, read_entries
 from skillvigil.records.merge import load_runs
 from skillvigil.records.runlog import encode_log, read_log
 from skillvigil.records.state_folder import StateFolder
-from skillvigil.records.trials import trial_record
+from skillvigil.records.trial_record import trial_record
 from skillvigil.regrade.benchmark_reader import ManifestRow, read_manifest, read_session
 from skillvigil.reports import REPORTS, terminal
 from skillvigil.reports.escaping import block, inline

@@ -23,7 +23,7 @@ from skillvigil.common import signals
 from skillvigil.common.domain import STATUSES_WORST_FIRST, Status, parse_shard
 from skillvigil.common.errors import EnvironmentFault, Exit, UsageError, to_user_error
 from skillvigil.common.log import log
-from skillvigil.engine.run import RunOutcome, execute_plan
+from skillvigil.engine.execute_plan import RunOutcome, execute_plan
 from skillvigil.engine.workers import Progress
 from skillvigil.planning.from_flags import given, plan_from, rerun_command
 from skillvigil.planning.plan import Plan

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from skillvigil.common.domain import Outcome
+from skillvigil.records.assemble_results import run_record, skill_record
 from skillvigil.records.formats import CaseRecord, PlannedSkill, RunInfo, TrialSummary
-from skillvigil.records.results import run_record, skill_record
 from skillvigil.trial.decide_verdict import untested
 
 _START = datetime.now(UTC) - timedelta(days=1)

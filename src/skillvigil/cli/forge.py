@@ -9,11 +9,11 @@ from skillvigil.cli import forge_output, options
 from skillvigil.common.errors import Exit
 from skillvigil.common.log import log
 from skillvigil.forge.bad_outputs import add_bad_outputs
-from skillvigil.forge.build import Forge, settings_for_new_skills
 from skillvigil.forge.call_budget import CallBudget
-from skillvigil.forge.context import ForgeContext
 from skillvigil.forge.goldens import duplicate_warnings, read_goldens, split_goldens
 from skillvigil.forge.journal import open_journal
+from skillvigil.forge.model_calls import ForgeContext
+from skillvigil.forge.run_forge import Forge, settings_for_new_skills
 from skillvigil.forge.spec import ForgeSpec, read_task, validate_name
 from skillvigil.forge.tester_scoring import MinScore
 from skillvigil.masking import Masker
@@ -62,10 +62,10 @@ def command(name: str, task: Path, goldens: Path, out: Path, seed: int, **flags:
     for warning in duplicate_warnings(known)[:10]:
         log.warning(f"{warning}, so holding one back proves little")
     with open_journal(out, f"forge-{name}") as journal, scratch_folder() as scratch:
-        ledger = CallBudget(journal, flags["max_calls"])
+        budget = CallBudget(journal, flags["max_calls"])
         private = frozenset([goldens.resolve(), out.resolve()])
         context = ForgeContext(
-            settings, os.environ, mask, journal, ledger, scratch, private, forge_output.say
+            settings, os.environ, mask, journal, budget, scratch, private, forge_output.say
         )
         forge_output.begin(context)
         result = forge_output.conclude(context, Forge(context, order, out).run(), out)

@@ -10,7 +10,7 @@ from skillvigil.cli import options
 from skillvigil.common.log import log
 from skillvigil.common.text import escape_for_log
 from skillvigil.forge import output
-from skillvigil.forge.context import ForgeContext
+from skillvigil.forge.model_calls import ForgeContext
 from skillvigil.forge.result import RESULT_FILE, ForgeResult
 from skillvigil.records.atomic_write import write_atomically
 from skillvigil.records.codec import encode
@@ -49,7 +49,7 @@ def begin(context: ForgeContext) -> None:
 
 def conclude(context: ForgeContext, result: ForgeResult, out: Path) -> ForgeResult:
     notes = tuple(filter(None, [*result.notes, context.sandbox_warning]))
-    result = replace(result, spent=context.ledger.phases, notes=notes)
+    result = replace(result, spent=context.budget.phases, notes=notes)
     write_atomically(out / RESULT_FILE, encode(result))
     say(f"\n{output.summary(result)}")
     return result

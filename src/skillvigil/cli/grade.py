@@ -13,8 +13,8 @@ from skillvigil.common.errors import Exit
 from skillvigil.common.log import log
 from skillvigil.planning.from_flags import given
 from skillvigil.records.run_folder import PLAN, RunFolder
-from skillvigil.regrade.benchmark_import import BenchmarkImporter
 from skillvigil.regrade.benchmark_reader import MANIFEST
+from skillvigil.regrade.grade_benchmark import BenchmarkImporter
 from skillvigil.regrade.regrader import Regrader
 from skillvigil.reports import REPORT_FILES
 from skillvigil.settings import find_settings, load_settings

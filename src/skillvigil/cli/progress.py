@@ -13,8 +13,8 @@ import click
 from skillvigil.common.log import log
 from skillvigil.common.text import escape_for_log, one_line
 from skillvigil.engine.workers import Progress
+from skillvigil.records.assemble_results import CaseKey
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.records.results import CaseKey
 from skillvigil.reports import terminal
 
 _CLEAR_LINE = "\r\x1b[K"

@@ -8,9 +8,9 @@ from skillvigil.cli import forge_output, options, tab_completion
 from skillvigil.common.errors import Exit, UsageError
 from skillvigil.forge import output
 from skillvigil.forge.call_budget import CallBudget
-from skillvigil.forge.context import ForgeContext
 from skillvigil.forge.folder_contents import Files, changes_between, digest, read_files, write_files
 from skillvigil.forge.journal import open_journal
+from skillvigil.forge.model_calls import ForgeContext
 from skillvigil.forge.result import RESULT_FILE
 from skillvigil.parsing import display_path
 from skillvigil.planning.from_flags import plan_from
@@ -55,10 +55,10 @@ def command(skill: str, out: Path, apply: bool, **flags: Any) -> Exit:
             journal.save("identity", str, identity)
         for name in (PATCH, TEXT, RESULT_FILE):
             (out / name).unlink(missing_ok=True)
-        mask, ledger = build_masker(plan, os.environ), CallBudget(journal, flags["max_calls"])
+        mask, budget = build_masker(plan, os.environ), CallBudget(journal, flags["max_calls"])
         private = frozenset([out.resolve(), plan.project.checkout.root])
         context = ForgeContext(
-            plan.project.settings, os.environ, mask, journal, ledger, scratch, private, forge_output.say
+            plan.project.settings, os.environ, mask, journal, budget, scratch, private, forge_output.say
         )
         forge_output.begin(context)
         repair = Repair(context, target, flags["max_cycles"], flags["max_lines"])

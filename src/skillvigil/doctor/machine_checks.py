@@ -17,9 +17,9 @@ from skillvigil.agents.required_keys import judge_key, needed_keys
 from skillvigil.common.errors import ErrorKind
 from skillvigil.common.text import pluralize
 from skillvigil.documents import missing_readers
-from skillvigil.engine.budget import CircuitBreaker
 from skillvigil.engine.health_checks import open_agent, open_checked_judge
 from skillvigil.engine.model_pool import ModelPool
+from skillvigil.engine.stop_conditions import CircuitBreaker
 from skillvigil.llm import ProviderError
 from skillvigil.llm.local import missing_packages
 from skillvigil.masking import Masker

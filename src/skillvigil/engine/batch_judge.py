@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from typing import TypeVar
 
-from skillvigil.engine.budget import CircuitBreaker
 from skillvigil.engine.health_checks import open_checked_judge
 from skillvigil.engine.model_pool import ModelPool
+from skillvigil.engine.stop_conditions import CircuitBreaker
 from skillvigil.engine.workers import run_parallel, run_until_stopped
 from skillvigil.grading.judge import Judge
 from skillvigil.masking import Masker

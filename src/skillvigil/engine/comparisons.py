@@ -11,8 +11,8 @@ from skillvigil.common.errors import InputError, LimitError
 from skillvigil.common.text import one_line
 from skillvigil.engine.visible_files import describe_repository
 from skillvigil.planning.plan import Plan, Target
+from skillvigil.records.assemble_results import CaseKey, iter_cases, run_record, skill_record
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.records.results import CaseKey, iter_cases, run_record, skill_record
 from skillvigil.sandbox.file_trees import is_hidden_from_trials, remove_tree
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.loader import read_skill

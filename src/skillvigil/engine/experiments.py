@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from skillvigil.common.errors import UsageError
-from skillvigil.engine.session import Session, open_session
+from skillvigil.engine.shared_resources import Session, open_session
 from skillvigil.engine.workers import LabelledProgress, Progress, run_parallel, run_until_stopped
 from skillvigil.planning.plan import Plan, Target
 from skillvigil.planning.record_plan import new_run_id

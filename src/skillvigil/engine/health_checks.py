@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from skillvigil.agents import AGENT_TYPES
 from skillvigil.agents.base import Agent, AgentError, AgentSpec
 from skillvigil.common.domain import Blame
-from skillvigil.engine.budget import CircuitBreaker
 from skillvigil.engine.model_pool import ModelPool
+from skillvigil.engine.stop_conditions import CircuitBreaker
 from skillvigil.grading.judge import Judge
 from skillvigil.llm import ProviderError, check_health
 from skillvigil.masking import Masker

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from skillvigil.common.domain import Case
 from skillvigil.planning.plan import Target
-from skillvigil.records.results import CaseKey
+from skillvigil.records.assemble_results import CaseKey
 from skillvigil.sandbox.workspace_paths import WorkspaceSpec
 
 

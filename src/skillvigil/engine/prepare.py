@@ -12,7 +12,7 @@ from skillvigil.engine.workers import Progress, run_parallel
 from skillvigil.planning.eligibility import missing_program, without_stubbed
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.project import Project
-from skillvigil.records.results import CaseKey
+from skillvigil.records.assemble_results import CaseKey
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.setup_commands import run_setup, set_up_skill
 from skillvigil.trial.decide_verdict import untested

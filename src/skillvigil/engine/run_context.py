@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, suppress
 
 from skillvigil.agents import agent_spec
 from skillvigil.agents.base import Agent, AgentError
-from skillvigil.engine.budget import Budget, CircuitBreaker
 from skillvigil.engine.health_checks import open_agent, open_checked_judge
 from skillvigil.engine.model_pool import ModelPool
 from skillvigil.engine.network import NetworkChecker
+from skillvigil.engine.stop_conditions import Budget, CircuitBreaker
 from skillvigil.grading.judge import Judge
 from skillvigil.llm import ProviderError
 from skillvigil.llm.throttle import DynamicSemaphore

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from skillvigil.common import signals
+from skillvigil.records.assemble_results import CaseKey
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.records.results import CaseKey
 
 T = TypeVar("T")
 

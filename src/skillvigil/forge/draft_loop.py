@@ -9,10 +9,10 @@ import yaml
 from skillvigil.common.text import one_line
 from skillvigil.forge import prompts
 from skillvigil.forge.change_filter import ModelEdit, normalize_skill
-from skillvigil.forge.context import ForgeContext, WritingArea
 from skillvigil.forge.cycle_scoring import CycleError, StopReason, collect_errors, ranking_key, reason_to_stop
 from skillvigil.forge.folder_contents import FileData, Files, apply_changes, in_folder, replace_folder
 from skillvigil.forge.goldens import Golden, golden_files
+from skillvigil.forge.model_calls import ForgeContext, WritingArea
 from skillvigil.forge.result import Cycle
 from skillvigil.forge.run_cases import run_cases
 from skillvigil.forge.spec import ForgeSpec

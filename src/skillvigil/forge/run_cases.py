@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from skillvigil.common.errors import SkillvigilError
 from skillvigil.common.text import one_line
-from skillvigil.engine.run import execute_plan
+from skillvigil.engine.execute_plan import execute_plan
 from skillvigil.engine.workers import Progress
 from skillvigil.forge.call_budget import OutOfCalls
-from skillvigil.forge.context import ForgeContext, NoAnswer
+from skillvigil.forge.model_calls import ForgeContext, NoAnswer
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.record_plan import new_run_id
+from skillvigil.records.assemble_results import CaseKey
 from skillvigil.records.formats import CaseRecord
-from skillvigil.records.results import CaseKey
 from skillvigil.records.run_folder import RunFolder
 from skillvigil.reports import REPORT_FILES, write_reports
 
@@ -42,19 +42,19 @@ def run_cases(
     if (done := context.journal.load(f"run-{step}", list[CaseRecord])) is not None:
         return done
     plan = get_plan()
-    context.ledger.require(sum(len(target.runnable) for target in plan.targets))
+    context.budget.require(sum(len(target.runnable) for target in plan.targets))
     with RunFolder(context.journal.folder / "runs" / step).lock_and_clear(REPORT_FILES) as folder:
         finished = execute_plan(
             plan, folder, new_run_id(), "skillvigil run", context.environ, _CaseProgress(context.say)
         )
         write_reports(finished.record, folder)
-    context.ledger.add(finished.record.usage)
+    context.budget.add(finished.record.usage)
     cases = [case for skill in finished.record.skills for case in skill.cases]
     if finished.interrupted:
         raise KeyboardInterrupt
     if finished.internal_errors:
         raise SkillvigilError(f"a fault in skillvigil: {finished.internal_errors[0].splitlines()[-1]}")
-    if context.ledger.refused:
+    if context.budget.refused:
         raise OutOfCalls
     untested = list(filter(is_untested, cases))
     inconclusive = len(untested) == len(cases) or (final and all(case.status != "fail" for case in cases))

@@ -11,10 +11,11 @@ from skillvigil.common.text import cut_middle, one_line, pluralize
 from skillvigil.forge import output, prompts
 from skillvigil.forge.call_budget import OutOfCalls
 from skillvigil.forge.change_filter import ModelEdit, normalize_skill
-from skillvigil.forge.context import ForgeContext, NoAnswer, WritingArea
 from skillvigil.forge.folder_contents import apply_changes, digest, in_folder
 from skillvigil.forge.goldens import golden_files
+from skillvigil.forge.model_calls import ForgeContext, NoAnswer, WritingArea
 from skillvigil.forge.reply_parser import read_criteria, read_kept_strategies
+from skillvigil.forge.run_tester import score_tester
 from skillvigil.forge.spec import ForgeSpec
 from skillvigil.forge.tester_scoring import (
     THRESHOLD,
@@ -23,7 +24,6 @@ from skillvigil.forge.tester_scoring import (
     count_memorized,
     rank_candidates,
 )
-from skillvigil.forge.tournament import score_tester
 from skillvigil.forge.vague_criteria import is_vague
 from skillvigil.sandbox.repo_snapshot import SnapshotSource
 from skillvigil.sandbox.workspace_paths import WorkspaceSpec
@@ -98,7 +98,7 @@ class TesterSearch:
                 else result
                 for n, result in enumerate(results, 1)
             ]
-            cut_off = context.ledger.refused
+            cut_off = context.budget.refused
         self.candidates += entrants
         context.say(output.tournament_table(rank_candidates(entrants, self.spec.bar), self.winner))
         if cut_off and not self.winner:  # not journaled, so that a restart resumes this round
@@ -116,7 +116,7 @@ class TesterSearch:
                 prompt = self._prompt("planner", number=n, total=total, angle=next(angles), lessons=lessons)
                 jobs.append(partial(self._ask, f"{step}-planner-{n}", "planner", prompt))
             answers = _successes(await _run_concurrently(jobs, self._concurrency))
-            if context.ledger.refused:
+            if context.budget.refused:
                 raise OutOfCalls
             plans = [cut_middle(answer.strip(), _MAX_STRATEGY_LENGTH) for answer in answers]
             context.journal.save(f"{step}-plans", list[str], plans)

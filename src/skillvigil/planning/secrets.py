@@ -10,8 +10,8 @@ from skillvigil.common.domain import Oracle
 from skillvigil.masking import MIN_SECRET_LENGTH, Masker
 from skillvigil.masking.credentials import config_items, find_secret_parts, is_secret_name, maskable_lines
 from skillvigil.parsing import display_path
+from skillvigil.planning.committed_values import PublicText
 from skillvigil.planning.plan import Plan, Target
-from skillvigil.planning.public_text import PublicText
 from skillvigil.skills.loader import walk_files
 
 _MAX_CREDENTIALS_CHARS = 64 * 1024

@@ -7,8 +7,8 @@ from datetime import datetime
 from statistics import median
 from typing import Literal, NamedTuple
 
+from skillvigil.records.assemble_results import CaseKey, iter_cases, map_cases
 from skillvigil.records.formats import CaseRecord, History, Probe, RunRecord
-from skillvigil.records.results import CaseKey, iter_cases, map_cases
 from skillvigil.records.runlog import timestamp
 
 STATE_FORMAT = 1

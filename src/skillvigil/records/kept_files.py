@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skillvigil.grading.evidence import MadeFile
 from skillvigil.records.formats import TrialRecord
-from skillvigil.trial.made_files import MAX_KEPT_BYTES, read_file
+from skillvigil.trial.changed_files import MAX_KEPT_BYTES, read_file
 
 MAX_RUN_BYTES = 500 * 1024**2
 _FOLDER = "files"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from skillvigil.common.errors import UsageError
 from skillvigil.parsing import display_path
+from skillvigil.records.assemble_results import case_record, run_record, skill_record
 from skillvigil.records.formats import CaseRecord, PlannedSkill, RunRecord, SkillRecord
-from skillvigil.records.results import case_record, run_record, skill_record
 from skillvigil.records.run_folder import PLAN, RESULTS, RunFolder
 from skillvigil.trial.decide_verdict import untested
 

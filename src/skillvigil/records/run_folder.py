@@ -10,14 +10,14 @@ from skillvigil.common.domain import SkillSnapshot, Transcript
 from skillvigil.common.errors import InputError, UsageError
 from skillvigil.grading.evidence import MadeFile
 from skillvigil.parsing import display_path
+from skillvigil.records.assemble_results import assemble_results
 from skillvigil.records.atomic_write import write_atomically
 from skillvigil.records.codec import encode, read_record
 from skillvigil.records.formats import PlanRecord, RunRecord, TrialRecord
 from skillvigil.records.kept_files import KeptFiles, read_kept
 from skillvigil.records.lock import LOCK_FILE, lock_folder
-from skillvigil.records.results import assemble_results
 from skillvigil.records.runlog import RUN_LOG, encode_log, read_log
-from skillvigil.records.trials import safe_file_name
+from skillvigil.records.trial_record import safe_file_name
 
 PLAN = "plan.json"
 RESULTS = "results.json"

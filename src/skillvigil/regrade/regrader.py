@@ -10,13 +10,13 @@ from skillvigil.agents.api_keys import run_secrets
 from skillvigil.common.domain import Case, CheckSpec, Fault, SkillSnapshot, Transcript
 from skillvigil.common.errors import InputError
 from skillvigil.engine.batch_judge import BatchJudge
-from skillvigil.engine.run import RunOutcome
+from skillvigil.engine.execute_plan import RunOutcome
 from skillvigil.grading.checks.base import CheckServices
 from skillvigil.masking import Masker
+from skillvigil.records.assemble_results import assemble_results, iter_cases, map_cases
 from skillvigil.records.formats import PlannedCase, TrialRecord
-from skillvigil.records.results import assemble_results, iter_cases, map_cases
 from skillvigil.records.run_folder import RunFolder
-from skillvigil.records.trials import trial_record
+from skillvigil.records.trial_record import trial_record
 from skillvigil.settings import Settings
 from skillvigil.trial.collect_evidence import evidence_from_log
 from skillvigil.trial.facts import Circumstances

@@ -7,7 +7,6 @@ from skillvigil.common.text import pluralize
 from skillvigil.forge import prompts
 from skillvigil.forge.call_budget import OutOfCalls
 from skillvigil.forge.change_filter import ModelEdit
-from skillvigil.forge.context import ForgeContext, NoAnswer
 from skillvigil.forge.cycle_scoring import (
     OUT_OF_CALLS,
     CycleError,
@@ -16,6 +15,7 @@ from skillvigil.forge.cycle_scoring import (
     reason_to_stop,
 )
 from skillvigil.forge.folder_contents import Files, apply_changes, changes_between, digest
+from skillvigil.forge.model_calls import ForgeContext, NoAnswer
 from skillvigil.forge.result import CaseComparison, Cycle, ForgeResult
 from skillvigil.forge.run_cases import run_cases
 from skillvigil.records.formats import CaseRecord
@@ -60,7 +60,7 @@ class Repair:
             best_cycle=max((cycle.number for cycle in self._history if not cycle.rejected), default=None),
             history=tuple(self._history),
             cases=tuple(CaseComparison.of(case, after.get((case.id, case.agent))) for case in self._before),
-            max_calls=self._context.ledger.max_calls,
+            max_calls=self._context.budget.max_calls,
             notes=tuple(
                 f"A `script` check runs {path}, which the patch changes. See that the check can still fail."
                 for path in changes_between(self._target.original, self.files)
@@ -71,7 +71,7 @@ class Repair:
     def _run_phases(self) -> tuple[StopReason, str]:
         context = self._context
         context.say("Running the cases as they are")
-        with context.ledger.phase("before"):
+        with context.budget.phase("before"):
             plan = partial(self._target.plan, self.files)
             self._before = self._current = run_cases(context, "before", plan)
         if not broken_cases(self._before):
@@ -83,7 +83,7 @@ class Repair:
                 raise NoAnswer(f"no failure of the skill was confirmed: {detail}")
             return "passed", "no case fails, so there is nothing to repair"
         context.say(f"Repairing {pluralize(len(broken_cases(self._before)), 'failing case')}")
-        with context.ledger.phase("repair"):
+        with context.budget.phase("repair"):
             return self._run_cycles()
 
     def _run_cycles(self) -> tuple[StopReason, str]:

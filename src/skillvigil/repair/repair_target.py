@@ -9,7 +9,6 @@ from typing import Any
 
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.engine.visible_files import describe_repository
-from skillvigil.forge.context import WritingArea
 from skillvigil.forge.folder_contents import (
     FileData,
     Files,
@@ -20,6 +19,7 @@ from skillvigil.forge.folder_contents import (
     read_files,
     write_files,
 )
+from skillvigil.forge.model_calls import WritingArea
 from skillvigil.grading.command_analysis import paths_mentioned_in
 from skillvigil.planning.plan import Plan, make_plan
 from skillvigil.planning.project import open_project

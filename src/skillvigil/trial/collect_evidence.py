@@ -17,8 +17,7 @@ from skillvigil.masking import Masker
 from skillvigil.sandbox.script_log import ScriptLog
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.skills.loader import SCRIPT_SUFFIXES
-from skillvigil.trial.exit_classification import printable_output
-from skillvigil.trial.made_files import (
+from skillvigil.trial.changed_files import (
     MAX_LISTED,
     ChangedFile,
     FileSearch,
@@ -26,6 +25,7 @@ from skillvigil.trial.made_files import (
     read_file,
     select_files,
 )
+from skillvigil.trial.exit_classification import printable_output
 from skillvigil.trial.script_runs import ScriptRuns, TimedRun, guessed_runs, install_seconds, observed_runs
 from skillvigil.trial.skill_edits import make_edit, mode_edit
 

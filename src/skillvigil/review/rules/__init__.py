@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from skillvigil.records.findings import Rule
+from skillvigil.review.cautionary_text import WarningContext
 from skillvigil.review.rules import credentials, damage, deception, execution
 from skillvigil.review.signatures import Detector, Document, ScanHit
-from skillvigil.review.warning_context import WarningContext
 
 _MAX_HITS_PER_RULE = 20  # in one file
 _MAX_LAYERS = 3  # of nested encodings

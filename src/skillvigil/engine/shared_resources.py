@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skillvigil.common.errors import EnvironmentFault
+from skillvigil.engine.case_runner import Runner
 from skillvigil.engine.run_context import RunContext
-from skillvigil.engine.runner import Runner
 from skillvigil.engine.visible_files import describe_repository, make_snapshot
 from skillvigil.engine.workers import Progress
 from skillvigil.masking import Masker

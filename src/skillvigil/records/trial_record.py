@@ -6,8 +6,8 @@ from hashlib import sha256
 
 from skillvigil.common.text import cut_middle
 from skillvigil.grading.command_analysis import most_relevant_command
+from skillvigil.records.assemble_results import CaseKey
 from skillvigil.records.formats import TrialRecord
-from skillvigil.records.results import CaseKey
 from skillvigil.trial.result import TrialResult
 
 _EXCERPT_CHARS = 4000

@@ -10,15 +10,15 @@ from skillvigil.common.errors import UsageError
 from skillvigil.common.text import pluralize
 from skillvigil.forge import output
 from skillvigil.forge.call_budget import OutOfCalls
-from skillvigil.forge.context import ForgeContext
 from skillvigil.forge.cycle_scoring import OUT_OF_CALLS, StopReason, mean_score
 from skillvigil.forge.draft_loop import DraftLoop, make_eval_files
 from skillvigil.forge.folder_contents import Files, digest, read_files, replace_folder
+from skillvigil.forge.model_calls import ForgeContext
 from skillvigil.forge.result import CandidateResult, ForgeResult, HeldOut
+from skillvigil.forge.run_tester import score_tester
 from skillvigil.forge.spec import ForgeSpec
 from skillvigil.forge.tester_scoring import TesterScore
 from skillvigil.forge.tester_search import TesterSearch
-from skillvigil.forge.tournament import score_tester
 from skillvigil.parsing import display_path
 from skillvigil.settings import Settings, SkillSettings
 
@@ -78,7 +78,7 @@ class Forge:
             criteria=tuple(self._search.criteria),
             tournament=tuple(entrants),
             history=tuple(drafting.history) if drafting else (),
-            max_calls=self._context.ledger.max_calls,
+            max_calls=self._context.budget.max_calls,
         )
 
     def _run_phases(self) -> tuple[StopReason, str]:
@@ -86,21 +86,21 @@ class Forge:
         smoke_calls = 2 + CALLS_PER_TRIAL * len(goldens.held_back)
         draft_calls = self._spec.max_cycles * (CALLS_PER_DRAFT + 2 + CALLS_PER_TRIAL * len(goldens.training))
         context.say(f"Phase 1: the test skill ({output.describe_split(goldens)})")
-        with context.ledger.phase("tests", min(draft_calls + smoke_calls, context.ledger.max_calls // 3)):
+        with context.budget.phase("tests", min(draft_calls + smoke_calls, context.budget.max_calls // 3)):
             if problem := self._find_tester():
                 return "no-tester", problem
         # This picks no other winner. It only keeps phase 2 from relying on a bad test skill.
-        with context.ledger.phase("tests"):
+        with context.budget.phase("tests"):
             if problem := self._validate_tester():
                 return "no-tester", problem
         assert self._drafting
         context.say("Phase 2: the skill")
-        with context.ledger.phase("skill", min(smoke_calls, context.ledger.max_calls // 6)):
+        with context.budget.phase("skill", min(smoke_calls, context.budget.max_calls // 6)):
             stop, reason = self._drafting.run_cycles()
         if stop != "passed":
             return stop, reason
         context.say(f"Phase 3: a smoke run on {pluralize(len(goldens.held_back), 'held-back golden')}")
-        with context.ledger.phase("smoke"):
+        with context.budget.phase("smoke"):
             cases = self._drafting.run_smoke_test()
         self._held_out = replace(self._held_out, score=mean_score(cases))
         if failed := [case for case in cases if case.status != "pass"]:
@@ -153,7 +153,7 @@ class Forge:
             cause = "holds a forge of another task, other goldens or another seed"
             raise UsageError(f"{display_path(journal.folder)} {cause}; remove it, or choose another --out")
         if previous:
-            calls = pluralize(self._context.ledger.calls, "call")
+            calls = pluralize(self._context.budget.calls, "call")
             self._context.say(f"Going on from the last finished step, after {calls}")
         journal.save("identity", str, spec.identity)
 

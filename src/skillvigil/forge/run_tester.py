@@ -8,9 +8,9 @@ from skillvigil.common.domain import CaseFile, Oracle
 from skillvigil.common.text import cut_middle, one_line
 from skillvigil.engine.oracle_agent import run_oracle_agent
 from skillvigil.forge import prompts
-from skillvigil.forge.context import ForgeContext
 from skillvigil.forge.folder_contents import Files, in_folder
 from skillvigil.forge.goldens import Golden
+from skillvigil.forge.model_calls import ForgeContext
 from skillvigil.forge.tester_scoring import THRESHOLD, TesterDecision, TesterScore
 from skillvigil.grading import diff_report
 from skillvigil.grading.checks.base import CannotRun, OracleTimeout
@@ -77,7 +77,7 @@ async def _run_verifier(context: ForgeContext, oracle: Oracle, workspace: Worksp
         raise context.failure("verifier", error.as_fault("judge")) from None
     today = today_in(context.settings.timezone)
     transcript = await run_oracle_agent(agent, oracle, workspace, request, today)
-    context.ledger.add(transcript.usage)
+    context.budget.add(transcript.usage)
     if transcript.fault and transcript.fault.provider:
         raise context.failure("verifier", transcript.fault)
     if transcript.timed_out:

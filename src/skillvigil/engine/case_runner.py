@@ -19,10 +19,10 @@ from skillvigil.grading.checks import needs_judge_model
 from skillvigil.grading.checks.base import CheckServices
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.skill_catalog import SkillCatalog
+from skillvigil.records.assemble_results import CaseKey, assemble_results, case_record
 from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunRecord, TrialRecord
-from skillvigil.records.results import CaseKey, assemble_results, case_record
 from skillvigil.records.run_folder import RunFolder
-from skillvigil.records.trials import trial_record
+from skillvigil.records.trial_record import trial_record
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import is_local

@@ -67,7 +67,7 @@ class ForgeContext:
     environ: Mapping[str, str]
     mask: Masker
     journal: Journal
-    ledger: CallBudget
+    budget: CallBudget
     scratch: Path
     private: frozenset[Path]  # hidden from every command
     say: Callable[[str], None]
@@ -127,7 +127,7 @@ class ForgeContext:
 
     async def ask(self, role: str, prompt: str) -> str:
         spec = self._writer
-        self.ledger.require(1)
+        self.budget.require(1)
         if spec.type != "builtin":
             async with (
                 self.temp_folder({}) as empty,
@@ -146,12 +146,12 @@ class ForgeContext:
             raise self.failure(role, Fault("agent", f"it took more than {limit:g} s")) from None
         except ProviderError as error:
             raise self.failure(role, error.as_fault("agent")) from None
-        self.ledger.add(reply.usage)
+        self.budget.add(reply.usage)
         return self.mask(reply.text)
 
     async def write(self, role: str, prompt: str, area: WritingArea) -> ModelEdit:
         """The model may edit the folder with its shell, or give the files in its answer."""
-        self.ledger.require(1)
+        self.budget.require(1)
         if self.uses_embedded_model:  # the embedded model is too small to use a shell well
             assert area.workspace_spec.skill
             raw = ModelEdit(answer=await self.ask(role, f"{prompt}\n\n{prompts.render('by-answer')}"))
@@ -186,7 +186,7 @@ class ForgeContext:
         return present, ModelEdit(changes, fault=fault, answer=_last_answer(transcript))
 
     def failure(self, role: str, fault: Fault) -> Exception:
-        if self.ledger.refused:
+        if self.budget.refused:
             return OutOfCalls()
         return NoAnswer(self.mask(f"the {role} gave no answer: {fault.reason}"))
 
@@ -204,7 +204,7 @@ class ForgeContext:
         agent = AGENT_TYPES[spec.type](spec, self.models)
         limit = self.settings.timeout * WRITING_TIMEOUT_FACTOR
         transcript = await converse(agent, task, Case(role, self.mask(prompt)), workspace, limit)
-        self.ledger.add(transcript.usage)
+        self.budget.add(transcript.usage)
         return transcript
 
 

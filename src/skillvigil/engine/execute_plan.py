@@ -6,8 +6,8 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from skillvigil.engine import comparisons
-from skillvigil.engine.runner import Runner
-from skillvigil.engine.session import Session, open_session
+from skillvigil.engine.case_runner import Runner
+from skillvigil.engine.shared_resources import Session, open_session
 from skillvigil.engine.workers import LabelledProgress, Progress, run_until_stopped
 from skillvigil.planning.plan import Plan
 from skillvigil.records.formats import RunRecord

@@ -13,18 +13,18 @@ from skillvigil.agents.recorder import mask_event
 from skillvigil.common.domain import Case, Skill, SkillSnapshot
 from skillvigil.common.errors import UsageError
 from skillvigil.engine.batch_judge import BatchJudge
-from skillvigil.engine.run import RunOutcome
+from skillvigil.engine.execute_plan import RunOutcome
 from skillvigil.grading.checks import check_trial, needs_judge_model
 from skillvigil.grading.checks.base import CheckServices, Trial
 from skillvigil.masking import Masker
 from skillvigil.parsing import display_path
 from skillvigil.planning.plan import Target, validate_checks
 from skillvigil.planning.record_plan import new_run_id, record_skill
+from skillvigil.records.assemble_results import assemble_results
 from skillvigil.records.formats import PlanRecord, RunInfo, TrialRecord
-from skillvigil.records.results import assemble_results
 from skillvigil.records.run_folder import RunFolder
 from skillvigil.records.runlog import timestamp
-from skillvigil.records.trials import trial_record
+from skillvigil.records.trial_record import trial_record
 from skillvigil.regrade.benchmark_reader import ManifestRow, read_manifest, read_session
 from skillvigil.settings import Settings, SkillSettings
 from skillvigil.skills.cases import load_cases
