@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 # parameters only. A file with no names runs whole.
 FAST = {
     # The verdict table, with a test for each row.
-    "test_properties.py": "",
+    "test_properties.py": "no_false_alarm only_a_failure a_reply_passes a_log_reads_back",
     "test_status_table.py": (
         "row_1_over_budget row_2 row_3_a_case row_4_setup row_5_the_provider_cannot row_6_commands_used row_7"
         " row_8 row_9_the_judge row_10 confirmation a_case_that_passes_with_another"
@@ -30,11 +30,11 @@ FAST = {
     ),
     # Everything else.
     "action/test_step.py": "all_gives",
-    "agents/test_relay_masking.py": "",
+    "agents/test_relay_masking.py": "an_event_waits two_texts what_is_no_known",
     "consent/test_matching.py": "",
     "embedded_model/test_tool_calling.py": "",
     "engine/test_probes.py": "shapes_of_text state_holds_no_secret",
-    "forge/test_decisions.py": "",
+    "forge/test_decisions.py": "files_are_read criteria_are_read an_admitted_path hard_coded_answers",
     "forge/test_repair.py": "a_pass_that_is_not_confirmed",
     "lint_and_review/test_lint.py": "",
     "lint_and_review/test_review_rules.py": "",
@@ -48,7 +48,7 @@ FAST = {
     "test_draft.py": "drafting_counts",
     "test_evidence.py": "",
     "test_fast_list.py": "",
-    "test_masking.py": "",
+    "test_masking.py": "nothing_unseen examples secrets_that_overlap publish_knows",
     "test_plan.py": "every_layout skill_md requirements overrides selection wrong_usage",
     "test_records.py": "grade_judges_again hostile_output",
 }
