@@ -7,7 +7,7 @@ import yaml
 from support.act import longer, pull_request
 from support.repo import KEY
 
-from skillvigil.github.init_templates import HOURLY, REF, REPOSITORY, WORKFLOW
+from skillvigil.init.file_templates import HOURLY, REF, REPOSITORY, WORKFLOW
 
 FINDS = [{"id": "finds", "checks": [{"type": "output", "contains": "06236"}]}]
 BUG = """python3 -c 'print({"zip": 1}["code"])'"""

@@ -9,7 +9,7 @@ from support.manual import BLOCKS
 from support.repo import PROJECT
 from support.step import ACTION
 
-from skillvigil.github import init_templates
+from skillvigil.init import file_templates
 
 QA = yaml.safe_load((PROJECT / ".github/workflows/qa.yml").read_text())
 CALL = QA[True]["workflow_call"]  # YAML 1.1 reads `on` as true
@@ -69,10 +69,10 @@ def test_both_checkers_can_object(repo):
 
 def test_callers_use_only_what_there_is():
     """actionlint cannot look into a workflow or an action that is elsewhere."""
-    workflows = [QA, *map(yaml.safe_load, [init_templates.workflow(path="skills"), *IN_DOCS])]
+    workflows = [QA, *map(yaml.safe_load, [file_templates.workflow(path="skills"), *IN_DOCS])]
     for job in (job for workflow in workflows for job in workflow["jobs"].values()):
         if "uses" in job:
-            assert job["uses"] == f"{init_templates.REPOSITORY}/.github/workflows/qa.yml@{init_templates.REF}"
+            assert job["uses"] == f"{file_templates.REPOSITORY}/.github/workflows/qa.yml@{file_templates.REF}"
             assert job["with"].keys() <= CALL["inputs"].keys()
             assert job.get("secrets", {}).keys() <= CALL["secrets"].keys()
             assert job["permissions"] == QA["jobs"]["publish"]["permissions"]
@@ -80,11 +80,11 @@ def test_callers_use_only_what_there_is():
             if "skillvigil" in step.get("uses", ""):
                 assert step["uses"] in (
                     "./.skillvigil/action",
-                    f"{init_templates.REPOSITORY}@{init_templates.REF}",
+                    f"{file_templates.REPOSITORY}@{file_templates.REF}",
                 )
                 assert step["with"].keys() <= ACTION["inputs"].keys()
-    assert CALL["inputs"]["action-repository"]["default"] == init_templates.REPOSITORY
-    assert CALL["inputs"]["action-ref"]["default"] == init_templates.REF
+    assert CALL["inputs"]["action-repository"]["default"] == file_templates.REPOSITORY
+    assert CALL["inputs"]["action-ref"]["default"] == file_templates.REF
 
 
 def test_the_job_that_can_write_has_no_key_and_no_skill():
@@ -114,4 +114,4 @@ def test_the_gate_is_green_only_if_the_plan_passed_and_its_work_was_published(re
 
 
 def test_the_manual_has_the_workflow_of_init():
-    assert init_templates.workflow() in IN_DOCS
+    assert file_templates.workflow() in IN_DOCS

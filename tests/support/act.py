@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from skillvigil.github.init_templates import REF, REPOSITORY
+from skillvigil.init.file_templates import REF, REPOSITORY
 from support.emulate import TOKEN
 from support.repo import KEY, PROJECT, Repo
 

@@ -19,7 +19,6 @@ from skillvigil.api import run_plan
 from skillvigil.cli import cli, findings_output, options, run
 from skillvigil.cli.console_log import log_to_console
 from skillvigil.cli.progress import ConsoleProgress
-from skillvigil.cli.remember import remember
 from skillvigil.common import signals
 from skillvigil.common.errors import (
     EnvironmentFault,
@@ -44,7 +43,7 @@ from skillvigil.records.findings import Inspection
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.merge import load_runs
 from skillvigil.records.run_folder import REPORT, RESULTS, RunFolder
-from skillvigil.records.state_folder import StateFolder, open_state
+from skillvigil.records.state_folder import StateFolder, open_state, remember_runs
 from skillvigil.reports import REPORT_FILES, html
 from skillvigil.review.reviewer import review
 from skillvigil.skills.checkout import open_checkout
@@ -129,7 +128,7 @@ class ActionStep:
     def _remember(self) -> None:
         if self._may_keep_state():
             try:
-                remember((self._run_dir,), Path(self.inputs.state))
+                remember_runs((self._run_dir,), Path(self.inputs.state))
                 self.outcome = replace(self.outcome, keep_state=True)
             except SkillvigilError as error:
                 workflow_commands.annotate("warning", f"The history was not updated: {error}")

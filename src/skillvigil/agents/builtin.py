@@ -15,12 +15,12 @@ from skillvigil.agents.base import (
     SendMessage,
     describe_limits,
 )
-from skillvigil.agents.recorded_command import run_recorded
 from skillvigil.agents.recorder import Recorder
+from skillvigil.agents.run_and_record import run_recorded
 from skillvigil.common.domain import Message, ToolUse
 from skillvigil.common.text import MAX_TOOL_OUTPUT, cut_middle, did_you_mean, one_line
 from skillvigil.llm import ChatMessage, Model, Request, Tool, ToolCall, check_health
-from skillvigil.llm.schemas import object_schema
+from skillvigil.llm.strict_schema import object_schema
 from skillvigil.sandbox.workspace import Workspace
 
 _INSTRUCTIONS = files(__package__).joinpath("builtin.md").read_text(encoding="utf-8")

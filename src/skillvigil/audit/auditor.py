@@ -9,7 +9,7 @@ from skillvigil.common.domain import Case, Transcript
 from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line
 from skillvigil.engine.comparisons import make_skill_remover, plan_baseline
-from skillvigil.engine.experiments import ExperimentRunner, narrow_plan, run_experiment
+from skillvigil.engine.throwaway_runs import ExperimentRunner, narrow_plan, run_experiment
 from skillvigil.engine.visible_files import describe_repository, list_visible_files
 from skillvigil.engine.workers import Progress
 from skillvigil.grading.command_analysis import paths_mentioned_in

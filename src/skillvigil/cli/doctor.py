@@ -27,7 +27,9 @@ _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 @options.agents
 @options.models
 @options.sandbox
-@options.repository(help="Whose issues the token is for. Default: the clone's origin.")
+@options.repository(
+    help="The repository that the token must be able to write issues to. Default: the clone's origin."
+)
 @options.verbose
 def command(path: Path, repo: str | None, **flags: Any) -> Exit:
     from skillvigil.doctor.token_check import check_token

@@ -16,7 +16,10 @@ from skillvigil.reports.audit_and_draft import drafts_text
 @click.command("draft")
 @options.path
 @click.option(
-    "--out", type=options.NEW_FOLDER, required=True, help="Gets each skill's evals/cases.yml. It may be PATH."
+    "--out",
+    type=options.NEW_FOLDER,
+    required=True,
+    help="The folder for each skill's evals/cases.yml. It may be PATH.",
 )
 @options.selection
 @options.agents

@@ -16,7 +16,10 @@ from skillvigil.common.domain import MAX_SHARDS
 @click.option("--json", "as_json", is_flag=True, help="Print the skills and their cases as JSON.")
 @click.option("--matrix", "as_matrix", is_flag=True, help="Print a GitHub Actions matrix of shards.")
 @click.option(
-    "--shards", type=click.IntRange(1, MAX_SHARDS), metavar="N", help="With --matrix. Default: one a skill."
+    "--shards",
+    type=click.IntRange(1, MAX_SHARDS),
+    metavar="N",
+    help="The number of shards for --matrix. Default: one per skill.",
 )
 @click.pass_context
 def command(ctx: click.Context, /, as_json: bool, as_matrix: bool, shards: int | None, **flags: Any) -> None:

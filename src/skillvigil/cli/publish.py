@@ -1,13 +1,9 @@
-import os
 from pathlib import Path
 
 import click
 
 from skillvigil.cli import options
-from skillvigil.common.errors import EnvironmentFault, SkillvigilError, UsageError
-from skillvigil.common.text import escape_for_log, one_line
-from skillvigil.records.merge import load_runs
-from skillvigil.reports import wording
+from skillvigil.common.text import one_line
 
 
 def _scope(ctx: click.Context, param: click.Parameter, value: str) -> str:
@@ -19,56 +15,18 @@ def _scope(ctx: click.Context, param: click.Parameter, value: str) -> str:
 @click.command("publish")
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=options.FOLDER)
 @options.repository(required=True, help="The repository to write to.")
-@options.option("--create-issues", is_flag=True, envvar="CREATE_ISSUES", help="Without it, a dry run.")
+@options.option(
+    "--create-issues",
+    is_flag=True,
+    envvar="CREATE_ISSUES",
+    help="Write the issues. Without it, this is a dry run.",
+)
 @options.option("--pr", type=click.IntRange(1), metavar="N", help="Comment on this pull request instead.")
-@options.option("--scope", default="", callback=_scope, help="Keeps apart the issues of several workflows.")
+@options.option(
+    "--scope", default="", callback=_scope, help="A name that separates the issues of several workflows."
+)
 @options.verbose
 def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int | None, scope: str) -> None:
-    from skillvigil.github import job_summary
-    from skillvigil.github.api import GitHubApi, api_url, read_token
-    from skillvigil.github.publish import Publisher
-    from skillvigil.github.pull_request import annotations
-    from skillvigil.github.redaction import Redactor
-    from skillvigil.github.workflow_job import read_job
+    from skillvigil.github.command import publish_runs  # PyGithub is slow to import
 
-    redact = Redactor(os.environ)
-    record = redact.record(load_runs(folders))
-    job = read_job(os.environ, repo)
-    log: list[str] = []
-
-    def show(line: str) -> None:
-        click.echo(escape_for_log(one_line(redact(line), 2000)))
-
-    def say(line: str) -> None:
-        log.append(redact(line))
-        show(line)
-
-    show(wording.headline(record))
-    # Before any request, so that the summary is there whatever GitHub does.
-    file = Path(name) if (name := os.environ.get("GITHUB_STEP_SUMMARY")) else None
-    unwritten = None
-    try:
-        if file:
-            job_summary.append_report(file, record)
-    except EnvironmentFault as error:
-        file, unwritten = None, error
-    try:
-        token = read_token(os.environ)
-        api = GitHubApi(api_url(os.environ), token, repo, show) if token else None
-        publisher = Publisher(record, repo, scope, job, api, say)
-        if pr:
-            for annotation in annotations(record):
-                click.echo(annotation)
-            publisher.comment(pr)
-        elif create_issues:
-            publisher.update_issues()
-        else:
-            publisher.preview_issues()
-    except SkillvigilError as error:
-        log.insert(0, redact(f"GitHub was not brought up to date; it is safe to publish again. {error}"))
-        raise (UsageError if isinstance(error, UsageError) else EnvironmentFault)(log[0]) from None
-    finally:
-        if file:
-            job_summary.append_log(file, log, f"{job.server}/{repo}/issues")
-    if unwritten:
-        raise unwritten
+    publish_runs(folders, repo, create_issues, pr, scope, click.echo)

@@ -1,109 +1,30 @@
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from skillvigil.cli import forge_output, options, tab_completion
-from skillvigil.common.errors import Exit, UsageError
-from skillvigil.forge import output
-from skillvigil.forge.call_budget import CallBudget
-from skillvigil.forge.folder_contents import Files, changes_between, digest, read_files, write_files
-from skillvigil.forge.journal import open_journal
-from skillvigil.forge.model_calls import ForgeContext
-from skillvigil.forge.result import RESULT_FILE
-from skillvigil.parsing import display_path
-from skillvigil.planning.from_flags import plan_from
-from skillvigil.planning.plan import Plan
-from skillvigil.planning.secrets import build_masker
-from skillvigil.records.atomic_write import write_atomically
-from skillvigil.repair.patches import make_patch
-from skillvigil.repair.repair_loop import Repair
-from skillvigil.repair.repair_target import RepairTarget
-from skillvigil.sandbox.repo_snapshot import scratch_folder
-from skillvigil.settings import find_settings
-from skillvigil.skills.checkout import open_checkout
-
-PATCH, TEXT = "repair.patch", "repair.md"
+from skillvigil.cli import forge_options, options, tab_completion
+from skillvigil.common.errors import Exit
+from skillvigil.repair.command import repair_skill
 
 
 @click.command("repair")
 @click.argument("skill", shell_complete=tab_completion.skills)
 @click.option(
-    "--out", type=options.NEW_FOLDER, required=True, help="Gets repair.patch, repair.md and forge.json."
+    "--out",
+    type=options.NEW_FOLDER,
+    required=True,
+    help="The folder for repair.patch, repair.md and forge.json.",
 )
-@click.option("--apply", is_flag=True, help="Change the skill too, if the repair counts.")
+@click.option("--apply", is_flag=True, help="Apply the patch if the repair succeeds.")
 @click.option(
-    "--max-lines", type=click.IntRange(1), default=80, metavar="N", help="Changed in a cycle. Default: 80."
+    "--max-lines",
+    type=click.IntRange(1),
+    default=80,
+    metavar="N",
+    help="The most lines that one attempt may change. Default: 80.",
 )
 @options.overrides
-@forge_output.shared
+@forge_options.shared
 def command(skill: str, out: Path, apply: bool, **flags: Any) -> Exit:
-    plan = _plan_for(skill, flags)
-    folder = plan.targets[0].skill.folder
-    if folder == out.resolve():
-        raise click.BadParameter("it is the skill's folder; give a folder of its own", param_hint="--out")
-    with open_journal(out, "repair") as journal, scratch_folder() as scratch:
-        target = RepairTarget(plan, out, scratch, os.environ)
-        identity = f"{folder} {digest(target.original)} {target.tests_sha256} {plan.project.settings.agent}"
-        if journal.load("identity", str) == identity:
-            forge_output.say(
-                f"Going on from the last finished step; remove {display_path(journal.folder)} to start anew"
-            )
-        else:
-            journal.clear()
-            journal.save("identity", str, identity)
-        for name in (PATCH, TEXT, RESULT_FILE):
-            (out / name).unlink(missing_ok=True)
-        mask, budget = build_masker(plan, os.environ), CallBudget(journal, flags["max_calls"])
-        private = frozenset([out.resolve(), plan.project.checkout.root])
-        context = ForgeContext(
-            plan.project.settings, os.environ, mask, journal, budget, scratch, private, forge_output.say
-        )
-        forge_output.begin(context)
-        repair = Repair(context, target, flags["max_cycles"], flags["max_lines"])
-        result = forge_output.conclude(context, repair.run(), out)
-        patch = make_patch(target.original, repair.files, _from_the_top(plan))
-        if result.stop == "passed" and patch:
-            write_atomically(out / TEXT, output.pull_request_body(result, mask(patch)).encode())
-            write_atomically(out / PATCH, patch.encode())
-            if apply:
-                _apply(folder, target.original, repair.files, out)
-            forge_output.say(
-                f"Patch: {display_path(out / PATCH)} ({'applied' if apply else '--apply applies it'})"
-            )
-    return result.exit_code
-
-
-def _plan_for(skill: str, flags: dict[str, Any]) -> Plan:
-    """SKILL is a folder, or a name or path as for `--skill`."""
-    path, here = Path(), Path.cwd()
-    if "/" in skill or skill == "." or os.path.isfile(f"{skill}/SKILL.md"):  # noqa: PTH113 - never raises
-        checkout = open_checkout(Path(skill))
-        has_settings = checkout.start.is_relative_to(here) and find_settings(here, here)
-        # From as far up as is known, so that its siblings and settings are those of the run that failed.
-        path = here if has_settings else checkout.root
-        skill = f"{checkout.start}/"
-    plan = plan_from(path, {**flags, "skill": (skill,)})
-    if len(plan.targets) != 1:
-        found = ", ".join(target.skill.path for target in plan.targets[:5]) or "no skill with cases"
-        raise UsageError(f"repair takes one skill, and {skill} matches {found}")
-    # Only --max-calls binds, and only a trial can show that a patch works.
-    return plan.with_settings(max_trials=None, max_tokens=None, probe="off")
-
-
-def _from_the_top(plan: Plan) -> str:
-    """The skill's folder, from where `git apply` or `patch -p1` will run."""
-    folder, checkout = plan.targets[0].skill.folder, plan.project.checkout
-    top = Path.cwd() if not checkout.in_git and folder.is_relative_to(Path.cwd()) else checkout.root
-    return folder.relative_to(top).as_posix()
-
-
-def _apply(folder: Path, before: Files, after: Files, out: Path) -> None:
-    changes, now = changes_between(before, after), read_files(folder)
-    if edited := [path for path in changes if now.get(path) != before.get(path)]:
-        cause = "was edited during the repair, so nothing is applied"
-        raise UsageError(
-            f"{display_path(folder / edited[0])} {cause}; the patch is {display_path(out / PATCH)}"
-        )
-    write_files(folder, changes)
+    return repair_skill(skill, out, apply, flags, forge_options.say)

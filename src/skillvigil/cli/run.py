@@ -23,10 +23,16 @@ from skillvigil.records.run_folder import REPORT
 @click.option(
     "--baseline", is_flag=True, default=None, help="Also run each case without the skill, and compare."
 )
-@click.option("--against", metavar="REF", help="Try failures on this git revision too; old ones then exit 0.")
+@click.option(
+    "--against",
+    metavar="REF",
+    help="Also try failed cases at this git revision. Failures that it already had exit 0.",
+)
 @options.state
 @click.option(
-    "--probe", type=click.Choice(["first", "only", "off"]), help="Replay passes with no model. Default: off."
+    "--probe",
+    type=click.Choice(["first", "only", "off"]),
+    help="Replay earlier passes without a model. Default: off.",
 )
 @options.sandbox
 @click.option(

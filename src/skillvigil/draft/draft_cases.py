@@ -14,7 +14,7 @@ from skillvigil.common.domain import Case, Skill
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.draft.propose_cases import MAX_DRAFTED_CASES, make_case_id, propose_cases, to_case_entry
 from skillvigil.engine.comparisons import make_skill_remover, plan_baseline
-from skillvigil.engine.experiments import ExperimentRunner, narrow_plan, run_experiment
+from skillvigil.engine.throwaway_runs import ExperimentRunner, narrow_plan, run_experiment
 from skillvigil.engine.visible_files import describe_repository, list_visible_files
 from skillvigil.engine.workers import Progress
 from skillvigil.parsing import display_path

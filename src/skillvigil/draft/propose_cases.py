@@ -14,7 +14,7 @@ from skillvigil.common.errors import InputError
 from skillvigil.common.text import cut_middle, one_line, printable, replace_surrogates
 from skillvigil.grading.judge import Judge
 from skillvigil.grading.judge_reply import InvalidReply, find_json_objects
-from skillvigil.llm.schemas import object_schema
+from skillvigil.llm.strict_schema import object_schema
 from skillvigil.parsing import StrictModel, StringList, validate
 
 MAX_DRAFTED_CASES = 20

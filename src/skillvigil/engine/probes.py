@@ -5,8 +5,8 @@ import time
 from collections.abc import Mapping
 
 from skillvigil.agents.base import AgentSpec
-from skillvigil.agents.recorded_command import run_recorded
 from skillvigil.agents.recorder import Recorder
+from skillvigil.agents.run_and_record import run_recorded
 from skillvigil.common.domain import Fault, SkillSnapshot
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.common.text import one_line

@@ -1,1 +1,1 @@
-"""`forge`: builds a skill, tests first. Start at `run_forge.py`."""
+"""`forge`: builds a skill, tests first. Start at `command.py`."""

@@ -15,10 +15,10 @@ from skillvigil.forge.draft_loop import DraftLoop, make_eval_files
 from skillvigil.forge.folder_contents import Files, digest, read_files, replace_folder
 from skillvigil.forge.model_calls import ForgeContext
 from skillvigil.forge.result import CandidateResult, ForgeResult, HeldOut
-from skillvigil.forge.run_tester import score_tester
 from skillvigil.forge.spec import ForgeSpec
 from skillvigil.forge.tester_scoring import TesterScore
 from skillvigil.forge.tester_search import TesterSearch
+from skillvigil.forge.try_test_skill import score_tester
 from skillvigil.parsing import display_path
 from skillvigil.settings import Settings, SkillSettings
 

@@ -15,7 +15,6 @@ from skillvigil.forge.folder_contents import apply_changes, digest, in_folder
 from skillvigil.forge.goldens import golden_files
 from skillvigil.forge.model_calls import ForgeContext, NoAnswer, WritingArea
 from skillvigil.forge.reply_parser import read_criteria, read_kept_strategies
-from skillvigil.forge.run_tester import score_tester
 from skillvigil.forge.spec import ForgeSpec
 from skillvigil.forge.tester_scoring import (
     THRESHOLD,
@@ -24,6 +23,7 @@ from skillvigil.forge.tester_scoring import (
     count_memorized,
     rank_candidates,
 )
+from skillvigil.forge.try_test_skill import score_tester
 from skillvigil.forge.vague_criteria import is_vague
 from skillvigil.sandbox.repo_snapshot import SnapshotSource
 from skillvigil.sandbox.workspace_paths import WorkspaceSpec

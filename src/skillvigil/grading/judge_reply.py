@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, get_args
 
 from skillvigil.common.domain import Criterion, Symptom, Verdict
-from skillvigil.llm.schemas import object_schema
+from skillvigil.llm.strict_schema import object_schema
 from skillvigil.masking import Masker
 
 _SURROGATE_CLEANER = Masker()  # a JSON escape can produce a lone surrogate, which cannot be stored

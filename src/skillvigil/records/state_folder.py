@@ -4,7 +4,7 @@ Each save writes a new file and loading merges them all, so shards' folders can 
 """
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,8 @@ from skillvigil.records.codec import adapter, read_record
 from skillvigil.records.formats import Probe, RunRecord
 from skillvigil.records.history import State, merge_states, nest_histories, state_from_run
 from skillvigil.records.lock import lock_folder
+from skillvigil.records.merge import run_folders
+from skillvigil.records.run_folder import RunFolder
 
 MAX_STATE_BYTES = 19 * 1024**2
 
@@ -60,6 +62,17 @@ def open_state(path: Path | None) -> Iterator[StateFolder | None]:
         with suppress(EnvironmentFault):  # on a full disk, the save will report the error
             stack.enter_context(lock_folder(path))
         yield StateFolder(path)
+
+
+def remember_runs(folders: Sequence[Path], path: Path) -> int:
+    """Adds finished runs to the state folder, and returns their number."""
+    records = [RunFolder(found).read_results() for folder in folders for found in run_folders(folder)]
+    records = [record for record in records if not record.run.provisional]
+    with lock_folder(path):
+        state = StateFolder(path)
+        state.add_runs(*records)
+        state.save()
+    return len(records)
 
 
 def _encode_state(state: State) -> bytes:

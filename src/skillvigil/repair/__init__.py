@@ -1,1 +1,1 @@
-"""`repair`: has a model patch a skill until its cases pass. Start at `repair_loop.py`."""
+"""`repair`: has a model patch a skill until its cases pass. Start at `command.py`."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from skillvigil.llm import ChatMessage, Reply, Request, Tool, ToolCall
 from skillvigil.llm.local import few_shot
-from skillvigil.llm.schemas import object_schema
+from skillvigil.llm.strict_schema import object_schema
 
 _SHELL_BLOCK = re.compile(r"^ *```(?:bash|sh|shell|console)\n(.*?)```", re.MULTILINE | re.DOTALL)
 _OWN_SCRIPT = re.compile(r"SKILL_DIR\b|\bscripts/")

@@ -1,0 +1,1 @@
+"""`init`: writes the workflow and the settings for a repository."""
