@@ -46,6 +46,7 @@ from skillvigil.settings import OpenAiUrl
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_NOT_STORED = Field(exclude=True)
 
 
 def _to_path(value: object) -> Path:
@@ -60,6 +61,12 @@ def _must_exist(path: Path) -> Path:
     return path
 
 
+def _in_time_range(seconds: float) -> float:
+    if seconds < 0 or seconds > 1e7:  # NaN passes, and the settings refuse it with their own message
+        raise ValueError("should be from 0 to 10,000,000 seconds")
+    return seconds
+
+
 def _to_shard(value: object) -> tuple[int, int]:
     return parse_shard("/".join(map(str, value)) if isinstance(value, tuple) else str(value))
 
@@ -72,7 +79,7 @@ Names = Annotated[
 Shard = Annotated[str | tuple[int, int], BeforeValidator(_to_shard)]
 Count = Annotated[int, Field(ge=0)]
 Parallel = Annotated[int, Field(ge=1, le=1024)]
-Seconds = Annotated[float, Field(ge=0, le=1e7)]
+Seconds = Annotated[float, AfterValidator(_in_time_range)]
 
 # The defaults that come from the environment, each with its variable and its parser.
 _VARIABLES: dict[str, tuple[str, Callable[[str], object]]] = {
@@ -89,9 +96,9 @@ _VARIABLES: dict[str, tuple[str, Callable[[str], object]]] = {
 class RunResults(RunRecord):
     """The fields of `results.json`, and the run folder that holds it."""
 
-    folder: Path
-    interrupted: bool = False
-    internal_errors: tuple[str, ...] = ()  # tracebacks of bugs in skillvigil
+    folder: Annotated[Path, _NOT_STORED]
+    interrupted: Annotated[bool, _NOT_STORED] = False
+    internal_errors: Annotated[tuple[str, ...], _NOT_STORED] = ()  # tracebacks of bugs in skillvigil
 
     @property
     def status(self) -> Status:

@@ -171,7 +171,7 @@ def test_arguments_that_a_shell_hides_are_never_a_pass(repo, model, check):
 
 
 def test_a_trial_that_needs_no_watching_gets_none(repo, model):
-    repo.skill(script=None)
+    repo.skill(script=None, body="Give advice.")
     model.agent = steps(load(), bash("grep Seccomp: /proc/self/status; echo ${BASH_ENV:-unset}"), relay)
 
     run = repo.run()

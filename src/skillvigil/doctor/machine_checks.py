@@ -50,7 +50,9 @@ def check_machine(
 ) -> Iterator[Diagnosis]:
     yield _check_skills(checkout, settings)
     yield _check_sandbox(settings)
-    yield _check_readers()
+    if missing_readers():
+        finding = "the `documents` extra is missing, so no check or judge can read documents and pictures"
+        yield Diagnosis("note", "files", finding, "in a clone of skillvigil, pip install '.[documents]'")
     yield Diagnosis("ok", "agent", "builtin: needs nothing installed")
     wanted = required_packages(settings)
     yield from (_check_cli(package, environ) for package in wanted)
@@ -84,13 +86,6 @@ def _check_sandbox(settings: Settings) -> Diagnosis:
     if settings.sandbox == "bwrap":
         return Diagnosis("FAIL", "sandbox", problem, remedy)
     return Diagnosis("note", "sandbox", f"{problem}, {risk}", remedy)
-
-
-def _check_readers() -> Diagnosis:
-    if not missing_readers():
-        return Diagnosis("ok", "files", "documents and pictures can be read")
-    finding = "the `documents` extra is missing, so no check or judge can read documents and pictures"
-    return Diagnosis("note", "files", finding, "in a clone of skillvigil, pip install '.[documents]'")
 
 
 def _check_cli(package: NpmPackage, environ: Mapping[str, str]) -> Diagnosis:
