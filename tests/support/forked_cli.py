@@ -7,22 +7,25 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from functools import cache
 from importlib import import_module
+from multiprocessing import forkserver
+from pathlib import Path
+from unittest.mock import patch
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(
-    [
-        "openai",
-        "httpcore2",
-        "anyio._backends._asyncio",
-        "skillvigil.cli.run",
-        "skillvigil.github.publish",
-        "pytest",
-    ]
-)
+_context.set_forkserver_preload(["support.preload"])
+
+
+@cache
+def _start_server():
+    # Older Pythons do not pass `sys.path` on to the server.
+    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+        forkserver.ensure_running()
 
 
 def run(args, cwd, env, timeout, module="skillvigil.cli"):
+    _start_server()
     with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
         process = _context.Process(target=_main, args=(module, args, cwd, env, stdout.name, stderr.name))
         process.start()
