@@ -84,7 +84,9 @@ def test_a_hub_model_is_fetched_once_and_then_needs_no_hub(hub: Hub) -> None:
     assert hub.downloaded == []
 
 
-def test_two_processes_convert_once(tiny: Path, capfd: pytest.CaptureFixture[str]) -> None:
+def test_two_processes_convert_once(tiny, capfd, caplog):
+    caplog.set_level("INFO", "skillvigil")  # as in the CLI; the API shows no progress
+
     async def both() -> set[str]:
         return set(await asyncio.gather(subprocesses.fetch(str(tiny)), subprocesses.fetch(str(tiny))))
 
