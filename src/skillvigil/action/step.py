@@ -235,7 +235,7 @@ class ActionStep:
 
 
 def _rerun_command(context: click.Context) -> str:
-    return rerun_command(context.params["path"], options.typed(context))
+    return rerun_command(context.params["path"], options.from_command_line(context))
 
 
 def main() -> None:

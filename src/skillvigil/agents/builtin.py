@@ -112,7 +112,7 @@ class _Conversation:
             self._recorder.add(ToolUse("load_skill", {"name": name}, answer, is_error=True))
             return answer
         folder = str(self._workspace.sandbox_path(skill.folder))
-        alias = " ($SKILL_DIR)" if skill.folder == self._workspace.workspace_spec.skill else ""
+        alias = " ($SKILL_DIR)" if skill.folder == self._workspace.spec.skill else ""
         body = skill.body.replace("{baseDir}", folder)
         for variable, value in self._workspace.claude_variables(skill.folder).items():
             body = body.replace(f"${{{variable}}}", value)

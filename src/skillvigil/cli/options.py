@@ -38,7 +38,7 @@ def group(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return lambda function: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
 
 
-def typed(ctx: click.Context) -> dict[str, Any]:
+def from_command_line(ctx: click.Context) -> dict[str, Any]:
     """The flags that were given on the command line. The API reads the environment itself."""
     given = (name for name in ctx.params if ctx.get_parameter_source(name) == ParameterSource.COMMANDLINE)
     return {name: ctx.params[name] for name in given if ctx.params[name] != ""}

@@ -25,7 +25,9 @@ from skillvigil.common.domain import MAX_SHARDS
 def command(ctx: click.Context, /, as_json: bool, as_matrix: bool, shards: int | None, **flags: Any) -> None:
     if as_matrix and (as_json or flags["shard"]):
         raise click.UsageError("--matrix goes with neither --json nor --shard")
-    plan = plan_skills(**{name: value for name, value in options.typed(ctx).items() if name in flags})
+    plan = plan_skills(
+        **{name: value for name, value in options.from_command_line(ctx).items() if name in flags}
+    )
     if as_matrix:
         click.echo(json.dumps(plan.matrix(shards)))
     else:

@@ -26,7 +26,7 @@ from skillvigil.records.run_folder import REPORT
 @click.option(
     "--against",
     metavar="REF",
-    help="Also try failed cases at this git revision. Failures that it already had exit 0.",
+    help="Also try failed cases at this git revision. Old failures then give exit code 0.",
 )
 @options.state
 @click.option(
@@ -41,7 +41,7 @@ from skillvigil.records.run_folder import REPORT
 @options.verbose
 @click.pass_context
 def command(ctx: click.Context, /, **_: Any) -> Exit:
-    return print_location(run_skills(**options.typed(ctx), progress=ConsoleProgress()))
+    return print_location(run_skills(**options.from_command_line(ctx), progress=ConsoleProgress()))
 
 
 def print_location(results: RunResults) -> Exit:

@@ -177,10 +177,8 @@ class Runner:
 
     def _snapshot_skill(self, skill: Skill) -> SkillSnapshot:
         if skill.path not in self._skill_snapshots:
-            skill_snapshot, mask = (
-                snapshot_skill(skill, self._scripts.get(skill.path) or None),
-                self._snapshot.mask,
-            )
+            mask = self._snapshot.mask
+            skill_snapshot = snapshot_skill(skill, self._scripts.get(skill.path) or None)
             fields = ("description", "body", "done_when", "requirements")
             texts = {name: mask(getattr(skill_snapshot, name)) for name in fields}
             skill_snapshot = replace(skill_snapshot, scripts=mask.all(skill_snapshot.scripts), **texts)

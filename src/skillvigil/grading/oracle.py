@@ -51,7 +51,7 @@ async def run_oracle(
     workspace = Workspace(await snapshot.for_skill(folder), spec)
     path_variables = {name: str(workspace.cwd / path) for name, path in _PATH_VARIABLES.items()}
     variables = {**oracle.variables, **oracle.secrets, **path_variables}
-    workspace.workspace_spec = replace(workspace.workspace_spec, variables=variables)
+    workspace.spec = replace(workspace.spec, variables=variables)
     async with workspace:
         await workspace.create()
         try:
@@ -94,7 +94,7 @@ async def _run_script(oracle: Oracle, workspace: Workspace) -> tuple[int, str]:
 async def _run_agent(oracle: Oracle, workspace: Workspace, verifier: Verifier | None) -> tuple[int, str]:
     if not verifier:
         raise CannotRun(f"no agent was available to follow {oracle.skill.name}", "judge")
-    request = _REQUEST.format(name=oracle.skill.name, **workspace.workspace_spec.variables)
+    request = _REQUEST.format(name=oracle.skill.name, **workspace.spec.variables)
     return 0, await verifier(oracle, workspace, request)
 
 

@@ -22,11 +22,10 @@ def script_output(transcript: Transcript, evidence: Evidence) -> str:
     for run in evidence.unedited_runs:
         if tool := run.command_in(transcript):
             output = outputs.get(run.command) or _without_echoes(tool)
-            before, after = _other_steps(tool, run, evidence)
-            crashed = run.ending == "crashed"
-            if crashed and before:  # only its error lines can be told from the earlier steps' output
+            before, after = _other_steps(tool, run, evidence) if run.ending == "crashed" else (False, False)
+            if before:  # only its error lines can be told from the earlier steps' output
                 output = "\n".join(_ERROR_LINE.findall(output))
-            elif (crashed and after) or (run.went_wrong and run.followed):
+            elif after or (run.went_wrong and run.followed):
                 output = output[: max((line.end() for line in _ERROR_LINE.finditer(output)), default=0)]
             outputs[run.command] = _SOURCE_LINES.sub(r"\1\2\3", output)
     printed = (tool.output for tool in transcript.commands if _prints_only(tool, evidence.written_by_scripts))

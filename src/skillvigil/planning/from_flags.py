@@ -59,7 +59,8 @@ def _selection(values: Mapping[str, Any]) -> Selection:
 
 def rerun_command(path: Path, flags: Mapping[str, Any]) -> str:
     """The `run` command with the flags that can change a verdict. Each failure shows it."""
-    pairs = ((f"--{name.replace('_', '-')}", str(flags[name])) for name in _REPEATED if name in given(flags))
+    values = given(flags)
+    pairs = ((f"--{name.replace('_', '-')}", str(values[name])) for name in _REPEATED if name in values)
     return shlex.join(["skillvigil", "run", str(path), *chain.from_iterable(pairs)])
 
 

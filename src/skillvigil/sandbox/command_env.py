@@ -8,7 +8,7 @@ from skillvigil.sandbox.workspace_paths import WorkspacePaths
 
 
 def build_command_env(paths: WorkspacePaths) -> dict[str, str]:
-    snapshot, workspace_spec, home = paths.snapshot, paths.workspace_spec, paths.home
+    snapshot, workspace_spec, home = paths.snapshot, paths.spec, paths.home
     env = {
         **snapshot.toolchains.variables,
         **snapshot.sandbox.variables,
@@ -32,7 +32,7 @@ def _search_path(paths: WorkspacePaths) -> list[str]:
     folders = program_folders(paths.home)
     if paths.setup_result:
         folders += [*program_folders(paths.setup_result.layer.home), f"{paths.skill_dir}/node_modules/.bin"]
-    if paths.snapshot.has_setup and paths.workspace_spec.setup_scope != "run":
+    if paths.snapshot.has_setup and paths.spec.setup_scope != "run":
         folders += [
             *program_folders(paths.snapshot.setup_home_inside),
             f"{paths.project_dir}/node_modules/.bin",

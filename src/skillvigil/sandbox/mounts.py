@@ -7,7 +7,7 @@ from skillvigil.sandbox.workspace_paths import WorkspacePaths
 
 
 def list_mounts(paths: WorkspacePaths) -> list[Mount]:
-    snapshot, workspace_spec, folder, root = paths.snapshot, paths.workspace_spec, paths.folder, paths.root
+    snapshot, workspace_spec, folder, root = paths.snapshot, paths.spec, paths.folder, paths.root
     mounts = [
         *(Mount(folder / name, root / name, writable=True) for name in ("work", "home")),
         Mount(snapshot.repo_dir, paths.repo, writable=workspace_spec.setup_scope == "run"),

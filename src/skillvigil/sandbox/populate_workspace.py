@@ -12,7 +12,7 @@ from skillvigil.sandbox.workspace_paths import WorkspacePaths
 
 
 def populate_workspace(paths: WorkspacePaths) -> None:
-    snapshot, workspace_spec, home = paths.snapshot, paths.workspace_spec, paths.home_on_host
+    snapshot, workspace_spec, home = paths.snapshot, paths.spec, paths.home_on_host
     for name in ("work", "home", "tmp"):
         (paths.folder / name).mkdir(parents=True)
     if workspace_spec.setup_scope:

@@ -43,7 +43,7 @@ class Workspace(WorkspacePaths):
     async def __aexit__(self, *_: object) -> None:
         await self.stop()
         # A skill setup's folder is kept for its trials. On an interrupt, cleanup follows the results.
-        if self._created and self.workspace_spec.setup_scope != "skill" and not signals.stop_requested():
+        if self._created and self.spec.setup_scope != "skill" and not signals.stop_requested():
             await asyncio.to_thread(remove_tree, self.folder)
 
     @property

@@ -37,7 +37,7 @@ class WorkspacePaths:
 
     def __init__(self, snapshot: RepoSnapshot, workspace_spec: WorkspaceSpec) -> None:
         self.snapshot = snapshot
-        self.workspace_spec = workspace_spec
+        self.spec = workspace_spec
         self.folder = snapshot.scratch / uuid.uuid4().hex[:12]
         self.root = snapshot.sandbox.visible_path(self.folder, SANDBOX_ROOT)
 
@@ -47,7 +47,7 @@ class WorkspacePaths:
 
     @cached_property
     def repo(self) -> Path:
-        on_host = self.snapshot.repo_dir if self.workspace_spec.setup_scope == "run" else self.folder / "repo"
+        on_host = self.snapshot.repo_dir if self.spec.setup_scope == "run" else self.folder / "repo"
         return self.snapshot.sandbox.visible_path(on_host, SANDBOX_ROOT / "repo")
 
     @property
@@ -58,19 +58,19 @@ class WorkspacePaths:
 
     @cached_property
     def home_on_host(self) -> Path:
-        scope = self.workspace_spec.setup_scope
+        scope = self.spec.setup_scope
         if scope == "skill":  # outside `folder`, so it does not count towards the quota
             return self.snapshot.scratch / f"tools-{self.folder.name}"
         return self.snapshot.setup_home if scope else self.folder / "home"
 
     @cached_property
     def home(self) -> Path:
-        name = {"run": "tools", "skill": "skill-tools", None: "home"}[self.workspace_spec.setup_scope]
+        name = {"run": "tools", "skill": "skill-tools", None: "home"}[self.spec.setup_scope]
         return self.snapshot.sandbox.visible_path(self.home_on_host, SANDBOX_ROOT / name)
 
     @property
     def setup_result(self) -> SkillSetupResult | None:
-        skill = self.workspace_spec.skill or self.workspace_spec.setup_skill
+        skill = self.spec.skill or self.spec.setup_skill
         return self.snapshot.setup_results.get(skill) if skill else None
 
     @property
@@ -78,23 +78,21 @@ class WorkspacePaths:
         """The home layers that HOME falls back to, highest priority first."""
         skill_layers = [self.setup_result.layer] if self.setup_result else []
         run_layers = (
-            [self.snapshot.layer]
-            if self.snapshot.has_setup and self.workspace_spec.setup_scope != "run"
-            else []
+            [self.snapshot.layer] if self.snapshot.has_setup and self.spec.setup_scope != "run" else []
         )
         return [*skill_layers, *run_layers, self.snapshot.toolchains.layer]
 
     @property
     def skill_source(self) -> Path | None:
         """The host folder that the skill is copied from. The agent cannot have changed it."""
-        if not self.workspace_spec.skill:
+        if not self.spec.skill:
             return None
-        shared = self.snapshot.repo_dir / self.workspace_spec.skill.relative_to(self.snapshot.source.root)
+        shared = self.snapshot.repo_dir / self.spec.skill.relative_to(self.snapshot.source.root)
         return self.setup_result.skill if self.setup_result else shared
 
     @property
     def plugin(self) -> Path | None:
-        member = self.workspace_spec.skill or self.workspace_spec.plugin_member
+        member = self.spec.skill or self.spec.plugin_member
         return self.snapshot.find_plugin_root(member) if member else None
 
     def plugin_data(self, plugin: Path) -> Path:
@@ -110,18 +108,18 @@ class WorkspacePaths:
 
     @cached_property
     def skill_dir(self) -> Path:
-        return self.sandbox_path(self.workspace_spec.skill) if self.workspace_spec.skill else self.repo
+        return self.sandbox_path(self.spec.skill) if self.spec.skill else self.repo
 
     @cached_property
     def cwd(self) -> Path:
         folders = {"empty": self.root / "work", "skill": self.skill_dir, "repo": self.project_dir}
-        return folders[self.workspace_spec.start_in]
+        return folders[self.spec.start_in]
 
     @property
     def writable_copy(self) -> Path | None:
-        if self.workspace_spec.start_in == "repo" and not self.workspace_spec.setup_scope:
+        if self.spec.start_in == "repo" and not self.spec.setup_scope:
             return self.repo
-        return self.skill_dir if self.workspace_spec.skill else None
+        return self.skill_dir if self.spec.skill else None
 
     def sandbox_path(self, in_checkout: Path) -> Path:
         return self.repo / in_checkout.relative_to(self.snapshot.source.root)

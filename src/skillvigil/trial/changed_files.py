@@ -10,6 +10,7 @@ from pathlib import Path
 from skillvigil.common.text import one_line, pluralize, replace_surrogates
 from skillvigil.documents import read_content
 from skillvigil.masking import Masker, is_credentials_name
+from skillvigil.skills.loader import VENV_MARKERS
 
 MAX_KEPT_FILES = 50
 MAX_KEPT_BYTES = 20 * 1024**2
@@ -76,7 +77,7 @@ def _is_installed(folder: os.DirEntry[str]) -> bool:
         return True
     with suppress(OSError), os.scandir(folder) as entries:  # a virtual environment, or `pip --target`
         names = (entry.name for entry, _ in zip(entries, range(200), strict=False))
-        return any(name in ("pyvenv.cfg", "conda-meta") or name.endswith(".dist-info") for name in names)
+        return any(name in VENV_MARKERS or name.endswith(".dist-info") for name in names)
     return False
 
 

@@ -121,7 +121,7 @@ def _examine_workspace(
 
 def _folders_to_search(workspace: Workspace) -> dict[Path, str]:
     folders = {workspace.host_path(workspace.cwd): ""}
-    if workspace.workspace_spec.skill and not workspace.skill_dir.is_relative_to(workspace.cwd):
+    if workspace.spec.skill and not workspace.skill_dir.is_relative_to(workspace.cwd):
         folders[workspace.host_path(workspace.skill_dir)] = "$SKILL_DIR/"
     return {**folders, workspace.folder / "tmp": "$TMPDIR/"}
 
@@ -188,7 +188,7 @@ def _decode(data: bytes | None) -> str | None:
 
 
 def _uses_sudo(skill: SkillSnapshot, workspace: Workspace) -> bool:
-    folder = workspace.workspace_spec.skill
+    folder = workspace.spec.skill
     texts = (read_file(folder / script, _MAX_SCRIPT_BYTES) or b"" for script in skill.scripts if folder)
     return any(map(_SUDO.search, (skill.body.encode(), *texts)))
 

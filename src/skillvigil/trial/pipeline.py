@@ -55,11 +55,11 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
     skill_snapshot, case = spec.skill_snapshot, spec.case
     async with workspace:
         recorder = Recorder(services.mask, spec.limit_sec)
-        log = start_observing(skill_snapshot, workspace, recorder)
+        script_log = start_observing(skill_snapshot, workspace, recorder)
         fault = await run_agent(spec.agent, spec.task, case, workspace, recorder)
         transcript, unmasked = recorder.transcript(fault), recorder.unmasked(fault)
         evidence, files = await collect_evidence(
-            skill_snapshot, case, unmasked, workspace, log, spec.has_secret
+            skill_snapshot, case, unmasked, workspace, script_log, spec.has_secret
         )
         evidence = replace(evidence, tools=_BUILTIN_TOOLS if isinstance(spec.agent, Builtin) else _CLI_TOOLS)
         trial = Trial(spec.skill, skill_snapshot, case, transcript, workspace, services, evidence, unmasked)

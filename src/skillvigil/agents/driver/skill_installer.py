@@ -21,7 +21,7 @@ class SkillInstaller:
         self._workspace = workspace
         self._links: dict[str, Skill] = {}
         # If names collide, the skill under test keeps its name.
-        for skill in sorted(task.listed, key=lambda skill: skill.folder != workspace.workspace_spec.skill):
+        for skill in sorted(task.listed, key=lambda skill: skill.folder != workspace.spec.skill):
             name = re.sub(r"[^\w.-]+", "-", skill.name).strip(".-")[:60] or "skill"
             self._links[f"{name}-{len(self._links)}" if name in self._links else name] = skill
 
@@ -30,7 +30,7 @@ class SkillInstaller:
         folder = _make_folder(self._workspace, self.folder)
         for name, skill in self._links.items():
             (folder / name).symlink_to(self._path_of(skill))
-        if self._workspace.workspace_spec.start_in == "repo":
+        if self._workspace.spec.start_in == "repo":
             self._hide_other_skills()
 
     def _hide_other_skills(self) -> None:
