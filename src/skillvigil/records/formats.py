@@ -217,6 +217,9 @@ class CaseRecord:
     files: tuple[MadeFile, ...] = ()
     notes: tuple[str, ...] = ()
     lacks_credential: bool | None = None
+    host: str = ""  # the host behind a failure, with its port: it gave no answer, 429 or any 5xx
+    shared_file: str = ""  # the file outside the skill's folder in which it failed, from the repository root
+    pending: bool = False  # a first failure at a host, or timeout: it gets an issue if the next run fails too
 
     @property
     def outcome(self) -> Outcome:
