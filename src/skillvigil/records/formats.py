@@ -109,6 +109,8 @@ class History:
     failing_since: str | None = None
     last_pass_at: str | None = None
     last_pass_commit: str | None = None
+    last_tested_at: str | None = None  # the last run that passed it, by probe too, or failed it
+    untested_since: str | None = None  # the first of the latest runs in a row that ended as `error` or `skip`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -156,12 +156,15 @@ def attach_history(record: RunRecord, state: State) -> RunRecord:
         if not (runs := state.history_of(key).past):
             return replace(case, history=None)
         passed, failed = _find_regression(runs)
+        tested = max((past.at for past in runs if past.status != "error"), default=0)
         history = History(
             statuses=tuple("pass" if past.status == "probe" else past.status for past in runs[-MAX_HISTORY:]),
             tokens=tuple(past.tokens for past in runs[-MAX_HISTORY:]),
             failing_since=timestamp(failed.at / 1000) if failed else None,
             last_pass_at=timestamp(passed.at / 1000) if passed else None,
             last_pass_commit=state.commits.get(passed.at) if passed else None,
+            last_tested_at=timestamp(tested / 1000) if tested else None,
+            untested_since=next((timestamp(past.at / 1000) for past in runs if past.at > tested), None),
         )
         return replace(case, history=history)
 
