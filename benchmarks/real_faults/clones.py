@@ -1,0 +1,31 @@
+"""Reads from a folder of clones of the public repositories."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+
+def find(clones: Path, repository: str) -> Path:
+    """The clone of OWNER/NAME. It may be bare."""
+    for folder in (clones / repository.replace("/", "+"), clones / repository):
+        if folder.is_dir():
+            return folder / "repo" if (folder / "repo").is_dir() else folder
+    sys.exit(
+        f"No clone of {repository}. Run: git clone https://github.com/{repository} {clones / repository}"
+    )
+
+
+def git(folder: Path, *arguments: str) -> str:
+    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
+    if done.returncode:
+        sys.exit(f"git {arguments[0]} failed in {folder}: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout.decode(errors="replace")
+
+
+def files(clone: Path, commit: str) -> list[str]:
+    return git(clone, "ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
+
+
+def changed_files(clone: Path, commit: str) -> list[str]:
+    """A renamed file is listed under both of its names."""
+    return git(clone, "diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
