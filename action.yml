@@ -93,6 +93,9 @@ outputs:
   report-file:
     description: The path of report.html. From `publish`, it covers all the jobs.
     value: ${{ steps.skillvigil.outputs.report-file }}
+  status-dir:
+    description: A folder with the status page and the badge. Only a full run of the default branch has one.
+    value: ${{ steps.skillvigil.outputs.status-dir }}
   run-dir:
     description: The run folder.
     value: ${{ steps.skillvigil.outputs.run-dir }}

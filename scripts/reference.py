@@ -108,7 +108,8 @@ def parts() -> Iterator[str]:
     yield "## Lint rules"
     yield table(("rule", "severity", "when"), ((code(r.id), r.severity, r.summary) for r in RULES))
     yield "## Reports"
-    yield table(("format", "file"), ((code(name), code(file)) for name, (file, _) in REPORTS.items()))
+    formats = ((code(name), code(file) if file else "none") for name, (file, _) in REPORTS.items())
+    yield table(("format", "file in the run folder"), formats)
 
 
 def blocks() -> Iterator[str]:

@@ -3,6 +3,7 @@
 # `./` is the caller's checkout, so each job fetches the Action from this file's own commit. It reads
 # `job.workflow_sha` through JSON because actionlint does not know that property yet.
 # The secrets are the caller's, so no environment here could hold them, as zizmor would like.
+# Permissions are set for each job and not for the workflow, so that `pages` can inherit the caller's.
 name: Skill QA
 
 on:
@@ -38,6 +39,10 @@ on:
         default: ""
       create-issues:
         description: Open, update and close issues. Otherwise the log says what would be done.
+        type: boolean
+        default: false
+      pages:
+        description: "Publish the status page and the badge to GitHub Pages. Needs `pages: write` and `id-token: write`."
         type: boolean
         default: false
       changed-since:
@@ -105,8 +110,6 @@ on:
       failed-skills:
         description: The names of the skills that failed, one a line.
         value: ${{ jobs.publish.outputs.failed-skills }}
-
-permissions: {}
 
 env:
   # History lives in the Actions cache. Losing it costs tokens and never a verdict, so its steps may fail.
@@ -255,7 +258,7 @@ jobs:
           path: ${{ runner.temp }}/skillvigil-run
           overwrite: true
 
-  # The only job that can write. It has no key, and does not check the skills out.
+  # The only job that writes issues and comments. It has no key, and does not check the skills out.
   publish:
     name: publish
     needs: [plan, run]
@@ -272,6 +275,7 @@ jobs:
     outputs:
       status: ${{ needs.plan.outputs.status == 'fail' && 'fail' || steps.publish.outputs.status || needs.plan.outputs.status }}
       failed-skills: ${{ steps.publish.outputs.failed-skills }}
+      has-site: ${{ steps.site.outcome == 'success' }}
     steps:
       - name: Fetch skillvigil
         if: ${{ needs.plan.outputs.artifact-prefix }}
@@ -321,6 +325,22 @@ jobs:
         with:
           path: ${{ runner.temp }}/skillvigil-state
           key: ${{ env.STATE_KEY }}${{ github.run_id }}-${{ github.run_attempt }}
+      - name: Pack the status page
+        id: pack
+        if: ${{ !cancelled() && inputs.pages && steps.publish.outputs.status-dir }}
+        shell: bash
+        run: tar -cf "$RUNNER_TEMP/artifact.tar" -C "$SITE" .
+        env:
+          SITE: ${{ steps.publish.outputs.status-dir }}
+      # Not actions/upload-pages-artifact, which cannot overwrite an artifact when the job is run again.
+      - name: Keep the status page
+        id: site
+        if: ${{ !cancelled() && steps.pack.outcome == 'success' }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: status-${{ needs.plan.outputs.artifact-prefix }}
+          path: ${{ runner.temp }}/artifact.tar
+          overwrite: true
       # GitHub counts a skipped job as passed, so this one always runs and can be the required check.
       - name: Gate
         shell: bash
@@ -337,3 +357,25 @@ jobs:
           PLAN: ${{ needs.plan.result }}
           HAS_WORK: ${{ needs.plan.outputs.has-work }}
           PREFIX: ${{ needs.plan.outputs.artifact-prefix }}
+
+  # It asks for no permissions, and so inherits the caller's. GitHub refuses a whole workflow in which a job asks for
+  # more than the caller grants, even a job that is skipped. So it must run nothing but GitHub's own action.
+  pages: # zizmor: ignore[excessive-permissions]
+    name: pages
+    needs: [plan, publish]
+    # Also when `publish` failed, as it does when a skill fails.
+    if: ${{ !cancelled() && inputs.pages && needs.publish.outputs.has-site == 'true' }}
+    runs-on: ${{ startsWith(inputs.runs-on, '[') && fromJSON(inputs.runs-on) || inputs.runs-on }}
+    timeout-minutes: 15
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    concurrency:
+      group: skillvigil-pages
+      cancel-in-progress: false
+    steps:
+      - name: Deploy the status page
+        id: deploy
+        uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
+        with:
+          artifact_name: status-${{ needs.plan.outputs.artifact-prefix }}

@@ -70,6 +70,22 @@ def test_history_survives_across_runs_and_shards_and_feeds_the_hourly_probes(act
     assert len(list((repo.base / "cache").iterdir())) == 2
 
 
+@longer
+def test_pages_gets_the_status_of_a_full_run_even_if_a_skill_fails(act, repo, caller):
+    repo.skill("zipcode", BUG, FINDS)
+    caller(pages=True)
+    repo.commit()
+
+    partial = act.run("workflow_dispatch", {"inputs": {"skill": "zipcode"}})
+    assert set(partial.jobs) == {"plan", "run (zipcode)", "publish"}, partial
+    full = act.run("schedule")
+
+    assert (full.jobs["publish"], full.jobs.get("pages")) == ("failure", "success"), full
+    site = {file.name: file.read_text() for file in (repo.base / "pages").iterdir()}
+    assert site.keys() == {"index.html", "badge.svg"}
+    assert "zipcode" in site["index.html"] and "1 failed" in site["badge.svg"]
+
+
 def test_by_hand_for_one_skill(act, repo, caller):
     repo.skill("zipcode", 'test "$ZIP_KEY" = open-sesame-123 && echo 06236', FINDS)
     repo.skill("weather", BUG, FINDS)

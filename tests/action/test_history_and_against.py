@@ -20,7 +20,7 @@ def test_a_pull_request_is_not_red_for_what_was_already_broken(step, repo):
 
 
 @pytest.mark.parametrize(("ref", "kept"), [("refs/heads/main", True), ("refs/heads/other", False)])
-def test_only_the_default_branch_writes_history(step, repo, ref, kept):
+def test_only_the_default_branch_writes_history_and_the_status_page(step, repo, ref, kept):
     repo.skill(cases=FINDS)
     repo.commit()
     step.on("workflow_dispatch", {})
@@ -30,6 +30,7 @@ def test_only_the_default_branch_writes_history(step, repo, ref, kept):
     published = step(command="publish", run_dir=ran.outputs["run-dir"], state=repo.base / "state")
 
     assert published.outputs["keep-state"] == str(kept).lower(), published.log
+    assert bool(published.outputs["status-dir"]) == kept
     assert repo.run("--state", repo.base / "state", "--probe", "only").case["status"] == (
         "pass" if kept else "skip"
     )

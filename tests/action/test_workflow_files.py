@@ -75,7 +75,8 @@ def test_callers_use_only_what_there_is():
             assert job["uses"] == f"{file_templates.REPOSITORY}/.github/workflows/qa.yml@{file_templates.REF}"
             assert job["with"].keys() <= CALL["inputs"].keys()
             assert job.get("secrets", {}).keys() <= CALL["secrets"].keys()
-            assert job["permissions"] == QA["jobs"]["publish"]["permissions"]
+            for_pages = {"pages": "write", "id-token": "write"} if job["with"].get("pages") else {}
+            assert job["permissions"] == QA["jobs"]["publish"]["permissions"] | for_pages
         for step in job.get("steps", ()):
             if "skillvigil" in step.get("uses", ""):
                 assert step["uses"] in (
@@ -88,11 +89,20 @@ def test_callers_use_only_what_there_is():
 
 
 def test_the_job_that_can_write_has_no_key_and_no_skill():
-    writers = [name for name, job in QA["jobs"].items() if "write" in job["permissions"].values()]
-    assert writers == ["publish"]
+    readers = [name for name, job in QA["jobs"].items() if job.get("permissions") == {"contents": "read"}]
+    assert QA["jobs"].keys() - readers == {"publish", "pages"}
     steps = QA["jobs"]["publish"]["steps"]
     assert "secrets." not in str(steps)
     assert all("repository" in step["with"] for step in steps if "checkout" in step.get("uses", ""))
+
+
+def test_a_caller_need_not_grant_pages_and_only_githubs_action_gets_the_grant():
+    """GitHub checks the permissions that a job asks for even if the job is skipped."""
+    pages = QA["jobs"]["pages"]
+    assert "permissions" not in QA and "permissions" not in pages
+    assert not {"pages", "id-token"} & QA["jobs"]["publish"]["permissions"].keys()
+    assert [step["uses"].partition("@")[0] for step in pages["steps"]] == ["actions/deploy-pages"]
+    assert "secrets." not in str(pages)
 
 
 @pytest.mark.parametrize(

@@ -175,6 +175,7 @@ class Act:
             "STANDINS": str(STANDINS),
             "STANDIN_PYTHON": sys.executable,
             "STANDIN_HOST": str(self.repo.base / "host"),
+            "STANDIN_PAGES": str(self.repo.base / "pages"),
             "STANDIN_CACHE": str(self.repo.base / "cache"),
             "STANDIN_ARTIFACTS": str(self.repo.base / f"artifacts-{self._runs}"),
         }

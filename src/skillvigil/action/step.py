@@ -11,7 +11,14 @@ from typing import Any
 
 import click
 
-from skillvigil.action import api_keys, base_commit, plan_summary, runner_setup, workflow_commands
+from skillvigil.action import (
+    api_keys,
+    base_commit,
+    plan_summary,
+    runner_setup,
+    status_site,
+    workflow_commands,
+)
 from skillvigil.action.event import read_pull_request
 from skillvigil.action.inputs import PREFIX, Inputs, read_inputs
 from skillvigil.action.step_outcome import StepOutcome
@@ -120,10 +127,13 @@ class ActionStep:
             return empty_plan(checkout, flags)
 
     def _may_keep_state(self) -> bool:
-        """History is kept only for the default branch, on which scheduled runs always are."""
+        return bool(self.inputs.state) and self._is_on_default_branch()
+
+    def _is_on_default_branch(self) -> bool:
+        """Scheduled runs always are."""
         job = read_job(os.environ, "")
         on_default = job.event == "schedule" or job.ref == f"refs/heads/{job.default_branch}"
-        return bool(self.inputs.state) and on_default and not self._pull
+        return on_default and not self._pull
 
     def _remember(self) -> None:
         if self._may_keep_state():
@@ -209,8 +219,15 @@ class ActionStep:
         self.outcome = replace(self.outcome, run_dir=self._run_dir).with_results(record, file)
         return record
 
+    def _write_status_site(self, record: RunRecord) -> None:
+        if self._is_on_default_branch() and status_site.is_full_run(record):
+            folder = self._temp / "skillvigil-status"
+            status_site.write_site(record, folder)
+            self.outcome = replace(self.outcome, status_dir=folder)
+
     def _publish(self, record: RunRecord, args: tuple[str, ...]) -> None:
         inputs, pull = self.inputs, self._pull
+        self._write_status_site(record)
         tried = any(case.trials for skill in record.skills for case in skill.cases)
         exposed = inputs.command == "all" and tried and record.run.sandbox == "none"
         issues = inputs.create_issues and not pull

@@ -24,6 +24,7 @@ class StepOutcome:
     failed_skills: Sequence[str] = ()
     results_file: Path | None = None
     run_dir: Path | None = None
+    status_dir: Path | None = None
     matrix: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=lambda: {"include": []})
     split: str = ""
     artifact_prefix: str = ""
@@ -58,6 +59,7 @@ class StepOutcome:
             "exit-code": str(int(self.code)),
             "results-file": str(self.results_file or ""),
             "report-file": str(self.results_file.with_name(REPORT)) if self.results_file else "",
+            "status-dir": str(self.status_dir or ""),
             "run-dir": str(self.run_dir or ""),
             "failed-skills": names,
             "matrix": json.dumps(self.matrix),

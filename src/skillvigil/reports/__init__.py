@@ -15,18 +15,21 @@ def _lazy_renderer(module: str) -> Render:
     return lambda record: import_module(f"{__name__}.{module}").render(record)
 
 
-# Maps each `--format` name to its file in the run folder and the function that renders it.
-REPORTS: dict[str, tuple[str, Render]] = {
+# Maps each `--format` name to its file in the run folder, if it has one, and the function that renders it.
+REPORTS: dict[str, tuple[str | None, Render]] = {
     "json": (RESULTS, lambda record: [encode(record)]),
     "markdown": ("summary.md", _lazy_renderer("markdown")),
     "junit": ("junit.xml", _lazy_renderer("junit")),
     "html": (REPORT, _lazy_renderer("html")),
+    "status": (None, _lazy_renderer("status_page")),
+    "badge": (None, _lazy_renderer("badge")),
 }
-REPORT_FILES = [name for name, _ in REPORTS.values()]
+REPORT_FILES = [name for name, _ in REPORTS.values() if name]
 
 
 def write_reports(record: RunRecord, folder: RunFolder) -> None:
     for name, render in REPORTS.values():
-        folder.write(name, render(record))
+        if name:
+            folder.write(name, render(record))
     for name, text in install_benchmark.render_files(record, folder.path).items():
         folder.write(name, text.encode(errors="replace"))

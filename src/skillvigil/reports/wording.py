@@ -9,7 +9,7 @@ from skillvigil.common.domain import STATUSES_WORST_FIRST, Diff, Status
 from skillvigil.common.text import collapse_spaces, one_line, pluralize
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
 
-_STATUS_WORDS: dict[Status, str] = {
+STATUS_WORDS: dict[Status, str] = {
     "fail": "failed",
     "error": "could not be tested",
     "flaky": "flaky",
@@ -24,7 +24,7 @@ Entry = tuple[SkillRecord, CaseRecord]
 def headline(record: RunRecord) -> str:
     counts = record.counts
     parts = [
-        f"{counts[status]:,} {_STATUS_WORDS[status]}" for status in STATUSES_WORST_FIRST if counts[status]
+        f"{counts[status]:,} {STATUS_WORDS[status]}" for status in STATUSES_WORST_FIRST if counts[status]
     ]
     return f"{pluralize(len(record.skills), 'skill')}: {', '.join(parts)}" if parts else "No skill to test"
 

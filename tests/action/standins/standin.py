@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 env = os.environ
@@ -42,6 +43,11 @@ def download_artifact():
     artifacts = list(store.glob(env["WITH_PATTERN"]))
     for artifact in artifacts:
         shutil.copytree(artifact, path if len(artifacts) == 1 else path / artifact.name)
+
+
+def deploy_pages():
+    with tarfile.open(store / env["WITH_NAME"] / "artifact.tar") as site:
+        site.extractall(env["STANDIN_PAGES"], filter="data")
 
 
 def cache_save():

@@ -4,11 +4,8 @@ Untrusted text appears only inside that JSON, and the script puts it only into t
 """
 
 import json
-from base64 import b64encode
 from collections.abc import Iterable, Iterator
-from hashlib import sha256
 from html import escape
-from importlib.resources import files
 from itertools import islice
 from string import Template
 
@@ -17,6 +14,7 @@ from skillvigil.records.formats import RunRecord
 from skillvigil.reports import wording
 from skillvigil.reports.html import pictures, results, transcripts
 from skillvigil.reports.html.json_values import MIB
+from skillvigil.reports.page_files import csp_hash, read_page_file, read_style
 
 MAX_CASE_BYTES = 8 * MIB
 MAX_TRANSCRIPT_BYTES = 12 * MIB
@@ -73,22 +71,14 @@ class _JsonArray:
 
 
 def _render_shell(record: RunRecord) -> str:
-    style = _read_page_file("style.css")
-    script = "\n".join(_read_page_file(f"{name}.js") for name in _SCRIPTS.split())
+    style = read_style("html/page/style.css")
+    script = "\n".join(read_page_file(f"html/page/{name}.js") for name in _SCRIPTS.split())
     broken = (f"{skill.name}: {skill.reason}" for skill in record.skills if skill.status == "fail")
-    return Template(_read_page_file("shell.html")).substitute(
+    return Template(read_page_file("html/page/shell.html")).substitute(
         headline=escape(wording.headline(record)),
         style=style,
-        style_hash=_csp_hash(style),
+        style_hash=csp_hash(style),
         script=script,
-        script_hash=_csp_hash(script),
+        script_hash=csp_hash(script),
         failures="".join(f"<li>{escape(one_line(text, 300))}</li>" for text in islice(broken, 100)),
     )
-
-
-def _read_page_file(name: str) -> str:
-    return files(__name__).joinpath("page", name).read_text(encoding="utf-8")
-
-
-def _csp_hash(source: str) -> str:
-    return f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}"
