@@ -53,6 +53,11 @@ rot: .venv/.dev sandbox
 verdicts: .venv/.dev sandbox
 	$(BIN)/python benchmarks/verdicts/run.py $(ARGS)
 
+# CLONES is a folder of clones of the public repositories. ARGS takes flags such as --set tuning.
+.PHONY: real-faults
+real-faults: .venv/.dev sandbox
+	$(BIN)/python benchmarks/real_faults/run.py $(CLONES) $(ARGS)
+
 docs: .venv/.dev
 	$(BIN)/python scripts/reference.py > docs/reference.md
 	for name in settings cases results; do $(BIN)/skillvigil schema $$name > schemas/$$name.schema.json; done

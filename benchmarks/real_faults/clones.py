@@ -1,5 +1,6 @@
 """Reads from a folder of clones of the public repositories."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -29,3 +30,11 @@ def files(clone: Path, commit: str) -> list[str]:
 def changed_files(clone: Path, commit: str) -> list[str]:
     """A renamed file is listed under both of its names."""
     return git(clone, "diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
+
+
+def make_work_tree(clone: Path, tree: Path) -> None:
+    """It shares the clone's objects. Where a mirror leaves out large files, they check out empty."""
+    git(clone, "clone", "--shared", "--no-checkout", ".", str(tree))
+    empty = git(tree, "hash-object", "-w", os.devnull).strip()
+    for line in git(tree, "rev-list", "--all", "--objects", "--quiet", "--missing=print").split():
+        git(tree, "update-ref", f"refs/replace/{line.removeprefix('?')}", empty)
