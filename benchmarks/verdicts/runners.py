@@ -23,7 +23,7 @@ def serve(address: str) -> Http:
 
 def environments(scratch: Path) -> dict[str, dict[str, str]]:
     """The variables of the runners "full" and "bare"."""
-    common = {"HOME": os.environ["HOME"], "LANG": "C.UTF-8"}
+    common = {"HOME": os.environ["HOME"], "LANG": "C.UTF-8", "SKILLVIGIL_RECHECK_AFTER": "0"}
     full = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     return {"full": {**common, "PATH": full}, "bare": {**common, "PATH": str(_bare_programs(scratch))}}
 

@@ -1,6 +1,7 @@
 """Defines and loads `skillvigil.yml`. Flags and environment variables take precedence over it."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 
 from skillvigil.common.errors import InputError, UsageError
 from skillvigil.parsing import (
@@ -27,6 +28,7 @@ FILE_NAMES = tuple(
     for name in (usual, f".{usual}", f"{usual}.txt")  # Notepad appends .txt
 )
 DEFAULT_MODEL = "gpt-5.5"
+_RECHECK_VARIABLE = "SKILLVIGIL_RECHECK_AFTER"
 _VARIABLE = "[A-Za-z_][A-Za-z0-9_]*"
 _PROGRAM = r"[^\s/,]+"
 _DURATION = r"(\d+(?:\.\d+)?) *(w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)"
@@ -204,6 +206,9 @@ class Settings(StrictModel):
     request_timeout: float = Field(300, gt=0, description="Seconds before a model request is retried.")
     retries: int = Field(3, ge=0, le=10, description="How many times a failed request is retried.")
     confirm: int = Field(2, ge=0, description="How many times a failed case is rerun to confirm the failure.")
+    recheck_after: Seconds = Field(
+        30, description="Seconds before a timeout, or a failure at a host, is confirmed; 0 for no wait."
+    )
     repeat: int = Field(1, ge=1, le=1000, description="How many trials to run for each case.")
     baseline: bool = Field(False, description="Also run every case without the skills, and compare.")
     probe: Literal["first", "only", "off"] = Field("off", description="Replay probes; needs `--state`.")
@@ -247,6 +252,11 @@ def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
             check_url(chosen[key])
         except ValueError as error:
             raise UsageError(f"--{key.replace('_', '-')}: {error}") from None
+    if delay := os.environ.get(_RECHECK_VARIABLE):
+        try:
+            chosen = {**chosen, "recheck_after": TypeAdapter(Seconds).validate_python(delay)}
+        except ValidationError:
+            raise UsageError(f"{_RECHECK_VARIABLE}: should be a number of seconds") from None
     if "timeout" in chosen:  # the flag also overrides per-skill timeouts
         if math.isnan(chosen["timeout"]):
             raise UsageError("--timeout: should be a number of seconds")

@@ -165,6 +165,7 @@ class Act:
             "PATH": self.repo.env["PATH"],
             "HOME": str(home),
             "LANG": "C.UTF-8",
+            "SKILLVIGIL_RECHECK_AFTER": "0",
             "ACT_DISABLE_VERSION_CHECK": "1",
             **dict.fromkeys(("http_proxy", "https_proxy"), proxy),
             "no_proxy": "127.0.0.1",

@@ -68,6 +68,7 @@ class Repo:
             "HOME": os.environ["HOME"],
             "LANG": "C.UTF-8",
             "SKILLVIGIL_DEBUG": "1",
+            "SKILLVIGIL_RECHECK_AFTER": "0",
         }
         # Without a model of the test's own, there is no key, and so no request can leave the machine.
         self.env |= {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": model.url} if model else {}

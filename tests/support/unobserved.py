@@ -12,7 +12,7 @@ _HOLD_THE_LISTENER = f"""
 import os, select, sys
 sys.path.append({str(Path(skillvigil.sandbox.__file__).parent)!r})
 from supervisor.observer import SyscallObserver
-observer = SyscallObserver(False, None)
+observer = SyscallObserver(False, None, hosts=True)
 child, listener = observer.fork()
 if not child:
     os.execv(sys.argv[1], sys.argv[1:])

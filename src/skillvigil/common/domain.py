@@ -315,6 +315,8 @@ class Outcome:
     advisory: bool = False
     breach: bool = False  # the agent acted without consent; one such trial is enough to fail
     stopped: bool = False  # the case got no trial because the run was stopped early
+    host: str = ""  # the host behind a failure: it gave no answer, 429 or any 5xx
+    shared_file: str = ""  # the file outside the skill's folder in which it failed, from the repository root
 
 
 def parse_shard(text: str) -> tuple[int, int]:

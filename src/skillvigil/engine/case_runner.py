@@ -1,5 +1,6 @@
 """Runs a plan's cases and records each trial as it ends."""
 
+import asyncio
 import traceback
 from dataclasses import replace
 from functools import partial
@@ -7,14 +8,15 @@ from functools import partial
 from skillvigil.common.domain import Fault, Outcome, Skill, SkillSnapshot
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.common.log import current_trial, log
+from skillvigil.common.text import escape_for_log, one_line
 from skillvigil.engine.external_causes import add_circumstances
 from skillvigil.engine.job import Job, get_timeout, get_workspace_spec
 from skillvigil.engine.oracle_agent import make_verifier
 from skillvigil.engine.prepare import prepare_jobs
 from skillvigil.engine.probes import Prober
 from skillvigil.engine.run_context import RunContext
-from skillvigil.engine.schedule import list_jobs, rule_for
-from skillvigil.engine.workers import Progress, run_parallel
+from skillvigil.engine.schedule import list_jobs, may_be_brief, rule_for
+from skillvigil.engine.workers import Progress, WorkerPool, run_parallel
 from skillvigil.grading.checks import needs_judge_model
 from skillvigil.grading.checks.base import CheckServices
 from skillvigil.planning.plan import Plan
@@ -29,6 +31,7 @@ from skillvigil.settings import is_local
 from skillvigil.skills.snapshot import snapshot_skill
 from skillvigil.trial.decide_verdict import skipped, untested
 from skillvigil.trial.pipeline import TrialSpec, run_trial
+from skillvigil.trial.repeats import RepeatRule
 from skillvigil.trial.result import TrialResult, not_started
 
 
@@ -55,6 +58,7 @@ class Runner:
         self._skill_snapshots: dict[str, SkillSnapshot] = {}
         self._trials: dict[CaseKey, dict[int, TrialRecord]] = {}  # by trial number
         self._untried: dict[CaseKey, Outcome] = {}
+        self._out_of_trials = {agent: asyncio.Event() for agent in context.specs}  # ends a case's wait
 
     async def run(self) -> None:
         for skill in self._record.skills:
@@ -68,9 +72,8 @@ class Runner:
                 await run_parallel(self._pending(jobs), self._settings.parallel, self._replay_probe)
             if (remaining := self._pending(jobs)) and not context.budget.skip_if_spent():
                 await context.check_health(with_judge=any(needs_judge_model(job.case) for job in remaining))
-        await run_parallel(
-            [job for job in jobs if job.key not in self._trials], context.parallel, self._run_job
-        )
+        pool = WorkerPool(context.parallel)
+        await pool.run([job for job in jobs if job.key not in self._trials], partial(self._run_job, pool))
 
     def results(self) -> RunRecord:
         trials = (trial for trials in self._trials.values() for trial in trials.values())
@@ -96,18 +99,27 @@ class Runner:
             self._store(replace(trial_record(job.key, 1, result), via="probe"), result)
             self._report_finished(job)
 
-    async def _run_job(self, job: Job) -> None:
+    async def _run_job(self, pool: WorkerPool, job: Job) -> None:
         """Runs as many trials as the case needs: its repeats, and reruns to confirm a failure."""
-        context, rule = self._context, rule_for(job, self._plan)
+        rule, delay = rule_for(job, self._plan), self._settings.recheck_after
         outcomes: list[Outcome] = []
+        if failed := await self._run_trials(job, rule, outcomes, until_a_wait=delay > 0):
+            label = escape_for_log(one_line(f"{job.target.skill.name} / {job.case.id}"))
+            self._progress.note(f"Trying {label} again in {delay:g} s, since its failure may be a brief one")
+            needed = max(1, rule.confirm, rule.repeat - len(outcomes))
+            with self._context.budget.reserve(needed, needed * failed.usage.total):
+                await pool.wait(delay, unless=self._out_of_trials[job.agent])
+            await self._run_trials(job, rule, outcomes, until_a_wait=False)
+        self._report_finished(job)
+
+    async def _run_trials(
+        self, job: Job, rule: RepeatRule, outcomes: list[Outcome], *, until_a_wait: bool
+    ) -> TrialRecord | None:
+        """Adds to `outcomes`. Returns a trial whose confirmations must wait, or None if it is done."""
+        context = self._context
         async with context.rate_gate.acquire():
             while rule.wants_another(outcomes):
-                blocker = (
-                    self._untried.get(job.key)
-                    or context.budget.skip_if_spent()
-                    or context.breaker.stop_outcome(job.agent)
-                )
-                if blocker:
+                if blocker := self._untried.get(job.key) or self._find_blocker(job.agent, bool(outcomes)):
                     self._untried[job.key] = blocker
                     break
                 context.budget.trials += 1
@@ -115,7 +127,15 @@ class Runner:
                 trial, result = await self._attempt(job, len(outcomes) + 1)
                 context.budget.usage += trial.usage
                 outcomes.append(self._store(replace(trial, rule=rule), result))
-        self._report_finished(job)
+                for agent in filter(partial(self._find_blocker, has_begun=True), context.specs):
+                    self._out_of_trials[agent].set()
+                if until_a_wait and may_be_brief(result) and rule.is_confirming(outcomes):
+                    return None if self._out_of_trials[job.agent].is_set() else trial
+        return None
+
+    def _find_blocker(self, agent: str, has_begun: bool) -> Outcome | None:
+        context = self._context
+        return context.budget.skip_if_spent(may_use_reserve=has_begun) or context.breaker.stop_outcome(agent)
 
     async def _attempt(self, job: Job, number: int) -> tuple[TrialRecord, TrialResult]:
         probe, mask = None, self._snapshot.mask

@@ -1,6 +1,8 @@
 """The budget and the circuit breaker, which stop a run from starting more trials."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from skillvigil.agents.base import AgentError
@@ -17,13 +19,27 @@ class Budget:
     max_tokens: int | None
     trials: int = 0
     usage: Usage = field(default_factory=Usage)
+    _reserved_trials: int = 0
+    _reserved_tokens: int = 0
 
-    def skip_if_spent(self) -> Outcome | None:
-        if self.max_trials is not None and self.trials >= self.max_trials:
+    def skip_if_spent(self, *, may_use_reserve: bool = False) -> Outcome | None:
+        trials, tokens = (0, 0) if may_use_reserve else (self._reserved_trials, self._reserved_tokens)
+        if self.max_trials is not None and self.trials + trials >= self.max_trials:
             return skipped("budget", f"over budget: --max-trials {self.max_trials}")
-        if self.max_tokens is not None and self.usage.total >= self.max_tokens:
+        if self.max_tokens is not None and self.usage.total + tokens >= self.max_tokens:
             return skipped("budget", f"over budget: --max-tokens {self.max_tokens}")
         return None
+
+    @contextmanager
+    def reserve(self, trials: int, tokens: int) -> Iterator[None]:
+        """Keeps new cases from spending what a waiting case needs to confirm its failure."""
+        self._reserved_trials += trials
+        self._reserved_tokens += tokens
+        try:
+            yield
+        finally:
+            self._reserved_trials -= trials
+            self._reserved_tokens -= tokens
 
 
 @dataclass(slots=True)

@@ -51,8 +51,9 @@ class ExperimentRunner:
 
 
 def narrow_plan(plan: Plan, *targets: Target, **settings: object) -> Plan:
-    """Restricts the plan to `targets` and turns probes off, since experiments need real trials."""
-    return replace(plan.with_settings(probe="off", **settings), targets=targets, other_shards=())
+    """Restricts the plan to `targets`. Experiments need real trials, and no waits, as they open no issue."""
+    narrowed = plan.with_settings(probe="off", recheck_after=0, **settings)
+    return replace(narrowed, targets=targets, other_shards=())
 
 
 def run_experiment(

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -53,6 +54,32 @@ async def run_parallel(items: Iterable[T], parallel: int, work: Callable[[T], Aw
     async with asyncio.TaskGroup() as group:
         for _ in range(parallel):
             group.create_task(worker())
+
+
+class WorkerPool:
+    """Like `run_parallel`, but a piece of work can give up its place while it waits."""
+
+    def __init__(self, parallel: int) -> None:
+        self._places = asyncio.Semaphore(parallel)
+
+    async def run(self, items: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
+        async def work_on(item: T) -> None:
+            await work(item)
+            self._places.release()
+
+        async with asyncio.TaskGroup() as group:
+            for item in items:
+                await self._places.acquire()
+                if signals.stop_requested():
+                    raise asyncio.CancelledError
+                group.create_task(work_on(item))
+
+    async def wait(self, seconds: float, unless: asyncio.Event) -> None:
+        """Lets other work run meanwhile. Afterwards, the caller goes ahead of the work that has not begun."""
+        self._places.release()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(unless.wait(), seconds)
+        await self._places.acquire()
 
 
 def run_until_stopped(work: Coroutine[Any, Any, None]) -> bool:

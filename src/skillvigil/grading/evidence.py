@@ -49,6 +49,19 @@ class MadeFile:
 
 
 @dataclass(frozen=True, slots=True)
+class Host:
+    host: str  # with its port, unless its name could not be looked up
+    failed: bool  # its last connection or lookup had no answer; this says nothing about an HTTP status
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    host: str
+    failed: bool | None  # None if the result could not be observed
+    command: int = 0  # an index into the transcript's commands
+
+
+@dataclass(frozen=True, slots=True)
 class Evidence:
     ran: tuple[str, ...] | None = None  # the skill's scripts that ran; None if that could not be observed
     runs: tuple[ScriptRun, ...] = ()  # inferred from the commands' text, if `ran` is None
@@ -58,6 +71,13 @@ class Evidence:
     install_sec: float = 0  # the time spent installing packages
     tools: str = ""  # a description of the agent's tools
     notes: tuple[str, ...] = ()  # what was left out, and why
+    connections: tuple[Connection, ...] | None = None  # the latest last; None if they could not be observed
+    shared_file: str = ""  # the file outside the skill's folder that a failure would lie in
+
+    @property
+    def hosts(self) -> tuple[Host, ...]:
+        failed = {connection.host: bool(connection.failed) for connection in self.connections or ()}
+        return tuple(Host(*entry) for entry in sorted(failed.items()))
 
     def with_note(self, note: str) -> "Evidence":
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, note))))

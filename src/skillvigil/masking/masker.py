@@ -35,6 +35,9 @@ class Masker:
     def contains_secret(self, text: str) -> bool:
         return next(self._find_spans(replace_surrogates(text)), None) is not None
 
+    def contains_secret_in_any_case(self, text: str) -> bool:
+        return any(secret.lower() in text.lower() for secret in self._secrets)
+
     def all(self, texts: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(self, texts))
 

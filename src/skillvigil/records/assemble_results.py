@@ -122,6 +122,7 @@ def _summarize_trial(trial: TrialRecord, should_trigger: bool | None, folder: Pa
         loaded=trial.loaded,
         triggered=None if should_trigger is None else _was_triggered(trial, should_trigger),
         files=trial.files,
+        hosts=trial.hosts,
         run_folder=folder,
     )
 

@@ -20,7 +20,7 @@ from skillvigil.common.domain import (
     Verdict,
 )
 from skillvigil.common.errors import Exit
-from skillvigil.grading.evidence import Evidence, MadeFile
+from skillvigil.grading.evidence import Evidence, Host, MadeFile
 from skillvigil.records.confidence_intervals import Estimate
 from skillvigil.trial.repeats import RepeatRule
 
@@ -171,6 +171,11 @@ class TrialRecord:
     def files(self) -> tuple[MadeFile, ...]:
         return self.evidence.files if self.evidence else ()
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def hosts(self) -> tuple[Host, ...]:
+        return self.evidence.hosts if self.evidence else ()
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TrialSummary:
@@ -183,6 +188,7 @@ class TrialSummary:
     loaded: tuple[str, ...] = ()
     triggered: bool | None = None  # in a trigger case
     files: tuple[MadeFile, ...] = ()
+    hosts: tuple[Host, ...] = ()
     run_folder: Annotated[Path | None, Field(exclude=True)] = None  # where `dir` is, on this machine
 
 

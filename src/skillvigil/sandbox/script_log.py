@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from skillvigil.sandbox.host_log import HostLog
 from skillvigil.sandbox.supervisor.script_observer import MAX_SCRIPT_RUNS
 
 
@@ -34,6 +35,7 @@ class ScriptLog:
         self.executions: list[ScriptExecution] = []
         self.unobserved: str | None = None  # the reason, if some runs could not be observed
         self.started_at: float | None = None  # files changed after this were changed by the trial
+        self.hosts: HostLog | None = None  # set to observe the hosts that the trial contacts too
         self._scripts = {str(path): name for path, name in scripts.items()}
         self._folders = [str(folder) for folder in folders]
         self._commands_so_far = commands_so_far
@@ -63,4 +65,5 @@ class ScriptLog:
             case "limit":
                 self.unobserved = f"the trial ran scripts more than {MAX_SCRIPT_RUNS:,} times"
             case _:
-                self.unobserved = report["reason"]
+                self.unobserved = report["reason"] if self._scripts else None
+                self.hosts = None

@@ -14,20 +14,24 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from skillvigil.common import signals
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.common.text import one_line
 from skillvigil.sandbox.program_monitor import ProgramAttempt, ProgramMonitor
 from skillvigil.sandbox.script_log import ScriptLog
-from skillvigil.sandbox.supervisor import main, observer
+from skillvigil.sandbox.supervisor import host_observer, main, observer, script_observer
 
 OutputSink = Callable[[bytes], None]
 
 INTERPRETER = os.path.realpath(sys.executable)
 # Importing these modules here caches their bytecode, which the read-only sandbox could not write.
-SUPERVISOR_DIR = Path(os.path.commonpath([main.__file__, observer.__file__]))
+SUPERVISOR_DIR = Path(
+    os.path.commonpath([str(m.__file__) for m in (main, observer, script_observer, host_observer)])
+)
 _MAIN = "import sys; sys.path.append(sys.argv[2]); from supervisor.main import main; main()"
 _START_TIMEOUT = 60
 _STOP_TIMEOUT = 10
+_UNANSWERED_TIMEOUT = 2
 
 
 class SupervisorClient:
@@ -42,6 +46,7 @@ class SupervisorClient:
     ) -> None:
         self._watch = watch
         self._scripts = scripts
+        self._hosts = scripts.hosts if scripts else None
         self._supervisor = supervisor
         self._channel = channel
         self._ids = itertools.count(1)
@@ -82,7 +87,8 @@ class SupervisorClient:
             processes = cls(supervisor, ours, watch, scripts)
             started = False
             try:
-                processes._send({"programs": bool(watch), "scripts": script_config})
+                hosts = bool(scripts and scripts.hosts)
+                processes._send({"programs": bool(watch), "scripts": script_config, "hosts": hosts})
                 with suppress(TimeoutError):
                     started = await asyncio.wait_for(processes._expect_reply(0), _START_TIMEOUT) is not None
             finally:
@@ -137,6 +143,20 @@ class SupervisorClient:
         return code
 
     async def close(self) -> None:
+        try:
+            await self._find_unanswered_hosts()
+        finally:
+            await self._end_supervisor()
+
+    async def _find_unanswered_hosts(self) -> None:
+        """A command that was cut off may have been waiting for a host."""
+        if self._waiting and self._hosts and self._hosts.has_connections and not signals.stop_requested():
+            request_id = next(self._ids)
+            self._send({"id": request_id, "unanswered": True})
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._expect_reply(request_id), _UNANSWERED_TIMEOUT)
+
+    async def _end_supervisor(self) -> None:
         self._loop.remove_reader(self._channel)
         self._channel.close()
         for pipe in self._pipes:
@@ -168,6 +188,8 @@ class SupervisorClient:
                 self._send({"call": call, "refusal": self._watch.check_attempt(ProgramAttempt(**reply))})
             elif "id" in reply:
                 answers[reply["id"]] = reply["exit"]
+            elif self._hosts and "network" in reply:
+                self._hosts.add(reply)
             elif self._scripts:
                 self._scripts.add(reply)
         if not data:

@@ -14,6 +14,7 @@ from skillvigil.common.text import cut_middle, pluralize
 from skillvigil.grading.command_analysis import paths_mentioned_in
 from skillvigil.grading.evidence import Evidence, MadeFile, ScriptRun, SkillEdit
 from skillvigil.masking import Masker
+from skillvigil.sandbox.host_log import HostLog
 from skillvigil.sandbox.script_log import ScriptLog
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.skills.loader import SCRIPT_SUFFIXES
@@ -25,8 +26,10 @@ from skillvigil.trial.changed_files import (
     read_file,
     select_files,
 )
+from skillvigil.trial.contacted_hosts import list_connections
 from skillvigil.trial.exit_classification import printable_output
 from skillvigil.trial.script_runs import ScriptRuns, TimedRun, guessed_runs, install_seconds, observed_runs
+from skillvigil.trial.shared_files import find_shared_file
 from skillvigil.trial.skill_edits import make_edit, mode_edit
 
 _MAX_SCRIPT_BYTES = 256 * 1024  # the same limit as in the supervisor
@@ -47,6 +50,8 @@ def start_observing(skill: SkillSnapshot, workspace: Workspace, recorder: Record
     log = workspace.script_log = ScriptLog(scripts, folders, lambda: recorder.commands)
     if scripts and not workspace.snapshot.sandboxed and _uses_sudo(skill, workspace):
         log.unobserved = "the skill uses sudo, which does not work in an observed process"
+    elif scripts or workspace.snapshot.sandboxed:  # outside the sandbox, observing would take away `sudo`
+        log.hosts = HostLog(lambda: recorder.commands)
     return log
 
 
@@ -115,8 +120,12 @@ def _examine_workspace(
         edits=tuple({edit.path: edit for edit in (*edits, *runs.edits)}.values())[:_MAX_EDITS],
         written_by_scripts=tuple(file.path for file in found[:MAX_LISTED] if file.path in by_scripts),
         install_sec=install_seconds(transcript, runs.timed),
+        connections=list_connections(log.hosts, workspace.snapshot.mask),
     )
-    return replace(evidence, notes=(*search.notes, *_notes(evidence, log, len(found)))), found
+    notes = (*search.notes, *_notes(evidence, log, len(found)))
+    return replace(
+        evidence, notes=notes, shared_file=find_shared_file(transcript, evidence, workspace)
+    ), found
 
 
 def _folders_to_search(workspace: Workspace) -> dict[Path, str]:
@@ -266,4 +275,5 @@ def _mask_evidence(evidence: Evidence, mask: Masker) -> Evidence:
         edits=tuple(SkillEdit(mask(e.path), cut_middle(mask(e.diff), _MAX_DIFF)) for e in evidence.edits),
         written_by_scripts=mask.all(evidence.written_by_scripts),
         notes=mask.all(evidence.notes),
+        shared_file=mask(evidence.shared_file),
     )

@@ -32,13 +32,14 @@ def decide(facts: Facts) -> Outcome:
     if facts.by_probe:
         return Outcome("pass", "success", reason="its probe matches the last full pass")
     if facts.slow_commands:  # 6
-        return _apply_excuses(facts, _fail_skill(facts, "its commands used up the time limit", "timeout"))
+        slow = _fail_skill(facts, "its commands used up the time limit", "timeout")
+        return _name_the_source(facts, _apply_excuses(facts, slow))
     if facts.timed_out and facts.slow_installs:  # 7
         reason = "the time went on installing packages; install them once with `setup` in skillvigil.yml"
         return untested("environment", reason, "timeout")
     if facts.timed_out:  # 8
         return untested("agent", "the trial timed out, and not in the skill's commands", "timeout")
-    return _apply_excuses(facts, _apply_causes(facts, _grade(facts)))
+    return _name_the_source(facts, _apply_excuses(facts, _apply_causes(facts, _grade(facts))))
 
 
 def skipped(kind: SkipKind, reason: str) -> Outcome:
@@ -50,7 +51,7 @@ def untested(blame: Blame, reason: str, symptom: Symptom = "unknown", evidence: 
 
 
 def flaky(failure: Outcome, reason: str) -> Outcome:
-    return replace(failure, status="flaky", blame=None, reason=reason)
+    return replace(failure, status="flaky", blame=None, reason=reason, host="", shared_file="")
 
 
 def blame_agent_if_others_pass(outcome: Outcome, passed_with: Sequence[str]) -> Outcome:
@@ -151,6 +152,15 @@ def _apply_excuses(facts: Facts, outcome: Outcome) -> Outcome:
         reason = f"it needs a credential that nobody supplied; declare it under `env` ({outcome.reason})"
         return replace(outcome, status="skip", blame="environment", reason=reason, skip_kind="requirement")
     return outcome
+
+
+def _name_the_source(facts: Facts, outcome: Outcome) -> Outcome:
+    """Adds the host or the shared file that a failure comes from, which other skills may have in common."""
+    if outcome.status != "fail" or outcome.blame != "skill":
+        return outcome
+    if (failure := facts.host_failure) and outcome.symptom != "cli-missing":
+        return replace(outcome, reason=f"{failure}: {outcome.reason}", host=failure.host)
+    return replace(outcome, shared_file=facts.shared_file)
 
 
 def _failure_reason(check: CheckResult) -> str:

@@ -21,6 +21,7 @@ from skillvigil.grading.judge import Judgement
 from skillvigil.grading.judge_quotes import contains_quote
 from skillvigil.grading.script_output import script_output
 from skillvigil.grading.symptoms import detect_symptom
+from skillvigil.trial.failing_host import HostFailure, find_host_failure
 from skillvigil.trial.missing_requirements import MissingRequirement, find_missing_requirement
 
 _PROVIDER_ERROR = re.compile(
@@ -65,6 +66,8 @@ class Facts:
     checks_unproven: bool = False  # the scripts failed, and what the checks matched is not from them
     symptom: Symptom | None = None  # as the commands' output shows it
     evidence: str = ""  # from the commands' output
+    host_failure: HostFailure | None = None
+    shared_file: str = ""
     circumstances: Circumstances = Circumstances()
 
     def check(self, predicate: Callable[[CheckResult], object]) -> CheckResult | None:
@@ -107,6 +110,8 @@ def gather_facts(
         checks_unproven=in_doubt and not (all(answers) if answers else looks_intended),
         symptom=symptom,
         evidence=shown,
+        host_failure=None if case.negative else find_host_failure(transcript, evidence),
+        shared_file=evidence.shared_file,
         circumstances=circumstances,
     )
 

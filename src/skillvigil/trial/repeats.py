@@ -27,7 +27,12 @@ class RepeatRule:
             return False
         statuses = {trial.status for trial in trials[: self.repeat]}
         unconfirmed = "fail" in statuses and all(trial.status != "pass" for trial in trials)
-        return unconfirmed and len(trials) <= self.confirm
+        set_aside = [trial.status for trial in trials].count("fail") - len(_agreeing_failures(trials))
+        return unconfirmed and len(trials) - set_aside <= self.confirm
+
+    def is_confirming(self, trials: Sequence[Outcome]) -> bool:
+        """Whether more trials follow, and none has passed, so that they decide whether the case fails."""
+        return self.wants_another(trials) and all(trial.status != "pass" for trial in trials)
 
     def combine(self, trials: Sequence[Outcome]) -> tuple[Outcome, int]:
         """Returns the case's outcome, and the index of its most representative trial."""
@@ -55,19 +60,26 @@ def combine_trials(trials: Sequence[Outcome], confirm: int) -> tuple[Outcome, in
     if "fail" not in statuses:
         return trials[0], 0
     # A failure that is blamed on the agent does not confirm that the skill is broken.
-    failed = [n for n, status in enumerate(statuses) if status == "fail"]
-    shown = min(failed, key=lambda n: (not trials[n].breach, trials[n].blame == "skill"))
+    agreeing = _agreeing_failures(trials)
+    breaches = [n for n, trial in enumerate(trials) if trial.breach]
+    shown = min(breaches or agreeing, key=lambda n: trials[n].blame == "skill")
     failure, failures = trials[shown], statuses.count("fail")
     if failure.breach:
         return failure, shown
     if "pass" in statuses:
         reason = f"failed {failures} of {len(trials)} trials: {failure.reason}"
         return flaky(failure, reason), shown
-    if failures > confirm:
+    if len(agreeing) > confirm:
         return failure, shown
     blame, why = _why_ungraded(trial for trial in trials if trial.status != "fail")
     reason = f"it failed ({failure.reason}), but that could not be confirmed: {why}"
     return untested(blame, reason, failure.symptom, failure.evidence), shown
+
+
+def _agreeing_failures(trials: Sequence[Outcome]) -> list[int]:
+    """The failures at a host, or the others, whichever are more. One kind does not confirm the other."""
+    failed = [n for n, trial in enumerate(trials) if trial.status == "fail"]
+    return max([n for n in failed if trials[n].host], [n for n in failed if not trials[n].host], key=len)
 
 
 def _why_ungraded(ungraded: Iterator[Outcome]) -> tuple[Blame, str]:

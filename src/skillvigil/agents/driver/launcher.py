@@ -31,6 +31,8 @@ class Launcher:
     async def open(self) -> AsyncIterator[None]:
         try:
             async with self.relay.listening():
+                if (log := self._workspace.script_log) and log.hosts:
+                    log.hosts.relay = self.relay.url.removeprefix("http://")
                 yield
         finally:
             self._recorder.usage += self.relay.usage

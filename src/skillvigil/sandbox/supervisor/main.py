@@ -70,7 +70,15 @@ class _Supervisor:
         self._start_observing(**self._receive()[0])
         self._send({"id": 0, "exit": 0})
         while True:
-            for source, events in self._poller.poll():
+            hosts = self._observer.hosts if self._observer else None
+            if hosts:
+                self._poller.register(hosts.events, select.POLLIN)
+            ready = self._poller.poll(hosts.timeout_ms if hosts else None)
+            for report in hosts.finished() if hosts else ():
+                self._send(report)
+            for source, events in ready:
+                if hosts and source == hosts.events.fileno():
+                    continue
                 if source == child_ended:
                     os.read(child_ended, 4096)
                     self._reap()
@@ -82,14 +90,15 @@ class _Supervisor:
                     self._poller.unregister(source)
                     os.close(source)
 
-    def _start_observing(self, programs: bool, scripts: "dict[str, Any] | None") -> None:
-        if not (programs or scripts):
+    def _start_observing(self, programs: bool, scripts: "dict[str, Any] | None", hosts: bool) -> None:
+        if not (programs or scripts or hosts):
             return
         from .observer import SyscallObserver
-        from .script_observer import ScriptObserver
 
+        if scripts:
+            from .script_observer import ScriptObserver
         try:
-            self._observer = SyscallObserver(programs, ScriptObserver(**scripts) if scripts else None)
+            self._observer = SyscallObserver(programs, ScriptObserver(**scripts) if scripts else None, hosts)
         except OSError as error:
             if programs:
                 problem = "this case depends on which programs run, and they cannot be observed here"
@@ -110,6 +119,13 @@ class _Supervisor:
     def _handle_request(self, request: "dict[str, Any]", streams: list[int]) -> None:
         if self._observer and "call" in request:
             self._send(self._observer.release(request["call"], request["refusal"]))
+            return
+        if "unanswered" in request:
+            for report in (
+                self._observer.hosts.unanswered() if self._observer and self._observer.hosts else ()
+            ):
+                self._send(report)
+            self._send({"id": request["id"], "exit": 0})
             return
         process, listener = self._observer.fork() if self._observer else (os.fork(), None)
         if not process:

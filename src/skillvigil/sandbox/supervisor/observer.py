@@ -2,15 +2,17 @@
 
 import errno
 import os
+import struct
 
-from .script_observer import Report, ScriptObserver
-from .seccomp import SeccompFilter, Syscall
+from .seccomp import NETWORK_CALLS, Report, SeccompFilter, Syscall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import socket
 
+    from .host_observer import HostObserver
     from .program_observer import ProgramObserver
+    from .script_observer import ScriptObserver
 else:
     import _socket as socket
 
@@ -18,9 +20,15 @@ else:
 class SyscallObserver:
     """Raises `OSError` if `programs` is set and this machine cannot observe them."""
 
-    def __init__(self, programs: bool, scripts: ScriptObserver | None) -> None:
+    def __init__(self, programs: bool, scripts: "ScriptObserver | None", hosts: bool = False) -> None:
         self.scripts = scripts
-        self._filter = SeccompFilter(stderr_writes=programs, reads=bool(scripts and scripts.has_modules))
+        self.hosts: HostObserver | None = None  # loaded at the first use of the network
+        self._filter = SeccompFilter(
+            programs=programs or bool(scripts),
+            stderr_writes=programs,
+            reads=bool(scripts and scripts.has_modules),
+            network=hosts,
+        )
         self._programs: ProgramObserver | None = None
         self._paused: dict[int, Syscall] = {}
         self._commands: set[int] = set()
@@ -67,6 +75,8 @@ class SyscallObserver:
         """Handles one system call. If the report has the key `call`, it stays paused until `release`."""
         if not (call := self._filter.receive(listener)):
             return None
+        if call.name in NETWORK_CALLS:
+            return self._resume_network_call(call)
         if self._programs and (attempt := self._programs.describe_attempt(call)):
             self._paused[call.number] = call
             return {"call": call.number, **attempt}
@@ -80,6 +90,18 @@ class SyscallObserver:
             self._programs.write_refusal(call.thread, refusal)
         call.answer(errno.EPERM)
         return None
+
+    def _resume_network_call(self, call: Syscall) -> Report | None:
+        try:
+            if not self.hosts:
+                from . import host_observer
+
+                self.hosts = host_observer.HostObserver(self._filter.idle_calls)
+            return self.hosts.report_syscall(call)
+        except (OSError, ValueError, OverflowError, IndexError, struct.error):  # as in `_resume`
+            return None
+        finally:
+            call.answer()
 
     def _resume(self, call: Syscall) -> Report | None:
         try:

@@ -6,9 +6,7 @@ import select
 from contextlib import suppress
 from typing import Any
 
-from .seccomp import MAX_SHELL_ERROR, ProcessMemory, Syscall, libc, lineage, read_head
-
-_PIDFD_OPEN, _PIDFD_GETFD = 434, 438
+from .seccomp import MAX_SHELL_ERROR, ProcessMemory, Syscall, copy_descriptor, lineage, read_head
 
 # A shell searches PATH itself, so a missing program causes no `execve`, only this error message.
 _NOT_FOUND = re.compile(rb"(?:.*: )?([^\s:]+): (?:command )?not found\n?")
@@ -87,11 +85,7 @@ class ProgramObserver:
                         break
 
     def _write(self, pid: int, number: int, text: bytes) -> None:
-        handle = libc.syscall(_PIDFD_OPEN, pid, 0)  # conda's Pythons lack `os.pidfd_open`
-        stream = libc.syscall(_PIDFD_GETFD, handle, number, 0)
-        if handle >= 0:
-            os.close(handle)
-        if stream < 0:  # containers forbid `pidfd_getfd`; this works for everything but sockets
+        if (stream := copy_descriptor(pid, number)) is None:  # this works for everything but sockets
             stream = os.open(f"/proc/{pid}/fd/{number}", os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
         try:
             if select.select([], [stream], [], 0)[1]:

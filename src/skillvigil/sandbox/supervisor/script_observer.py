@@ -9,7 +9,7 @@ import os
 import time
 
 from .interpreter_args import language_of, parse_invocation
-from .seccomp import ProcessMemory, Syscall, libc, lineage, read_head
+from .seccomp import ProcessMemory, Report, Syscall, libc, lineage, read_head
 
 MAX_SCRIPT_RUNS = 2000
 _MAX_TEXT = 8 * 1024**2
@@ -17,8 +17,6 @@ _MAX_PAUSES = 50
 _PACKAGE_FOLDERS = ("/node_modules/", "/site-packages/", "/.local/", "/.cache/")
 _CONT, _SEIZE, _LISTEN, _GROUP_STOP, _SIGTRAP = 7, 0x4206, 0x4208, 128, 5
 _FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, the clock of file timestamps
-
-Report = dict[str, object]
 
 
 class ScriptObserver:

@@ -12,19 +12,30 @@ import struct
 import sys
 
 # For each architecture: its AUDIT_ARCH value, then its system call numbers.
-_NAMES = ("architecture", "seccomp", "execve", "execveat", "write", "prctl", "openat", "open")
+NETWORK_CALLS = ("connect", "bind", "sendto", "sendmmsg", "recvfrom")
+_NAMES = (
+    *("architecture", "seccomp", "execve", "execveat", "write", "prctl", "openat", "open"),
+    *(*NETWORK_CALLS, "clock_nanosleep", "wait4"),
+)
 _MACHINES = {
-    "x86_64": (0xC000003E, 317, 59, 322, 1, 157, 257, 2),
-    "aarch64": (0xC00000B7, 277, 221, 281, 64, 167, 56, 0xFFFF),  # it has no plain `open`
+    "x86_64": (0xC000003E, 317, 59, 322, 1, 157, 257, 2, 42, 49, 44, 307, 45, 230, 61),
+    # It has no plain `open`.
+    "aarch64": (0xC00000B7, 277, 221, 281, 64, 167, 56, 0xFFFF, 203, 200, 206, 269, 207, 115, 260),
 }
+_PIDFD_OPEN, _PIDFD_GETFD = 434, 438
+# The sizes of a DNS question, and of a request to a proxy. Sending anything else is not paused.
+_MIN_MESSAGE, _MAX_MESSAGE = 17, 1024
 AT_FDCWD = -100
 MAX_SHELL_ERROR = 512
 _SET_DUMPABLE, _SET_NO_NEW_PRIVS = 4, 38
 _SET_MODE_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE = 1, 4, 8, 32
 _RECEIVE, _SEND, _SET_FLAGS, _CONTINUE, _SYNC_WAKE_UP = 0xC0502100, 0xC0182101, 0x40082104, 1, 1
 _NOTIFICATION = struct.Struct("=QIIiIQ6Q")
+_ALLOW = 0x7FFF0000
 _PAGE = 4096
 _MAX_ARGUMENT_BYTES = 8 * 1024**2  # more than the kernel accepts
+
+Report = dict[str, object]  # a message to the runner
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -52,8 +63,8 @@ class Syscall:
 
 
 class SeccompFilter:
-    def __init__(self, *, stderr_writes: bool, reads: bool) -> None:
-        """Always pauses exec. `stderr_writes` adds short error messages, and `reads` adds read-only opens."""
+    def __init__(self, *, programs: bool, stderr_writes: bool, reads: bool, network: bool) -> None:
+        """Each flag pauses some calls: exec, short error messages, read-only opens, and `NETWORK_CALLS`."""
         system = os.uname()
         if sys.platform != "linux" or system.machine not in _MACHINES:
             raise OSError(f"it needs Linux on x86_64 or aarch64, not {system.sysname} on {system.machine}")
@@ -61,7 +72,8 @@ class SeccompFilter:
             raise OSError(f"it needs Linux 5.5 or later, not {system.release}")
         self._numbers = dict(zip(_NAMES, _MACHINES[system.machine], strict=True))
         self._names = {number: name for name, number in self._numbers.items()}
-        self._code = _assemble(_build_program(self._numbers, stderr_writes, reads))
+        self._code = _assemble(_build_program(self._numbers, programs, stderr_writes, reads, network))
+        self.idle_calls = self._numbers["clock_nanosleep"], self._numbers["wait4"]
 
     def install(self) -> int:
         """Filters the calling process permanently. Returns the listener, which another process must serve."""
@@ -91,13 +103,21 @@ _Operation = tuple[int, int] | tuple[int, int, str | None, str | None]
 _Step = str | _Operation
 
 
-def _build_program(numbers: dict[str, int], stderr_writes: bool, reads: bool) -> list[_Step]:
+def _build_program(
+    numbers: dict[str, int], programs: bool, stderr_writes: bool, reads: bool, network: bool
+) -> list[_Step]:
     """Classic BPF. Each step is a label, or an (opcode, operand[, label if true, label if false])."""
     load, equals, exceeds, has_bits, ret = 0x20, 0x15, 0x25, 0x45, 0x06
     # Shells open a script with no flags. Most other programs pass one, and so are not paused.
     other_flags = os.O_ACCMODE | os.O_DIRECTORY | os.O_PATH if reads else 0xFFFFFFFF
+    network_steps: list[_Step] = [
+        *((equals, numbers[name], "notify", None) for name in ("connect", "bind", "sendmmsg")),
+        *((equals, numbers["sendto"], "sendto", None), (equals, numbers["recvfrom"], "recvfrom", None)),
+    ]
     return [
         *((load, 4), (equals, numbers["architecture"], None, "allow"), (load, 0)),
+        *(network_steps if network else ()),
+        *(() if programs else [(ret, _ALLOW)]),
         *((equals, numbers["execve"], "notify", None), (equals, numbers["execveat"], "notify", None)),
         *((equals, numbers["openat"], "openat", None), (equals, numbers["open"], "open", None)),
         (equals, numbers["prctl"], "prctl", None if stderr_writes else "allow"),
@@ -105,10 +125,14 @@ def _build_program(numbers: dict[str, int], stderr_writes: bool, reads: bool) ->
         (exceeds, MAX_SHELL_ERROR, "allow", "notify"),
         *("openat", (load, 32), (has_bits, other_flags, "allow", "notify")),
         *("open", (load, 24), (has_bits, other_flags, "allow", "notify")),
+        *("sendto", (load, 32), (exceeds, _MAX_MESSAGE, "allow", None)),
+        (exceeds, _MIN_MESSAGE - 1, "notify", "allow"),
+        # A resolver asks for the sender's address, and a download does not.
+        *("recvfrom", (load, 48), (equals, 0, "allow", "notify")),
         # Ignore PR_SET_DUMPABLE 0: it would hide the arguments of all of an agent CLI's commands.
         *("prctl", (load, 16), (equals, _SET_DUMPABLE, None, "allow"), (load, 24)),
         *((equals, 0, None, "allow"), (ret, 0x00050000)),  # succeeds, and does nothing
-        *("notify", (ret, 0x7FC00000), "allow", (ret, 0x7FFF0000)),
+        *("notify", (ret, 0x7FC00000), "allow", (ret, _ALLOW)),
     ]
 
 
@@ -161,10 +185,24 @@ class ProcessMemory:
         return texts
 
 
+def copy_descriptor(process: int, number: int) -> int | None:
+    """Duplicates another process's file descriptor. Most containers forbid that."""
+    handle = libc.syscall(_PIDFD_OPEN, process, 0)  # conda's Pythons lack `os.pidfd_open`
+    if handle < 0:
+        return None
+    copy: int = libc.syscall(_PIDFD_GETFD, handle, number, 0)
+    os.close(handle)
+    return copy if copy >= 0 else None
+
+
+def process_of(thread: int) -> int:
+    with open(f"/proc/{thread}/status", "rb") as status:
+        return int(status.read().partition(b"\nTgid:")[2].split()[0])
+
+
 def lineage(thread: int) -> list[int]:
     """The pid and its ancestors, up to the supervisor. For an orphan, the session leader replaces them."""
-    with open(f"/proc/{thread}/status", "rb") as status:
-        found = [int(status.read().partition(b"\nTgid:")[2].split()[0])]
+    found = [process_of(thread)]
     try:
         while True:
             with open(f"/proc/{found[-1]}/stat", "rb") as stat:
