@@ -1,9 +1,11 @@
 """Probes: watching a healthy skill with no model."""
 
 import json
+import re
 
 import pytest
-from support.model import Http, bash, load, relay, steps, verdict
+from support.model import Http, bash, in_turn, load, relay, steps, verdict
+from support.scenarios import case_of
 
 from skillvigil.grading.output_shape import output_shape
 
@@ -83,6 +85,69 @@ def test_a_change_sends_the_agent_again(repo, watch, change):
     }[change]()
     assert watch("only").case["status"] == "skip"
     assert watch("first").case["via"] == "agent"
+
+
+def test_a_probe_runs_the_checks_that_its_commands_satisfied(repo, model):
+    fetch = f"curl -s {model.url} | tee out.txt"
+    checks = {
+        "output": {"type": "output", "contains": ["Seoul", "Here you are"]},
+        "regex": {"type": "regex", "pattern": "Seo+ul"},
+        "file": {"type": "file", "path": "out.txt", "contains": "Seoul"},
+        "script": {"type": "script", "run": "grep -q Seoul out.txt"},
+        "agents-file": {"type": "file", "path": "notes.txt", "contains": "Seoul"},
+    }
+    for name, check in checks.items():
+        repo.skill(name, fetch, [{"checks": [check]}])
+    model.agent = steps(
+        load(), bash("$SKILL_DIR/scripts/run.sh"), bash("echo Seoul > notes.txt"), "Here you are: Seoul"
+    )
+    model.page, state = Http(200, "Seoul"), ("--state", repo.base / "state")
+    repo.run(*state)
+    assert {case["status"] for case in repo.run(*state, "--probe", "only").cases} == {"pass"}
+
+    model.page = Http(200, "Busan")
+    run = repo.run(*state, "--probe", "only")
+    assert [name for name, skill in run.skills.items() if skill["status"] == "pass"] == ["agents-file"]
+    assert 'failed: the answer lacks "Seoul"' in case_of(run, "output")["reason"]
+
+    (file,) = repo.base.glob("state/*.json")
+    file.write_text(re.sub(r',\s*"checks":\s*\[.*?\]', "", file.read_text(), flags=re.DOTALL))
+    model.page = Http(200, "Seoul")
+    earlier = {name: skill["status"] for name, skill in repo.run(*state, "--probe", "only").skills.items()}
+    assert earlier == {**dict.fromkeys(checks, "pass"), "output": "skip", "agents-file": "skip"}
+
+
+@pytest.mark.parametrize(
+    ("judge", "status"), [(in_turn(verdict("fail"), verdict("fail"), verdict()), "flaky"), ("?", "error")]
+)
+def test_any_full_result_but_a_pass_discards_the_probe(model, watch, judge, status):
+    watch("off")
+    model.judge = judge
+    assert watch("off").case["status"] == status
+    assert watch("only").case["status"] == "skip"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"status": "ok", "message": "Sunny"}, {"status": "error", "message": "Sunny"}),
+        ({"message": "Sunny"}, {"message": "Invalid API key"}),
+        ({"success": True}, {"success": False}),
+        ({"meta": {"code": 200}}, {"meta": {"code": 503}}),
+        ([{"error": False}], [{"error": True}]),
+        ("21 degrees", "Rate limit exceeded"),
+        ("21 degrees", "401 Unauthorized"),
+    ],
+)
+def test_the_signs_of_an_error_change_the_shape(before, after):
+    assert output_shape(json.dumps(before)) != output_shape(json.dumps(after))
+
+
+def test_errors_in_the_data_do_not_change_the_shape():
+    jobs = [
+        {"jobs": [{"status": "passed", "title": "a"}, {"status": s, "title": s}]} for s in ("ok", "error")
+    ]
+    assert output_shape(json.dumps(jobs[0])) == output_shape(json.dumps(jobs[1]))
 
 
 def test_what_has_no_probe(repo, model):

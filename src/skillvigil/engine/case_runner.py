@@ -87,13 +87,14 @@ class Runner:
         probe_only = self._settings.probe == "only"
         current_trial.set(f"{job.target.skill.name} / {job.case.id}, probe")
         probe = self._prober.find_probe(job)
-        if isinstance(probe, str):
-            log.debug("not replayed: %s", probe)
+        if not isinstance(probe, str):
+            self._progress.started(job.key, job.target.skill.name, 1)
+        result = probe if isinstance(probe, str) else await self._prober.replay(probe, job)
+        if isinstance(result, str):
+            log.debug("not replayed: %s", result)
             if probe_only:
-                self._untried[job.key] = skipped("probe", f"--probe only, and {probe}")
+                self._untried[job.key] = skipped("probe", f"--probe only, and {result}")
             return
-        self._progress.started(job.key, job.target.skill.name, 1)
-        result = await self._prober.replay(probe, job)
         log.debug("replayed: %s", result.outcome.reason)
         if probe_only or result.outcome.status == "pass":
             self._store(replace(trial_record(job.key, 1, result), via="probe"), result)

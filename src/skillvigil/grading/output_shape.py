@@ -6,15 +6,12 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
+from skillvigil.grading.error_signs import find_error_values, has_error_message
+
 _MAX_PARTS = 24
 _TYPES = {dict: "object", list: "list", str: "text", bool: "boolean", int: "number", float: "number"}
 # What a program that exits with 0 prints instead of a value that it did not find.
 _MISSING_VALUE = re.compile(r"\b(?:None|null|nil|undefined|NaN|Traceback)\b|(?i:<!doctype html|<html\b)")
-# Error messages matter because a pipe, as in `script 2>&1 | head`, hides the exit code.
-_ERROR = re.compile(
-    r"^(?:\w{0,40}error|fatal|usage):|^curl: \(\d+\)|: (?:command not found|No such file or directory)$",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 def output_shape(output: str) -> tuple[str, ...]:
@@ -25,8 +22,10 @@ def output_shape(output: str) -> tuple[str, ...]:
     parts = {part for value in values for part in _describe_json(value, "")}
     if prose:
         parts |= {"text", *(f"the word {word}" for word in _MISSING_VALUE.findall(prose))}
-        parts |= {"an error message"} if _ERROR.search(prose) else set()
-    ordered = sorted(parts)
+        parts |= {"an error message"} if has_error_message(prose) else set()
+    # These come first, so that they are named even in a shape that is cut short.
+    signs = {f"an error in {path}" for value in values for path in find_error_values(value)}
+    ordered = [*sorted(signs), *sorted(parts)]
     if len(ordered) <= _MAX_PARTS:
         return tuple(ordered)
     return (*ordered[:_MAX_PARTS], f"more parts ({sha256(ascii(ordered).encode()).hexdigest()[:8]})")

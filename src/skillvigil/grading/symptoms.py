@@ -33,6 +33,10 @@ _SYMPTOMS = {symptom: re.compile("|".join(parts), re.IGNORECASE) for symptom, pa
 _SHORT_OUTPUT = 500  # characters
 
 
+def shows_a_symptom(line: str) -> bool:
+    return any(pattern.search(line) for pattern in _SYMPTOMS.values())
+
+
 def detect_symptom(transcript: Transcript, evidence: Evidence) -> tuple[Symptom | None, str]:
     """Returns the symptom, if any, and the output lines that best show what happened."""
     command = most_relevant_command(transcript, evidence)

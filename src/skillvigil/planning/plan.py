@@ -90,10 +90,10 @@ def make_plan(
     settings = project.settings
     against = project.checkout.resolve(selection.against) if selection.against else None
     if selection.against and not against:
-        hint = "in a shallow clone, fetch it first"
-        raise UsageError(f"--against: git does not know {selection.against!r}; {hint}")
+        raise UsageError(f"--against: {project.checkout.why_unknown(selection.against)}")
     today = today_in(settings.timezone)
     warnings = [*project.warnings, *project.unused_settings()]
+    warnings += filter(None, [project.checkout.ownership_problem()])
     warnings += check_exposed(settings.expose, project.checkout.root, project.credential_files)
     cases_dir = selection.cases_dir or (project.base / settings.cases if settings.cases else None)
     machine = describe_machine(settings, environ)

@@ -106,7 +106,7 @@ def case_record(
         files=evidence.files,
         notes=(*evidence.notes, *_unseen_file_notes(best)),
         lacks_credential=best.lacks_credential if best.evidence else None,
-        probe=None if outcome.status == "fail" else next((t.probe for t in trials if t.probe), None),
+        probe=next((t.probe for t in trials if t.probe), None) if outcome.status == "pass" else None,
         trials=tuple(_summarize_trial(trial, case.should_trigger, folder) for trial in trials),
     )
 

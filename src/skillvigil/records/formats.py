@@ -100,6 +100,7 @@ class Probe:
     fingerprint: str
     passed_at: int  # seconds since the epoch
     steps: tuple[ProbeStep, ...]
+    checks: tuple[str, ...] | None = None  # the ids of those that the commands satisfied; None if unknown
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

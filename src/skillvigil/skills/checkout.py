@@ -1,13 +1,18 @@
 """The repository that holds the skills, and git queries on it."""
 
 import os
+import re
+import shlex
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from skillvigil.common.errors import UsageError
 from skillvigil.common.text import one_line
+
+_MAX_REFS_BYTES = 64 * 1024**2
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,19 +26,29 @@ class Checkout:
         return os.fsencode(folder.relative_to(self.root).as_posix()).decode(errors="backslashreplace")
 
     def commit(self) -> str | None:
-        return self.resolve("HEAD") if self.in_git else None
+        return (self.resolve("HEAD") or _read_head(self.root)) if self.in_git else None
+
+    def ownership_problem(self) -> str | None:
+        """Git refuses a repository of another user's, because its settings can run commands."""
+        # The name of the setting is the same in every language.
+        if not (self.in_git and "safe.directory" in self.git("rev-parse", "--git-dir").stderr):
+            return None
+        remedy = f"git config --global --add safe.directory {shlex.quote(str(self.root))}"
+        return f"git refuses the repository because another user owns it. If you trust them, run `{remedy}`"
 
     def resolve(self, ref: str) -> str | None:
         found = self.git("rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}")
         return found.stdout.strip() or None
+
+    def why_unknown(self, ref: str) -> str:
+        return self.ownership_problem() or f"git does not know {ref!r}; in a shallow clone, fetch it first"
 
     def changed_since(self, ref: str) -> set[str]:
         """Returns the paths changed since the merge base with `ref`. A rename gives both paths."""
         if not self.in_git:
             raise UsageError(f"--changed-since needs a git repository, and {self.start} is not in one")
         if not (commit := self.resolve(ref)):
-            advice = "in a shallow clone, fetch it first"
-            raise UsageError(f"--changed-since: git does not know {ref!r}; {advice}")
+            raise UsageError(f"--changed-since: {self.why_unknown(ref)}")
         # A shallow clone has no common ancestor. The plain difference then errs on the side of testing more.
         base = self.git("merge-base", commit, "HEAD").stdout.strip() or commit
         try:
@@ -58,6 +73,25 @@ class Checkout:
             return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", env=env)
         except OSError as error:
             return subprocess.CompletedProcess(command, 127, "", str(error))
+
+
+def _read_head(root: Path) -> str | None:
+    """Reads the commit from the repository's files as text, for when git is missing or refuses to."""
+    own = root / (_read_small(root / ".git").removeprefix("gitdir: ") or ".git")  # a file, in a worktree
+    common = own / _read_small(own / "commondir")
+    head = _read_small(own / "HEAD")
+    if head.startswith("ref: "):
+        ref = head.removeprefix("ref: ")
+        packed = (line.partition(" ") for line in _read_small(common / "packed-refs").split("\n"))
+        head = _read_small(common / ref) or next((commit for commit, _, name in packed if name == ref), "")
+    return head if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", head) else None
+
+
+def _read_small(file: Path) -> str:
+    with suppress(OSError, ValueError):
+        if file.is_file() and file.stat().st_size <= _MAX_REFS_BYTES:
+            return file.read_text().strip()
+    return ""
 
 
 def open_checkout(path: Path) -> Checkout:

@@ -1,0 +1,44 @@
+"""Runs a case's checks on what a probe's commands printed and wrote, in place of an agent's answer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from skillvigil.common.domain import Case, CheckResult, CheckSpec, Message, ToolUse, Transcript
+from skillvigil.grading.checks import build_check, check_trial
+from skillvigil.grading.checks.base import Trial
+
+# The other checks are about what the agent did, or need a model.
+_REPLAYABLE = ("output", "regex", "file", "file_exists", "script", "skill_eval")
+_CONDITIONS = ("contains", "not_contains", "matches")
+
+
+def replayable_checks(case: Case) -> tuple[CheckSpec, ...]:
+    specs = (spec for spec in case.checks if spec.type in _REPLAYABLE)
+    without_model = (spec for spec in specs if not build_check(spec).needs_judge_model(case))
+    return tuple(part for spec in without_model for part in _split_conditions(spec))
+
+
+def needs_workspace(spec: CheckSpec) -> bool:
+    reads_the_answer = spec.type == "regex" and spec.options.get("target", "last_message") == "last_message"
+    return not (spec.type == "output" or reads_the_answer)
+
+
+async def check_commands(
+    trial: Trial, specs: Sequence[CheckSpec], commands: Sequence[ToolUse]
+) -> tuple[CheckResult, ...]:
+    """`commands` are those whose output counts. Their secrets must not be masked."""
+    answer = Message("agent", "\n".join(tool.output for tool in commands))
+    transcript = Transcript((*commands, answer))
+    case = replace(trial.case, checks=tuple(specs))
+    return await check_trial(replace(trial, case=case, transcript=transcript, unmasked=transcript))
+
+
+def _split_conditions(spec: CheckSpec) -> Iterator[CheckSpec]:
+    """The commands' output may satisfy one part of a check, while another is about the agent's wording."""
+    if spec.type != "output":
+        yield spec
+        return
+    check = build_check(spec)
+    conditions = [{key: text} for key in _CONDITIONS for text in getattr(check, key)]
+    for number, options in enumerate(conditions, 1):
+        yield replace(spec, id=f"{spec.id}#{number}" if len(conditions) > 1 else spec.id, options=options)
