@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -97,7 +98,7 @@ def test_the_state_of_two_shards_merges_with_nothing_lost(repo, model):
 
     for merged in ("copied", "remembered"):
         cases = repo.run("--state", repo.base / merged, "--probe", "only").cases
-        assert [(case["via"], case["history"]["statuses"]) for case in cases] == [("probe", ["pass"] * 3)] * 2
+        assert [(case["via"], case["history"]["statuses"]) for case in cases] == [("probe", ["pass"] * 2)] * 2
         assert len(list((repo.base / merged).glob("*.json"))) == 1
 
 
@@ -125,9 +126,8 @@ def test_a_state_folder_of_format_1_opens_whole():
     state = StateFolder(folder)
     (stored,) = (json.loads(file.read_text()) for file in folder.glob("*.json"))
     memory = state.state.history_of(("skills/zipcode", "smoke", "builtin"))
-    assert [list(past) for past in memory.past] == stored["skills"]["skills/zipcode"]["smoke"]["builtin"][
-        "past"
-    ]
+    past = stored["skills"]["skills/zipcode"]["smoke"]["builtin"]["past"]
+    assert [list(run[:4]) for run in memory.past] == past
     assert (memory.probe.steps[0].shape, state.warnings) == (("text",), [])
 
 
@@ -147,7 +147,7 @@ def test_10_000_cases_stay_under_20_mib(tmp_path):
 
 
 @given(
-    st.lists(st.sampled_from(["pass", "fail", "flaky", "error", "probe"]), min_size=1, max_size=45),
+    st.lists(st.sampled_from(["pass", "fail", "flaky", "error", "skip", "probe"]), min_size=1, max_size=45),
     st.randoms(),
 )
 def test_the_order_of_merging_does_not_matter(statuses, random):
@@ -155,7 +155,8 @@ def test_the_order_of_merging_does_not_matter(statuses, random):
     pasts = [PastRun(at, status, 1, 1) for at, status in enumerate(statuses, 1)]
     states = [State(skills=nest_histories({key: CaseHistory((past,))})) for past in pasts]
     shuffled = random.sample(states * 2, 2 * len(states))
-    real = [past for past in pasts if past.status != "probe" or past is pasts[-1]]
+    replaced = {a for a, b in pairwise(pasts) if a.status == "probe" and b.status in ("probe", "pass")}
+    real = [past for past in pasts if past not in replaced]
     last_pass = [past for past in pasts if past.status in ("pass", "flaky")][-1:]
     for merged in (merge_states(states).history_of(key).past, merge_states(shuffled).history_of(key).past):
         assert list(merged[-30:]) == real[-30:]

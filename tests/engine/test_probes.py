@@ -63,7 +63,7 @@ def test_a_probe_that_differs_calls_the_agent_and_never_fails_by_itself(model, w
     assert (full.verdict, full.case["via"], len(full.case["trials"])) == (("fail", "skill", 1), "agent", 3)
 
     model.page = Http(200, json.dumps(WEATHER))
-    assert watch("only").verdict == ("skip", None, 0), "the failure discarded the probe"
+    assert watch("only").verdict == ("skip", None, 3), "the failure discarded the probe"
 
 
 @pytest.mark.parametrize("change", ["skill", "case", "watched", "pointed-to", "model", "age"])

@@ -40,7 +40,8 @@ def test_nothing_is_written_until_it_is_asked_for(hub, publish):
 
     dry = publish(skills, write=False, env={"CREATE_ISSUES": "false"})
     assert "Would open an issue: [auto-qa] zip broken: wrong-output" in dry.stdout
-    assert "Would close #1 as fixed" in dry.stdout
+    assert "  | KeyError" in dry.stdout and "<!--" not in dry.stdout
+    assert "Would close #1 as fixed" in dry.stdout and "  | Comment: The skill passes again" in dry.stdout
     assert hub.writes == []
 
     assert "Would open an issue" in publish(skills, write=False, env={"GITHUB_TOKEN": None}).stdout
@@ -121,6 +122,11 @@ def test_a_dismissed_symptom_stays_quiet_and_hides_no_other(hub, publish, reason
 
     publish({"zip": {"a": "wrong-output", "b": "timeout"}})
     assert [issue["number"] for issue in hub.open] == [2] and titles(hub) == ["zip broken: timeout"]
+
+    publish({"zip": {"a": "pass", "b": "pass"}})
+    hub.close_issue(hub.issues[1], days_ago=40)
+    publish({"zip": {"a": "wrong-output"}})
+    assert [issue["number"] for issue in hub.open] == [3] and hub.comments(1) == []
 
 
 def test_an_older_run_changes_nothing(hub, publish):

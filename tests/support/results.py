@@ -12,6 +12,8 @@ _OUTCOMES = {
     "pass": Outcome("pass", "success"),
     "flaky": Outcome("flaky", "wrong-output", reason="failed 1 of 2 trials"),
     "skip": Outcome("skip", reason="needs a phone", skip_kind="forced"),
+    "no-key": Outcome("skip", reason="needs the variable ZIP_KEY, which is not set", skip_kind="requirement"),
+    "budget": Outcome("skip", reason="over budget", skip_kind="budget"),
     "error": untested("agent", "the key was rejected"),
     "offline": untested("environment", "the runner itself is offline", "network-error"),
     "agent-fail": Outcome("fail", "wrong-output", "agent", "it passes with another agent"),
@@ -22,7 +24,7 @@ def case(result, key="smoke", **texts):
     """`result` is one of the names above, or a failure's symptom. `key` is an id, or `id/agent`."""
     outcome = _OUTCOMES.get(result) or Outcome("fail", result, "skill", "it gave no code", "KeyError")
     name, _, agent = key.partition("/")
-    fields = {name: getattr(outcome, name) for name in ("status", "symptom", "blame", "reason", "evidence")}
+    fields = dict(vars(outcome))
     fields |= {"prompt": "Find it.", "command": "run.sh", "exit_code": 1, "output": "Traceback"}
     trials = (TrialSummary(dir="trials/1", duration_sec=1, status=outcome.status),)
     return CaseRecord(id=name, agent=agent or "builtin", trials=trials, **fields | texts)

@@ -50,7 +50,7 @@ from skillvigil.records.findings import Inspection
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.merge import load_runs
 from skillvigil.records.run_folder import REPORT, RESULTS, RunFolder
-from skillvigil.records.state_folder import StateFolder, open_state, remember_runs
+from skillvigil.records.state_folder import StateFolder, add_missing_history, open_state, remember_runs
 from skillvigil.reports import REPORT_FILES, html
 from skillvigil.review.reviewer import review
 from skillvigil.skills.checkout import open_checkout
@@ -80,6 +80,8 @@ class ActionStep:
         if inputs.command == "publish":
             record = self._merge()
             self._remember()
+            if self.outcome.keep_state:
+                record = add_missing_history(record, Path(inputs.state))
             self._publish(record, inputs.args)
             return
         context = self._read_flags()
@@ -234,6 +236,8 @@ class ActionStep:
         words = ["publish", f"--repo={os.environ['GITHUB_REPOSITORY']}"]
         if inputs.scope:
             words.append(f"--scope={inputs.scope}")
+        if inputs.command == "publish" and self.outcome.keep_state:
+            words.append(f"--state={inputs.state}")
         if issues and not exposed:
             words.append("--create-issues")
         if pull and pull.number and os.environ.get("GITHUB_TOKEN"):

@@ -25,8 +25,11 @@ def _scope(ctx: click.Context, param: click.Parameter, value: str) -> str:
 @options.option(
     "--scope", default="", callback=_scope, help="A name that separates the issues of several workflows."
 )
+@options.option("--state", type=options.NEW_FOLDER, help="A state folder, for the history of lost shards.")
 @options.verbose
-def command(folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int | None, scope: str) -> None:
+def command(
+    folders: tuple[Path, ...], repo: str, create_issues: bool, pr: int | None, scope: str, state: Path | None
+) -> None:
     from skillvigil.github.command import publish_runs  # PyGithub is slow to import
 
-    publish_runs(folders, repo, create_issues, pr, scope, click.echo)
+    publish_runs(folders, repo, create_issues, pr, scope, state, click.echo)

@@ -32,6 +32,7 @@ def execute_plan(
     results = phases.results()
     notes = (*results.run.notes, *phases.notes, *([] if completed else ["The run was cancelled."]))
     info = replace(results.run, duration_sec=round(time.monotonic() - started, 2), notes=notes)
+    info = replace(info, cancelled=not completed)
     return RunOutcome(replace(results, run=info), not completed, tuple(session.run_context.internal_errors))
 
 

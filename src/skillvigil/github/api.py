@@ -31,6 +31,10 @@ class GitHubError(EnvironmentFault):
     """A request to GitHub failed."""
 
 
+class GitHubUnavailable(GitHubError):
+    """One request got a server error or no answer, on every retry."""
+
+
 class GitHubRefusal(GitHubError):
     """GitHub rejected the request with a client error. Nothing was written."""
 
@@ -157,7 +161,8 @@ class GitHubApi:
                 raise GitHubError(one_line(str(error))) from None
             pause = next(pauses, None)
             if pause is None:
-                raise GitHubError(f"GitHub failed {len(RETRY_DELAYS) + 1} times at {verb} {path}: {cause}")
+                tries = len(RETRY_DELAYS) + 1
+                raise GitHubUnavailable(f"GitHub failed {tries} times at {verb} {path}: {cause}")
             log.debug("retry in %g s: GitHub: %s", pause, cause)
             self._sleep(pause)
             if created := find():

@@ -13,6 +13,7 @@ from skillvigil.github.pull_request import annotations
 from skillvigil.github.redaction import Redactor
 from skillvigil.github.workflow_job import read_job
 from skillvigil.records.merge import load_runs
+from skillvigil.records.state_folder import add_missing_history
 from skillvigil.reports import wording
 
 
@@ -22,10 +23,12 @@ def publish_runs(
     create_issues: bool,
     pr: int | None,
     scope: str,
+    state: Path | None,
     echo: Callable[[str], None],
 ) -> None:
     redact = Redactor(os.environ)
-    record = redact.record(load_runs(folders))
+    record = load_runs(folders)
+    record = redact.record(add_missing_history(record, state) if state else record)
     job = read_job(os.environ, repo)
     log: list[str] = []
 
@@ -35,6 +38,9 @@ def publish_runs(
     def say(line: str) -> None:
         log.append(redact(line))
         show(line)
+
+    def quote(text: str) -> None:
+        echo("\n".join(f"  | {line}".rstrip() for line in escape_for_log(redact(text)).splitlines()))
 
     show(wording.headline(record))
     # Before any request, so that the summary is there whatever GitHub does.
@@ -56,7 +62,7 @@ def publish_runs(
         elif create_issues:
             publisher.update_issues()
         else:
-            publisher.preview_issues()
+            publisher.preview_issues(quote)
     except SkillvigilError as error:
         log.insert(0, redact(f"GitHub was not brought up to date; it is safe to publish again. {error}"))
         raise (UsageError if isinstance(error, UsageError) else EnvironmentFault)(log[0]) from None

@@ -9,9 +9,9 @@ from skillvigil.github.issue_models import LABEL, Comment, Issue
 from skillvigil.github.issue_requests import IssueEdit
 
 
-def list_our_issues(api: GitHubApi, closed_too: bool) -> list[Issue]:
-    issues = _list_issues(api, "all" if closed_too else "open")
-    return list({issue.number: issue for issue in issues}.values())
+def list_our_issues(api: GitHubApi) -> list[Issue]:
+    """Even a healthy run needs the closed ones, since a pass ends a dismissal."""
+    return list({issue.number: issue for issue in _list_issues(api, "all")}.values())
 
 
 def apply_edit(api: GitHubApi, edit: IssueEdit) -> int:

@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from hashlib import sha1
 from typing import Literal
@@ -15,23 +15,45 @@ from skillvigil.records.codec import adapter
 
 CaseAgentPair = tuple[str, str]  # a case's id and an agent's name
 
-_MAX_JSON_LENGTH = 10_000
+_MAX_JSON_LENGTH = 25_000
 # The JSON marker must directly follow the hash, because the legacy bot quoted transcripts unescaped.
 _MARKERS = re.compile(r"<!--\s*symptom_hash:([0-9a-f]{12})\s*-->(?:\s*<!-- skillvigil:(\{[^<>]*\}) -->)?")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class IssueMarker:
-    """What an issue is about: a skill, a folder of cases without a skill (`loose`), or an outage."""
+class AwaitedSkill:
+    """A skill that an issue waits for."""
 
-    kind: Literal["skill", "loose", "outage"] = "skill"
-    scope: str = ""
     path: str
     name: str
-    symptom: str
     pairs: tuple[CaseAgentPair, ...] = ()  # must pass to close the issue; empty means the whole skill
+    untested: tuple[str, ...] | None = None  # its other cases that were already untested; None if unknown
+    namesake: bool = False  # another skill had the same name
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ListedSkill(AwaitedSkill):
+    since: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class IssueMarker(AwaitedSkill):
+    """What an issue is about: a skill, a folder of cases without one (`loose`), an outage, or a list.
+
+    A list has the skills that fail at one `host` or in one `file`, which is its `name`, or are `untested`.
+    """
+
+    kind: Literal["skill", "loose", "outage", "host", "file", "untested"] = "skill"
+    scope: str = ""
+    symptom: str
+    skills: tuple[ListedSkill, ...] = ()
+    owners: tuple[str, ...] = ()
     time: AwareDatetime | None = None  # of the last run that changed the issue
     workflow_run: int = 0  # that run's number in GitHub Actions
+    reopened_at: AwareDatetime | None = None
+    flapping: bool = False
+    passes: int = 0  # in a row, while it is flapping
+    unmuted: AwareDatetime | None = None  # when a person dismissed it, if a pass has since ended that
 
 
 def digest(text: str) -> str:
@@ -59,9 +81,22 @@ def replace_marker(body: str, mark: IssueMarker) -> str:
     return _MARKERS.sub(lambda found: f"<!-- symptom_hash:{found[1]} -->{_json_marker(mark)}", body, count=1)
 
 
+def remove_markers(body: str) -> str:
+    return _MARKERS.sub("", body, count=1).strip()
+
+
 def _json_marker(mark: IssueMarker) -> str:
-    data = json.dumps(asdict(mark), default=datetime.isoformat, separators=(",", ":"))
-    data = re.sub(r"[<>@#&`]|-(?=-)", lambda found: f"\\u{ord(found[0]):04x}", data)
-    if len(data) > _MAX_JSON_LENGTH and mark.pairs:
-        return _json_marker(replace(mark, pairs=()))
-    return f"\n<!-- skillvigil:{data} -->"
+    data = adapter(IssueMarker).dump_python(mark, exclude_defaults=True)
+    text = json.dumps(data, default=datetime.isoformat, separators=(",", ":"))
+    text = re.sub(r"[<>@#&`]|-(?=-)", lambda found: f"\\u{ord(found[0]):04x}", text)
+    if len(text) > _MAX_JSON_LENGTH and (shorter := _shorten(mark, len(text))) != mark:
+        return _json_marker(shorter)
+    return f"\n<!-- skillvigil:{text} -->"
+
+
+def _shorten(mark: IssueMarker, length: int) -> IssueMarker:
+    """Waits for whole skills in place of their cases. If that is not enough, waits for the first skills."""
+    skills = tuple(replace(skill, pairs=(), untested=None) for skill in mark.skills)
+    if skills == mark.skills:
+        skills = skills[: max(1, len(skills) * _MAX_JSON_LENGTH // length)]
+    return replace(mark, pairs=(), untested=None, skills=skills)

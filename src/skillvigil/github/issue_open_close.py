@@ -1,162 +1,173 @@
-"""Decides which issues to open, update, reopen and close after a run."""
+"""The alert policy: which issues to open, update, reopen and close after a run. It does no I/O."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from typing import Literal, get_args
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import get_args
 
-from skillvigil.github import issue_policy
-from skillvigil.github.issue_markers import CaseAgentPair, IssueMarker
-from skillvigil.github.issue_matching import FiledIssue, match_issues
+from skillvigil.github import issue_lists, issue_policy
+from skillvigil.github.issue_changes import (
+    CLOSING,
+    IssueAction,
+    IssueChange,
+    PublishedRun,
+    only_open,
+    open_or_reopen,
+    record_pass,
+    restart_passes,
+    update_open,
+)
+from skillvigil.github.issue_markers import IssueMarker
+from skillvigil.github.issue_matching import FiledIssue, IssueMatches, match_issues
 from skillvigil.github.issue_models import Issue
 from skillvigil.github.issue_outage import Outage, find_outage, is_healthy
-from skillvigil.records.formats import RunInfo, RunRecord, SkillRecord
-
-REOPEN_WITHIN = timedelta(days=30)
-
-# Most urgent first: if a publish reaches its write limit, the last steps are postponed.
-IssueAction = Literal["open", "reopen", "retitle", "fixed", "removed", "duplicate", "refresh", "dismissed"]
-
-
-@dataclass(frozen=True, slots=True)
-class IssueChange:
-    step: IssueAction
-    mark: IssueMarker  # the issue's marker after the change
-    filed: FiledIssue | None = None  # None for a new issue
-    subject: SkillRecord | Outage | None = None  # what is failing
-    kept: int | None = None  # for a duplicate, the number of the issue that stays open
+from skillvigil.github.issue_policy import is_older_than_marker, pair_of, proves_broken
+from skillvigil.records.assemble_results import CaseKey, iter_cases
+from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
 
 
 def decide_changes(
     record: RunRecord, issues: Iterable[Issue], scope: str, now: datetime
 ) -> list[IssueChange]:
-    """`issues` are those that skillvigil filed, including closed ones if `wants_closed_issues`."""
-    run, time = record.run, issue_policy.start_time(record.run)
-    now = max(now, time or now)
-    matches = match_issues(record, issues, scope)
-    outage = find_outage(record)
-    changes = list(_decide_for_outage(record, outage, matches.outages, scope, now))
+    """`issues` are those that skillvigil filed, open and closed. Each case brings its own history.
+
+    A failure belongs to the first of these that takes it: an outage, its skill's open issue if that names
+    the case, the issue of a shared cause, or its skill's issue. The untested issue gets what none covers.
+    """
+    run = record.run
+    matches = match_issues(record, issues, scope, now)
+    published = PublishedRun(record, scope, max(now, run.start_time or now))
+    outage_is_open = bool(only_open(matches.outages))
+    outage = find_outage(record, outage_is_open)
+    changes = [] if run.cancelled and outage else [*_decide_for_outage(published, outage, matches.outages)]
+    in_outage = _cases_in_outage(record, outage, matches.outages)
+    shared, grouped = issue_lists.decide_for_shared_causes(published, matches, in_outage)
+    changes += shared
     for skill in record.skills:
         filed = matches.by_path.get(skill.path, [])
-        if not any(issue_policy.is_older_than_marker(run, f.mark) for f in filed):
-            changes += _decide_for_skill(run, skill, filed, outage, scope, now)
-    removed = (f for f in _only_open(matches.removed) if not issue_policy.is_older_than_marker(run, f.mark))
+        if not any(is_older_than_marker(run, f.mark) for f in filed):
+            keys = (((skill.path, *pair_of(case)), case) for case in skill.cases if proves_broken(case))
+            failing = [case for key, case in keys if key not in in_outage and key not in grouped]
+            changes += _decide_for_skill(published, skill, failing, filed)
+    removed = (f for f in only_open(matches.removed) if not is_older_than_marker(run, f.mark))
     changes += (IssueChange("removed", f.mark, f) for f in removed)
+    covered = _cases_with_an_issue(record, matches, changes)
+    if outage_is_open or not run.cancelled:
+        covered |= in_outage
+    changes += issue_lists.decide_for_untested(published, matches, covered)
     changes.sort(key=lambda change: get_args(IssueAction).index(change.step))
-    return [replace(c, mark=replace(c.mark, time=time, workflow_run=run.workflow_run)) for c in changes]
-
-
-def needs_closed_issues(record: RunRecord) -> bool:
-    return any(skill.broken for skill in record.skills) or bool(find_outage(record))
+    return [
+        replace(c, mark=replace(c.mark, time=run.start_time, workflow_run=run.workflow_run)) for c in changes
+    ]
 
 
 def _decide_for_skill(
-    run: RunInfo,
-    skill: SkillRecord,
-    filed: list[FiledIssue],
-    outage: Outage | None,
-    scope: str,
-    now: datetime,
+    published: PublishedRun, skill: SkillRecord, failing: Sequence[CaseRecord], filed: list[FiledIssue]
 ) -> Iterator[IssueChange]:
-    in_outage = outage.symptoms if outage else ()
-    failing = [
-        case for case in skill.cases if issue_policy.proves_broken(case) and case.symptom not in in_outage
-    ]
-    dismissed = _dismissed_by_symptom(filed)
-    if reportable := [case for case in failing if case.symptom not in dismissed]:
-        pairs = {(case.id, case.agent) for case in reportable}
-        pairs.update(pair for f in _only_open(filed) for pair in _unresolved(run, skill, f.mark.pairs))
-        all_must_pass = any(not f.mark.pairs for f in _only_open(filed)) and not issue_policy.has_every_case(
-            run
-        )
-        mark = IssueMarker(
-            kind="loose" if issue_policy.is_cases_only(run, skill) else "skill",
-            scope=scope,
-            path=skill.path,
-            name=skill.name,
-            symptom=reportable[0].symptom,
-            pairs=() if all_must_pass else tuple(sorted(pairs)),
-        )
-        yield from _report_failure(mark, {case.symptom for case in reportable}, skill, filed, now)
-        return
-    yield from (
-        IssueChange("fixed", f.mark, f) for f in _only_open(filed) if _is_fixed(run, skill, f.mark.pairs)
-    )
-    if failing:
-        closed = dismissed[failing[0].symptom]
+    run, muted = published.run, _muted_by_symptom(filed)
+    if reportable := [case for case in failing if not case.pending and case.symptom not in muted]:
+        mark = _mark_for_skill(published, skill, reportable, only_open(filed))
+        yield from _report(published, mark, [case.symptom for case in reportable], skill, filed)
+    symptoms = {case.symptom for case in skill.cases if proves_broken(case)}
+    for f in filed:
+        if (f.issue.is_open and not reportable) or (f.is_muted and f.mark.symptom not in symptoms):
+            if issue_policy.still_awaited(run, skill, f.mark, issue_policy.passed_since(f.mark)) is None:
+                yield from record_pass(published, f)
+            elif f.issue.is_open:
+                yield from restart_passes(f, [skill])
+    if not reportable and (closed := next((muted[c.symptom] for c in failing if c.symptom in muted), None)):
         yield IssueChange("dismissed", closed.mark, closed)
+
+
+def _mark_for_skill(
+    published: PublishedRun, skill: SkillRecord, failing: Sequence[CaseRecord], filed: Sequence[FiledIssue]
+) -> IssueMarker:
+    run = published.run
+    pairs = set(map(pair_of, failing))
+    for earlier in (f.mark for f in filed if f.mark.pairs):
+        pairs.update(
+            issue_policy.still_awaited(run, skill, earlier, issue_policy.passed_since(earlier)) or ()
+        )
+    all_must_pass = any(not f.mark.pairs for f in filed) and not run.has_every_case
+    return IssueMarker(
+        kind="loose" if issue_policy.is_cases_only(run, skill) else "skill",
+        scope=published.scope,
+        path=skill.path,
+        name=skill.name,
+        symptom=failing[0].symptom,
+        pairs=() if all_must_pass else tuple(sorted(pairs)),
+        untested=issue_policy.untested_ids(run, skill, pairs, filed[0].mark.untested if filed else None),
+        namesake=skill.name in (run.namesakes or ()),
+        owners=skill.owners,
+    )
 
 
 def _decide_for_outage(
-    record: RunRecord, outage: Outage | None, filed: list[FiledIssue], scope: str, now: datetime
+    published: PublishedRun, outage: Outage | None, filed: list[FiledIssue]
 ) -> Iterator[IssueChange]:
-    run = record.run
-    if any(issue_policy.is_older_than_marker(run, f.mark) for f in filed):
+    record, run = published.record, published.run
+    if any(is_older_than_marker(run, f.mark) for f in filed):
         return
-    if not all(issue_policy.covers_path(record, f.mark.path) for f in _only_open(filed)):
+    if not all(issue_policy.covers_path(record, f.mark.path) for f in only_open(filed)):
         return
     if not outage:
-        yield from (IssueChange("fixed", f.mark, f) for f in _only_open(filed) if is_healthy(record))
+        for f in filed if is_healthy(record) else ():
+            if issue_policy.covers_path(record, f.mark.path):
+                yield from record_pass(published, f)
         return
-    dismissed = _dismissed_by_symptom(filed)
-    if reportable := [symptom for symptom in outage.symptoms if symptom not in dismissed]:
-        mark = IssueMarker(kind="outage", scope=scope, path=run.path, name="outage", symptom=reportable[0])
-        yield from _report_failure(mark, reportable, outage, filed, now)
+    muted = _muted_by_symptom(filed)
+    if symptoms := [symptom for symptom in outage.symptoms if symptom not in muted]:
+        scope = published.scope
+        mark = IssueMarker(kind="outage", scope=scope, path=run.path, name="outage", symptom=symptoms[0])
+        yield from _report(published, mark, symptoms, outage, filed)
     else:
-        closed = dismissed[outage.symptoms[0]]
+        closed = muted[outage.symptoms[0]]
         yield IssueChange("dismissed", closed.mark, closed)
 
 
-def _report_failure(
+def _report(
+    published: PublishedRun,
     mark: IssueMarker,
-    symptoms: Collection[str],
+    symptoms: Sequence[str],
     subject: SkillRecord | Outage,
     filed: list[FiledIssue],
-    now: datetime,
 ) -> Iterator[IssueChange]:
-    """Opens, reopens or updates one issue, and closes its duplicates."""
-    if open_issues := _only_open(filed):
+    """Opens, reopens or updates one issue. It keeps its symptom for as long as that still shows."""
+    if open_issues := only_open(filed):
         kept = min(open_issues, key=lambda f: (f.mark.symptom not in symptoms, f.issue.number))
-        if kept.mark.symptom in symptoms:
-            yield IssueChange("refresh", replace(mark, symptom=kept.mark.symptom), kept, subject)
-        else:
-            yield IssueChange("retitle", mark, kept, subject)
-        duplicates = (f for f in open_issues if f is not kept)
-        yield from (IssueChange("duplicate", f.mark, f, kept=kept.issue.number) for f in duplicates)
-        return
-    completed = (f for f in filed if not f.issue.dismissed)
-    recent = [f for f in completed if f.issue.closed_at and now - f.issue.closed_at <= REOPEN_WITHIN]
-    last = max(recent, key=lambda f: (f.issue.closed_at, f.issue.number), default=None)
-    yield IssueChange("reopen" if last else "open", mark, last, subject)
+        mark = replace(mark, symptom=kept.mark.symptom) if kept.mark.symptom in symptoms else mark
+        yield from update_open(mark, subject, kept, filed)
+    else:
+        failing = [subject] if isinstance(subject, SkillRecord) else []
+        yield open_or_reopen(published, mark, subject, filed, failing)
 
 
-def _is_fixed(run: RunInfo, skill: SkillRecord, pairs: Sequence[CaseAgentPair]) -> bool:
-    if pairs and _passed_pairs(skill).issuperset(pairs):
-        return True
-    # If the issue names no case, or a case that was removed, the whole skill must pass.
-    return (
-        issue_policy.has_every_case(run)
-        and issue_policy.all_cases_pass(skill)
-        and not _unresolved(run, skill, pairs)
-    )
-
-
-def _unresolved(run: RunInfo, skill: SkillRecord, pairs: Iterable[CaseAgentPair]) -> set[CaseAgentPair]:
-    """The (case, agent) pairs that have neither passed nor been removed."""
-    ids = {case.id for case in skill.cases}
-    remaining = {pair for pair in pairs if pair[0] in ids or not issue_policy.has_every_case(run)}
-    return remaining - _passed_pairs(skill)
-
-
-def _passed_pairs(skill: SkillRecord) -> set[CaseAgentPair]:
-    return {(case.id, case.agent) for case in skill.cases if issue_policy.proves_fixed(case)}
-
-
-def _dismissed_by_symptom(filed: Sequence[FiledIssue]) -> dict[str, FiledIssue]:
+def _muted_by_symptom(filed: Sequence[FiledIssue]) -> dict[str, FiledIssue]:
     """Maps symptoms to dismissed issues, except symptoms that also have an open issue."""
-    wanted = {f.mark.symptom for f in _only_open(filed)}
-    return {f.mark.symptom: f for f in filed if f.issue.dismissed and f.mark.symptom not in wanted}
+    wanted = {f.mark.symptom for f in only_open(filed)}
+    return {f.mark.symptom: f for f in filed if f.is_muted and f.mark.symptom not in wanted}
 
 
-def _only_open(filed: Iterable[FiledIssue]) -> list[FiledIssue]:
-    return [f for f in filed if f.issue.is_open]
+def _cases_in_outage(record: RunRecord, outage: Outage | None, filed: list[FiledIssue]) -> set[CaseKey]:
+    """A run that is too narrow to judge an open outage takes it to go on."""
+    ongoing = (f.mark for f in only_open(filed) if not issue_policy.covers_path(record, f.mark.path))
+    outages = [*filter(None, [outage]), *(Outage((mark.symptom,), ()) for mark in ongoing)]
+    return {key for key, case in iter_cases(record) if any(one.explains(case) for one in outages)}
+
+
+def _cases_with_an_issue(
+    record: RunRecord, matches: IssueMatches, changes: Sequence[IssueChange]
+) -> set[CaseKey]:
+    """The cases that an open issue, of a skill or of a shared cause, waits for after these changes."""
+    before = only_open(f for filed in (*matches.by_path.values(), *matches.shared.values()) for f in filed)
+    changed = {change.filed.issue.number for change in changes if change.filed}
+    marks = [f.mark for f in before if f.issue.number not in changed]
+    for change in changes:
+        if change.step not in CLOSING and (change.subject or (change.filed and change.filed.issue.is_open)):
+            marks.append(change.mark)
+    covered: set[CaseKey] = set()
+    for entry in (entry for mark in marks if mark.kind != "outage" for entry in mark.skills or [mark]):
+        if isinstance(skill := matches.finder.find(entry), SkillRecord):
+            pairs = issue_policy.still_awaited(record.run, skill, entry, lambda case: case.status == "pass")
+            covered.update((skill.path, *pair) for pair in pairs or entry.pairs or map(pair_of, skill.cases))
+    return covered

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from skillvigil.github.issue_policy import proves_fixed
-from skillvigil.records.formats import RunRecord, SkillRecord
+from skillvigil.github.issue_policy import MIN_SHARING, cause_of, proves_broken
+from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
 
 INFRASTRUCTURE = ("network-error", "auth-failure", "timeout", "cli-missing")
 NOTHING_TESTED = "nothing could be tested"
@@ -17,15 +17,22 @@ class Outage:
     symptoms: tuple[str, ...]  # the most widespread first
     skills: tuple[SkillRecord, ...]
 
+    def explains(self, case: CaseRecord) -> bool:
+        if self.symptoms == (NOTHING_TESTED,):
+            return case.status == "error"
+        return case.status in ("fail", "error") and case.symptom in self.symptoms
 
-def find_outage(record: RunRecord) -> Outage | None:
+
+def find_outage(record: RunRecord, is_open: bool) -> Outage | None:
+    """`is_open` says whether an outage already has an issue, which then goes on standing for it."""
     if not record.run.unfiltered:
         return None
     tried = _not_skipped(record)
     if {case.status for skill in tried for case in skill.cases} - {"skip"} == {"error"}:
         return Outage((NOTHING_TESTED,), tuple(tried))
     affected = [skill for skill in tried if _has_infrastructure_symptom(skill)]
-    counts = Counter(skill.symptom for skill in affected).most_common()
+    counted = affected if is_open else _without_largest_group([s for s in affected if not _is_pending(s)])
+    counts = Counter(skill.symptom for skill in counted).most_common()
     shared = tuple(symptom for symptom, number in counts if _is_widespread(number, len(tried)))
     return Outage(shared, tuple(s for s in affected if s.symptom in shared)) if shared else None
 
@@ -38,8 +45,22 @@ def is_healthy(record: RunRecord) -> bool:
         for skill in tried
     )
     worst = max(Counter(s.symptom for s in tried if _has_infrastructure_symptom(s)).values(), default=0)
-    graded = any(proves_fixed(case) or case.status == "fail" for skill in tried for case in skill.cases)
+    results = {(case.status, case.via) for skill in tried for case in skill.cases if case.status != "skip"}
+    graded = results == {("pass", "probe")} or not results.isdisjoint({("pass", "agent"), ("fail", "agent")})
     return graded and not _is_widespread(untested + worst, len(tried))
+
+
+def _is_pending(skill: SkillRecord) -> bool:
+    return skill.broken and all(case.pending for case in skill.cases if proves_broken(case))
+
+
+def _without_largest_group(skills: list[SkillRecord]) -> list[SkillRecord]:
+    """One host or file that explains many failures gets an issue that names it, which says more."""
+    causes = {skill.path: set(filter(None, map(cause_of, skill.cases))) for skill in skills}
+    for cause, number in Counter(c for found in causes.values() for c in sorted(found)).most_common(1):
+        if number >= MIN_SHARING:
+            return [skill for skill in skills if cause not in causes[skill.path]]
+    return skills
 
 
 def _not_skipped(record: RunRecord) -> list[SkillRecord]:

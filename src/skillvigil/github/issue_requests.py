@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skillvigil.github import issue_markers, issue_text
-from skillvigil.github.issue_open_close import IssueChange
+from skillvigil.github.issue_changes import CLOSING, IssueChange
 from skillvigil.github.size_limits import BODY_LIMIT
 from skillvigil.github.workflow_job import WorkflowJob
 from skillvigil.records.formats import RunRecord
@@ -56,13 +56,13 @@ def _build_edit(change: IssueChange, record: RunRecord, job: WorkflowJob) -> Iss
     if not body:
         # The marker's new timestamp keeps an older run from reopening the issue.
         stamped = issue_markers.replace_marker(issue.body or "", mark)
-        closing = {"state": "closed", "state_reason": "completed"}
+        closing = {"state": "closed", "state_reason": "completed"} if change.step in CLOSING else {}
         return IssueEdit(change, closing | ({"body": stamped} if len(stamped) <= BODY_LIMIT else {}), comment)
     fields: dict[str, Any] = {} if body == issue.body else {"body": body}
     # Keep a title or labels that a person edited, unless the symptom or the skill's name changed.
     if issue_text.title(mark) != issue_text.title(filed.mark):
         fields["title"] = issue_text.title(mark)
-    if mark.name != filed.mark.name:
+    if issue_text.labels(mark) != issue_text.labels(filed.mark):
         others = [label.name for label in issue.labels if label.name not in issue_text.labels(filed.mark)]
         fields["labels"] = list(dict.fromkeys([*issue_text.labels(mark), *others]))
     if change.step == "reopen":

@@ -6,23 +6,27 @@ from datetime import UTC, datetime
 
 from skillvigil.common.errors import UsageError
 from skillvigil.common.text import pluralize
-from skillvigil.github import issue_client, issue_open_close, issue_policy, issue_text
-from skillvigil.github.api import GitHubApi, GitHubError, GitHubRefusal
+from skillvigil.github import issue_client, issue_markers, issue_open_close, issue_policy, issue_text
+from skillvigil.github.api import GitHubApi, GitHubError, GitHubRefusal, GitHubUnavailable
+from skillvigil.github.issue_changes import IssueAction, IssueChange
 from skillvigil.github.issue_models import Issue
-from skillvigil.github.issue_open_close import IssueAction, IssueChange
 from skillvigil.github.issue_requests import MAX_NEW_ISSUES, MAX_WRITES, IssueEdit, plan_edits
 from skillvigil.github.pull_request import upsert_comment
 from skillvigil.github.workflow_job import WorkflowJob
 from skillvigil.records.formats import RunRecord
 
-_MAX_REFUSALS = 10
+_MAX_FAILED_EDITS = 10
 _WORDS: dict[IssueAction, tuple[str, str, str]] = {  # infinitive, past tense, suffix
     "open": ("open", "Opened", ""),
     "reopen": ("reopen", "Reopened", ""),
+    "extend": ("add skills to", "Added skills to", ""),
     "retitle": ("retitle", "Retitled", ""),
     "refresh": ("update", "Updated", ""),
     "fixed": ("close", "Closed", " as fixed"),
     "removed": ("close", "Closed", " as its skill is gone"),
+    "continued": ("close", "Closed", " as its cause is gone"),
+    "unmute": ("unmute", "Unmuted", ", so that the next failure is reported"),
+    "track": ("note this run in", "Noted this run in", ""),
     "duplicate": ("close", "Closed", " as a duplicate"),
     "dismissed": ("leave", "Left", " closed, as a person chose"),
 }
@@ -46,7 +50,8 @@ class Publisher:
                 raise GitHubError(advice) from None
             self.say(f"No comment on #{number}: a fork's token can only read. If this is no fork: {advice}")
 
-    def preview_issues(self) -> None:
+    def preview_issues(self, quote: Callable[[str], None]) -> None:
+        """`quote` shows a text of several lines."""
         try:
             issues = self._read_issues()
         except GitHubError as error:
@@ -60,6 +65,10 @@ class Publisher:
         edits, waiting = self._plan(issues)
         for edit in edits:
             self.say(_describe(edit.change, f"Would {_WORDS[edit.change.step][0]}"))
+            if edit.change.subject and "body" in edit.fields:
+                quote(issue_markers.remove_markers(edit.fields["body"]))
+            if edit.comment:
+                quote(f"Comment: {edit.comment}")
         self._report_postponed(waiting)
         self.say("This was a dry run. To write issues, add --create-issues or set CREATE_ISSUES=true.")
 
@@ -84,11 +93,7 @@ class Publisher:
         if reason := next(filter(None, reasons), None):
             self.say(f"Issues are left alone: {reason}.")
             return None
-        return (
-            issue_client.list_our_issues(api, issue_open_close.needs_closed_issues(self.record))
-            if api
-            else []
-        )
+        return issue_client.list_our_issues(api) if api else []
 
     def _plan(self, issues: list[Issue]) -> tuple[list[IssueEdit], list[IssueChange]]:
         changes = issue_open_close.decide_changes(self.record, issues, self.scope, datetime.now(UTC))
@@ -108,20 +113,19 @@ class Publisher:
             self.say(_describe(change, f"Waits: {_WORDS[change.step][0]}"))
 
     def _apply(self, api: GitHubApi, edits: list[IssueEdit]) -> None:
-        refusals = 0
+        """An issue that is deleted, rejected or answered with a server error must not stop the others."""
+        errors: list[GitHubError] = []
         for edit in edits:
             verb, done, _ = _WORDS[edit.change.step]
             try:
                 self.say(_describe(edit.change, done, issue_client.apply_edit(api, edit)))
-            except GitHubRefusal as refusal:
-                # A deleted issue or a rejected text must not stop the other edits.
-                refusals += 1
-                can_skip = refusal.status == 422 or (edit.change.filed and refusal.status in (404, 410))
-                if not can_skip or refusals == _MAX_REFUSALS:
+            except (GitHubRefusal, GitHubUnavailable) as error:
+                errors.append(error)
+                if not _concerns_one_issue(error, edit) or len(errors) == _MAX_FAILED_EDITS:
                     raise
-                self.say(f"{_describe(edit.change, f'Could not {verb}')}. {refusal}")
-        if refusals:
-            raise GitHubError(f"GitHub refused {pluralize(refusals, 'change')}")
+                self.say(f"{_describe(edit.change, f'Could not {verb}')}. {error}")
+        if errors:
+            raise GitHubError(f"{pluralize(len(errors), 'change')} could not be made. {errors[0]}")
 
     def _require_api(self) -> GitHubApi:
         if not self.api:
@@ -138,6 +142,12 @@ class Publisher:
             410: f"Turn issues on in the settings of {self.repository}.",
         }
         return f"{str(refusal).rstrip('.')}. {advice.get(refusal.status, '')}".strip()
+
+
+def _concerns_one_issue(error: GitHubError, edit: IssueEdit) -> bool:
+    if not isinstance(error, GitHubRefusal):
+        return True
+    return error.status == 422 or (edit.change.filed is not None and error.status in (404, 410))
 
 
 def _describe(change: IssueChange, verb: str, number: int | None = None) -> str:

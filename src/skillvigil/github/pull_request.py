@@ -8,7 +8,7 @@ from skillvigil.common.text import one_line
 from skillvigil.github.api import ACTIONS_BOT, GitHubApi
 from skillvigil.github.issue_markers import digest
 from skillvigil.github.issue_models import Comment
-from skillvigil.github.issue_policy import milliseconds, precedes, start_time
+from skillvigil.github.issue_policy import milliseconds, precedes
 from skillvigil.github.size_limits import BODY_LIMIT, block_size, fit_to_limit
 from skillvigil.github.workflow_job import WorkflowJob
 from skillvigil.records.formats import RunRecord
@@ -21,7 +21,7 @@ MAX_ANNOTATIONS = 10  # GitHub's limit per level and step
 def upsert_comment(api: GitHubApi, number: int, record: RunRecord, scope: str, job: WorkflowJob) -> str:
     """Returns a sentence that says what was done."""
     tag = f"<!-- skillvigil-report:{digest(scope)} "
-    started = start_time(record.run)
+    started = record.run.start_time
     time = milliseconds(started) if started else 0
     marker = f"{tag}{record.run.workflow_run} {time} -->"
     link = f"[The run]({job.run_url}) has the full report. " if job.run_url else ""

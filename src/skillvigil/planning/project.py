@@ -40,6 +40,7 @@ class Project:
     warnings: tuple[str, ...] = ()
     override_files: tuple[Path, ...] = ()
     eval_folders: tuple[Path, ...] = ()  # other than the skills' own
+    unsearched: tuple[Path, ...] = ()  # the folders in which skills could not be looked for
 
     def names_of(self, skill: Skill) -> list[str]:
         """Returns every name that a user may give the skill: its name, its folder's name and its paths."""
@@ -180,4 +181,5 @@ def open_project(
         warnings=tuple(found.warnings),
         override_files=tuple(files),
         eval_folders=tuple(found.eval_folders),
+        unsearched=tuple(found.unsearched),
     )

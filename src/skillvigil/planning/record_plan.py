@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +23,7 @@ def new_run_id() -> str:
 def record_plan(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed: str | None) -> PlanRecord:
     """`unsandboxed` is the warning to record when there is no sandbox."""
     checkout, settings = plan.project.checkout, plan.project.settings
+    names = Counter(skill.name for skill in plan.project.skills)
     run = RunInfo(
         id=run_id,
         started_at=timestamp(datetime.now(UTC).timestamp()),
@@ -43,6 +45,8 @@ def record_plan(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
         against=plan.against,
         command=mask(command),
         notes=(unsandboxed,) if unsandboxed else (),
+        unsearched=tuple(map(checkout.relative_path, plan.project.unsearched)),
+        namesakes=None if plan.cases_dir else tuple(name for name in names if names[name] > 1),
     )
     since = plan.selection.changed_since
     changed = {checkout.root / path for path in checkout.changed_since(since)} if since else set()

@@ -167,6 +167,7 @@ def skill_record(
         triggering=measure_triggering(cases, repeat),
         scripts=_script_uses([s if isinstance(s, str) else s.path for s in skill.scripts], cases),
         changed_scripts=skill.changed_scripts,
+        owners=skill.owners,
     )
 
 

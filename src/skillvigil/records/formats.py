@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
-from pathlib import Path
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
@@ -25,6 +26,16 @@ from skillvigil.records.confidence_intervals import Estimate
 from skillvigil.trial.repeats import RepeatRule
 
 FORMAT = 1
+_UNWANTED_SKIPS = ("requirement", "budget", "case", "probe")  # of cases that were meant to be tested
+
+
+def parse_time(text: str | None) -> datetime | None:
+    """Returns None for a stored time that is missing, damaged or absurd."""
+    try:
+        time = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return time.replace(tzinfo=time.tzinfo or UTC) if 1970 < time.year < 9000 else None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,10 +62,27 @@ class RunInfo:
     notes: tuple[str, ...] = ()
     duration_sec: float = 0
     provisional: bool = False  # a placeholder for shards' results, replaced by any that arrive
+    cancelled: bool = False
+    unsearched: tuple[str, ...] = ()  # the folders in which skills could not be looked for
+    namesakes: tuple[str, ...] | None = None  # the names that several skills under PATH have; None if unknown
 
     @property
     def unfiltered(self) -> bool:
         return not self.filters and (self.shard is None or self.shard[1] == 1)
+
+    @property
+    def has_every_case(self) -> bool:
+        """Whether each skill in the run comes with all of its cases."""
+        return all(flag.startswith(("--skill ", "--changed-since ")) for flag in self.filters)
+
+    @property
+    def start_time(self) -> datetime | None:
+        return parse_time(self.started_at)
+
+    def searched(self, path: str) -> bool:
+        """Whether a skill at this path would have been found, before any filter was applied."""
+        is_under = PurePosixPath(path).is_relative_to
+        return is_under(self.path) and not any(map(is_under, self.unsearched))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,6 +106,7 @@ class PlannedSkill:
     cases: tuple[PlannedCase, ...] = ()
     scripts: tuple[str, ...] = ()  # relative to its folder
     changed_scripts: tuple[str, ...] = ()  # with `--changed-since`
+    owners: tuple[str, ...] = ()  # from CODEOWNERS, with `owners: true`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -105,13 +134,14 @@ class Probe:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class History:
-    statuses: tuple[Status, ...]  # the oldest first, ending with this run's
+    statuses: tuple[Status, ...]  # the oldest first, ending with this run's unless it only replayed probes
     tokens: tuple[int, ...]
     failing_since: str | None = None
     last_pass_at: str | None = None
     last_pass_commit: str | None = None
     last_tested_at: str | None = None  # the last run that passed it, by probe too, or failed it
     untested_since: str | None = None  # the first of the latest runs in a row that ended as `error` or `skip`
+    inconclusive_since: str | None = None  # set after enough runs without a clear result for an issue
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -259,6 +289,7 @@ class SkillRecord:
     triggering: Triggering | None = None
     scripts: tuple[ScriptUse, ...] = ()
     changed_scripts: tuple[str, ...] = ()  # with `--changed-since`
+    owners: tuple[str, ...] = ()  # from CODEOWNERS, with `owners: true`
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -292,8 +323,8 @@ class RunRecord:
         if any(case.status == "fail" and not case.preexisting for case in cases):
             return Exit.FAILED
         tested_nothing = all(case.status == "skip" for case in cases)
-        was_blocked = any(case.skip_kind in ("requirement", "budget") for case in cases)
-        could_not_start = self.run.unfiltered and tested_nothing and was_blocked
-        if could_not_start or any(case.status == "error" for case in cases):
+        was_wanted = any(case.trials or case.skip_kind in _UNWANTED_SKIPS for case in cases)
+        all_skipped = self.run.unfiltered and tested_nothing and was_wanted
+        if all_skipped or any(case.status == "error" for case in cases):
             return Exit.UNTESTED
         return Exit.OK

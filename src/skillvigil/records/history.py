@@ -1,26 +1,20 @@
 """Each case's history across runs, and how the histories of runs and shards are merged."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from hashlib import sha256
 from statistics import median
-from typing import Literal, NamedTuple
 
+from skillvigil.records import past_runs
 from skillvigil.records.assemble_results import CaseKey, iter_cases, map_cases
 from skillvigil.records.formats import CaseRecord, History, Probe, RunRecord
+from skillvigil.records.past_runs import MAX_HISTORY, PastRun
 from skillvigil.records.runlog import timestamp
 
 STATE_FORMAT = 1
-MAX_HISTORY = 30
 _MAX_AGE_MS = 180 * 86_400_000
-
-
-class PastRun(NamedTuple):
-    at: int  # when its run started, in milliseconds since the epoch
-    status: Literal["pass", "fail", "flaky", "error", "probe"]
-    seconds: float
-    tokens: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +23,7 @@ class CaseHistory:
     probe: Probe | None = None
     probe_changed: int = 0  # when `probe` last changed, so that a merge does not restore a discarded one
     last_pass_keyless: bool | None = None  # the last pass had no credential; None if unknown
+    prompt: str = ""  # a digest, by which a renamed case is recognised
 
     def passed_without_credential(self, if_unknown: bool) -> bool:
         keyless = if_unknown if self.last_pass_keyless is None else self.last_pass_keyless
@@ -61,7 +56,8 @@ class State:
     format: int = STATE_FORMAT
     # By skill path, case id and agent.
     skills: Mapping[str, Mapping[str, Mapping[str, CaseHistory]]] = field(default_factory=dict)
-    commits: Mapping[int, str] = field(default_factory=dict)  # by `Past.at`
+    commits: Mapping[int, str] = field(default_factory=dict)  # by `PastRun.at`
+    names: Mapping[str, str] = field(default_factory=dict)  # by skill path, to recognise a moved skill
     balance: ShardWeights = field(default_factory=ShardWeights)
 
     def history_of(self, key: CaseKey) -> CaseHistory:
@@ -74,65 +70,70 @@ class State:
 
 
 def state_from_run(record: RunRecord) -> State:
-    at = round(datetime.fromisoformat(record.run.started_at).timestamp() * 1000)
-    histories = {
-        key: _history_from_case(case, at)
-        for key, case in iter_cases(record)
-        if case.status == "fail" or (case.trials and case.status != "skip")
-    }
+    """A run that only replayed probes adds nothing, so that hourly probes change no count of runs."""
+    at = _start_in_ms(record)
+    if at is None or record.run.probe == "only":
+        return State()
     return State(
-        skills=nest_histories(histories),
+        skills=nest_histories({key: _history_from_case(case, at) for key, case in iter_cases(record)}),
         commits={at: record.run.commit} if record.run.commit else {},
+        names={skill.path: skill.name for skill in record.skills},
         balance=ShardWeights(as_of=-1, shards_since=(record.run.shard or (1, 1),)),
     )
 
 
+def _start_in_ms(record: RunRecord) -> int | None:
+    time = record.run.start_time
+    return round(time.timestamp() * 1000) if time else None
+
+
 def _history_from_case(case: CaseRecord, at: int) -> CaseHistory:
-    if case.via == "probe":  # a probe that did not match has tested nothing
-        return CaseHistory(
-            (PastRun(at, "probe", round(case.duration_sec, 1), 0),) if case.status == "pass" else ()
-        )
-    assert case.status != "skip"
-    past = PastRun(at, case.status, round(case.duration_sec, 1), sum(t.usage.total for t in case.trials))
+    past = past_runs.past_run(case, at)
+    history = CaseHistory((past,), prompt=prompt_digest(case.prompt))
+    if past.status == "probe" or past.detail == "chosen":
+        return history
+    probe = case.probe if case.status == "pass" else None  # any other result discards the stored one
     keyless = case.lacks_credential if case.status in ("pass", "flaky") else None
-    return CaseHistory((past,), case.probe, 0 if case.status == "error" else at, keyless)
+    return replace(history, probe=probe, probe_changed=at, last_pass_keyless=keyless)
+
+
+def prompt_digest(prompt: str) -> str:
+    """Ignores dates, because `{{ today }}` gives another one in every run."""
+    undated = re.sub(r"\d{4}-\d\d-\d\d", "", prompt)
+    return sha256(undated.encode(errors="replace")).hexdigest()[:8] if prompt else ""
 
 
 def merge_states(states: Iterable[State]) -> State:
     """Merges states. Their order does not matter, and duplicates count once."""
     states = list(states)
-    histories: dict[CaseKey, CaseHistory] = {}
+    versions: dict[CaseKey, list[CaseHistory]] = defaultdict(list)
     for key, memory in (entry for state in states for entry in state.iter_histories()):
-        histories[key] = _merge_histories(histories[key], memory) if key in histories else memory
+        versions[key].append(memory)
+    histories = {key: merge_histories(found) for key, found in versions.items()}
     newest = max((memory.past[-1].at for memory in histories.values() if memory.past), default=0)
     histories = {k: m for k, m in histories.items() if m.past and m.past[-1].at > newest - _MAX_AGE_MS}
     times = {past.at for memory in histories.values() for past in memory.past}
+    skills = nest_histories(histories)
     return State(
-        skills=nest_histories(histories),
+        skills=skills,
         commits={at: commit for state in states for at, commit in state.commits.items() if at in times},
+        names={path: name for state in states for path, name in state.names.items() if path in skills},
         balance=_merge_balances([state.balance for state in states], histories, newest),
     )
 
 
-def _merge_histories(first: CaseHistory, second: CaseHistory) -> CaseHistory:
-    runs = sorted({*first.past, *second.past})
-    # Keep only the latest probe, or hourly probes would push out every real outcome in a day.
-    runs = [past for past in runs if past.status != "probe" or past is runs[-1]]
-    anchors = _find_regression(runs)
-    kept = tuple(past for n, past in enumerate(runs) if n >= len(runs) - MAX_HISTORY or past in anchors)
-    keyless = max(first, second, key=lambda m: (m.last_pass, str(m.last_pass_keyless))).last_pass_keyless
-    return replace(max(first, second, key=lambda m: m.probe_changed), past=kept, last_pass_keyless=keyless)
-
-
-def _find_regression(runs: Iterable[PastRun]) -> tuple[PastRun | None, PastRun | None]:
-    """Returns the last pass, and the first failure after it."""
-    passed = failed = None
-    for past in runs:
-        if past.status in ("pass", "flaky"):
-            passed, failed = past, None
-        elif past.status == "fail":
-            failed = failed or past
-    return passed, failed
+def merge_histories(histories: Sequence[CaseHistory]) -> CaseHistory:
+    if len(histories) == 1:
+        return histories[0]
+    # One entry for each run, even if an earlier release stored it with fewer details.
+    runs = {past.at: past for past in sorted(past for history in histories for past in history.past)}
+    keyless = max(histories, key=lambda h: (h.last_pass, str(h.last_pass_keyless))).last_pass_keyless
+    return replace(
+        max(histories, key=lambda h: h.probe_changed),
+        past=past_runs.trim(list(runs.values())),
+        last_pass_keyless=keyless,
+        prompt=max(histories, key=lambda h: (bool(h.prompt), h.past[-1:])).prompt,
+    )
 
 
 def _merge_balances(
@@ -144,31 +145,42 @@ def _merge_balances(
         return replace(current, shards_since=tuple(sorted(done)))
     seconds: dict[str, float] = defaultdict(float)
     for (path, _, _), memory in histories.items():
-        if times := [past.seconds for past in memory.past if past.status != "probe"]:
+        if times := [past.seconds for past in memory.past if _used_an_agent(past)]:
             seconds[path] = round(seconds[path] + median(times[-5:]), 1)
     return ShardWeights(dict(seconds), now)
 
 
+def _used_an_agent(past: PastRun) -> bool:
+    return past.status != "probe" and (past.was_tested or past.seconds > 0)
+
+
 def attach_history(record: RunRecord, state: State) -> RunRecord:
-    """`state` must already include this run."""
+    """Sets each case's `history` and `pending`. `state` must already include this run."""
+    at = _start_in_ms(record) or 0
+    noisy = past_runs.is_noisy(history.past for _, history in state.iter_histories())
 
     def add_history(key: CaseKey, case: CaseRecord) -> CaseRecord:
-        if not (runs := state.history_of(key).past):
+        if not (runs := [past for past in state.history_of(key).past if past.at <= at]):
             return replace(case, history=None)
-        passed, failed = _find_regression(runs)
-        tested = max((past.at for past in runs if past.status != "error"), default=0)
+        passed, failed = past_runs.find_regression(runs)
         history = History(
             statuses=tuple("pass" if past.status == "probe" else past.status for past in runs[-MAX_HISTORY:]),
             tokens=tuple(past.tokens for past in runs[-MAX_HISTORY:]),
-            failing_since=timestamp(failed.at / 1000) if failed else None,
-            last_pass_at=timestamp(passed.at / 1000) if passed else None,
+            failing_since=_time_of(failed),
+            last_pass_at=_time_of(passed),
             last_pass_commit=state.commits.get(passed.at) if passed else None,
-            last_tested_at=timestamp(tested / 1000) if tested else None,
-            untested_since=next((timestamp(past.at / 1000) for past in runs if past.at > tested), None),
+            last_tested_at=_time_of(past_runs.last_tested(runs)),
+            untested_since=_time_of(next(iter(past_runs.untested_runs(runs)), None)),
+            inconclusive_since=_time_of(past_runs.inconclusive_since(runs, noisy)),
         )
-        return replace(case, history=history)
+        pending = past_runs.is_pending(case, [past for past in runs if past.at < at])
+        return replace(case, history=history, pending=pending)
 
     return map_cases(record, add_history)
+
+
+def _time_of(past: PastRun | None) -> str | None:
+    return timestamp(past.at / 1000) if past else None
 
 
 def nest_histories(histories: Mapping[CaseKey, CaseHistory]) -> dict[str, dict[str, dict[str, CaseHistory]]]:

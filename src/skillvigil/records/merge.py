@@ -45,6 +45,9 @@ def merge(runs: Sequence[RunRecord], elsewhere: Sequence[PlannedSkill]) -> RunRe
         agents=tuple(dict.fromkeys(agent for info in infos for agent in info.agents)),
         sandbox="none" if any(info.sandbox == "none" for info in infos) else infos[-1].sandbox,
         notes=tuple(dict.fromkeys(note for info in infos for note in info.notes)),
+        cancelled=any(info.cancelled for info in infos),
+        unsearched=tuple(sorted({path for info in infos for path in info.unsearched})),
+        namesakes=widest.namesakes,
         duration_sec=max(info.duration_sec for info in infos),
     )
     skills: dict[str, SkillRecord | PlannedSkill] = {**found}

@@ -96,7 +96,8 @@ class RunFolder:
     def read_results(self) -> RunRecord:
         """For a killed run, rebuilds the results from the finished trials; the other cases are errors."""
         if not (self.path / RESULTS).exists():
-            return assemble_results(self.read_plan(), self.read_trials(), self.path)
+            record = assemble_results(self.read_plan(), self.read_trials(), self.path)
+            return replace(record, run=replace(record.run, cancelled=not record.run.provisional))
         record = read_record(RunRecord, self.path / RESULTS)
         cases = (case for skill in record.skills for case in skill.cases)
         for trial in (t for case in cases for t in (*case.trials, *case.baseline, *case.against)):

@@ -60,6 +60,8 @@ def _failure_details(case: CaseRecord) -> str:
     fields = {
         "blame": case.blame,
         "reason": case.reason,
+        "failed": wording.shared_cause(case),
+        "pending": "it gets an issue if the next run fails too" if case.pending else "",
         "not met": "; ".join(wording.unmet(case)),
         "diffs": "".join(f"\n  {line}" for line in wording.diff_lines(case, 50)),
         "command": case.command,

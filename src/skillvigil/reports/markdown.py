@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from skillvigil.common.domain import Status
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.reports import evidence_text, statistics_text, wording
+from skillvigil.reports import evidence_text, skill_history, statistics_text, wording
 from skillvigil.reports.escaping import block, inline
 
 
@@ -44,6 +44,7 @@ def parts(record: RunRecord) -> Iterator[str]:
 def failure_details(case: CaseRecord) -> str:
     blocks = [
         inline(case.reason, 2000),
+        f"It failed {inline(cause)}." if (cause := wording.shared_cause(case)) else "",
         inline(statistics_text.describe_history(case)),
         "\n".join(f"- Not met: {inline(t)}" for t in wording.unmet(case)[:20]),
         _diff_table(case),
@@ -60,6 +61,12 @@ def failure_details(case: CaseRecord) -> str:
         blocks += ["**The agent's edit**", block(case.diff, 8000, "diff")]
     blocks += ["**Run it again**", block(case.rerun, language="sh")]
     return "\n\n".join(filter(None, blocks))
+
+
+def case_blocks(heading: str, case: CaseRecord) -> Iterator[str]:
+    tally = f"; {wording.trial_tally(case)}" if case.status == "fail" else ""
+    yield f"### {inline(heading)}\n\n**{case.symptom}**{tally}\n\n{failure_details(case)}"
+    yield from files_and_notes(case)
 
 
 def files_and_notes(case: CaseRecord) -> Iterator[str]:
@@ -99,6 +106,8 @@ def _grouped_by_reason(record: RunRecord, names: dict[str, str], status: Status)
         blamed = f" (blame: {blame})" if blame else ""
         subject = wording.describe_group(record, names, group, 30)
         text = f"**{inline(subject, 2000)}**{blamed}: {inline(reason, 2000)}"
+        if history := statistics_text.describe_untested(case for _, case in group):
+            text += f" ({inline(history)})"
         evidence = evidence_text.first_evidence(group) if status == "error" else ""
         yield f"{text}\n\n{block(evidence, 2000)}" if evidence else text
 
@@ -129,6 +138,7 @@ def _skills_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
         for skill in record.skills[first : first + 500]:
             passed = sum(case.status == "pass" for case in skill.cases)
             status = f"{skill.status} (advisory)" if any(c.advisory for c in skill.cases) else skill.status
+            status += " (pending)" if skill_history.is_pending(skill) else ""
             seconds = sum(case.duration_sec for case in skill.cases)
             name = inline(names[skill.path])
             rows.append(f"| {name} | {status} | {passed} of {len(skill.cases)} | {seconds:.1f} s |")

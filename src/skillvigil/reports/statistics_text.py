@@ -1,11 +1,11 @@
 """Describes history, gain and triggering, in wording that all reports share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from skillvigil.records.confidence_intervals import Estimate
 from skillvigil.records.formats import CaseRecord, Gain, RunRecord, Triggering
 
-_MARKS = {"pass": "✓", "fail": "✗", "flaky": "~", "error": "?"}
+_MARKS = {"pass": "✓", "fail": "✗", "flaky": "~", "error": "?", "skip": "·"}
 
 
 def trend(case: CaseRecord) -> str:
@@ -24,12 +24,24 @@ def describe_history(case: CaseRecord) -> str:
         parts.append("it could not be graded on the earlier revision")
     if history := case.history:
         if history.failing_since:
-            parts.append(f"failing since {_format_time(history.failing_since)}")
+            parts.append(f"failing since {format_time(history.failing_since)}")
         if history.last_pass_at and case.status == "fail":
             commit = f" at commit {history.last_pass_commit[:12]}" if history.last_pass_commit else ""
-            parts.append(f"last passed {_format_time(history.last_pass_at)}{commit}")
+            parts.append(f"last passed {format_time(history.last_pass_at)}{commit}")
+        if history.untested_since:
+            parts.append(f"untested since {format_time(history.untested_since)}")
         parts.append(f"trend {trend(case)}")
     return "; ".join(parts)
+
+
+def describe_untested(cases: Iterable[CaseRecord]) -> str:
+    """The history of the case that has been untested for longest. A first run has none to show."""
+    waiting = [
+        (case.history.untested_since, case)
+        for case in cases
+        if case.history and case.history.untested_since and len(case.history.statuses) > 1
+    ]
+    return describe_history(min(waiting, key=lambda entry: entry[0])[1]) if waiting else ""
 
 
 def gains(record: RunRecord) -> Iterator[tuple[str, str]]:
@@ -70,5 +82,5 @@ def _with_interval(estimate: Estimate, form: str) -> str:
     return f"{value} (95% interval {low} to {high})"
 
 
-def _format_time(time: str) -> str:
+def format_time(time: str) -> str:
     return f"{time[:16].replace('T', ' ')} UTC"

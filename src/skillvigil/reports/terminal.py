@@ -98,6 +98,7 @@ def _agents_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
 
 def _details(case: CaseRecord) -> Iterator[str]:
     yield from _field("why", case.reason)
+    yield from _field("failed", wording.shared_cause(case))
     yield from _field("history", statistics_text.describe_history(case))
     yield from _field("not met", "\n".join(wording.unmet(case)))
     yield from _field("diffs", "\n".join(wording.diff_lines(case, _MAX_DIFFS)))
@@ -131,6 +132,7 @@ def _grouped_by_reason(record: RunRecord, names: dict[str, str], status: Status)
         gap = "" if number else "\n"
         yield f"{gap}{badge(status)} {style(who, bold=True)}{blamed}"
         yield from _field("why", reason)
+        yield from _field("history", statistics_text.describe_untested(case for _, case in group))
         if status == "error":
             yield from _field("evidence", evidence_text.first_evidence(group))
     if len(groups) > _MAX_GROUPS:

@@ -49,7 +49,9 @@ def notes(record: RunRecord) -> list[str]:
     advisory = sum(case.advisory for _, case in entries(record))
     probed = sum(case.via == "probe" for _, case in entries(record, "pass"))
     old = sum(case.preexisting for _, case in entries(record))
+    pending = sum(case.pending for _, case in entries(record))
     counted = [
+        (pending, "failure", "pending: a host or a timeout gets an issue only if the next run fails too."),
         (advisory, "verdict", "of the embedded judge: advisory, never held against a skill."),
         (probed, "case", "passed by probe, with no model."),
         (old, "failure", "from before this change, and so not in the exit code."),
@@ -74,9 +76,15 @@ def case_title(record: RunRecord, case: CaseRecord) -> str:
 
 def trial_tally(case: CaseRecord) -> str:
     failed = sum(trial.status == "fail" for trial in case.trials)
-    return (
+    tally = (
         f"failed {failed} of {pluralize(len(case.trials), 'trial')}" if case.trials else "no trial was needed"
     )
+    return f"{tally}; pending" if case.pending else tally
+
+
+def shared_cause(case: CaseRecord) -> str:
+    """Where a failure came from, if other skills may fail there too."""
+    return f"at {case.host}" if case.host else f"in {case.shared_file}" if case.shared_file else ""
 
 
 def unmet(case: CaseRecord) -> list[str]:

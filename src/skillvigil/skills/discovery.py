@@ -38,6 +38,7 @@ class Discovery:
     eval_folders: list[Path] = field(default_factory=list)  # `evals/` folders that are not a skill's own
     warnings: list[str] = field(default_factory=list)
     search_errors: list[str] = field(default_factory=list)  # the warnings about unreadable folders
+    unsearched: list[Path] = field(default_factory=list)  # the folders that are unreadable or too deep
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +67,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
         except OSError as error:
             found.search_errors.append(f"{display_path(folder.path)}: cannot be searched: {error.strerror}")
             found.warnings.append(found.search_errors[-1])
+            found.unsearched.append(folder.path)
             continue
         if folder.depth and any(entry.name in VENV_MARKERS for entry in entries):
             continue
@@ -98,6 +100,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
                 continue
             if child.depth > MAX_DEPTH:
                 found.warnings.append(f"{display_path(child.path)}: {_TOO_DEEP}")
+                found.unsearched.append(child.path)
             elif not entry.is_symlink():
                 folders.append(child)
             elif not sample:

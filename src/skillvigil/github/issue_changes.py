@@ -1,0 +1,124 @@
+"""A change to an issue, and the steps of an issue's life that every kind of issue shares."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import Literal
+
+from skillvigil.github.issue_markers import IssueMarker
+from skillvigil.github.issue_matching import FiledIssue
+from skillvigil.github.issue_outage import Outage
+from skillvigil.records.formats import RunInfo, RunRecord, SkillRecord
+
+REOPEN_WITHIN = timedelta(days=30)
+FLAPPING_RUNS = 10  # two reopenings within this many runs make an issue a flapping one
+PASSES_IF_FLAPPING = 3
+
+# Most urgent first: if a publish reaches its write limit, the last steps are postponed.
+IssueAction = Literal[
+    "open",
+    "reopen",
+    "extend",  # more skills join a list
+    "retitle",
+    "fixed",
+    "removed",
+    "continued",  # every listed skill that has not passed now has another issue
+    "duplicate",
+    "unmute",  # a pass ends a person's dismissal
+    "refresh",
+    "track",  # only the marker changes
+    "dismissed",
+]
+CLOSING: tuple[IssueAction, ...] = ("fixed", "removed", "continued", "duplicate")
+
+
+@dataclass(frozen=True, slots=True)
+class SkillList:
+    """The subject of an issue that lists skills, which its marker names."""
+
+    others: tuple[int, ...] = ()  # the issues of skills that fail for the same cause, but had one already
+
+
+@dataclass(frozen=True, slots=True)
+class IssueChange:
+    step: IssueAction
+    mark: IssueMarker  # the issue's marker after the change
+    filed: FiledIssue | None = None  # None for a new issue
+    subject: SkillRecord | Outage | SkillList | None = None  # what the body is rewritten from
+    kept: int | None = None  # for a duplicate, the number of the issue that stays open
+
+
+@dataclass(frozen=True, slots=True)
+class PublishedRun:
+    record: RunRecord
+    scope: str
+    now: datetime
+
+    @property
+    def run(self) -> RunInfo:
+        return self.record.run
+
+
+def only_open(filed: Iterable[FiledIssue]) -> list[FiledIssue]:
+    return [f for f in filed if f.issue.is_open]
+
+
+def open_or_reopen(
+    published: PublishedRun,
+    mark: IssueMarker,
+    subject: SkillRecord | Outage | SkillList,
+    filed: Iterable[FiledIssue],
+    failing: Sequence[SkillRecord] = (),
+) -> IssueChange:
+    """`failing` are the skills whose history can show flapping. Without any, the issue never flaps."""
+    now = published.now
+    completed = (f for f in filed if not f.issue.dismissed)
+    recent = [f for f in completed if f.issue.closed_at and now - f.issue.closed_at <= REOPEN_WITHIN]
+    last = max(recent, key=lambda f: (f.issue.closed_at, f.issue.number), default=None)
+    if not last:
+        return IssueChange("open", mark, None, subject)
+    flapping = bool(failing and last.mark.reopened_at and _is_recent(last.mark.reopened_at, failing, now))
+    mark = replace(mark, reopened_at=published.run.start_time or now, flapping=flapping)
+    return IssueChange("reopen", mark, last, subject)
+
+
+def update_open(
+    mark: IssueMarker,
+    subject: SkillRecord | Outage | SkillList,
+    kept: FiledIssue,
+    filed: Iterable[FiledIssue],
+) -> Iterator[IssueChange]:
+    """Rewrites one open issue, and closes the others as its duplicates."""
+    mark = replace(mark, reopened_at=kept.mark.reopened_at, flapping=kept.mark.flapping)
+    yield IssueChange("refresh" if mark.symptom == kept.mark.symptom else "retitle", mark, kept, subject)
+    duplicates = (f for f in only_open(filed) if f is not kept)
+    yield from (IssueChange("duplicate", f.mark, f, kept=kept.issue.number) for f in duplicates)
+
+
+def record_pass(published: PublishedRun, filed: FiledIssue) -> Iterator[IssueChange]:
+    """Closes an open issue, or counts the pass if it is flapping. Ends the dismissal of a closed one."""
+    mark = filed.mark
+    if filed.is_muted:
+        yield IssueChange("unmute", replace(mark, unmuted=filed.issue.closed_at or published.now), filed)
+    elif not filed.issue.is_open or (mark.passes and mark.time == published.run.start_time):
+        return  # publishing a run twice is one pass
+    elif mark.flapping and mark.passes + 1 < PASSES_IF_FLAPPING:
+        yield IssueChange("track", replace(mark, passes=mark.passes + 1), filed)
+    else:
+        yield IssueChange("fixed", replace(mark, flapping=False, passes=0), filed)
+
+
+def restart_passes(filed: FiledIssue, skills: Iterable[SkillRecord]) -> Iterator[IssueChange]:
+    """A flaky or pending result ends a flapping issue's passes in a row. An untested run does not."""
+    if filed.mark.passes and any(case.status in ("fail", "flaky") for s in skills for case in s.cases):
+        yield IssueChange("track", replace(filed.mark, passes=0), filed)
+
+
+def _is_recent(reopened_at: datetime, skills: Iterable[SkillRecord], now: datetime) -> bool:
+    """Whether the last reopening is within FLAPPING_RUNS. If the history is too short, the time decides."""
+    trends = [case.history.statuses for skill in skills for case in skill.cases if case.history]
+    if all(len(trend) <= FLAPPING_RUNS for trend in trends):
+        return now - reopened_at <= REOPEN_WITHIN
+    steps = (enumerate(pairwise(trend[::-1][: FLAPPING_RUNS + 1])) for trend in trends)
+    return any(ago and status == "fail" != before for trend in steps for ago, (status, before) in trend)
