@@ -310,7 +310,7 @@ def test_row_9_a_second_ask_can_mend_it(repo, model):
         (verdict("pass"), ("pass", None, 0), "success"),
         (verdict("fail", symptom="partial-success"), ("fail", "skill", 1), "partial-success"),
         (verdict("fail", symptom="success"), ("fail", "skill", 1), "wrong-output"),
-        (verdict("skip", quote="", symptom="unknown"), ("skip", "case", 0), "unknown"),
+        (verdict("skip", quote="", symptom="unknown"), ("skip", "case", 3), "unknown"),
         (
             lambda asked: f"Here {{is}} it:\n```json\n{verdict()(asked)}\n```\nDone.",
             ("pass", None, 0),
