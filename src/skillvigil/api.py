@@ -250,13 +250,23 @@ def run_plan(
         record = outcome.record
         record = replace(record, run=replace(record.run, notes=(*notes, *record.run.notes)))
         if state:
+            record = _remember(record, state)
+        return finish_run(replace(outcome, record=record), folder, progress)
+
+
+def _remember(record: RunRecord, state: StateFolder) -> RunRecord:
+    """Adds the run to the state, and returns it with each case's history."""
+    try:
+        with signals.time_limited():
             state.add_runs(record)
             try:
                 state.save()
             except EnvironmentFault as error:
                 log.warning("state: %s", error)
-            record = attach_history(record, state.state)
-        return finish_run(replace(outcome, record=record), folder, progress)
+            return attach_history(record, state.state)
+    except signals.OutOfTime:
+        log.warning("state: the cancelled run had no time for its history; `skillvigil remember` adds it")
+        return record
 
 
 def finish_run(outcome: RunOutcome, folder: RunFolder, progress: Progress) -> RunResults:

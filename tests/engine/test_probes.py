@@ -124,7 +124,7 @@ def test_any_full_result_but_a_pass_discards_the_probe(model, watch, judge, stat
     watch("off")
     model.judge = judge
     assert watch("off").case["status"] == status
-    assert watch("only").case["status"] == "skip"
+    assert watch("only").verdict == ("skip", None, 3)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ import json
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -171,6 +173,24 @@ def test_the_action_sets_its_outputs_and_tells_github_nothing(repo, hub, hang, s
     assert [skill["status"] for skill in over.results.values()] == ["fail", "pass", "error", "error"]
     assert "cancelled" in over.commands[-1] and "The run was cancelled" in over.summary
     assert (hub.requests, hang.running(), list((repo.base / "temp").iterdir())) == ([], [], [])
+
+
+def test_a_cancelled_run_that_is_out_of_time_still_has_its_results(repo):
+    repo.skill(cases=FINDS)
+    run = repo.run()
+    program = """
+import signal, sys, time
+from pathlib import Path
+from skillvigil import load_results, reports
+from skillvigil.common import signals
+from skillvigil.records.run_folder import RunFolder
+signals.install_handlers()
+signals._OPTIONAL_WORK_SEC = 0
+reports.REPORTS["markdown"] = "summary.md", lambda _: signal.raise_signal(signal.SIGINT) or time.sleep(600)
+reports.write_reports(load_results(sys.argv[1]), RunFolder(Path(sys.argv[2])))
+"""
+    subprocess.run([sys.executable, "-c", program, run.out, repo.base / "out"], check=True, timeout=120)
+    assert [file.name for file in (repo.base / "out").iterdir()] == ["results.json"]
 
 
 def test_the_actions_shell_is_not_between_the_runner_and_us():

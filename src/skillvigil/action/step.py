@@ -5,6 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -96,7 +97,8 @@ class ActionStep:
         self.outcome = replace(self.outcome, keep_state=self._may_keep_state())
         if signals.stop_requested():  # untested cases must not reach an issue, and SIGKILL is near
             if inputs.command == "all" and (file := os.environ.get("GITHUB_STEP_SUMMARY")):
-                append_report(Path(file), record)
+                with suppress(signals.OutOfTime), signals.time_limited():
+                    append_report(Path(file), record)
             raise click.Abort
         if inputs.command == "all":
             self._publish(record, ())
@@ -210,7 +212,7 @@ class ActionStep:
         if code in (Exit.INTERNAL, Exit.INTERRUPTED):
             self.outcome = self.outcome.aborted(code)
         # Not merged, or the other shards would count as lost.
-        record = RunFolder(self._run_dir).read_results()
+        record = results if results.interrupted else RunFolder(self._run_dir).read_results()
         self.outcome = self.outcome.with_results(record, self._run_dir / RESULTS)
         return record
 

@@ -5,11 +5,18 @@ interrupt the writing of results.
 """
 
 import signal
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 
-_received: list[int] = []
+_OPTIONAL_WORK_SEC = 5  # after the signal; what follows must fit in the rest of the runner's 10 s
+
+_received: list[float] = []  # when the signal came
+
+
+class OutOfTime(BaseException):
+    """Like `KeyboardInterrupt`, it can be raised anywhere, and `except Exception` must not catch it."""
 
 
 def _interrupt() -> None:
@@ -41,11 +48,37 @@ def handled_by(handler: Callable[[], object]) -> Iterator[None]:
 
 
 def deferred() -> AbstractContextManager[None]:
-    """Protects work that must not be left half done. A signal is only recorded, for `requested`."""
+    """Protects work that must not be left half done. A signal is only recorded, for `stop_requested`."""
     return handled_by(lambda: None)
 
 
-def _on_signal(number: int, _: FrameType | None) -> None:
+def seconds_left() -> float:
+    """The time that remains for optional work. Call it only after a signal."""
+    return max(0, _received[0] + _OPTIONAL_WORK_SEC - time.monotonic())
+
+
+@contextmanager
+def time_limited() -> Iterator[None]:
+    """Like `deferred`, but raises `OutOfTime` in work that goes on for too long after a signal."""
+
+    def run_out(*_: object) -> None:
+        raise OutOfTime
+
+    def start_timer() -> None:
+        signal.signal(signal.SIGALRM, run_out)
+        signal.setitimer(signal.ITIMER_REAL, max(seconds_left(), 0.001))
+
+    with handled_by(start_timer):
+        try:
+            if stop_requested():
+                start_timer()
+            yield
+        finally:
+            if stop_requested():
+                signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _on_signal(_number: int, _frame: FrameType | None) -> None:
     if not _received:
-        _received.append(number)
+        _received.append(time.monotonic())
         _handlers[-1]()

@@ -22,7 +22,7 @@ from skillvigil.grading.checks.base import CheckServices
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.skill_catalog import SkillCatalog
 from skillvigil.records.assemble_results import CaseKey, assemble_results, case_record
-from skillvigil.records.formats import PlannedCase, PlannedSkill, PlanRecord, RunRecord, TrialRecord
+from skillvigil.records.formats import CaseRecord, PlanRecord, RunRecord, TrialRecord
 from skillvigil.records.run_folder import RunFolder
 from skillvigil.records.trial_record import trial_record
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
@@ -54,10 +54,11 @@ class Runner:
         self._progress = progress
         self._catalog = SkillCatalog(plan, context.uses_local_model)
         self._prober = Prober(plan, snapshot, context.specs)
-        self._scripts = {skill.path: skill.scripts for skill in record.skills}
+        self._planned = {skill.path: skill for skill in record.skills}
         self._skill_snapshots: dict[str, SkillSnapshot] = {}
         self._trials: dict[CaseKey, dict[int, TrialRecord]] = {}  # by trial number
         self._untried: dict[CaseKey, Outcome] = {}
+        self._finished: dict[CaseKey, CaseRecord] = {}
         self._out_of_trials = {agent: asyncio.Event() for agent in context.specs}  # ends a case's wait
 
     async def run(self) -> None:
@@ -77,7 +78,7 @@ class Runner:
 
     def results(self) -> RunRecord:
         trials = (trial for trials in self._trials.values() for trial in trials.values())
-        return assemble_results(self._record, trials, self._folder.path, self._untried)
+        return assemble_results(self._record, trials, self._folder.path, self._untried, self._finished)
 
     def _pending(self, jobs: list[Job]) -> list[Job]:
         settled = self._untried.keys() | self._trials.keys()
@@ -183,15 +184,18 @@ class Runner:
             self._context.stop(str(error))
             stored = [replace(trial, outcome=untested("environment", str(error)))]
         for record in stored:
-            self._trials.setdefault((record.skill, record.case, record.agent), {})[record.number] = record
+            key = record.skill, record.case, record.agent
+            self._trials.setdefault(key, {})[record.number] = record
+            self._finished.pop(key, None)  # an earlier trial changes when its files make room
         log.debug("decision: %s", _describe(stored[-1].outcome))
         return stored[-1].outcome
 
     def _report_finished(self, job: Job) -> None:
-        skill = job.target.skill
-        planned = PlannedSkill(name=skill.name, path=skill.path), PlannedCase(id=job.case.id)
+        skill = self._planned[job.target.skill.path]
+        case = next(case for case in skill.cases if case.id == job.case.id)
         result = [*self._trials.get(job.key, {}).values()] or self._untried[job.key]
-        record = case_record(self._record.run, *planned, job.agent, result)
+        record = case_record(self._record.run, skill, case, job.agent, result, self._folder.path)
+        self._finished[job.key] = record
         current_trial.set(f"{skill.name} / {job.case.id}")
         log.debug("decision for the case: %s", _describe(record.outcome))
         self._progress.finished(job.key, skill.name, record)
@@ -199,7 +203,7 @@ class Runner:
     def _snapshot_skill(self, skill: Skill) -> SkillSnapshot:
         if skill.path not in self._skill_snapshots:
             mask = self._snapshot.mask
-            skill_snapshot = snapshot_skill(skill, self._scripts.get(skill.path) or None)
+            skill_snapshot = snapshot_skill(skill, self._planned[skill.path].scripts or None)
             fields = ("description", "body", "done_when", "requirements")
             texts = {name: mask(getattr(skill_snapshot, name)) for name in fields}
             skill_snapshot = replace(skill_snapshot, scripts=mask.all(skill_snapshot.scripts), **texts)

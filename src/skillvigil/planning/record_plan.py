@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from skillvigil.agents import agent_spec
+from skillvigil.common import signals
 from skillvigil.common.domain import Case, Outcome
 from skillvigil.masking import Masker
 from skillvigil.planning.plan import Plan, Target
@@ -60,7 +61,7 @@ def record_plan(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
 
 def _record_skill(target: Target, changed: set[Path], mask: Masker) -> PlannedSkill:
     skill = target.skill
-    scripts = find_scripts(skill) if target.runnable or changed else ()
+    scripts = find_scripts(skill) if (target.runnable or changed) and not signals.stop_requested() else ()
     touched = (s for s in scripts if changed and Path(os.path.realpath(skill.folder / s)) in changed)
     return replace(record_skill(target, mask), scripts=mask.all(scripts), changed_scripts=mask.all(touched))
 

@@ -48,14 +48,20 @@ def assemble_results(
     trials: Iterable[TrialRecord],
     folder: Path | None,
     untried: Mapping[CaseKey, Outcome] = {},
+    finished: Mapping[CaseKey, CaseRecord] = {},
 ) -> RunRecord:
-    """Every planned case appears. `untried` says why a case that was meant to run has no trial."""
+    """Every planned case appears. `untried` says why a case that was meant to run has no trial.
+
+    `finished` holds the records that were made during the run, so that a cancelled run ends quickly.
+    """
     by_case: dict[CaseKey, list[TrialRecord]] = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: trial.number):
         by_case[trial.skill, trial.case, trial.agent].append(trial)
 
     def record(skill: PlannedSkill, case: PlannedCase, agent: str) -> CaseRecord:
         key = (skill.path, case.id, agent)
+        if key in finished:
+            return finished[key]
         fallback = case.decided or untried.get(key, UNFINISHED)
         return case_record(plan.run, skill, case, agent, by_case.get(key) or fallback, folder)
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from importlib import import_module
 
+from skillvigil.common import signals
+from skillvigil.common.log import log
 from skillvigil.records.codec import encode
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.run_folder import REPORT, RESULTS, RunFolder
@@ -28,8 +30,14 @@ REPORT_FILES = [name for name, _ in REPORTS.values() if name]
 
 
 def write_reports(record: RunRecord, folder: RunFolder) -> None:
-    for name, render in REPORTS.values():
-        if name:
-            folder.write(name, render(record))
-    for name, text in install_benchmark.render_files(record, folder.path).items():
-        folder.write(name, text.encode(errors="replace"))
+    """A cancelled run always gets `results.json`, and as many other reports as there is time for."""
+    folder.write(RESULTS, encode(record))
+    try:
+        with signals.time_limited():
+            for name, render in REPORTS.values():
+                if name and name != RESULTS:
+                    folder.write(name, render(record))
+            for name, text in install_benchmark.render_files(record, folder.path).items():
+                folder.write(name, text.encode(errors="replace"))
+    except signals.OutOfTime:
+        log.warning("the cancelled run had no time for all of its reports; `skillvigil report` makes them")

@@ -200,8 +200,10 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
-        if signals.stop_requested():  # do not delay the results; the process waits for the thread at exit
-            threading.Thread(target=remove_tree, args=[folder]).start()
+        if signals.stop_requested():  # the exit waits a little for this, and a later run removes any rest
+            remover = threading.Thread(target=remove_tree, args=[folder], daemon=True)
+            remover.start()
+            threading.Thread(target=remover.join, args=[signals.seconds_left() + 1]).start()
         else:
             remove_tree(folder)
         os.close(lock)
