@@ -40,6 +40,7 @@ from skillvigil.records.history import attach_history
 from skillvigil.records.merge import load_runs
 from skillvigil.records.run_folder import RunFolder
 from skillvigil.records.state_folder import StateFolder, open_state
+from skillvigil.records.unsearched_skills import add_unsearched_skills
 from skillvigil.reports import REPORT_FILES, write_reports
 from skillvigil.reports.findings import LintFinding, to_entry
 from skillvigil.settings import OpenAiUrl
@@ -250,7 +251,7 @@ def run_plan(
         record = outcome.record
         record = replace(record, run=replace(record.run, notes=(*notes, *record.run.notes)))
         if state:
-            record = _remember(record, state)
+            record = _remember(add_unsearched_skills(record, state.state), state)
         return finish_run(replace(outcome, record=record), folder, progress)
 
 

@@ -221,6 +221,7 @@ class Settings(StrictModel):
         None, ge=0, description="How many other skills the agent sees: 30 by default, 3 for a local model."
     )
     sandbox: Literal["auto", "bwrap", "none"] = Field("auto", description="`auto` is bwrap where it works.")
+    owners: bool = Field(False, description="Issues name the skill's owners from CODEOWNERS.")
     timezone: _TimeZone = Field("UTC", description="The time zone of `{{ today }}`.")
     network_check: Url | None = Field(None, description="A URL that is tried to see if the runner is online.")
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import timedelta
 from itertools import pairwise
 
 import pytest
@@ -9,11 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.model import in_turn, verdict
 from support.repo import PROJECT
+from support.results import case, record, skill
 
-from skillvigil.records.formats import Probe, ProbeStep
-from skillvigil.records.history import CaseHistory, PastRun, State, merge_states, nest_histories
+from skillvigil.records.formats import Probe, ProbeStep, parse_time
+from skillvigil.records.history import (
+    CaseHistory,
+    PastRun,
+    State,
+    attach_history,
+    merge_states,
+    nest_histories,
+)
 from skillvigil.records.lock import lock_folder
 from skillvigil.records.state_folder import StateFolder
+from skillvigil.records.unsearched_skills import add_unsearched_skills
 
 FINDS = [{"checks": [{"type": "output", "contains": "06236"}]}]
 
@@ -112,6 +122,73 @@ def test_a_damaged_or_newer_state_costs_a_warning_and_a_full_run(repo, content):
     assert (run.verdict, run.case["via"]) == (("pass", None, 0), "agent")
     assert "Warning: state:" in run.stderr
     assert file.exists() == ("99" in content), "a newer release's file is left for it"
+
+
+ABSURD = [
+    {"past": [[10**30, "pass", 1, 1]]},
+    {"past": [[-(10**18), "pass", 1, 1]]},
+    {"past": [[200_000_000_000_000, "pass", 1, 1]]},  # a valid date, thousands of years from now
+    {"past": [[1, "pass", float("nan"), 1]]},
+    {"probe_changed": 10**30},
+    {"probe": {"fingerprint": "f", "passed_at": 10**400, "steps": []}},
+]
+
+
+def test_an_absurd_value_in_the_state_costs_a_warning_and_that_case_s_history(repo):
+    repo.skill(cases=[FINDS[0] | {"id": f"c{n}"} for n in range(len(ABSURD) + 1)])
+    state = ("--state", repo.base / "state")
+    repo.run(*state)
+    (file,) = repo.base.glob("state/*.json")
+    stored = json.loads(file.read_text())
+    for number, damage in enumerate(ABSURD):
+        stored["skills"]["skills/zipcode"][f"c{number}"]["builtin"] |= damage
+    file.write_text(json.dumps(stored | {"balance": {"as_of": 10**30, "seconds": {"x": float("inf")}}}))
+
+    run = repo.run(*state, "--probe", "first")
+    assert run.code == 0 and "an impossible time or amount for 6 cases" in run.stderr
+    assert [len(case["history"]["statuses"]) for case in run.cases] == [1] * 6 + [2]
+    assert StateFolder(repo.base / "state").warnings == []
+
+
+@pytest.mark.parametrize("started", ["", "soon", "0001-01-01T00:00:00+14:00", "8000-01-01T00:00:00Z"])
+def test_a_run_with_an_absurd_start_adds_nothing(tmp_path, started):
+    folder = StateFolder(tmp_path)
+    folder.add_runs(record({"zip": "pass"}), record({"map": "pass"}, started_at=started))
+    assert list(folder.state.skills) == ["zip"]
+
+
+@pytest.mark.parametrize("result", ["flaky", "error", "no-key", "agent-fail", "timeout", "budget"])
+def test_any_result_but_a_pass_or_a_chosen_skip_discards_the_probe(tmp_path, result):
+    folder, probe = StateFolder(tmp_path), Probe("f", 1, ())
+    for minute, outcome in enumerate(("pass", result)):
+        folder.add_runs(record([skill("zip", [case(outcome, probe=probe)])], minute))
+    assert folder.state.history_of(("zip", "smoke", "builtin")).probe == (
+        probe if result == "budget" else None
+    )
+
+
+def test_untested_since_outlasts_the_trend(tmp_path):
+    folder = StateFolder(tmp_path)
+    runs = [
+        record({"zip": result}, n) for n, result in enumerate(["pass", "timeout"] + ["error", "no-key"] * 20)
+    ]
+    for run in runs:
+        folder.add_runs(run)
+    history = attach_history(runs[-1], folder.state).skills[0].cases[0].history
+
+    assert history.statuses == ("error", "skip") * 15
+    for time, run in ((history.last_tested_at, runs[1]), (history.untested_since, runs[2])):
+        assert abs(parse_time(time) - run.run.start_time) < timedelta(seconds=1)
+
+
+def test_a_known_skill_in_a_folder_that_cannot_be_searched_is_an_error(tmp_path):
+    folder = StateFolder(tmp_path)
+    folder.add_runs(record({"team/zip": "pass", "gone": "pass", "map": "pass"}))
+    run = add_unsearched_skills(record({"map": "pass"}, 1, unsearched=("team",)), folder.state)
+    assert ([(s.path, s.status) for s in run.skills], run.exit_code) == (
+        [("map", "pass"), ("team/zip", "error")],
+        3,
+    )
 
 
 def test_a_state_folder_has_one_user_at_a_time(repo):

@@ -4,8 +4,11 @@ import time
 
 import pytest
 from support.github_stub import BOT, FORBIDDEN, REPO, TOKEN, Fault
+from support.results import record
 
 from skillvigil.github.api import GitHubApi, GitHubError
+from skillvigil.github.publish import Publisher
+from skillvigil.github.workflow_job import WorkflowJob
 
 BROKEN = {"zip": "wrong-output"}
 
@@ -103,6 +106,23 @@ def test_one_refused_issue_does_not_stop_the_others(hub, publish):
     hub.fail("POST", "/issues$", Fault(422, "Validation Failed"))
     assert "Could not open" in publish(BROKEN | {"map": "timeout"}, code=3).stdout
     assert len(hub.issues) == 1
+
+
+def test_a_lasting_server_error_on_one_issue_does_not_stop_the_others(hub, publish):
+    publish(BROKEN | {"map": "timeout"})
+    hub.fail("PATCH", "/issues/1$", Fault(500), always=True)
+    api, log = GitHubApi(hub.url, TOKEN, REPO, print, lambda seconds: None), []
+    fixed = record({"map": "pass", "zip": "pass"}, minute=5)
+
+    with pytest.raises(GitHubError, match=r"1 change could not be made.*500"):
+        Publisher(fixed, REPO, "", WorkflowJob(), api, log.append).update_issues()
+    assert [issue["number"] for issue in hub.open] == [1] and "Could not close #1" in log[0]
+
+
+def test_a_run_from_the_future_does_not_freeze_its_issue(hub, publish):
+    publish(BROKEN, started_at="8000-01-01T00:00:00Z")
+    publish({"zip": "pass"})
+    assert (len(hub.issues), hub.open) == (1, [])
 
 
 def test_a_dry_run_needs_no_working_github(hub, publish):

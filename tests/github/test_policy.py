@@ -90,6 +90,16 @@ def test_three_runs_without_a_result_are_listed_until_the_next_test(alerts, resu
     assert (alerts.open, alerts.notifications[1]) == ({2: ("skill", "a")}, 3)
 
 
+def test_a_list_that_is_too_long_for_its_marker_notifies_once_and_can_be_dismissed():
+    alerts, paths = Alerts(), [f"skills/{'x' * 200}{number}" for number in range(100)]
+    alerts.run(dict.fromkeys(paths, "agent-fail"), times=5)
+    assert len(alerts.open[1]) < len(paths) and alerts.notifications == {1: 1}
+
+    alerts.dismiss(1)
+    alerts.run(dict.fromkeys(paths, "agent-fail"))
+    assert alerts.open == {}
+
+
 def test_chosen_skips_and_a_skill_that_never_had_its_key_are_not_listed(alerts):
     alerts.run(but(a="skip", b="budget", new="no-key"), times=5)
     assert alerts.issues == []

@@ -131,10 +131,10 @@ def _update_list(
     elif kept.mark.passes and not cases:
         yield from restart_passes(kept, present)
     elif cases or mark.skills != kept.mark.skills:
+        was_listed = {skill.path for skill in earlier}
+        joined = not kept.mark.shortened and any(path not in was_listed for path, _, _ in cases)
         for change in update_open(mark, subject, kept, filed):
-            was_listed = {skill.path for skill in earlier}
-            joined = change.filed is kept and any(path not in was_listed for path, _, _ in cases)
-            yield replace(change, step="extend") if joined else change
+            yield replace(change, step="extend") if joined and change.filed is kept else change
 
 
 def _close_list(published: PublishedRun, finder: SkillFinder, filed: FiledIssue) -> Iterator[IssueChange]:
@@ -160,7 +160,7 @@ def _follow_dismissed(
     for f in (f for f in filed if f.is_muted):
         skills = tuple(_remaining(published, finder, f.mark, is_settled(f.mark)))
         paths = {skill.path for skill in skills}
-        own = {key for key in cases if key[0] in paths}
+        own = {key for key in cases if key[0] in paths or (skills and f.mark.shortened)}
         muted |= own
         if not skills:
             changes += record_pass(published, f)

@@ -47,6 +47,7 @@ class IssueMarker(AwaitedSkill):
     scope: str = ""
     symptom: str
     skills: tuple[ListedSkill, ...] = ()
+    shortened: bool = False  # the list had more skills than a marker can hold
     owners: tuple[str, ...] = ()
     time: AwareDatetime | None = None  # of the last run that changed the issue
     workflow_run: int = 0  # that run's number in GitHub Actions
@@ -99,4 +100,5 @@ def _shorten(mark: IssueMarker, length: int) -> IssueMarker:
     skills = tuple(replace(skill, pairs=(), untested=None) for skill in mark.skills)
     if skills == mark.skills:
         skills = skills[: max(1, len(skills) * _MAX_JSON_LENGTH // length)]
-    return replace(mark, pairs=(), untested=None, skills=skills)
+    shortened = mark.shortened or len(skills) < len(mark.skills)
+    return replace(mark, pairs=(), untested=None, skills=skills, shortened=shortened)

@@ -52,6 +52,11 @@ def record_plan(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
     since = plan.selection.changed_since
     changed = {checkout.root / path for path in checkout.changed_since(since)} if since else set()
     skills = tuple(_record_skill(target, changed, mask) for target in plan.targets)
+    if settings.owners:
+        from skillvigil.planning.code_owners import SkillOwners  # few runs need it
+
+        owners = SkillOwners(checkout.root)
+        skills = tuple(replace(s, owners=mask.all(owners.of(s.file or f"{s.path}/"))) for s in skills)
     other_shards = []
     for target in plan.other_shards:  # of their cases, only the ids are stored
         skill = _record_skill(replace(target, cases=()), changed, mask)

@@ -74,7 +74,8 @@ class StateFolder:
         if dropped:
             cause = f"has an impossible time or amount for {pluralize(dropped, 'case')}"
             self.warnings.append(f"state: {display_path(file)}: {cause}, whose history is left out")
-        return state
+        histories = {key: _without_stale_probe(history) for key, history in state.iter_histories()}
+        return replace(state, skills=nest_histories(histories))
 
 
 @contextmanager
@@ -111,6 +112,12 @@ def add_missing_history(record: RunRecord, path: Path) -> RunRecord:
     return map_cases(
         record, lambda key, case: case if case.history else replace(case, history=known[key].history)
     )
+
+
+def _without_stale_probe(history: CaseHistory) -> CaseHistory:
+    """Earlier releases kept a probe after a flaky result or an error."""
+    full = (past.status for past in reversed(history.past) if past.status not in ("probe", "skip"))
+    return replace(history, probe=None) if history.probe and next(full, "pass") != "pass" else history
 
 
 def _without_cases_of(finished: Sequence[RunRecord], plan: RunRecord) -> RunRecord:
