@@ -65,7 +65,7 @@ def test_history_survives_across_runs_and_shards_and_feeds_the_hourly_probes(act
 
     assert hourly.jobs == dict.fromkeys(("plan", "run (weather and 1 more)", "publish"), "success"), hourly
     assert "2 cases passed by probe" in hourly.summary
-    assert set(re.findall(r"\| (\w+) \| pass .* ✓✓ \|", hourly.summary)) == {"weather", "zipcode"}
+    assert set(re.findall(r"\| (\w+) \| pass .* ✓ \|", hourly.summary)) == {"weather", "zipcode"}
     assert model.requests == []
     assert len(list((repo.base / "cache").iterdir())) == 2
 

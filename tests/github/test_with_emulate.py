@@ -40,13 +40,13 @@ def test_an_issue_looks_after_itself(emulate, name, publish):
         assert part in issue["body"]
     assert after(BUG) == [("open", 0)]
     assert after("echo 06236") == [("closed", 1)]
-    assert after(BUG) == [("open", 2)]
-    assert after("no-such-program") == [("open", 3)]
+    assert after(BUG) == [("open", 1)]
+    assert after("no-such-program") == [("open", 1)]
     assert emulate.issues(name)[0]["title"] == "[auto-qa] zipcode broken: cli-missing"
 
     emulate.call("PATCH", f"/repos/{name}/issues/1", {"state": "closed", "state_reason": "not_planned"})
-    assert after("no-such-program") == [("closed", 3)]
-    assert after(BUG) == [("closed", 3), ("open", 0)]
+    assert after("no-such-program") == [("closed", 1)]
+    assert after(BUG) == [("closed", 1), ("open", 0)]
 
 
 def test_a_pull_request_has_one_comment_and_no_issue(emulate, name, publish):

@@ -98,11 +98,12 @@ def update_open(
 
 def record_pass(published: PublishedRun, filed: FiledIssue) -> Iterator[IssueChange]:
     """Closes an open issue, or counts the pass if it is flapping. Ends the dismissal of a closed one."""
-    mark = filed.mark
+    mark, run = filed.mark, published.run
+    is_same_run = run.workflow_run == mark.workflow_run if run.workflow_run else run.start_time == mark.time
     if filed.is_muted:
         yield IssueChange("unmute", replace(mark, unmuted=filed.issue.closed_at or published.now), filed)
-    elif not filed.issue.is_open or (mark.passes and mark.time == published.run.start_time):
-        return  # publishing a run twice is one pass
+    elif not filed.issue.is_open or (mark.passes and is_same_run):
+        return  # a run that is published or attempted twice is one pass
     elif mark.flapping and mark.passes + 1 < PASSES_IF_FLAPPING:
         yield IssueChange("track", replace(mark, passes=mark.passes + 1), filed)
     else:
