@@ -88,10 +88,23 @@ workflow-tools: .tools/workflow/bin/act .tools/wheels/.complete
 test-workflows: .venv/.dev sandbox emulate workflow-tools
 	SKILLVIGIL_ALL_SCENARIOS=1 $(BIN)/pytest tests/action
 
-# The browser for the tests of report.html, which skip without it.
-.PHONY: chromium screenshot
-chromium:
-	@scripts/get-chromium.sh
+# The tests of report.html skip without Chromium, and its accessibility tests without axe-core.
+.PHONY: chromium firefox axe test-browsers screenshot
+chromium firefox:
+	@scripts/get-browser.sh $@
+
+axe: .tools/axe/node_modules/axe-core
+
+.tools/axe/node_modules/axe-core:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/axe axe-core@4.14.1
+
+# Playwright 1.65 and later send a command that Firefox 157 does not know yet.
+.tools/playwright/playwright: | $(BIN)/python
+	$(BIN)/pip install --quiet --target .tools/playwright playwright==1.64.1
+
+# `make test` uses only Chromium. ARGS goes to pytest.
+test-browsers: .venv/.dev sandbox chromium firefox axe .tools/playwright/playwright
+	PYTHONPATH=.tools/playwright TEST_BROWSERS="chromium firefox" $(BIN)/pytest tests/html $(ARGS)
 
 # Of the run that `make demo` left, or of RUN=folder.
 RUN ?= .skillvigil/demo

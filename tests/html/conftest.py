@@ -1,4 +1,6 @@
+import os
 import shutil
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -8,35 +10,62 @@ from support.repo import Repo
 
 expect.set_options(timeout=60_000)
 
+# `make test-browsers` adds Firefox.
+BROWSERS = os.environ.get("TEST_BROWSERS", "chromium").split()
+PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
+
+
+@pytest.fixture(scope="module", params=BROWSERS)
+def browser_name(request):
+    return request.param
+
 
 @pytest.fixture(scope="module")
-def browser():
-    """Playwright keeps an event loop running in this thread, so it must end before other tests start."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH; `make chromium` installs Debian's")
+def windows(browser_name):
+    """Gives a window with a light or a dark system theme. They are shared, since opening one is slow.
+
+    Playwright keeps an event loop running in this thread, so it must end before other tests start.
+    """
+    if not (program := next(filter(None, map(shutil.which, PROGRAMS[browser_name])), None)):
+        missing = pytest.fail if "TEST_BROWSERS" in os.environ else pytest.skip
+        missing(f"needs {browser_name} on PATH; `make {browser_name}` installs Debian's")
+    options = {"executable_path": program, "timeout": 180_000}
+
+    @cache
+    def chromium():
+        return playwright.chromium.launch(args=["--disable-gpu"], **options)
+
+    @cache
+    def window(scheme):
+        if browser_name == "chromium":
+            clipboard = ["clipboard-read", "clipboard-write"]
+            context = chromium().new_context(offline=True, color_scheme=scheme, permissions=clipboard)
+        else:
+            # This channel drives an ordinary Firefox by WebDriver BiDi, which cannot emulate a theme.
+            prefs = {
+                "layout.css.prefers-color-scheme.content-override": ["dark", "light"].index(scheme),
+                "dom.events.testing.asyncClipboard": True,
+            }
+            firefox = playwright.firefox.launch(channel="moz-firefox", firefox_user_prefs=prefs, **options)
+            context = firefox.new_context(offline=True)
+        context.new_page()  # the window would close with its last tab
+        return context
+
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"], timeout=180_000)
-
-
-@pytest.fixture(scope="module")
-def window(browser):
-    """Shared, since opening one costs more than most tests."""
-    context = browser.new_context(offline=True, permissions=["clipboard-read", "clipboard-write"])
-    context.new_page()  # the window would close with its last tab
-    return context
+        yield window
 
 
 @pytest.fixture
-def visit(browser, window):
+def visit(windows):
     """Opens a file, and fails the test if the page asks for anything, shows a dialog or logs an error."""
     pages, mishaps = [], []
 
     def open_file(file, fragment="", width=1280, color_scheme="light", scripts=True):
-        page = window.new_page() if scripts else browser.new_page(offline=True, java_script_enabled=False)
+        window = windows(color_scheme)
+        page = window.new_page() if scripts else window.browser.new_page(java_script_enabled=False)
         pages.append(page)
         page.set_default_timeout(60_000)
         page.set_viewport_size({"width": width, "height": 720})
-        page.emulate_media(color_scheme=color_scheme)
         url = file.resolve().as_uri()
         page.on("request", lambda request: request.url.startswith(url) or mishaps.append(request.url))
         page.on("console", lambda message: message.type == "error" and mishaps.append(message.text))
@@ -52,7 +81,7 @@ def visit(browser, window):
     assert mishaps == []
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def mixed(tmp_path_factory):
     """The second of two runs, with two agents and every status."""
     model = ScriptedModel()
@@ -83,3 +112,8 @@ def mixed(tmp_path_factory):
     run = repo.run(*state, "--agent", "builtin", "--agent", "lazy")
     model.close()
     return run
+
+
+@pytest.fixture
+def report(windows, mixed):
+    return mixed.out / "report.html"

@@ -10,12 +10,11 @@ from playwright.sync_api import expect
 from support import results
 from support.model import bash, relay, steps, verdict
 from support.oracle import diff, oracle_skill, reports
+from support.report_page import focused, names, stored
 
-from skillvigil.common.domain import Message, ToolUse, Transcript
+from skillvigil.common.domain import Message, ToolUse
 from skillvigil.common.text import collapse_spaces, printable
-from skillvigil.records.codec import encode
 from skillvigil.records.formats import TrialSummary
-from skillvigil.records.runlog import encode_log
 from skillvigil.reports.html.quotes import locate
 
 MARKUP = (
@@ -31,19 +30,11 @@ def printed(repo, *folders):
     return repo.write("../printed.html", done.stdout)
 
 
-def stored(repo, record, **transcripts):
-    """A run folder made to order. Transcripts are by their folder under `trials/`."""
-    repo.write("made/results.json", encode(record))
-    for name, events in transcripts.items():
-        repo.write(f"made/trials/{name}/run-log.jsonl", encode_log(Transcript(tuple(events))))
-    return repo.root / "made"
-
-
 def data(file, name):
     return json.loads(re.search(rf'id="{name}-data">(.*?)</script>', file.read_text(), re.DOTALL)[1])
 
 
-def test_untrusted_text_stays_text(visit, repo, model):
+def test_untrusted_text_stays_text(visit, browser_name, repo, model):
     check = {"type": "skill_eval", "skill": "shout-test"}
     cases = [
         {"id": f"{MARKUP}#&case=%", "prompt": MARKUP, "expect": MARKUP},
@@ -73,13 +64,17 @@ def test_untrusted_text_stays_text(visit, repo, model):
     expect(page.locator(".step mark")).to_have_text([MARKUP, MARKUP])
     assert page.locator("img, main script, a:not([href^='#']), [onerror]").count() == 0
     assert not set(HIDDEN[:4]) & set(page.inner_text("body"))
-    plain = visit(report, scripts=False)
-    assert plain.locator("noscript li").inner_text().startswith(MARKUP)
-    assert plain.locator("img, a").count() == 0
+    page.fill("#search", "<img onerror")
+    expect(page.locator("#grid .name mark")).to_have_text(["<img", "onerror"])
+    assert page.locator("img, [onerror]").count() == 0
+    if browser_name == "chromium":  # Firefox's remote protocol stops scripts but still hides `noscript`
+        plain = visit(report, scripts=False)
+        assert plain.locator("noscript li").inner_text().startswith(MARKUP)
+        assert plain.locator("img, a").count() == 0
 
 
-def test_the_policy_refuses_any_other_script_or_request(window, repo):
-    page = window.new_page()
+def test_the_policy_refuses_any_other_script_or_request(windows, repo):
+    page = windows("light").new_page()
     file = printed(repo, stored(repo, results.record({})))
     file.write_text(file.read_text() + "<script>document.title = 'ran'</script><img src='beside.png'>")
     page.add_init_script(
@@ -138,8 +133,20 @@ def test_ten_thousand_skills_open_with_the_failure_first_and_say_what_was_left_o
     )
     page.locator("#grid .more", has_text="9,900 not shown").click()
     expect(page.locator("#grid tbody tr")).to_have_count(200)
-    page.locator("article h3 a").click()
-    expect(page.locator(".step mark")).to_have_text("KeyError")
+    page.keyboard.press("End")
+    expect(focused(page)).to_have_text("s9998")
+    page.keyboard.press("Home")
+    expect(focused(page)).to_have_text("zzz")
+    page.goto(f"{report.as_uri()}#skill=s5000")
+    expect(page.locator("#grid tr[aria-current] th")).to_have_text("s5000")
+    expect(page.locator("#grid tr[aria-current]")).to_be_in_viewport()
+    assert page.locator("*").count() < 3_000
+    page.get_by_role("button", name="Show earlier skills").click()
+    expect(names(page)).to_have_count(200)
+    page.fill("#search", "keyerror again")
+    expect(page.locator("#search-remark")).to_contain_text(f"{absent:,} cases and 9,699 transcripts")
+    names(page).first.click()
+    expect(page.locator(".step mark.quote")).to_have_text("KeyError")
     for name, note in {"s4000": "It is at trials/1/run-log.jsonl", "s9998": "Left out: 1 case"}.items():
         page.fill("#search", name)
         page.locator("#grid .name a").click()

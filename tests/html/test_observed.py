@@ -1,31 +1,34 @@
 """Script runs, edits, files, pictures and notes in the page."""
 
 import io
-import os
 import re
 import sys
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from support.model import verdict
+from support import results
 from support.repo import PROJECT
+from support.report_page import rendered
 from support.scenarios import Scenario, case_of, run_scenarios
+
+from skillvigil.grading.evidence import MadeFile
+from skillvigil.records.formats import TrialSummary
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="scripts are observed only on Linux")
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" onload="alert(1)"/>'
 
 
-def picture(kind, side=40):
-    """Noise, so that its size is known: three bytes a pixel, in a PNG."""
-    Image.frombytes("RGB", (side, side), os.urandom(3 * side * side)).save(data := io.BytesIO(), kind)
+def picture(kind):
+    Image.new("RGB", (40, 40)).save(data := io.BytesIO(), kind)
     return data.getvalue()
 
 
-def makes(files, *more, **options):
+def makes(files, *more):
     made = {f"made/{name}": content for name, content in files.items()}
-    return Scenario(made, ["cp @/made/* .; echo 42", *more], **options)
+    return Scenario(made, ["cp @/made/* .; echo 42", *more])
 
 
 @on_linux
@@ -82,14 +85,18 @@ def test_only_raster_files_are_shown_as_pictures(visit, repo, model):
     expect(page.get_by_text("Links are not followed: link.")).to_have_count(1)
 
 
-def test_the_pictures_of_failures_get_the_room_first(visit, repo, model):
-    three = {f"{number}.png": picture("png", 800) for number in range(3)}  # 1.8 MiB each
-    failing = {"case": {"expect": ["It is 43."]}, "judge": verdict("fail", "42")}
-    scenarios = {
-        "a-pass": makes(three),
-        "broken": makes(three | {"huge.png": picture("png", 900)}, **failing),
-    }
-    report = run_scenarios(repo, model, scenarios).out / "report.html"
+def test_the_pictures_of_failures_get_the_room_first(visit, repo):
+    def made(name, result, *mebibytes):
+        files = [
+            MadeFile(path=f"{n}.png", size=int(size * 2**20), kept=True) for n, size in enumerate(mebibytes)
+        ]
+        for file in files:
+            repo.write(f"made/trials/{name}/files/{file.path}", picture("png").ljust(file.size, b"\0"))
+        trial = TrialSummary(dir=f"trials/{name}", duration_sec=1, files=tuple(files))
+        return results.skill(f"skills/{name}", [replace(results.case(result), trials=(trial,))])
+
+    skills = [made("a-pass", "pass", 1.8, 1.8, 1.8), made("broken", "wrong-output", 1.8, 1.8, 1.8, 2.3)]
+    report = rendered(repo, results.record(skills))
 
     for name, shown, left_out in (("broken", 3, 1), ("a-pass", 1, 2)):
         page = visit(report, f"#skill=skills/{name}")

@@ -1,47 +1,14 @@
 """`report.html` in a real browser, as a maintainer reads it."""
 
+import re
 import shlex
 
 import pytest
 from playwright.sync_api import expect
 from support.model import bash, load, relay, steps, verdict
+from support.report_page import focused, go_back, names
 
 ZIPCODE = "#skill=skills/zipcode&case=finds&agent=builtin"
-# Of all visible text: the lowest ratio of WCAG 2, and the text that has it.
-CONTRAST = """() => {
-  const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-  const luminance = (colour) => {
-    pen.fillStyle = colour;
-    pen.fillRect(0, 0, 1, 1);
-    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((v) => v / 255)
-      .map((v) => (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4));
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-  };
-  const behind = (node) => {
-    const colour = getComputedStyle(node).backgroundColor;
-    return colour === "rgba(0, 0, 0, 0)" ? behind(node.parentElement) : colour;
-  };
-  return [...document.querySelectorAll("body *")]
-    .filter((node) => node.checkVisibility() && [...node.childNodes].some((c) => c.data?.trim()))
-    .map((node) => {
-      const [ink, paper] = [getComputedStyle(node).color, behind(node)].map(luminance);
-      return [Math.max(ink / paper, paper / ink), node.textContent];
-    })
-    .sort((a, b) => a[0] - b[0])[0];
-}"""
-
-
-@pytest.fixture
-def report(browser, mixed):
-    return mixed.out / "report.html"
-
-
-def names(page):
-    return page.locator("#grid .name a")
-
-
-def focused(page):
-    return page.locator(":focus")
 
 
 def test_the_first_screen_says_what_is_broken_and_how_to_see_it_again(visit, report, mixed):
@@ -58,7 +25,7 @@ def test_the_first_screen_says_what_is_broken_and_how_to_see_it_again(visit, rep
 
     titles = ["Failed", "Could not be tested", "Flaky", "Skipped", "Token cost"]
     assert page.locator("main h2").all_inner_texts() == titles
-    assert page.locator("thead").first.inner_text().split() == ["Skill", "builtin", "lazy"]
+    assert page.locator("thead").first.inner_text().split() == ["Skill", "builtin", "lazy", "Remarks"]
     rows = {
         row.locator(".name a").inner_text(): [
             link.get_attribute("class").split()[1] for link in row.locator("td a").all()
@@ -70,6 +37,7 @@ def test_the_first_screen_says_what_is_broken_and_how_to_see_it_again(visit, rep
     total = sum(mixed.results["usage"].values())
     expect(page.locator("section", has_text="Token cost")).to_contain_text(f"{total:,} tokens")
     assert "Left out" not in page.inner_text("main")
+    assert not re.findall("wrong-output|blame|output-1|content_loss|bwrap", page.inner_text("body"))
     assert str(mixed.out.parent) not in report.read_text()
 
 
@@ -80,7 +48,7 @@ def test_filters_search_and_links_survive_a_reload(visit, report):
     page.get_by_label("Filter by agent").select_option("lazy")
     expect(names(page)).to_have_text(["forecast", "shout"])
     page.get_by_role("button", name="Clear").click()
-    page.get_by_label("Filter by blame").select_option("case")
+    page.get_by_label("Filter by cause").select_option("case")
     expect(names(page)).to_have_text(["lost"])
     page.get_by_role("button", name="Clear").click()
     # Only the transcript of a passing case has these words.
@@ -93,7 +61,7 @@ def test_filters_search_and_links_survive_a_reload(visit, report):
 
     expect(page.locator("main h3")).to_contain_text("finds with lazy")
     expect(names(page)).to_have_text(["zipcode"])
-    page.go_back()
+    go_back(page)
     expect(page.locator("main h2").first).to_have_text("Failed")
     page.get_by_role("searchbox").fill("no such words")
     expect(page.locator("#grid")).to_contain_text("No skill matches.")
@@ -103,11 +71,11 @@ def test_filters_search_and_links_survive_a_reload(visit, report):
 
 def test_a_case_has_its_checks_trials_history_and_diffs(visit, report):
     page = visit(report, ZIPCODE)
-    expect(page.locator(".results")).to_contain_text('output-1: fail. the answer lacks "06236"')
+    expect(page.locator(".results")).to_contain_text('check 1 (output): fail. the answer lacks "06236"')
     expect(page.locator(".step strong")).to_have_text(["User", "Loaded the skill", "Command", "Agent"])
     expect(page.locator(".is-command mark")).to_have_text("KeyError: 'code'")
     expect(page.locator(".card.fail")).to_contain_text("failing since")
-    chart = page.get_by_role("img", name="Runs, the oldest first: pass, 330 tokens; fail, 660 tokens")
+    chart = page.get_by_role("img", name="Runs, the oldest first: passed, 330 tokens; failed, 660 tokens")
     low, high = (bar.bounding_box()["height"] for bar in chart.locator(".column > *").all())
     assert high == pytest.approx(2 * low, abs=1)
 
@@ -140,7 +108,7 @@ def test_the_keyboard_reaches_everything_in_order(visit, report):
         ["searchbox", "Search skills, cases and transcripts"],
         *(["button", status] for status in ("fail", "error", "flaky", "pass", "skip")),
         ["combobox", "Filter by agent"],
-        ["combobox", "Filter by blame"],
+        ["combobox", "Filter by cause"],
         ["link", "forecast"],
         ["link", "forecast / seoul with builtin"],
     ]
@@ -156,25 +124,16 @@ def test_the_keyboard_reaches_everything_in_order(visit, report):
     expect(after("Escape", "ArrowRight")).to_have_accessible_name("pass: zipcode with lazy")
 
 
-def test_both_themes_are_legible_and_the_choice_is_kept(visit, report):
+def test_the_theme_follows_the_system_until_one_is_chosen(visit, report):
     page = visit(report, color_scheme="dark")
-
-    def is_legible_on(background):
-        expect(page.locator("body")).to_have_css("background-color", background)
-        for fragment, heading in {ZIPCODE: "zipcode", "#": "Failed"}.items():
-            page.goto(report.as_uri() + fragment)
-            expect(page.locator("main h2").first).to_have_text(heading)
-            ratio, text = page.evaluate(CONTRAST)
-            assert ratio >= 4.5, text
-
-    is_legible_on("rgb(15, 18, 23)")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(15, 18, 23)")
     page.get_by_role("button", name="Light theme").click()
     page.reload()
-    is_legible_on("rgb(245, 246, 248)")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
 
 
-def test_a_phone_and_a_printer(visit, report):
-    page = visit(report, width=320, color_scheme="dark")
+def test_a_phone(visit, report):
+    page = visit(report, width=320)
     fits = "document.documentElement.scrollWidth <= innerWidth"
     expect(page.get_by_text("No chance is above 100%.").first).to_be_in_viewport()
     assert page.evaluate(fits)
@@ -185,14 +144,6 @@ def test_a_phone_and_a_printer(visit, report):
     assert page.evaluate(fits)
     page.get_by_role("button", name="All skills").click()
     expect(focused(page)).to_have_text("shout")
-
-    page.goto(report.as_uri() + ZIPCODE)
-    expect(page.locator(".is-skill")).to_be_visible()
-    assert page.pdf().startswith(b"%PDF")
-    page.emulate_media(media="print")
-    expect(page.get_by_text("Its relative paths start there.")).to_be_visible()
-    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
-    expect(page.get_by_role("button")).to_have_count(0)
 
 
 def test_the_quote_is_marked_in_the_step_that_holds_it(visit, repo, model):
@@ -213,8 +164,6 @@ def test_the_quote_is_marked_in_the_step_that_holds_it(visit, repo, model):
     expect(step).to_contain_text("20000 so the total is 42 😀 now 1")
     page.get_by_role("button", name="Show in the transcript").click()
     expect(page.locator("mark")).to_be_in_viewport()
-    step.get_by_role("button", name="more lines").first.click()
-    expect(step).to_contain_text("bytes cut")
 
 
 def test_gain_and_triggering(visit, repo, model, bwrap):

@@ -1,5 +1,6 @@
 """A skill's trend and the time of its last test, from the histories of its cases."""
 
+from collections.abc import Iterable
 from itertools import zip_longest
 
 from skillvigil.common.domain import STATUSES_WORST_FIRST, Status
@@ -26,6 +27,12 @@ def last_tested(skill: SkillRecord, run: RunInfo) -> str | None:
     untested = (case for case in skill.cases if case.status == skill.status)
     times = [(case.history and case.history.last_tested_at) or "" for case in untested] or [""]
     return (min(times) if skill.status == "error" else max(times)) or None
+
+
+def untested_since(cases: Iterable[CaseRecord]) -> str | None:
+    """The earliest such time. A case's first run does not count, because it says nothing new."""
+    histories = (case.history for case in cases if case.history and len(case.history.statuses) > 1)
+    return min((past.untested_since for past in histories if past.untested_since), default=None)
 
 
 def is_pending(skill: SkillRecord) -> bool:

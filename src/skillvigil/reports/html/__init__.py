@@ -20,7 +20,10 @@ MAX_CASE_BYTES = 8 * MIB
 MAX_TRANSCRIPT_BYTES = 12 * MIB
 
 # Concatenated into one script, in this order.
-_SCRIPTS = "dom data route charts diffs observed transcript case overview grid main"
+_SCRIPTS = (
+    "dom words data route places folding search marking charts diffs observed transcript case overview "
+    "grid_rows grid filters main"
+)
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 

@@ -3,7 +3,8 @@
 from math import isfinite
 from zlib import crc32
 
-from skillvigil.common.text import cut_middle, printable
+from skillvigil.common.text import printable
+from skillvigil.reports.html.cutting import cut_between_lines
 
 Json = dict[str, object]
 
@@ -11,7 +12,7 @@ MIB = 1024 * 1024
 
 
 def clip(text: str, limit: int = 4000) -> str:
-    return text and cut_middle(printable(text), limit)
+    return text and cut_between_lines(printable(text), limit)
 
 
 def identifier(name: str) -> str:

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from skillvigil.common.domain import STATUSES_WORST_FIRST, CheckResult, Diff, Status, Verdict
 from skillvigil.common.text import one_line
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord, TrialSummary
-from skillvigil.reports import evidence_text, statistics_text, wording
+from skillvigil.reports import evidence_text, skill_history, statistics_text, wording
 from skillvigil.reports.html.json_values import Json, clip, identifier, milliseconds, sparse
+from skillvigil.reports.html.plain_words import check_title, reason_text
 from skillvigil.reports.html.quotes import locate
 
 # Flaky cases come before errors, because an outage can turn every case into an error.
@@ -18,6 +19,7 @@ _MAX_LISTED = 100  # checks or criteria per case
 _MAX_TRIALS = 30  # per kind and case
 _MAX_DIFFS = 50
 _MAX_GROUPS = 200
+_MAX_TREND = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,31 +30,34 @@ class ListedTrial:
 
 
 def summary(record: RunRecord) -> Json:
-    run, names = record.run, wording.display_names(record)
+    run = record.run
+    numbers = {skill.path: number for number, skill in enumerate(record.skills)}
+    in_words = replace(run, sandbox=run.sandbox.replace("bwrap", "bubblewrap"))
     changes = islice(evidence_text.changes_not_run(record), _MAX_GROUPS)
     return {
         "started": run.started_at,
-        "circumstances": clip(wording.describe_run(record)),
+        "circumstances": clip(wording.describe_run(replace(record, run=in_words))),
         "notes": [clip(note) for note in wording.notes(record)[:_MAX_LISTED]],
-        "changes": [clip(f"{names[path]}: {text}") for path, text in changes],
+        "changes": [{"skill": numbers[path], "text": clip(text)} for path, text in changes],
         "agents": [clip(agent) for agent in run.agents],
         "statuses": STATUSES_WORST_FIRST,
         "trials": sum(len(all_trials(case)) for _, case in wording.entries(record)),
         "inputTokens": record.usage.input_tokens,
         "outputTokens": record.usage.output_tokens,
-        "groups": {status: _groups(record, names, status) for status in ("error", "skip")},
+        "groups": {status: _groups(record, numbers, status) for status in ("error", "skip")},
     }
 
 
-def _groups(record: RunRecord, names: dict[str, str], status: Status) -> list[Json]:
+def _groups(record: RunRecord, numbers: dict[str, int], status: Status) -> list[Json]:
     groups = sorted(
         wording.group_by_reason(wording.entries(record, status)).items(), key=lambda g: -len(g[1])
     )
     return [
         sparse(
             blame=blame,
-            reason=clip(why),
-            who=clip(wording.describe_group(record, names, group)),
+            reason=clip(reason_text(why, group[0][1].checks)),
+            skills=list(dict.fromkeys(numbers[skill.path] for skill, _ in group)),
+            untestedSince=skill_history.untested_since(case for _, case in group),
             cases=len(group),
         )
         for (blame, why), group in groups[:_MAX_GROUPS]
@@ -66,13 +71,17 @@ def skill_rows(record: RunRecord) -> Iterator[Json]:
     for skill in record.skills:
         outcomes = Counter((clip(case.agent), case.status, case.blame) for case in skill.cases)
         trials = [trial for case in skill.cases for trial in all_trials(case)]
-        gain = skill.gain
+        gain, trend = skill.gain, skill_history.skill_trend(skill)
+        checks = (check for case in skill.cases for check in case.checks)
         yield sparse(
             name=one_line(names[skill.path], 300),
             path=identifier(skill.path),
             status=skill.status,
             blame=skill.blame,
-            reason=skill.status != "pass" and one_line(skill.reason),
+            reason=skill.status != "pass" and one_line(reason_text(skill.reason, checks), 2000),
+            pending=skill_history.is_pending(skill),
+            trend=len(trend) > 1 and trend[-_MAX_TREND:],
+            untestedSince=skill_history.untested_since(c for c in skill.cases if c.status == skill.status),
             scripts=evidence_text.scripts_ran(skill),
             outcomes=[(*outcome, cases) for outcome, cases in outcomes.items()],
             advisory=any(case.advisory for case in skill.cases),
@@ -121,7 +130,7 @@ def case_details(record: RunRecord, cases: Sequence[tuple[int, CaseRecord]]) -> 
 
 def _case_json(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
     diffs, more_diffs = wording.diffs(case, _MAX_DIFFS)
-    deciding, history = deciding_trial(case), case.history
+    deciding = deciding_trial(case)
     checks = sorted(case.checks, key=lambda check: check.passed)
     failed = [check for check in checks if not check.passed]
     return sparse(
@@ -130,7 +139,10 @@ def _case_json(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
         status=case.status,
         symptom=case.symptom not in ("success", "unknown") and case.symptom,
         blame=case.blame,
-        reason=clip(case.reason),
+        reason=clip(reason_text(case.reason, case.checks)),
+        pending=case.pending,
+        host=one_line(case.host, 300),
+        sharedFile=one_line(case.shared_file, 500),
         tally=case.status in ("fail", "flaky") and wording.trial_tally(case),
         background=statistics_text.describe_history(case),
         advisory=case.advisory,
@@ -149,7 +161,7 @@ def _case_json(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
         moreDiffs=more_diffs,
         # If a test skill found the failure, a successful command's output is not evidence.
         restsOnDiffs=case.exit_code == 0 and bool(failed) and all(check.diffs for check in failed),
-        history=history and {"statuses": history.statuses, "tokens": history.tokens},
+        history=case.history and {"statuses": skill_history.case_trend(case), "tokens": case.history.tokens},
         trials=[_trial_json(name, trial, trial is deciding, merged) for name, trial in listed_trials(case)],
         trialCount=len(all_trials(case)),
     )
@@ -163,7 +175,7 @@ def _command_json(case: CaseRecord) -> Json:
 
 def _check_json(check: CheckResult) -> Json:
     status = "pass" if check.passed else "error" if check.cannot_run else "fail"
-    return sparse(id=clip(check.id, 200), status=status, detail=clip(check.detail, 2000))
+    return sparse(title=clip(check_title(check), 200), status=status, detail=clip(check.detail, 2000))
 
 
 def _verdict_json(verdict: Verdict) -> Json:
@@ -180,7 +192,7 @@ def _verdict_json(verdict: Verdict) -> Json:
 def _diff_json(diff: Diff) -> Json:
     return sparse(
         severity=diff.severity,
-        type=clip(diff.type, 200),
+        type=clip(diff.type.replace("_", " "), 200),
         location=clip(diff.location, 500),
         expected=clip(diff.expected),
         actual=clip(diff.actual),

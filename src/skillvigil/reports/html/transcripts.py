@@ -1,15 +1,14 @@
 """Converts transcripts to the HTML page's JSON, truncated and with the quoted evidence marked."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from skillvigil.common.domain import Event, Message, Notice, Transcript
 from skillvigil.common.errors import InputError
-from skillvigil.common.text import cut_middle
 from skillvigil.records.formats import CaseRecord, TrialRecord, TrialSummary
 from skillvigil.records.run_folder import RunFolder
 from skillvigil.reports.html.json_values import Json, clip, milliseconds, sparse
+from skillvigil.reports.html.plain_words import as_text, describe_notice, reason_text
 from skillvigil.reports.html.quotes import find_quotes
 from skillvigil.reports.html.results import ListedTrial, deciding_trial, listed_trials
 from skillvigil.reports.html.trial_evidence import evidence_json
@@ -61,7 +60,7 @@ def _transcript_json(case: CaseRecord, trial: TrialSummary, record: TrialRecord 
     # Truncated evidence is located by its first part.
     quotes = {"judge": quote, "evidence": "" if evidence == quote else evidence.partition("\n[... ")[0]}
     ending = transcript.fault.reason if transcript.fault else "timed out" if transcript.timed_out else ""
-    reason = own and clip(own.outcome.reason)
+    reason = own and clip(reason_text(own.outcome.reason, own.checks))
     return sparse(steps=_steps(transcript, quotes), ending=clip(str(ending)), reason=reason)
 
 
@@ -81,7 +80,7 @@ def _steps(transcript: Transcript, quotes: dict[str, str]) -> list[Json]:
         if index in marked:
             by, (before, quote, after) = marked[index]
             half = limit // 2
-            step["text"] = cut_middle(before, half), cut_middle(quote, 4000), cut_middle(after, half)
+            step["text"] = clip(before, half), clip(quote, 4000), clip(after, half)
             step["markedBy"] = by
         steps.append(step)
     return steps
@@ -91,19 +90,15 @@ def _step_json(event: Event, limit: int) -> Json:
     if isinstance(event, Message):
         return {"kind": "user" if event.role == "user" else "agent", "text": clip(event.text, limit)}
     if isinstance(event, Notice):
-        text = "; ".join(f"{name}: {_to_str(value)}" for name, value in event.data.items())
-        return {"kind": "notice", "name": clip(str(event.event), 100), "text": clip(text, limit)}
+        title, text = describe_notice(event)
+        return {"kind": "notice", "name": clip(title, 100), "text": clip(text, limit)}
     return sparse(
         kind="skill" if event.skill else "tool" if event.command is None else "command",
         name=clip(str(event.skill or event.tool), 300),
         input=not event.skill
-        and clip(_to_str(event.args if event.command is None else event.command), limit),
+        and clip(as_text(event.args if event.command is None else event.command), limit),
         text=clip(str(event.output), limit),
         failed=bool(event.is_error),
         exit=event.exit_code is not None and clip(str(event.exit_code), 20),
         ms=milliseconds(event.duration_sec) if isinstance(event.duration_sec, int | float) else 0,
     )
-
-
-def _to_str(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

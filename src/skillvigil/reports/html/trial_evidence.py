@@ -1,4 +1,4 @@
-"""Converts a trial's script runs, edits, files and notes to the HTML page's JSON."""
+"""Converts a trial's script runs, hosts, edits, files and notes to the HTML page's JSON."""
 
 from skillvigil.common.text import one_line
 from skillvigil.grading.evidence import Evidence, ScriptRun
@@ -19,6 +19,7 @@ def evidence_json(trial: TrialSummary, record: TrialRecord | None) -> Json:
         moreRuns=len(evidence.runs[_MAX_LISTED:]),
         loaded=[one_line(path, 500) for path in evidence.ran or () if path not in started][:_MAX_LISTED],
         guessed=bool(evidence.runs) and evidence.ran is None,
+        hosts=[{"host": one_line(h.host, 300), "failed": h.failed} for h in trial.hosts[:_MAX_LISTED]],
         edit=clip(evidence.diff, 8000),
         files=[
             sparse(

@@ -34,24 +34,20 @@ function gainChart(gain) {
 
 /** One column per run, oldest first. Its height shows the tokens, and the icon below it the status. */
 function historyChart({ statuses, tokens }) {
-  const maximum = Math.max(...tokens);
-  const labels = statuses.map((status, index) => `${status}, ${count(tokens[index] ?? 0, "token")}`);
+  const maximum = Math.max(0, ...tokens);
+  const labels = statuses.map((status, index) => `${STATUS_WORDS[status]}, ${count(tokens[index] ?? 0, "token")}`);
   const columns = statuses.map((status, index) => el(`span.run.${status}`, { title: labels[index] },
     el("span.column", sizedBox("span", "height", tokens[index] / maximum)),
     icon(status),
   ));
-  const passes = statuses.filter((status) => status === "pass").length;
+  const tally = tallyText("run", (wanted) => statuses.filter((status) => status === wanted).length);
   return [
     el("div.history", { role: "img", "aria-label": `Runs, the oldest first: ${labels.join("; ")}` }, columns),
-    el("p.quiet", `Passed ${passes} of ${count(statuses.length, "run")}, the oldest first. The highest bar is ${count(maximum, "token")}.`),
+    el("p.quiet", `${tally}. The oldest is on the left.`, maximum && ` The highest bar is ${count(maximum, "token")}.`),
   ];
 }
 
-/** The last runs of the case with the lowest pass rate. */
-function trendView(skill) {
-  const share = (statuses) => statuses.filter((status) => status === "pass").length / statuses.length;
-  const [worst] = skill.cases.map((item) => item.history).filter((past) => past?.statuses.length > 1).sort((a, b) => share(a.statuses) - share(b.statuses));
-  const last = worst?.statuses.slice(-10);
-  const label = last && `Last runs, the oldest first: ${last.join(", ")}`;
-  return last && el("span.trend", { role: "img", "aria-label": label, title: label }, last.map((status) => el(`span.${status}`)));
+function trendView({ trend }) {
+  const label = trend && `Last runs, the oldest first: ${trend.map((status) => STATUS_WORDS[status]).join(", ")}`;
+  return trend && el("span.trend", { role: "img", "aria-label": label, title: label }, trend.map((status) => el(`span.${status}`)));
 }

@@ -1,4 +1,4 @@
-// Loads and searches the run's embedded JSON. Transcripts and pictures are parsed on first use.
+// Loads the run's embedded JSON. Transcripts and pictures are parsed on first use.
 
 const read = (name) => JSON.parse(byId(`${name}-data`).textContent);
 const [run] = read("run");
@@ -16,12 +16,15 @@ for (const item of cases) {
   item.trials ??= [];
   item.skill.cases.push(item);
 }
+for (const group of Object.values(run.groups).flat()) group.skills = group.skills.map((index) => skills[index]);
+for (const change of run.changes) change.skill = skills[change.skill];
 for (const skill of skills) skill.cases.sort(worstFirst);
 skills.sort(worstFirst);
 
 const outcomes = skills.flatMap((skill) => skill.outcomes);
 const agents = [...new Set([...run.agents, ...outcomes.map((outcome) => outcome.agent)])];
 const caseCount = (chosen) => sum(chosen, (outcome) => outcome.cases);
+const absentCases = caseCount(outcomes) - cases.length;
 
 let transcripts;
 
@@ -42,42 +45,4 @@ function loadPictures() {
     const file = cases[each.case].trials[each.trial].transcript.observed.files[each.file];
     if (file) file.uri = each.uri;
   }
-}
-
-const texts = new Map();
-
-/** All the searchable text of a case. */
-function searchText(item) {
-  if (!texts.has(item)) {
-    loadTranscripts();
-    const { command, verdict, checks = [], diffs = [] } = item;
-    const steps = item.trials.flatMap((trial) => trial.transcript?.steps ?? []);
-    const parts = [
-      [item.id, item.symptom, item.reason, item.prompt, item.evidence, command?.text, [command?.output].flat().join("")],
-      [verdict?.reason, verdict?.criteria?.map((criterion) => criterion.text)],
-      [item.edit, item.notes, item.trials.map((trial) => trial.transcript?.observed?.files?.map((file) => file.path))],
-      checks.map((check) => [check.id, check.detail]),
-      diffs.map((diff) => [diff.type, diff.location, diff.expected, diff.actual]),
-      steps.map((step) => [step.input, [step.text].flat().join("")]),
-    ];
-    texts.set(item, compact(parts).join("\n").toLowerCase());
-  }
-  return texts.get(item);
-}
-
-function passesFilters(outcome, { status, with: agent, blame }) {
-  const hasStatus = !status || status.split(",").includes(outcome.status);
-  return hasStatus && (!agent || outcome.agent === agent) && (!blame || outcome.blame === blame);
-}
-
-/** The cases of a skill that pass the filters, or null if the skill does not. */
-function matchingCases(skill, filters) {
-  if (!skill.outcomes.some((outcome) => passesFilters(outcome, filters))) return null;
-  const chosen = skill.cases.filter((item) => passesFilters(item, filters));
-  const title = `${skill.name}\n${skill.path}`.toLowerCase();
-  const words = filters.q.toLowerCase().split(/\s+/).filter((word) => !title.includes(word));
-  if (!words.length) return chosen;
-  const hasAllWords = (text) => words.every((word) => text.includes(word));
-  const found = chosen.filter((item) => hasAllWords(searchText(item)));
-  return found.length || (!skill.cases.length && hasAllWords(skill.reason?.toLowerCase() ?? "")) ? found : null;
 }

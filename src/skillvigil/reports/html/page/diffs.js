@@ -33,8 +33,8 @@ function diffSide(words, common, tag) {
     if (runs.at(-1)?.same === same) runs.at(-1).text += word;
     else runs.push({ same, text: word });
   });
-  const marked = (text) => el(/^\s*\n\s*$/.test(text) ? `${tag}.line-end` : tag, text);
-  return el("td", words.length ? el("pre", runs.map(({ same, text }) => (same ? text : marked(text)))) : el("span.quiet", "nothing"));
+  const marked = (text) => el(/^\s*\n\s*$/.test(text) ? `${tag}.line-end` : tag, collapsible(text, 6, 2));
+  return el("td", words.length ? el("pre", runs.map(({ same, text }) => (same ? collapsible(text, 3, 3) : marked(text)))) : el("span.quiet", "nothing"));
 }
 
 function diffRows(diff) {

@@ -45,6 +45,12 @@ function focusOn(node, options) {
   node.focus(options);
 }
 
+/** A click may add only some of the `many`. On paper, the label only says how many are missing. */
+function setMoreLabel(more, many, action = "Show more") {
+  more.replaceChildren(el("span.verb", `${action} `), `(${number(many)} not shown)`);
+  more.hidden = !many;
+}
+
 /** Fills `parent` with the first `size` items, and returns the "Show more" button. */
 function paged(parent, items, size, render) {
   let shown = 0;
@@ -53,8 +59,7 @@ function paged(parent, items, size, render) {
     if (more.parentNode === parent) more.before(...nodes);
     else parent.append(...nodes);
     shown += nodes.length;
-    more.textContent = `Show more (${number(items.length - shown)} not shown)`;
-    more.hidden = shown === items.length;
+    setMoreLabel(more, items.length - shown);
     return nodes[0];
   };
   const more = button(".more", "", () => {

@@ -1,79 +1,77 @@
-// The table of skills by agent, and its filters. It is a single tab stop; arrow keys move inside it.
+// The table of skills by agent. It is a single tab stop; arrow keys move inside it.
 
 const ROWS_AT_ONCE = 100;
 const grid = byId("grid");
-const rowsShown = new Map();
+const gridBody = el("tbody");
 let skillsFound = [];
+let rowRange = { from: 0, to: 0 }; // only this part of `skillsFound` has rows, since thousands would be slow
 
-const agentsShown = () => agents.filter((agent) => !filters.with || agent === filters.with);
+const rowsToAdd = () => Math.max(ROWS_AT_ONCE, gridBody.rows.length);
+const earlierRows = button(".more", "", () => {
+  const { from, to } = rowRange;
+  showRows(from - rowsToAdd(), to);
+  rowAt(from - 1).querySelector("a").focus();
+});
+const laterRows = button(".more", "", () => {
+  const { from, to } = rowRange;
+  showRows(from, to + rowsToAdd());
+  rowAt(to).querySelector("a").focus();
+});
 
-function gridCell(skill, agent, chosen) {
-  const own = skill.outcomes.filter((outcome) => outcome.agent === agent).sort(worstFirst);
-  if (!own.length) return el("td", screenReaderText("not run"));
-  const [{ status }] = own;
-  const total = caseCount(own);
-  const share = total > 1 ? ` ${caseCount(own.filter((outcome) => outcome.status === status))}/${total}` : "";
-  const label = `${status}${share}: ${skill.name} with ${agent}`;
-  const item = chosen.find((each) => each.agent === agent);
-  return el("td", el(`a.badge.${status}`,
-    { href: item ? caseLink(item) : skillLink(skill, agent), tabindex: -1, "data-agent": agent, "aria-label": label, title: label },
-    icon(status), el("span.word", status, el("small", share)),
-  ));
+function showRows(start, end) {
+  const [from, to] = [Math.max(0, start), Math.min(skillsFound.length, end)];
+  const rows = (first, last) => skillsFound.slice(first, last).map(gridRow);
+  if (gridBody.rows.length && from <= rowRange.from && to >= rowRange.to) {
+    gridBody.prepend(...rows(from, rowRange.from));
+    gridBody.append(...rows(rowRange.to, to));
+  } else gridBody.replaceChildren(...rows(from, to));
+  rowRange = { from, to };
+  setMoreLabel(earlierRows, from, "Show earlier skills");
+  setMoreLabel(laterRows, skillsFound.length - to);
 }
 
-function gridRow({ skill, chosen }) {
-  const why = joinParts(skill.advisory && "advisory", skill.status === "pass" && skill.scripts, skill.reason?.replaceAll("`", ""));
-  const row = el("tr",
-    el("th", { scope: "row" },
-      el("div.name", el("a", { href: chosen[0] ? caseLink(chosen[0]) : skillLink(skill), tabindex: -1 }, skill.name), trendView(skill)),
-      why && el("div.why.quiet", { title: why }, why),
-    ),
-    agentsShown().map((agent) => gridCell(skill, agent, chosen)),
-  );
-  rowsShown.set(skill, row);
-  return row;
+/** The row of `skillsFound[index]`, which is made if it is not there. */
+function rowAt(index) {
+  const { from, to } = rowRange;
+  if (index < from - ROWS_AT_ONCE || index >= to + ROWS_AT_ONCE) showRows(index - ROWS_AT_ONCE / 2, index + ROWS_AT_ONCE / 2);
+  else if (index < from) showRows(from - ROWS_AT_ONCE, to);
+  else if (index >= to) showRows(from, to + ROWS_AT_ONCE);
+  return gridBody.rows[index - rowRange.from];
 }
 
+/** Lists what the filters find, from the top. */
 function showGrid() {
-  skillsFound = skills.map((skill) => ({ skill, chosen: matchingCases(skill, filters) })).filter(({ chosen }) => chosen);
-  rowsShown.clear();
-  const columns = ["Skill", ...agentsShown()];
-  const body = el("tbody");
+  skillsFound = findSkills();
+  const heading = (title) => el("th", { scope: "col" }, el("span", title));
   grid.dataset.columns = ["none", "one", "few", "few"][agentsShown().length] ?? "many";
+  grid.style.setProperty("--agents", agentsShown().length);
+  gridBody.replaceChildren();
+  showRows(0, ROWS_AT_ONCE);
   grid.replaceChildren(
+    earlierRows,
     el("table",
       el("caption.unseen", "Skills by agent, failures first"),
-      el("thead", el("tr", columns.map((title) => el("th", { scope: "col" }, el("span", title))))),
-      body,
+      el("thead", el("tr", ["Skill", ...agentsShown()].map(heading), el("th.unseen", { scope: "col" }, "Remarks"))),
+      gridBody,
     ),
-    paged(body, skillsFound, ROWS_AT_ONCE, gridRow),
+    laterRows,
   );
   if (!skillsFound.length) grid.append(el("p.empty.quiet", "No skill matches."));
+  grid.scrollTop = 0;
   showFilters();
-  markCurrentRow();
 }
 
-function showFilters() {
-  const filtered = Object.values(filters).some(Boolean);
-  byId("found").textContent = (filtered ? `${number(skillsFound.length)} of ` : "") + count(skills.length, "skill");
-  byId("clear").hidden = !filtered;
-  for (const [id, name] of [["search", "q"], ["agent", "with"], ["blame", "blame"]]) {
-    if (byId(id).value !== filters[name]) byId(id).value = filters[name];
-  }
-  for (const chip of byId("statuses").children) {
-    chip.setAttribute("aria-pressed", filters.status.split(",").includes(chip.value));
-  }
-}
-
-function markCurrentRow() {
+/** With `reveal`, the row is also made and scrolled to. */
+function markCurrentRow(reveal) {
   const { skill, agent } = currentRoute();
+  const index = skillsFound.findIndex((match) => match.skill === skill);
   for (const marked of grid.querySelectorAll("[aria-current]")) marked.removeAttribute("aria-current");
-  const row = rowsShown.get(skill);
+  const row = reveal && index >= 0 ? rowAt(index) : gridBody.rows[index - rowRange.from];
   row?.setAttribute("aria-current", true);
   const cell = row && [...row.querySelectorAll("td a")].find((link) => link.dataset.agent === agent);
   cell?.setAttribute("aria-current", true);
-  const [box, frame] = [row, grid].map((node) => node?.getBoundingClientRect());
-  if (box && (box.top < frame.top || box.bottom > frame.bottom)) grid.scrollTop += box.top - frame.top - frame.height / 2;
+  const [box, frame] = [row, grid].map((node) => reveal && node?.getBoundingClientRect());
+  if (box && (box.top < frame.top || box.bottom > frame.bottom)) grid.scrollTop += box.top - frame.top - frame.height / 3;
   if (!(row ?? grid).contains(tabStop())) setTabStop((row ?? grid).querySelector("a"));
 }
 
@@ -94,47 +92,17 @@ function moveInGrid(event) {
   if (!sideways && !down) return;
   event.preventDefault();
   if (sideways) return links[links.indexOf(event.target) + sideways]?.focus();
-  const { rows } = row.parentElement;
-  if (down > 0 && row === rows[rows.length - 1]) grid.querySelector(".more").showUpTo(rows.length + ROWS_AT_ONCE);
-  const target = rows[Math.max(0, Math.min(rows.length - 1, row.sectionRowIndex + down))];
-  (target.cells[cell.cellIndex].querySelector("a") ?? target.querySelector("a")).focus();
-}
-
-function setFilters(changes) {
-  Object.assign(filters, changes);
-  writeFilters();
-  showGrid();
-}
-
-function toggleStatus(status) {
-  const chosen = new Set(compact(filters.status.split(",")));
-  if (!chosen.delete(status)) chosen.add(status);
-  setFilters({ status: [...chosen].join(",") });
+  const column = cell.cellIndex;
+  const target = rowAt(Math.max(0, Math.min(skillsFound.length - 1, rowRange.from + row.sectionRowIndex + down)));
+  markCurrentRow(false);
+  (target.cells[column].querySelector("a") ?? target.querySelector("a")).focus();
 }
 
 function setUpGrid() {
-  for (const status of run.statuses) {
-    const chip = button(".chip", [icon(status), status], () => toggleStatus(status), { value: status });
-    if (outcomes.some((outcome) => outcome.status === status)) byId("statuses").append(chip);
-  }
-  const blames = compact([...new Set(outcomes.map((outcome) => outcome.blame))]);
-  for (const [id, name, values] of [["agent", "with", agents], ["blame", "blame", blames]]) {
-    byId(id).append(...values.map((value) => el("option", { value }, value)));
-    byId(id).hidden = values.length < (id === "agent" ? 2 : 1);
-    byId(id).addEventListener("change", (event) => setFilters({ [name]: event.target.value }));
-  }
-  byId("search").addEventListener("input", (event) => setFilters({ q: event.target.value }));
-  byId("search").addEventListener("keydown", (event) => {
-    const leaves = ["ArrowDown", "Enter"].includes(event.key) || (event.key === "Escape" && !event.target.value);
-    if (event.isComposing || !leaves) return;
-    event.preventDefault();
-    grid.querySelector("a")?.focus();
-  });
-  byId("clear").addEventListener("click", () => {
-    setFilters({ q: "", status: "", with: "", blame: "" });
-    byId("search").focus();
-  });
   grid.addEventListener("keydown", moveInGrid);
   grid.addEventListener("focusin", (event) => event.target.matches("a") && setTabStop(event.target));
-  byId("panes").style.setProperty("--cells", `${agents.length * (agents.length > 3 ? 2 : 6.2)}rem`);
+  const hasShares = outcomes.length > skills.length * agents.length || outcomes.some((outcome) => outcome.cases > 1);
+  const width = hasShares ? 7.2 : 5.4;
+  byId("panes").style.setProperty("--wide-cell", `${width}rem`);
+  byId("panes").style.setProperty("--cells", `${agents.length * (agents.length > 3 ? 2 : width)}rem`);
 }

@@ -1,4 +1,4 @@
-// Shows a trial's script runs, edits to the skill, files and notes.
+// Shows a trial's script runs, hosts, edits to the skill, files and notes.
 
 const ENDINGS = {
   ok: ["pass", "ended well"],
@@ -9,7 +9,7 @@ const ENDINGS = {
 
 function editView(diff) {
   const kind = (text) => (/^(\+\+\+ |--- |@@)/.test(text) ? ".quiet" : { "+": ".added", "-": ".removed" }[text[0]] ?? "");
-  return diff && el("div.shell.edit", el("pre", diff.split("\n").map((text) => el(`span${kind(text)}`, `${text}\n`))));
+  return diff && el("div.shell.edit", el("pre", collapsible(diff, 20, 4, (content, line) => el(`span.line${kind(line)}`, content))));
 }
 
 const noteList = (notes = []) => pagedList("ul.notes", notes, 5, (note) => el("li", withInlineCode(note)));
@@ -28,6 +28,12 @@ function runList({ runs = [], moreRuns, loaded = [], guessed }) {
     moreRuns && el("p.quiet", `and ${number(moreRuns)} more, in trial.json`),
     guessed && el("p.quiet", "These runs were not observed, but read off the commands' text."),
   ];
+}
+
+function hostList(hosts = []) {
+  return pagedList("ul.runs", hosts, 10, ({ host, failed }) => el("li",
+    icon(failed ? "fail" : "skip"), el("div", el("code", host), failed ? " could not be reached" : " was contacted"),
+  ));
 }
 
 function fileList(trial, files = []) {
@@ -56,6 +62,7 @@ function observedView(item, trial) {
   const isNew = (note) => !onCard.notes?.some((shown) => shown.startsWith(note));
   const rows = compact([
     labelled("Scripts", runList(seen)),
+    labelled("Hosts", hostList(seen.hosts)),
     labelled("Edit", seen.edit !== onCard.edit && editView(seen.edit)),
     labelled("Files", seen.files && fileList(trial, seen.files)),
     labelled("Notes", noteList(seen.notes?.filter(isNew))),

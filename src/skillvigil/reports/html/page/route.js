@@ -1,41 +1,43 @@
-// Keeps the current view and the filters in the URL fragment, so that a link or a reload restores them.
+// The URL fragment holds the view and the filters, and nothing else decides them.
 
 const filters = { q: "", status: "", with: "", blame: "" };
 
-const parameters = () => new URLSearchParams(location.hash.slice(1));
+const parameters = (hash = location.hash) => Object.fromEntries(new URLSearchParams(hash.slice(1)));
 
-function toHash(fields) {
-  const given = Object.entries(fields).filter(([, value]) => value);
+/** A link inside the page keeps the filters, so that the list stays as it is. */
+function linkTo(fields) {
+  const view = Object.entries(fields).filter(([name]) => !Object.hasOwn(filters, name));
+  const given = [...view, ...Object.entries(filters)].filter(([, value]) => value);
   return `#${new URLSearchParams(given).toString().replaceAll("%2F", "/")}`;
 }
 
-const skillLink = (skill, agent) => toHash({ skill: skill.path, agent });
-const caseLink = (item, trial) => toHash({ skill: item.skill.path, case: item.id, agent: item.agent, trial });
+const skillLink = (skill) => linkTo({ skill: skill.path });
+const caseLink = (item, trial) => linkTo({ skill: item.skill.path, case: item.id, agent: item.agent, trial });
+/** For an outcome whose cases were left out of the page, so that no case of another status opens in its place. */
+const outcomeLink = (skill, { agent, status }) => linkTo({ skill: skill.path, agent, outcome: status });
 
 /** `missing` is set if the URL names a skill or case that is not in this page. */
 function currentRoute() {
-  const params = parameters();
-  const skill = skills.find((each) => each.path === params.get("skill"));
-  const agent = params.get("agent");
-  const isWanted = (each) => (!params.has("case") || each.id === params.get("case")) && (!agent || each.agent === agent);
-  const item = skill?.cases.find(isWanted);
-  const missing = params.has("skill") && (!skill || (params.has("case") && !item));
-  return { skill, item, agent: item?.agent ?? agent, trial: Number(params.get("trial")), missing };
+  const { skill: path, case: id, agent, outcome, trial } = parameters();
+  const skill = skills.find((each) => each.path === path);
+  const fits = (wanted, value) => !wanted || wanted === value;
+  const item = skill?.cases.find((each) => fits(id, each.id) && fits(agent, each.agent) && fits(outcome, each.status));
+  const missing = path && (!skill || (id && !item));
+  return { skill, item, agent: item?.agent ?? agent, trial: Number(trial), missing };
 }
 
-/** Returns whether the filters changed. A URL without filters, such as an internal link, keeps them. */
+/** Returns whether the filters changed. */
 function readFilters() {
   const params = parameters();
-  const names = Object.keys(filters);
-  const changed = names.some((name) => params.has(name)) && names.some((name) => filters[name] !== (params.get(name) ?? ""));
-  if (changed) for (const name of names) filters[name] = params.get(name) ?? "";
-  return changed;
+  const changed = Object.keys(filters).filter((name) => filters[name] !== (params[name] ?? ""));
+  for (const name of changed) filters[name] = params[name] ?? "";
+  return changed.length > 0;
 }
 
-function writeFilters() {
-  const wanted = toHash({ ...Object.fromEntries(parameters()), ...filters });
+/** Changes the current entry of the browser's history, and adds none. */
+function replaceEntry(state, hash) {
   try {
-    if (wanted !== (location.hash || "#")) history.replaceState(null, "", wanted);
+    history.replaceState({ ...history.state, ...state }, "", hash);
   } catch {
     // A sandboxed frame cannot change its URL. The filters still apply.
   }

@@ -1,28 +1,7 @@
 // Shows one trial's transcript.
 
+const STEP_TITLES = { user: "User", agent: "Agent", command: "Command", tool: "Tool", skill: "Loaded the skill" };
 const MARKED_BY = { judge: "the judge's quote", evidence: "the evidence" };
-
-/** Collapses the middle of a long text behind a button. */
-function collapsible(text, first, last) {
-  const lines = text.match(/[^\n]{1,160}\n?|\n/gu) ?? []; // a very long line counts as several
-  const hidden = lines.length - first - last;
-  if (hidden < 4) return text;
-  const middle = el("span", lines.slice(first, -last).join(""));
-  const unfold = button(".unfold", `Show ${number(hidden)} more lines`, () => {
-    unfold.open();
-    focusOn(middle, { preventScroll: true });
-  });
-  unfold.open = () => unfold.replaceWith(middle);
-  return [lines.slice(0, first).join(""), unfold, lines.slice(-last).join("")];
-}
-
-/** `text` is a string, or [before, quote, after]. About `lines` lines stay visible. */
-function markedText(text = "", lines = 20) {
-  const fifths = (many) => Math.ceil((lines * many) / 5);
-  if (!Array.isArray(text)) return collapsible(text.trimEnd(), fifths(2), fifths(3));
-  const [before, quote, after] = text;
-  return [collapsible(before, fifths(0.5), fifths(2)), el("mark", quote), collapsible(after.trimEnd(), fifths(1), fifths(0.5))];
-}
 
 const output = (text, lines) => el("pre.output", text?.length ? markedText(text, lines) : el("span.quiet", "no output"));
 
@@ -33,10 +12,11 @@ function shell(input = "", text, ending, lines = 20) {
 
 function stepView(step) {
   if (step.kind === "gap") return el("li.step.gap.quiet", `${count(step.steps, "step")} left out; they are in the log`);
-  const title = { user: "User", agent: "Agent", command: "Command", skill: "Loaded the skill" }[step.kind] ?? step.name;
+  const isLoad = step.kind === "tool" && step.name === "load_skill";
+  const title = isLoad ? "Tried to load a skill" : STEP_TITLES[step.kind] ?? step.name;
   const head = [
     el("strong", title),
-    step.kind === "skill" && el("code", step.name),
+    ["skill", "tool"].includes(step.kind) && !isLoad && el("code", step.name),
     step.failed ? badge("fail", step.exit ? `exit code ${step.exit}` : "failed") : step.exit && el("span.quiet", `exit code ${step.exit}`),
     step.ms && el("span.quiet", duration(step.ms)),
     step.markedBy && el("span.holds", `holds ${MARKED_BY[step.markedBy]}`),
