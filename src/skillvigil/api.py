@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import wraps
 from pathlib import Path
@@ -278,7 +279,8 @@ def finish_run(outcome: RunOutcome, folder: RunFolder, progress: Progress) -> Ru
         error.exit_code = results.exit_code or error.exit_code  # a failed skill still shows in the code
         raise
     finally:  # with a full disk, the terminal is the only report
-        progress.summarize(outcome.record)
+        with suppress(signals.OutOfTime), signals.time_limited():
+            progress.summarize(outcome.record)
     return results
 
 

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 
 _OPTIONAL_WORK_SEC = 5  # after the signal; what follows must fit in the rest of the runner's 10 s
+_MIN_STEP_SEC = 0.2  # enough for a small run that was slow to stop
 
 _received: list[float] = []  # when the signal came
 
@@ -66,7 +67,7 @@ def time_limited() -> Iterator[None]:
 
     def start_timer() -> None:
         signal.signal(signal.SIGALRM, run_out)
-        signal.setitimer(signal.ITIMER_REAL, max(seconds_left(), 0.001))
+        signal.setitimer(signal.ITIMER_REAL, max(seconds_left(), _MIN_STEP_SEC))
 
     with handled_by(start_timer):
         try:

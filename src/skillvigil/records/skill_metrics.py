@@ -13,6 +13,8 @@ from skillvigil.records.formats import CaseRecord, Gain, TrialSummary, Triggerin
 
 def measure_gain(cases: Sequence[CaseRecord], repeat: int) -> Gain | None:
     """Uses only cases graded both ways. Confirmation trials are excluded, since only failures get them."""
+    if not any(case.baseline for case in cases):
+        return None
     pairs = [(_only_graded(case.trials[:repeat]), _only_graded(case.baseline)) for case in cases]
     using = [trial for main, baseline in pairs if baseline for trial in main]
     without = [trial for main, baseline in pairs if main for trial in baseline]

@@ -200,13 +200,27 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
-        if signals.stop_requested():  # the exit waits a little for this, and a later run removes any rest
-            remover = threading.Thread(target=remove_tree, args=[folder], daemon=True)
-            remover.start()
-            threading.Thread(target=remover.join, args=[signals.seconds_left() + 1]).start()
+        if signals.stop_requested():
+            _remove_at_exit(folder)
         else:
             remove_tree(folder)
         os.close(lock)
+
+
+def _remove_at_exit(folder: Path) -> None:
+    """The results of a cancelled run come first. If time runs out, a later run removes what is left."""
+
+    def remove() -> None:
+        threading.main_thread().join()
+        remove_tree(folder)
+
+    def hold_the_exit() -> None:
+        threading.main_thread().join()
+        remover.join(signals.seconds_left() + 1)
+
+    remover = threading.Thread(target=remove, daemon=True)
+    remover.start()
+    threading.Thread(target=hold_the_exit).start()
 
 
 def _remove_abandoned_folders() -> None:
