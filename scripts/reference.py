@@ -14,6 +14,7 @@ from skillvigil.agents import AGENT_TYPES
 from skillvigil.cli import COMMANDS, cli
 from skillvigil.grading.checks import CHECKS
 from skillvigil.lint.rules import RULES
+from skillvigil.lint.scripts.rules import SCRIPT_RULES
 from skillvigil.reports import REPORTS
 from skillvigil.settings import AgentSettings, EnvSettings, Settings, SkillSettings
 
@@ -107,6 +108,8 @@ def parts() -> Iterator[str]:
     yield table(("type", "keys", "passes when"), checks)
     yield "## Lint rules"
     yield table(("rule", "severity", "when"), ((code(r.id), r.severity, r.summary) for r in RULES))
+    yield "`lint --run-scripts` adds these:"
+    yield table(("rule", "severity", "when"), ((code(r.id), r.severity, r.summary) for r in SCRIPT_RULES))
     yield "## Reports"
     formats = ((code(name), code(file) if file else "none") for name, (file, _) in REPORTS.items())
     yield table(("format", "file in the run folder"), formats)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar
 
@@ -210,12 +210,23 @@ def lint_skills(
     skill: Names = (),
     changed_since: str | None = None,
     config: ExistingPath | None = None,
+    run_scripts: bool = False,
+    sandbox: Literal["auto", "bwrap", "none"] | None = None,
+    against: str | None = None,
 ) -> LintFindings:
-    """Returns a list of the faults that reading the skills' files shows. It calls no model."""
-    from skillvigil.lint.linter import lint
+    """Returns a list of the faults in the skills' files. It calls no model, and by default runs nothing."""
+    from skillvigil.lint.compare import excuse_old_errors
+    from skillvigil.lint.linter import LintOptions, lint, lint_again
 
-    project = open_project(Path(path), Path(config) if config else None)
-    inspection = lint(project, Selection(tuple(skill), changed_since=changed_since))
+    if sandbox and not run_scripts:
+        raise UsageError("--sandbox needs --run-scripts, without which lint runs nothing")
+    settings_file, options = Path(config) if config else None, LintOptions(run_scripts, sandbox or "auto")
+    project = open_project(Path(path), settings_file)
+    inspection = lint(project, Selection(tuple(skill), changed_since=changed_since), options)
+    if against:
+        inspection = excuse_old_errors(
+            inspection, project.checkout, against, partial(lint_again, settings_file, options)
+        )
     for note in inspection.notes:
         log.warning(note)
     return LintFindings(inspection)

@@ -73,7 +73,7 @@ TABLE = {
             "[a](references/here.md) [b](./references/) [c](../clean/SKILL.md) [d](docs/at%20root.md)\n"
             "[e](<docs/at root.md>) [f](references/here.md:12) [g](references/here.md?raw=1)"
         ),
-        [],
+        ["warning outside-file SKILL.md:5"] * 2,
     ),
     "not-links": (
         says(

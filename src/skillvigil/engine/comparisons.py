@@ -1,14 +1,12 @@
 """Builds the comparison runs: `--baseline` (without the skills) and `--against` (at an earlier commit)."""
 
 import os
-import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from skillvigil.common.domain import TRIGGER_CHECKS, Skill
 from skillvigil.common.errors import InputError, LimitError
-from skillvigil.common.text import one_line
 from skillvigil.engine.visible_files import describe_repository
 from skillvigil.planning.plan import Plan, Target
 from skillvigil.records.assemble_results import CaseKey, iter_cases, run_record, skill_record
@@ -16,8 +14,7 @@ from skillvigil.records.formats import CaseRecord, RunRecord
 from skillvigil.sandbox.file_trees import is_hidden_from_trials, remove_tree
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.loader import read_skill
-
-_BATCH_SIZE = 500  # paths on one command line
+from skillvigil.skills.revert import revert_copy
 
 
 def plan_baseline(plan: Plan) -> Plan:
@@ -58,23 +55,7 @@ def make_reverter(commit: str, plan: Plan) -> Callable[[Path], None]:
         ancestry = (checkout.root / part for part in (Path(path), *Path(path).parents[:-1]))
         return not any(entry in private or is_hidden_from_trials(entry) for entry in ancestry)
 
-    def revert(copy: Path) -> None:
-        changed = list(filter(is_visible, checkout.differing_from(commit)))
-        for file in (copy / path for path in changed):
-            is_inside = Path(os.path.realpath(file.parent)).is_relative_to(copy)
-            if is_inside and (file.is_symlink() or file.is_file()):
-                file.unlink()
-        with tempfile.TemporaryDirectory() as scratch:
-            env = {**os.environ, "GIT_INDEX_FILE": f"{scratch}/index"}  # leave the real index alone
-            steps = [checkout.git("read-tree", commit, env=env), checkout.git("ls-files", "-z", env=env)]
-            existed = sorted(set(steps[1].stdout.split("\0")).intersection(changed))
-            for first in range(0, len(existed), _BATCH_SIZE):
-                batch = existed[first : first + _BATCH_SIZE]
-                steps.append(checkout.git("checkout-index", "-f", f"--prefix={copy}/", "--", *batch, env=env))
-        if failed := next((step for step in steps if step.returncode), None):
-            raise OSError(f"git failed: {one_line(failed.stderr)}")
-
-    return revert
+    return lambda copy: revert_copy(checkout, commit, copy, is_visible)
 
 
 def plan_against(plan: Plan, record: RunRecord, copy: Path) -> Plan:

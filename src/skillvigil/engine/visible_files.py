@@ -9,6 +9,7 @@ from skillvigil.agents.command import find_absolute_files
 from skillvigil.common.domain import Skill
 from skillvigil.masking import Masker
 from skillvigil.planning.plan import Plan
+from skillvigil.planning.project import Project
 from skillvigil.sandbox.file_trees import is_hidden_from_trials
 from skillvigil.sandbox.interface import Sandbox
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot, SkillSetup, SnapshotSource
@@ -40,10 +41,14 @@ def make_snapshot(
 
 
 def describe_repository(plan: Plan, *private: Path) -> SnapshotSource:
-    project = plan.project
+    source = describe_project(plan.project, *private, *filter(None, [plan.cases_dir]))
+    return replace(source, setups=dict(_get_setups(plan)))
+
+
+def describe_project(project: Project, *private: Path) -> SnapshotSource:
     root = project.checkout.root
     # An agent must not read the cases, nor one skill another's credentials.
-    cases = (*filter(None, [plan.cases_dir]), *project.suites.hidden_folders)
+    cases = project.suites.hidden_folders
     hidden = frozenset(Path(os.path.realpath(path)) for path in (*private, *project.credential_files, *cases))
     siblings: set[Path] = set()
     if not project.checkout.in_git and not Path.home().is_relative_to(root):
@@ -55,9 +60,7 @@ def describe_repository(plan: Plan, *private: Path) -> SnapshotSource:
     agents = (entry for name, entry in project.settings.agents.items() if name in project.settings.agent)
     files = (file for agent in agents for file in find_absolute_files(agent.command or ""))
     programs = frozenset(file for file in files if not file.is_relative_to(root))
-    repository = SnapshotSource(
-        root, (), hidden, project.outside_links, programs, setups=dict(_get_setups(plan))
-    )
+    repository = SnapshotSource(root, (), hidden, project.outside_links, programs)
     if project.enclosing_plugin:  # a plugin's scripts are outside its skills' folders
         return replace(repository, root=project.enclosing_plugin, project_dir=root)
     return replace(repository, root=root.parent, only=(root, *siblings)) if siblings else repository

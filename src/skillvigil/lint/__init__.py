@@ -1,1 +1,1 @@
-"""`lint`: finds faults by reading a skill's files. The rules are in `rules/`."""
+"""`lint`: finds faults with no model. `rules/` read a skill's files, and `scripts/` starts its scripts."""

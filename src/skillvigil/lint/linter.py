@@ -1,53 +1,82 @@
 """Lints the selected skills, loading their cases as a run would."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
 from skillvigil.common.domain import Skill
 from skillvigil.lint.rules import lint_skill
+from skillvigil.lint.rules.cases import find_distant_evals
 from skillvigil.lint.rules.rule_input import LintInput
 from skillvigil.planning.oracles import OracleResolver
 from skillvigil.planning.plan import today_in, validate_checks
-from skillvigil.planning.project import Project
+from skillvigil.planning.project import Project, open_project
 from skillvigil.planning.selection import Selection, select_skills
-from skillvigil.records.findings import Inspection, SkillFindings
+from skillvigil.records.findings import Inspection, SkillFindings, sort_findings
 from skillvigil.skills.loader import check_size
 
 # Fills in `{{ today - 7d }}`, so that the result cannot be mistaken for a hard-coded past date.
 _FUTURE_DATE = date(3000, 1, 1)
 
 
-def lint(project: Project, selection: Selection) -> Inspection:
-    by_name: dict[tuple[Path, str], list[Skill]] = defaultdict(list)
-    for skill in project.skills:
-        by_name[skill.folder.parent, skill.name].append(skill)
-    examined, oracles = [], OracleResolver(project)
-    for skill in select_skills(project, selection):
-        namesake = next((other for other in by_name[skill.folder.parent, skill.name] if other != skill), None)
-        findings = lint_skill(_build_subject(project, skill, namesake, oracles))
-        examined.append(SkillFindings(skill.name, skill.path, skill.folder, findings))
+@dataclass(frozen=True, slots=True)
+class LintOptions:
+    run_scripts: bool = False
+    sandbox: str = "auto"  # never taken from the settings, which may be a stranger's
+
+
+def lint(project: Project, selection: Selection, options: LintOptions | None = None) -> Inspection:
+    skills, build_subject = select_skills(project, selection), _SubjectBuilder(project)
+    examined = tuple(
+        SkillFindings(skill.name, skill.path, skill.folder, sort_findings(lint_skill(build_subject(skill))))
+        for skill in skills
+    )
     plugin_cases = (
         case for holder in project.suites.pseudo_skills for case in project.suites.cases_of(holder)
     )
     problems = filter(None, (case.problem for case in plugin_cases))
     notes = (*project.warnings, *project.unused_settings(), *problems, *project.suites.warnings)
-    return Inspection("lint", project.checkout.root, tuple(examined), notes)
+    inspection = Inspection("lint", project.checkout.root, examined, notes)
+    if options and options.run_scripts:
+        from skillvigil.lint.scripts.check_all import add_script_findings
+
+        return add_script_findings(inspection, project, skills, build_subject, options.sandbox)
+    return inspection
 
 
-def _build_subject(
-    project: Project, skill: Skill, namesake: Skill | None, oracles: OracleResolver
-) -> LintInput:
-    warnings: list[str] = []
-    cases = [oracles.attach(skill, case) for case in project.cases_of(skill, _FUTURE_DATE, warnings)]
-    return LintInput(
-        skill,
-        project.checkout.root,
-        today_in(project.settings.timezone),
-        problem=project.problems.get(skill.path) or check_size(skill),
-        cases=[replace(case, problem=case.problem or validate_checks(skill, case)) for case in cases],
-        case_warnings=warnings,
-        override_files=project.override_files,
-        namesake=namesake,
-    )
+def lint_again(config: Path | None, options: LintOptions, path: Path, names: Collection[str]) -> Inspection:
+    """Lints the skills of these names in another copy of the repository."""
+    project = open_project(path, config)
+    paths = tuple(skill.path for skill in project.skills if skill.name in names or skill.path in names)
+    return lint(project, Selection(paths), options) if paths else Inspection("lint", path, ())
+
+
+class _SubjectBuilder:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._oracles = OracleResolver(project)
+        self._distant_evals = find_distant_evals(project.checkout.root)
+        self._by_name: dict[tuple[Path, str], list[Skill]] = defaultdict(list)
+        for skill in project.skills:
+            self._by_name[skill.folder.parent, skill.name].append(skill)
+
+    def __call__(self, skill: Skill) -> LintInput:
+        project = self._project
+        warnings: list[str] = []
+        cases = [
+            self._oracles.attach(skill, case) for case in project.cases_of(skill, _FUTURE_DATE, warnings)
+        ]
+        namesakes = self._by_name[skill.folder.parent, skill.name]
+        return LintInput(
+            skill,
+            project.checkout.root,
+            today_in(project.settings.timezone),
+            problem=project.problems.get(skill.path) or check_size(skill),
+            cases=[replace(case, problem=case.problem or validate_checks(skill, case)) for case in cases],
+            case_warnings=warnings,
+            override_files=project.override_files,
+            namesake=next((other for other in namesakes if other != skill), None),
+            distant_evals=self._distant_evals,
+        )

@@ -1,7 +1,7 @@
 """The result types of `lint` and `review`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -27,6 +27,9 @@ class Finding:
     def message(self) -> str:
         return f"{self.reason}: {self.evidence}" if self.evidence else self.reason
 
+    def as_warning(self) -> "Finding":
+        return replace(self, rule=replace(self.rule, severity="warning"))
+
 
 @dataclass(frozen=True, slots=True)
 class SkillFindings:
@@ -36,10 +39,20 @@ class SkillFindings:
     findings: tuple[Finding, ...]
 
     @property
+    def has_errors(self) -> bool:
+        return any(finding.rule.severity == "error" for finding in self.findings)
+
+    @property
     def risk(self) -> Literal["safe", "needs-review", "dangerous"]:
-        if any(finding.rule.severity == "error" for finding in self.findings):
+        if self.has_errors:
             return "dangerous"
         return "needs-review" if self.findings else "safe"
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptTotals:
+    tried: int  # each script's `--help`, and each of its commands
+    not_tried: dict[str, int]  # by reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +61,7 @@ class Inspection:
     root: Path  # paths in reports are relative to this
     skills: tuple[SkillFindings, ...]
     notes: tuple[str, ...] = ()  # warnings about discovery, not about one skill
+    scripts: ScriptTotals | None = None  # with `--run-scripts`
 
     @property
     def findings(self) -> list[Finding]:

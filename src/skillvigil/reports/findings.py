@@ -12,7 +12,7 @@ from urllib.parse import quote
 from skillvigil import __version__
 from skillvigil.common.text import escape_for_log, one_line, pluralize, replace_surrogates
 from skillvigil.parsing import display_path
-from skillvigil.records.findings import Finding, Inspection, Severity, SkillFindings
+from skillvigil.records.findings import Finding, Inspection, ScriptTotals, Severity, SkillFindings
 from skillvigil.reports.escaping import workflow_command
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -59,7 +59,8 @@ def as_json(inspection: Inspection) -> str:
         return {"name": skill.name, "path": skill.path, "risk": skill.risk, "findings": findings}
 
     if inspection.command == "lint":
-        return _dumps({"findings": [entry(finding) for finding in inspection.findings]})
+        totals = {"scripts": asdict(inspection.scripts)} if inspection.scripts else {}
+        return _dumps({"findings": [entry(finding) for finding in inspection.findings], **totals})
     return _dumps({"skills": [reviewed(skill) for skill in inspection.skills]})
 
 
@@ -75,7 +76,9 @@ def as_github(inspection: Inspection) -> str:
 
 def as_sarif(inspection: Inspection) -> str:
     findings = inspection.findings
-    rules = {rule: index for index, rule in enumerate(dict.fromkeys(finding.rule for finding in findings))}
+    rules = {finding.rule.id: finding.rule for finding in findings}
+    rules |= {finding.rule.id: finding.rule for finding in findings if finding.rule.severity == "error"}
+    indexes = {name: index for index, name in enumerate(rules)}
     described = [
         {
             "id": rule.id,
@@ -85,9 +88,9 @@ def as_sarif(inspection: Inspection) -> str:
             if inspection.command == "review"
             else {},
         }
-        for rule in rules
+        for rule in rules.values()
     ]
-    results = [_sarif_result(finding, rules[finding.rule], inspection.root) for finding in findings]
+    results = [_sarif_result(finding, indexes[finding.rule.id], inspection.root) for finding in findings]
     run = {
         "tool": {"driver": {"name": "skillvigil", "version": __version__, "rules": described}},
         "automationDetails": {"id": f"skillvigil-{inspection.command}/"},
@@ -116,7 +119,14 @@ def headline(inspection: Inspection) -> str:
         parts = [pluralize(found["error"], "error"), pluralize(found["warning"], "warning")]
     else:
         parts = [f"{n:,} {risk}" for risk, n in sorted(Counter(s.risk for s in inspection.skills).items())]
-    return f"{pluralize(len(inspection.skills), 'skill')}: {', '.join(parts)}"
+    totals = f"{pluralize(len(inspection.skills), 'skill')}: {', '.join(parts)}"
+    return f"{totals}; {_describe_scripts(inspection.scripts)}" if inspection.scripts else totals
+
+
+def _describe_scripts(totals: ScriptTotals) -> str:
+    tried = f"{pluralize(totals.tried, 'command')} tried"
+    reasons = ", ".join(f"{reason}: {count:,}" for reason, count in Counter(totals.not_tried).most_common())
+    return f"{tried}, {sum(totals.not_tried.values()):,} not tried ({reasons})" if reasons else tried
 
 
 def as_line(finding: Finding) -> str:

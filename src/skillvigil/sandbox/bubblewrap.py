@@ -33,11 +33,14 @@ class Bubblewrap:
     def share_repository(self, shared_copy: Path, repo: Path, own_copy: Path | None) -> None:
         """Nothing to do: the shared copy is bind-mounted."""
 
-    def command_prefix(self, view: HostView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
+    def command_prefix(
+        self, view: HostView, tmp: Path, mounts: Sequence[Mount], offline: bool = False
+    ) -> list[str]:
         program, *host_arguments = _host_arguments(view)
         # /tmp comes first, because a toolchain may be mounted below it.
         arguments = [program, "--bind", str(tmp), "/tmp", *host_arguments]
         arguments += ["--bind", str(tmp), "/var/tmp", "--bind", str(tmp), "/dev/shm"]
+        arguments += ["--unshare-net"] if offline else []
         for mount in mounts:
             option = ("--bind" if mount.writable else "--ro-bind") + ("-try" if mount.optional else "")
             arguments += [option, str(mount.on_host), str(mount.inside)]

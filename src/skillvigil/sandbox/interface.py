@@ -36,5 +36,7 @@ class Sandbox(Protocol):
     def share_repository(self, shared_copy: Path, repo: Path, own_copy: Path | None) -> None:
         """Prepares a trial's `repo` folder: `own_copy` is private, and the rest comes from `shared_copy`."""
 
-    def command_prefix(self, view: HostView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
-        """The command-line prefix that runs a program in this sandbox."""
+    def command_prefix(
+        self, view: HostView, tmp: Path, mounts: Sequence[Mount], offline: bool = False
+    ) -> list[str]:
+        """The command-line prefix that runs a program in this sandbox. `offline` leaves it only loopback."""

@@ -30,5 +30,7 @@ class NoSandbox:
                 with suppress(FileExistsError):
                     os.symlink(entry, f"{folder}/{entry.name}")  # noqa: PTH211 - there may be thousands
 
-    def command_prefix(self, view: HostView, tmp: Path, mounts: Sequence[Mount]) -> list[str]:
+    def command_prefix(
+        self, view: HostView, tmp: Path, mounts: Sequence[Mount], offline: bool = False
+    ) -> list[str]:
         return []

@@ -65,7 +65,9 @@ class Workspace(WorkspacePaths):
         if not self._processes:
             try:
                 view, tmp = self.snapshot.toolchains.view, self.folder / "tmp"
-                wrapper = self.snapshot.sandbox.command_prefix(view, tmp, list_mounts(self))
+                wrapper = self.snapshot.sandbox.command_prefix(
+                    view, tmp, list_mounts(self), self.spec.offline
+                )
                 self._processes = await SupervisorClient.start(
                     wrapper, self.supervisor, self.monitor, self.script_log
                 )

@@ -30,6 +30,7 @@ class WorkspaceSpec:
     setup_skill: Path | None = None
     plugin_member: Path | None = None
     setup_scope: Literal["run", "skill"] | None = None  # set when running `setup`, whose installs are kept
+    offline: bool = False
 
 
 class WorkspacePaths:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from skillvigil.shell.command_matching import SHELLS, launched_commands, program_name, shell_script
 
@@ -17,7 +18,17 @@ _QUOTED = re.compile(r'[^"`$\\]+')
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(\[[@*]\])?(?::?-([^{}]*))?\}")
 
 
+class LocatedCommand(NamedTuple):
+    start: int  # offsets in the script
+    end: int
+    words: list[str]
+
+
 def parse_commands(script: str, depth: int = 0) -> list[list[str]]:
+    return [words for _, _, words in locate_commands(script, depth)]
+
+
+def locate_commands(script: str, depth: int = 0) -> list[LocatedCommand]:
     parser = _ShellParser(script, depth)
     parser.read(closing=None)
     return parser.commands
@@ -30,7 +41,7 @@ def has_dynamic_program(args: list[str]) -> bool:
 
 class _ShellParser:
     def __init__(self, text: str, depth: int) -> None:
-        self.commands: list[list[str]] = []
+        self.commands: list[LocatedCommand] = []
         self._text = text
         self._pos = 0
         self._depth = depth
@@ -40,9 +51,10 @@ class _ShellParser:
     def read(self, closing: str | None) -> None:
         self._depth += 1
         if self._depth > _MAX_NESTING:
-            self.commands.append([UNKNOWN])
+            self._append(self._pos, [[UNKNOWN]])
             self._pos = len(self._text)
         words: list[str] = []
+        start = self._pos
         while (char := self._text[self._pos : self._pos + 1]) and char != closing:
             if self._consume(_GAP):
                 continue
@@ -51,8 +63,8 @@ class _ShellParser:
                 if redirection[1] in ("<<", "<<-"):
                     self._heredocs.append((target, words))
             elif char in ";&|\n()<>":
+                self._add_command(start, words)
                 self._pos += 1
-                self._add_command(words)
                 words = []
                 if char == "(":
                     self.read(")")
@@ -62,10 +74,11 @@ class _ShellParser:
                 value = [*self._read_array()] if assignment[2] else [" ".join(self._read_word(closing))]
                 self._variables[assignment[1]] = value if len(" ".join(value)) < _MAX_VALUE else [UNKNOWN]
             else:
+                start = start if words else self._pos
                 word = self._read_word(closing)
                 words += [] if not words and _KEYWORDS.issuperset(word) else word
+        self._add_command(start, words)
         self._pos += 1
-        self._add_command(words)
         self._depth -= 1
 
     def _consume(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
@@ -73,17 +86,20 @@ class _ShellParser:
             self._pos = found.end()
         return found
 
-    def _add_command(self, words: list[str]) -> None:
+    def _append(self, start: int, commands: list[list[str]]) -> None:
+        self.commands += (LocatedCommand(start, self._pos, words) for words in commands)
+
+    def _add_command(self, start: int, words: list[str]) -> None:
         if not words or words[0] in ("for", "case", "function"):
             return
-        self.commands.append(words)
+        self._append(start, [words])
         call = launched_commands(words)[-1]
         if program_name(call[0]) in SHELLS and "-n" in call[1:2]:  # it only checks the syntax
             return
         if script := " ".join(call[1:]) if call[0] == "eval" else shell_script(call):
-            self.commands += parse_commands(script, self._depth)
+            self._append(start, parse_commands(script, self._depth))
         elif len(call) == 1 and call[0] in SHELLS and not self._heredocs:  # it runs what is piped in
-            self.commands.append([UNKNOWN])
+            self._append(start, [[UNKNOWN]])
 
     def _read_heredocs(self) -> None:
         while self._heredocs:
@@ -92,7 +108,7 @@ class _ShellParser:
             end = self._consume(re.compile(rf"(?ms)(.*?)^\t*{re.escape(delimiter)}$"))
             self._pos = self._pos if end else len(self._text)
             if len(command) == 1 and program_name(command[0]) in SHELLS:
-                self.commands += parse_commands(end[1] if end else self._text[start:], self._depth)
+                self._append(start, parse_commands(end[1] if end else self._text[start:], self._depth))
 
     def _read_array(self) -> Iterator[str]:
         while self._pos < len(self._text) and self._text[self._pos] != ")":
@@ -111,7 +127,8 @@ class _ShellParser:
                 words[-1].append(text[0])
             elif variable := self._consume(_VARIABLE):
                 values = self._variables.get(variable[1] or variable[2]) or [variable[4] or variable[0]]
-                first, *others = values if quoted else " ".join(values).split() or [""]
+                is_one_word = quoted or "$(" in values[0]  # what a command prints is not known
+                first, *others = values if is_one_word else " ".join(values).split() or [""]
                 words[-1].append(first)
                 words += [[other] for other in others]
             elif char == closing or not (quoted or char in "\"'`$\\"):

@@ -4,6 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+SHELL_LANGUAGES = (
+    "",
+    "sh",
+    "bash",
+    "shell",
+    "zsh",
+    "console",
+    "terminal",
+    "shell-session",
+    "powershell",
+    "pwsh",
+)
+
 _FENCE = re.compile(r"[\s>]*+(?:(?:[-*+]|\d+[.)])\s++)?(`{3,}+(?!.*`)|~{3,}+)\s*+([\w+#-]*)")
 _LIST_ITEM = re.compile(r"\s*+(?:[-*+]|\d+[.)])\s")
 _CODE_OR_COMMENT = re.compile(r"(?<!`)(`{1,3}+)(?!`)(?:[^\n]|\n(?!\n)){1,1000}?(?<!`)\1(?!`)|<!--")

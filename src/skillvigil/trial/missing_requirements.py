@@ -47,7 +47,7 @@ _ERROR_PATTERNS: list[tuple[Kind, str]] = [
     ("message", rf"(?i){_NAME}['`\")]* (?:(?:is|was|are) )?{_ABSENT}"),
     ("message", rf"(?i)\b{_NEEDS}\W+(?:-\S+ )*{_NAME}"),
 ]
-_LOCAL_NAMES = {"scripts", "lib", "utils", "util", "helpers", "helper", "common", "core", "config", "shared"}
+LOCAL_NAMES = {"scripts", "lib", "utils", "util", "helpers", "helper", "common", "core", "config", "shared"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,7 +159,7 @@ def _uses(name: str, tool: ToolUse) -> bool:
 def _is_skill_file(kind: Kind, name: str, skill: SkillSnapshot) -> bool:
     """Whether the name is one of the skill's own files, which has moved, rather than a missing package."""
     own = {part.partition(".")[0] for script in skill.scripts for part in script.split("/")}
-    is_a_file = name in own or name in _LOCAL_NAMES or f"{name}.py" in skill.body
+    is_a_file = name in own or name in LOCAL_NAMES or f"{name}.py" in skill.body
     return (kind == "python" and is_a_file) or name.endswith((".py", ".sh"))
 
 

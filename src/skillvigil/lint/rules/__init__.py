@@ -4,13 +4,14 @@ An error is something that would make an agent or a run fail. Everything else is
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from pkgutil import resolve_name
 
 from skillvigil.lint.rules.rule_input import LintHit, LintInput
-from skillvigil.records.findings import Finding, Rule, sort_findings
+from skillvigil.records.findings import Finding, Rule
 
 _MAX_HITS_PER_RULE = 100  # in one skill
+
+OUTSIDE_FILE = Rule("outside-file", "warning", "A needed file lies outside the skill and its plugin")
 
 # Maps each rule to the module of its function, which has the rule's name with underscores.
 _MODULES = {
@@ -18,13 +19,19 @@ _MODULES = {
     Rule("untestable", "error", "A limit is exceeded, or a supporting file is unreadable"): "loading",
     Rule("front-matter", "error", "The front matter is absent or unreadable"): "loading",
     Rule("no-description", "error", "There is no description"): "loading",
-    Rule("missing-file", "error", "A linked file does not exist"): "references",
-    Rule("missing-script", "error", "A script to be run does not exist"): "references",
+    Rule("missing-file", "error", "A linked file does not exist, or differs in letter case"): "references",
+    Rule(
+        "missing-script", "error", "A script of the skill's, which is to be run, does not exist"
+    ): "references",
     Rule("bad-case", "error", "A case cannot be read, or a check cannot run"): "cases",
     Rule("unquoted-value", "warning", "A value needs quotes to be valid YAML"): "loading",
     Rule("cut-description", "warning", "YAML ends the description at ` #`"): "loading",
-    Rule("missing-mention", "warning", "A file to be read is not in the skill"): "references",
+    Rule(
+        "missing-mention", "warning", "A file to be read or run is missing, and may be the user's"
+    ): "references",
     Rule("not-executable", "warning", "A script lacks its run bit"): "references",
+    Rule("machine-path", "warning", "A path relies on one machine or one way of installing"): "portability",
+    OUTSIDE_FILE: "portability",
     Rule("file-name", "warning", "The file is not named SKILL.md"): "specification",
     Rule("no-name", "warning", "There is no name"): "specification",
     Rule("name-format", "warning", "The name is not lower-case words and hyphens"): "specification",
@@ -36,25 +43,28 @@ _MODULES = {
     Rule("empty-body", "warning", "There are no instructions"): "specification",
     Rule("long-body", "warning", "SKILL.md has more than 500 lines"): "specification",
     Rule("past-date", "warning", "A prompt names a date that has passed"): "cases",
-    Rule("ignored-key", "warning", "A run would ignore a case file, or a part of one"): "cases",
+    Rule("ignored-key", "warning", "A run would ignore a part of a case file"): "cases",
+    Rule("unread-cases", "warning", "A run would not read an eval file"): "cases",
 }
 RULES: dict[Rule, Callable[[LintInput], Iterable[LintHit]]] = {
     rule: resolve_name(f"{__name__}.{name}:{rule.id.replace('-', '_')}") for rule, name in _MODULES.items()
 }
 
 
-def _distinct(hits: Iterable[LintHit]) -> Iterator[LintHit]:
-    """Reports a problem once per file, however often it occurs."""
+def lint_skill(subject: LintInput) -> Iterator[Finding]:
+    for rule, find in RULES.items():
+        hits = find(subject)
+        yield from limit_findings(
+            Finding(h.file or subject.skill.file, h.line or 1, rule, h.reason) for h in hits
+        )
+
+
+def limit_findings(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Reports a problem once per file, however often it occurs. Takes the findings of one rule."""
     seen = set()
-    for hit in hits:
-        if (hit.file, hit.reason) not in seen:
-            seen.add((hit.file, hit.reason))
-            yield hit
-
-
-def lint_skill(subject: LintInput) -> tuple[Finding, ...]:
-    return sort_findings(
-        Finding(hit.file or subject.skill.file, hit.line or 1, rule, hit.reason)
-        for rule, find in RULES.items()
-        for hit in islice(_distinct(find(subject)), _MAX_HITS_PER_RULE)
-    )
+    for finding in findings:
+        if (finding.file, finding.reason) not in seen:
+            seen.add((finding.file, finding.reason))
+            yield finding
+            if len(seen) == _MAX_HITS_PER_RULE:
+                return

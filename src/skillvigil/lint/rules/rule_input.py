@@ -1,17 +1,22 @@
 """The input and the output of a lint rule."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
 from skillvigil.common.domain import Case, Skill
 from skillvigil.common.errors import InputError
-from skillvigil.parsing import display_path, find_entries, read_text
+from skillvigil.lint.mentions import Mention, find_anchored_scripts, find_mentions
+from skillvigil.parsing import display_path, read_text
 from skillvigil.skills.frontmatter import ParsedMarkdown, split
-from skillvigil.skills.markdown import Line, classify_lines
+from skillvigil.skills.loader import MAX_FOLDER_FILES, walk_files
+from skillvigil.skills.pages import instruction_pages, with_linked_pages
+from skillvigil.skills.plugins import plugin_root
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +36,9 @@ class LintInput:
     case_warnings: Sequence[str]
     override_files: Sequence[Path]
     namesake: Skill | None  # another skill of this name in the same folder of skills
+    distant_evals: Mapping[
+        str, Sequence[Path]
+    ]  # eval files in the repository's tests, by their folder's name
 
     @cached_property
     def text(self) -> str:
@@ -43,14 +51,53 @@ class LintInput:
         return split(self.text, self.skill.file)
 
     @cached_property
-    def instructions(self) -> dict[Path, list[Line]]:
+    def instructions(self) -> dict[Path, str]:
         """What an agent reads when it loads the skill."""
-        skipped = self.text.count("\n") - self.front.body.count("\n")
-        texts = {self.skill.file: "\n" * skipped + self.front.body}
-        if not self.problem and find_entries(self.skill.folder, "skill.json"):
-            for file in find_entries(self.skill.folder, "instruction.md")[-1:]:
-                texts[file] = read_text(file)
-        return {file: list(classify_lines(text)) for file, text in texts.items()}
+        return instruction_pages(self.skill, self.text)
+
+    @cached_property
+    def files(self) -> dict[str, os.DirEntry[str]]:
+        """The skill's files, by their paths in its folder."""
+        entries = walk_files(self.skill.folder, ("node_modules", "__pycache__"))
+        start = len(os.path.join(self.skill.folder, ""))  # noqa: PTH118 - there may be thousands
+        return {entry.path[start:]: entry for entry in islice(entries, MAX_FOLDER_FILES)}
+
+    @cached_property
+    def pages(self) -> dict[Path, str]:
+        """The instructions, and the Markdown that they link to."""
+        return with_linked_pages(self.skill, self.instructions, self.files)
+
+    @cached_property
+    def plugin(self) -> Path | None:
+        return plugin_root(self.skill.folder, self.root)
+
+    @cached_property
+    def mentions(self) -> list[tuple[Mention, Path | None]]:
+        """Each path that the text names, with its file if there is one."""
+        found: list[Mention] = []
+        for file, text in self.pages.items():
+            is_loaded = file in self.instructions
+            found += (
+                find_mentions(file, text, self.skill.folder.name)
+                if is_loaded
+                else find_anchored_scripts(file, text)
+            )
+        locate = cache(self._locate)
+        return [(mention, locate(mention.path, mention.anchor)) for mention in found]
+
+    def _locate(self, path: str, anchor: str) -> Path | None:
+        """Tries the path relative to the skill, its plugin and the repository, as an agent would."""
+        folder = self.skill.folder
+        if anchor == "plugin" and self.plugin:
+            bases = [self.plugin]
+        else:
+            above = folder.parents[: len(folder.parts) - len(self.root.parts)]
+            bases = [folder, *([] if path.startswith("../") else above)]
+        if path.removeprefix("./").startswith(f"{folder.name}/"):
+            bases.append(folder.parent)
+        if self.skill.file.is_symlink():
+            bases.append(self.skill.file.resolve().parent)
+        return next((base / path for base in bases if os.path.exists(f"{base}/{path}")), None)  # noqa: PTH110 - never raises
 
     def hit_at(self, key: str, reason: str) -> LintHit:
         """A hit on a key of the front matter."""

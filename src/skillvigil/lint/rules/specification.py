@@ -59,7 +59,7 @@ def field_length(subject: LintInput) -> Iterator[LintHit]:
 
 def field_type(subject: LintInput) -> Iterator[LintHit]:
     fields = subject.front.fields
-    for key in _TEXT_FIELDS:
+    for key in (*_TEXT_FIELDS, "argument-hint"):
         if fields.get(key) and not isinstance(fields[key], str):
             hint = "names with spaces between them" if key == "allowed-tools" else "put it in quotes"
             yield subject.hit_at(key, f"`{key}` should be text: {hint}")

@@ -22,6 +22,7 @@ READERS: dict[str, Callable[[CaseSource], Iterable[Case]]] = {
     r"eval[_-]queries\.jsonc?": evals_json.read_queries,
     r"case-.*\.txt": cases_yml.read_text_case,
 }
+NOT_READ = ": is not read; "  # in the warning about a whole file
 _NEAR_MISS = re.compile(r"cases?(?:[-_ ].*)?\.(?:ya?ml|jsonl?|txt)|evals?\.(?:ya?ml|jsonl?)")
 _USUAL_NAMES = ("cases.yml", "cases.yaml", "evals.json")
 
@@ -79,13 +80,13 @@ def _read_case_files(skill: Skill, root: Path, warnings: list[str]) -> list[Case
             except InputError as error:
                 cases.append(Case(file.stem if "*" in pattern else file.name, "", problem=str(error)))
     warnings += (
-        f"{display_path(by_key[key][0])}: is not read; cases are in cases.yml, evals.json or case-NAME.txt"
+        f"{display_path(by_key[key][0])}{NOT_READ}cases are in cases.yml, evals.json or case-NAME.txt"
         for key in by_key
         if _NEAR_MISS.fullmatch(key) and not _has_reader(key, by_key)
     )
     if not cases:
         strays = (file for entry in entries for file in _misplaced_files(entry))
-        warnings += (f"{display_path(file)}: is not read; move it into the skill's evals/" for file in strays)
+        warnings += (f"{display_path(file)}{NOT_READ}move it into the skill's evals/" for file in strays)
     return cases
 
 

@@ -1,0 +1,146 @@
+"""Finds the paths that a skill's text tells the agent to read or to run."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote
+
+from skillvigil.skills.markdown import SHELL_LANGUAGES, Line, classify_lines, extract_prose
+
+_OWN_FOLDERS = ("scripts", "references", "assets")
+
+_LINK = re.compile(
+    r"(?:(?<![\w\]\\])|(?<=[^\x00-\x7f]))\[(?:[^\[\]]|\[[^\[\]]*+\]){0,300}+\]"
+    r"""\(\s*+(?:<(?P<a>[^<>\n]{1,300}+)>|(?P<b>(?:[^\s()]|\([^\s()]*+\)){1,300}+))(?:\s++["'].{0,300}?)?\s*+\)"""
+    r"""|^ {0,3}\[(?!\^)[^\]]{1,300}+\]:\s++(?P<c>\S++)(?:\s++["'(].*+)?\s*+$"""
+)
+_TOLD_TO_READ = re.compile(
+    r"\b(?i:see|read|open|load|consult|follow)\b:? (`?)"
+    r"((?:(?:\./)?(?:references|assets|scripts)|\.\.)/[\w./-]{1,200}\.\w{1,8})\1(?![\w/*<{])"
+)
+_LISTED = re.compile(
+    r"\s*+[-*] (?:\*\*|`)++((?:references|assets|scripts)/[\w./-]{1,200}\.\w{1,8})(?:\*\*|`)"
+)
+_SKILL_DIR = r"(?:\{baseDir\}|\$\{?(?:CLAUDE_)?SKILL_DIR\}?)\"?/"
+_PLUGIN_DIR = r"\$\{?CLAUDE_PLUGIN_ROOT\}?\"?/"
+_ANCHORS = ("baseDir", "SKILL_DIR", "CLAUDE_PLUGIN_ROOT")
+_INTERPRETER = r"(?:python[\d.]*|(?:ba|z)?sh|node|tsx|ruby|perl|php|pwsh|Rscript|(?:uv|deno|bun) run|bun)"
+_RUN = re.compile(
+    rf"(?:(?<![\w./-])(?P<interpreter>{_INTERPRETER})(?: ++--?[\w-]++){{0,5}} ++"
+    r"|(?P<told>\b(?i:run|execute):? `?)|^\s*+(?:\$ )?|(?:&&|\|) *+)"
+    rf"""["']?(?:(?P<skill>{_SKILL_DIR})|(?P<plugin>{_PLUGIN_DIR})|(?=[\w.-]{{1,64}}+/))(?P<path>[\w./-]{{1,200}})"""
+    r"""(?<!\.)(?=\.?(?:[\s"'`;,:)]|$)|[^\x00-\x7f])""",
+    re.ASCII,
+)
+_CHANGES_FOLDER = re.compile(r"\bcd (?![\"']?(?:\{baseDir|\$\{?(?:CLAUDE_)?SKILL_DIR))")
+_PLACEHOLDER = re.compile(
+    r"[{}<>$*\[\]|…\\]|\.\.\.|path/to|YYYY|NNN|XXX"
+    r"|(?i:(?:^|/)(?:(?:your|my|some)[-_][\w-]*|foo|bar|example|file_?name|file|(?:script_)?name|x)\.\w+$)"
+)
+_HOST = re.compile(r"www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|kr)(?:/|$)|[^/]*@")
+_HYPOTHETICAL = re.compile(
+    r"\b(?:e\.g\.|for example|such as|if (?:it|there|the \w+|present)|never|do not|don't"
+    r"|(?:project|repo|repository|user)'s|your (?:project|repo|repository))",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    file: Path
+    line: int
+    path: str
+    # A link or "read X" needs the file. A path in backticks or in a list may be an example.
+    kind: Literal["needed", "named", "run"]
+    anchor: Literal["", "skill", "plugin"] = ""  # the folder that the text says the path starts at
+    is_run_directly: bool = False  # with no interpreter
+
+
+def find_mentions(file: Path, text: str, folder_name: str) -> Iterator[Mention]:
+    lines = list(classify_lines(text))
+    with_code = extract_prose(lines, inline_code=True).split("\n")
+    for number, prose in enumerate(extract_prose(lines, inline_code=False).split("\n"), 1):
+        if "/" in prose or "]" in prose:
+            paths = (*_linked_paths(prose), *_paths_to_read(prose))
+            yield from (Mention(file, number, path, "needed") for path in paths)
+    for number, prose in enumerate(with_code, 1):
+        if "/" in prose:
+            paths = (*_paths_to_read(prose, quote="`"), *_listed_paths(prose))
+            yield from (Mention(file, number, path, "named") for path in paths)
+    yield from _scripts_to_run(file, lines, with_code, folder_name)
+
+
+def find_anchored_scripts(file: Path, text: str) -> Iterator[Mention]:
+    """For linked pages, where a path such as `scripts/a.py` is nearly always about the user's project."""
+    if any(anchor in text for anchor in _ANCHORS):
+        lines = list(classify_lines(text))
+        scripts = _scripts_to_run(file, lines, extract_prose(lines, inline_code=True).split("\n"), "")
+        yield from (script for script in scripts if script.anchor)
+
+
+def _linked_paths(text: str) -> Iterator[str]:
+    for link in _LINK.finditer(text) if "]" in text else ():
+        path = unquote(re.split(r"[#?]|:\d+$", link["a"] or link["b"] or link["c"])[0])
+        if ":" in path or path.startswith(("/", "~")) or _PLACEHOLDER.search(path) or _HOST.match(path):
+            continue
+        # `[text](url)` names no file.
+        if re.search(r"\.[A-Za-z]\w*$", path) or path.removeprefix("./").startswith(_OWN_FOLDERS):
+            yield path
+
+
+def _paths_to_read(text: str, quote: str = "") -> Iterator[str]:
+    paths = [told[2] for told in _TOLD_TO_READ.finditer(text) if told[1] == quote]
+    if paths and not _HYPOTHETICAL.search(text):
+        yield from (path for path in paths if not _PLACEHOLDER.search(path))
+
+
+def _listed_paths(text: str) -> Iterator[str]:
+    listed = _LISTED.match(text)
+    if listed and not (_HYPOTHETICAL.search(text) or _PLACEHOLDER.search(listed[1])):
+        yield listed[1]
+
+
+def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name: str) -> Iterator[Mention]:
+    made = {path for line in lines for path in _scripts_to_create(line.text)}
+    for line, has_moved in _command_lines(lines, prose, ("scripts/", f"{folder_name}/", *_ANCHORS)):
+        for run in _RUN.finditer(line.text):
+            bare, path = not (run["interpreter"] or run["told"]), run["path"]
+            is_anchored = run["skill"] or run["plugin"]
+            # A bare path outside a shell block is part of a file listing.
+            listed = bare and (line.language is None or not (line.language or is_anchored or path[0] == "."))
+            if listed or _PLACEHOLDER.search(path) or path.removeprefix("./") in made or path[-1] == "/":
+                continue
+            top = path.removeprefix("./").partition("/")[0]
+            if is_anchored:
+                yield Mention(file, line.number, path, "run", "skill" if run["skill"] else "plugin", bare)
+            elif not has_moved and (top == "scripts" or (top == folder_name and not bare)):
+                yield Mention(file, line.number, path, "run", "", bare)
+
+
+def _command_lines(
+    lines: list[Line], prose: list[str], signs: tuple[str, ...]
+) -> Iterator[tuple[Line, bool]]:
+    """Yields each line that has one of the signs, and whether a `cd` has made relative paths unknown."""
+    has_moved = False
+    for line, text in zip(lines, prose, strict=True):
+        in_code = line.language is not None and not line.fence
+        has_moved = (has_moved and in_code) or (
+            "cd " in line.text and bool(_CHANGES_FOLDER.search(line.text))
+        )
+        if "/" not in line.text or not any(sign in line.text for sign in signs):
+            continue
+        if line.language is None and not _HYPOTHETICAL.search(text):
+            yield Line(line.number, text), has_moved
+        elif line.language in SHELL_LANGUAGES and not line.text.lstrip().startswith("#"):
+            yield line, has_moved
+
+
+def _scripts_to_create(text: str) -> list[str]:
+    if "scripts/" not in text:
+        return []
+    verbs = (
+        r"(?:\s>|\b(?i:creates?|writes?|saves?|generates?|tee|touch|cp|copy|curl|wget)\b|^\s*#+ (?=scripts))"
+    )
+    return re.findall(rf"{verbs}.{{0,80}}?(scripts/[\w./-]*\w)(?!.{{0,80}}scripts/)", text)

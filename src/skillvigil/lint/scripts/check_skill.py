@@ -1,0 +1,89 @@
+"""Runs the script rules on one skill."""
+
+import asyncio
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.log import log
+from skillvigil.lint.rules.rule_input import LintInput
+from skillvigil.lint.scripts import rules
+from skillvigil.lint.scripts.classify import Classifier, why_not_tried
+from skillvigil.lint.scripts.dependencies import Declarations
+from skillvigil.lint.scripts.endings import Ending
+from skillvigil.lint.scripts.python_syntax import check_python, stated_minor
+from skillvigil.lint.scripts.run_starts import SkillStarter
+from skillvigil.lint.scripts.sources import read_scripts
+from skillvigil.lint.scripts.starts import Start, plan_starts
+from skillvigil.records.findings import Finding
+from skillvigil.sandbox.repo_snapshot import RepoSnapshot
+from skillvigil.sandbox.setup_commands import set_up_skill
+from skillvigil.skills.commands import find_commands
+from skillvigil.skills.scripts import find_scripts
+from skillvigil.skills.snapshot import snapshot_skill
+from skillvigil.trial.missing_requirements import LOCAL_NAMES
+
+
+@dataclass(slots=True)
+class ScriptResults:
+    findings: list[Finding] = field(default_factory=list)
+    tried: int = 0
+    not_tried: Counter[str] = field(default_factory=Counter)  # by reason
+    notes: list[str] = field(default_factory=list)
+
+
+async def check_scripts(
+    subject: LintInput, snapshot: RepoSnapshot, variables: Mapping[str, str]
+) -> ScriptResults:
+    skill, results = subject.skill, ScriptResults()
+    if subject.problem or not (paths := find_scripts(skill)):
+        return results
+    scripts = list(read_scripts(skill, paths))
+    starts = plan_starts(scripts, find_commands(skill, subject.pages, paths))
+    started = {start.script.path for start in starts}
+    in_use = [script for script in scripts if script.path in started or not script.is_sample]
+    results.not_tried.update("not Python, shell or Node" for script in in_use if not script.language)
+    python = [script for script in in_use if script.language == "python"]
+
+    declared = replace(snapshot_skill(skill, paths), body="\n".join([subject.text, *subject.pages.values()]))
+    stated = stated_minor(subject.text, skill.body, declared.requirements)
+    results.findings += await asyncio.to_thread(lambda: list(check_python(python, stated)))
+    # Starting these would only repeat that finding, or show that this machine's Python is too old.
+    known_syntax = {finding.file for finding in results.findings}
+    known_syntax |= {script.file for script in python if (stated or 0) > sys.version_info.minor}
+
+    try:
+        await set_up_skill(snapshot, skill.folder)
+    except EnvironmentFault as error:
+        results.notes.append(f"scripts were started without their `setup`: {error}")
+    own_modules = _module_names(paths) | (LOCAL_NAMES - {"config"})  # users are often told to write that one
+    endings = await SkillStarter(snapshot, subject, variables, own_modules).run(starts)
+
+    classifier = Classifier(subject, "\n".join(script.text for script in scripts), own_modules)
+    declarations = Declarations(declared)
+    for start, ending in zip(starts, endings, strict=True):
+        log.debug("%s: %s %s: %s", skill.name, start.script.path, start.args, ending)
+        found = list(classifier.findings(start, ending))
+        results.findings += (f for f in found if f.rule != rules.SYNTAX or f.file not in known_syntax)
+        results.findings += declarations.undeclared_at_start(start.script, ending)
+        _count(results, start, ending, found)
+    imported = _module_names(path for ending in endings for path in ending.imported)
+    for script in (script for script in python if script.path in started or script.file.stem in imported):
+        results.findings += declarations.undeclared_imports(script, own_modules | imported)
+    return results
+
+
+def _count(results: ScriptResults, start: Start, ending: Ending, found: Sequence[Finding]) -> None:
+    has_failed = any(finding.rule in (rules.CRASH, rules.REJECTED) for finding in found)
+    if start.purpose == "syntax":
+        return
+    if not has_failed and (reason := why_not_tried(start, ending)):
+        results.not_tried[reason] += 1
+    else:
+        results.tried += 1
+
+
+def _module_names(paths: Iterable[str]) -> set[str]:
+    return {name for path in paths if path.endswith(".py") for name in path.removesuffix(".py").split("/")}

@@ -1,0 +1,135 @@
+"""Tells a crash that is the script's own fault from one that our sandbox or our arguments caused.
+
+Only known kinds of error count. Anything else may come from a missing key, file or network.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from skillvigil.lint.scripts.endings import Crash, Ending
+from skillvigil.lint.scripts.starts import PLACEHOLDER, Start
+
+_SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
+_WRONG_CALL = re.compile(
+    r"missing \d+ required|takes (?:from )?\d+ .*positional arg|got multiple values for"
+    r"|^'Namespace' object has no attribute|^non-default argument"
+)
+_BUG_KINDS = (
+    "TypeError",
+    "AttributeError",
+    "KeyError",
+    "IndexError",
+    "UnboundLocalError",
+    "error",
+    "PatternError",
+)
+# The line reads something that we left empty, or raises on purpose.
+_READS_OUTSIDE = re.compile(r"^(?:raise|assert)\b|argv|environ|getenv|stdin")
+_SHELL_PLACE = r"(?m)^(?P<file>[^\s:]+): line (?P<line>\d+): "
+_SHELL_SYNTAX = re.compile(rf"{_SHELL_PLACE}(?P<error>(?:syntax error(?! *:)|unexpected EOF).*)")
+_SHELL_BUG = re.compile(rf"{_SHELL_PLACE}(?P<error>.*(?:bad substitution|can only be used in a function))$")
+_SHELL_MISSING = re.compile(rf"{_SHELL_PLACE}(?P<error>(?P<path>[\w.][\w./-]*\.(?:sh|bash)): No such file.*)")
+_CRLF = re.compile(r"\$'[^']*\\r'|: invalid option")
+_NODE_PLACE = re.compile(r"(?m)^(?P<file>[^\s:/][^\s:]*\.[cm]?js):(?P<line>\d+)$")
+_NODE_ERROR = re.compile(r"(?m)^(?:SyntaxError|ReferenceError): .*")
+_NODE_MISSING = re.compile(r"Cannot find module '(?P<path>[\w.][\w./-]*)'")
+# These come from an older Node, from a browser's script, or from what is parsed at run time.
+_NOT_A_NODE_BUG = re.compile(
+    r"JSON|outside a module|token 'export'|module '(?:node:|\w|@)"
+    r"|\b(?:window|document|navigator|WebSocket|Bun|Deno) is"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    kind: Literal["syntax", "crash", "possible crash", "outside file"]
+    file: str  # relative to the skill's folder
+    line: int
+    message: str  # for an outside file, its path
+
+
+def find_failure(start: Start, ending: Ending, own_modules: Collection[str]) -> Failure | None:
+    """`own_modules` are those that a script should be able to import with nothing installed."""
+    if not ending.code:
+        return None
+    if start.script.language == "python":
+        return _in_python(start, ending, ending.crash, own_modules) if ending.crash else None
+    return _in_shell(start, ending) if start.script.language == "shell" else _in_node(start, ending)
+
+
+def _in_python(start: Start, ending: Ending, crash: Crash, own_modules: Collection[str]) -> Failure | None:
+    place, message = (crash.file, crash.line), f"{crash.kind}: {crash.message}"
+    if crash.kind in _SYNTAX_ERRORS:
+        is_of_the_source = crash.raised_in == crash.file
+        return Failure("syntax", *place, crash.message) if is_of_the_source else None
+    if crash.kind in ("ImportError", "ModuleNotFoundError"):
+        return Failure("crash", *place, message) if _is_own_import(start, crash, own_modules) else None
+    # A stand-in for a package behaves like nothing real, and `import *` gets no names from it.
+    if "Anything" in message or (ending.lacked and "import *" in start.script.text):
+        return None
+    in_parser = crash.raised_in.endswith("/argparse.py") and not ending.parsed
+    in_own_code = crash.raised_in == crash.file and not _READS_OUTSIDE.search(crash.source)
+    is_undefined = crash.kind == "NameError" and "local variable" not in message
+    if in_parser or (in_own_code and (is_undefined or (not ending.lacked and _WRONG_CALL.search(message)))):
+        return Failure("crash", *place, message)
+    if ending.lacked or not in_own_code or re.search(rf"NoneType|--help|{PLACEHOLDER}|^\w+: module", message):
+        return None
+    if crash.kind in _BUG_KINDS or "values to unpack" in message:
+        if start.purpose == "help" and crash.on_import and crash.kind != "KeyError":
+            return Failure("crash", *place, message)
+        if start.command and start.command.is_whole and PLACEHOLDER not in " ".join(start.args):
+            return Failure("possible crash", *place, message)
+    return None
+
+
+def _is_own_import(start: Start, crash: Crash, own_modules: Collection[str]) -> bool:
+    if crash.raised_in != crash.file or crash.source.startswith("raise"):
+        return False
+    if name := re.match(r"cannot import name .* \((.*)\)$", crash.message):
+        return not name[1].startswith(("/", "unknown", "~"))
+    # A script that no command names may be meant to be run with `python -m`.
+    name = re.match(r"No module named '(\w+)", crash.message)
+    is_own = name[1] in own_modules if name else crash.message.startswith("attempted relative")
+    return is_own and start.is_documented
+
+
+def _in_shell(start: Start, ending: Ending) -> Failure | None:
+    output, path = ending.output, start.script.path
+    if start.script.has_crlf and (start.purpose == "syntax" or _CRLF.search(output)):
+        return Failure("syntax", path, 1, "it has CRLF line ends; save it with LF")
+    if start.purpose == "syntax":
+        found = _SHELL_SYNTAX.search(output)
+        return Failure("syntax", path, int(found["line"]), found["error"]) if found else None
+    found = _SHELL_BUG.search(output) or _SHELL_MISSING.search(output)
+    if not found or found["file"].startswith(("/", "~")):
+        return None
+    missing = found.groupdict().get("path")
+    if missing and missing.startswith("../"):
+        return Failure("outside file", found["file"], int(found["line"]), missing)
+    # A path from the working folder, such as `./build.sh`, is one in the user's project.
+    if missing and (missing.startswith("./") or f" {missing}" in start.script.text or "env" in missing):
+        return None
+    return Failure("crash", found["file"], int(found["line"]), found["error"])
+
+
+def _in_node(start: Start, ending: Ending) -> Failure | None:
+    output = ending.output
+    if missing := _NODE_MISSING.search(output):
+        path, is_own = missing["path"], missing["path"].startswith(".") or "imported from" in output
+        if not is_own or re.search(
+            rf"node_modules|\b(?:dist|build|out)\b|\.json$|config|{PLACEHOLDER}", path
+        ):
+            return None
+        if path.startswith("../"):
+            is_outside = "imported from" in output or path.count("../") > start.script.path.count("/")
+            if is_outside:
+                return Failure("outside file", start.script.path, 1, path)
+        return Failure("crash", start.script.path, 1, missing[0])
+    place, error = _NODE_PLACE.search(output), _NODE_ERROR.search(output)
+    if not (place and error) or _NOT_A_NODE_BUG.search(error[0]) or "node_modules" in place["file"]:
+        return None
+    is_syntax = error[0].startswith("SyntaxError") and "requested module" not in error[0]
+    message = error[0].removeprefix("SyntaxError: ") if is_syntax else error[0]
+    return Failure("syntax" if is_syntax else "crash", place["file"], int(place["line"]), message)

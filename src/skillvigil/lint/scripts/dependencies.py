@@ -1,0 +1,86 @@
+"""Finds the packages and programs that a script needs, and tells whether the skill names them."""
+
+import ast
+import re
+import sys
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from skillvigil.common.domain import SkillSnapshot
+from skillvigil.lint.scripts import rules
+from skillvigil.lint.scripts.endings import Ending
+from skillvigil.lint.scripts.sources import Script
+from skillvigil.records.findings import Finding
+from skillvigil.trial.declared_requirements import aliases_of, find_package, role_in_skill
+
+_IMPORT = re.compile(r"\n(?:import|from) ([A-Za-z]\w*)")
+_NODE_PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?[a-z][\w.-]*)(?!.*\.\w+')")
+_PROGRAM = re.compile(
+    r"(?m): line \d+: (?:exec: )?([a-z][\w.+-]*): (?:command )?not found$"
+    r"|\bspawn(?:Sync)? ([a-z][\w.+-]*) ENOENT"
+)
+_ON_EVERY_MAC = ("open", "osascript", "pbcopy", "pbpaste", "launchctl", "sips", "say", "defaults", "python")
+
+
+def lacked_software(ending: Ending) -> str | None:
+    """The package or program whose absence ended a script, apart from Python's packages."""
+    if (
+        (crash := ending.crash)
+        and crash.kind == "FileNotFoundError"
+        and crash.raised_in.endswith("/subprocess.py")
+    ):
+        return next(iter(re.findall(r"'([a-z][\w+-]*)'$", crash.message)), None)
+    found = ending.code and (_NODE_PACKAGE.search(ending.output) or _PROGRAM.search(ending.output))
+    return next(filter(None, found.groups())) if found else None
+
+
+class Declarations:
+    def __init__(self, skill: SkillSnapshot) -> None:
+        self._skill = skill
+        self._answers: dict[str, bool] = {}
+
+    def undeclared_imports(self, script: Script, own_modules: Collection[str]) -> Iterator[Finding]:
+        """Reads the source, so that a package which this machine happens to have is found too."""
+        names = set(_IMPORT.findall(f"\n{script.text}")) - sys.stdlib_module_names
+        if names := {name for name in names if name not in own_modules and not self._has(name)}:
+            for name, line in _unguarded_imports(script.text):
+                if name in names:
+                    yield _finding(script, line, aliases_of(name)[0])
+
+    def undeclared_at_start(self, script: Script, ending: Ending) -> Iterator[Finding]:
+        if (name := lacked_software(ending)) and name not in _ON_EVERY_MAC and not self._has(name):
+            yield _finding(script, script.text.count("\n", 0, max(0, script.text.find(name))) + 1, name)
+
+    def _has(self, name: str) -> bool:
+        if name not in self._answers:
+            names = [alias.lower().replace("_", "-") for alias in aliases_of(name)]
+            lines = (line for line in self._skill.body.split("\n") if _contains(line, names))
+            relevant = replace(self._skill, body="\n".join(line[:1000] for line in list(lines)[:100]))
+            self._answers[name] = (
+                _contains(self._skill.requirements, names)
+                or role_in_skill(name, relevant) is not None
+                or find_package(name, relevant) != name
+            )
+        return self._answers[name]
+
+
+def _contains(text: str, names: list[str]) -> bool:
+    text = text.lower().replace("_", "-")
+    return any(name in text for name in names)
+
+
+def _unguarded_imports(source: str) -> Iterator[tuple[str, int]]:
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, RecursionError, MemoryError):
+        statements = ast.parse(source).body
+        for node in statements:
+            if isinstance(node, ast.Import):
+                yield from ((alias.name.partition(".")[0], node.lineno) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0], node.lineno
+
+
+def _finding(script: Script, line: int, name: str) -> Finding:
+    reason = f"needs {name}, which neither the skill's text nor a manifest names; say how to install it"
+    return Finding(script.file, line, rules.UNDECLARED, reason)

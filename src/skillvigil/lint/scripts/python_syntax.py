@@ -1,0 +1,94 @@
+"""Finds Python scripts that do not parse, or that need a newer Python than the skill states.
+
+ruff does the parsing, because it knows the syntax of every version, and Python knows only its own.
+"""
+
+import ast
+import json
+import re
+import subprocess
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from ruff import find_ruff_bin
+
+from skillvigil.lint.scripts import rules
+from skillvigil.lint.scripts.sources import Script
+from skillvigil.records.findings import Finding
+
+_MACOS_MINOR = 9  # of the Python that comes with macOS
+_OLDEST_MINOR, _NEWEST_MINOR = 7, 14  # that ruff takes as a target
+_STATED = re.compile(r"""(?i)python(?:3?[ `*"':=>≥~^v(]{0,8}|\W{1,3}(?:version|版本)\W{1,8})3\.(\d\d?)\b""")
+# What the standard library gained, by minor version. An indented import may be guarded, so it is left out.
+_ADDITIONS = {
+    10: r"^from typing import .*\b(?:TypeAlias|ParamSpec|TypeGuard)\b|^from itertools import .*pairwise"
+    r"|^@(?:dataclasses\.)?dataclass\(.*(?:slots|kw_only)=|\bzip\(.*, strict=(?:True|False)\)",
+    11: r"^(?:import|from) tomllib\b|^from datetime import .*\bUTC\b|\b(?:datetime|dt)\.UTC\b"
+    r"|^from enum import .*StrEnum"
+    r"|^from typing import .*\b(?:Self|Never|NotRequired|Required|LiteralString)\b",
+    12: r"^from itertools import .*batched|^from typing import .*\boverride\b",
+}
+_ADDED_NAMES = {
+    10: ("typing", "pairwise", "slots=", "kw_only=", "strict="),
+    11: ("tomllib", "UTC", "StrEnum", "typing"),
+    12: ("batched", "override"),
+}
+
+
+def stated_minor(*texts: str) -> int | None:
+    """The oldest Python 3 that the first text to name any allows."""
+    versions = ([int(minor) for minor in _STATED.findall(text)] for text in texts)
+    return next((min(minors) for minors in versions if minors), None)
+
+
+def check_python(scripts: Sequence[Script], stated: int | None) -> Iterator[Finding]:
+    allowed = stated or _MACOS_MINOR
+    complaints = _ask_ruff(scripts, min(max(allowed, _OLDEST_MINOR), _NEWEST_MINOR)) if scripts else {}
+    for script in scripts:
+        own = complaints.get(str(script.file), [])
+        error = _syntax_error(script) if own else None
+        needs = [*(need for need in own if need[0]), *_library_needs(script, allowed)]
+        if error and any(not minor for minor, _, _ in own):
+            yield Finding(script.file, error.lineno or 1, rules.SYNTAX, f"does not parse: {error.msg}")
+        elif needs:
+            minor, line, what = max(needs, key=lambda need: (need[0], -need[1]))
+            limit = f"the skill states 3.{stated}" if stated else "the skill states none, and macOS has 3.9"
+            reason = f"needs Python 3.{minor} for {what}, but {limit}; change that, or state the version"
+            yield Finding(
+                script.file, line, rules.SYNTAX if error else rules.PYTHON_VERSION, reason
+            ).as_warning()
+
+
+def _ask_ruff(scripts: Sequence[Script], minor: int) -> dict[str, list[tuple[int, int, str]]]:
+    """By file: the minor version that a line needs (0 if none would parse it), the line, and why."""
+    command = [find_ruff_bin(), "check", "--isolated", "--no-cache", "--ignore-noqa", "--select=FA102"]
+    command += ["--output-format=json", f"--target-version=py3{minor}", "--", *(str(s.file) for s in scripts)]
+    complaints: dict[str, list[tuple[int, int, str]]] = {}
+    # If ruff gives up on a script, starting the script still shows its syntax error.
+    with suppress(subprocess.TimeoutExpired, ValueError):
+        for found in json.loads(subprocess.run(command, capture_output=True, timeout=20, env={}).stdout):
+            added = re.match(r"Cannot (?:use )?(.*) on Python .* added in Python 3\.(\d+)", found["message"])
+            if found["code"] == "FA102":
+                needed = 10 if "604" in found["message"] else 9
+                what = "annotations that lack `from __future__ import annotations`"
+            else:
+                needed, what = (int(added[2]), f"its syntax ({added[1]})") if added else (0, "")
+            complaints.setdefault(found["filename"], []).append((needed, found["location"]["row"], what))
+    return complaints
+
+
+def _syntax_error(script: Script) -> SyntaxError | None:
+    with warnings.catch_warnings(action="ignore"), suppress(RecursionError, MemoryError):
+        try:
+            ast.parse(script.text)
+        except SyntaxError as error:
+            return error
+    return None
+
+
+def _library_needs(script: Script, allowed: int) -> Iterator[tuple[int, int, str]]:
+    for minor, pattern in _ADDITIONS.items():
+        may_use = minor > allowed and any(name in script.text for name in _ADDED_NAMES[minor])
+        if may_use and (found := re.search(pattern, script.text, re.MULTILINE)):
+            yield minor, script.text.count("\n", 0, found.start()) + 1, f"`{found[0][:80]}`"

@@ -1,0 +1,129 @@
+"""Tells whether a script's own parser rejected a command, and says what to write instead."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from skillvigil.common.text import one_line
+from skillvigil.lint.scripts.endings import Ending
+from skillvigil.lint.scripts.starts import INPUTS, PLACEHOLDER, Start
+
+_FLAG = re.compile(r"--?[A-Za-z][\w-]*", re.ASCII)
+_ARGPARSE = re.compile(
+    r"(?m)^.{0,200}?: error: (?:unrecognized arguments: (?P<surplus>.*)"
+    r"|the following arguments are required: (?P<required>.*)|one of the arguments (?P<either>.*) is required"
+    r"|argument (?P<name>.*?): invalid choice: '?(?P<choice>.*?)'?(?:, maybe .*)?"
+    r" \(choose from (?P<choices>.*)\))"
+)
+# Parsers that scripts write by hand, and those of click, commander, yargs and Node.
+_UNKNOWN = re.compile(
+    r"(?i)(?:\b(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|unsupported|no such) "
+    r"(?:option|flag|arg(?:ument)?s?|parameter|(?:sub-?)?command|action)\b|未知的?(?:参数|选项|子?命令|操作))"
+    r"\W{0,8}?(?P<word>-{0,2}[A-Za-z][\w:-]*)",
+    re.ASCII,
+)
+_BY_A_LIBRARY = re.compile(r"Error: No such|error: unknown|Unknown arguments?: |ERR_PARSE_ARGS")
+_MISSING = re.compile(
+    r"(?:Missing (?:option|argument)|error: (?:missing required argument|required option)) '(.+?)'"
+)
+
+
+def describe_rejection(start: Start, ending: Ending, source: str) -> str | None:
+    """`source` is the text of all the skill's scripts."""
+    if not (start.command and ending.code) or ending.crash:
+        return None
+    if found := _ARGPARSE.search(ending.output):
+        return _by_argparse(start, found, ending.output, source)
+    if found := _UNKNOWN.search(ending.output):
+        return _by_other_parser(start, found, ending.output, source)
+    missing = _MISSING.search(ending.output)
+    return (
+        f"it also needs {missing[1]}"
+        if missing and start.command.is_whole and not _takes_env(source)
+        else None
+    )
+
+
+def _by_argparse(start: Start, error: re.Match[str], output: str, source: str) -> str | None:
+    assert start.command
+    usage, given = output[: error.start()], _flags_in(start.args)
+    known = set(_FLAG.findall(usage)) | set(_FLAG.findall(source))
+    if error["choices"] and _is_made_up(error["choice"]):
+        return None
+    if error["choices"] and not error["name"].startswith("-"):
+        return _no_such("subcommand", error["choice"], _split_choices(error["choices"]))
+    # argparse reports other errors first. It takes any unique beginning of a flag.
+    if not re.search("parse_known_args|REMAINDER", source):
+        for flag in (flag for flag in given if flag.startswith("--")):
+            if not any(other.startswith(flag) for other in known):
+                return _no_such("flag", flag, _FLAG.findall(usage))
+    if error["choices"]:
+        return _no_such(f"{error['name']} value", error["choice"], _split_choices(error["choices"]))
+    if error["surplus"]:
+        if flag := next((flag for flag in _flags_in(error["surplus"].split()) if flag in given), ""):
+            if f'"{flag}"' in start.script.text or f"'{flag}'" in start.script.text:
+                return f"{flag} is not accepted there; it belongs to another subcommand, or before this one"
+            return _no_such("flag", flag, _FLAG.findall(usage))
+        is_certain = start.command.is_whole and error["surplus"].isascii()
+        return f"too many arguments; its {one_line(usage, 300)}" if is_certain else None
+    if start.command.is_whole and not _takes_env(source):
+        return f"it also needs {error['required'] or 'one of ' + error['either']}"
+    return None
+
+
+def _by_other_parser(start: Start, error: re.Match[str], output: str, source: str) -> str | None:
+    word = error["word"].rstrip(":")
+    args = [arg.partition("=")[0] for arg in start.args]
+    word = next((arg for arg in args if arg in (word, f"--{word}", f"-{word}")), "")
+    # The complaint may come from a program that the script ran, such as an older `git`.
+    complaint = error[0][: error.start("word") - error.start()].strip(" :'\"-：")
+    if not word or _is_made_up(word) or not (complaint in source or _BY_A_LIBRARY.search(output)):
+        return None
+    if word.startswith("-"):
+        is_defined = re.search(rf"""(?m)(?:^\s*|[|"'(]){re.escape(word)}(?:=\*)?[|)"']""", start.script.text)
+        flags = [flag for flag in _FLAG.findall(start.script.text) if flag != word]
+        return None if is_defined else _no_such("flag", word, flags)
+    # After a flag or a placeholder, our reading of the command may have put the word in the wrong place.
+    before = args[: args.index(word)]
+    if any(arg.startswith("-") or _is_made_up(arg) for arg in before) or "command" not in error[0].lower():
+        return None
+    return _no_such(
+        "subcommand", word, [name for name in re.findall(r"[a-z][\w-]+", output) if name != word], False
+    )
+
+
+def _no_such(kind: str, word: str, known: Sequence[str], are_all: bool = True) -> str:
+    known = list(dict.fromkeys(known))[:500]
+    nearest = get_close_matches(word, known, n=1, cutoff=0.7) or [k for k in known if _abbreviates(word, k)]
+    if nearest:
+        return f"no {kind} {one_line(word, 80)}; did you mean {nearest[0]}?"
+    is_list = are_all and kind != "flag"
+    advice = (
+        f"it has {one_line(', '.join(known), 200)}" if is_list else "take it out, or add it to the script"
+    )
+    return f"no {kind} {one_line(word, 80)}; {advice}"
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    """As `--fg` does `--foreground`."""
+    short, long = short.lstrip("-"), long.lstrip("-")
+    letters = iter(long)
+    return len(short) > 1 and short[0] == long[:1] and all(letter in letters for letter in short)
+
+
+def _flags_in(args: Sequence[str]) -> list[str]:
+    args = args[: args.index("--")] if "--" in args else args
+    return [flag for arg in args if _FLAG.fullmatch(flag := arg.partition("=")[0])]
+
+
+def _split_choices(text: str) -> list[str]:
+    return [choice.strip("' ") for choice in text.split(",")]
+
+
+def _is_made_up(value: str) -> bool:
+    return PLACEHOLDER in value.lower() or INPUTS in value
+
+
+def _takes_env(source: str) -> bool:
+    """Whether an argument may be required only because this sandbox lacks a variable."""
+    return bool(re.search(r"required ?= ?(?!True|False|\[|\{)|envvar=|\.env\(", source))

@@ -1,0 +1,136 @@
+"""Makes a skill's starts in a sandbox with no network, no key and an empty HOME."""
+
+import asyncio
+import json
+import os
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.log import log
+from skillvigil.common.text import printable
+from skillvigil.lint.rules.rule_input import LintInput
+from skillvigil.lint.scripts.endings import Ending
+from skillvigil.lint.scripts.skillvigil_starter import main as starter
+from skillvigil.lint.scripts.starts import INPUTS, PLACEHOLDER, Start
+from skillvigil.records.codec import adapter, from_json
+from skillvigil.sandbox.inherited_env import PROXIES
+from skillvigil.sandbox.repo_snapshot import RepoSnapshot
+from skillvigil.sandbox.supervisor_client import INTERPRETER
+from skillvigil.sandbox.workspace import Workspace
+from skillvigil.sandbox.workspace_paths import WorkspaceSpec
+
+SECONDS_PER_START = 5
+MAX_STARTS = 300  # for one skill
+_MAX_STOPS_PER_SCRIPT = 2
+_MAX_STOPS_PER_SKILL = 10
+_MAX_WATCHED_FILES = 500
+_MAX_REPLY_BYTES = MAX_STARTS * 200_000
+_STARTER = Path(starter.__file__).parent
+_MAIN = f"import sys; sys.path[0] = sys.argv[1]; from {_STARTER.name}.main import main; main()"
+
+
+class SkillStarter:
+    def __init__(
+        self, snapshot: RepoSnapshot, subject: LintInput, variables: Mapping[str, str], own_modules: Set[str]
+    ) -> None:
+        self._snapshot = snapshot
+        # A proxy's address may hold a password.
+        variables = {**variables, **dict.fromkeys(PROXIES, "")}
+        self._spec = WorkspaceSpec(subject.skill.folder, "skill", variables=variables, offline=True)
+        self._own_modules = own_modules
+        self._files = [path for path in subject.files if not path.endswith(".md")][:_MAX_WATCHED_FILES]
+
+    async def run(self, starts: Sequence[Start]) -> list[Ending]:
+        """Returns an ending for each start. After a script has spoiled the sandbox, a new one takes over."""
+        endings: dict[int, Ending] = {}
+        stops: Counter[str] = Counter()  # by script
+        pending = list(range(len(starts)))[:MAX_STARTS]
+        while pending and stops.total() < _MAX_STOPS_PER_SKILL:
+            ended = await self._run_in_one_sandbox([starts[n] for n in pending])
+            endings |= zip(pending, ended, strict=False)
+            if ended[-1].stopped in ("time", "processes", "sandbox"):
+                last = starts[pending[len(ended) - 1]]
+                # A script that ignores `--help` is unlikely to have a parser for its commands to reach.
+                stops[last.script.path] += _MAX_STOPS_PER_SCRIPT if last.purpose == "help" else 1
+            pending = [
+                n for n in pending[len(ended) :] if stops[starts[n].script.path] < _MAX_STOPS_PER_SCRIPT
+            ]
+        return [endings.get(n, Ending(stopped="skipped")) for n in range(len(starts))]
+
+    async def _run_in_one_sandbox(self, starts: Sequence[Start]) -> list[Ending]:
+        """Returns the endings of the first starts, and at least one."""
+        reply = bytearray()
+        async with Workspace(self._snapshot, self._spec) as workspace:
+            code = await workspace.add_read_only(_STARTER.name, _STARTER)
+            await workspace.start()
+            python = shutil.which("python3", path=":".join(self._snapshot.toolchains.path))
+            argv = ["python3" if python else INTERPRETER, "-c", _MAIN, str(code.parent)]
+            request = json.dumps(self._request(workspace, starts)).encode()
+            # The starter keeps the time itself, unless a script has stopped it or filled the disk.
+            with suppress(TimeoutError, EnvironmentFault):
+                async with asyncio.timeout(SECONDS_PER_START * 3) as limit:
+
+                    def receive(data: bytes) -> None:
+                        if len(reply) < _MAX_REPLY_BYTES and not limit.expired():
+                            reply.extend(data)
+                            limit.reschedule(asyncio.get_running_loop().time() + SECONDS_PER_START * 3)
+
+                    await workspace.run(
+                        argv, receive, lambda data: log.debug("starter: %r", data), stdin=request
+                    )
+        endings = []
+        with suppress(ValidationError, ValueError, RecursionError):
+            for line in reply.splitlines()[: len(starts)]:
+                endings.append(_relative(adapter(Ending).validate_python(from_json(bytes(line))), workspace))
+        is_complete = len(endings) == len(starts) or (endings and endings[-1].spoiled_sandbox)
+        return endings if is_complete else [*endings, Ending(stopped="sandbox")]
+
+    def _request(self, workspace: Workspace, starts: Sequence[Start]) -> dict[str, Any]:
+        return {
+            "repo": str(workspace.repo),
+            "no_stand_ins": [*self._own_modules, *sys.stdlib_module_names],
+            "files": [f"{workspace.skill_dir}/{path}" for path in self._files],
+            "placeholder": PLACEHOLDER,
+            "seconds": SECONDS_PER_START,
+            "starts": [_describe(start, workspace, number) for number, start in enumerate(starts)],
+        }
+
+
+def _describe(start: Start, workspace: Workspace, number: int) -> dict[str, Any]:
+    script = os.path.normpath(workspace.skill_dir / start.script.path)
+    inputs = f"{workspace.root}/work/{number}"
+    program = {"python": ["python"], "node": ["node"], "shell": ["bash"]}[start.script.language]
+    if start.purpose == "syntax":
+        program += ["-O", "extglob", "-n"]  # a script may turn that option on as it runs
+    # `python -m a.b` is run from the folder that holds `a`.
+    above_module = script.rpartition("/" + start.module.replace(".", "/"))[0]
+    return {
+        "argv": [*program, script, *(arg.replace(INPUTS, inputs) for arg in start.args)],
+        "module": start.module,
+        "cwd": above_module if start.module else str(workspace.skill_dir),
+        "inputs": {path.replace(INPUTS, inputs): content for path, content in start.inputs.items()},
+    }
+
+
+def _relative(ending: Ending, workspace: Workspace) -> Ending:
+    """Takes the sandbox's paths out, so that a message is the same on every machine."""
+    skill, up = workspace.skill_dir, os.path.relpath(workspace.repo, workspace.skill_dir)
+
+    def shorten(text: str) -> str:
+        text = text.replace(f"file://{skill}/", "").replace(f"{skill}/", "")
+        return text.replace(f"{workspace.repo}/", f"{up}/").replace(str(workspace.home), "~")
+
+    if crash := ending.crash:
+        paths = {name: shorten(getattr(crash, name)) for name in ("message", "file", "raised_in")}
+        crash = replace(crash, **paths)  # type: ignore[arg-type]
+    imported = tuple(map(shorten, ending.imported))
+    return replace(ending, output=shorten(printable(ending.output)), crash=crash, imported=imported)
