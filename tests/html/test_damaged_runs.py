@@ -73,10 +73,12 @@ def test_untrusted_text_stays_text(visit, browser_name, repo, model):
         assert plain.locator("img, a").count() == 0
 
 
-def test_the_policy_refuses_any_other_script_or_request(windows, repo):
+def test_the_policy_refuses_any_other_script_or_request(windows, repo, model):
     page = windows("light").new_page()
     file = printed(repo, stored(repo, results.record({})))
-    file.write_text(file.read_text() + "<script>document.title = 'ran'</script><img src='beside.png'>")
+    file.write_text(
+        file.read_text() + f"<script>document.title = 'ran'</script><img src='{model.url}/a.png'>"
+    )
     page.add_init_script(
         "refused = []; addEventListener('securitypolicyviolation', (e) => refused.push(e.violatedDirective))"
     )

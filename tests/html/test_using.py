@@ -208,13 +208,16 @@ def test_a_phone_names_the_broken_skills_first_and_cuts_no_reason(visit, repo):
     expect(page.locator("main h2")).to_have_text("e17")
 
 
-def test_a_small_run_prints_on_a_few_pages(visit, repo):
+def test_a_small_run_prints_on_a_few_pages(visit, browser_name, repo):
     failed = results.case("wrong-output", output=numbered(400), prompt=numbered(50), diff=numbered(300))
     skills = {f"bad{n}": [with_logs(failed, "long")] for n in range(3)} | {f"ok{n}": "pass" for n in range(9)}
     report = rendered(repo, results.record(skills), long=[ran(numbered(1_000))] * 2)
+    scale = 2.54 if browser_name == "firefox" else 1  # Playwright sends it inches for centimetres
 
     for fragment, texts in {"": ("bad2", "ok8", "more lines"), "#skill=bad0": ("line 1000",)}.items():
-        pages = PdfReader(BytesIO(visit(report, fragment, color_scheme="dark").pdf())).pages
+        paper = visit(report, fragment).pdf(width=f"{21 * scale}cm", height=f"{29.7 * scale}cm")
+        pages = PdfReader(BytesIO(paper)).pages
+        assert 590 < pages[0].mediabox.width < 600  # A4, in points
         printed = " ".join(" ".join(page.extract_text() for page in pages).split())
         assert len(pages) <= 4
         assert [text for text in texts if text not in printed] == []
