@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt build hatchling '.[documents]'
 export PATH := $(PATH):$(CURDIR)/.tools/bin
+# Container images often set it. Every CLI call and every sandbox would then compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: check test lint demo sandbox docs bench
 

@@ -50,7 +50,7 @@ def _copy_revision(checkout: Checkout, commit: str, scratch: Path) -> Path:
 
 def _keys(skill: SkillFindings, finding: Finding) -> Iterator[tuple[str, ...]]:
     """An error stays the same if its line moves, its advice changes, or its skill is moved or renamed."""
-    complaint = finding.reason.partition("; ")[0].replace(display_path(skill.folder), "")
+    complaint = finding.complaint.replace(display_path(skill.folder), "")
     error = (os.path.relpath(finding.file, skill.folder), finding.rule.id, complaint, finding.evidence)
     if finding.rule.severity == "error":
         yield from (("name", skill.name, *error), ("path", skill.path, *error))

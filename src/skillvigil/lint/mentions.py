@@ -16,6 +16,8 @@ _LINK = re.compile(
     r"""\(\s*+(?:<(?P<a>[^<>\n]{1,300}+)>|(?P<b>(?:[^\s()]|\([^\s()]*+\)){1,300}+))(?:\s++["'].{0,300}?)?\s*+\)"""
     r"""|^ {0,3}\[(?!\^)[^\]]{1,300}+\]:\s++(?P<c>\S++)(?:\s++["'(].*+)?\s*+$"""
 )
+_LOCAL_LINKS = (re.compile(r"\]\((?!https?:|#)"), re.compile(r"\]: ++(?!https?:)\S*[./]"))
+_PATH_START = re.compile(r"(?:references|assets|scripts|\.\.)/")
 _TOLD_TO_READ = re.compile(
     r"\b(?i:see|read|open|load|consult|follow)\b:? (`?)"
     r"((?:(?:\./)?(?:references|assets|scripts)|\.\.)/[\w./-]{1,200}\.\w{1,8})\1(?![\w/*<{])"
@@ -59,17 +61,23 @@ class Mention:
 
 
 def find_mentions(file: Path, text: str, folder_name: str) -> Iterator[Mention]:
-    lines = list(classify_lines(text))
-    with_code = extract_prose(lines, inline_code=True).split("\n")
-    for number, prose in enumerate(extract_prose(lines, inline_code=False).split("\n"), 1):
-        if "/" in prose or "]" in prose:
-            paths = (*_linked_paths(prose), *_paths_to_read(prose))
-            yield from (Mention(file, number, path, "needed") for path in paths)
+    """Each search is made only if the text has a sign of what it looks for, since most texts do not."""
+    has_link = any(sign.search(text) for sign in _LOCAL_LINKS)
+    has_path = any(f"{folder}/" in text for folder in (*_OWN_FOLDERS, ".."))
+    has_script = any(sign in text for sign in ("scripts/", f"{folder_name}/", *_ANCHORS))
+    lines = list(classify_lines(text)) if has_link or has_path or has_script else []
+    if has_link or has_path:
+        for number, prose in enumerate(extract_prose(lines, inline_code=False).split("\n"), 1):
+            if "](" in prose or "]:" in prose or ("/" in prose and _PATH_START.search(prose)):
+                paths = (*_linked_paths(prose), *_paths_to_read(prose))
+                yield from (Mention(file, number, path, "needed") for path in paths)
+    with_code = extract_prose(lines, inline_code=True).split("\n") if has_path or has_script else []
     for number, prose in enumerate(with_code, 1):
-        if "/" in prose:
+        if "/" in prose and _PATH_START.search(prose):
             paths = (*_paths_to_read(prose, quote="`"), *_listed_paths(prose))
             yield from (Mention(file, number, path, "named") for path in paths)
-    yield from _scripts_to_run(file, lines, with_code, folder_name)
+    if has_script:
+        yield from _scripts_to_run(file, lines, with_code, folder_name)
 
 
 def find_anchored_scripts(file: Path, text: str) -> Iterator[Mention]:
@@ -103,7 +111,7 @@ def _listed_paths(text: str) -> Iterator[str]:
 
 
 def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name: str) -> Iterator[Mention]:
-    made = {path for line in lines for path in _scripts_to_create(line.text)}
+    made = {path for line in lines if "scripts/" in line.text for path in _scripts_to_create(line.text)}
     for line, has_moved in _command_lines(lines, prose, ("scripts/", f"{folder_name}/", *_ANCHORS)):
         for run in _RUN.finditer(line.text):
             bare, path = not (run["interpreter"] or run["told"]), run["path"]
@@ -138,8 +146,6 @@ def _command_lines(
 
 
 def _scripts_to_create(text: str) -> list[str]:
-    if "scripts/" not in text:
-        return []
     verbs = (
         r"(?:\s>|\b(?i:creates?|writes?|saves?|generates?|tee|touch|cp|copy|curl|wget)\b|^\s*#+ (?=scripts))"
     )

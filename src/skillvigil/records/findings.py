@@ -27,6 +27,11 @@ class Finding:
     def message(self) -> str:
         return f"{self.reason}: {self.evidence}" if self.evidence else self.reason
 
+    @property
+    def complaint(self) -> str:
+        """The reason without its advice."""
+        return self.reason.partition("; ")[0]
+
     def as_warning(self) -> "Finding":
         return replace(self, rule=replace(self.rule, severity="warning"))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 SHELL_LANGUAGES = (
     "",
@@ -22,8 +22,7 @@ _LIST_ITEM = re.compile(r"\s*+(?:[-*+]|\d+[.)])\s")
 _CODE_OR_COMMENT = re.compile(r"(?<!`)(`{1,3}+)(?!`)(?:[^\n]|\n(?!\n)){1,1000}?(?<!`)\1(?!`)|<!--")
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     number: int
     text: str
     language: str | None = None  # None in prose; "" in a code block with no language
@@ -45,9 +44,9 @@ def classify_lines(text: str) -> Iterator[Line]:
         elif line.startswith(("    ", "\t")) and not (in_list or in_paragraph):
             yield Line(number, line, "")
         else:
-            if line.strip():
+            if has_text := bool(line.strip()):
                 in_list = bool(_LIST_ITEM.match(line)) or (in_list and (in_paragraph or line[0].isspace()))
-            in_paragraph = bool(line.strip()) and not line.startswith("#")
+            in_paragraph = has_text and line[0] != "#"
             yield Line(number, line)
 
 

@@ -17,9 +17,9 @@ _NOT_INSTRUCTIONS = re.compile(
 _BACKWARD_STEMS = (re.compile(r"[\w.-]+"), re.compile(r"[\w.-]+", re.ASCII))
 
 
-def instruction_pages(skill: Skill, text: str) -> dict[Path, str]:
+def instruction_pages(skill: Skill, text: str, body: str | None = None) -> dict[Path, str]:
     """What an agent reads on loading the skill. `text` is that of SKILL.md, whose front matter is blanked."""
-    body = frontmatter.split(text, skill.file).body
+    body = frontmatter.split(text, skill.file).body if body is None else body
     pages = {skill.file: "\n" * (text.count("\n") - body.count("\n")) + body}
     if text and find_entries(skill.folder, "skill.json"):
         pages |= {file: text_or_empty(file) for file in find_entries(skill.folder, "instruction.md")[-1:]}

@@ -63,8 +63,8 @@ def limit_findings(findings: Iterable[Finding]) -> Iterator[Finding]:
     """Reports a problem once per file, however often it occurs. Takes the findings of one rule."""
     seen = set()
     for finding in findings:
-        if (finding.file, finding.reason) not in seen:
-            seen.add((finding.file, finding.reason))
+        if (finding.file, finding.complaint) not in seen:
+            seen.add((finding.file, finding.complaint))
             yield finding
             if len(seen) == _MAX_HITS_PER_RULE:
                 return

@@ -16,7 +16,7 @@ _MAX_NAMES = 500
 _COMMON_NAMES = ("skill.md", "readme.md", "license", "license.txt", "changelog.md", "claude.md", "agents.md")
 # Signs that the text is about working in a repository which has a `scripts/` of its own.
 _OTHER_PROJECT = re.compile(
-    r"(?i)git clone|git\+https|github\.com/|\b(?:repo|repository|project|workspace) root|root of the"
+    r"git clone|git\+https|github\.com/|\b(?:repo|repository|project|workspace) root|root of the"
     r"|\b(?:your|this|user's|target) (?:project|repo)|\bpytest\b|docker build|npm run|仓库|源码|项目根"
 )
 _PROJECT_FOLDER = re.compile(r"(?<![\w./-])(?:\./)?(src|tests?|examples|docs|tools|packages|configs)/\w")
@@ -67,7 +67,7 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
 def _is_about_other_project(subject: LintInput) -> bool:
     text, folder = subject.skill.body, subject.skill.folder
     foreign = (name for name in set(_PROJECT_FOLDER.findall(text)) if not (folder / name).exists())
-    return bool(_OTHER_PROJECT.search(text)) or any(foreign)
+    return bool(_OTHER_PROJECT.search(text.lower())) or any(foreign)
 
 
 def _named_siblings(subject: LintInput) -> list[Path]:

@@ -53,7 +53,7 @@ class LintInput:
     @cached_property
     def instructions(self) -> dict[Path, str]:
         """What an agent reads when it loads the skill."""
-        return instruction_pages(self.skill, self.text)
+        return instruction_pages(self.skill, self.text, self.front.body)
 
     @cached_property
     def files(self) -> dict[str, os.DirEntry[str]]:

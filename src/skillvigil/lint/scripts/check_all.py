@@ -15,6 +15,7 @@ from skillvigil.engine.workers import run_parallel, run_until_stopped
 from skillvigil.lint.rules import limit_findings
 from skillvigil.lint.rules.rule_input import LintInput
 from skillvigil.lint.scripts.check_skill import ScriptResults, check_scripts
+from skillvigil.lint.scripts.run_starts import STARTER
 from skillvigil.masking import Masker
 from skillvigil.planning.project import Project
 from skillvigil.records.findings import Finding, Inspection, ScriptTotals, sort_findings
@@ -75,7 +76,7 @@ def _make_snapshot(
         skill.folder: SkillSetup(skill.name, own.setup, own.env.set) for skill, own in settings if own.setup
     }
     mask = Masker(label_secrets(project.settings, os.environ))
-    source = replace(describe_project(project), setups=setups)
+    source = replace(describe_project(project), setups=setups, programs=frozenset([STARTER]))
     return make_snapshot(project.settings, scratch, source, sandbox, os.environ, mask)
 
 

@@ -45,7 +45,8 @@ class Classifier:
             reason = f"{script.file.name} rejects this command: {rejection}"
             yield Finding(command.file, command.line, rules.REJECTED, reason)
         elif _ignores_input(start, ending):
-            reason = "is given an input, never reads it, and reports success; make it do the work, or fail"
+            advice = "make it do the work, or fail" if script.is_program else "it has no command line"
+            reason = f"is given an input, never reads it, and reports success; {advice}"
             yield Finding(script.file, 1, rules.IGNORED_INPUT, reason)
         for path in ending.imported:
             yield from self._outside(script.file, 1, path)

@@ -40,6 +40,7 @@ class Declarations:
     def __init__(self, skill: SkillSnapshot) -> None:
         self._skill = skill
         self._answers: dict[str, bool] = {}
+        self._reported: set[str] = set()
 
     def undeclared_imports(self, script: Script, own_modules: Collection[str]) -> Iterator[Finding]:
         """Reads the source, so that a package which this machine happens to have is found too."""
@@ -47,11 +48,18 @@ class Declarations:
         if names := {name for name in names if name not in own_modules and not self._has(name)}:
             for name, line in _unguarded_imports(script.text):
                 if name in names:
-                    yield _finding(script, line, aliases_of(name)[0])
+                    yield from self._report_once(script, line, aliases_of(name)[0])
 
     def undeclared_at_start(self, script: Script, ending: Ending) -> Iterator[Finding]:
         if (name := lacked_software(ending)) and name not in _ON_EVERY_MAC and not self._has(name):
-            yield _finding(script, script.text.count("\n", 0, max(0, script.text.find(name))) + 1, name)
+            line = script.text.count("\n", 0, max(0, script.text.find(name))) + 1
+            yield from self._report_once(script, line, name)
+
+    def _report_once(self, script: Script, line: int, name: str) -> Iterator[Finding]:
+        if name not in self._reported:
+            self._reported.add(name)
+            reason = f"needs {name}, which neither the skill's text nor a manifest names"
+            yield Finding(script.file, line, rules.UNDECLARED, f"{reason}; say how to install it")
 
     def _has(self, name: str) -> bool:
         if name not in self._answers:
@@ -60,6 +68,7 @@ class Declarations:
             relevant = replace(self._skill, body="\n".join(line[:1000] for line in list(lines)[:100]))
             self._answers[name] = (
                 _contains(self._skill.requirements, names)
+                or bool(re.search(rf"(?m)^\s*(?:import|from) {re.escape(name)}\b", relevant.body))
                 or role_in_skill(name, relevant) is not None
                 or find_package(name, relevant) != name
             )
@@ -79,8 +88,3 @@ def _unguarded_imports(source: str) -> Iterator[tuple[str, int]]:
                 yield from ((alias.name.partition(".")[0], node.lineno) for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 yield node.module.partition(".")[0], node.lineno
-
-
-def _finding(script: Script, line: int, name: str) -> Finding:
-    reason = f"needs {name}, which neither the skill's text nor a manifest names; say how to install it"
-    return Finding(script.file, line, rules.UNDECLARED, reason)

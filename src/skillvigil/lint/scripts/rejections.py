@@ -65,7 +65,11 @@ def _by_argparse(start: Start, error: re.Match[str], output: str, source: str) -
                 return f"{flag} is not accepted there; it belongs to another subcommand, or before this one"
             return _no_such("flag", flag, _FLAG.findall(usage))
         is_certain = start.command.is_whole and error["surplus"].isascii()
-        return f"too many arguments; its {one_line(usage, 300)}" if is_certain else None
+        return (
+            f"too many arguments; {one_line(usage[usage.lower().find('usage') :], 300)}"
+            if is_certain
+            else None
+        )
     if start.command.is_whole and not _takes_env(source):
         return f"it also needs {error['required'] or 'one of ' + error['either']}"
     return None
@@ -94,7 +98,9 @@ def _by_other_parser(start: Start, error: re.Match[str], output: str, source: st
 
 def _no_such(kind: str, word: str, known: Sequence[str], are_all: bool = True) -> str:
     known = list(dict.fromkeys(known))[:500]
-    nearest = get_close_matches(word, known, n=1, cutoff=0.7) or [k for k in known if _abbreviates(word, k)]
+    by_stem = {name.lstrip("-"): name for name in known}  # or any two flags would look alike
+    close = get_close_matches(word.lstrip("-"), list(by_stem), n=1, cutoff=0.7)
+    nearest = [by_stem[stem] for stem in close] or [name for name in known if _abbreviates(word, name)]
     if nearest:
         return f"no {kind} {one_line(word, 80)}; did you mean {nearest[0]}?"
     is_list = are_all and kind != "flag"
@@ -108,7 +114,7 @@ def _abbreviates(short: str, long: str) -> bool:
     """As `--fg` does `--foreground`."""
     short, long = short.lstrip("-"), long.lstrip("-")
     letters = iter(long)
-    return len(short) > 1 and short[0] == long[:1] and all(letter in letters for letter in short)
+    return len(short) in (2, 3) and short[0] == long[:1] and all(letter in letters for letter in short)
 
 
 def _flags_in(args: Sequence[str]) -> list[str]:

@@ -34,8 +34,14 @@ _MAX_STOPS_PER_SCRIPT = 2
 _MAX_STOPS_PER_SKILL = 10
 _MAX_WATCHED_FILES = 500
 _MAX_REPLY_BYTES = MAX_STARTS * 200_000
-_STARTER = Path(starter.__file__).parent
-_MAIN = f"import sys; sys.path[0] = sys.argv[1]; from {_STARTER.name}.main import main; main()"
+# Importing the starter here caches its bytecode, which the read-only sandbox could not write.
+STARTER = Path(starter.__file__).parent
+_VARIABLES = {
+    **dict.fromkeys(PROXIES, ""),  # an address may hold a password
+    "NODE_EXTRA_CA_CERTS": "",  # reading them triples the time that Node takes to start
+    "OPENBLAS_NUM_THREADS": "1",  # NumPy's threads would not survive a fork
+}
+_MAIN = f"import sys; sys.path[0] = sys.argv[1]; from {STARTER.name}.main import main; main()"
 
 
 class SkillStarter:
@@ -43,8 +49,7 @@ class SkillStarter:
         self, snapshot: RepoSnapshot, subject: LintInput, variables: Mapping[str, str], own_modules: Set[str]
     ) -> None:
         self._snapshot = snapshot
-        # A proxy's address may hold a password.
-        variables = {**variables, **dict.fromkeys(PROXIES, "")}
+        variables = {**variables, **_VARIABLES}
         self._spec = WorkspaceSpec(subject.skill.folder, "skill", variables=variables, offline=True)
         self._own_modules = own_modules
         self._files = [path for path in subject.files if not path.endswith(".md")][:_MAX_WATCHED_FILES]
@@ -70,10 +75,9 @@ class SkillStarter:
         """Returns the endings of the first starts, and at least one."""
         reply = bytearray()
         async with Workspace(self._snapshot, self._spec) as workspace:
-            code = await workspace.add_read_only(_STARTER.name, _STARTER)
             await workspace.start()
             python = shutil.which("python3", path=":".join(self._snapshot.toolchains.path))
-            argv = ["python3" if python else INTERPRETER, "-c", _MAIN, str(code.parent)]
+            argv = ["python3" if python else INTERPRETER, "-c", _MAIN, str(STARTER.parent)]
             request = json.dumps(self._request(workspace, starts)).encode()
             # The starter keeps the time itself, unless a script has stopped it or filled the disk.
             with suppress(TimeoutError, EnvironmentFault):
@@ -97,7 +101,8 @@ class SkillStarter:
     def _request(self, workspace: Workspace, starts: Sequence[Start]) -> dict[str, Any]:
         return {
             "repo": str(workspace.repo),
-            "no_stand_ins": [*self._own_modules, *sys.stdlib_module_names],
+            "own_modules": list(self._own_modules),
+            "standard_modules": list(sys.stdlib_module_names),
             "files": [f"{workspace.skill_dir}/{path}" for path in self._files],
             "placeholder": PLACEHOLDER,
             "seconds": SECONDS_PER_START,

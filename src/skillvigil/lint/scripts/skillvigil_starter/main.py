@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import resource
 import select
 import signal
@@ -28,14 +29,18 @@ _LIMITS = {resource.RLIMIT_DATA: 4 << 30, resource.RLIMIT_FSIZE: 64 << 20}
 def main() -> None:
     request = json.loads(sys.stdin.buffer.read())
     scripts: dict[str, PythonScript] = {}
+    unloadable: dict[str, dict[str, Any]] = {}  # Node is slow to start, and would only fail in the same way
     too_many = _count_processes() + _MAX_NEW_PROCESSES
     files = _describe_files(request["files"])
     for start in request["starts"]:
-        script = None
-        if start["argv"][0] == "python":
-            name = start["argv"][1]
-            script = scripts[name] = scripts.get(name) or PythonScript(name, request)
-        ending = _run(start, script, request, too_many)
+        program, name = start["argv"][:2]
+        if program == "python" and name not in scripts:
+            scripts[name] = PythonScript(name, request)
+        ending = unloadable.get(name) or _run(start, scripts.get(name), request, too_many)
+        if program == "node" and re.search(
+            r"Cannot find (?:package|module) '[@a-z][^.']*'", ending["output"]
+        ):
+            unloadable[name] = ending
         was_killed = ending.get("stopped") in ("time", "processes")
         ending["spoiled_sandbox"] = was_killed or _describe_files(request["files"]) != files
         print(json.dumps(ending), flush=True)

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 _SHARED_MODULES = re.compile(
     rb"(?m)^(?:import|from) (argparse|asyncio|base64|concurrent\.futures|csv|dataclasses|datetime|decimal"
     rb"|hashlib|html\.parser|http\.client|logging|pathlib|random|shutil|sqlite3|ssl|statistics|subprocess"
-    rb"|tempfile|textwrap|typing|urllib\.parse|urllib\.request|uuid|xml\.etree\.ElementTree|zipfile)\b"
+    rb"|tempfile|textwrap|typing|urllib\.parse|urllib\.request|uuid|xml\.etree\.ElementTree|zipfile"
+    rb"|bs4|click|httpx|numpy|openpyxl|pandas|pydantic|requests|yaml)\b"
 )
 _NETWORK_EVENTS = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.bind")
 
@@ -34,14 +35,16 @@ class PythonScript:
     def __init__(self, path: str, request: dict[str, Any]) -> None:
         self._path = path
         self._repo = request["repo"] + "/"
-        self._stand_ins = StandIns(self._repo, request["no_stand_ins"])
+        self._stand_ins = StandIns(self._repo, {*request["own_modules"], *request["standard_modules"]})
         self._placeholder = request["placeholder"]
         self._facts: dict[str, Any] = {}
         self._code = None
         with suppress(Exception):  # `run` meets the same error, and reports it
-            for name in _SHARED_MODULES.findall(self._read()):
-                __import__(name.decode())
             self._code = self._compile()
+            for name in map(bytes.decode, _SHARED_MODULES.findall(self._read())):
+                if name.partition(".")[0] not in request["own_modules"]:
+                    with suppress(ImportError):
+                        __import__(name)
 
     def run(self, args: list[str], module: str, report: int) -> int:
         """Returns the exit code. The facts are written to `report` as JSON."""
