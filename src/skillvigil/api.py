@@ -34,12 +34,12 @@ from skillvigil.planning.record_plan import new_run_id
 from skillvigil.planning.secrets import build_masker
 from skillvigil.planning.selection import Selection
 from skillvigil.records.atomic_write import write_atomically
-from skillvigil.records.codec import describe_first_error
+from skillvigil.records.codec import describe_first_error, encode
 from skillvigil.records.findings import Inspection
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.history import attach_history
 from skillvigil.records.merge import load_runs
-from skillvigil.records.run_folder import RunFolder
+from skillvigil.records.run_folder import RESULTS, RunFolder
 from skillvigil.records.state_folder import StateFolder, open_state
 from skillvigil.records.unsearched_skills import add_unsearched_skills
 from skillvigil.reports import REPORT_FILES, write_reports
@@ -262,6 +262,9 @@ def run_plan(
         outcome = execute_plan(plan, folder, run_id, command, os.environ, progress)
         record = outcome.record
         record = replace(record, run=replace(record.run, notes=(*notes, *record.run.notes)))
+        if outcome.interrupted:  # at once, since a kill may be near
+            with suppress(EnvironmentFault):
+                folder.write(RESULTS, encode(record))
         if state:
             record = _remember(add_unsearched_skills(record, state.state), state)
         return finish_run(replace(outcome, record=record), folder, progress)

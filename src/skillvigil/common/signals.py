@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
 
-_OPTIONAL_WORK_SEC = 5  # after the signal; what follows must fit in the rest of the runner's 10 s
+_OPTIONAL_WORK_SEC = 4  # after the signal; what follows must fit in the rest of the runner's 10 s
 _MIN_STEP_SEC = 0.2  # enough for a small run that was slow to stop
 
 _received: list[float] = []  # when the signal came

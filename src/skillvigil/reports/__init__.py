@@ -31,11 +31,13 @@ REPORT_FILES = [name for name, _ in REPORTS.values() if name]
 
 def write_reports(record: RunRecord, folder: RunFolder) -> None:
     """A cancelled run always gets `results.json`, and as many other reports as there is time for."""
-    folder.write(RESULTS, encode(record))
+    is_rewrite = signals.stop_requested() and (folder.path / RESULTS).exists()
+    if not is_rewrite:
+        folder.write(RESULTS, encode(record))
     try:
         with signals.time_limited():
             for name, render in REPORTS.values():
-                if name and name != RESULTS:
+                if name and (name != RESULTS or (is_rewrite and signals.seconds_left())):
                     folder.write(name, render(record))
             for name, text in install_benchmark.render_files(record, folder.path).items():
                 folder.write(name, text.encode(errors="replace"))
