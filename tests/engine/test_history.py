@@ -8,6 +8,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.alerts import made_skills
 from support.model import in_turn, verdict
 from support.repo import PROJECT
 from support.results import case, record, skill
@@ -165,6 +166,22 @@ def test_any_result_but_a_pass_or_a_chosen_skip_discards_the_probe(tmp_path, res
     assert folder.state.history_of(("zip", "smoke", "builtin")).probe == (
         probe if result == "budget" else None
     )
+
+
+@pytest.mark.parametrize(("others", "probed"), [("pass", [1, 2, 3]), ("flaky", [3])])
+def test_where_flaky_results_are_common_a_judged_failure_needs_three_passes_for_a_probe(
+    tmp_path, others, probed
+):
+    passed, found = [skill("zip", [case("pass", "a", probe=Probe("f", 1, ()))])], []
+    earlier = (dict.fromkeys("abc", others), dict.fromkeys("abc", "pass") | {"zip": "judged"})
+    folder = StateFolder(tmp_path)
+    folder.add_runs(*(record(made_skills(results), -2 + n) for n, results in enumerate(earlier)))
+    for number in (1, 2, 3):
+        folder.add_runs(record(passed, number))
+        folder.save()
+        folder = StateFolder(tmp_path)
+        found += [number] if folder.state.history_of(("zip", "a", "builtin")).probe else []
+    assert found == probed
 
 
 def test_untested_since_outlasts_the_trend(tmp_path):

@@ -63,6 +63,12 @@ def test_a_skill_keeps_its_own_issue_when_others_come_to_share_the_cause(alerts)
     assert alerts.open == {4: ("skill", "c"), 5: ("skill", "d")}
 
 
+def test_a_late_run_opens_no_second_issue_for_a_listed_skill(alerts):
+    alerts.run(but(a="file", b="file", c="file"), minute=10)
+    alerts.run(but(a="wrong-output"), minute=5)
+    assert alerts.open == {1: ("file", "a", "b", "c")}
+
+
 def test_one_host_is_no_outage_and_a_short_outage_is_no_issue():
     alerts, names = Alerts(), [f"s{n}" for n in range(8)]
     for result in ("pass", "host", "pass", "timeout", "pass", "host"):
@@ -113,6 +119,20 @@ def test_where_flaky_results_are_common_a_streak_of_them_needs_more_failed_trial
 
     alerts.run(but(a="flaky", b="mostly-wrong"), times=5)
     assert alerts.open == {1: ("untested", "a", "b")}
+
+
+def test_where_flaky_results_are_common_the_judge_s_pass_must_repeat_to_close_an_issue(alerts):
+    alerts.run(but(a="judged"))
+    alerts.run(dict.fromkeys(HEALTHY, "flaky"))
+    alerts.run(HEALTHY)
+    assert alerts.open == {}
+
+    alerts.run(but(b="judged", c="wrong-output"))
+    for result in ("pass", "judged", "pass", "pass"):
+        alerts.run(but(b=result))
+        assert alerts.open == {2: ("skill", "b")}
+    alerts.run(HEALTHY)
+    assert (alerts.open, alerts.notifications[2]) == ({}, 3)
 
 
 def test_an_outage_stands_for_its_untested_skills_and_probes_can_close_it(alerts):
@@ -225,7 +245,7 @@ def test_a_run_of_probes_alone_counts_for_nothing(alerts):
     assert alerts.state == before
 
 
-BREAKS = ("wrong-output", "timeout", "host", "file", "network-error")
+BREAKS = ("wrong-output", "timeout", "host", "file", "network-error", "judged")
 SILENCES = ("error", "no-key", "agent-fail", "mostly-wrong")
 ANYTHING = ("pass",) * 6 + ("skip", "budget", "flaky") + BREAKS + SILENCES
 PATHS = [f"skills/s{n}" for n in range(7)]

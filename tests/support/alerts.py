@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from skillvigil.common.domain import Verdict
 from skillvigil.github import issue_markers
 from skillvigil.github.issue_changes import CLOSING
 from skillvigil.github.issue_models import Issue
@@ -16,6 +17,7 @@ from skillvigil.records.history_renames import follow_renames
 from support.results import case, record, skill
 
 HOST, FILE = "api.example.com:443", "lib/helper.py"
+_FAILED = Verdict("fail", "wrong-output", "the price is missing", 0.9, "costs None")
 
 
 def _flaky(failures):
@@ -26,6 +28,7 @@ def _flaky(failures):
 _SPECIAL = {
     "host": ("network-error", {"host": HOST}),
     "file": ("wrong-output", {"shared_file": FILE}),
+    "judged": ("wrong-output", {"exit_code": 0, "verdict": _FAILED}),
     "probe": ("pass", {"via": "probe"}),
     "flaky": ("flaky", _flaky(1)),
     "mostly-wrong": ("flaky", _flaky(4)),

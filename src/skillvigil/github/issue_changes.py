@@ -10,10 +10,10 @@ from skillvigil.github.issue_markers import IssueMarker
 from skillvigil.github.issue_matching import FiledIssue
 from skillvigil.github.issue_outage import Outage
 from skillvigil.records.formats import RunInfo, RunRecord, SkillRecord
+from skillvigil.records.past_runs import PASSES_IF_IN_DOUBT
 
 REOPEN_WITHIN = timedelta(days=30)
 FLAPPING_RUNS = 10  # two reopenings within this many runs make an issue a flapping one
-PASSES_IF_FLAPPING = 3
 
 # Most urgent first: if a publish reaches its write limit, the last steps are postponed.
 IssueAction = Literal[
@@ -79,7 +79,9 @@ def open_or_reopen(
     if not last:
         return IssueChange("open", mark, None, subject)
     flapping = bool(failing and last.mark.reopened_at and _is_recent(last.mark.reopened_at, failing, now))
-    mark = replace(mark, reopened_at=published.run.start_time or now, flapping=flapping)
+    mark = replace(
+        mark, reopened_at=published.run.start_time or now, hold="flapping" if flapping else mark.hold
+    )
     return IssueChange("reopen", mark, last, subject)
 
 
@@ -90,28 +92,28 @@ def update_open(
     filed: Iterable[FiledIssue],
 ) -> Iterator[IssueChange]:
     """Rewrites one open issue, and closes the others as its duplicates."""
-    mark = replace(mark, reopened_at=kept.mark.reopened_at, flapping=kept.mark.flapping)
+    mark = replace(mark, reopened_at=kept.mark.reopened_at, hold=kept.mark.hold or mark.hold)
     yield IssueChange("refresh" if mark.symptom == kept.mark.symptom else "retitle", mark, kept, subject)
     duplicates = (f for f in only_open(filed) if f is not kept)
     yield from (IssueChange("duplicate", f.mark, f, kept=kept.issue.number) for f in duplicates)
 
 
 def record_pass(published: PublishedRun, filed: FiledIssue) -> Iterator[IssueChange]:
-    """Closes an open issue, or counts the pass if it is flapping. Ends the dismissal of a closed one."""
+    """Closes an open issue, or counts the pass if it is held. Ends the dismissal of a closed one."""
     mark, run = filed.mark, published.run
     is_same_run = run.workflow_run == mark.workflow_run if run.workflow_run else run.start_time == mark.time
     if filed.is_muted:
         yield IssueChange("unmute", replace(mark, unmuted=filed.issue.closed_at or published.now), filed)
     elif not filed.issue.is_open or (mark.passes and is_same_run):
         return  # a run that is published or attempted twice is one pass
-    elif mark.flapping and mark.passes + 1 < PASSES_IF_FLAPPING:
+    elif mark.hold and mark.passes + 1 < PASSES_IF_IN_DOUBT:
         yield IssueChange("track", replace(mark, passes=mark.passes + 1), filed)
     else:
-        yield IssueChange("fixed", replace(mark, flapping=False, passes=0), filed)
+        yield IssueChange("fixed", replace(mark, hold="", passes=0), filed)
 
 
 def restart_passes(filed: FiledIssue, skills: Iterable[SkillRecord]) -> Iterator[IssueChange]:
-    """A flaky or pending result ends a flapping issue's passes in a row. An untested run does not."""
+    """A flaky or pending result ends a held issue's passes in a row. An untested run does not."""
     if filed.mark.passes and any(case.status in ("fail", "flaky") for s in skills for case in s.cases):
         yield IssueChange("track", replace(filed.mark, passes=0), filed)
 

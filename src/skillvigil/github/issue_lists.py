@@ -30,9 +30,9 @@ IsSettled = Callable[[CaseRecord], bool]  # whether a listed case leaves the lis
 
 
 def decide_for_shared_causes(
-    published: PublishedRun, matches: IssueMatches, in_outage: Collection[CaseKey]
+    published: PublishedRun, matches: IssueMatches, left_out: Collection[CaseKey]
 ) -> tuple[list[IssueChange], set[CaseKey]]:
-    """Also returns the failures that these issues stand for, which get no issues of their own."""
+    """Also returns the failures that these issues stand for. The cases in `left_out` join no list."""
     failures: defaultdict[Cause, dict[CaseKey, CaseRecord]] = defaultdict(dict)
     for key, case in iter_cases(published.record):
         if cause := issue_policy.cause_of(case):
@@ -42,7 +42,7 @@ def decide_for_shared_causes(
     for cause in sorted(failures.keys() | matches.shared.keys()):
         filed, failing = matches.shared.get(cause, []), failures[cause]
         owned = {key: f for key, case in failing.items() if (f := _own_issue(matches, key, case))}
-        free = {key: case for key, case in failing.items() if key not in owned and key not in in_outage}
+        free = {key: case for key, case in failing.items() if key not in owned and key not in left_out}
         if any(is_older_than_marker(published.run, f.mark) for f in filed):
             grouped.update(free)
             continue

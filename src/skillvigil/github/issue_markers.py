@@ -52,8 +52,8 @@ class IssueMarker(AwaitedSkill):
     time: AwareDatetime | None = None  # of the last run that changed the issue
     workflow_run: int = 0  # that run's number in GitHub Actions
     reopened_at: AwareDatetime | None = None
-    flapping: bool = False
-    passes: int = 0  # in a row, while it is flapping
+    hold: Literal["", "flapping", "noise"] = ""  # why one pass is not enough to close it
+    passes: int = 0  # in a row, while it is held
     unmuted: AwareDatetime | None = None  # when a person dismissed it, if a pass has since ended that
 
 

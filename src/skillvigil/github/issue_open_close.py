@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from typing import get_args
 
 from skillvigil.github import issue_lists, issue_policy
@@ -24,6 +25,7 @@ from skillvigil.github.issue_outage import Outage, find_outage, is_healthy
 from skillvigil.github.issue_policy import is_older_than_marker, pair_of, proves_broken
 from skillvigil.records.assemble_results import CaseKey, iter_cases
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
+from skillvigil.records.past_runs import only_the_judge_failed
 
 
 def decide_changes(
@@ -41,17 +43,19 @@ def decide_changes(
     outage = find_outage(record, outage_is_open)
     changes = [] if run.cancelled and outage else [*_decide_for_outage(published, outage, matches.outages)]
     in_outage = _cases_in_outage(record, outage, matches.outages)
-    shared, grouped = issue_lists.decide_for_shared_causes(published, matches, in_outage)
+    outdated = _cases_with_later_news(record, matches)
+    shared, grouped = issue_lists.decide_for_shared_causes(published, matches, in_outage | outdated)
+    taken = in_outage | outdated | grouped
     changes += shared
     for skill in record.skills:
         filed = matches.by_path.get(skill.path, [])
         if not any(is_older_than_marker(run, f.mark) for f in filed):
             keys = (((skill.path, *pair_of(case)), case) for case in skill.cases if proves_broken(case))
-            failing = [case for key, case in keys if key not in in_outage and key not in grouped]
+            failing = [case for key, case in keys if key not in taken]
             changes += _decide_for_skill(published, skill, failing, filed)
     removed = (f for f in only_open(matches.removed) if not is_older_than_marker(run, f.mark))
     changes += (IssueChange("removed", f.mark, f) for f in removed)
-    covered = _cases_with_an_issue(record, matches, changes)
+    covered = _cases_with_an_issue(record, matches, changes) | outdated
     if outage_is_open or not run.cancelled:
         covered |= in_outage
     changes += issue_lists.decide_for_untested(published, matches, covered)
@@ -89,6 +93,7 @@ def _mark_for_skill(
             issue_policy.still_awaited(run, skill, earlier, issue_policy.passed_since(earlier)) or ()
         )
     all_must_pass = any(not f.mark.pairs for f in filed) and not run.has_every_case
+    in_doubt = all(case.history and case.history.noisy and only_the_judge_failed(case) for case in failing)
     return IssueMarker(
         kind="loose" if issue_policy.is_cases_only(run, skill) else "skill",
         scope=published.scope,
@@ -99,6 +104,7 @@ def _mark_for_skill(
         untested=issue_policy.untested_ids(run, skill, pairs, filed[0].mark.untested if filed else None),
         namesake=skill.name in (run.namesakes or ()),
         owners=skill.owners,
+        hold="noise" if in_doubt else "",
     )
 
 
@@ -153,6 +159,14 @@ def _cases_in_outage(record: RunRecord, outage: Outage | None, filed: list[Filed
     ongoing = (f.mark for f in only_open(filed) if not issue_policy.covers_path(record, f.mark.path))
     outages = [*filter(None, [outage]), *(Outage((mark.symptom,), ()) for mark in ongoing)]
     return {key for key, case in iter_cases(record) if any(one.explains(case) for one in outages)}
+
+
+def _cases_with_later_news(record: RunRecord, matches: IssueMatches) -> set[CaseKey]:
+    """The cases of skills that a later run has already reported on, in an issue of any kind."""
+    filed = chain(*matches.by_path.values(), *matches.shared.values(), matches.untested)
+    later = (f.mark for f in filed if is_older_than_marker(record.run, f.mark))
+    found = (matches.finder.find(entry) for mark in later for entry in mark.skills or [mark])
+    return {(s.path, *pair_of(case)) for s in found if isinstance(s, SkillRecord) for case in s.cases}
 
 
 def _cases_with_an_issue(

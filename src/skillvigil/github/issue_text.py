@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skillvigil.common.text import one_line, pluralize
 from skillvigil.github import issue_list_text, issue_markers
-from skillvigil.github.issue_changes import PASSES_IF_FLAPPING, IssueChange, SkillList
+from skillvigil.github.issue_changes import IssueChange, SkillList
 from skillvigil.github.issue_markers import IssueMarker
 from skillvigil.github.issue_models import LABEL
 from skillvigil.github.issue_outage import NOTHING_TESTED, Outage
@@ -13,11 +13,16 @@ from skillvigil.github.issue_policy import proves_broken
 from skillvigil.github.size_limits import BODY_LIMIT, block_size, fit_to_limit
 from skillvigil.github.workflow_job import WorkflowJob
 from skillvigil.records.formats import RunRecord, SkillRecord
+from skillvigil.records.past_runs import PASSES_IF_IN_DOUBT
 from skillvigil.reports import wording
 from skillvigil.reports.escaping import break_links, inline
 from skillvigil.reports.markdown import case_blocks
 
 _MAX_LABEL_LENGTH = 50
+_HOLD_REASONS = {
+    "flapping": "it has been reopened repeatedly",
+    "noise": "only the judge sees the failure, and results in this repository are often flaky",
+}
 _OWNER = re.compile(r"@[A-Za-z0-9][\w-]{0,38}(?:/[\w.-]{1,100})?", re.ASCII)
 
 
@@ -59,8 +64,8 @@ def body(
     else:
         blocks, closes = issue_list_text.shared_blocks(mark, subject, record), "when the listed skills pass"
         muted = "until a skill next passes"
-    if mark.flapping:
-        closes += f" in {PASSES_IF_FLAPPING} runs in a row, because it has been reopened repeatedly"
+    if mark.hold:
+        closes += f" in {PASSES_IF_IN_DOUBT} runs in a row, because {_HOLD_REASONS[mark.hold]}"
     scope = f", scope {mark.scope}" if mark.scope else ""
     head = issue_markers.write(mark)
     if owners := " ".join(filter(_OWNER.fullmatch, mark.owners)):

@@ -142,6 +142,7 @@ class History:
     last_tested_at: str | None = None  # the last run that passed it, by probe too, or failed it
     untested_since: str | None = None  # the first of the latest runs in a row that ended as `error` or `skip`
     inconclusive_since: str | None = None  # set after enough runs without a clear result for an issue
+    noisy: bool = False  # flaky results are common among the repository's healthy cases
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -60,6 +60,10 @@ class State:
     names: Mapping[str, str] = field(default_factory=dict)  # by skill path, to recognise a moved skill
     balance: ShardWeights = field(default_factory=ShardWeights)
 
+    @property
+    def is_noisy(self) -> bool:
+        return past_runs.is_noisy(history.past for _, history in self.iter_histories())
+
     def history_of(self, key: CaseKey) -> CaseHistory:
         return self.skills.get(key[0], {}).get(key[1], {}).get(key[2]) or CaseHistory()
 
@@ -157,7 +161,7 @@ def _used_an_agent(past: PastRun) -> bool:
 def attach_history(record: RunRecord, state: State) -> RunRecord:
     """Sets each case's `history` and `pending`. `state` must already include this run."""
     at = _start_in_ms(record) or 0
-    noisy = past_runs.is_noisy(history.past for _, history in state.iter_histories())
+    noisy = state.is_noisy
 
     def add_history(key: CaseKey, case: CaseRecord) -> CaseRecord:
         if not (runs := [past for past in state.history_of(key).past if past.at <= at]):
@@ -172,6 +176,7 @@ def attach_history(record: RunRecord, state: State) -> RunRecord:
             last_tested_at=_time_of(past_runs.last_tested(runs)),
             untested_since=_time_of(next(iter(past_runs.untested_runs(runs)), None)),
             inconclusive_since=_time_of(past_runs.inconclusive_since(runs, noisy)),
+            noisy=noisy,
         )
         pending = past_runs.is_pending(case, [past for past in runs if past.at < at])
         return replace(case, history=history, pending=pending)

@@ -7,12 +7,16 @@ from typing import Literal, NamedTuple
 from skillvigil.records.formats import CaseRecord
 
 MAX_HISTORY = 30
+PASSES_IF_IN_DOUBT = 3  # in a row, where a single pass may be chance
 UNTESTED_RUNS = 3  # in a row, before a case is reported as untested
 # With a judge that is wrong 1 time in 10, a healthy case is flaky three times in a row once in 1,000 runs.
 # So where flaky results are common, a streak of them also needs this many failed trials.
 _FAILED_TRIALS_IF_NOISY = 8
 _NOISY_ONE_IN = 25
 _NOISY_AT_LEAST = 3
+
+# A failure blamed on the agent, a failure that only the judge saw, or a skip that a person chose.
+Detail = Literal["", "agent", "judge", "chosen"]
 
 
 class PastRun(NamedTuple):
@@ -21,7 +25,7 @@ class PastRun(NamedTuple):
     seconds: float
     tokens: int
     failed_trials: int = 0
-    detail: Literal["", "agent", "chosen"] = ""  # a failure blamed on the agent, or a skip by choice
+    detail: Detail = ""
 
     @property
     def was_tested(self) -> bool:
@@ -34,15 +38,26 @@ class PastRun(NamedTuple):
 
 
 def past_run(case: CaseRecord, at: int) -> PastRun:
-    by_agent = case.status == "fail" and case.blame != "skill"
     return PastRun(
         at,
         "probe" if case.via == "probe" and case.status == "pass" else case.status,
         round(case.duration_sec, 1),
         sum(trial.usage.total for trial in case.trials),
         sum(trial.status == "fail" for trial in case.trials),
-        "agent" if by_agent else "chosen" if is_chosen_skip(case) else "",
+        _detail(case),
     )
+
+
+def _detail(case: CaseRecord) -> Detail:
+    if case.status != "fail":
+        return "chosen" if is_chosen_skip(case) else ""
+    return "agent" if case.blame != "skill" else "judge" if only_the_judge_failed(case) else ""
+
+
+def only_the_judge_failed(case: CaseRecord) -> bool:
+    """Whether no command and no check showed the failure, so that a wrong verdict could hide it."""
+    judged = case.verdict is not None and case.verdict.verdict == "fail"
+    return judged and not (case.exit_code or case.host) and all(check.passed for check in case.checks)
 
 
 def is_chosen_skip(case: CaseRecord) -> bool:
@@ -91,6 +106,13 @@ def is_pending(case: CaseRecord, earlier: Sequence[PastRun]) -> bool:
     )
     last = last_tested(earlier) if may_be_brief else None
     return last is not None and last.status != "fail"
+
+
+def may_be_probed(runs: Sequence[PastRun], noisy: bool) -> bool:
+    """The last full result must be a pass. A probe of an unreliable judge's wrong pass would hide a break."""
+    full = [past for past in runs if past.status not in ("probe", "skip")][-PASSES_IF_IN_DOUBT:]
+    in_doubt = noisy and any(past.detail == "judge" for past in full)
+    return not in_doubt and all(past.status == "pass" for past in full[-1:])
 
 
 def inconclusive_since(runs: Sequence[PastRun], noisy: bool) -> PastRun | None:

@@ -29,6 +29,7 @@ from skillvigil.records.history import (
 from skillvigil.records.history_renames import follow_renames
 from skillvigil.records.lock import lock_folder
 from skillvigil.records.merge import run_folders
+from skillvigil.records.past_runs import may_be_probed
 from skillvigil.records.run_folder import RunFolder
 
 MAX_STATE_BYTES = 19 * 1024**2
@@ -74,8 +75,7 @@ class StateFolder:
         if dropped:
             cause = f"has an impossible time or amount for {pluralize(dropped, 'case')}"
             self.warnings.append(f"state: {display_path(file)}: {cause}, whose history is left out")
-        histories = {key: _without_stale_probe(history) for key, history in state.iter_histories()}
-        return replace(state, skills=nest_histories(histories))
+        return _without_doubtful_probes(state)
 
 
 @contextmanager
@@ -114,10 +114,15 @@ def add_missing_history(record: RunRecord, path: Path) -> RunRecord:
     )
 
 
-def _without_stale_probe(history: CaseHistory) -> CaseHistory:
-    """Earlier releases kept a probe after a flaky result or an error."""
-    full = (past.status for past in reversed(history.past) if past.status not in ("probe", "skip"))
-    return replace(history, probe=None) if history.probe and next(full, "pass") != "pass" else history
+def _without_doubtful_probes(state: State) -> State:
+    noisy = state.is_noisy
+    histories = {
+        key: history
+        if not history.probe or may_be_probed(history.past, noisy)
+        else replace(history, probe=None)
+        for key, history in state.iter_histories()
+    }
+    return replace(state, skills=nest_histories(histories))
 
 
 def _without_cases_of(finished: Sequence[RunRecord], plan: RunRecord) -> RunRecord:

@@ -33,6 +33,7 @@ DESCRIPTIONS = {
     "pending": "A first failure at a host, or a first timeout. It gets an issue if the next run fails too.",
     "untested_since": "The first of the latest runs in a row that ended as `error` or `skip`.",
     "inconclusive_since": "Set after enough runs in a row without a clear result for an issue to list it.",
+    "noisy": "Flaky results are common among the repository's healthy cases.",
     "unsearched": "The folders in which skills could not be looked for.",
     "namesakes": "The names that several skills under PATH have.",
     "via": "Whether an agent ran, or the commands of an earlier pass were replayed.",
