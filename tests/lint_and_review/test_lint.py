@@ -92,6 +92,49 @@ TABLE = {
     "script-in-words": (says("Run scripts/gone.sh."), ["error missing-script SKILL.md:5"]),
     "script-inline": (says("Call `node scripts/gone.js -x`."), ["error missing-script SKILL.md:5"]),
     "script-by-variable": (says('```sh\n"$SKILL_DIR/gone.sh" -v\n```'), ["error missing-script SKILL.md:6"]),
+    "script-of-a-project": (
+        says("Work in the repository root.\n```sh\npython scripts/train.py\n```"),
+        ["warning missing-mention SKILL.md:7"],
+    ),
+    "script-of-a-clone": (
+        says("```sh\ngit clone $URL\n```\nRun scripts/build.sh, and `bash {baseDir}/gone.sh`."),
+        ["warning missing-mention SKILL.md:8", "error missing-script SKILL.md:8"],
+    ),
+    "script-moved": (
+        {"SKILL.md": says("Work in your project.\nRun scripts/a.sh."), "bin/a.sh": ""},
+        ["error missing-script SKILL.md:6"],
+    ),
+    "script-in-a-linked-page": (
+        {
+            "SKILL.md": says("See [more](more.md)."),
+            "more.md": "```sh\npython scripts/theirs.py\npython $SKILL_DIR/scripts/gone.py\n```",
+        },
+        ["error missing-script more.md:3"],
+    ),
+    "listed": (says("- **assets/gone.png**: the logo"), ["warning missing-mention SKILL.md:5"]),
+    "letter-case-in-prose": (
+        {"SKILL.md": says("See forms.md.\nThen FORMS.md, and README.md."), "forms.md": "", "readme.md": ""},
+        ["error missing-file SKILL.md:6"],
+    ),
+    "fixed-place": (
+        says(
+            "```sh\ncp -r . ~/.claude/skills/NAME/\nls ~/.claude/skills/\n"
+            "python ~/.claude/skills/NAME/a.py\n```"
+        ),
+        ["warning machine-path SKILL.md:8"],
+    ),
+    "home-path": (
+        {"scripts/a.py": "# /Users/k9/a\nA = '/Users/you/a'\nB = '/Users/k9/notes'\nC = 'a.org/home/news/'"},
+        ["warning machine-path scripts/a.py:3"],
+    ),
+    "hint-as-a-list": (
+        front("name: NAME", "description: D.", "argument-hint: [file]"),
+        ["warning field-type SKILL.md:4"],
+    ),
+    "unread": (
+        {"evals/eval.yaml": "a: 1", "evals.json": "[]", "tests/eval.yaml": "", "fixtures/evals.json": "[]"},
+        [f"warning unread-cases {file}:1" for file in ("evals/eval.yaml", "evals.json", "tests/eval.yaml")],
+    ),
     "not-scripts": (
         says(
             "```yaml\nrun: python scripts/ci.py\n```\n```\nscripts/listed.py\n```\n"
@@ -167,6 +210,30 @@ def test_warnings_alone_exit_0_and_one_skill_can_be_the_path(repo):
     assert result.code == 0
     assert result.stdout.startswith("skills/a/skill.md:1: warning: should be named SKILL.md")
     assert result.stdout.endswith("1 skill: 0 errors, 1 warning\n")
+
+
+def test_a_plugins_files_are_inside_and_its_root_is_not_the_skills(repo):
+    repo.write("kit/.claude-plugin/plugin.json", {"name": "kit"})
+    for path in (
+        "kit/scripts/shared.sh",
+        "kit/skills/a/scripts/own.sh",
+        "scripts/top.sh",
+        "tests/kit/a/eval.yaml",
+    ):
+        repo.write(path, "")
+    commands = (
+        "${CLAUDE_PLUGIN_ROOT}/scripts/shared.sh",
+        "${CLAUDE_PLUGIN_ROOT}/scripts/own.sh",
+        "scripts/top.sh",
+    )
+    repo.skill("a", script=None, at="kit/skills/a", body="\n".join(f"`bash {path}`" for path in commands))
+    found = repo.cli("lint", "--format", "json").json["findings"]
+    assert [(f["rule"], f["line"]) for f in found] == [
+        ("missing-script", 7),
+        ("outside-file", 8),
+        ("unread-cases", 1),
+    ]
+    assert found[0]["message"].endswith("start the path with ${CLAUDE_SKILL_DIR}")
 
 
 def test_a_name_is_a_duplicate_only_beside_its_namesake(repo):

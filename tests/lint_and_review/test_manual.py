@@ -4,6 +4,7 @@ import pytest
 from support.repo import PROJECT
 
 from skillvigil.lint import rules as lint_rules
+from skillvigil.lint.scripts.rules import SCRIPT_RULES
 from skillvigil.records.findings import Rule
 from skillvigil.review import collect_files, rules, scan_file
 
@@ -28,4 +29,4 @@ def test_the_reference_lists_each_lint_rule_with_its_severity():
         (PROJECT / "docs/reference.md").read_text().partition("\n## Lint rules\n")[2].partition("\n## ")[0]
     )
     listed = set(re.findall(r"(?m)^\| `([\w-]+)` \| (\w+) ", section))
-    assert listed and listed == {(rule.id, rule.severity) for rule in lint_rules.RULES}
+    assert listed and listed == {(rule.id, rule.severity) for rule in (*lint_rules.RULES, *SCRIPT_RULES)}

@@ -1,11 +1,16 @@
 """Whatever the text, the readers keep their line numbers and raise nothing."""
 
+from pathlib import Path
+
 from hypothesis import given
 from hypothesis import strategies as st
 from lint_and_review.samples import PIPE
 
+from skillvigil.common.domain import Skill
 from skillvigil.review.rules import scan
 from skillvigil.review.signatures import Document
+from skillvigil.shell.synopsis import to_shell
+from skillvigil.skills.commands import find_commands
 from skillvigil.skills.markdown import classify_lines, extract_prose
 
 PIECES = [
@@ -47,6 +52,17 @@ texts = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 @given(texts, st.booleans())
 def test_prose_keeps_every_line(text, inline_code):
     assert extract_prose(list(classify_lines(text)), inline_code).count("\n") == text.count("\n")
+
+
+COMMAND_PIECES = [*PIECES, "python3 scripts/a.py ", "```sh\n", "--to ", *'<>[](){}"$', "...", "<<E\n", "X="]
+
+
+@given(st.lists(st.sampled_from(COMMAND_PIECES), max_size=40).map("".join))
+def test_a_command_is_placed_on_a_line_that_has_its_start(text):
+    assert to_shell(text).count("\n") == text.count("\n")
+    file = Path("/a/SKILL.md")
+    for command in find_commands(Skill("a", "a", file.parent, file), {file: text}, ["scripts/a.py"]):
+        assert command.script == "scripts/a.py" and text.split("\n")[command.line - 1].strip()
 
 
 @given(texts, st.sampled_from(["prose", "data", "code"]))

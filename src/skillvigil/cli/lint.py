@@ -17,5 +17,6 @@ from skillvigil.cli import findings_output, options
     help="With --run-scripts, `none` starts them with no sandbox. Default: bwrap, or refuse.",
 )
 @options.option("--against", metavar="REF", help="Errors that this git revision has too are only warnings.")
+@options.verbose
 def command(path: Path, form: str, **flags: Any) -> int:
     return findings_output.print_findings(lint_skills(path, **flags).inspection, form)

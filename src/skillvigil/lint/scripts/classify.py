@@ -49,7 +49,8 @@ class Classifier:
             reason = f"is given an input, never reads it, and reports success; {advice}"
             yield Finding(script.file, 1, rules.IGNORED_INPUT, reason)
         for path in ending.imported:
-            yield from self._outside(script.file, 1, path)
+            if self._path(path) != script.file:
+                yield from self._outside(script.file, 1, path)
 
     def _of_failure(self, start: Start, failure: Failure) -> Iterator[Finding]:
         file, message = self._path(failure.file), one_line(failure.message, 300)

@@ -15,7 +15,9 @@ from skillvigil.lint.scripts.sources import Script
 from skillvigil.records.findings import Finding
 from skillvigil.trial.declared_requirements import aliases_of, find_package, role_in_skill
 
-_IMPORT = re.compile(r"\n(?:import|from) ([A-Za-z]\w*)")
+_IMPORT = re.compile(r"\n(?:import ([\w., ]+)|from ([A-Za-z]\w*))")
+# In prose, these seldom mean the package.
+_COMMON_WORDS = ("requests", "yaml", "markdown", "rich", "click", "schedule", "docx", "pptx", "toml", "jwt")
 _NODE_PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?[a-z][\w.-]*)(?!.*\.\w+')")
 _PROGRAM = re.compile(
     r"(?m): line \d+: (?:exec: )?([a-z][\w.+-]*): (?:command )?not found$"
@@ -44,7 +46,8 @@ class Declarations:
 
     def undeclared_imports(self, script: Script, own_modules: Collection[str]) -> Iterator[Finding]:
         """Reads the source, so that a package which this machine happens to have is found too."""
-        names = set(_IMPORT.findall(f"\n{script.text}")) - sys.stdlib_module_names
+        listed = ",".join(",".join(groups) for groups in _IMPORT.findall(f"\n{script.text}"))
+        names = set(re.findall(r"(?:^|,) *([A-Za-z]\w*)", listed)) - sys.stdlib_module_names
         if names := {name for name in names if name not in own_modules and not self._has(name)}:
             for name, line in _unguarded_imports(script.text):
                 if name in names:
@@ -65,6 +68,12 @@ class Declarations:
         if name not in self._answers:
             names = [alias.lower().replace("_", "-") for alias in aliases_of(name)]
             lines = (line for line in self._skill.body.split("\n") if _contains(line, names))
+            if name in _COMMON_WORDS:
+                lines = (
+                    line
+                    for line in lines
+                    if re.search(rf"(?i)pip|instal|import|depend|requir|--with|`{name}|py{name}", line)
+                )
             relevant = replace(self._skill, body="\n".join(line[:1000] for line in list(lines)[:100]))
             self._answers[name] = (
                 _contains(self._skill.requirements, names)

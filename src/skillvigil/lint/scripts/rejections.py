@@ -48,6 +48,7 @@ def _by_argparse(start: Start, error: re.Match[str], output: str, source: str) -
     assert start.command
     usage, given = output[: error.start()], _flags_in(start.args)
     known = set(_FLAG.findall(usage)) | set(_FLAG.findall(source))
+    own_flags = [*_FLAG.findall(usage), *re.findall(r"""["'](--[\w-]+)["']""", start.script.text)]
     if error["choices"] and _is_made_up(error["choice"]):
         return None
     if error["choices"] and not error["name"].startswith("-"):
@@ -56,14 +57,14 @@ def _by_argparse(start: Start, error: re.Match[str], output: str, source: str) -
     if not re.search("parse_known_args|REMAINDER", source):
         for flag in (flag for flag in given if flag.startswith("--")):
             if not any(other.startswith(flag) for other in known):
-                return _no_such("flag", flag, _FLAG.findall(usage))
+                return _no_such("flag", flag, own_flags)
     if error["choices"]:
         return _no_such(f"{error['name']} value", error["choice"], _split_choices(error["choices"]))
     if error["surplus"]:
         if flag := next((flag for flag in _flags_in(error["surplus"].split()) if flag in given), ""):
             if f'"{flag}"' in start.script.text or f"'{flag}'" in start.script.text:
                 return f"{flag} is not accepted there; it belongs to another subcommand, or before this one"
-            return _no_such("flag", flag, _FLAG.findall(usage))
+            return _no_such("flag", flag, own_flags)
         is_certain = start.command.is_whole and error["surplus"].isascii()
         return (
             f"too many arguments; {one_line(usage[usage.lower().find('usage') :], 300)}"
