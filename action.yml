@@ -56,8 +56,11 @@ inputs:
     description: "`first` or `only` replays the commands of earlier passes, with no model. Needs `state`."
     default: ""
   against:
-    description: "Failures are tried on this revision too. On a pull request, its base; `none` turns that off."
+    description: "What fails on this revision too is not counted. On a pull request, its base; `none` turns that off."
     default: ""
+  run-scripts:
+    description: "`lint` starts the skills' scripts, in the sandbox and with no key. `false` turns that off."
+    default: "true"
   shard:
     description: With `run`, only part I of N, such as 2/4.
     default: ""
@@ -136,6 +139,26 @@ runs:
         echo "::error title=skillvigil::This runner has no Python 3.11 or later with venv. Run actions/setup-python first."
         exit 1
 
+    # It starts the skills' scripts, so it gets no key. The token only fetches the base.
+    # The next step shows its findings, and reports it if it breaks down.
+    - name: Lint the skills
+      id: lint
+      if: ${{ inputs.command != 'run' && inputs.command != 'publish' }}
+      continue-on-error: true
+      shell: bash
+      run: exec "$SKILLVIGIL_PYTHON" -I -u -m skillvigil.action.lint_step 2>&1
+      env:
+        SKILLVIGIL_PYTHON: ${{ steps.install.outputs.python }}
+        SKILLVIGIL_INPUT_PATH: ${{ inputs.path }}
+        SKILLVIGIL_INPUT_CONFIG: ${{ inputs.config }}
+        SKILLVIGIL_INPUT_SKILLS: ${{ inputs.skills }}
+        SKILLVIGIL_INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        SKILLVIGIL_INPUT_CHANGED_SINCE: ${{ inputs.changed-since }}
+        SKILLVIGIL_INPUT_PROBE: ${{ inputs.probe }}
+        SKILLVIGIL_INPUT_AGAINST: ${{ inputs.against }}
+        SKILLVIGIL_INPUT_RUN_SCRIPTS: ${{ inputs.run-scripts }}
+        SKILLVIGIL_INPUT_ARGS: ${{ inputs.args }}
+
     - name: Run skillvigil
       id: skillvigil
       shell: bash
@@ -160,6 +183,8 @@ runs:
         SKILLVIGIL_INPUT_STATE: ${{ inputs.state }}
         SKILLVIGIL_INPUT_PROBE: ${{ inputs.probe }}
         SKILLVIGIL_INPUT_AGAINST: ${{ inputs.against }}
+        SKILLVIGIL_INPUT_RUN_SCRIPTS: ${{ inputs.run-scripts }}
+        SKILLVIGIL_INPUT_LINT_REPORT: ${{ steps.lint.outputs.report }}
         SKILLVIGIL_INPUT_SHARD: ${{ inputs.shard }}
         SKILLVIGIL_INPUT_SHARDS: ${{ inputs.shards }}
         SKILLVIGIL_INPUT_SPLIT: ${{ inputs.split }}

@@ -54,9 +54,13 @@ on:
         type: string
         default: ""
       against:
-        description: Failures are tried on this revision too. On a pull request, its base; `none` turns that off.
+        description: What fails on this revision too is not counted. On a pull request, its base; `none` turns that off.
         type: string
         default: ""
+      run-scripts:
+        description: "`lint` starts the skills' scripts, in the sandbox and with no key. `false` turns that off."
+        type: boolean
+        default: true
       scope:
         description: Keeps apart the issues and comments of several workflows in one repository.
         type: string
@@ -119,7 +123,7 @@ jobs:
   plan:
     name: plan
     runs-on: ${{ startsWith(inputs.runs-on, '[') && fromJSON(inputs.runs-on) || inputs.runs-on }}
-    timeout-minutes: 20
+    timeout-minutes: 90 # lint gives up after 60
     permissions:
       contents: read
     outputs:
@@ -159,6 +163,7 @@ jobs:
           state: ${{ runner.temp }}/skillvigil-state
           probe: ${{ inputs.probe }}
           against: ${{ inputs.against }}
+          run-scripts: ${{ inputs.run-scripts }}
           shards: ${{ inputs.shards }}
           path: ${{ inputs.path }}
           config: ${{ inputs.config }}
@@ -273,7 +278,9 @@ jobs:
       group: skillvigil-publish-${{ github.ref }}-${{ inputs.scope }}
       cancel-in-progress: false
     outputs:
-      status: ${{ needs.plan.outputs.status == 'fail' && 'fail' || steps.publish.outputs.status || needs.plan.outputs.status }}
+      status: >-
+        ${{ (needs.plan.outputs.status == 'fail' || steps.publish.outputs.status == 'fail') && 'fail'
+        || needs.plan.outputs.status == 'error' && 'error' || steps.publish.outputs.status || needs.plan.outputs.status }}
       failed-skills: ${{ steps.publish.outputs.failed-skills }}
       has-site: ${{ steps.site.outcome == 'success' }}
     steps:

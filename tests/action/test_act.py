@@ -29,6 +29,7 @@ def caller(repo):
     return call_with
 
 
+@longer
 def test_an_issue_opens_stays_quiet_closes_and_reopens(act, repo, caller):
     def scheduled(script):
         repo.skill("zipcode", script, FINDS)
@@ -86,6 +87,7 @@ def test_pages_gets_the_status_of_a_full_run_even_if_a_skill_fails(act, repo, ca
     assert "zipcode" in site["index.html"] and "1 failed" in site["badge.svg"]
 
 
+@longer
 def test_by_hand_for_one_skill(act, repo, caller):
     repo.skill("zipcode", 'test "$ZIP_KEY" = open-sesame-123 && echo 06236', FINDS)
     repo.skill("weather", BUG, FINDS)
@@ -101,6 +103,7 @@ def test_by_hand_for_one_skill(act, repo, caller):
     assert act.issues() == []
 
 
+@longer
 def test_a_pull_request_tests_what_changed_and_keeps_one_comment(act, repo, caller):
     for name in ("zipcode", "weather"):
         repo.skill(name, cases=FINDS)
@@ -124,16 +127,27 @@ def test_a_pull_request_tests_what_changed_and_keeps_one_comment(act, repo, call
     assert act.issues() == []
 
 
-def test_a_forks_pull_request_is_checked_without_a_key(act, repo, model, caller):
-    repo.skill("zipcode")
+def test_a_forks_pull_request_has_its_scripts_started_without_a_key(act, repo, model, caller, bwrap):
+    repo.skill("zipcode", None, body="Run `python scripts/find.py`.")
+    repo.write("skills/zipcode/scripts/find.py", "print(old_name)\n")
     base = repo.commit()
     number = act.github.new_pull(act.name)
-    repo.skill("weather")
+    repo.write("skills/zipcode/notes.md", "An unrelated edit.")
+    repo.skill("weather", None, body="Run `python scripts/find.py`.")
+    repo.write("skills/weather/scripts/find.py", "print(new_name)\n")
 
     ran = act.run("pull_request", pull_request(repo, act.name, number, base, fork=True), secrets={})
 
-    assert ran.jobs == {"plan": "success", "publish": "success"}, ran
-    assert "has no key" in ran.summary
+    assert ran.jobs == {"plan": "failure", "publish": "failure"}, ran
+    files = {
+        level: [line["kvPairs"].get("file") for line in ran.annotations(level)]
+        for level in ("error", "warning")
+    }
+    assert files == {
+        "error": ["skills/weather/scripts/find.py", None],  # and the gate's
+        "warning": ["skills/zipcode/scripts/find.py"],
+    }, ran
+    assert "has no key" in ran.summary and "commands tried" in ran.summary
     assert "| skills/weather | 1 case |" in ran.summary
     assert model.requests == []
     assert act.github.comments(act.name, number) == []
@@ -167,6 +181,7 @@ def test_no_skills(act, repo, caller):
     assert "no skill found" in ran.annotations("warning")[0]["arg"]
 
 
+@longer
 def test_a_dead_job_is_no_pass_and_no_issue_and_can_be_run_again_alone(act, repo, caller):
     for name in ("first", "second"):
         repo.skill(name, cases=FINDS)

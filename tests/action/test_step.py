@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.act import longer
 from support.github_stub import REPO
 from support.model import Http
 from support.repo import KEY
@@ -81,6 +82,7 @@ def test_an_empty_input_leaves_the_settings_alone_and_a_given_one_wins(step, rep
         ({"command": "rnu"}, "the input `command` is 'rnu'"),
         ({"fail_on": "always"}, "the input `fail-on`"),
         ({"create_issues": "maybe"}, "the input `create-issues`"),
+        ({"run_scripts": "maybe"}, "the input `run-scripts`"),
         ({"command": "plan", "shards": 257}, "limit of 256"),
         ({"command": "plan", "shard": "1/2"}, "`shards`"),
         ({"split": "first"}, "the input `split`"),
@@ -247,6 +249,7 @@ def test_the_plan_stands_in_for_jobs_that_leave_nothing_whatever_the_clocks_say(
     assert "4 skills: 2 could not be tested" in Path(ended.outputs["report-file"]).read_text()
 
 
+@longer
 def test_10_000_skills_stay_within_githubs_limits(step, repo):
     for number in range(10_000):
         repo.skill(f"{'long-name-' * 5}{number}", script=None, body="Answer.")

@@ -18,6 +18,8 @@ def _build_models(base):
 
 for name in ("openai", "httpcore2", "anyio._backends._asyncio", "pytest"):
     import_module(name)
+for name in ("action.step", "action.lint_step"):
+    import_module(f"skillvigil.{name}")
 for name in ("cli.run", "cli.plan", "github.command", "lint.linter", "reports.html", "reports.junit"):
     import_module(f"skillvigil.{name}")
 for record in (SkillSnapshot, PlanRecord, TrialRecord, RunRecord, State):

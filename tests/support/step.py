@@ -1,8 +1,8 @@
-"""The Action's second step alone, with the environment that action.yml gives it. Much quicker than act."""
+"""The Action's steps after the install, wired as in action.yml. Quicker than act."""
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import yaml
 
@@ -41,6 +41,7 @@ class ActionStep:
         self.folder = repo.root
         self.temp = repo.base / "runner"
         self.temp.mkdir()
+        self.lint_dies = False  # as when the runner kills it
         self.env = {name: value for name, value in repo.env.items() if name != "OPENAI_API_KEY"} | {
             "GITHUB_ACTIONS": "true",
             "GITHUB_ACTION_PATH": str(PROJECT),
@@ -65,16 +66,25 @@ class ActionStep:
         for name, value in inputs.items():
             assert name.replace("_", "-") in values
             values[name.replace("_", "-")] = str(value)
-        wiring = ACTION["runs"]["steps"][-1]["env"].items()
-        wired = {variable: re.fullmatch(r"\$\{\{ inputs\.(\S+) \}\}", value) for variable, value in wiring}
-        env = self.env | {variable: values[name[1]] for variable, name in wired.items() if name}
+        context = {f"inputs.{name}": value for name, value in values.items()}
+        _install, lint, main = ACTION["runs"]["steps"]
+        before = Ended(0, "", {}, "")
+        if values["command"] not in ("run", "publish") and not self.lint_dies:
+            before = self._run(lint, context)
+        ended = self._run(main, context | {"steps.lint.outputs.report": before.outputs.get("report", "")})
+        assert ended.outputs.keys() == ACTION["outputs"].keys()
+        return replace(ended, log=before.log + ended.log)
+
+    def _run(self, step, context):
+        wired = {variable: value.split()[1] for variable, value in step["env"].items()}
+        env = self.env | {variable: context[name] for variable, name in wired.items() if name in context}
         output, summary = self.temp / "output", self.temp / "summary"
         for file in (output, summary):
             file.write_text("")
-        code, stdout, stderr = forked_cli.run([], self.folder, env, 240, "skillvigil.action.step")
+        module = re.search(r"-m (\S+)", step["run"])[1]
+        code, stdout, stderr = forked_cli.run([], self.folder, env, 240, module)
         assert code != 4, stdout + stderr
         outputs = {
             name: value for name, _, value in re.findall(r"(?s)(\S+)<<(\w+)\n(.*?)\n\2\n", output.read_text())
         }
-        assert outputs.keys() == ACTION["outputs"].keys()
         return Ended(code, stdout + stderr, outputs, summary.read_text())

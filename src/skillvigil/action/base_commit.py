@@ -18,7 +18,11 @@ _DEPTH = 200
 
 
 def resolve_revisions(
-    flags: Mapping[str, Any], inputs: Inputs, pull: PullRequest | None, checkout: Checkout
+    flags: Mapping[str, Any],
+    inputs: Inputs,
+    pull: PullRequest | None,
+    checkout: Checkout,
+    quiet: bool = False,
 ) -> dict[str, str | None]:
     """The values of `--changed-since` and `--against`. On a pull request, both default to its base."""
     token, since, against = inputs.github_token, None, None
@@ -28,7 +32,8 @@ def resolve_revisions(
         try:
             since = _find_base(pull, checkout, token)
         except UsageError as error:
-            workflow_commands.annotate("warning", f"Every skill counts as changed: {error}")
+            if not quiet:
+                workflow_commands.annotate("warning", f"Every skill counts as changed: {error}")
     if ref := inputs.against or flags["against"]:
         against = _ensure_local(ref, checkout, token)
     elif pull and inputs.against is not None:

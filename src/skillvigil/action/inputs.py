@@ -25,6 +25,8 @@ class Inputs:
     scope: str
     fail_on: str
     create_issues: bool
+    run_scripts: bool
+    lint_report: str  # the lint step's file
     api_key: str = field(repr=False)
     judge_api_key: str = field(repr=False)
     github_token: str = field(repr=False)
@@ -48,6 +50,7 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
     flags = [f"--{name}={text(name)}" for name in single if text(name)]
     for flag in ("skill", "agent"):
         flags += (f"--{flag}={item.strip()}" for item in re.split(r"[,\n]", text(f"{flag}s")) if item.strip())
+    create_issues = text("create-issues") or environ.get("CREATE_ISSUES", "").strip()
     return Inputs(
         command=command,
         path=text("path") or ".",
@@ -60,7 +63,9 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
         against=None if text("against").lower() in ("none", "false") else text("against"),
         scope=text("scope"),
         fail_on=choice("fail-on", "error", "fail", "never"),
-        create_issues=_parse_create_issues(text("create-issues") or environ.get("CREATE_ISSUES", "").strip()),
+        create_issues=_parse_switch("create-issues", create_issues),
+        run_scripts=_parse_switch("run-scripts", text("run-scripts") or "true"),
+        lint_report=text("lint-report"),
         api_key=text("api-key"),
         judge_api_key=text("judge-api-key"),
         github_token=text("github-token"),
@@ -89,9 +94,9 @@ def _parse_split(text: str) -> bytes:
         raise UsageError("the input `split` should be the output of that name from `command: plan`") from None
 
 
-def _parse_create_issues(text: str) -> bool:
+def _parse_switch(name: str, text: str) -> bool:
     if text.lower() not in ("true", "yes", "1", "false", "no", "0", ""):
-        raise UsageError(f"the input `create-issues` is {text!r}; it should be true or false")
+        raise UsageError(f"the input `{name}` is {text!r}; it should be true or false")
     return text.lower() in ("true", "yes", "1")
 
 

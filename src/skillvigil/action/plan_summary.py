@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skillvigil.common.text import pluralize
+from skillvigil.common.text import escape_for_log, pluralize
 from skillvigil.planning.plan import Plan
 from skillvigil.records.findings import Inspection
 from skillvigil.reports.escaping import block, inline
@@ -10,6 +10,7 @@ from skillvigil.reports.findings import as_line, as_text, headline
 
 _MAX_SKILLS = 200
 _MAX_ERRORS = 10
+_MAX_NOTES = 20
 _MAX_BYTES = 100_000
 
 
@@ -31,10 +32,7 @@ def render(plan: Plan, inspections: Sequence[Inspection], not_run: str | None) -
     lines = [f"## skillvigil plan: {pluralize(len(plan.targets), 'skill')}{changed}\n"]
     if not_run:
         lines.append(f"{inline(not_run)}\n")
-    for inspection in inspections:
-        lines.append(f"**{inspection.command}**: {headline(inspection)}\n")
-        if inspection.findings:
-            lines.append(f"{block(as_text(inspection), _MAX_BYTES)}\n")
+    lines += map(_render_inspection, inspections)
     if plan.targets:
         lines.append("| skill | plan |\n|---|---|")
     for target in plan.targets[:_MAX_SKILLS]:
@@ -43,3 +41,19 @@ def render(plan: Plan, inspections: Sequence[Inspection], not_run: str | None) -
     if len(plan.targets) > _MAX_SKILLS:
         lines.append(f"\nAnd {len(plan.targets) - _MAX_SKILLS:,} more.")
     return "\n".join(lines)
+
+
+def render_lint(inspection: Inspection) -> str:
+    """For a run that is not a pull request's."""
+    return f"## skillvigil lint\n\n{_render_inspection(inspection)}"
+
+
+def _render_inspection(inspection: Inspection) -> str:
+    parts = [f"**{inspection.command}**: {headline(inspection)}"]
+    parts += (f"- {inline(note, 3000)}" for note in inspection.notes[:_MAX_NOTES])
+    if inspection.findings and inspection.command == "lint":
+        errors_first = sorted(inspection.findings, key=lambda finding: finding.rule.severity)
+        parts.append(block(escape_for_log("\n".join(map(as_line, errors_first))), _MAX_BYTES))
+    elif inspection.findings:
+        parts.append(block(as_text(inspection), _MAX_BYTES))
+    return "\n\n".join(parts) + "\n"

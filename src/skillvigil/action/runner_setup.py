@@ -31,13 +31,18 @@ def prepare(settings: Settings, environ: Mapping[str, str]) -> list[Path]:
 
 
 def prepare_sandbox(environ: Mapping[str, str]) -> None:
+    if problem := install_sandbox(environ):
+        workflow_commands.annotate("warning", f"There is no sandbox on this runner: {problem}")
+
+
+def install_sandbox(environ: Mapping[str, str]) -> str | None:
+    """Returns why there is still no sandbox, or None."""
     if not why_bwrap_unusable():
-        return
+        return None
     _apt_install("bwrap", "bubblewrap", environ)
     if shutil.which("bwrap") and why_bwrap_unusable():
         _run_as_root(_ALLOW_NAMESPACES, environ)
-    if problem := why_bwrap_unusable():
-        workflow_commands.annotate("warning", f"There is no sandbox on this runner: {problem}")
+    return why_bwrap_unusable()
 
 
 def install_local_model(settings: Settings, environ: Mapping[str, str]) -> None:

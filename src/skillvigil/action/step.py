@@ -3,8 +3,7 @@
 import hashlib
 import os
 import sys
-import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,14 +17,17 @@ from skillvigil.action import (
     plan_summary,
     runner_setup,
     status_site,
+    step_process,
     workflow_commands,
 )
 from skillvigil.action.event import read_pull_request
 from skillvigil.action.inputs import PREFIX, Inputs, read_inputs
+from skillvigil.action.lint_changes import ChangeLinter, is_lint_wanted
+from skillvigil.action.lint_report import LintReport, take_report
+from skillvigil.action.review_changes import review_changes
 from skillvigil.action.step_outcome import StepOutcome
 from skillvigil.api import run_plan
 from skillvigil.cli import cli, findings_output, options, run
-from skillvigil.cli.console_log import log_to_console
 from skillvigil.cli.progress import ConsoleProgress
 from skillvigil.common import signals
 from skillvigil.common.errors import (
@@ -34,11 +36,9 @@ from skillvigil.common.errors import (
     NoSkillFound,
     SkillvigilError,
     UsageError,
-    to_user_error,
 )
 from skillvigil.github.job_summary import append_report
 from skillvigil.github.workflow_job import read_job
-from skillvigil.lint.linter import lint
 from skillvigil.planning.actions_matrix import apply_split, build_matrix, encode_split, provisional_plan
 from skillvigil.planning.from_flags import empty_plan, plan_from, rerun_command, settings_for
 from skillvigil.planning.plan import Plan
@@ -53,7 +53,7 @@ from skillvigil.records.merge import load_runs
 from skillvigil.records.run_folder import REPORT, RESULTS, RunFolder
 from skillvigil.records.state_folder import StateFolder, add_missing_history, open_state, remember_runs
 from skillvigil.reports import REPORT_FILES, html
-from skillvigil.review.reviewer import review
+from skillvigil.reports.escaping import inline
 from skillvigil.skills.checkout import open_checkout
 
 
@@ -63,6 +63,8 @@ class ActionStep:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
         self.outcome = StepOutcome()
+        self.lacks_lint = False  # a pull request's lint step broke down
+        self._lint_report = take_report(inputs.lint_report) if inputs.command in ("all", "plan") else None
         for name in [name for name in os.environ if name.startswith(PREFIX)]:
             del os.environ[name]
         self._keyless = dict(os.environ)  # for installers
@@ -88,7 +90,7 @@ class ActionStep:
         context = self._read_flags()
         with open_state(context.params["state"]) as state:
             plan = self._plan(context.params, state)
-            if not plan or (plan.project.skills and not self._may_run(plan)):
+            if not plan or (plan.project.skills and not self._may_run(plan, context.params)):
                 return
             if inputs.command == "plan":
                 self._output_plan(plan, context)
@@ -104,10 +106,8 @@ class ActionStep:
             self._publish(record, ())
 
     def _read_flags(self) -> click.Context:
-        """Parses the inputs as flags of `run`, so that `args` apply to the plan too."""
         inputs = self.inputs
-        words = [f"--out={self._run_dir}", *inputs.flags, *inputs.args, "--", inputs.path]
-        context = run.command.make_context("run", words)
+        context = step_process.parse_flags(inputs, self._run_dir)
         flags = context.params
         self._run_dir = flags["out"].absolute()
         checkout = open_checkout(flags["path"])
@@ -125,6 +125,8 @@ class ActionStep:
             workflow_commands.annotate("warning", str(nothing))
             workflow_commands.append_summary("## skillvigil: no skill found")
             checkout = open_checkout(flags["path"])
+            if self._pull and self.inputs.command != "run":  # its settings may have excluded every skill
+                self._review_alone(empty_plan(checkout, flags))
             # Without a commit, the job may just have forgotten to check the skills out.
             if self._pull or not checkout.commit() or nothing.incomplete:
                 return None
@@ -147,7 +149,7 @@ class ActionStep:
             except SkillvigilError as error:
                 workflow_commands.annotate("warning", f"The history was not updated: {error}")
 
-    def _may_run(self, plan: Plan) -> bool:
+    def _may_run(self, plan: Plan, flags: Mapping[str, Any]) -> bool:
         """Runs the checks that need no key. Returns False on a pull request that has no key."""
         missing = api_keys.missing_keys(plan, self._pull, os.environ) if self._pull and plan.targets else []
         not_run = None
@@ -157,7 +159,15 @@ class ActionStep:
                 "a fork's. Its skills got the checks that need none: lint, review and plan."
             )
             workflow_commands.annotate("notice", not_run)
-        inspections = self._inspect(plan) if self._pull and (missing or self.inputs.command != "run") else []
+        inspections = []
+        if self._pull and (missing or self._lint_report):
+            linted = self._lint_pull_request(plan, flags)
+            reviewed = review_changes(plan.project.checkout, plan.selection)
+            inspections = self._report_findings(plan, filter(None, (linted, reviewed)))
+        elif self._lint_report and is_lint_wanted(plan.project.settings, self._pull):
+            self._report_lint_problem(plan, self._lint_report)
+            if inspection := self._lint_report.inspection:
+                workflow_commands.append_summary(plan_summary.render_lint(inspection))
         if missing or self.inputs.command == "plan":
             with workflow_commands.commands_off():
                 click.echo(str(PlanResults(plan, build_masker(plan, os.environ))))
@@ -165,15 +175,35 @@ class ActionStep:
             workflow_commands.append_summary(plan_summary.render(plan, inspections, not_run))
         return not missing
 
-    def _inspect(self, plan: Plan) -> list[Inspection]:
-        project, selection = plan.project, plan.selection
-        # The review reads no settings, since the pull request could exclude its own skill in them.
-        both = (lint(project, selection), review(project.checkout.start, selection, config=None))
-        inspections = [inspection for inspection in both if inspection.skills]
+    def _lint_pull_request(self, plan: Plan, flags: Mapping[str, Any]) -> Inspection | None:
+        """The lint step's findings, or else those of plain lint: this step has the keys."""
+        if not (report := self._lint_report):
+            return ChangeLinter(flags, self._pull).lint(run_scripts=False)
+        self.lacks_lint = not report.inspection
+        self._report_lint_problem(plan, report)
+        with suppress(Exception):  # the lint step's fault again, which must not stop the run
+            return report.inspection or ChangeLinter(flags, self._pull).lint(run_scripts=False)
+        return None
+
+    def _report_lint_problem(self, plan: Plan, report: LintReport) -> None:
+        if report.problem:
+            (problem,) = build_masker(plan, os.environ).all((report.problem,))
+            workflow_commands.annotate("error" if self.lacks_lint else "warning", problem)
+            workflow_commands.append_summary(inline(problem, 2000))
+            self._notes += (problem,) if self._pull else ()
+
+    def _review_alone(self, plan: Plan) -> None:
+        with suppress(NoSkillFound):
+            found = self._report_findings(plan, [review_changes(plan.project.checkout, plan.selection)])
+            if found:
+                workflow_commands.append_summary(plan_summary.render(plan, found, None))
+
+    def _report_findings(self, plan: Plan, found: Iterable[Inspection]) -> list[Inspection]:
+        inspections = [inspection for inspection in found if inspection.skills]
         for inspection in inspections:
             if findings_output.print_findings(inspection, "github"):
                 self.outcome = replace(self.outcome, status="fail", code=Exit.FAILED)
-        self._notes = build_masker(plan, os.environ).all(plan_summary.error_notes(inspections))
+        self._notes += build_masker(plan, os.environ).all(plan_summary.error_notes(inspections))
         return inspections
 
     def _output_plan(self, plan: Plan, context: click.Context) -> None:
@@ -262,18 +292,15 @@ def _rerun_command(context: click.Context) -> str:
 
 
 def main() -> None:
-    log_to_console()
-    signals.install_handlers()
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    step_process.start()
     step, fail_on = None, "error"
     try:
         inputs = read_inputs(os.environ)
         step, fail_on = ActionStep(inputs), inputs.fail_on
         step.perform()
-        outcome = step.outcome
+        outcome = step.outcome.incomplete() if step.lacks_lint else step.outcome
     except (Exception, KeyboardInterrupt) as error:
-        code, message = _describe_error(error)
+        code, message = step_process.describe_error(error)
         workflow_commands.annotate("error", message)
         outcome = (step.outcome if step else StepOutcome()).aborted(code)
     try:
@@ -283,18 +310,6 @@ def main() -> None:
         workflow_commands.annotate("error", f"the step's outputs cannot be written: {error.strerror}")
         outcome = outcome.aborted(outcome.code or Exit.UNTESTED)
     sys.exit(outcome.step_exit(fail_on))
-
-
-def _describe_error(error: BaseException) -> tuple[Exit, str]:
-    if known := to_user_error(error):
-        return known.exit_code, str(known)
-    if isinstance(error, click.ClickException):
-        return Exit.USAGE, error.format_message()
-    if isinstance(error, click.Abort | KeyboardInterrupt):
-        return Exit.INTERRUPTED, "the job was cancelled"
-    with workflow_commands.commands_off():
-        traceback.print_exception(error, file=sys.stdout)
-    return Exit.INTERNAL, f"a fault in skillvigil: {error!r}. Please report it."
 
 
 if __name__ == "__main__":

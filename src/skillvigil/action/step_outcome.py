@@ -44,6 +44,11 @@ class StepOutcome:
             results_file=file,
         )
 
+    def incomplete(self) -> "StepOutcome":
+        """Something could not be tested. Apply it last, since it must not hide a failure."""
+        status: Status = "fail" if self.status == "fail" else "error"
+        return replace(self, status=status, code=self.code or Exit.UNTESTED)
+
     def aborted(self, code: int) -> "StepOutcome":
         return replace(self, status="fail" if self.status == "fail" else "error", code=code, fatal=True)
 

@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from skillvigil.common.domain import Skill
-from skillvigil.common.errors import LimitError, UsageError
+from skillvigil.common.errors import LimitError, NoSkillFound
 from skillvigil.common.text import glob_matches, one_line
 from skillvigil.parsing import display_path
 from skillvigil.planning.project import Project
@@ -63,7 +63,7 @@ def _load_project(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
     skills = [_read_safely(files[folder], checkout) for folder in sorted(files)]
     skills = [skill for skill in skills if not _is_excluded(skill, checkout.start, settings.exclude)]
     if not skills:
-        raise UsageError(f"no skill found: no SKILL.md under {display_path(checkout.start)}")
+        raise NoSkillFound(f"no skill found: no SKILL.md under {display_path(checkout.start)}")
     project = Project(
         checkout=checkout,
         settings=settings,

@@ -13,7 +13,7 @@ from skillvigil.review.signatures import SEARCH_RADIUS, Document, Kind, ScanHit
 
 OPAQUE = Rule("opaque-file", "warning", "Is a compiled program or an archive, whose content was not reviewed")
 
-_CHUNK_BYTES = 4 * 1024 * 1024
+CHUNK_BYTES = 4 * 1024 * 1024
 _PATIENCE_SEC = 5  # plus the same per MiB: over ten times what ordinary text takes
 _PROGRAMS = (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
@@ -37,20 +37,32 @@ def review_file(file: Path) -> list[Finding]:
 def _scan_file(file: Path) -> Iterator[Finding]:
     suffix = file.suffix.lower()
     with file.open("rb") as stream:
-        data = stream.read(_CHUNK_BYTES)
+        data = stream.read(CHUNK_BYTES)
         is_archive = data.startswith(_ARCHIVES) and suffix not in _OFFICE
         if is_archive or data.startswith(_PROGRAMS) or suffix == ".pyc":
             yield Finding(file, 1, OPAQUE, OPAQUE.summary)
-        kind = "code" if data.startswith(b"#!") else _KINDS.get(suffix, "code")
+        kind = kind_of(file, data)
         lines_before = 0
         while data:
-            deadline = time.process_time() + _PATIENCE_SEC * (1 + len(data) / 2**20)
-            for rule, hit in scan(Document(_decode(data, kind), kind, deadline)):
-                yield Finding(file, lines_before + hit.line, rule, rule.summary, _quote_with_context(hit))
-            more = stream.read(_CHUNK_BYTES)
+            for rule, hit in scan(to_document(data, kind)):
+                yield to_finding(file, rule, hit, lines_before)
+            more = stream.read(CHUNK_BYTES)
             overlap = 2 * SEARCH_RADIUS  # so that a match across two chunks is found
             lines_before += data.count(b"\n", 0, -overlap)
             data = more and data[-overlap:] + more
+
+
+def kind_of(file: Path, data: bytes) -> Kind:
+    return "code" if data.startswith(b"#!") else _KINDS.get(file.suffix.lower(), "code")
+
+
+def to_document(data: bytes, kind: Kind) -> Document:
+    deadline = time.process_time() + _PATIENCE_SEC * (1 + len(data) / 2**20)
+    return Document(_decode(data, kind), kind, deadline)
+
+
+def to_finding(file: Path, rule: Rule, hit: ScanHit, lines_before: int = 0) -> Finding:
+    return Finding(file, lines_before + hit.line, rule, rule.summary, _quote_with_context(hit))
 
 
 def _decode(data: bytes, kind: Kind) -> str:

@@ -54,17 +54,19 @@ RULES: dict[Rule, Detector] = {
 ENCODED = Rule("encoded-text", "error", "Hides a harmful command or instruction by encoding it")
 
 
-def scan(document: Document, layers: int = _MAX_LAYERS) -> Iterator[tuple[Rule, ScanHit]]:
+def scan(
+    document: Document, layers: int = _MAX_LAYERS, limit: int | None = _MAX_HITS_PER_RULE
+) -> Iterator[tuple[Rule, ScanHit]]:
     """A line with an error gets no warnings."""
     cautions = WarningContext(document)
     dangerous: set[int] = set()
     for rule, detect in sorted(RULES.items(), key=lambda entry: entry[0].severity):
         hits = (s for s in detect(document) if rule.severity == "error" or s.line not in dangerous)
-        real = islice((hit for hit in hits if not cautions.warns_against(hit)), _MAX_HITS_PER_RULE)
+        real = islice((hit for hit in hits if not cautions.warns_against(hit)), limit)
         for hit in {hit.line: hit for hit in real}.values():
             if rule.severity == "error":
                 dangerous.add(hit.line)
             yield rule, hit
     decoded = deception.decoded_passages(document) if layers else ()
     harmful = (hit for hit in decoded if any(scan(Document(hit.text, "code", document.deadline), layers - 1)))
-    yield from ((ENCODED, hit) for hit in islice(harmful, _MAX_HITS_PER_RULE))
+    yield from ((ENCODED, hit) for hit in islice(harmful, limit))
