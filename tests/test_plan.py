@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from collections import Counter
 
 import pytest
 import yaml
@@ -275,7 +276,11 @@ def test_k_skill_with_its_own_overrides(repo, model, corpus):
 
     model.agent = steps(load(), "Done.")
     run = repo.run(root)
-    assert (sorted(case["status"] for case in run.cases), run.code) == (["pass"] * 73 + ["skip"] * 11, 0)
+    # This agent runs no script, which is not enough where the prompt asks for one.
+    tried = [case for case in run.cases if case["status"] != "skip"]
+    outcomes = Counter(("these commands" in case["prompt"], case["status"], case["blame"]) for case in tried)
+    assert outcomes == {(False, "pass", None): 52, (True, "error", "agent"): 21}
+    assert (len(run.cases), run.code) == (84, 3)
 
 
 def test_marketingskills_with_its_own_cases(repo, model, corpus):

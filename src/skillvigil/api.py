@@ -26,7 +26,7 @@ from skillvigil.common.errors import EnvironmentFault, Exit, UsageError, to_user
 from skillvigil.common.log import log
 from skillvigil.engine.execute_plan import RunOutcome, execute_plan
 from skillvigil.engine.workers import Progress
-from skillvigil.planning.from_flags import given, plan_from, rerun_command
+from skillvigil.planning.from_flags import given, plan_from, preview_plan, rerun_command
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.plan_results import PlanResults
 from skillvigil.planning.project import open_project
@@ -155,7 +155,7 @@ def plan_skills(
 ) -> PlanResults:
     """Says which cases a run would try and which skills it would skip. It calls no model."""
     flags = _with_environment(locals())
-    plan = plan_from(Path(path), flags, StateFolder(Path(state)) if state else None)
+    plan = preview_plan(Path(path), flags, StateFolder(Path(state)) if state else None)
     return PlanResults(plan, build_masker(plan, os.environ))
 
 

@@ -144,6 +144,7 @@ class Case:
     guard: tuple[str, ...] = ()  # commands that are blocked until consent
     stubs: Mapping[str, Stub] = field(default_factory=dict)  # by their names on PATH
     smoke: bool = False  # generated, because the skill has no cases
+    needs_script: bool = False  # it says nothing about the skill unless one of the skill's scripts runs
     oracles: Mapping[str, Oracle] = field(default_factory=dict)  # by the name that the checks use
     among: tuple[str, ...] = ()  # paths of a plugin's skills; the agent gets all of them, with no hint
     variables: Mapping[str, str] = field(default_factory=dict)

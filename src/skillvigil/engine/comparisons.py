@@ -25,7 +25,7 @@ def plan_baseline(plan: Plan) -> Plan:
         for case in target.runnable:
             checks = tuple(c for c in case.checks if c.type not in TRIGGER_CHECKS and not c.needs_skills)
             if checks or case.judged:  # a pure trigger case means nothing without the skill
-                cases.append(replace(case, checks=checks))
+                cases.append(replace(case, checks=checks, needs_script=False))
         if cases and not target.skill.loose:
             targets.append(replace(target, skill=replace(target.skill, loose=True), cases=tuple(cases)))
     return _derive_plan(plan, targets, skills=(), confirm=0)

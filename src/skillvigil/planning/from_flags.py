@@ -16,6 +16,7 @@ from skillvigil.planning.plan import Plan, make_plan
 from skillvigil.planning.project import Project, open_project
 from skillvigil.planning.secrets import collect_secrets
 from skillvigil.planning.selection import Selection
+from skillvigil.planning.smoke_prompts import with_smoke_commands
 from skillvigil.records.state_folder import StateFolder
 from skillvigil.settings import Settings, find_settings, load_settings
 from skillvigil.skills.checkout import Checkout
@@ -65,6 +66,11 @@ def rerun_command(path: Path, flags: Mapping[str, Any]) -> str:
 
 
 def plan_from(path: Path, flags: Mapping[str, Any], state: StateFolder | None = None) -> Plan:
+    return with_smoke_commands(preview_plan(path, flags, state))
+
+
+def preview_plan(path: Path, flags: Mapping[str, Any], state: StateFolder | None = None) -> Plan:
+    """A plan that is not for running: its smoke prompts still lack their commands."""
     values = given(flags)
     selection = _selection(values)
     project = open_project(path, values.get("config"), values.get("overrides"), chosen_settings(values))

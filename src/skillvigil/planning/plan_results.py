@@ -12,6 +12,7 @@ from skillvigil.common.text import escape_for_log, one_line, pluralize
 from skillvigil.masking import Masker
 from skillvigil.planning.actions_matrix import build_matrix
 from skillvigil.planning.plan import Plan, Target
+from skillvigil.planning.smoke_prompts import with_smoke_commands
 from skillvigil.planning.token_estimate import estimate_tokens
 
 
@@ -48,7 +49,8 @@ class PlanResults:
         return estimate_tokens(self._plan)
 
     def as_json(self) -> dict[str, Any]:
-        skills = self._mask.mask_json([_skill_json(target) for target in self._plan.targets])
+        targets = with_smoke_commands(self._plan).targets
+        skills = self._mask.mask_json([_skill_json(target) for target in targets])
         return {"skills": skills, "estimated_tokens": self.estimated_tokens}
 
     def matrix(self, shards: int | None = None) -> Any:

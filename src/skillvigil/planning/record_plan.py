@@ -86,6 +86,7 @@ def _record_case(case: Case, decided: Outcome | None, mask: Masker) -> PlannedCa
         background=mask(case.background),
         negative=case.negative,
         judged=case.judged,
+        needs_script=case.needs_script,
         should_trigger=case.should_trigger,
         decided=decided and replace(decided, reason=mask(decided.reason), evidence=mask(decided.evidence)),
     )

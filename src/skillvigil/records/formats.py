@@ -93,6 +93,7 @@ class PlannedCase:
     background: str = ""
     negative: bool = False
     judged: bool = True
+    needs_script: bool = False
     should_trigger: bool | None = None
     decided: Outcome | None = None  # set if the outcome is known without a trial
 

@@ -77,6 +77,7 @@ class Regrader:
         case = Case(
             planned.id, planned.prompt, planned.expect, planned.background, specs, negative=planned.negative
         )
+        case = replace(case, needs_script=planned.needs_script)
         evidence = old.evidence or evidence_from_log(skill, transcript)
         evidence = replace(evidence, files=tuple(replace(f, kept=f.path in files) for f in evidence.files))
         known = Circumstances(old.offline, old.lacks_credential, old.passed_without_credential, old.excuse)

@@ -79,9 +79,12 @@ class RepairTarget:
         project = replace(project, settings=adjusted, base=base, overrides=original.overrides)
         plan = make_plan(project, Selection(skills=(f"{self._in_copy(self.folder)}/",)), self._environ)
         (target,) = plan.targets
-        prompts = {case.id: case.prompt for case in self.planned.cases}
-        wanted = (case for case in target.cases if case.id in (only or prompts))
-        cases = tuple(replace(case, prompt=prompts[case.id]) for case in wanted)
+        planned = {case.id: case for case in self.planned.cases}
+        cases = tuple(
+            replace(case, prompt=planned[case.id].prompt, needs_script=planned[case.id].needs_script)
+            for case in target.cases
+            if case.id in (only or planned)
+        )
         return replace(plan, targets=(replace(target, cases=cases),))
 
     def writing_area(self, files: Files) -> WritingArea:

@@ -33,13 +33,13 @@ def decide(facts: Facts) -> Outcome:
         return Outcome("pass", "success", reason="its probe matches the last full pass")
     if facts.slow_commands:  # 6
         slow = _fail_skill(facts, "its commands used up the time limit", "timeout")
-        return _name_the_source(facts, _apply_excuses(facts, slow))
+        return _finish(facts, slow)
     if facts.timed_out and facts.slow_installs:  # 7
         reason = "the time went on installing packages; install them once with `setup` in skillvigil.yml"
         return untested("environment", reason, "timeout")
     if facts.timed_out:  # 8
         return untested("agent", "the trial timed out, and not in the skill's commands", "timeout")
-    return _name_the_source(facts, _apply_excuses(facts, _apply_causes(facts, _grade(facts))))
+    return _finish(facts, _apply_causes(facts, _grade(facts)))
 
 
 def skipped(kind: SkipKind, reason: str) -> Outcome:
@@ -129,6 +129,14 @@ def _from_missing_requirement(missing: MissingRequirement) -> Outcome:
         return untested("environment", reason, "cli-missing", missing.line)
     reason = f"its script needs {missing.name}, which is not installed, and which the skill never names"
     return Outcome("fail", "cli-missing", "skill", reason, missing.line)
+
+
+def _finish(facts: Facts, outcome: Outcome) -> Outcome:
+    outcome = _apply_excuses(facts, outcome)
+    if facts.scripts_unused and outcome.status in ("pass", "fail"):  # J
+        reason = "the agent ran none of the skill's scripts, although it was asked to"
+        return untested("agent", reason if outcome.status == "pass" else f"{reason} ({outcome.reason})")
+    return _name_the_source(facts, outcome)
 
 
 def _apply_excuses(facts: Facts, outcome: Outcome) -> Outcome:

@@ -19,6 +19,7 @@ from skillvigil.grading.command_analysis import commands_were_slow, has_failed
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judgement
 from skillvigil.grading.judge_quotes import contains_quote
+from skillvigil.grading.observed_programs import find_notices
 from skillvigil.grading.script_output import script_output
 from skillvigil.grading.symptoms import detect_symptom
 from skillvigil.trial.failing_host import HostFailure, find_host_failure
@@ -59,6 +60,7 @@ class Facts:
     verdict: Verdict | None = None
     judge_is_optional: bool = False  # the case has only checks, and their pass is in doubt
     missing: MissingRequirement | None = None
+    scripts_unused: bool = False  # the case asks for the skill's scripts, and none ran
     crashed: bool = False  # a script of the skill crashed, and never succeeded afterwards
     workaround: str | None = None  # how the agent got past such a crash
     diff: str = ""
@@ -103,6 +105,7 @@ def gather_facts(
         judge_fault=judgement.fault,
         verdict=verdict,
         missing=find_missing_requirement(skill, transcript, evidence),
+        scripts_unused=case.needs_script and _no_script_ran(transcript, evidence),
         crashed=bool(evidence.crashes),
         workaround=None if case.negative else _find_workaround(evidence),
         diff=evidence.diff,
@@ -114,6 +117,12 @@ def gather_facts(
         shared_file=evidence.shared_file,
         circumstances=circumstances,
     )
+
+
+def _no_script_ran(transcript: Transcript, evidence: Evidence) -> bool:
+    if evidence.ran is None:  # only the commands' text can tell, if the agent reports them
+        return not (evidence.runs or find_notices(transcript, "tools_unreported"))
+    return not (evidence.ran or evidence.crashes)  # a script that is missing crashes without running
 
 
 def _find_workaround(evidence: Evidence) -> str | None:

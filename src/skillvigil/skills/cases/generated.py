@@ -1,6 +1,7 @@
 """Generates the smoke case, and the case for an override's `test_prompt`."""
 
 import re
+from collections.abc import Sequence
 
 from skillvigil.common.domain import Case, Skill
 from skillvigil.common.text import one_line
@@ -10,6 +11,11 @@ from skillvigil.skills.overrides import Override
 _ASK_FOR_VERDICT = (
     "End your answer with one line: `VERDICT: PASS` if the skill did its job, else `VERDICT: FAIL`."
 )
+_RUN_THE_SCRIPTS = (
+    "Run the scripts in the skill's own folder, not a published copy or code of your own. "
+    "The values above are only examples: use current dates, and make any small input file that is needed. "
+    "Leave out a command that would change anything outside this machine, or that needs what you cannot get."
+)
 
 
 def override_case(override: Override) -> Case:
@@ -17,7 +23,8 @@ def override_case(override: Override) -> Case:
     return Case("override", prompt if "VERDICT:" in prompt else f"{prompt}\n\n{_ASK_FOR_VERDICT}")
 
 
-def smoke_case(skill: Skill, override: Override) -> Case:
+def smoke_case(skill: Skill, override: Override, commands: Sequence[str] = ()) -> Case:
+    """`commands` are documented ones that run the skill's scripts, each on one line."""
     lines = [f"Use the {skill.name} skill to carry out one small, typical request from start to finish."]
     if skill.description:
         lines.append(f"What it is for: {one_line(skill.description, 1024)}")
@@ -25,6 +32,10 @@ def smoke_case(skill: Skill, override: Override) -> Case:
     example = r'^[ \t]*[-*][ \u00a0]+["“](.{8,300}?)["”]'
     if override.test_path:
         lines.append(f"Use only this part of it: {override.test_path}.")
+    elif commands:
+        lines.append("Make it a request that needs what these commands from its instructions do:")
+        lines += (f"    {command}" for command in commands)
+        lines.append(_RUN_THE_SCRIPTS)
     elif quoted := re.search(example, section(skill.body, "when to use"), re.M):
         lines.append(f"A user might say: {quoted[1]}")
     if override.default_inputs.location:
