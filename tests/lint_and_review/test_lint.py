@@ -104,6 +104,7 @@ TABLE = {
         {"SKILL.md": says("Work in your project.\nRun scripts/a.sh."), "bin/a.sh": ""},
         ["error missing-script SKILL.md:6"],
     ),
+    "script-of-a-template": ({"SKILL.md": says("Run scripts/a.sh."), "assets/app/scripts/a.sh": ""}, []),
     "script-in-a-linked-page": (
         {
             "SKILL.md": says("See [more](more.md)."),

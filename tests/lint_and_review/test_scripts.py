@@ -191,6 +191,12 @@ TABLE = {
         serve("", script="from scripts.b import x\n", **{"scripts/b.py": "x = 1\n"}),
         [("error script-crash scripts/a.py:1", "No module named 'scripts'")],
     ),
+    "named-after-its-package": (
+        serve(
+            "", script="import absent\n", **{"checks/absent.py": "x = 1\n", "requirements.txt": "absent>=1\n"}
+        ),
+        [],
+    ),
     "as-a-module": (
         only(
             "a.py",

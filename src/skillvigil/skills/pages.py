@@ -11,7 +11,7 @@ from skillvigil.skills.loader import text_or_empty
 
 _MAX_PAGES = 60
 _NOT_INSTRUCTIONS = re.compile(
-    r"(?i)(?:^|/)(?:change-?log|history|release|migrat|(?:evals|templates|assets)/)"
+    r"(?i)(?:^|/)(?:change-?log|history|release|migrat|evals/|assets/)|template|(?:ex|s)ample.?readme"
 )
 # Korean and Chinese prose puts no space before a name.
 _BACKWARD_STEMS = (re.compile(r"[\w.-]+"), re.compile(r"[\w.-]+", re.ASCII))

@@ -59,7 +59,11 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
     siblings, is_about_other_project = _named_siblings(subject), _is_about_other_project(subject)
     own_names = {path.rpartition("/")[2].lower() for path in subject.files}
     for script in scripts:
-        if not any(os.path.exists(sibling / script.path) for sibling in siblings):  # noqa: PTH110 - never raises
+        # The skill may copy it into the user's project, to be run there.
+        is_template = any(path.endswith(f"/{script.path.removeprefix('./')}") for path in subject.files)
+        if (script.anchor or not is_template) and not any(
+            os.path.exists(sibling / script.path) for sibling in siblings
+        ):  # noqa: PTH110 - never raises
             has_moved = script.path.rpartition("/")[2].lower() in own_names
             yield script, bool(script.anchor) or has_moved or not is_about_other_project
 

@@ -58,11 +58,13 @@ async def check_scripts(
         await set_up_skill(snapshot, skill.folder)
     except EnvironmentFault as error:
         results.notes.append(f"scripts were started without their `setup`: {error}")
-    own_modules = _module_names(paths) | (LOCAL_NAMES - {"config"})  # users are often told to write that one
+    declarations = Declarations(declared)
+    # A helper such as `validators/docx.py` may be named after the package that it imports.
+    own_modules = {name for name in _module_names(paths) if not declarations.is_package(name)}
+    own_modules |= LOCAL_NAMES - {"config"}  # users are often told to write that one
     endings = await SkillStarter(snapshot, subject, variables, own_modules).run(starts)
 
     classifier = Classifier(subject, "\n".join(script.text for script in scripts), own_modules)
-    declarations = Declarations(declared)
     for start, ending in zip(starts, endings, strict=True):
         log.debug("%s: %s %s: %s", skill.name, start.script.path, start.args, ending)
         found = list(classifier.findings(start, ending))

@@ -18,6 +18,8 @@ from skillvigil.trial.declared_requirements import aliases_of, find_package, rol
 _IMPORT = re.compile(r"\n(?:import ([\w., ]+)|from ([A-Za-z]\w*))")
 # In prose, these seldom mean the package.
 _COMMON_WORDS = ("requests", "yaml", "markdown", "rich", "click", "schedule", "docx", "pptx", "toml", "jwt")
+_PIP_LINE = re.compile(r"pip3? install ([\w \"'=<>.-]*)")
+_REQUIREMENT = re.compile(r"""(?m)^[# "']*([\w-]+)["',]*(?:[<>=~]=.*)?$""")
 _NODE_PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?[a-z][\w.-]*)(?!.*\.\w+')")
 _PROGRAM = re.compile(
     r"(?m): line \d+: (?:exec: )?([a-z][\w.+-]*): (?:command )?not found$"
@@ -41,8 +43,14 @@ def lacked_software(ending: Ending) -> str | None:
 class Declarations:
     def __init__(self, skill: SkillSnapshot) -> None:
         self._skill = skill
+        listed = [*_PIP_LINE.findall(skill.body), *_REQUIREMENT.findall(skill.requirements)]
+        self._installed = set(re.findall(r"[a-z][a-z\d-]*", " ".join(listed).lower().replace("_", "-")))
         self._answers: dict[str, bool] = {}
         self._reported: set[str] = set()
+
+    def is_package(self, name: str) -> bool:
+        """Whether it is a well-known package, or one that the skill has pip install."""
+        return len(aliases_of(name)) > 1 or name.lower().replace("_", "-") in self._installed
 
     def undeclared_imports(self, script: Script, own_modules: Collection[str]) -> Iterator[Finding]:
         """Reads the source, so that a package which this machine happens to have is found too."""
