@@ -61,9 +61,8 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
     for script in scripts:
         # The skill may copy it into the user's project, to be run there.
         is_template = any(path.endswith(f"/{script.path.removeprefix('./')}") for path in subject.files)
-        if (script.anchor or not is_template) and not any(
-            os.path.exists(sibling / script.path) for sibling in siblings
-        ):  # noqa: PTH110 - never raises
+        is_a_siblings = any(os.path.exists(sibling / script.path) for sibling in siblings)  # noqa: PTH110 - never raises
+        if (script.anchor or not is_template) and not is_a_siblings:
             has_moved = script.path.rpartition("/")[2].lower() in own_names
             yield script, bool(script.anchor) or has_moved or not is_about_other_project
 
