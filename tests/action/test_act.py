@@ -172,6 +172,7 @@ def test_a_lint_error_fails_the_gate_and_the_other_skills_still_run(act, repo, c
     assert ran.annotations("error")[0]["kvPairs"]["file"] == "skills/weather/SKILL.md"
 
 
+@longer
 def test_no_skills(act, repo, caller):
     repo.commit()
 

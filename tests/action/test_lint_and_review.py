@@ -19,6 +19,12 @@ def python_skill(repo, name, code):
 
 
 @pytest.fixture
+def step(step):
+    del step.inputs["run-scripts"]  # back to the Action's default
+    return step
+
+
+@pytest.fixture
 def base(repo):
     python_skill(repo, "old", CRASH)
     python_skill(repo, "edited", "print(1)\n")

@@ -41,6 +41,8 @@ class ActionStep:
         self.folder = repo.root
         self.temp = repo.base / "runner"
         self.temp.mkdir()
+        # With no token, nothing asks GitHub. Starting scripts takes a second that most tests can spare.
+        self.inputs = {"github-token": "", "api-key": KEY, "run-scripts": "false"}
         self.lint_dies = False  # as when the runner kills it
         self.env = {name: value for name, value in repo.env.items() if name != "OPENAI_API_KEY"} | {
             "GITHUB_ACTIONS": "true",
@@ -60,9 +62,8 @@ class ActionStep:
         (self.temp / "event.json").write_text(json.dumps({"repository": {"default_branch": "main"}, **event}))
 
     def __call__(self, **inputs):
-        # With no token, nothing asks GitHub.
         values = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
-        values |= {"github-token": "", "api-key": KEY}
+        values |= self.inputs
         for name, value in inputs.items():
             assert name.replace("_", "-") in values
             values[name.replace("_", "-")] = str(value)
