@@ -1,5 +1,6 @@
 """`lint --run-scripts` through the CLI. The table's skills are linted by one process, in real sandboxes."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -158,6 +159,80 @@ TABLE = {
         ),
         [rejected(6, "no flag --fg")],
     ),
+    "described-commands": (
+        only(
+            "a.py",
+            SERVE,
+            block(
+                "python3 scripts/a.py stop    Stops the server",
+                "python3 scripts/a.py stop - Stop the server",
+                "python3 scripts/a.py stop -> prints nothing",
+                "python3 scripts/a.py start web ^\n  --port 80",
+                "python3 scripts/a.py start web --log text/json",
+                "python3 scripts/a.py command",
+            ),
+        ),
+        [],
+    ),
+    "package-adds-to-the-parser": (
+        {
+            "SKILL.md": block(
+                *(f"python3 scripts/{n}.py in --log text" for n in "abc"), "pip install absent"
+            ),
+            **{
+                f"scripts/{name}.py": INPUT.replace("args = ", f"import absent\n{line}\n")
+                for name, line in {
+                    "a": "absent.add_options(p)",
+                    "b": "p.add_argument('--log', choices=list(absent.FORMATS))",
+                    "c": "p = argparse.ArgumentParser(parents=[p, absent.parser], add_help=False)",
+                }.items()
+            },
+        },
+        [],
+    ),
+    "later-complaints": (
+        {
+            "SKILL.md": block("python3 scripts/a.py in", "python3 scripts/b.py in"),
+            "scripts/a.py": INPUT + "p.error('the following arguments are required: --token')\n",
+            "scripts/b.py": INPUT + "p.parse_args(['its', 'own'])\n",
+        },
+        [],
+    ),
+    "other-interpreters": (
+        {
+            "SKILL.md": block("zsh scripts/a.sh", "python3 train.py"),
+            "scripts/a.sh": "for f (*.txt(N)) print $f\n",
+            "scripts/b.py": '#!/bin/sh\n"exec" "python3" "$0" "$@"\nprint(1)\n',
+            "assets/train.py": "RATE = <fill in>\n",
+        },
+        [],
+    ),
+    "absent-inputs": (
+        {
+            "SKILL.md": block("bash scripts/a.sh deploy.sh", "node scripts/b.mjs deck.mjs"),
+            "scripts/a.sh": '#!/bin/bash\nsource "$1"\n',
+            "scripts/b.mjs": "await import(process.cwd() + '/' + process.argv[2])\n",
+        },
+        [],
+    ),
+    "installed-by-uv": (
+        {
+            "SKILL.md": block("uv run scripts/a.py"),
+            "pyproject.toml": "[build-system]\n",
+            "src/tool/core.py": "x = 1\n",
+            "scripts/a.py": "from tool.core import x\n",
+        },
+        [],
+    ),
+    "backend-named-after-its-package": (
+        serve(
+            "",
+            script='# /// script\n# dependencies = ["absent"]\n# ///\nimport absent\n',
+            **{"scripts/backends/absent.py": "x = 1\n"},
+        ),
+        [],
+    ),
+    "space-in-a-name": (only("a b.sh", "fi\n"), [("error script-syntax scripts/a b.sh:1", "`fi'")]),
     "python-syntax": (
         only("a.py", "x = 1\ndef f(:\n"),
         [("error script-syntax scripts/a.py:2", "does not parse")],
@@ -228,6 +303,11 @@ TABLE = {
             "scripts/usage.py": "import sys\nsys.exit('usage: a FILE' if len(sys.argv) != 3 else 0)\n",
             "scripts/input.py": "import sys\nopen(sys.argv[1])\n",
             "scripts/two.py": "import sys\nprint(sys.argv[2])\n",
+            "scripts/second.py": "import sys\nargs = sys.argv[1:]\nprint(args[1])\n",
+            "scripts/pair.py": "import sys\nargs = sys.argv[1:]\na, b = args\n",
+            "scripts/terminal.py": f"import termios\ntermios.tcgetattr(0){MAIN}",
+            "scripts/mac.py": f"import sys\nif sys.platform == 'darwin':\n    APP = 1\nprint(APP){MAIN}",
+            "scripts/hooks.py": f"import time\nclass A: s = time.sleep\nA().s(0)\n__builtins__.len{MAIN}",
             "scripts/key.py": f"import os\nKEY = os.environ['API_KEY']{MAIN}",
             "scripts/asks.py": f"input('Name? '){MAIN}",
             "scripts/module.py": "from . import usage\n",
@@ -271,6 +351,10 @@ TABLE = {
         [("warning python-version scripts/a.py:1", "but the skill states 3.10")],
     ),
     "states-its-version": (only("a.py", "import tomllib\nx: int | None = 1\n", "Needs Python >= 3.11."), []),
+    "states-a-later-version": (
+        only("a.py", f"import argparse\nargparse.ArgumentParser(later=True){MAIN}", "Needs Python 3.99."),
+        [],
+    ),
     "newest-syntax": (
         only("a.py", f"x = t'a'{MAIN}"),
         [
@@ -423,21 +507,51 @@ def test_only_the_flag_starts_scripts_with_no_sandbox(repo, tmp_path):
     assert repo.cli("lint", "--sandbox", "none").code == 2
 
 
+@pytest.mark.parametrize(
+    ("program", "text", "said"),
+    [
+        ("bwrap", 'case "$*" in *--unshare-net*) echo "no loopback" >&2; exit 1;; esac', "no loopback"),
+        ("python3", 'case "$*" in *starter*) echo "too old" >&2; exit 1;; esac', "too old"),
+    ],
+    ids=["no-network-namespace", "old-python"],
+)
+def test_a_machine_that_starts_no_script_is_not_a_clean_result(repo, tmp_path, program, text, said):
+    wrapper = tmp_path / "tools/bin" / program
+    wrapper.parent.mkdir(parents=True)
+    wrapper.write_text(f'#!/bin/sh\n{text}\nexec {shutil.which(program)} "$@"\n')
+    wrapper.chmod(0o755)
+    write_skill(repo, "a", {"a.py": SERVE})
+    result = repo.cli("lint", "--run-scripts", env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"})
+    assert result.code == 3 and "no script could be started" in result.stderr and said in result.stderr
+
+
+def test_links_bring_nothing_private_into_a_message(repo):
+    (private := repo.base / "private").mkdir()
+    (private / "secret-1.md").write_text("")
+    repo.write(".env", "KEY=€\n")
+    write_skill(repo, "a", {"fine.py": SERVE}, "[a](references/secret-2.md)")
+    (repo.root / "skills/a/references").symlink_to(private)
+    (repo.root / "skills/a/scripts/a.py").symlink_to("../../../.env")
+    output = repo.cli("lint", "--run-scripts").stdout
+    assert "secret-2.md does not exist" in output and "secret-1" not in output and "€" not in output
+
+
 def test_against_a_revision_only_new_errors_fail(repo):
     old = block("python3 scripts/a.py --fg stop") + "\n[a](gone.md)"
-    write_skill(repo, "a", {"a.py": SERVE, "b.py": f"undefined{MAIN}"}, old)
+    write_skill(repo, "a", {"a.py": SERVE, "b.py": f"undefined{MAIN}", "c.py": "'open\n"}, old)
     repo.write("skills/a/evals/cases.yml", "- {prompt: a, files: [gone.csv]}")
     base = repo.commit()
     repo.git("mv", "skills", "moved")
+    repo.write("moved/a/scripts/c.py", "\n'open\n")  # Python's message names the line
     repo.skill("a", script=None, at="moved/a", body=f"A new line.\n\n{old}")
 
     def lint():
         result = repo.cli("lint", "--run-scripts", "--against", base, "--format", "json")
         return result.code, [(f["severity"], f["rule"], f["message"][:8]) for f in result.json["findings"]]
 
-    rules = ("rejected-command", "missing-file", "bad-case", "script-crash")
+    rules = ("rejected-command", "missing-file", "bad-case", "script-crash", "script-syntax")
     assert lint() == (0, [("warning", rule, "not new:") for rule in rules])
     repo.write("moved/a/scripts/b.py", f"another{MAIN}")
     code, findings = lint()
-    assert (code, findings[-1]) == (1, ("error", "script-crash", "crashes "))
+    assert (code, findings[-2]) == (1, ("error", "script-crash", "crashes "))
     assert repo.cli("lint", "--against", "nowhere").code == 2

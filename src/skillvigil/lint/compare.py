@@ -1,6 +1,7 @@
 """`lint --against`: an error that an earlier revision has too was not brought by the change."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -50,7 +51,7 @@ def _copy_revision(checkout: Checkout, commit: str, scratch: Path) -> Path:
 
 def _keys(skill: SkillFindings, finding: Finding) -> Iterator[tuple[str, ...]]:
     """An error stays the same if its line moves, its advice changes, or its skill is moved or renamed."""
-    complaint = finding.complaint.replace(display_path(skill.folder), "")
+    complaint = re.sub(r"\bline \d+", "", finding.complaint.replace(f"{display_path(skill.folder)}/", ""))
     error = (os.path.relpath(finding.file, skill.folder), finding.rule.id, complaint, finding.evidence)
     if finding.rule.severity == "error":
         yield from (("name", skill.name, *error), ("path", skill.path, *error))

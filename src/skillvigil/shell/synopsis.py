@@ -4,12 +4,16 @@ import re
 
 ANYTHING = "‹…›"  # stands for any further arguments
 
-_QUOTED = r"""(?P<kept>(?<!\w)'[^']{0,4000}+'|"(?:[^"\\]|\\.){0,4000}+"|\$\{[^}\n]{0,200}+\}|(?<!\S)\#.*+)"""
+_QUOTED = (
+    r"""(?P<kept>(?<!\w)'[^']{0,4000}+'|(?<!\\)"(?:[^"\\]|\\.){0,4000}+"|\$\{[^}\n]{0,200}+\}|(?<!\S)\#.*+)"""
+)
 _PROMPT = re.compile(r"(?m)^[ \t]*+(?:[$%❯] )?")
-_CONTINUATION = re.compile(r"(?m)\\[ \t]*+(?:#.*+)?$|^#.*+(?=\n-)")
+_CONTINUATION = re.compile(r"(?m)\\[ \t]*+(?:#.*+)?$|^#.*+(?=\n-)|(?<= )[`^]$")
+# A description after a command, as in a table of commands.
+_REMARK = r"(?<=\S) ++(?:[–—→←]|[-=]>|//|(?:- |(?<=  ))[A-Z][a-z]++) .*+"
 _ANGLED = re.compile(r"(?<!<)<(?![\s(<])([^<>\n]{1,120}+)>")
 _GROUP = re.compile(
-    rf"{_QUOTED}|(?<![^\s|\[])\[(?P<optional>[^\[\]\n]{{1,300}}+)\]"
+    rf"{_QUOTED}|{_REMARK}|(?<![^\s|\[])\[(?P<optional>[^\[\]\n]{{1,300}}+)\]"
     r"|(?<![^\s=])[({](?P<choice>[^(){}|\n]{1,200}+)\|[^(){}\n]{1,300}+[)}]"
     r"|(?<=[\w›])(?:\|[\w‹-][\w.‹›-]*+)++|(?P<more>(?<![\w./])\.\.\.(?![\w/])|(?<=\s)…)"
 )

@@ -13,6 +13,8 @@ from skillvigil.shell.synopsis import ANYTHING, may_be_options, to_shell
 from skillvigil.skills.markdown import SHELL_LANGUAGES, Line, classify_lines
 
 _MAX_COMMANDS = 1000
+_MAX_CHARS = 4000  # of a line or a command
+_MAX_PARSED_CHARS = 300_000  # for one skill
 _INLINE_CODE = re.compile(r"(?<!`)`([^`\n]{3,1000})`(?!`)")
 # Text that shows what not to do, what fails, or what used to work.
 _COUNTEREXAMPLE = re.compile(
@@ -63,7 +65,8 @@ def _snippets(lines: list[Line]) -> Iterator[_Snippet]:
                 for code in _INLINE_CODE.finditer(line.text):
                     text = code[1].replace("\\|", "|")  # as a table cell escapes it
                     around = (
-                        line.text[max(0, code.start() - 60) : code.start()] + line.text[code.end() :][:30]
+                        line.text[max(0, code.start() - 60) : code.start()]
+                        + line.text[code.end() : code.end() + 30]
                     )
                     yield _Snippet([Line(line.number, text)], around, is_inline=True)
         elif language in SHELL_LANGUAGES and not is_fence:
@@ -73,22 +76,27 @@ def _snippets(lines: list[Line]) -> Iterator[_Snippet]:
 class _CommandFinder:
     def __init__(self, skill: Skill, scripts: Sequence[str]) -> None:
         self._own_names = {skill.name, skill.folder.name}
+        self._parsed_chars = 0
         self._by_name: dict[str, list[str]] = {}
         for script in scripts:
             self._by_name.setdefault(script.rpartition("/")[2], []).append(script)
 
     def may_name_script(self, text: str) -> bool:
-        return "-m " in text or not self._by_name.keys().isdisjoint(re.findall(r"[\w.+-]*\w", text))
+        names = (word.rstrip(".+-") for word in re.findall(r"[\w.+-]+", text))
+        return "-m " in text or not self._by_name.keys().isdisjoint(names)
 
     def commands_in(self, file: Path, snippet: _Snippet) -> Iterator[DocumentedCommand]:
         written = [line.text for line in snippet.lines]
         if not self.may_name_script("\n".join(written)) or _COUNTEREXAMPLE.search(snippet.introduction):
             return
+        self._parsed_chars += sum(len(line) + 1 for line in written)
+        if self._parsed_chars > _MAX_PARSED_CHARS:
+            return
         code = to_shell("\n".join(written))
         first = position = 0
         for start, end, words in sorted(locate_commands(code))[:_MAX_COMMANDS]:
             first, position = first + code.count("\n", position, start), start
-            if not (found := self._find_script(words)):
+            if max(end - start, len(written[first])) > _MAX_CHARS or not (found := self._find_script(words)):
                 continue
             script, launcher, module, args = found
             last = first + code.count("\n", start, end)

@@ -50,7 +50,7 @@ def _external_scripts(skill: Skill, root: Path) -> Iterator[Path]:
         )
         text = "\n".join([skill.body, *map(text_or_empty, islice(pages, _MAX_PAGES))])
         yield from (plugin / path for path in _mentioned_under(text, "CLAUDE_PLUGIN_ROOT"))
-        words = set(re.findall(r"[\w.+-]*\w", skill.body))
+        words = {word.rstrip(".+-") for word in re.findall(r"[\w.+-]+", skill.body)}
         yield from (Path(entry) for entry in walk_files(plugin / "bin") if entry.name in words)
 
 

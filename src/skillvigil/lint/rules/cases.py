@@ -54,7 +54,7 @@ def find_distant_evals(root: Path) -> dict[str, list[Path]]:
     """Eval files such as `tests/PLUGIN/SKILL/eval.yaml`, by the name of their folder."""
     found: dict[str, list[Path]] = {}
     for top in find_entries(root, "tests", "test", "evals", "eval"):
-        for entry in walk_files(top, ("node_modules", "fixtures")):
+        for entry in () if top.is_symlink() else walk_files(top, ("node_modules", "fixtures")):
             if _EVAL_NAME.fullmatch(entry.name):
                 found.setdefault(Path(entry).parent.name, []).append(Path(entry))
     return found

@@ -122,7 +122,7 @@ def _describe_missing(subject: LintInput, path: str) -> str:
     if elsewhere := min(moved, default=None):
         return f"{one_line(path)} does not exist; did you mean {one_line(elsewhere)!r}?"
     names: list[str] = []
-    if Path(os.path.normpath(wanted)).is_relative_to(subject.root):
-        with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError):
+        if Path(os.path.realpath(wanted.parent)).is_relative_to(subject.root):
             names = [entry.name for entry in islice(wanted.parent.iterdir(), _MAX_NAMES)]
     return f"{one_line(path)} does not exist{did_you_mean(wanted.name, names, cutoff=0.7)}"

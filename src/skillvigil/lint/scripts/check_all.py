@@ -53,6 +53,9 @@ def add_script_findings(
         snapshot = _make_snapshot(project, skills, sandbox, scratch / "lint")
         if skills and not run_until_stopped(check_all()):
             raise KeyboardInterrupt
+    problem = next(filter(None, (result.why_no_sandbox for result in results.values())), None)
+    if problem and not any(result.tried for result in results.values()):
+        raise EnvironmentFault(f"no script could be started: {problem}")
     if sandbox.warning:
         notes.append("No sandbox: the scripts could use the network, and read and change your files.")
     return _merge(replace(inspection, notes=tuple(notes)), results)

@@ -1,7 +1,6 @@
 """Runs the script rules on one skill."""
 
 import asyncio
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,12 +9,12 @@ from skillvigil.common.errors import EnvironmentFault
 from skillvigil.common.log import log
 from skillvigil.lint.rules.rule_input import LintInput
 from skillvigil.lint.scripts import rules
-from skillvigil.lint.scripts.classify import Classifier, why_not_tried
+from skillvigil.lint.scripts.classify import DOES_NOT_LOAD, Classifier, why_not_tried
 from skillvigil.lint.scripts.dependencies import Declarations
 from skillvigil.lint.scripts.endings import Ending
-from skillvigil.lint.scripts.python_syntax import check_python, stated_minor
+from skillvigil.lint.scripts.python_syntax import check_python, comes_from_old_python, stated_minor
 from skillvigil.lint.scripts.run_starts import SkillStarter
-from skillvigil.lint.scripts.sources import read_scripts
+from skillvigil.lint.scripts.sources import MAX_SCRIPTS, read_scripts
 from skillvigil.lint.scripts.starts import Start, plan_starts
 from skillvigil.records.findings import Finding
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
@@ -32,6 +31,7 @@ class ScriptResults:
     tried: int = 0
     not_tried: Counter[str] = field(default_factory=Counter)  # by reason
     notes: list[str] = field(default_factory=list)
+    why_no_sandbox: str | None = None
 
 
 async def check_scripts(
@@ -45,14 +45,13 @@ async def check_scripts(
     started = {start.script.path for start in starts}
     in_use = [script for script in scripts if script.path in started or not script.is_sample]
     results.not_tried.update("not Python, shell or Node" for script in in_use if not script.language)
+    results.not_tried.update("past a limit" for _ in paths[MAX_SCRIPTS:])
     python = [script for script in in_use if script.language == "python"]
 
     declared = replace(snapshot_skill(skill, paths), body="\n".join([subject.text, *subject.pages.values()]))
     stated = stated_minor(subject.text, skill.body, declared.requirements)
-    results.findings += await asyncio.to_thread(lambda: list(check_python(python, stated)))
-    # Starting these would only repeat that finding, or show that this machine's Python is too old.
-    known_syntax = {finding.file for finding in results.findings}
-    known_syntax |= {script.file for script in python if (stated or 0) > sys.version_info.minor}
+    results.findings, needed_minor = await asyncio.to_thread(check_python, python, stated)
+    known_syntax = {finding.file for finding in results.findings}  # starting these would repeat the finding
 
     try:
         await set_up_skill(snapshot, skill.folder)
@@ -62,11 +61,19 @@ async def check_scripts(
     # A helper such as `validators/docx.py` may be named after the package that it imports.
     own_modules = {name for name in _module_names(paths) if not declarations.is_package(name)}
     own_modules |= LOCAL_NAMES - {"config"}  # users are often told to write that one
-    endings = await SkillStarter(snapshot, subject, variables, own_modules).run(starts)
+    try:
+        endings = await SkillStarter(snapshot, subject, variables, own_modules).run(starts)
+    except EnvironmentFault as error:
+        results.why_no_sandbox = str(error)
+        results.notes.append(f"{skill.name}: its scripts could not be started: {error}")
+        endings = [Ending(stopped="no sandbox")] * len(starts)
 
     classifier = Classifier(subject, "\n".join(script.text for script in scripts), own_modules)
     for start, ending in zip(starts, endings, strict=True):
         log.debug("%s: %s %s: %s", skill.name, start.script.path, start.args, ending)
+        if ending.crash and comes_from_old_python(ending.crash, needed_minor):
+            results.not_tried[DOES_NOT_LOAD] += 1
+            continue
         found = list(classifier.findings(start, ending))
         results.findings += (f for f in found if f.rule != rules.SYNTAX or f.file not in known_syntax)
         results.findings += declarations.undeclared_at_start(start.script, ending)

@@ -17,6 +17,8 @@ from skillvigil.lint.scripts.rejections import describe_rejection
 from skillvigil.lint.scripts.starts import Start
 from skillvigil.records.findings import Finding
 
+DOES_NOT_LOAD = "does not load on this Python"
+
 _INSTALLED_FIRST = re.compile(r"PYTHONPATH|pip3? install (?:-e |\.)|uv (?:sync|run --project)|poetry install")
 _SUCCESS = re.compile(r"(?i)success|\bcomplete[d!]|✅")
 _TROUBLE = re.compile(r"(?i)\b(?:error|fail|warn|not found|missing|dry.?run|skip|usage|unsupported)")
@@ -24,6 +26,7 @@ _STOPS = {
     "time": "did not end in time",
     "processes": "started too many processes",
     "sandbox": "ended its sandbox",
+    "no sandbox": "its sandbox did not start",
     "skipped": "past a limit",
     "network": "needs the network",
     "waiting": "did not end in time",
@@ -35,6 +38,10 @@ class Classifier:
         self._subject = subject
         self._source = source  # of all the skill's scripts
         is_installed_first = any(map(_INSTALLED_FIRST.search, subject.pages.values()))
+        # `uv run` and `poetry run` install the project first.
+        is_installed_first |= "pyproject.toml" in subject.files and bool(
+            re.search("(?:uv|poetry) run", subject.text)
+        )
         self._own_modules = () if is_installed_first else own_modules
 
     def findings(self, start: Start, ending: Ending) -> Iterator[Finding]:
@@ -82,9 +89,9 @@ def why_not_tried(start: Start, ending: Ending) -> str | None:
     if (ending.lacked and not shows_usage) or lacked_software(ending):
         return "a dependency is not installed"
     if ending.crash and ending.crash.kind in ("SyntaxError", "ImportError", "ModuleNotFoundError"):
-        return "does not load on this Python"
-    if start.script.language == "node" and ending.code == 126 and not ending.output:
-        return "Node is not installed"
+        return DOES_NOT_LOAD
+    if ending.code == 126 and not ending.output:
+        return "Node is not installed" if start.script.language == "node" else "could not be started"
     return _STOPS.get(ending.stopped)
 
 

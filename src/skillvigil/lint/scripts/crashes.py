@@ -16,23 +16,16 @@ _WRONG_CALL = re.compile(
     r"missing \d+ required|takes (?:from )?\d+ .*positional arg|got multiple values for"
     r"|^'Namespace' object has no attribute|^non-default argument"
 )
-_BUG_KINDS = (
-    "TypeError",
-    "AttributeError",
-    "KeyError",
-    "IndexError",
-    "UnboundLocalError",
-    "error",
-    "PatternError",
-)
+_BUG_KINDS = ("TypeError", "AttributeError")
+_BUG_OR_INPUT_KINDS = (*_BUG_KINDS, "KeyError", "IndexError", "UnboundLocalError")
 # The line reads something that we left empty, or raises on purpose.
 _READS_OUTSIDE = re.compile(r"^(?:raise|assert)\b|argv|environ|getenv|stdin")
-_SHELL_PLACE = r"(?m)^(?P<file>[^\s:]+): line (?P<line>\d+): "
+_SHELL_PLACE = r"(?m)^(?P<file>[^\n:]+): line (?P<line>\d{1,9}): "
 _SHELL_SYNTAX = re.compile(rf"{_SHELL_PLACE}(?P<error>(?:syntax error(?! *:)|unexpected EOF).*)")
 _SHELL_BUG = re.compile(rf"{_SHELL_PLACE}(?P<error>.*(?:bad substitution|can only be used in a function))$")
 _SHELL_MISSING = re.compile(rf"{_SHELL_PLACE}(?P<error>(?P<path>[\w.][\w./-]*\.(?:sh|bash)): No such file.*)")
 _CRLF = re.compile(r"\$'[^']*\\r'|: invalid option")
-_NODE_PLACE = re.compile(r"(?m)^(?P<file>[^\s:/][^\s:]*\.[cm]?js):(?P<line>\d+)$")
+_NODE_PLACE = re.compile(r"(?m)^(?P<file>[^\s:/][^\n:]*\.[cm]?js):(?P<line>\d{1,9})$")
 _NODE_ERROR = re.compile(r"(?m)^(?:SyntaxError|ReferenceError): .*")
 _NODE_MISSING = re.compile(r"Cannot find module '(?P<path>[\w.][\w./-]*)'")
 # These come from an older Node, from a browser's script, or from what is parsed at run time.
@@ -62,7 +55,7 @@ def find_failure(start: Start, ending: Ending, own_modules: Collection[str]) -> 
 def _in_python(start: Start, ending: Ending, crash: Crash, own_modules: Collection[str]) -> Failure | None:
     place, message = (crash.file, crash.line), f"{crash.kind}: {crash.message}"
     if crash.kind in _SYNTAX_ERRORS:
-        is_of_the_source = crash.raised_in == crash.file
+        is_of_the_source = crash.raised_in == crash.file and not crash.source.startswith("raise SyntaxError")
         return Failure("syntax", *place, crash.message) if is_of_the_source else None
     if crash.kind in ("ImportError", "ModuleNotFoundError"):
         return Failure("crash", *place, message) if _is_own_import(start, crash, own_modules) else None
@@ -71,17 +64,24 @@ def _in_python(start: Start, ending: Ending, crash: Crash, own_modules: Collecti
         return None
     in_parser = crash.raised_in.endswith("/argparse.py") and not ending.parsed
     in_own_code = crash.raised_in == crash.file and not _READS_OUTSIDE.search(crash.source)
-    is_undefined = crash.kind == "NameError" and "local variable" not in message
+    is_undefined = crash.kind == "NameError" and not _may_be_defined(crash, start.script.text)
     if in_parser or (in_own_code and (is_undefined or (not ending.lacked and _WRONG_CALL.search(message)))):
         return Failure("crash", *place, message)
     if ending.lacked or not in_own_code or re.search(rf"NoneType|--help|{PLACEHOLDER}|^\w+: module", message):
         return None
-    if crash.kind in _BUG_KINDS or "values to unpack" in message:
-        if start.purpose == "help" and crash.on_import and crash.kind != "KeyError":
-            return Failure("crash", *place, message)
-        if start.command and start.command.is_whole and PLACEHOLDER not in " ".join(start.args):
-            return Failure("possible crash", *place, message)
-    return None
+    if start.purpose == "help" and crash.on_import and crash.kind in _BUG_KINDS:
+        return Failure("crash", *place, message)
+    is_as_written = start.command and start.command.is_whole and PLACEHOLDER not in " ".join(start.args)
+    may_be_bug = crash.kind in _BUG_OR_INPUT_KINDS or "values to unpack" in message
+    return Failure("possible crash", *place, message) if is_as_written and may_be_bug else None
+
+
+def _may_be_defined(crash: Crash, source: str) -> bool:
+    """Whether a name is set only on another system, or only where a file or a key exists."""
+    if not (name := re.match(r"name '(\w+)'", crash.message)):
+        return True  # a local variable
+    blocks = re.findall(r"(?m)^(?:if(?! __name__)|elif|try|for)\b.*+((?:\n(?![^\s#]).*+)*+)", source)
+    return any(f" {name[1]} = " in block for block in blocks)
 
 
 def _is_own_import(start: Start, crash: Crash, own_modules: Collection[str]) -> bool:
@@ -106,6 +106,8 @@ def _in_shell(start: Start, ending: Ending) -> Failure | None:
     if not found or found["file"].startswith(("/", "~")):
         return None
     missing = found.groupdict().get("path")
+    if missing and _is_argument(missing, start):
+        return None
     if missing and missing.startswith("../"):
         return Failure("outside file", found["file"], int(found["line"]), missing)
     # A path from the working folder, such as `./build.sh`, is one in the user's project.
@@ -118,9 +120,8 @@ def _in_node(start: Start, ending: Ending) -> Failure | None:
     output = ending.output
     if missing := _NODE_MISSING.search(output):
         path, is_own = missing["path"], missing["path"].startswith(".") or "imported from" in output
-        if not is_own or re.search(
-            rf"node_modules|\b(?:dist|build|out)\b|\.json$|config|{PLACEHOLDER}", path
-        ):
+        is_made_later = re.search(r"node_modules|\b(?:dist|build|out)\b|\.json$|config", path)
+        if not is_own or is_made_later or _is_argument(path, start):
             return None
         if path.startswith("../"):
             is_outside = "imported from" in output or path.count("../") > start.script.path.count("/")
@@ -133,3 +134,9 @@ def _in_node(start: Start, ending: Ending) -> Failure | None:
     is_syntax = error[0].startswith("SyntaxError") and "requested module" not in error[0]
     message = error[0].removeprefix("SyntaxError: ") if is_syntax else error[0]
     return Failure("syntax" if is_syntax else "crash", place["file"], int(place["line"]), message)
+
+
+def _is_argument(path: str, start: Start) -> bool:
+    """An example's input is absent, which is no fault."""
+    name = path.rpartition("/")[2]
+    return PLACEHOLDER in path or any(re.split("[/=]", arg)[-1] == name for arg in start.args)

@@ -15,11 +15,12 @@ from skillvigil.lint.scripts.sources import Script
 from skillvigil.records.findings import Finding
 from skillvigil.trial.declared_requirements import aliases_of, find_package, role_in_skill
 
+_MAX_IMPORTS = 50  # of one script
 _IMPORT = re.compile(r"\n(?:import ([\w., ]+)|from ([A-Za-z]\w*))")
 # In prose, these seldom mean the package.
 _COMMON_WORDS = ("requests", "yaml", "markdown", "rich", "click", "schedule", "docx", "pptx", "toml", "jwt")
-_PIP_LINE = re.compile(r"pip3? install ([\w \"'=<>.-]*)")
-_REQUIREMENT = re.compile(r"""(?m)^[# "']*([\w-]+)["',]*(?:[<>=~]=.*)?$""")
+_PIP_LINE = re.compile(r"(?:pip3? install|uv add) ([\w \"'=<>.-]*)|--with[ =](\S+)")
+_REQUIREMENT = re.compile(r"""(?m)^[# "']*([\w-]+)["',]*(?:[<>=~]=.*)?$|[\[,] ?["']([\w-]++)(?!":)""")
 _NODE_PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?[a-z][\w.-]*)(?!.*\.\w+')")
 _PROGRAM = re.compile(
     r"(?m): line \d+: (?:exec: )?([a-z][\w.+-]*): (?:command )?not found$"
@@ -44,7 +45,8 @@ class Declarations:
     def __init__(self, skill: SkillSnapshot) -> None:
         self._skill = skill
         listed = [*_PIP_LINE.findall(skill.body), *_REQUIREMENT.findall(skill.requirements)]
-        self._installed = set(re.findall(r"[a-z][a-z\d-]*", " ".join(listed).lower().replace("_", "-")))
+        names = " ".join(map("".join, listed)).lower().replace("_", "-")
+        self._installed = set(re.findall(r"[a-z][a-z\d-]*", names))
         self._answers: dict[str, bool] = {}
         self._reported: set[str] = set()
 
@@ -56,7 +58,8 @@ class Declarations:
         """Reads the source, so that a package which this machine happens to have is found too."""
         listed = ",".join(",".join(groups) for groups in _IMPORT.findall(f"\n{script.text}"))
         names = set(re.findall(r"(?:^|,) *([A-Za-z]\w*)", listed)) - sys.stdlib_module_names
-        if names := {name for name in names if name not in own_modules and not self._has(name)}:
+        foreign = sorted(names.difference(own_modules))[:_MAX_IMPORTS]
+        if names := {name for name in foreign if not self._has(name)}:
             for name, line in _unguarded_imports(script.text):
                 if name in names:
                     yield from self._report_once(script, line, aliases_of(name)[0])
@@ -98,7 +101,10 @@ def _contains(text: str, names: list[str]) -> bool:
 
 
 def _unguarded_imports(source: str) -> Iterator[tuple[str, int]]:
-    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, RecursionError, MemoryError):
+    with (
+        warnings.catch_warnings(action="ignore"),
+        suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+    ):
         statements = ast.parse(source).body
         for node in statements:
             if isinstance(node, ast.Import):

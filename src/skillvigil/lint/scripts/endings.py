@@ -15,6 +15,7 @@ class Crash:
     source: str
     raised_in: str  # the file of the innermost frame, which may be a library's
     on_import: bool  # it was raised outside any function
+    python_minor: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,9 @@ class Ending:
     code: int | None = None
     output: str = ""
     # Why we ended it. `parsed` means that its parser accepted the command, and it could not go on.
-    stopped: Literal["", "time", "processes", "sandbox", "skipped", "network", "waiting", "parsed"] = ""
+    stopped: Literal[
+        "", "time", "processes", "sandbox", "no sandbox", "skipped", "network", "waiting", "parsed"
+    ] = ""
     unread: tuple[str, ...] = ()  # the inputs that it neither read nor listed
     spoiled_sandbox: bool = False  # it changed the skill's files, or may have left processes
     # The rest is known only of Python scripts.

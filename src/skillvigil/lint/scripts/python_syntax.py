@@ -13,7 +13,9 @@ from contextlib import suppress
 
 from ruff import find_ruff_bin
 
+from skillvigil.common.text import one_line
 from skillvigil.lint.scripts import rules
+from skillvigil.lint.scripts.endings import Crash
 from skillvigil.lint.scripts.sources import Script
 from skillvigil.records.findings import Finding
 
@@ -23,7 +25,7 @@ _STATED = re.compile(r"""(?i)python(?:3?[ `*"':=>≥~^v(]{0,8}|\W{1,3}(?:version
 # What the standard library gained, by minor version. An indented import may be guarded, so it is left out.
 _ADDITIONS = {
     10: r"^from typing import .*\b(?:TypeAlias|ParamSpec|TypeGuard)\b|^from itertools import .*pairwise"
-    r"|^@(?:dataclasses\.)?dataclass\(.*(?:slots|kw_only)=|\bzip\(.*, strict=(?:True|False)\)",
+    r"|^@(?:dataclasses\.)?dataclass\(.*(?:slots|kw_only)=|\bzip\(.{0,200}, strict=(?:True|False)\)",
     11: r"^(?:import|from) tomllib\b|^from datetime import .*\bUTC\b|\b(?:datetime|dt)\.UTC\b"
     r"|^from enum import .*StrEnum"
     r"|^from typing import .*\b(?:Self|Never|NotRequired|Required|LiteralString)\b",
@@ -34,6 +36,9 @@ _ADDED_NAMES = {
     11: ("tomllib", "UTC", "StrEnum", "typing"),
     12: ("batched", "override"),
 }
+_NEW_FEATURE = re.compile(
+    r"^SyntaxError|^AttributeError: (?!'Namespace')|keyword argument|unsupported operand|not subscriptable"
+)
 
 
 def stated_minor(*texts: str) -> int | None:
@@ -42,22 +47,33 @@ def stated_minor(*texts: str) -> int | None:
     return next((min(minors) for minors in versions if minors), None)
 
 
-def check_python(scripts: Sequence[Script], stated: int | None) -> Iterator[Finding]:
-    allowed = stated or _MACOS_MINOR
+def check_python(scripts: Sequence[Script], stated: int | None) -> tuple[list[Finding], int]:
+    """Also returns the oldest Python 3 on which all the scripts are meant to work."""
+    needed = allowed = stated or _MACOS_MINOR
+    findings = []
     complaints = _ask_ruff(scripts, min(max(allowed, _OLDEST_MINOR), _NEWEST_MINOR)) if scripts else {}
     for script in scripts:
         own = complaints.get(str(script.file), [])
         error = _syntax_error(script) if own else None
         needs = [*(need for need in own if need[0]), *_library_needs(script, allowed)]
         if error and any(not minor for minor, _, _ in own):
-            yield Finding(script.file, error.lineno or 1, rules.SYNTAX, f"does not parse: {error.msg}")
+            reason = f"does not parse: {one_line(error.msg)}"
+            findings.append(Finding(script.file, error.lineno or 1, rules.SYNTAX, reason))
         elif needs:
             minor, line, what = max(needs, key=lambda need: (need[0], -need[1]))
             limit = f"the skill states 3.{stated}" if stated else "the skill states none, and macOS has 3.9"
             reason = f"needs Python 3.{minor} for {what}, but {limit}; change that, or state the version"
-            yield Finding(
-                script.file, line, rules.SYNTAX if error else rules.PYTHON_VERSION, reason
-            ).as_warning()
+            rule = rules.SYNTAX if error else rules.PYTHON_VERSION
+            findings.append(Finding(script.file, line, rule, reason).as_warning())
+            needed = max(needed, minor)
+    return findings, needed
+
+
+def comes_from_old_python(crash: Crash, needed: int) -> bool:
+    """Whether the crash may show only that the sandbox's Python is older than the skill needs."""
+    is_lazy_annotation = crash.kind == "NameError" and needed >= 14
+    may_be_new = is_lazy_annotation or _NEW_FEATURE.search(f"{crash.kind}: {crash.message}")
+    return crash.python_minor < needed and bool(may_be_new)
 
 
 def _ask_ruff(scripts: Sequence[Script], minor: int) -> dict[str, list[tuple[int, int, str]]]:
@@ -79,7 +95,7 @@ def _ask_ruff(scripts: Sequence[Script], minor: int) -> dict[str, list[tuple[int
 
 
 def _syntax_error(script: Script) -> SyntaxError | None:
-    with warnings.catch_warnings(action="ignore"), suppress(RecursionError, MemoryError):
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError, RecursionError, MemoryError):
         try:
             ast.parse(script.text)
         except SyntaxError as error:
@@ -91,4 +107,4 @@ def _library_needs(script: Script, allowed: int) -> Iterator[tuple[int, int, str
     for minor, pattern in _ADDITIONS.items():
         may_use = minor > allowed and any(name in script.text for name in _ADDED_NAMES[minor])
         if may_use and (found := re.search(pattern, script.text, re.MULTILINE)):
-            yield minor, script.text.count("\n", 0, found.start()) + 1, f"`{found[0][:80]}`"
+            yield minor, script.text.count("\n", 0, found.start()) + 1, f"`{one_line(found[0], 80)}`"

@@ -12,8 +12,8 @@ _FLAG = re.compile(r"--?[A-Za-z][\w-]*", re.ASCII)
 _ARGPARSE = re.compile(
     r"(?m)^.{0,200}?: error: (?:unrecognized arguments: (?P<surplus>.*)"
     r"|the following arguments are required: (?P<required>.*)|one of the arguments (?P<either>.*) is required"
-    r"|argument (?P<name>.*?): invalid choice: '?(?P<choice>.*?)'?(?:, maybe .*)?"
-    r" \(choose from (?P<choices>.*)\))"
+    r"|argument (?>(?P<name>.*?): invalid choice: )'?(?P<choice>.{0,200}?)'?(?:, maybe \S+)?"
+    r" \(choose from (?P<choices>.+)\))"
 )
 # Parsers that scripts write by hand, and those of click, commander, yargs and Node.
 _UNKNOWN = re.compile(
@@ -22,7 +22,7 @@ _UNKNOWN = re.compile(
     r"\W{0,8}?(?P<word>-{0,2}[A-Za-z][\w:-]*)",
     re.ASCII,
 )
-_BY_A_LIBRARY = re.compile(r"Error: No such|error: unknown|Unknown arguments?: |ERR_PARSE_ARGS")
+_BY_A_LIBRARY = re.compile(r"(?:Error:|│) No such|error: unknown|Unknown arguments?: |ERR_PARSE_ARGS")
 _MISSING = re.compile(
     r"(?:Missing (?:option|argument)|error: (?:missing required argument|required option)) '(.+?)'"
 )
@@ -33,7 +33,7 @@ def describe_rejection(start: Start, ending: Ending, source: str) -> str | None:
     if not (start.command and ending.code) or ending.crash:
         return None
     if found := _ARGPARSE.search(ending.output):
-        return _by_argparse(start, found, ending.output, source)
+        return _by_argparse(start, found, ending.output, source) if _is_about(start, ending, found) else None
     if found := _UNKNOWN.search(ending.output):
         return _by_other_parser(start, found, ending.output, source)
     missing = _MISSING.search(ending.output)
@@ -44,12 +44,21 @@ def describe_rejection(start: Start, ending: Ending, source: str) -> str | None:
     )
 
 
+def _is_about(start: Start, ending: Ending, error: re.Match[str]) -> bool:
+    """The error may come from a program that the script ran with other arguments, or from a later check."""
+    if error["required"] or error["either"]:
+        # `run.py other.py` hands its arguments on, and the error is that of `other.py`.
+        return not ending.parsed or any(arg and error[0].startswith(f"{arg}:") for arg in start.args)
+    words = (error["surplus"] or error["choice"] or "").split()
+    return bool(words) and all(word in " ".join(start.args) or _is_made_up(word) for word in words)
+
+
 def _by_argparse(start: Start, error: re.Match[str], output: str, source: str) -> str | None:
     assert start.command
     usage, given = output[: error.start()], _flags_in(start.args)
     known = set(_FLAG.findall(usage)) | set(_FLAG.findall(source))
     own_flags = [*_FLAG.findall(usage), *re.findall(r"""["'](--[\w-]+)["']""", start.script.text)]
-    if error["choices"] and _is_made_up(error["choice"]):
+    if error["choices"] and (_is_made_up(error["choice"]) or _stands_for_choices(error)):
         return None
     if error["choices"] and not error["name"].startswith("-"):
         return _no_such("subcommand", error["choice"], _split_choices(error["choices"]))
@@ -76,6 +85,12 @@ def _by_argparse(start: Start, error: re.Match[str], output: str, source: str) -
     return None
 
 
+def _stands_for_choices(error: re.Match[str]) -> bool:
+    """As in `--log text/json` and `--format format`."""
+    named = set(re.split(r"[/|]", error["choice"]))
+    return named <= {*_split_choices(error["choices"]), error["name"].rpartition("--")[2]}
+
+
 def _by_other_parser(start: Start, error: re.Match[str], output: str, source: str) -> str | None:
     word = error["word"].rstrip(":")
     args = [arg.partition("=")[0] for arg in start.args]
@@ -85,7 +100,9 @@ def _by_other_parser(start: Start, error: re.Match[str], output: str, source: st
     if not word or _is_made_up(word) or not (complaint in source or _BY_A_LIBRARY.search(output)):
         return None
     if word.startswith("-"):
-        is_defined = re.search(rf"""(?m)(?:^\s*|[|"'(]){re.escape(word)}(?:=\*)?[|)"']""", start.script.text)
+        is_defined = re.search(
+            rf"""(?m)(?:^[ \t]*+|[|"'(]){re.escape(word)}(?:=\*)?[|)"']""", start.script.text
+        )
         flags = [flag for flag in _FLAG.findall(start.script.text) if flag != word]
         return None if is_defined else _no_such("flag", word, flags)
     # After a flag or a placeholder, our reading of the command may have put the word in the wrong place.
@@ -128,7 +145,9 @@ def _split_choices(text: str) -> list[str]:
 
 
 def _is_made_up(value: str) -> bool:
-    return PLACEHOLDER in value.lower() or INPUTS in value
+    return (
+        PLACEHOLDER in value.lower() or INPUTS in value or value in ("command", "subcommand", "cmd", "action")
+    )
 
 
 def _takes_env(source: str) -> bool:

@@ -15,14 +15,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from skillvigil.common.errors import EnvironmentFault
-from skillvigil.common.log import log
-from skillvigil.common.text import printable
+from skillvigil.common.text import one_line, printable
 from skillvigil.lint.rules.rule_input import LintInput
 from skillvigil.lint.scripts.endings import Ending
 from skillvigil.lint.scripts.skillvigil_starter import main as starter
 from skillvigil.lint.scripts.starts import INPUTS, PLACEHOLDER, Start
 from skillvigil.records.codec import adapter, from_json
 from skillvigil.sandbox.inherited_env import PROXIES
+from skillvigil.sandbox.output_capture import OutputCapture
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.supervisor_client import INTERPRETER
 from skillvigil.sandbox.workspace import Workspace
@@ -30,9 +30,11 @@ from skillvigil.sandbox.workspace_paths import WorkspaceSpec
 
 SECONDS_PER_START = 5
 MAX_STARTS = 300  # for one skill
+_SECONDS_PER_LINE = SECONDS_PER_START * 3  # of the starter's reply
 _MAX_STOPS_PER_SCRIPT = 2
 _MAX_STOPS_PER_SKILL = 10
 _MAX_WATCHED_FILES = 500
+_MAX_CHARS = 16_000  # of a text in a reply
 _MAX_REPLY_BYTES = MAX_STARTS * 200_000
 # Importing the starter here caches its bytecode, which the read-only sandbox could not write.
 STARTER = Path(starter.__file__).parent
@@ -73,30 +75,40 @@ class SkillStarter:
 
     async def _run_in_one_sandbox(self, starts: Sequence[Start]) -> list[Ending]:
         """Returns the endings of the first starts, and at least one."""
-        reply = bytearray()
         async with Workspace(self._snapshot, self._spec) as workspace:
-            await workspace.start()
-            python = shutil.which("python3", path=":".join(self._snapshot.toolchains.path))
-            argv = ["python3" if python else INTERPRETER, "-c", _MAIN, str(STARTER.parent)]
-            request = json.dumps(self._request(workspace, starts)).encode()
-            # The starter keeps the time itself, unless a script has stopped it or filled the disk.
-            with suppress(TimeoutError, EnvironmentFault):
-                async with asyncio.timeout(SECONDS_PER_START * 3) as limit:
-
-                    def receive(data: bytes) -> None:
-                        if len(reply) < _MAX_REPLY_BYTES and not limit.expired():
-                            reply.extend(data)
-                            limit.reschedule(asyncio.get_running_loop().time() + SECONDS_PER_START * 3)
-
-                    await workspace.run(
-                        argv, receive, lambda data: log.debug("starter: %r", data), stdin=request
-                    )
+            lines = await self._ask_starter(workspace, starts)
         endings = []
         with suppress(ValidationError, ValueError, RecursionError):
-            for line in reply.splitlines()[: len(starts)]:
-                endings.append(_relative(adapter(Ending).validate_python(from_json(bytes(line))), workspace))
+            for line in lines:
+                endings.append(_relative(adapter(Ending).validate_python(from_json(line)), workspace))
         is_complete = len(endings) == len(starts) or (endings and endings[-1].spoiled_sandbox)
         return endings if is_complete else [*endings, Ending(stopped="sandbox")]
+
+    async def _ask_starter(self, workspace: Workspace, starts: Sequence[Start]) -> list[bytes]:
+        """Returns a line for each start that ended. Raises `EnvironmentFault` if the starter never ran."""
+        await workspace.start()
+        python = shutil.which("python3", path=":".join(self._snapshot.toolchains.path))
+        argv = ["python3" if python else INTERPRETER, "-c", _MAIN, str(STARTER.parent)]
+        request = json.dumps(self._request(workspace, starts)).encode()
+        reply, errors, newlines = bytearray(), OutputCapture(self._snapshot.mask), 0
+        # The starter keeps the time itself, unless a script has stopped it or filled the disk.
+        with suppress(TimeoutError, EnvironmentFault):
+            async with asyncio.timeout(_SECONDS_PER_LINE * 4) as limit:
+
+                def receive(data: bytes) -> None:
+                    nonlocal newlines
+                    if newlines <= len(starts) and len(reply) < _MAX_REPLY_BYTES and not limit.expired():
+                        reply.extend(data)
+                        if b"\n" in data:
+                            newlines += data.count(b"\n")
+                            limit.reschedule(asyncio.get_running_loop().time() + _SECONDS_PER_LINE)
+
+                await workspace.run(argv, receive, errors, stdin=request)
+        _, ready, lines = bytes(reply).partition(f"{starter.READY}\n".encode())
+        if not ready:
+            said = one_line(errors.text().strip().rpartition("\n")[2]) or "it gave no answer"
+            raise EnvironmentFault(f"`python3` must be Python 3.8 or later, and work in the sandbox: {said}")
+        return lines.splitlines()[: len(starts)]
 
     def _request(self, workspace: Workspace, starts: Sequence[Start]) -> dict[str, Any]:
         return {
@@ -131,11 +143,11 @@ def _relative(ending: Ending, workspace: Workspace) -> Ending:
     skill, up = workspace.skill_dir, os.path.relpath(workspace.repo, workspace.skill_dir)
 
     def shorten(text: str) -> str:
-        text = text.replace(f"file://{skill}/", "").replace(f"{skill}/", "")
+        text = printable(text[:_MAX_CHARS]).replace(f"{skill.as_uri()}/", "").replace(f"{skill}/", "")
         return text.replace(f"{workspace.repo}/", f"{up}/").replace(str(workspace.home), "~")
 
     if crash := ending.crash:
         paths = {name: shorten(getattr(crash, name)) for name in ("message", "file", "raised_in")}
-        crash = replace(crash, **paths)  # type: ignore[arg-type]
+        crash = replace(crash, line=max(crash.line, 1), **paths)  # type: ignore[arg-type]
     imported = tuple(map(shorten, ending.imported))
-    return replace(ending, output=shorten(printable(ending.output)), crash=crash, imported=imported)
+    return replace(ending, output=shorten(ending.output), crash=crash, imported=imported)

@@ -9,7 +9,7 @@ from pathlib import Path
 from skillvigil.common.domain import Skill
 from skillvigil.skills.loader import repository_root, text_or_empty
 
-_MAX_SCRIPTS = 200
+MAX_SCRIPTS = 200
 _SUFFIXES = {".py": "python", ".sh": "shell", ".bash": "shell", ".js": "node", ".mjs": "node", ".cjs": "node"}
 _INTERPRETERS = {"python": "python", "uv": "python", "bash": "shell", "sh": "shell", "node": "node"}
 _SHEBANG = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?(python2|[a-z]+)")
@@ -37,6 +37,10 @@ class Script:
         return bool(_SAMPLES.search(self.path))
 
     @property
+    def is_in_sample_folder(self) -> bool:
+        return bool(_SAMPLES.search(self.path[: self.path.rfind("/") + 1]))
+
+    @property
     def has_crlf(self) -> bool:
         with self.file.open("rb") as file:
             return b"\r\n" in file.read(4096)
@@ -49,11 +53,20 @@ class Script:
 
 def read_scripts(skill: Skill, paths: Sequence[str]) -> Iterator[Script]:
     root = repository_root(skill)
-    for path in paths[:_MAX_SCRIPTS]:
+    for path in paths[:MAX_SCRIPTS]:
         file = Path(os.path.normpath(skill.folder / path))
         real = Path(os.path.realpath(file))
-        # A link out of the repository could lead to a key.
-        if real.is_relative_to(root) and (text := text_or_empty(real)):
-            shebang = _SHEBANG.match(text)
-            language = _INTERPRETERS.get(shebang[1]) if shebang else _SUFFIXES.get(file.suffix.lower())
-            yield Script(path, file, text, language or "")
+        # A link out of the repository, or to a file such as `.env`, could lead to a key.
+        is_script = real.suffix == file.suffix or real.suffix in _SUFFIXES
+        is_private = ".git" in real.parts or (
+            file.is_symlink() and (real.name.startswith(".") or not is_script)
+        )
+        if real.is_relative_to(root) and not is_private and (text := text_or_empty(real)):
+            yield Script(path, file, text, _language(file, text))
+
+
+def _language(file: Path, text: str) -> str:
+    shebang, by_suffix = _SHEBANG.match(text), _SUFFIXES.get(file.suffix.lower(), "")
+    language = _INTERPRETERS.get(shebang[1], "") if shebang else by_suffix
+    # A Python or Node script may begin with a line of shell that finds its interpreter.
+    return (by_suffix or language) if language == "shell" else language

@@ -37,9 +37,12 @@ def plan_starts(scripts: Sequence[Script], commands: Sequence[DocumentedCommand]
     for script in scripts:
         all_uses = [command for command in commands if command.script == script.path]
         uses = [command for command in all_uses if command.launcher not in _NOT_STARTED_BY]
+        # `python train.py` runs the user's filled-in copy of `assets/train.py`.
+        if script.is_in_sample_folder:
+            uses = [command for command in uses if script.path in command.text or command.module]
         if not script.language or (script.is_sample and not uses):
             continue
-        if script.language == "shell":
+        if script.language == "shell" and not any(command.launcher == "zsh" for command in all_uses):
             starts.append(Start(script, "syntax"))
         is_imported = script.language == "shell" and _is_sourced(script, scripts)
         if uses or (script.is_program and not all_uses and not is_imported):
@@ -50,7 +53,7 @@ def plan_starts(scripts: Sequence[Script], commands: Sequence[DocumentedCommand]
 
 
 def _is_sourced(script: Script, scripts: Sequence[Script]) -> bool:
-    sourcing = re.compile(rf"(?m)(?:\bsource|^\s*\.) .*{re.escape(script.file.name)}")
+    sourcing = re.compile(rf"(?m)(?:\bsource|^[ \t]*+\.) .{{0,200}}{re.escape(script.file.name)}")
     return any(sourcing.search(other.text) for other in scripts if script.file.name in other.text)
 
 

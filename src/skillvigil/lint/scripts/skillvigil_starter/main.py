@@ -21,6 +21,8 @@ TYPE_CHECKING = False  # importing `typing` would delay every skill
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
+READY = "ready"  # the first line
+
 _MAX_NEW_PROCESSES = 200
 _MAX_OUTPUT = 8000  # bytes from each end
 _LIMITS = {resource.RLIMIT_DATA: 4 << 30, resource.RLIMIT_FSIZE: 64 << 20}
@@ -28,6 +30,9 @@ _LIMITS = {resource.RLIMIT_DATA: 4 << 30, resource.RLIMIT_FSIZE: 64 << 20}
 
 def main() -> None:
     request = json.loads(sys.stdin.buffer.read())
+    if not hasattr(sys, "addaudithook"):
+        sys.exit(f"it is {sys.version.split()[0]}")
+    print(READY, flush=True)
     scripts: dict[str, PythonScript] = {}
     unloadable: dict[str, dict[str, Any]] = {}  # Node is slow to start, and would only fail in the same way
     too_many = _count_processes() + _MAX_NEW_PROCESSES

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import json
 import linecache
 import os
@@ -76,16 +77,20 @@ class PythonScript:
             runpy.run_module(module, run_name="__main__", alter_sys=True)
             return
         main = sys.modules["__main__"] = types.ModuleType("__main__")
-        main.__file__ = self._path
+        vars(main).update(__file__=self._path, __builtins__=builtins)
         exec(self._code or self._compile(), main.__dict__)
 
     def _install_hooks(self) -> None:
         """Ends the script as soon as there is nothing more to learn from it."""
-        sleep = time.sleep
-        time.sleep = lambda seconds: sleep(seconds) if seconds < 0.3 else self._stop("waiting")  # type: ignore[operator]
+        self._sleep, time.sleep = time.sleep, self._stop_at_long_sleep  # type: ignore[assignment]
         sys.addaudithook(self._stop_at_network)
         sys.meta_path.append(self._stand_ins)
         accept_placeholders(self._placeholder, self._after_parsing)
+
+    def _stop_at_long_sleep(self, seconds: float) -> None:
+        if seconds >= 0.3:
+            self._stop("waiting")
+        self._sleep(seconds)
 
     def _stop_at_network(self, event: str, args: tuple[Any, ...]) -> None:
         # urllib3 binds a socket when it is imported, to see if there is IPv6.
@@ -127,4 +132,5 @@ class PythonScript:
             "source": linecache.getline(file, line or 1).strip()[:300],
             "raised_in": places[-1][0],
             "on_import": frames[-1][0].co_name == "<module>",
+            "python_minor": sys.version_info.minor,
         }

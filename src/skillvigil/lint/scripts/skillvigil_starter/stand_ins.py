@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 class _Anything(type):
-    """A class that can be called, inherited from, subscripted and used as a decorator."""
+    """A class that can be called, inherited from, subscripted and used as a decorator.
+
+    It ends the script where the real package may add to the parser, which would then reject sound commands.
+    """
 
     def __getattr__(cls, name: str) -> Any:
         if name.startswith("__") and name != "__version__":
@@ -22,12 +25,15 @@ class _Anything(type):
         return cls
 
     def __call__(cls, *args: Any, **keywords: Any) -> Any:
+        parsers = (argparse._ActionsContainer, argparse._SubParsersAction)
+        if any(isinstance(value, parsers) for value in (*args, *keywords.values())):
+            sys.exit(1)
         return cls
 
     __getitem__ = __or__ = __ror__ = __call__
 
     def __iter__(cls) -> Any:
-        return iter(())
+        sys.exit(1)
 
 
 class StandIns:
