@@ -232,6 +232,18 @@ TABLE = {
         ),
         [],
     ),
+    "unusual-names": (
+        {
+            "SKILL.md": block('python3 "scripts/my tool.py" halt', "python3 scripts/café.py stop"),
+            "scripts/my tool.py": SERVE,
+            "scripts/café.py": SERVE,
+        },
+        [rejected(6, "no subcommand halt")],
+    ),
+    "heredoc": (
+        {"SKILL.md": block("cat > Makefile <<'EOF'", "python3 scripts/a.py", "EOF", "python3 scripts/b.py")},
+        [("error missing-script SKILL.md:9", "scripts/b.py does not exist")],
+    ),
     "space-in-a-name": (only("a b.sh", "fi\n"), [("error script-syntax scripts/a b.sh:1", "`fi'")]),
     "python-syntax": (
         only("a.py", "x = 1\ndef f(:\n"),
@@ -289,6 +301,7 @@ TABLE = {
         serve("stop", script=SERVE + "'a' / 'b'\n"),
         [("warning script-crash scripts/a.py:11", "try `python3 scripts/a.py stop`")],
     ),
+    "node-url": (only("é b.mjs", "nope(process.argv)\n"), [("error script-crash scripts/é b.mjs:1", "nope")]),
     "commonjs-as-module": (
         only("a.js", "const fs = require('fs')\nprocess.argv\n", **{"package.json": '{"type": "module"}'}),
         [("error script-crash scripts/a.js:1", "require is not defined")],
@@ -417,11 +430,13 @@ def test_what_was_not_tried_is_counted_with_its_reason(repo):
             "lacks.py": f"import absent\nabsent.run(){MAIN}",
             "other.rb": "puts 1",
         },
-        "Needs `pip install absent`.",
+        "Needs `pip install absent`. Then $SKILL_DIR/evals/hidden.py.",
     )
+    repo.write("skills/a/evals/hidden.py", SERVE)
     assert repo.cli("lint", "--run-scripts").stdout == (
-        "1 skill: 0 errors, 0 warnings; 1 command tried, 3 not tried "
-        "(a dependency is not installed: 1, needs the network: 1, not Python, shell or Node: 1)\n"
+        "1 skill: 0 errors, 0 warnings; 1 command tried, 4 not tried "
+        "(a dependency is not installed: 1, could not be started: 1, needs the network: 1, "
+        "not Python, shell or Node: 1)\n"
     )
     assert "scripts" not in repo.cli("lint", "--format", "json").json
 

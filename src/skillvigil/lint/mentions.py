@@ -36,6 +36,7 @@ _RUN = re.compile(
     r"""(?<!\.)(?=\.?(?:[\s"'`;,:)]|$)|[^\x00-\x7f])""",
     re.ASCII,
 )
+_HEREDOC = re.compile(r"""(?<!<)<<-? ?["']?([A-Za-z_]\w*)""")
 _CHANGES_FOLDER = re.compile(r"\bcd (?![\"']?(?:\{baseDir|\$\{?(?:CLAUDE_)?SKILL_DIR))")
 _PLACEHOLDER = re.compile(
     r"[{}<>$*\[\]|…\\]|\.\.\.|path/to|YYYY|NNN|XXX"
@@ -120,6 +121,8 @@ def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name
             listed = bare and (line.language is None or not (line.language or is_anchored or path[0] == "."))
             if listed or _PLACEHOLDER.search(path) or path.removeprefix("./") in made or path[-1] == "/":
                 continue
+            if _is_cut_short(run):
+                continue
             top = path.removeprefix("./").partition("/")[0]
             if is_anchored:
                 yield Mention(file, line.number, path, "run", "skill" if run["skill"] else "plugin", bare)
@@ -127,13 +130,24 @@ def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name
                 yield Mention(file, line.number, path, "run", "", bare)
 
 
+def _is_cut_short(run: re.Match[str]) -> bool:
+    """As in `scripts/café.py` and `"scripts/my tool.py"`, of which the pattern takes only the start."""
+    after = run.string[run.end() : run.end() + 1]
+    is_quoted = (run[0].count('"') + run[0].count("'")) % 2 == 1
+    return "." not in run["path"].rpartition("/")[2] and (not after.isascii() or (is_quoted and after == " "))
+
+
 def _command_lines(
     lines: list[Line], prose: list[str], signs: tuple[str, ...]
 ) -> Iterator[tuple[Line, bool]]:
     """Yields each line that has one of the signs, and whether a `cd` has made relative paths unknown."""
-    has_moved = False
+    has_moved, heredoc_end = False, None
     for line, text in zip(lines, prose, strict=True):
         in_code = line.language is not None and not line.fence
+        if heredoc_end and in_code and line.text.strip() != heredoc_end:
+            continue  # the text of a file that is written for the user's project
+        heredoc = _HEREDOC.search(line.text) if in_code and "<<" in line.text else None
+        heredoc_end = heredoc[1] if heredoc else None
         has_moved = (has_moved and in_code) or (
             "cd " in line.text and bool(_CHANGES_FOLDER.search(line.text))
         )

@@ -80,10 +80,11 @@ class _CommandFinder:
         self._by_name: dict[str, list[str]] = {}
         for script in scripts:
             self._by_name.setdefault(script.rpartition("/")[2], []).append(script)
+        self._last_words = {name.rpartition(" ")[2] for name in self._by_name}
 
     def may_name_script(self, text: str) -> bool:
         names = (word.rstrip(".+-") for word in re.findall(r"[\w.+-]+", text))
-        return "-m " in text or not self._by_name.keys().isdisjoint(names)
+        return "-m " in text or not self._last_words.isdisjoint(names)
 
     def commands_in(self, file: Path, snippet: _Snippet) -> Iterator[DocumentedCommand]:
         written = [line.text for line in snippet.lines]

@@ -60,18 +60,20 @@ class Classifier:
                 yield from self._outside(script.file, 1, path)
 
     def _of_failure(self, start: Start, failure: Failure) -> Iterator[Finding]:
-        file, message = self._path(failure.file), one_line(failure.message, 300)
+        file, line, message = self._path(failure.file), max(failure.line, 1), one_line(failure.message, 300)
+        if not file.is_relative_to(self._subject.root):
+            file, line = start.script.file, 1
         if failure.kind == "outside file":
-            yield from self._outside(file, failure.line, failure.message)
+            yield from self._outside(file, line, failure.message)
         elif failure.kind == "syntax":
-            yield Finding(file, failure.line, rules.SYNTAX, f"does not parse: {message}")
+            yield Finding(file, line, rules.SYNTAX, f"does not parse: {message}")
         else:
-            crash = Finding(file, failure.line, rules.CRASH, f"crashes with {message}")
+            crash = Finding(file, line, rules.CRASH, f"crashes with {message}")
             if failure.kind == "crash":
                 yield crash
             elif start.command:
                 reason = f"{crash.reason}; try `{one_line(start.command.text)}`"
-                yield Finding(file, failure.line, rules.CRASH, reason).as_warning()
+                yield Finding(file, line, rules.CRASH, reason).as_warning()
 
     def _outside(self, file: Path, line: int, path: str) -> Iterator[Finding]:
         if "node_modules" not in path and (reason := describe_outside(self._subject, self._path(path))):

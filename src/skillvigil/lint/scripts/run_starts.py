@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import sys
 from collections import Counter
@@ -11,6 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from pydantic import ValidationError
 
@@ -132,6 +134,7 @@ def _describe(start: Start, workspace: Workspace, number: int) -> dict[str, Any]
     above_module = script.rpartition("/" + start.module.replace(".", "/"))[0]
     return {
         "argv": [*program, script, *(arg.replace(INPUTS, inputs) for arg in start.args)],
+        "script": script,
         "module": start.module,
         "cwd": above_module if start.module else str(workspace.skill_dir),
         "inputs": {path.replace(INPUTS, inputs): content for path, content in start.inputs.items()},
@@ -143,11 +146,14 @@ def _relative(ending: Ending, workspace: Workspace) -> Ending:
     skill, up = workspace.skill_dir, os.path.relpath(workspace.repo, workspace.skill_dir)
 
     def shorten(text: str) -> str:
-        text = printable(text[:_MAX_CHARS]).replace(f"{skill.as_uri()}/", "").replace(f"{skill}/", "")
+        text = re.sub(
+            r"file://(/\S+)", lambda url: unquote(url[1]), text[:_MAX_CHARS]
+        )  # as Node writes paths
+        text = printable(text).replace(f"{skill}/", "")
         return text.replace(f"{workspace.repo}/", f"{up}/").replace(str(workspace.home), "~")
 
     if crash := ending.crash:
         paths = {name: shorten(getattr(crash, name)) for name in ("message", "file", "raised_in")}
-        crash = replace(crash, line=max(crash.line, 1), **paths)  # type: ignore[arg-type]
+        crash = replace(crash, **paths)  # type: ignore[arg-type]
     imported = tuple(map(shorten, ending.imported))
     return replace(ending, output=shorten(ending.output), crash=crash, imported=imported)

@@ -38,7 +38,7 @@ def main() -> None:
     too_many = _count_processes() + _MAX_NEW_PROCESSES
     files = _describe_files(request["files"])
     for start in request["starts"]:
-        program, name = start["argv"][:2]
+        program, name = start["argv"][0], start["script"]
         if program == "python" and name not in scripts:
             scripts[name] = PythonScript(name, request)
         ending = unloadable.get(name) or _run(start, scripts.get(name), request, too_many)
@@ -76,7 +76,7 @@ def _run(
 
 
 def _become_script(start: dict[str, Any], script: PythonScript | None, output: int, report: int) -> NoReturn:
-    code = 126
+    code = 126  # as a shell says that it could not start a program
     try:
         os.setsid()
         for target, stream in enumerate((os.open(os.devnull, os.O_RDONLY), output, output)):
@@ -85,6 +85,7 @@ def _become_script(start: dict[str, Any], script: PythonScript | None, output: i
             with suppress(OSError, ValueError):  # macOS refuses some
                 resource.setrlimit(kind, (limit, limit))
         os.chdir(start["cwd"])
+        os.stat(start["script"])  # the sandbox lacks some of the skill's files, such as its evals
         if script:
             code = script.run(start["argv"][2:], start["module"], report)
         else:
