@@ -549,6 +549,7 @@ def test_links_bring_nothing_private_into_a_message(repo):
     (repo.root / "skills/a/scripts/a.py").symlink_to("../../../.env")
     output = repo.cli("lint", "--run-scripts").stdout
     assert "secret-2.md does not exist" in output and "secret-1" not in output and "€" not in output
+    assert "1 not tried (a link out of the repository, or to a private file: 1)" in output
 
 
 def test_against_a_revision_only_new_errors_fail(repo):

@@ -14,7 +14,7 @@ from skillvigil.lint.scripts.dependencies import Declarations
 from skillvigil.lint.scripts.endings import Ending
 from skillvigil.lint.scripts.python_syntax import check_python, comes_from_old_python, stated_minor
 from skillvigil.lint.scripts.run_starts import SkillStarter
-from skillvigil.lint.scripts.sources import MAX_SCRIPTS, read_scripts
+from skillvigil.lint.scripts.sources import read_scripts
 from skillvigil.lint.scripts.starts import Start, plan_starts
 from skillvigil.records.findings import Finding
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
@@ -40,12 +40,12 @@ async def check_scripts(
     skill, results = subject.skill, ScriptResults()
     if subject.problem or not (paths := find_scripts(skill)):
         return results
-    scripts = list(read_scripts(skill, paths))
+    scripts, why_unread = read_scripts(skill, paths)
+    results.not_tried.update(why_unread)
     starts = plan_starts(scripts, find_commands(skill, subject.pages, paths))
     started = {start.script.path for start in starts}
     in_use = [script for script in scripts if script.path in started or not script.is_sample]
     results.not_tried.update("not Python, shell or Node" for script in in_use if not script.language)
-    results.not_tried.update("past a limit" for _ in paths[MAX_SCRIPTS:])
     python = [script for script in in_use if script.language == "python"]
 
     declared = replace(snapshot_skill(skill, paths), body="\n".join([subject.text, *subject.pages.values()]))

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from skillvigil.common.domain import Skill
 from skillvigil.skills.loader import repository_root, text_or_empty
 
-MAX_SCRIPTS = 200
+_MAX_SCRIPTS = 200
 _SUFFIXES = {".py": "python", ".sh": "shell", ".bash": "shell", ".js": "node", ".mjs": "node", ".cjs": "node"}
 _INTERPRETERS = {"python": "python", "uv": "python", "bash": "shell", "sh": "shell", "node": "node"}
 _SHEBANG = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?(python2|[a-z]+)")
@@ -51,18 +51,25 @@ class Script:
         return bool(self.language and _MAIN[self.language].search(self.text))
 
 
-def read_scripts(skill: Skill, paths: Sequence[str]) -> Iterator[Script]:
+def read_scripts(skill: Skill, paths: Sequence[str]) -> tuple[list[Script], list[str]]:
+    """Also returns a reason for each script that is left unread."""
     root = repository_root(skill)
-    for path in paths[:MAX_SCRIPTS]:
+    scripts, reasons = [], ["past a limit" for _ in paths[_MAX_SCRIPTS:]]
+    for path in paths[:_MAX_SCRIPTS]:
         file = Path(os.path.normpath(skill.folder / path))
         real = Path(os.path.realpath(file))
+        if not os.path.isfile(real):  # noqa: PTH113 - never raises
+            continue
         # A link out of the repository, or to a file such as `.env`, could lead to a key.
         is_script = real.suffix == file.suffix or real.suffix in _SUFFIXES
         is_private = ".git" in real.parts or (
             file.is_symlink() and (real.name.startswith(".") or not is_script)
         )
-        if real.is_relative_to(root) and not is_private and (text := text_or_empty(real)):
-            yield Script(path, file, text, _language(file, text))
+        if is_private or not real.is_relative_to(root):
+            reasons.append("a link out of the repository, or to a private file")
+        elif text := text_or_empty(real):
+            scripts.append(Script(path, file, text, _language(file, text)))
+    return scripts, reasons
 
 
 def _language(file: Path, text: str) -> str:
