@@ -54,6 +54,16 @@ def test_a_shared_cause_has_one_issue_until_its_last_skill_passes(alerts, cause)
     assert (alerts.open, alerts.notifications) == ({}, {1: 3, 2: 3})
 
 
+def test_pending_failures_alone_do_not_join_an_open_list(alerts):
+    alerts.run(but(a="host", b="host", c="host"), times=2)
+    alerts.run(but(a="flaky"))
+    alerts.run(but(a="host", b="host", c="host"))
+    assert (alerts.open, alerts.notifications) == ({1: ("host", "a")}, {1: 1})
+
+    alerts.run(but(a="host", b="host", c="host"))
+    assert alerts.open == {1: ("host", "a", "b", "c")}
+
+
 def test_a_skill_keeps_its_own_issue_when_others_come_to_share_the_cause(alerts):
     alerts.run(but(a="file", b="file"))
     alerts.run(but(a="file", b="file", c="file", d="file"))

@@ -2,7 +2,7 @@
 
 import asyncio
 import traceback
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from skillvigil.common.domain import Fault, Outcome, Skill, SkillSnapshot
@@ -13,10 +13,10 @@ from skillvigil.engine.external_causes import add_circumstances
 from skillvigil.engine.job import Job, get_timeout, get_workspace_spec
 from skillvigil.engine.oracle_agent import make_verifier
 from skillvigil.engine.prepare import prepare_jobs
-from skillvigil.engine.probes import Prober
+from skillvigil.engine.probes import Prober, differs_at_a_host, find_trouble_signs
 from skillvigil.engine.run_context import RunContext
-from skillvigil.engine.schedule import list_jobs, may_be_brief, rule_for
-from skillvigil.engine.workers import Progress, WorkerPool, run_parallel
+from skillvigil.engine.schedule import is_doubtful_pass, is_noisy, list_jobs, may_be_brief, rule_for
+from skillvigil.engine.workers import Progress, WorkerPool
 from skillvigil.grading.checks import needs_judge_model
 from skillvigil.grading.checks.base import CheckServices
 from skillvigil.planning.plan import Plan
@@ -33,6 +33,12 @@ from skillvigil.trial.decide_verdict import skipped, untested
 from skillvigil.trial.pipeline import TrialSpec, run_trial
 from skillvigil.trial.repeats import RepeatRule
 from skillvigil.trial.result import TrialResult, not_started
+
+
+@dataclass(slots=True)
+class _TrialsSoFar:
+    rule: RepeatRule
+    outcomes: list[Outcome]
 
 
 class Runner:
@@ -54,6 +60,7 @@ class Runner:
         self._progress = progress
         self._catalog = SkillCatalog(plan, context.uses_local_model)
         self._prober = Prober(plan, snapshot, context.specs)
+        self._noisy = is_noisy(plan)
         self._planned = {skill.path: skill for skill in record.skills}
         self._skill_snapshots: dict[str, SkillSnapshot] = {}
         self._trials: dict[CaseKey, dict[int, TrialRecord]] = {}  # by trial number
@@ -70,11 +77,17 @@ class Runner:
         if jobs and not context.stopped and (probing or not context.budget.skip_if_spent()):
             self._untried |= await prepare_jobs(jobs, self._plan, self._snapshot, context, self._progress)
             if probing:
-                await run_parallel(self._pending(jobs), self._settings.parallel, self._replay_probe)
+                pool = WorkerPool(self._settings.parallel)
+                await pool.run(self._pending(jobs), partial(self._replay_probe, pool))
             if (remaining := self._pending(jobs)) and not context.budget.skip_if_spent():
                 await context.check_health(with_judge=any(needs_judge_model(job.case) for job in remaining))
         pool = WorkerPool(context.parallel)
         await pool.run([job for job in jobs if job.key not in self._trials], partial(self._run_job, pool))
+        if not self._noisy and is_noisy(self._plan, self._finished.values()):
+            self._noisy = True
+            if unsure := [job for job in jobs if self._needs_more_trials(job)]:
+                self._progress.note("Many cases were flaky, so the failed ones get more trials")
+                await pool.run(unsure, partial(self._run_job, pool))
 
     def results(self) -> RunRecord:
         trials = (trial for trials in self._trials.values() for trial in trials.values())
@@ -84,13 +97,16 @@ class Runner:
         settled = self._untried.keys() | self._trials.keys()
         return [] if self._context.stopped else [job for job in jobs if job.key not in settled]
 
-    async def _replay_probe(self, job: Job) -> None:
+    async def _replay_probe(self, pool: WorkerPool, job: Job) -> None:
         probe_only = self._settings.probe == "only"
         current_trial.set(f"{job.target.skill.name} / {job.case.id}, probe")
         probe = self._prober.find_probe(job)
         if not isinstance(probe, str):
             self._progress.started(job.key, job.target.skill.name, 1)
         result = probe if isinstance(probe, str) else await self._prober.replay(probe, job)
+        if not isinstance(probe, str) and self._settings.recheck_after and differs_at_a_host(result):
+            await self._wait_to_recheck(pool, job, unless=asyncio.Event())
+            result = await self._prober.replay(probe, job)
         if isinstance(result, str):
             log.debug("not replayed: %s", result)
             if probe_only:
@@ -103,24 +119,37 @@ class Runner:
 
     async def _run_job(self, pool: WorkerPool, job: Job) -> None:
         """Runs as many trials as the case needs: its repeats, and reruns to confirm a failure."""
-        rule, delay = rule_for(job, self._plan), self._settings.recheck_after
-        outcomes: list[Outcome] = []
-        if failed := await self._run_trials(job, rule, outcomes, until_a_wait=delay > 0):
-            label = escape_for_log(one_line(f"{job.target.skill.name} / {job.case.id}"))
-            self._progress.note(f"Trying {label} again in {delay:g} s, since its failure may be a brief one")
-            needed = max(1, rule.confirm, rule.repeat - len(outcomes))
+        trials = self._trials_so_far(job)
+        if failed := await self._run_trials(job, trials, until_a_wait=self._settings.recheck_after > 0):
+            needed = max(1, trials.rule.confirm, trials.rule.repeat - len(trials.outcomes))
             with self._context.budget.reserve(needed, needed * failed.usage.total):
-                await pool.wait(delay, unless=self._out_of_trials[job.agent])
-            await self._run_trials(job, rule, outcomes, until_a_wait=False)
+                await self._wait_to_recheck(pool, job, unless=self._out_of_trials[job.agent])
+            await self._run_trials(job, trials, until_a_wait=False)
         self._report_finished(job)
 
-    async def _run_trials(
-        self, job: Job, rule: RepeatRule, outcomes: list[Outcome], *, until_a_wait: bool
-    ) -> TrialRecord | None:
-        """Adds to `outcomes`. Returns a trial whose confirmations must wait, or None if it is done."""
-        context = self._context
+    def _trials_so_far(self, job: Job) -> _TrialsSoFar:
+        rule, earlier = rule_for(job, self._plan, self._noisy), self._trials.get(job.key, {}).values()
+        in_doubt = rule.doubts_a_pass or any(trial.rule and trial.rule.doubts_a_pass for trial in earlier)
+        return _TrialsSoFar(replace(rule, doubts_a_pass=in_doubt), [trial.outcome for trial in earlier])
+
+    def _needs_more_trials(self, job: Job) -> bool:
+        """With a limit on the budget, more trials could leave a confirmed failure unconfirmed."""
+        has_budget = (self._settings.max_trials, self._settings.max_tokens) != (None, None)
+        has_failed = job.key in self._finished and self._finished[job.key].status == "fail"
+        trials = self._trials_so_far(job)
+        return has_failed and not has_budget and trials.rule.wants_another(trials.outcomes)
+
+    async def _wait_to_recheck(self, pool: WorkerPool, job: Job, unless: asyncio.Event) -> None:
+        delay = self._settings.recheck_after
+        label = escape_for_log(one_line(f"{job.target.skill.name} / {job.case.id}"))
+        self._progress.note(f"Trying {label} again in {delay:g} s, since its failure may be a brief one")
+        await pool.wait(delay, unless)
+
+    async def _run_trials(self, job: Job, trials: _TrialsSoFar, *, until_a_wait: bool) -> TrialRecord | None:
+        """Returns a trial whose confirmations must wait, or None if the case is done."""
+        context, outcomes, state = self._context, trials.outcomes, self._plan.state
         async with context.rate_gate.acquire():
-            while rule.wants_another(outcomes):
+            while trials.rule.wants_another(outcomes):
                 if blocker := self._untried.get(job.key) or self._find_blocker(job.agent, bool(outcomes)):
                     self._untried[job.key] = blocker
                     break
@@ -128,10 +157,12 @@ class Runner:
                 self._progress.started(job.key, job.target.skill.name, len(outcomes) + 1)
                 trial, result = await self._attempt(job, len(outcomes) + 1)
                 context.budget.usage += trial.usage
-                outcomes.append(self._store(replace(trial, rule=rule), result))
+                if state and is_doubtful_pass(trial, state.history_of(job.key)):
+                    trials.rule = replace(trials.rule, doubts_a_pass=True)
+                outcomes.append(self._store(replace(trial, rule=trials.rule), result))
                 for agent in filter(partial(self._find_blocker, has_begun=True), context.specs):
                     self._out_of_trials[agent].set()
-                if until_a_wait and may_be_brief(result) and rule.is_confirming(outcomes):
+                if until_a_wait and may_be_brief(result) and trials.rule.is_confirming(outcomes):
                     return None if self._out_of_trials[job.agent].is_set() else trial
         return None
 
@@ -141,17 +172,20 @@ class Runner:
 
     async def _attempt(self, job: Job, number: int) -> tuple[TrialRecord, TrialResult]:
         probe, mask = None, self._snapshot.mask
+        signs: tuple[str, ...] = ()
         current_trial.set(f"{job.target.skill.name} / {job.case.id}, trial {number}")
         try:
             skill_snapshot = self._snapshot_skill(job.target.skill)
             result = await self._run_trial(job, skill_snapshot)
             probe = await self._prober.record_probe(result, job, skill_snapshot)
+            if self._plan.state and result.outcome.status == "pass":
+                signs = find_trouble_signs(result, skill_snapshot)
         except EnvironmentFault as error:
             result = not_started(Fault("environment", mask(str(error))))
         except Exception as error:  # a bug of ours in one trial must not abort the others
             self._context.internal_errors.append(mask(traceback.format_exc()))
             result = not_started(Fault("environment", mask(f"a fault in skillvigil: {error!r}")))
-        return replace(trial_record(job.key, number, result), probe=probe), result
+        return replace(trial_record(job.key, number, result), probe=probe, trouble_signs=signs), result
 
     async def _run_trial(self, job: Job, skill_snapshot: SkillSnapshot) -> TrialResult:
         context, target, state = self._context, job.target, self._plan.state

@@ -17,7 +17,7 @@ from skillvigil.engine.probe_fingerprints import Fingerprints
 from skillvigil.grading.checks.base import CheckServices, Trial
 from skillvigil.grading.command_analysis import does_work, has_failed
 from skillvigil.grading.evidence import Evidence
-from skillvigil.grading.output_shape import describe_shape_change, output_shape
+from skillvigil.grading.output_shape import describe_shape_change, is_sign_of_trouble, output_shape
 from skillvigil.masking import MASK
 from skillvigil.planning.plan import Plan
 from skillvigil.records.formats import Probe, ProbeStep
@@ -28,6 +28,7 @@ from skillvigil.sandbox.workspace_paths import SANDBOX_ROOT
 from skillvigil.skills.snapshot import snapshot_skill
 from skillvigil.trial.collect_evidence import collect_evidence, start_observing
 from skillvigil.trial.facts import Facts
+from skillvigil.trial.failing_host import find_host_failure
 from skillvigil.trial.prepare_workspace import prepare_workspace
 from skillvigil.trial.result import TrialResult
 
@@ -119,6 +120,21 @@ class Prober:
 
     def _fingerprint(self, job: Job) -> str:
         return self._fingerprints.compute(job.target, job.case, self._agents[job.agent])
+
+
+def differs_at_a_host(result: TrialResult | str) -> bool:
+    """Such a difference may be brief, and a second replay is cheaper than the agent."""
+    if isinstance(result, str) or result.outcome.status == "pass":
+        return False
+    return find_host_failure(result.transcript, result.evidence) is not None
+
+
+def find_trouble_signs(result: TrialResult, skill: SkillSnapshot) -> tuple[str, ...]:
+    """What looks wrong in the last use of the skill. A healthy skill may have such signs in every run."""
+    for tool in _commands_to_compare(result, skill)[-1:]:
+        ending = [f"exit code {tool.exit_code}"] if tool.exit_code else []
+        return (*ending, *filter(is_sign_of_trouble, output_shape(tool.output)))
+    return ()
 
 
 def _can_be_probed(job: Job) -> bool:

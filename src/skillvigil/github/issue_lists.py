@@ -50,7 +50,9 @@ def decide_for_shared_causes(
         dismissals, muted = _follow_dismissed(published, matches.finder, filed, is_settled, free)
         free = {key: case for key, case in free.items() if key not in muted}
         is_shared = len({path for path, _, _ in failing}) >= MIN_SHARING
-        if not (only_open(filed) or (is_shared and any(not case.pending for case in free.values()))):
+        may_open = is_shared and any(not case.pending for case in free.values())
+        may_join = only_open(filed) and any(not case.pending for case in failing.values())
+        if not (may_open or may_join):
             free = {}
         grouped.update(muted, free)
         mark = IssueMarker(kind=cause[0], scope=published.scope, path="", name=cause[1], symptom=cause[0])

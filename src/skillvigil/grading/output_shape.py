@@ -31,6 +31,12 @@ def output_shape(output: str) -> tuple[str, ...]:
     return (*ordered[:_MAX_PARTS], f"more parts ({sha256(ascii(ordered).encode()).hexdigest()[:8]})")
 
 
+def is_sign_of_trouble(part: str) -> bool:
+    """Whether this part of a shape is an error, or a value that is missing or empty."""
+    is_missing = part == "empty" or part.rpartition(": ")[2].startswith(("null", "empty "))
+    return is_missing or part.startswith(("the word ", "an error "))
+
+
 def describe_shape_change(before: tuple[str, ...], after: tuple[str, ...]) -> str:
     gone, new = [p for p in before if p not in after], [p for p in after if p not in before]
     return f"its output had [{', '.join(gone[:5])}] and now has [{', '.join(new[:5])}]"

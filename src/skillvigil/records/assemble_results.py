@@ -84,7 +84,7 @@ def case_record(
     if run.agents != ("builtin",):
         selection += ["--agent", agent]
     trials = () if isinstance(result, Outcome) else result
-    rule = (trials[0].rule if trials else None) or RepeatRule(run.confirm, run.repeat)
+    rule = (trials[-1].rule if trials else None) or RepeatRule(run.confirm, run.repeat)
     outcome, index = (result, 0) if isinstance(result, Outcome) else rule.combine([t.outcome for t in trials])
     record = CaseRecord(
         id=case.id,
@@ -98,6 +98,7 @@ def case_record(
         return record
     best = trials[index]
     evidence = best.evidence or Evidence()
+    passes = sorted((t for t in trials if t.outcome.status == "pass"), key=lambda t: len(t.trouble_signs))
     ran = [trial.evidence and trial.evidence.ran for trial in trials]
     return replace(
         record,
@@ -112,7 +113,8 @@ def case_record(
         files=evidence.files,
         notes=(*evidence.notes, *_unseen_file_notes(best)),
         lacks_credential=best.lacks_credential if best.evidence else None,
-        probe=next((t.probe for t in trials if t.probe), None) if outcome.status == "pass" else None,
+        probe=next((t.probe for t in passes if t.probe), None) if outcome.status == "pass" else None,
+        trouble_signs=passes[0].trouble_signs if passes else (),
         trials=tuple(_summarize_trial(trial, case.should_trigger, folder) for trial in trials),
     )
 

@@ -192,6 +192,7 @@ class TrialRecord:
     loaded: tuple[str, ...] = ()  # the paths of the skills that the agent loaded
     via: Literal["agent", "probe"] = "agent"
     probe: Probe | None = None  # recorded from this trial
+    trouble_signs: tuple[str, ...] = ()  # the errors and missing values in the output of a pass
     rule: RepeatRule | None = None  # None means the run's default
     passed_without_credential: bool = False  # in an earlier run
     excuse: Fault | None = None  # why a failure would not be the skill's fault
@@ -248,6 +249,7 @@ class CaseRecord:
     trials: tuple[TrialSummary, ...] = ()
     via: Literal["agent", "probe"] = "agent"
     probe: Probe | None = None
+    trouble_signs: tuple[str, ...] = ()  # of its cleanest passing trial
     should_trigger: bool | None = None
     preexisting: bool = False  # it also fails at the `--against` commit
     against: tuple[TrialSummary, ...] = ()

@@ -24,6 +24,7 @@ class CaseHistory:
     probe_changed: int = 0  # when `probe` last changed, so that a merge does not restore a discarded one
     last_pass_keyless: bool | None = None  # the last pass had no credential; None if unknown
     prompt: str = ""  # a digest, by which a renamed case is recognised
+    trouble_signs: tuple[str, ...] = ()  # of the last pass
 
     def passed_without_credential(self, if_unknown: bool) -> bool:
         keyless = if_unknown if self.last_pass_keyless is None else self.last_pass_keyless
@@ -98,7 +99,8 @@ def _history_from_case(case: CaseRecord, at: int) -> CaseHistory:
         return history
     probe = case.probe if case.status == "pass" else None  # any other result discards the stored one
     keyless = case.lacks_credential if case.status in ("pass", "flaky") else None
-    return replace(history, probe=probe, probe_changed=at, last_pass_keyless=keyless)
+    history = replace(history, probe=probe, probe_changed=at, last_pass_keyless=keyless)
+    return replace(history, trouble_signs=case.trouble_signs) if case.status in ("pass", "flaky") else history
 
 
 def prompt_digest(prompt: str) -> str:
@@ -136,6 +138,7 @@ def merge_histories(histories: Sequence[CaseHistory]) -> CaseHistory:
         max(histories, key=lambda h: h.probe_changed),
         past=past_runs.trim(list(runs.values())),
         last_pass_keyless=keyless,
+        trouble_signs=max(histories, key=lambda h: (h.last_pass, h.trouble_signs)).trouble_signs,
         prompt=max(histories, key=lambda h: (bool(h.prompt), h.past[-1:])).prompt,
     )
 

@@ -63,7 +63,9 @@ class Regrader:
         except InputError as error:
             result = not_started(Fault("environment", str(error)))
         trial = trial_record((old.skill, old.case, old.agent), old.number, result)
-        self._store(replace(trial, rule=old.rule), result.transcript, result.files)
+        self._store(
+            replace(trial, rule=old.rule, trouble_signs=old.trouble_signs), result.transcript, result.files
+        )
 
     def _store(self, trial: TrialRecord, transcript: Transcript, files: Mapping[str, bytes]) -> None:
         self._trials |= {stored.dir: stored for stored in self._target.write_trial(trial, transcript, files)}
