@@ -1,91 +1,74 @@
-"""Twenty skills, the service that they call, and sixty days of things going wrong."""
+"""The skills, and the calendar of what goes wrong with them, which is the truth for the score."""
 
-import json
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-DAYS = 60
-SUBJECTS = (
-    *("flights", "trains", "buses", "ferries", "hotels", "books", "films", "concerts", "recipes", "patents"),
-    *("stocks", "funds", "parcels", "schools", "clinics", "parks", "museums", "rivers", "tides", "jobs"),
-)
-BREAKS = ("endpoint gone", "field renamed", "empty result", "script bug")
+MIN_SKILLS, MIN_DAYS = 28, 24
 SLIP_RATE = 0.1  # of the agent's trials
-BLIP_RATE = 0.02  # of a skill's days: its endpoint answers the next one or two requests with 503
+JUDGE_ERROR_RATE = 0.1  # of the trials that the judge sees
+BLIP_RATE = 0.02  # of a skill's days, on which its endpoint begins with a 20-second 503
+SHARED_HOST = "shared"
 
-# Scripts differ in what they print, and in whether a missing field makes them crash.
-_PRINTERS = (
-    'for row in rows: print(row["name"], "costs", row["price"])',
-    'for row in rows: print(row.get("name"), "costs", row.get("price"))',
-    'print(json.dumps([{"name": row["name"], "price": row["price"]} for row in rows]))',
-    'print(json.dumps({"found": [{"name": row.get("name"), "price": row.get("price")} for row in rows]}))',
+# Each of these should have an issue after the first full run.
+BREAKS = (
+    *("endpoint gone", "field renamed", "empty result", "script bug", "helper bug"),
+    *("key demanded", "error reply", "dismissed", "unreadable", "case renamed"),
 )
+HOST_BREAKS = ("host answers 500", "host dead")  # after the second
+SILENCES = ("required key lost", "optional key lost", "wrong 4 times in 5")  # within three silent runs
+OUTAGES = ("provider", "judge", "network")  # each lasts one run, in which no full test is possible
+_SKILLS_PER_EVENT = {"helper bug": 5, "host answers 500": 5}
+_QUIET_DAYS = 6  # at the end, in which every issue should close
 
 
 @dataclass(frozen=True)
-class Break:
-    skill: str
+class Event:
     kind: str
+    skills: tuple[str, ...]
     days: range
 
 
-@dataclass
 class World:
-    seed: int
-    day: int = 0
-    breaks: list[Break] = field(default_factory=list)
-    outages: dict[int, str] = field(default_factory=dict)  # by day: provider, judge or service
-    _blips: dict[str, int] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
+    def __init__(self, seed: int, skills: int, days: int) -> None:
+        self.seed, self.days, self.day = seed, days, 0
+        self.skills = [f"prices-{number:03}" for number in range(skills)]
+        self.roles: dict[str, str] = {}  # the kind of event that a skill is built for
+        self.events: list[Event] = []
         chance = self.chance("calendar")
-        for number, skill in enumerate(chance.sample(SUBJECTS, 12)):
-            first = chance.randrange(2, DAYS - 10)
-            self.breaks.append(Break(skill, BREAKS[number % 4], range(first, first + chance.randint(4, 9))))
-        self.outages = dict(
-            zip(chance.sample(range(1, DAYS), 6), ("provider", "judge", "service") * 2, strict=True)
-        )
+        free = chance.sample(self.skills, skills)
+        for kind in (*BREAKS, *HOST_BREAKS, *SILENCES, "flapping", *BREAKS[:4]):
+            chosen = tuple(free.pop() for _ in range(_SKILLS_PER_EVENT.get(kind, 1)))
+            self.roles |= dict.fromkeys(chosen, kind)
+            self.events += (Event(kind, chosen, spell) for spell in self._spells(kind, chance))
+        kinds = (*OUTAGES, "shared host", "shared host")
+        self.outages = dict(zip(chance.sample(range(2, days - 2, 3), len(kinds)), kinds, strict=True))
+
+    def _spells(self, kind: str, chance: random.Random) -> list[range]:
+        lengths = {"dismissed": (4, 3, 4), "flapping": (1,) * 11}.get(kind, (chance.randint(4, 9),))
+        day, spells = chance.randint(2, self.days - _QUIET_DAYS - sum(lengths)), []
+        for length in lengths:  # broken and healthy by turns
+            spells.append(range(day, day + length))
+            day += length
+        return spells[::2]
 
     def chance(self, *about: object) -> random.Random:
         """The same draw for the same thing, in whichever order things are asked."""
         return random.Random(repr((self.seed, *about)))
 
-    def begin(self, day: int) -> None:
-        self.day = day
-        draws = {skill: self.chance("blip", day, skill) for skill in SUBJECTS}
-        self._blips = {
-            skill: draw.randint(1, 2) for skill, draw in draws.items() if draw.random() < BLIP_RATE
-        }
+    def event(self, skill: str, day: int | None = None) -> Event | None:
+        day = self.day if day is None else day
+        return next((event for event in self.events if skill in event.skills and day in event.days), None)
 
-    def broken(self, skill: str) -> str | None:
-        return next((b.kind for b in self.breaks if b.skill == skill and self.day in b.days), None)
+    def trouble(self, skill: str) -> str | None:
+        return event.kind if (event := self.event(skill)) else None
 
-    def script(self, skill: str, url: str) -> str:
-        rows = 'json.load(sys.stdin)["rows"]'
-        if self.broken(skill) == "script bug":
-            rows = 'json.loads(sys.stdin)["rows"]'
-        program = f"import json, sys\nrows = {rows}\n{_PRINTERS[SUBJECTS.index(skill) % 4]}"
-        return (
-            f'reply=$(curl -sSf "{url}/{skill}?city=$1") || exit\npython3 -I -S -c \'{program}\' <<<"$reply"'
-        )
+    def is_full_run(self, day: int) -> bool:
+        return self.outages.get(day) not in OUTAGES
 
-    def serve(self, path: str) -> tuple[int, str]:
-        skill, _, query = path.rpartition("/")[2].partition("?")
-        if self.outages.get(self.day) == "service":
-            return 503, ""
-        if skill == "health":
-            return 200, "{}"
-        if self._blips.get(skill):
-            self._blips[skill] -= 1
-            return 503, ""
-        if self.broken(skill) == "endpoint gone":
-            return 404, ""
-        if query != "city=seoul":
-            return 400, ""
-        today = self.chance("data", self.day, skill)
-        price = "cost" if self.broken(skill) == "field renamed" else "price"
-        number = 0 if self.broken(skill) == "empty result" else today.randint(1, 4)
-        rows = [
-            {"name": f"{skill}-{today.randrange(999)}", price: today.randrange(5, 500)} for _ in range(number)
-        ]
-        return 200, json.dumps({"rows": rows})
+    def is_down(self, party: str) -> bool:
+        return self.outages.get(self.day) in (party, "network")
+
+    def host_of(self, skill: str) -> str:
+        """Five skills share one host, and one has its own. The others are spread over three."""
+        own = {"host answers 500": SHARED_HOST, "host dead": skill}
+        return own.get(self.roles.get(skill, ""), f"host-{self.skills.index(skill) % 3}")
