@@ -16,13 +16,14 @@ from skillvigil.grading.checks import CHECKS
 from skillvigil.lint.rules import RULES
 from skillvigil.lint.scripts.rules import SCRIPT_RULES
 from skillvigil.reports import REPORTS
-from skillvigil.settings import AgentSettings, EnvSettings, Settings, SkillSettings
+from skillvigil.settings import AgentSettings, EnvSettings, NetworkSettings, Settings, SkillSettings
 
 PROJECT = Path(__file__).resolve().parents[1]
 SETTINGS: dict[str, type[BaseModel]] = {
     "`skillvigil.yml`": Settings,
     "A skill, under `skills` or `defaults`": SkillSettings,
     "A skill's `env`": EnvSettings,
+    "A skill's `network`": NetworkSettings,
     "An agent, under `agents`": AgentSettings,
 }
 INTRODUCTION = """# Reference

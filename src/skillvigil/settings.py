@@ -11,7 +11,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
 
+from skillvigil.common.domain import Network
 from skillvigil.common.errors import InputError, UsageError
+from skillvigil.common.hosts import split_port
 from skillvigil.parsing import (
     StrictModel,
     StringList,
@@ -31,6 +33,7 @@ DEFAULT_MODEL = "gpt-5.5"
 _RECHECK_VARIABLE = "SKILLVIGIL_RECHECK_AFTER"
 _VARIABLE = "[A-Za-z_][A-Za-z0-9_]*"
 _PROGRAM = r"[^\s/,]+"
+_HOST = r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|\[[0-9a-f:]+\]"
 _DURATION = r"(\d+(?:\.\d+)?) *(w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)"
 
 
@@ -75,6 +78,22 @@ def _check_path(path: str) -> str:
     if "\0" in path:
         raise ValueError(r"in double quotes \0 is a NUL byte, which no path holds; use / or single quotes")
     return path
+
+
+def _check_host(entry: str) -> str:
+    name, port = split_port(entry.strip().lower())
+    name = name if name.isascii() else name.encode("idna").decode()
+    if not re.fullmatch(_HOST, name) or not 0 < (1 if port is None else port) < 65536:
+        examples = "api.example.com, *.example.com or localhost:8080"
+        raise ValueError(f"{entry!r} should be a host with no scheme or path, such as {examples}")
+    return f"{name}:{port}" if port else name
+
+
+def _network_entry(value: Any) -> Any:
+    word = value.strip().lower() if isinstance(value, str) else None
+    if word not in ("open", "none") and not isinstance(value, dict):
+        raise ValueError("should be `open`, `none`, or `{allow: [HOST, ...]}`")
+    return None if word == "open" else {"allow": ()} if word else value
 
 
 def _check_zone(name: str) -> str:
@@ -144,6 +163,14 @@ class RequiresSettings(StrictModel):
     )
 
 
+class NetworkSettings(StrictModel):
+    allow: Annotated[
+        tuple[Annotated[str, AfterValidator(_check_host)], ...], BeforeValidator(wrap_string)
+    ] = Field(
+        description="The only hosts that trials reach. `*.` covers subdomains, and `:PORT` is optional."
+    )
+
+
 class SkillSettings(StrictModel):
     workspace: Literal["empty", "skill", "repo"] = Field(
         "empty", description="A trial starts in an empty folder, or in a copy of the skill or the repository."
@@ -162,6 +189,9 @@ class SkillSettings(StrictModel):
     services: Annotated[tuple[Url, ...], BeforeValidator(wrap_string)] = Field(
         (), description="URLs that the skill depends on. While one is down, the skill is not blamed."
     )
+    network: Annotated[NetworkSettings | None, BeforeValidator(_network_entry)] = Field(
+        None, description="What trials reach: `open` (the default), `none`, or the hosts under `allow`."
+    )
     timeout: Seconds | None = Field(None, description="A trial's timeout in seconds; 0 for none.")
     pass_threshold: float | None = Field(
         None, gt=0, le=1, description="With `repeat`, the share of a case's trials that must pass."
@@ -169,6 +199,13 @@ class SkillSettings(StrictModel):
     skip: Annotated[str, BeforeValidator(_skip_reason)] = Field("", description="A reason to always skip it.")
     login: bool | None = Field(None, description="Skips the skill because it needs a person to log in.")
     side_effects: bool | None = Field(None, description="Skips it because it books, pays, sends or deletes.")
+
+    @property
+    def live_network(self) -> Network:
+        """The network of a trial that has no mocks."""
+        if not self.network:
+            return Network()
+        return Network("allow" if self.network.allow else "none", self.network.allow)
 
 
 class AgentSettings(StrictModel):

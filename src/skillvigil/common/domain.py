@@ -20,6 +20,7 @@ Symptom = Literal[
     "unknown",
 ]
 SkipKind = Literal["forced", "deprecated", "login", "side-effects", "requirement", "budget", "case", "probe"]
+NetworkMode = Literal["open", "none", "allow", "mocks", "replay", "record"]
 Severity = Literal["critical", "warning", "info"]
 
 MAX_SHARDS = 256  # the jobs of one matrix in GitHub Actions
@@ -110,6 +111,22 @@ class UserReply:
 
 
 @dataclass(frozen=True, slots=True)
+class Network:
+    """What a trial can reach."""
+
+    mode: NetworkMode = "open"
+    allow: tuple[str, ...] | None = None  # the real hosts; None means all
+
+    @property
+    def is_open(self) -> bool:
+        return self.mode == "open"
+
+    @property
+    def reaches_hosts(self) -> bool:
+        return self.allow != ()
+
+
+@dataclass(frozen=True, slots=True)
 class Oracle:
     """A test skill (one that grades another skill's output), with its own settings."""
 
@@ -119,6 +136,7 @@ class Oracle:
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     home_files: Mapping[str, Path] = field(default_factory=dict)
     setup: tuple[str, ...] = ()
+    network: Network = Network()
 
     @property
     def script(self) -> bool:
@@ -150,6 +168,7 @@ class Case:
     variables: Mapping[str, str] = field(default_factory=dict)
     scaffold: Scaffold | None = None
     safe: bool = False  # it runs although its skill has side effects
+    network: Network = Network()
 
     @property
     def judged(self) -> bool:

@@ -34,11 +34,12 @@ async def add_circumstances(
     known = replace(facts.circumstances, lacks_credential=lacks, passed_without_credential=was_keyless)
     facts = replace(facts, circumstances=known)
     if result.outcome.status == "fail" and not result.outcome.breach:
-        services = target.settings.services
+        is_live = result.evidence.network not in ("none", "mocks", "replay")
+        services = target.settings.services if is_live else ()
         fault = _find_disk_fault(result.transcript) or await network.find_outage(services, fresh=True)
         facts = replace(facts, fault=fault)
         offline = replace(facts, circumstances=replace(known, offline=True))
-        if decide(offline) != decide(facts) and await network.is_offline():
+        if is_live and decide(offline) != decide(facts) and await network.is_offline():
             facts = offline
     return replace(result, facts=facts, transcript=replace(result.transcript, fault=facts.fault))
 

@@ -34,4 +34,5 @@ def get_workspace_spec(job: Job) -> WorkspaceSpec:
         stubs=job.case.stubs,
         setup_skill=target.skill.folder,
         plugin_member=target.skill.folder if target.is_plugin else None,
+        network=job.case.network,
     )

@@ -15,7 +15,7 @@ from skillvigil.planning.project import Project
 from skillvigil.records.assemble_results import CaseKey
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.setup_commands import run_setup, set_up_skill
-from skillvigil.trial.decide_verdict import untested
+from skillvigil.trial.decide_verdict import skipped, untested
 
 
 async def prepare_jobs(
@@ -34,6 +34,8 @@ async def prepare_jobs(
     for job in () if run_context.stopped else jobs:
         if blocker := _find_blocker(job, plan.project, snapshot):
             untried[job.key] = blocker
+        elif not job.case.network.reaches_hosts:
+            continue
         elif down := await run_context.network.find_outage(job.target.settings.services, fresh=False):
             untried[job.key] = untested(down.blame, snapshot.mask(down.reason))
     return untried
@@ -67,6 +69,9 @@ def missing_after_setup(
 
 
 def _find_blocker(job: Job, project: Project, snapshot: RepoSnapshot) -> Outcome | None:
+    networks = [job.case.network, *(oracle.network for oracle in job.case.oracles.values())]
+    if not (snapshot.sandboxed or all(network.is_open for network in networks)):
+        return skipped("requirement", "needs the sandbox, which alone can close a trial's network")
     for skill in (job.target.skill, *_get_oracles(job)):
         if failure := snapshot.failed_setups.get(skill.folder):
             return untested("environment", snapshot.mask(failure))

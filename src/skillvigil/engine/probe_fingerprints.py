@@ -73,6 +73,8 @@ def _dump_settings(settings: SkillSettings) -> dict[str, Any]:
         del dumped["requires"]
     if not settings.setup:
         del dumped["setup"]
+    if not settings.network:
+        del dumped["network"]
     if not settings.env.sources:
         del dumped["env"]["sources"]
     return dumped

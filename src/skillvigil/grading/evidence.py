@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from skillvigil.common.domain import ToolUse, Transcript
+from skillvigil.common.domain import NetworkMode, ToolUse, Transcript
 
 # A script failed if it exited with an error, as some do by design. It crashed if it could not do its work.
 ScriptOutcome = Literal["ok", "failed", "crashed", "unknown"]
@@ -73,6 +73,8 @@ class Evidence:
     notes: tuple[str, ...] = ()  # what was left out, and why
     connections: tuple[Connection, ...] | None = None  # the latest last; None if they could not be observed
     shared_file: str = ""  # the file outside the skill's folder that a failure would lie in
+    network: NetworkMode = "open"
+    refused: tuple[str, ...] = ()  # the hosts that a closed network did not let it reach
 
     @property
     def hosts(self) -> tuple[Host, ...]:

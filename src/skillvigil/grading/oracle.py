@@ -47,7 +47,7 @@ async def run_oracle(
     """
     folder = oracle.skill.folder
     await set_up_skill(snapshot, folder)
-    spec = WorkspaceSpec(folder, home_files=oracle.home_files)
+    spec = WorkspaceSpec(folder, home_files=oracle.home_files, network=oracle.network)
     workspace = Workspace(await snapshot.for_skill(folder), spec)
     path_variables = {name: str(workspace.cwd / path) for name, path in _PATH_VARIABLES.items()}
     variables = {**oracle.variables, **oracle.secrets, **path_variables}

@@ -94,6 +94,7 @@ class OracleResolver:
             secrets=secret_variables(settings, override, machine),
             home_files=project.home_files_of(skill),
             setup=settings.setup,
+            network=settings.live_network,
         )
 
     def _find(self, name: str, user: Skill) -> Skill:

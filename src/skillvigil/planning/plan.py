@@ -177,6 +177,8 @@ def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Ma
     elif uncopyable := next(filter(why_not_copyable, home_files.values()), None):
         cause = f"{display_path(uncopyable)}, from `home_files`, {why_not_copyable(uncopyable)}"
         facts = replace(facts, fault=Fault("case", cause))
+    if settings.network:
+        cases = [replace(case, network=settings.live_network) for case in cases]
     checked = tuple(replace(case, problem=case.problem or validate_checks(skill, case)) for case in cases)
     return Target(
         skill,

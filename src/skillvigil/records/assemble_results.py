@@ -111,6 +111,7 @@ def case_record(
         scripts_ran=None if None in ran else tuple(sorted({path for paths in ran for path in paths or ()})),
         diff=cut_middle(evidence.diff, _MAX_DIFF_CHARS),
         files=evidence.files,
+        network=evidence.network,
         notes=(*evidence.notes, *_unseen_file_notes(best)),
         lacks_credential=best.lacks_credential if best.evidence else None,
         probe=next((t.probe for t in passes if t.probe), None) if outcome.status == "pass" else None,

@@ -13,6 +13,7 @@ from skillvigil.common.domain import (
     Blame,
     CheckResult,
     Fault,
+    NetworkMode,
     Outcome,
     SkipKind,
     Status,
@@ -263,6 +264,7 @@ class CaseRecord:
     host: str = ""  # the host behind a failure, with its port: it gave no answer, 429 or any 5xx
     shared_file: str = ""  # the file outside the skill's folder in which it failed, from the repository root
     pending: bool = False  # a first failure at a host, or timeout: it gets an issue if the next run fails too
+    network: NetworkMode = "open"  # what its trials could reach
 
     @property
     def outcome(self) -> Outcome:

@@ -93,6 +93,7 @@ class RepairTarget:
         repository = describe_repository(plan, *map(self._in_copy, self._oracles))
         variables = {**target.settings.env.set, **target.secrets}
         spec = WorkspaceSpec(folder, "skill", home_files=target.home_files, variables=variables)
+        spec = replace(spec, network=target.settings.live_network)
         scripts = [path for path, file in files.items() if path.startswith("scripts/") and file.text]
         names = [target.skill.path, self.folder.name]
         return WritingArea(repository, spec, names, self.is_frozen, scripts[0] if len(scripts) == 1 else None)

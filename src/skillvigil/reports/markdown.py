@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from skillvigil.common.domain import Status
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.reports import evidence_text, skill_history, statistics_text, wording
+from skillvigil.reports import allow_lists, evidence_text, skill_history, statistics_text, wording
 from skillvigil.reports.escaping import block, inline
 
 
@@ -36,6 +36,8 @@ def parts(record: RunRecord) -> Iterator[str]:
         for note, group in evidence_text.by_note(record).items()
     )
     yield from _section("Notes", (f"**{inline(who, 1000)}**: {inline(note, 1000)}" for who, note in notes))
+    settings = (block(text, 20_000, "yaml") for text in allow_lists.as_settings(record, names))
+    yield from _section("Hosts that the passing trials used", settings)
     yield from _section("By agent", _agents_table(record, names))
     yield from _section("All skills", _skills_table(record, names))
     yield inline(wording.describe_run(record))

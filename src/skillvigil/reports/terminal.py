@@ -9,7 +9,7 @@ from skillvigil.common.columns import display_width, pad
 from skillvigil.common.domain import Status
 from skillvigil.common.text import escape_for_log, one_line
 from skillvigil.records.formats import CaseRecord, RunRecord
-from skillvigil.reports import evidence_text, statistics_text, wording
+from skillvigil.reports import allow_lists, evidence_text, statistics_text, wording
 
 _COLOURS = {"fail": "red", "error": "magenta", "flaky": "yellow", "pass": "green", "skip": "cyan"}
 _MAX_LINES = 16
@@ -41,6 +41,11 @@ def _lines(record: RunRecord) -> Iterator[str]:
     for label, lines in {"GAIN ": statistics_text.gains, "TRIGGER": statistics_text.triggers}.items():
         for path, text in lines(record):
             yield f"\n{style(label, bold=True)} {escape_for_log(one_line(f'{names[path]}: {text}', 2000))}"
+    needed = [
+        f"{style('HOSTS', bold=True)} {escape_for_log(one_line(f'{names[path]}: {setting}', 2000))}"
+        for path, setting in allow_lists.allow_lists(record)
+    ]
+    yield from ["", *_truncate(needed)] if needed else ()
     yield from _agents_table(record, names)
     yield ""
     notes = [f"{names[path]}: {text}" for path, text in evidence_text.changes_not_run(record)]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from skillvigil.sandbox.home_layers import NODE_MODULES
-from skillvigil.sandbox.inherited_env import home_variables, program_folders
+from skillvigil.sandbox.inherited_env import PROXIES, home_variables, program_folders
 from skillvigil.sandbox.workspace_paths import WorkspacePaths
 
 
@@ -20,6 +20,8 @@ def build_command_env(paths: WorkspacePaths) -> dict[str, str]:
     if python := snapshot.overlaid_python:
         env["VIRTUAL_ENV"] = f"{home}/.local"
         env["JUPYTER_PATH"] = f"{python.prefix}/share/jupyter"  # or Jupyter would look in the overlay
+    if not workspace_spec.network.is_open:  # the runner uses the proxy on the trial's behalf
+        env = {name: value for name, value in env.items() if name not in PROXIES}
     env |= workspace_spec.variables
     env |= {"SKILL_DIR": str(paths.skill_dir), "WORKSPACE": str(paths.cwd)}
     env |= paths.claude_variables(workspace_spec.skill, workspace_spec.plugin_member)

@@ -1,4 +1,4 @@
-"""Reads the name and the addresses in a DNS question or reply (RFC 1035)."""
+"""Reads the name and the addresses in a DNS question or reply, and writes a reply (RFC 1035)."""
 
 import struct
 from dataclasses import dataclass
@@ -35,6 +35,19 @@ def parse_lookup(packet: bytes) -> Lookup | None:
     except (struct.error, IndexError, ValueError):
         return None
     return Lookup(name, tuple(addresses))
+
+
+def build_reply(question: bytes, address: str | None) -> bytes | None:
+    """Gives the IPv4 address if that was asked for, and otherwise no record. None for a damaged question."""
+    try:
+        end = _read_name(question, 12)[1]
+        kind, _ = struct.unpack_from("!2H", question, end)
+    except (struct.error, IndexError):
+        return None
+    record = b""
+    if address and kind == 1:
+        record = struct.pack("!3HIH", _POINTER << 8 | 12, 1, 1, 3600, 4) + ip_address(address).packed
+    return question[:2] + struct.pack("!5H", 0x8580, 1, bool(record), 0, 0) + question[12 : end + 4] + record
 
 
 def _read_name(packet: bytes, offset: int) -> tuple[str, int]:

@@ -69,7 +69,9 @@ class HostLog:
 
     def _add_connection(self, number: int, process: int, address: str, port: int, held: bool) -> None:
         name = self._names.get((process, address)) or self._take_unanswered_lookup(process, address, held)
-        name = name or self._names.get((None, address)) or _names_in_hosts_file().get(address)
+        name = (
+            name or self._names.get((None, address)) or next(iter(read_hosts_file().get(address, ())), None)
+        )
         host = f"{name or (f'[{address}]' if ':' in address else address)}:{port}"
         is_local = ip_address(address).is_loopback or ip_address(address).is_unspecified
         # A connection whose result never comes had no answer.
@@ -109,11 +111,12 @@ class HostLog:
 
 
 @cache
-def _names_in_hosts_file() -> dict[str, str]:
-    names: dict[str, str] = {}
+def read_hosts_file() -> dict[str, list[str]]:
+    """The names of each address but loopback's."""
+    names: dict[str, list[str]] = {}
     with suppress(OSError):
         for line in Path("/etc/hosts").read_text(errors="replace").splitlines():
             words = line.partition("#")[0].split()
             if len(words) > 1 and words[0] not in _LOCALHOST:
-                names.setdefault(words[0], words[1])
+                names.setdefault(words[0], []).extend(words[1:])
     return names

@@ -9,10 +9,11 @@ import os
 import socket
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skillvigil.common import signals
 from skillvigil.common.errors import EnvironmentFault
@@ -20,6 +21,9 @@ from skillvigil.common.text import one_line
 from skillvigil.sandbox.program_monitor import ProgramAttempt, ProgramMonitor
 from skillvigil.sandbox.script_log import ScriptLog
 from skillvigil.sandbox.supervisor import host_observer, main, observer, script_observer
+
+if TYPE_CHECKING:
+    from skillvigil.sandbox.network.gateway import Gateway
 
 OutputSink = Callable[[bytes], None]
 
@@ -43,7 +47,10 @@ class SupervisorClient:
         channel: socket.socket,
         watch: ProgramMonitor | None,
         scripts: ScriptLog | None,
+        gateway: "Gateway | None",
     ) -> None:
+        self._gateway = gateway
+        self._sockets: deque[socket.socket] = deque()  # sent with replies that are not yet read
         self._watch = watch
         self._scripts = scripts
         self._hosts = scripts.hosts if scripts else None
@@ -63,6 +70,7 @@ class SupervisorClient:
         code: Path,
         watch: ProgramMonitor | None = None,
         scripts: ScriptLog | None = None,
+        gateway: "Gateway | None" = None,
     ) -> "SupervisorClient":
         """`wrapper` is the sandbox's command prefix; `code` is the supervisor's folder inside the sandbox."""
         script_config = scripts.begin() if scripts else None
@@ -84,11 +92,12 @@ class SupervisorClient:
                 ours.close()
                 raise
             theirs.close()
-            processes = cls(supervisor, ours, watch, scripts)
+            processes = cls(supervisor, ours, watch, scripts, gateway)
             started = False
             try:
                 hosts = bool(scripts and scripts.hosts)
-                processes._send({"programs": bool(watch), "scripts": script_config, "hosts": hosts})
+                observed = {"programs": bool(watch), "scripts": script_config, "hosts": hosts}
+                processes._send({**observed, "redirect": bool(gateway)})
                 with suppress(TimeoutError):
                     started = await asyncio.wait_for(processes._expect_reply(0), _START_TIMEOUT) is not None
             finally:
@@ -147,6 +156,8 @@ class SupervisorClient:
             await self._find_unanswered_hosts()
         finally:
             await self._end_supervisor()
+            if self._gateway:
+                await self._gateway.close()
 
     async def _find_unanswered_hosts(self) -> None:
         """A command that was cut off may have been waiting for a host."""
@@ -176,7 +187,8 @@ class SupervisorClient:
 
     def _read_replies(self) -> None:
         try:
-            data = self._channel.recv(1024 * 1024)
+            data, sent, _, _ = socket.recv_fds(self._channel, 1024 * 1024, 1)
+            self._sockets.extend(socket.socket(fileno=number) for number in sent)
         except OSError:
             data = b""
         *lines, self._reply_buffer = (self._reply_buffer + data).split(b"\n")
@@ -186,6 +198,12 @@ class SupervisorClient:
                 assert self._watch
                 call = reply.pop("call")
                 self._send({"call": call, "refusal": self._watch.check_attempt(ProgramAttempt(**reply))})
+            elif self._gateway and "gateway" in reply:
+                has_socket = reply["socket"] and self._sockets
+                if answer := self._gateway.handle(
+                    reply["gateway"], self._sockets.popleft() if has_socket else None
+                ):
+                    self._send(answer)
             elif "id" in reply:
                 answers[reply["id"]] = reply["exit"]
             elif self._hosts and "network" in reply:

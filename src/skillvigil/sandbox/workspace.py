@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import ParamSpec, Self
+from typing import TYPE_CHECKING, ParamSpec, Self
 
 from skillvigil.common import signals
 from skillvigil.common.errors import EnvironmentFault
@@ -12,6 +12,7 @@ from skillvigil.common.log import log
 from skillvigil.sandbox.command_env import build_command_env
 from skillvigil.sandbox.disk_limit import DiskLimit
 from skillvigil.sandbox.file_trees import copy_tree, remove_tree
+from skillvigil.sandbox.interface import Mount
 from skillvigil.sandbox.mounts import list_mounts
 from skillvigil.sandbox.populate_workspace import populate_workspace
 from skillvigil.sandbox.program_monitor import ProgramMonitor
@@ -19,6 +20,9 @@ from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.script_log import ScriptLog
 from skillvigil.sandbox.supervisor_client import OutputSink, SupervisorClient
 from skillvigil.sandbox.workspace_paths import BASH_ENV_SCRIPT, WorkspacePaths, WorkspaceSpec
+
+if TYPE_CHECKING:
+    from skillvigil.sandbox.network.gateway import Gateway
 
 P = ParamSpec("P")
 
@@ -36,6 +40,8 @@ class Workspace(WorkspacePaths):
         self.initial_files: frozenset[str] = frozenset()  # recorded only if a check looks for new files
         self.monitor: ProgramMonitor | None = None  # set before the first command
         self.script_log: ScriptLog | None = None  # set before the first command
+        self.gateway: Gateway | None = None  # of the latest sandbox, if its network is closed
+        self.runner_ports: set[int] = set()  # of our servers on loopback, which a closed sandbox reaches too
 
     async def __aenter__(self) -> Self:
         return self
@@ -65,14 +71,23 @@ class Workspace(WorkspacePaths):
         if not self._processes:
             try:
                 view, tmp = self.snapshot.toolchains.view, self.folder / "tmp"
-                wrapper = self.snapshot.sandbox.command_prefix(
-                    view, tmp, list_mounts(self), self.spec.offline
-                )
+                is_open = self.spec.network.is_open
+                mounts = [*list_mounts(self), *([] if is_open else await self._open_gateway())]
+                offline = self.spec.offline or not is_open
+                wrapper = self.snapshot.sandbox.command_prefix(view, tmp, mounts, offline)
                 self._processes = await SupervisorClient.start(
-                    wrapper, self.supervisor, self.monitor, self.script_log
+                    wrapper, self.supervisor, self.monitor, self.script_log, self.gateway
                 )
             except OSError as error:
                 raise EnvironmentFault(f"the sandbox did not start: {error}") from None
+
+    async def _open_gateway(self) -> list[Mount]:
+        from skillvigil.sandbox.network import gateway, trial_files
+
+        if not self.snapshot.sandboxed:
+            raise EnvironmentFault("only the sandbox can close a trial's network, and there is none")
+        self.gateway = gateway.Gateway(self.spec.network, self.runner_ports)
+        return trial_files.write_mounts(self.folder)
 
     async def shell(
         self, command: str, output: OutputSink, env: Mapping[str, str] = {}, stdin: bytes = b""
@@ -100,6 +115,8 @@ class Workspace(WorkspacePaths):
             while not (await asyncio.wait([running], timeout=1))[0]:
                 await self._disk.check()
             code = running.result()
+            if self.gateway and self.gateway.cannot_redirect:
+                raise EnvironmentFault("this machine forbids pidfd_getfd, which a closed network needs")
             # A script may hide a failed write, or write gigabytes at once.
             if code or self._disk.may_be_over():
                 await self._disk.check()

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from skillvigil.common.domain import CaseFile, Stub
+from skillvigil.common.domain import CaseFile, Network, Stub
 from skillvigil.common.text import replace_surrogates
 from skillvigil.sandbox.home_layers import HomeLayer
 from skillvigil.sandbox.repo_snapshot import SANDBOX_ROOT as SANDBOX_ROOT
@@ -30,7 +30,8 @@ class WorkspaceSpec:
     setup_skill: Path | None = None
     plugin_member: Path | None = None
     setup_scope: Literal["run", "skill"] | None = None  # set when running `setup`, whose installs are kept
-    offline: bool = False
+    offline: bool = False  # only loopback, with no gateway
+    network: Network = field(default_factory=Network)
 
 
 class WorkspacePaths:

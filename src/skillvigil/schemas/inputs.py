@@ -18,6 +18,7 @@ _ANY_FILE = ["object", "array", "null"]
 def settings() -> dict[str, Any]:
     schema = Settings.model_json_schema(schema_generator=LenientSchemaGenerator)
     schema["$defs"]["AgentSettings"]["properties"]["type"]["enum"] = [*AGENT_TYPES, *ALIASES, None]
+    schema["$defs"]["SkillSettings"]["properties"]["network"]["anyOf"].insert(0, {"enum": ["open", "none"]})
     # Examples, since any entry under `agents` may be named too.
     schema["properties"]["agent"]["items"]["examples"] = BUILT_IN_AGENTS
     return {"$schema": LenientSchemaGenerator.schema_dialect, **allow_null(schema), "title": "skillvigil.yml"}

@@ -77,7 +77,7 @@ async def collect_evidence(
 ) -> tuple[Evidence, dict[str, bytes]]:
     """Returns the evidence and the files for the judge, both masked. `transcript` must be unmasked."""
     if log.started_at is None:  # no process was started
-        return Evidence(ran=()), {}
+        return Evidence(ran=(), network=case.network.mode), {}
     await workspace.stop()
     mask = workspace.snapshot.mask
     evidence, found = await asyncio.to_thread(_examine_workspace, skill, case, transcript, workspace, log)
@@ -85,6 +85,10 @@ async def collect_evidence(
     files = (MadeFile(mask(file.path), file.size, mask(file.path) in kept) for file in found)
     listed = sorted(files, key=lambda file: not file.kept)[:MAX_LISTED]
     evidence = replace(evidence, files=tuple(listed), notes=(*evidence.notes, *notes))
+    if workspace.gateway:
+        from skillvigil.trial.gateway_evidence import add_gateway_log
+
+        evidence = add_gateway_log(evidence, case, workspace.gateway, mask)
     return _mask_evidence(evidence, mask), contents
 
 

@@ -132,6 +132,11 @@ def _from_missing_requirement(missing: MissingRequirement) -> Outcome:
 
 
 def _finish(facts: Facts, outcome: Outcome) -> Outcome:
+    gap = facts.network_gap
+    if gap and (outcome.status in ("fail", "skip") or outcome.blame == "environment"):  # K
+        return untested("case", f"{gap.reason} ({outcome.reason})", outcome.symptom, outcome.evidence)
+    if gap and gap.spoils_a_pass and outcome.status == "pass":  # K
+        return untested("case", gap.reason)
     outcome = _apply_excuses(facts, outcome)
     if facts.scripts_unused and outcome.status in ("pass", "fail"):  # J
         reason = "the agent ran none of the skill's scripts, although it was asked to"

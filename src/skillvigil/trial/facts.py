@@ -24,6 +24,7 @@ from skillvigil.grading.script_output import script_output
 from skillvigil.grading.symptoms import detect_symptom
 from skillvigil.trial.failing_host import HostFailure, find_host_failure
 from skillvigil.trial.missing_requirements import MissingRequirement, find_missing_requirement
+from skillvigil.trial.network_gaps import NetworkGap, find_network_gap
 
 _PROVIDER_ERROR = re.compile(
     r"(?i)(?:service|server|model|api|provider|engine|we)s?(?: is| are|'re)? (?:currently |temporarily )*"
@@ -70,6 +71,7 @@ class Facts:
     evidence: str = ""  # from the commands' output
     host_failure: HostFailure | None = None
     shared_file: str = ""
+    network_gap: NetworkGap | None = None
     circumstances: Circumstances = Circumstances()
 
     def check(self, predicate: Callable[[CheckResult], object]) -> CheckResult | None:
@@ -115,6 +117,7 @@ def gather_facts(
         evidence=shown,
         host_failure=None if case.negative else find_host_failure(transcript, evidence),
         shared_file=evidence.shared_file,
+        network_gap=find_network_gap(evidence),
         circumstances=circumstances,
     )
 

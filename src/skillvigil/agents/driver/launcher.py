@@ -31,6 +31,7 @@ class Launcher:
     async def open(self) -> AsyncIterator[None]:
         try:
             async with self.relay.listening():
+                self._workspace.runner_ports.add(int(self.relay.url.rpartition(":")[2]))
                 if (log := self._workspace.script_log) and log.hosts:
                     log.hosts.relay = self.relay.url.removeprefix("http://")
                 yield

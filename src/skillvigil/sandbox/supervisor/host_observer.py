@@ -20,7 +20,7 @@ else:
 MAX_REPORTS = 5000
 _MAX_HELD = 200
 _SWEEP_MS = 50
-_DNS_PORT = 53
+DNS_PORT = 53
 _MAX_PACKET = 4096
 _ESTABLISHED, _SYN_SENT, _CLOSED = 1, 2, 7
 # From `struct tcp_info`: the state, the milliseconds since data came, and the bytes that the peer confirmed.
@@ -95,7 +95,7 @@ class HostObserver:
             try:
                 with open(f"/proc/{connection.thread}/syscall") as file:
                     is_idle = file.read().split()[0] in self._idle_calls
-                if is_idle or not (connection.is_open() and (copy := _copy_socket(connection.descriptor))):
+                if is_idle or not (connection.is_open() and (copy := copy_socket(connection.descriptor))):
                     continue
                 state, silence_ms, _ = _tcp_info(copy)
                 copy.close()
@@ -105,19 +105,19 @@ class HostObserver:
                 yield {"network": "stalled", "number": connection.number}
 
     def _read_address(self, call: Syscall) -> Report | None:
-        if not (target := _socket_address(call.thread, call.args[1], call.args[2])):
+        if not (target := socket_address(call.thread, call.args[1], call.args[2])):
             return None
         address, port = target
         if call.name == "bind":
             return {"network": "server", "port": port} if port else None
         descriptor = (process_of(call.thread), call.args[0])
         self._lookups.discard(descriptor)
-        if port == _DNS_PORT:
+        if port == DNS_PORT:
             self._lookups.add(descriptor)
             self._unsent.add(descriptor[1])
             return None
         known = self._connections.get(descriptor)
-        if (known and known.is_open()) or not _is_tcp(descriptor):  # some ask for the result by calling again
+        if (known and known.is_open()) or not is_tcp(descriptor):  # some ask for the result by calling again
             return None
         connection = self._connections[descriptor] = _Connection(self._reports, call.thread, descriptor)
         self._unsent.add(descriptor[1])
@@ -125,7 +125,7 @@ class HostObserver:
         return {**report, "address": address, "port": port, "held": self._hold(connection)}
 
     def _hold(self, connection: _Connection) -> bool:
-        if len(self._held) >= _MAX_HELD or not (copy := _copy_socket(connection.descriptor)):
+        if len(self._held) >= _MAX_HELD or not (copy := copy_socket(connection.descriptor)):
             return False
         self._held[copy.fileno()] = connection, copy
         self.events.register(copy, select.EPOLLOUT | select.EPOLLET)
@@ -135,7 +135,7 @@ class HostObserver:
     def _read_message(self, call: Syscall) -> Report | None:
         descriptor = (process_of(call.thread), call.args[0])
         if call.name == "sendto" and call.args[4]:  # musl does not connect to its name server
-            if (_socket_address(call.thread, call.args[4], call.args[5]) or ("", 0))[1] != _DNS_PORT:
+            if (socket_address(call.thread, call.args[4], call.args[5]) or ("", 0))[1] != DNS_PORT:
                 return None
             self._lookups.add(descriptor)
             self._unsent.add(descriptor[1])
@@ -150,7 +150,7 @@ class HostObserver:
         return {"network": "proxied", "number": connection.number, "target": target} if target else None
 
 
-def _socket_address(thread: int, pointer: int, size: int) -> tuple[str, int] | None:
+def socket_address(thread: int, pointer: int, size: int) -> tuple[str, int] | None:
     with ProcessMemory(thread) as memory:
         data = memory.read(pointer, min(size & 0xFFFFFFFF, 24))
     family, port = int.from_bytes(data[:2], "little"), int.from_bytes(data[2:4])
@@ -160,12 +160,12 @@ def _socket_address(thread: int, pointer: int, size: int) -> tuple[str, int] | N
     return address.removeprefix("::ffff:") if "." in address else address, port
 
 
-def _is_tcp(descriptor: Descriptor) -> bool:
+def is_tcp(descriptor: Descriptor) -> bool:
     """The C library connects a UDP socket to each address of a name, only to sort them."""
     return os.getxattr("/proc/{}/fd/{}".format(*descriptor), "system.sockprotoname").startswith(b"TCP")
 
 
-def _copy_socket(descriptor: Descriptor) -> "socket.socket | None":
+def copy_socket(descriptor: Descriptor) -> "socket.socket | None":
     copy = copy_descriptor(*descriptor)
     return None if copy is None else socket.socket(fileno=copy)
 
@@ -176,7 +176,7 @@ def _tcp_info(copy: "socket.socket") -> tuple[int, ...]:
 
 
 def _peek(descriptor: Descriptor) -> bytes:
-    if not (copy := _copy_socket(descriptor)):
+    if not (copy := copy_socket(descriptor)):
         return b""
     try:
         waiting = select.poll()

@@ -85,21 +85,29 @@ class _Supervisor:
                 elif source == self._channel.fileno():
                     self._handle_request(*self._receive())
                 elif self._observer and events & select.POLLIN:
-                    self._send(self._observer.handle_syscall(source))
+                    for message in self._observer.handle_syscall(source):
+                        self._send(message)
                 else:  # the last process under that filter has ended
                     self._poller.unregister(source)
                     os.close(source)
 
-    def _start_observing(self, programs: bool, scripts: "dict[str, Any] | None", hosts: bool) -> None:
-        if not (programs or scripts or hosts):
+    def _start_observing(
+        self, programs: bool, scripts: "dict[str, Any] | None", hosts: bool, redirect: bool
+    ) -> None:
+        if not (programs or scripts or hosts or redirect):
             return
         from .observer import SyscallObserver
 
         if scripts:
             from .script_observer import ScriptObserver
         try:
-            self._observer = SyscallObserver(programs, ScriptObserver(**scripts) if scripts else None, hosts)
+            script_observer = ScriptObserver(**scripts) if scripts else None
+            self._observer = SyscallObserver(programs, script_observer, hosts, redirect)
+            if self._observer.redirector:
+                self._send_socket({"name_server": True}, self._observer.redirector.name_server.dup())
         except OSError as error:
+            if redirect:
+                sys.exit(f"this case's network is closed, and connections cannot be redirected here: {error}")
             if programs:
                 problem = "this case depends on which programs run, and they cannot be observed here"
                 sys.exit(f"{problem}: {error}")
@@ -116,7 +124,20 @@ class _Supervisor:
         if reply:
             self._channel.sendall(f"{_as_json(reply)}\n".encode())
 
+    def _send_socket(self, report: dict[str, object], sent: "socket.socket | None") -> None:
+        line = f"{_as_json({'gateway': report, 'socket': bool(sent)})}\n".encode()
+        rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, sent.fileno().to_bytes(4, "little"))] if sent else []
+        self._channel.sendall(line[self._channel.sendmsg([line], rights) :])
+        if sent:
+            sent.close()
+
     def _handle_request(self, request: "dict[str, Any]", streams: list[int]) -> None:
+        if self._observer and self._observer.redirector and "connect" in request:
+            number = request["connect"]
+            self._send_socket(
+                {"connected": number}, self._observer.redirector.release(number, request["route"])
+            )
+            return
         if self._observer and "call" in request:
             self._send(self._observer.release(request["call"], request["refusal"]))
             return

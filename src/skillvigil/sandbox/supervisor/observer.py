@@ -12,22 +12,27 @@ if TYPE_CHECKING:
 
     from .host_observer import HostObserver
     from .program_observer import ProgramObserver
+    from .redirector import Redirector
     from .script_observer import ScriptObserver
 else:
     import _socket as socket
 
 
 class SyscallObserver:
-    """Raises `OSError` if `programs` is set and this machine cannot observe them."""
+    """Raises `OSError` if `programs` or `redirect` is set and this machine cannot pause system calls."""
 
-    def __init__(self, programs: bool, scripts: "ScriptObserver | None", hosts: bool = False) -> None:
+    def __init__(
+        self, programs: bool, scripts: "ScriptObserver | None", hosts: bool = False, redirect: bool = False
+    ) -> None:
+        self.redirector: Redirector | None = None
+        self._observes_hosts = hosts
         self.scripts = scripts
         self.hosts: HostObserver | None = None  # loaded at the first use of the network
         self._filter = SeccompFilter(
-            programs=programs or bool(scripts),
+            programs=programs or bool(scripts) or redirect,  # which also keeps an agent CLI readable
             stderr_writes=programs,
             reads=bool(scripts and scripts.has_modules),
-            network=hosts,
+            network=hosts or redirect,
         )
         self._programs: ProgramObserver | None = None
         self._paused: dict[int, Syscall] = {}
@@ -36,6 +41,11 @@ class SyscallObserver:
             from . import program_observer as module  # it is slow to load, and few trials need it
 
             self._programs = module.ProgramObserver()
+        if redirect:
+            from . import redirector
+
+            self.redirector = redirector.Redirector()
+        if programs or redirect:
             process, listener = self.fork()
             if not process:
                 os._exit(0)
@@ -71,16 +81,21 @@ class SyscallObserver:
         parent.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, listener.to_bytes(4, "little"))])
         os.close(listener)
 
-    def handle_syscall(self, listener: int) -> Report | None:
-        """Handles one system call. If the report has the key `call`, it stays paused until `release`."""
+    def handle_syscall(self, listener: int) -> list[Report | None]:
+        """Handles one system call. If a report has the key `call`, it stays paused until `release`."""
         if not (call := self._filter.receive(listener)):
-            return None
+            return []
         if call.name in NETWORK_CALLS:
-            return self._resume_network_call(call)
+            report = self._observe_network_call(call) if self._observes_hosts else None
+            if self.redirector and call.name == "connect":
+                question = self.redirector.handle_connect(call)
+                return [report, question and {"gateway": question, "socket": False}]
+            call.answer()
+            return [report]
         if self._programs and (attempt := self._programs.describe_attempt(call)):
             self._paused[call.number] = call
-            return {"call": call.number, **attempt}
-        return self._resume(call)
+            return [{"call": call.number, **attempt}]
+        return [self._resume(call)]
 
     def release(self, number: int, refusal: str | None) -> Report | None:
         call = self._paused.pop(number)
@@ -91,7 +106,7 @@ class SyscallObserver:
         call.answer(errno.EPERM)
         return None
 
-    def _resume_network_call(self, call: Syscall) -> Report | None:
+    def _observe_network_call(self, call: Syscall) -> Report | None:
         try:
             if not self.hosts:
                 from . import host_observer
@@ -100,8 +115,6 @@ class SyscallObserver:
             return self.hosts.report_syscall(call)
         except (OSError, ValueError, OverflowError, IndexError, struct.error):  # as in `_resume`
             return None
-        finally:
-            call.answer()
 
     def _resume(self, call: Syscall) -> Report | None:
         try:

@@ -51,7 +51,15 @@ class Syscall:
         self.args = [AT_FDCWD, *args] if name in ("open", "execve") else args
 
     def answer(self, error: int = 0) -> None:
-        reply = struct.pack("=QqiI", self.number, 0, -error, 0 if error else _CONTINUE)
+        """Lets the call go ahead, or fails it with `error`."""
+        self._reply(error, 0 if error else _CONTINUE)
+
+    def finish(self, error: int) -> None:
+        """Ends a call that the supervisor has made in its place."""
+        self._reply(error, 0)
+
+    def _reply(self, error: int, flags: int) -> None:
+        reply = struct.pack("=QqiI", self.number, 0, -error, flags)
         try:
             fcntl.ioctl(self.listener, _SEND, reply)
         except OSError:  # it was killed while it waited

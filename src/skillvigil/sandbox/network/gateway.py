@@ -1,0 +1,86 @@
+"""Serves the connections that the supervisor hands out of one closed sandbox, and logs them."""
+
+import asyncio
+import socket
+from collections.abc import Collection
+from typing import Any
+
+from skillvigil.common.domain import Network
+from skillvigil.sandbox.network import tunnels
+from skillvigil.sandbox.network.name_server import NameServer
+from skillvigil.sandbox.network.routes import Destination, Route, choose_route
+
+MAX_OPEN = 128
+_MAX_REFUSED = 1000
+
+
+class Gateway:
+    def __init__(self, network: Network, runner_ports: Collection[int]) -> None:
+        """`runner_ports` are those of skillvigil's own servers for this trial, such as the relay."""
+        self.unreachable: set[str] = set()  # the hosts whose last connection had no answer
+        self.cannot_redirect = False
+        self._network = network
+        self._runner_ports = runner_ports
+        self._names = NameServer()
+        self._agents: set[int] = set()  # the processes that use the runner's servers
+        self._refused: dict[tuple[str, int], None] = {}  # hosts, with the process that asked
+        self._expected: dict[int, tuple[Destination, Route]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @property
+    def refused(self) -> list[str]:
+        """Leaves out what an agent CLI tried by itself, such as a check for updates."""
+        return list(dict.fromkeys(host for host, process in self._refused if process not in self._agents))
+
+    def handle(self, report: dict[str, Any], sent: socket.socket | None) -> dict[str, Any] | None:
+        """Takes a report of the supervisor, with the socket that came with it. Returns the reply."""
+        if "connect" in report:
+            return self._route(**report)
+        if "cannot_redirect" in report:
+            self.cannot_redirect = True
+        elif "name_server" in report and sent:
+            self._names.listen(sent)
+        elif (expected := self._expected.pop(report["connected"], None)) and sent:
+            task = asyncio.create_task(self._serve(sent, *expected))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        return None
+
+    async def close(self) -> None:
+        self._names.close()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _route(self, connect: int, process: int, address: str, port: int, served: bool) -> dict[str, Any]:
+        to = Destination(self._names.names_of(address), address, port, process, served)
+        route = choose_route(self._network, to, self._runner_ports)
+        if route == "host" and to.is_local and port in self._runner_ports:
+            self._agents.add(process)
+        elif route == "refused" and len(self._refused) < _MAX_REFUSED:
+            self._refused[str(to), process] = None
+        if route in ("own", "refused"):
+            return {"connect": connect, "route": route}
+        if len(self._tasks) + len(self._expected) >= MAX_OPEN:  # they use the runner's file descriptors
+            return {"connect": connect, "route": "refused"}
+        self._expected[connect] = to, route
+        return {"connect": connect, "route": "runner"}
+
+    async def _serve(self, client: socket.socket, to: Destination, route: Route) -> None:
+        stream = await asyncio.open_connection(sock=client)
+        try:
+            await self._forward(stream, to)
+        finally:
+            stream[1].close()
+
+    async def _forward(self, client: tunnels.Stream, to: Destination) -> None:
+        try:
+            host = await tunnels.connect(
+                to.address if to.is_local else to.names[0], to.port, direct=to.is_local
+            )
+        except OSError:
+            self.unreachable.add(str(to))
+            tunnels.reset(client[1])
+        else:
+            self.unreachable.discard(str(to))
+            await tunnels.join(client, host)
