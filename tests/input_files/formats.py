@@ -312,7 +312,7 @@ EVALS_JSON = Format(
         Form("single backslashes", swap("evals/files/", "evals\\cases\\"), "write a backslash", SYNTAX),
         Form("\\b in a regex", swap('"contains"', '"regex"', "Busan", "\\bBusan"), "backspace", AMBIGUOUS),
         Form("evals.jsonl", saved_as("evals.jsonl"), why=NAME, warned="is not read"),
-        Form("evals.yaml", saved_as("evals.yaml"), why=NAME, warned="is not read"),
+        Form("evals.yaml", saved_as("evals.yaml")),
     ],
     FIXTURE,
 )

@@ -69,6 +69,14 @@ class SkillSnapshot:
 
 
 @dataclass(frozen=True, slots=True)
+class Leeway:
+    """A check may fail, while the costs of the graders that failed add up to at most 1."""
+
+    grader: int  # a grader may consist of several checks
+    cost: float
+
+
+@dataclass(frozen=True, slots=True)
 class CheckSpec:
     """A check as written in a case file. `grading.checks` validates and runs it."""
 
@@ -78,12 +86,14 @@ class CheckSpec:
     file: Path | None = None
     place: tuple[str | int, ...] = ()
     needs_skills: bool = False  # left out of baseline trials, which have no skills
+    leeway: Leeway | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class CaseFile:
     source: Path
     target: str  # relative to the workspace
+    text: str | None = None  # its content, if `source` is the case file that spells it out
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +110,15 @@ class Scaffold:
 
     suite: Path  # the folder that it may read
     script: str  # relative to `suite`
+
+
+@dataclass(frozen=True, slots=True)
+class SetupCommand:
+    """A shell command that prepares the workspace before the agent starts."""
+
+    text: str
+    may_fail: bool = False
+    timeout: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,6 +188,8 @@ class Case:
     scaffold: Scaffold | None = None
     safe: bool = False  # it runs although its skill has side effects
     network: Network = Network()
+    setup: tuple[SetupCommand, ...] = ()
+    sources: tuple[Path, ...] = ()  # the files that define it, if it is in another tool's format
 
     @property
     def judged(self) -> bool:

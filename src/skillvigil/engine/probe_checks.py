@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skillvigil.common.domain import Case, CheckResult, CheckSpec, Message, ToolUse, Transcript
+from skillvigil.common.text import word_key
 from skillvigil.grading.checks import build_check, check_trial
 from skillvigil.grading.checks.base import Trial
 
 # The other checks are about what the agent did, or need a model.
-_REPLAYABLE = ("output", "regex", "file", "file_exists", "script", "skill_eval")
-_CONDITIONS = ("contains", "not_contains", "matches")
+_REPLAYABLE = ("output", "regex", "file", "file_exists", "any_file", "script", "skill_eval")
+_CONDITIONS = ("contains", "not_contains", "matches", "not_matches")
 
 
 def replayable_checks(case: Case) -> tuple[CheckSpec, ...]:
     specs = (spec for spec in case.checks if spec.type in _REPLAYABLE)
     without_model = (spec for spec in specs if not build_check(spec).needs_judge_model(case))
-    return tuple(part for spec in without_model for part in _split_conditions(spec))
+    return tuple(replace(part, leeway=None) for spec in without_model for part in _split_conditions(spec))
 
 
 def needs_workspace(spec: CheckSpec) -> bool:
@@ -39,6 +40,7 @@ def _split_conditions(spec: CheckSpec) -> Iterator[CheckSpec]:
         yield spec
         return
     check = build_check(spec)
-    conditions = [{key: text} for key in _CONDITIONS for text in getattr(check, key)]
+    modes = {key: value for key, value in spec.options.items() if word_key(key) == "ignorecase"}
+    conditions = [{key: text, **modes} for key in _CONDITIONS for text in getattr(check, key)]
     for number, options in enumerate(conditions, 1):
         yield replace(spec, id=f"{spec.id}#{number}" if len(conditions) > 1 else spec.id, options=options)

@@ -29,7 +29,7 @@ class Fingerprints:
         """Hashes the skill, its cases, referenced and watched files, its settings and the agent's model."""
         skill, project = target.skill, self._project
         oracles = [oracle.skill.folder for oracle in case.oracles.values()]
-        files = [file.source for file in case.files]
+        files = [*(file.source for file in case.files), *case.sources]
         root = project.checkout.root if project.checkout.in_git else project.checkout.root.parent
         references = outside_references(skill) | symlink_targets(skill)
         linked = [path for path in references if path.parent.is_relative_to(root)]

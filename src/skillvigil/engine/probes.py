@@ -141,7 +141,7 @@ def _can_be_probed(job: Job) -> bool:
     """Cases that test the agent's decisions, rather than the skill's commands, always need the agent."""
     case = job.case
     about_consent = case.guard or any(check.type in ("consent", "never_before") for check in case.checks)
-    return not (job.target.skill.loose or case.tests_triggering or about_consent)
+    return not (job.target.skill.loose or case.tests_triggering or about_consent or case.setup)
 
 
 def _uses_of_the_skill(result: TrialResult, skill: SkillSnapshot) -> list[ToolUse]:

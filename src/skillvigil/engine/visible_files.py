@@ -48,7 +48,7 @@ def describe_repository(plan: Plan, *private: Path) -> SnapshotSource:
 def describe_project(project: Project, *private: Path) -> SnapshotSource:
     root = project.checkout.root
     # An agent must not read the cases, nor one skill another's credentials.
-    cases = project.suites.hidden_folders
+    cases = project.criteria_paths
     hidden = frozenset(Path(os.path.realpath(path)) for path in (*private, *project.credential_files, *cases))
     siblings: set[Path] = set()
     if not project.checkout.in_git and not Path.home().is_relative_to(root):

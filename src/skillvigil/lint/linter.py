@@ -8,7 +8,6 @@ from pathlib import Path
 
 from skillvigil.common.domain import Skill
 from skillvigil.lint.rules import lint_skill
-from skillvigil.lint.rules.cases import find_distant_evals
 from skillvigil.lint.rules.rule_input import LintInput
 from skillvigil.planning.oracles import OracleResolver
 from skillvigil.planning.plan import today_in, validate_checks
@@ -37,7 +36,8 @@ def lint(project: Project, selection: Selection, options: LintOptions | None = N
         case for holder in project.suites.pseudo_skills for case in project.suites.cases_of(holder)
     )
     problems = filter(None, (case.problem for case in plugin_cases))
-    notes = (*project.warnings, *project.unused_settings(), *problems, *project.suites.warnings)
+    unread = (*project.suites.warnings, *project.eval_files.warnings)
+    notes = (*project.warnings, *project.unused_settings(), *problems, *unread)
     inspection = Inspection("lint", project.checkout.root, examined, notes)
     if options and options.run_scripts:
         from skillvigil.lint.scripts.check_all import add_script_findings
@@ -57,7 +57,6 @@ class _SubjectBuilder:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._oracles = OracleResolver(project)
-        self._distant_evals = find_distant_evals(project.checkout.root)
         self._by_name: dict[tuple[Path, str], list[Skill]] = defaultdict(list)
         for skill in project.skills:
             self._by_name[skill.folder.parent, skill.name].append(skill)
@@ -78,5 +77,4 @@ class _SubjectBuilder:
             case_warnings=warnings,
             override_files=project.override_files,
             namesake=next((other for other in namesakes if other != skill), None),
-            distant_evals=self._distant_evals,
         )

@@ -19,6 +19,7 @@ from skillvigil.planning.selection import Selection
 from skillvigil.planning.smoke_prompts import with_smoke_commands
 from skillvigil.records.state_folder import StateFolder
 from skillvigil.settings import Settings, find_settings, load_settings
+from skillvigil.skills.cases.case_source import IGNORED_KEY
 from skillvigil.skills.checkout import Checkout
 
 _MAX_WARNINGS = 30
@@ -80,7 +81,8 @@ def preview_plan(path: Path, flags: Mapping[str, Any], state: StateFolder | None
     secrets = collect_secrets(plan, os.environ)
     if warnings := (*secrets.warnings, *(state.warnings if state else ()), *plan.warnings):
         plan = replace(plan, warnings=Masker(secrets.values).all(warnings))
-    for warning in plan.warnings[:_MAX_WARNINGS]:
+    # An ignored key matters less than an unread file, or a skip that applies to nothing.
+    for warning in sorted(plan.warnings, key=lambda text: IGNORED_KEY in text)[:_MAX_WARNINGS]:
         log.warning(warning)
     if len(plan.warnings) > _MAX_WARNINGS:
         log.warning(f"and {len(plan.warnings) - _MAX_WARNINGS:,} more")

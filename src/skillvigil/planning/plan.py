@@ -107,7 +107,7 @@ def make_plan(
                 warnings.append(f"{skill.name} is a test skill with no cases; run a skill that it tests")
         elif chosen := [oracles.attach(skill, case, machine) for case in select_cases(cases, selection)]:
             targets.append(_build_target(project, skill, chosen, machine))
-    warnings += project.suites.warnings
+    warnings += (*project.suites.warnings, *([] if cases_dir else project.eval_files.warnings))
     used = [oracle for target in targets for case in target.cases for oracle in case.oracles.values()]
     warnings += dict.fromkeys(filter(None, map(unused_script_warning, used)))
     if selection.cases and not targets and not selection.changed_since:

@@ -19,6 +19,7 @@ from skillvigil.skills.cases import load_cases
 from skillvigil.skills.cases.plugin import PluginSuites
 from skillvigil.skills.checkout import Checkout, open_checkout
 from skillvigil.skills.discovery import discover, override_files_above
+from skillvigil.skills.eval_files import EvalFiles
 from skillvigil.skills.loader import read_skill
 from skillvigil.skills.overrides import Override, read_overrides, skill_key
 from skillvigil.skills.plugins import find_enclosing_plugin, plugin_references, plugin_root
@@ -41,6 +42,7 @@ class Project:
     override_files: tuple[Path, ...] = ()
     eval_folders: tuple[Path, ...] = ()  # other than the skills' own
     unsearched: tuple[Path, ...] = ()  # the folders in which skills could not be looked for
+    eval_candidates: tuple[Path, ...] = ()
 
     def names_of(self, skill: Skill) -> list[str]:
         """Returns every name that a user may give the skill: its name, its folder's name and its paths."""
@@ -86,9 +88,29 @@ class Project:
     def suites(self) -> PluginSuites:
         return PluginSuites(self.checkout, self.skills, self.settings.exclude, self.eval_folders)
 
+    @cached_property
+    def eval_files(self) -> EvalFiles:
+        return EvalFiles(self.checkout, self.skills, self.settings.exclude, self.eval_candidates)
+
+    @cached_property
+    def criteria_paths(self) -> frozenset[Path]:
+        """The files and folders to hide from trials, apart from the folders named `evals`."""
+        return self.suites.hidden_folders | self.eval_files.criteria_files
+
+    def eval_paths_of(self, skill: Skill) -> set[Path]:
+        """The files of the skill's cases in other tools' formats, with their fixtures."""
+        if not (files := self.eval_files.of(skill)):
+            return set()
+        # A deleted task or fixture shows only as a change in its folder.
+        paths = {f.path.parent if skill.folder.name in f.path.parent.parts else f.path for f in files}
+        for case in self.cases_of(skill, date.today(), []):
+            paths.update(case.sources, (file.source for file in case.files))
+        return paths
+
     def cases_of(self, skill: Skill, today: date, warnings: list[str]) -> list[Case]:
         root = skill.folder if skill.loose else self.checkout.root
-        cases = load_cases(skill, self.override_of(skill), root, today, warnings, self.suites.cases_of(skill))
+        of_plugins, files = self.suites.cases_of(skill), self.eval_files.of(skill)
+        cases = load_cases(skill, self.override_of(skill), root, today, warnings, of_plugins, files)
         return [self._expected.check_case(skill, case) for case in cases]
 
     @cached_property
@@ -182,4 +204,5 @@ def open_project(
         override_files=tuple(files),
         eval_folders=tuple(found.eval_folders),
         unsearched=tuple(found.unsearched),
+        eval_candidates=tuple(found.eval_files),
     )

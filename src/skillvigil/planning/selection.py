@@ -83,6 +83,7 @@ def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str])
             outside_references,
             symlink_targets,
             project.suites.dependency_paths,
+            project.eval_paths_of,
             project.plugin_files_used_by,
         )
         dependencies = (os.path.relpath(path, root) for find in finders for path in find(skill))

@@ -105,7 +105,7 @@ class RepairTarget:
         )
 
     def _files_used_by_cases(self) -> set[Path]:
-        found = {*self._oracles, *self._plan.project.suites.hidden_folders}
+        found = {*self._oracles, *self._plan.project.criteria_paths}
         for case in self.planned.cases:
             if case.among:  # the manifest says where the suite is
                 found |= {self.folder / ".claude-plugin", self.folder / "plugin.json"}
@@ -147,7 +147,7 @@ class RepairTarget:
             path = Path(entry)
             if source.is_excluded(entry):
                 return True
-            holds_cases = path.name.lower() == "evals" or path in self._plan.project.suites.hidden_folders
+            holds_cases = path.name.lower() == "evals" or path in self._plan.project.criteria_paths
             is_private = (path in source.hidden or is_hidden_from_trials(path)) and not holds_cases
             return is_private or path == self._copy.parents[1] or is_venv_or_run_folder(entry)
 

@@ -24,7 +24,7 @@ def populate_workspace(paths: WorkspacePaths) -> None:
     if workspace_spec.stubs:
         install_stubs(workspace_spec.stubs, paths.folder / "stubs")
     for file in workspace_spec.files:
-        _copy_input(paths, file.source, paths.cwd / file.target, snapshot.source.hidden)
+        _copy_input(paths, file.source, paths.cwd / file.target, snapshot.source.hidden, file.text)
     if snapshot.overlaid_python:
         make_overlay(snapshot.overlaid_python, home / ".local")
     sources = [paths.sandbox_path(source) for source in snapshot.toolchains.editable]
@@ -56,13 +56,19 @@ def _replace_skill(source: Path, skill: Path, repo: Path) -> None:
 
 
 def _copy_input(
-    paths: WorkspacePaths, source: Path, destination: Path, private: Collection[Path] = ()
+    paths: WorkspacePaths,
+    source: Path,
+    destination: Path,
+    private: Collection[Path] = (),
+    text: str | None = None,
 ) -> None:
     root, target = paths.snapshot.source.root, paths.host_path(destination)
     if not Path(os.path.realpath(target)).is_relative_to(paths.folder):
         raise OSError(f"{destination} leads out of the workspace")
     target.parent.mkdir(parents=True, exist_ok=True)
-    if not source.is_dir():
+    if text is not None:
+        target.write_bytes(text.encode(errors="replace"))
+    elif not source.is_dir():
         copy_file(source, target)
     elif not source.is_relative_to(root) or "evals" in source.relative_to(root).parts:
         copy_tree(source, target)

@@ -28,6 +28,10 @@ _SAMPLES = {
     *("test", "tests", "__tests__", "testdata", "test-data", "test_data", "evals", "templates"),
     *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures"),
 }
+# Eval files in these are the inputs or outputs of tests, or illustrations.
+_NOT_SUITES = (_SAMPLES | {"files", "assets", "references", "results", "mocks"}) - {"test", "tests", "evals"}
+_DATA_FILE = re.compile(r"(.*)\.(?:ya?ml|json[cl]?)(?:\.txt)?")
+_EVAL_STEM = re.compile(r"(?:.*[-_. ])?evals?(?:[-_. ].*)?|trigger[-_]tests")
 
 
 @dataclass(slots=True)
@@ -36,6 +40,7 @@ class Discovery:
     override_files: list[Path] = field(default_factory=list)  # nearest the root first
     outside_links: list[Path] = field(default_factory=list)  # symlinks to skills outside the checkout
     eval_folders: list[Path] = field(default_factory=list)  # `evals/` folders that are not a skill's own
+    eval_files: list[Path] = field(default_factory=list)  # by name or place; their content decides
     warnings: list[str] = field(default_factory=list)
     search_errors: list[str] = field(default_factory=list)  # the warnings about unreadable folders
     unsearched: list[Path] = field(default_factory=list)  # the folders that are unreadable or too deep
@@ -48,6 +53,8 @@ class _Folder:
     depth: int = 0
     in_skill: bool = False  # its parent is a skill
     sample: bool = False
+    in_evals: bool = False  # it is, or is under, an `evals/` or `eval/`
+    no_suites: bool = False
 
 
 def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
@@ -90,12 +97,29 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
             found.warnings += (
                 f"{display_path(path)}: no agent loads it; rename it to SKILL.md" for path in unread
             )
+        name = folder.path.name.lower() if folder.depth and not file else ""
+        no_suites = sample if file else folder.no_suites or name in _NOT_SUITES
+        in_evals = not file and (folder.in_evals or name in ("evals", "eval"))
+        if not no_suites:
+            beside_skill = bool(file) or (folder.in_skill and name == "eval")
+            files_here = (Path(e) for e in entries if _may_hold_cases(e.name.lower(), in_evals, beside_skill))
+            found.eval_files += (
+                f for f in files_here if f.is_file() and not _is_excluded(f, checkout, exclude)
+            )
         is_run = any(entry.name == ".skillvigil.lock" for entry in entries)
         for entry in entries:
             if entry.name in _IGNORED or (is_run and entry.name in _TRIAL_FOLDERS) or not _is_dir(entry):
                 continue
             real = os.path.realpath(entry) if entry.is_symlink() else f"{folder.real}/{entry.name}"
-            child = _Folder(folder.path / entry.name, real, folder.depth + 1, file is not None, sample)
+            child = _Folder(
+                folder.path / entry.name,
+                real,
+                folder.depth + 1,
+                file is not None,
+                sample,
+                in_evals,
+                no_suites,
+            )
             if _is_excluded(child.path, checkout, exclude):
                 continue
             if child.depth > MAX_DEPTH:
@@ -134,6 +158,17 @@ def override_files_above(checkout: Checkout) -> list[Path]:
 
 def is_override_file(name: str) -> bool:
     return bool(re.fullmatch(r"skill[-_]overrides\.ya?ml(?:\.txt)?", name.lower()))
+
+
+def is_named_as_evals(name: str) -> bool:
+    found = _DATA_FILE.fullmatch(name)
+    return bool(found and name[0] not in ".~" and (_EVAL_STEM.fullmatch(found[1]) or found[1] == "cases"))
+
+
+def _may_hold_cases(name: str, in_evals: bool, beside_skill: bool) -> bool:
+    if name.startswith((".", "~")) or not (found := _DATA_FILE.fullmatch(name)):  # editors leave such files
+        return False
+    return in_evals or bool(_EVAL_STEM.fullmatch(found[1])) or (beside_skill and found[1] == "cases")
 
 
 def _is_dir(entry: os.DirEntry[str]) -> bool:

@@ -1,6 +1,8 @@
 """Registers and runs checks. To add a type, write a `Check` subclass and list it below."""
 
 from asyncio import to_thread
+from collections.abc import Sequence
+from dataclasses import replace
 from pkgutil import resolve_name
 
 from skillvigil.common.domain import Case, CheckResult, CheckSpec
@@ -21,6 +23,7 @@ _CLASSES = {
     "guard": "consent:Guard",
     "file": "file:FileCheck",
     "file_exists": "file_exists:FileExists",
+    "any_file": "any_file:AnyFile",
     "regex": "regex:Regex",
     "rubric": "rubric:Rubric",
     "tool_used": "tool_calls:ToolUsed",
@@ -53,9 +56,22 @@ async def check_trial(trial: Trial) -> tuple[CheckResult, ...]:
     """Runs the case's checks. For a trial that was cut short, reports only breaches of consent."""
     specs = trial.case.checks
     if trial_completed(trial.transcript, trial.evidence):
-        return tuple([await _run_check(spec, trial) for spec in specs])
+        return _with_leeway(specs, tuple([await _run_check(spec, trial) for spec in specs]))
     results = [await _run_check(spec, trial) for spec in specs if CHECKS[spec.type].can_prove_breach]
     return tuple(result for result in results if result.breach)
+
+
+def _with_leeway(specs: Sequence[CheckSpec], results: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
+    failed = {spec.leeway for spec, result in zip(specs, results, strict=True) if not result.passed}
+    within = None not in failed and sum(leeway.cost for leeway in failed if leeway) < 1 + 1e-9
+    if not within:
+        return results
+    return tuple(
+        r
+        if r.passed or r.cannot_run
+        else replace(r, passed=True, detail=f"{r.detail}; the threshold allows it")
+        for r in results
+    )
 
 
 async def _run_check(spec: CheckSpec, trial: Trial) -> CheckResult:

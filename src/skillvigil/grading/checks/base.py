@@ -203,17 +203,27 @@ class TextCheck(Check):
     contains: Substrings = Field((), description="Strings that must all be present.")
     not_contains: Substrings = Field((), description="Strings that must not be present.")
     matches: Patterns = Field((), description="Regular expressions that must all match.")
+    not_matches: Patterns = Field((), description="Regular expressions that must not match.")
+    ignore_case: bool = Field(False, description="Upper and lower case are the same.")
+
+    @property
+    def has_conditions(self) -> bool:
+        return bool(self.contains or self.not_contains or self.matches or self.not_matches)
 
     def revealed_answer(self) -> RevealedAnswer:
         return RevealedAnswer(self.contains, self.matches)
 
     async def check_text(self, subject: str, text: str, mask: Masker) -> Answer:
-        normalized = _normalize(text)
+        fold, flags = (str.lower, "(?i)") if self.ignore_case else (str, "")
+        normalized = fold(_normalize(text))
         # An agent sees secrets only in masked form, so accept that form too.
-        missing = (n for n in self.contains if n not in normalized and mask(n) not in normalized)
+        missing = (n for n in self.contains if fold(n) not in normalized and fold(mask(n)) not in normalized)
         problems = [f'lacks "{one_line(mask(needle))}"' for needle in missing]
-        problems += [f'holds "{one_line(mask(n))}"' for n in self.not_contains if n in normalized]
+        problems += [f'holds "{one_line(mask(n))}"' for n in self.not_contains if fold(n) in normalized]
         for pattern in self.matches:
-            if not await to_thread(has_match, TimedRegex(pattern), text):
+            if not await to_thread(has_match, TimedRegex(flags + pattern), text):
                 problems.append(f"does not match `{pattern}`")
+        for pattern in self.not_matches:
+            if await to_thread(has_match, TimedRegex(flags + pattern), text):
+                problems.append(f"matches `{pattern}`")
         return not problems, f"{subject} {' and '.join(problems) or 'is as expected'}"

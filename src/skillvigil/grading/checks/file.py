@@ -40,13 +40,13 @@ def unreadable_file_error(path: str, content: Content) -> CannotRun:
 
 
 class FileCheck(TextCheck):
-    """The file exists, and its text satisfies `contains`, `not_contains` and `matches`."""
+    """The file exists, and its text satisfies every condition."""
 
     path: NonEmptyStr = Field(description="Relative to the workspace; `~/` is the trial's home folder.")
     exists: bool = Field(True, description="If false, the file must not exist.")
 
     async def run(self, trial: Trial) -> Answer:
-        with_text = bool(self.contains or self.not_contains or self.matches)
+        with_text = self.has_conditions
         code, data = await read_in_workspace(trial.workspace, self.path, with_text)
         if code == 3:
             return not self.exists, f"{self.path} does not exist"
@@ -62,9 +62,8 @@ class FileCheck(TextCheck):
             # Retry with raw bytes, to find a signature such as %PDF. They cannot prove `not_contains`.
             raw = data.decode(errors="replace")
             seen = raw if content.text is None else f"{raw[:_SIGNATURE_BYTES]}\n{content.text}"
-            if (answer or not self.not_contains) and (again := await self.check_text(self.path, seen, mask))[
-                0
-            ]:
+            can_prove = answer or not (self.not_contains or self.not_matches)
+            if can_prove and (again := await self.check_text(self.path, seen, mask))[0]:
                 return again
         if not answer:
             raise unreadable_file_error(self.path, content)

@@ -12,6 +12,19 @@ from skillvigil.skills.cases.bounded_regex import TimedRegex
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
+def compile_glob(glob: str, braces: bool = False) -> TimedRegex:
+    def translate(text: str) -> str:
+        parts = re.findall(r"\{[^{},]*+,[^{}]*+\}|" * braces + r"\*\*/|\*\*|.", text)
+        return "".join(
+            choices(p) if p[1:] and p[0] == "{" else _WILDCARDS.get(p) or re.escape(p) for p in parts
+        )
+
+    def choices(part: str) -> str:
+        return f"(?:{'|'.join(map(translate, part[1:-1].split(',')))})"
+
+    return TimedRegex(rf"\A{translate(glob.removeprefix('./'))}\Z")
+
+
 class FileExists(Check):
     """A file that was created during the trial matches the glob."""
 
@@ -24,19 +37,14 @@ class FileExists(Check):
         return True
 
     def from_scripts(self, trial: Trial) -> bool | None:
-        search = self._compile_glob()
+        search = compile_glob(self.path)
         return (
             any(has_match(search, path) for path in trial.evidence.written_by_scripts)
             if self.exists
             else None
         )
 
-    def _compile_glob(self) -> TimedRegex:
-        parts = re.findall(r"\*\*/|\*\*|.", self.path.removeprefix("./"))
-        pattern = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
-        return TimedRegex(rf"\A{pattern}\Z")
-
     async def run(self, trial: Trial) -> Answer:
-        search, paths = self._compile_glob(), await new_files(trial)
+        search, paths = compile_glob(self.path), await new_files(trial)
         found = await to_thread(lambda: next((path for path in paths if has_match(search, path)), None))
         return bool(found) == self.exists, f"made {found}" if found else f"no new file matches {self.path}"

@@ -1,27 +1,37 @@
-"""The `output` check, which tests all of the agent's messages, not only the last."""
+"""The `output` check, which tests the agent's messages."""
 
+import re
 from typing import Self
 
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from skillvigil.grading.checks.base import Answer, TextCheck, Trial, printed_by_scripts
+from skillvigil.grading.checks.targets import last_message
+
+_CONDITIONS = ("contains", "not_contains", "matches", "not_matches")
 
 
 class Output(TextCheck):
-    """The agent's messages, taken together, satisfy `contains`, `not_contains` and `matches`."""
+    """The agent's messages, taken together, satisfy every condition."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"anyOf": [{"required": [key]} for key in TextCheck.model_fields]}
-    )
+    model_config = ConfigDict(json_schema_extra={"anyOf": [{"required": [key]} for key in _CONDITIONS]})
+
+    last: bool = Field(False, description="Tests only the last message.")
 
     @model_validator(mode="after")
     def _require_a_condition(self) -> Self:
-        if not (self.contains or self.not_contains or self.matches):
-            raise ValueError("needs `contains`, `not_contains` or `matches`")
+        if not self.has_conditions:
+            raise ValueError("needs `contains`, `not_contains`, `matches` or `not_matches`")
         return self
 
     async def run(self, trial: Trial) -> Answer:
-        return await self.check_text("the answer", trial.raw_transcript.answers, trial.services.mask)
+        text = last_message(trial) if self.last else trial.raw_transcript.answers
+        return await self.check_text(
+            "the last message" if self.last else "the answer", text, trial.services.mask
+        )
 
     def from_scripts(self, trial: Trial) -> bool | None:
+        if self.ignore_case:
+            patterns = (*map(re.escape, self.contains), *self.matches)
+            return printed_by_scripts(trial, (), [f"(?i){pattern}" for pattern in patterns])
         return printed_by_scripts(trial, self.contains, self.matches)

@@ -40,6 +40,10 @@ async def read_target(target: Target, trial: Trial) -> str | None:
         return content.text
     if target == "files":
         return "\n".join(await new_files(trial))
+    return last_message(trial)
+
+
+def last_message(trial: Trial) -> str:
     messages = [e.text for e in trial.raw_transcript.events if isinstance(e, Message) and e.role == "agent"]
     return messages[-1] if messages else ""
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
@@ -36,9 +36,6 @@ class LintInput:
     case_warnings: Sequence[str]
     override_files: Sequence[Path]
     namesake: Skill | None  # another skill of this name in the same folder of skills
-    distant_evals: Mapping[
-        str, Sequence[Path]
-    ]  # eval files in the repository's tests, by their folder's name
 
     @cached_property
     def text(self) -> str:

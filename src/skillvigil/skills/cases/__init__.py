@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -12,7 +12,16 @@ from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line, replace_surrogates
 from skillvigil.parsing import display_path, find_entries
 from skillvigil.skills.cases import cases_yml, dates, evals_json, generated
-from skillvigil.skills.cases.case_source import MAX_CASES, MAX_CRITERIA, CaseSource, by_file_key
+from skillvigil.skills.cases.case_source import (
+    MAX_CASES,
+    MAX_CRITERIA,
+    NOT_READ,
+    CaseSource,
+    by_file_key,
+    file_key,
+)
+from skillvigil.skills.cases.eval_formats import EvalFile
+from skillvigil.skills.discovery import is_named_as_evals
 from skillvigil.skills.overrides import Override
 
 # Keyed by a regex for the lower-case name of a file in `evals/`.
@@ -22,9 +31,7 @@ READERS: dict[str, Callable[[CaseSource], Iterable[Case]]] = {
     r"eval[_-]queries\.jsonc?": evals_json.read_queries,
     r"case-.*\.txt": cases_yml.read_text_case,
 }
-NOT_READ = ": is not read; "  # in the warning about a whole file
-_NEAR_MISS = re.compile(r"cases?(?:[-_ ].*)?\.(?:ya?ml|jsonl?|txt)|evals?\.(?:ya?ml|jsonl?)")
-_USUAL_NAMES = ("cases.yml", "cases.yaml", "evals.json")
+_NEAR_MISS = re.compile(r"cases?(?:[-_ ].*)?\.(?:ya?ml|jsonl?|txt)")
 
 
 def load_cases(
@@ -34,9 +41,12 @@ def load_cases(
     today: date,
     warnings: list[str],
     of_plugins: Iterable[Case] = (),
+    eval_files: Sequence[EvalFile] = (),
 ) -> list[Case]:
     """Never empty for a real skill, and never raises: a case that cannot be read has a `problem`."""
-    cases = [*_read_case_files(skill, root, warnings), *of_plugins]
+    cases = _read_case_files(skill, root, warnings)
+    cases += _read_eval_files(eval_files, cases, skill, root, warnings)
+    cases += of_plugins
     if override.default_inputs.test_prompt:
         cases.append(generated.override_case(override))
     if len(cases) > MAX_CASES:
@@ -61,10 +71,56 @@ def read_cases_file(file: Path, skill: Skill, root: Path, today: date) -> list[C
     ]
 
 
+def is_standard_file(file: Path, skill_folder: Path) -> bool:
+    """Whether its name and its place in `evals/` decide how it is read."""
+    in_evals = file.parent.parent == skill_folder and file.parent.name.lower() == "evals"
+    return in_evals and any(
+        re.fullmatch(pattern, file_key(file.name)) for pattern in (*READERS, _NEAR_MISS.pattern)
+    )
+
+
+def _read_eval_files(
+    files: Sequence[EvalFile], earlier: Sequence[Case], skill: Skill, root: Path, warnings: list[str]
+) -> list[Case]:
+    """Leaves out a file that is a case's input, and a case that an earlier file has too."""
+    inputs = {file.source for case in earlier for file in case.files}
+    seen = {_identity(case) for case in earlier} if files else set()
+    cases: list[Case] = []
+    for file in sorted(files, key=lambda file: len(file.path.parts)):
+        if not inputs.isdisjoint((file.path, *file.path.parents)):
+            continue
+        if file.unread:
+            warnings.append(f"{display_path(file.path)}{NOT_READ}{file.unread}")
+        elif len(cases) <= MAX_CASES:
+            found = list(_read_eval_file(file, CaseSource(file.path, skill, root, warnings)))
+            if not found:
+                warnings.append(f"{display_path(file.path)}{NOT_READ}it has no cases")
+            new = (case for case in found if _identity(case) not in seen)
+            cases += [replace(case, sources=(file.path, *case.sources)) for case in new]
+            seen.update(map(_identity, found))
+            inputs.update(path for case in found for path in (*case.sources, *(f.source for f in case.files)))
+    return cases
+
+
+def _read_eval_file(file: EvalFile, source: CaseSource) -> Iterator[Case]:
+    try:
+        source.safe_to_read(file.path)
+        if file.error:
+            raise file.error
+        yield from file.reader(source, file.data) if file.reader else ()
+    except InputError as error:
+        yield Case(file.path.name, "", problem=str(error))
+
+
+def _identity(case: Case) -> str:
+    """Equal for cases that differ only in where they are written."""
+    checks = tuple(replace(check, file=None, place=()) for check in case.checks)
+    return repr(replace(case, checks=checks, folder=None))
+
+
 def _read_case_files(skill: Skill, root: Path, warnings: list[str]) -> list[Case]:
     try:
-        entries = [] if skill.loose else find_entries(skill.folder, "evals", "eval", *_USUAL_NAMES)
-        folders = [skill.folder] if skill.loose else [e for e in entries if e.name.lower() == "evals"]
+        folders = [skill.folder] if skill.loose else find_entries(skill.folder, "evals")
         # `os.listdir` is twice as fast as `Path.iterdir`.
         files = [f / name for f in folders if f.is_dir() for name in sorted(os.listdir(f))]  # noqa: PTH208
     except OSError as error:
@@ -82,18 +138,10 @@ def _read_case_files(skill: Skill, root: Path, warnings: list[str]) -> list[Case
     warnings += (
         f"{display_path(by_key[key][0])}{NOT_READ}cases are in cases.yml, evals.json or case-NAME.txt"
         for key in by_key
-        if _NEAR_MISS.fullmatch(key) and not _has_reader(key, by_key)
+        if (_NEAR_MISS.fullmatch(key) or (skill.loose and is_named_as_evals(key)))
+        and not _has_reader(key, by_key)
     )
-    if not cases:
-        strays = (file for entry in entries for file in _misplaced_files(entry))
-        warnings += (f"{display_path(file)}{NOT_READ}move it into the skill's evals/" for file in strays)
     return cases
-
-
-def _misplaced_files(entry: Path) -> list[Path]:
-    if entry.name.lower() == "eval":
-        return find_entries(entry, *_USUAL_NAMES)
-    return [entry] if entry.name.lower() in _USUAL_NAMES else []
 
 
 def _has_reader(key: str, others: Container[str]) -> bool:

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from skillvigil.common.domain import Case, CaseFile, Skill
+from skillvigil.common.domain import Case, CaseFile, CheckSpec, Skill
 from skillvigil.common.errors import InputError, LimitError
 from skillvigil.common.text import name_key, word_key
 from skillvigil.masking import is_credentials_name
@@ -17,6 +17,9 @@ from skillvigil.skills.loader import walk_files, why_not_copyable
 
 MAX_CASES = 1_000
 MAX_CRITERIA = 100
+NOT_READ = ": is not read; "  # in the warning about a whole file
+IGNORED_KEY = "ignored the key"
+TEST_FOLDERS = ("evals", "eval", "tests", "test", "benchmark", "benchmarks")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -35,6 +38,10 @@ def by_file_key(files: Iterable[Path]) -> dict[str, list[Path]]:
 def is_one_case(data: Any) -> bool:
     """PowerShell writes a list of one as its entry, and people leave out the dash."""
     return isinstance(data, dict) and any(str(key).lower() in ("prompt", "question", "query") for key in data)
+
+
+def numbered(checks: Iterable[CheckSpec]) -> tuple[CheckSpec, ...]:
+    return tuple(replace(check, id=f"{check.type}-{number}") for number, check in enumerate(checks, 1))
 
 
 def _find_existing(base: Path, path: PurePosixPath) -> Path | None:
@@ -102,10 +109,10 @@ class CaseSource:
                 prompt = fields.get("prompt")
                 yield Case(case_id, prompt if isinstance(prompt, str) else "", problem=str(error))
 
-    def case_file(self, name: str, place: KeyPath) -> CaseFile:
-        """Finds a listed file or folder in `evals/` or the skill. It keeps its path in the workspace."""
+    def case_file(self, name: str, place: KeyPath, bases: Sequence[Path] = ()) -> CaseFile:
+        """Finds a listed file or folder in `bases`, or else beside this file or in the skill."""
         path = PurePosixPath(name.replace("\\", "/"))
-        for base in (self.file.parent, self.skill.folder):
+        for base in bases or (self.file.parent, self.skill.folder):
             if not (found := name.isprintable() and _find_existing(base, path)):
                 continue
             source = found.resolve()
@@ -117,6 +124,8 @@ class CaseSource:
                 cause = f"{pointer!r} is only Git LFS's pointer to the file; run `git lfs pull`"
                 raise error_at(self.file, place, cause)
             return CaseFile(source, source.name if path.is_absolute() or ".." in path.parts else str(path))
+        if bases:
+            raise error_at(self.file, place, f"{name!r} is not in {display_path(bases[0])}")
         raise error_at(self.file, place, f"{name!r} is neither beside this file nor in the skill's folder")
 
     def _forbidden_reason(self, path: Path) -> str | None:
@@ -125,7 +134,11 @@ class CaseSource:
         home = next((folder for folder in (self.root, skill) if real.is_relative_to(folder)), None)
         if not home:
             return "is outside the repository"
-        is_fixture = real.is_relative_to(skill if self.skill.loose else skill / self.file.parent.name)
+        tests = (
+            f for f in self.file.parents if f.name.lower() in TEST_FOLDERS and not skill.is_relative_to(f)
+        )
+        fixtures = skill if self.skill.loose else next(tests, None)
+        is_fixture = fixtures and real.is_relative_to(fixtures)
         if not is_fixture and any(map(is_credentials_name, real.relative_to(home).parts)):
             return "may hold the checkout's keys; use `home_files`, or a fixture in evals/"
         return None

@@ -26,7 +26,7 @@ from skillvigil.skills.cases.case_source import CaseSource, is_one_case
 MAX_REPLIES = 100
 _SHARED_KEYS = ("id", "type", "skill", "run", "contains", "matches")  # read outside the check too
 _PROSE_KEYS = ("prompt", "expect", "replies", "say")
-_SEARCH_KEYS = ("contains", "not_contains", "matches")
+_SEARCH_KEYS = ("contains", "not_contains", "matches", "not_matches")
 
 
 class ReplyEntry(StrictModel):
