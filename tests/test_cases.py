@@ -172,3 +172,18 @@ def test_a_case_cannot_reach_key_files(repo):
 def test_a_date_in_an_unknown_form_stays_as_typed_with_a_warning(repo):
     repo.skill(cases=[{"prompt": "From {{ today + 3d }} to {{ today + 1 month }}.", "expect": "A trip."}])
     assert "keeps `{{ today + 1 month }}` as typed" in repo.run().stderr
+
+
+def test_a_case_past_a_limit_or_with_a_split_number_names_its_place(repo):
+    repo.skill("many", cases=[{"replies": ["Yes."] * 101}, {"expect": ["Says so."] * 101}])
+    for name, texts in {"split": "[$1,234]", "clear": '["1,234", 5, 6,a]'}.items():
+        repo.skill(name)
+        check = f"  checks:\n  - type: output\n    contains: {texts}\n"
+        repo.write(f"skills/{name}/evals/cases.yml", f"- prompt: Count.\n{check}")
+    problems = {path: [case["problem"] for case in skill["cases"]] for path, skill in repo.plan().items()}
+    assert problems["skills/many"] == [
+        "skills/many/evals/cases.yml:3: cases[0].replies: has more than the limit of 100 entries",
+        "skills/many/evals/cases.yml:105: cases[1]: has more than the limit of 100 criteria",
+    ]
+    assert "cases.yml:4: invalid YAML: the comma in $1,234 starts a new entry" in problems["skills/split"][0]
+    assert problems["skills/clear"] == [None]

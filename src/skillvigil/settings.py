@@ -9,7 +9,15 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 
 from skillvigil.common.domain import Network
 from skillvigil.common.errors import InputError, UsageError
@@ -18,6 +26,7 @@ from skillvigil.parsing import (
     StrictModel,
     StringList,
     display_path,
+    empty_as_true,
     find_entries,
     read_yaml,
     validate,
@@ -199,6 +208,11 @@ class SkillSettings(StrictModel):
     skip: Annotated[str, BeforeValidator(_skip_reason)] = Field("", description="A reason to always skip it.")
     login: bool | None = Field(None, description="Skips the skill because it needs a person to log in.")
     side_effects: bool | None = Field(None, description="Skips it because it books, pays, sends or deletes.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_skip(cls, data: Any) -> Any:
+        return empty_as_true(data, ["skip", "login", "side_effects"])
 
     @property
     def live_network(self) -> Network:

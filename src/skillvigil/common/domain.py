@@ -189,7 +189,7 @@ class Case:
     safe: bool = False  # it runs although its skill has side effects
     network: Network = Network()
     setup: tuple[SetupCommand, ...] = ()
-    sources: tuple[Path, ...] = ()  # the files that define it, if it is in another tool's format
+    sources: tuple[Path, ...] = ()  # the files that define it, unless that is the usual list in `evals/`
 
     @property
     def judged(self) -> bool:

@@ -13,6 +13,7 @@ from skillvigil.planning.oracles import OracleResolver
 from skillvigil.planning.plan import today_in, validate_checks
 from skillvigil.planning.project import Project, open_project
 from skillvigil.planning.selection import Selection, select_skills
+from skillvigil.planning.unused_settings import unused_settings
 from skillvigil.records.findings import Inspection, SkillFindings, sort_findings
 from skillvigil.skills.loader import check_size
 
@@ -37,7 +38,7 @@ def lint(project: Project, selection: Selection, options: LintOptions | None = N
     )
     problems = filter(None, (case.problem for case in plugin_cases))
     unread = (*project.suites.warnings, *project.eval_files.warnings)
-    notes = (*project.warnings, *project.unused_settings(), *problems, *unread)
+    notes = (*project.warnings, *unused_settings(project), *problems, *unread)
     inspection = Inspection("lint", project.checkout.root, examined, notes)
     if options and options.run_scripts:
         from skillvigil.lint.scripts.check_all import add_script_findings

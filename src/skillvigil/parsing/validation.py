@@ -27,6 +27,16 @@ def wrap_string(value: Any) -> Any:
 StringList = Annotated[tuple[str, ...], BeforeValidator(wrap_string)]
 
 
+def empty_as_true(data: Any, keys: Iterable[str]) -> Any:
+    """For keys that stop a skill. `skip:` has no value if its reason was left out, or starts with `#`."""
+    if not isinstance(data, dict):
+        return data
+    words = set(map(word_key, keys))
+    return {
+        k: "true" if value in (None, "") and word_key(str(k)) in words else value for k, value in data.items()
+    }
+
+
 def normalize_keys(data: Mapping[Any, Any], known: Iterable[str]) -> dict[Any, Any]:
     """Renames `Should-Trigger` or `shouldTrigger` to `should_trigger`. Raises `ValueError` on duplicates."""
     spellings = _spelling_map(tuple(known))
@@ -167,6 +177,11 @@ def _describe_error(error: ErrorDetails) -> str:
         "float_parsing": "should be a number, in plain digits",
         "bool_parsing": "should be true or false",
     }
+    if error["type"] in ("too_long", "string_too_long"):
+        unit = "entries" if error["type"] == "too_long" else "characters"
+        return f"has more than the limit of {error['ctx']['max_length']:,} {unit}"
+    if error["type"] in ("too_short", "string_too_short") and not error["input"]:
+        return "is empty"
     if error["type"] == "tuple_type" and isinstance(error["input"], dict):
         return "should be text or a list; put it in quotes if it holds a colon or braces"
     return messages.get(error["type"], error["msg"].removeprefix("Value error, ").removeprefix("Input "))

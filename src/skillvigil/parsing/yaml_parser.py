@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -90,7 +91,7 @@ def _load(text: str, file: Path, first_line: int, fix: Callable[[yaml.Node], Non
 
 
 def _fix_tree(text: str, prose: set[str], sought: set[str], tree: yaml.Node) -> None:
-    if text.isascii() and not any(marker in text for marker in (" #", "|", ">", "! ")):
+    if text.isascii() and not any(marker in text for marker in (" #", "|", ">", "! ", ",")):
         return
     pending, seen = [(tree, "")], set()
     while pending:
@@ -102,6 +103,8 @@ def _fix_tree(text: str, prose: set[str], sought: set[str], tree: yaml.Node) -> 
             for key, value in reversed(node.value):
                 pending += [(value, word_key(str(key.value))), (key, "")]
         elif isinstance(node, yaml.SequenceNode):
+            if node.flow_style and (parent_key in prose or parent_key in sought or "contains" in parent_key):
+                _reject_split_number(node, text)
             pending += [(item, parent_key) for item in reversed(node.value)]
         elif text.startswith("! ", node.start_mark.index):
             raise _node_error("YAML drops a `!` at the start of a text; put the text in quotes", node)
@@ -110,6 +113,16 @@ def _fix_tree(text: str, prose: set[str], sought: set[str], tree: yaml.Node) -> 
             _fix_plain_scalar(node, parent_key in prose or parent_key in sought, following)
         elif parent_key in sought and _CLIPPED_BLOCK.match(text, node.start_mark.index):
             node.value = node.value.removesuffix("\n")
+
+
+def _reject_split_number(node: yaml.SequenceNode, text: str) -> None:
+    """`[1,234]` is two entries, so a search for it would pass on "1 of 234"."""
+    for first, second in pairwise(node.value):
+        joint = text[first.end_mark.index - 1 : second.start_mark.index + 1]
+        if re.fullmatch(r"\d,\d", joint):
+            typed = one_line(f"{first.value},{second.value}", 60)
+            advice = "put it in quotes if it is one text, or a space after the comma if it is two"
+            raise _node_error(f"the comma in {typed} starts a new entry; {advice}", first)
 
 
 def _fix_plain_scalar(node: yaml.ScalarNode, is_prose: bool, following: str) -> None:

@@ -81,8 +81,11 @@ def preview_plan(path: Path, flags: Mapping[str, Any], state: StateFolder | None
     secrets = collect_secrets(plan, os.environ)
     if warnings := (*secrets.warnings, *(state.warnings if state else ()), *plan.warnings):
         plan = replace(plan, warnings=Masker(secrets.values).all(warnings))
-    # An ignored key matters less than an unread file, or a skip that applies to nothing.
-    for warning in sorted(plan.warnings, key=lambda text: IGNORED_KEY in text)[:_MAX_WARNINGS]:
+    of_project = set(project.warnings)
+    # An ignored key in a case matters less than an unread file, or a skip that applies to nothing.
+    for warning in sorted(plan.warnings, key=lambda text: IGNORED_KEY in text and text not in of_project)[
+        :_MAX_WARNINGS
+    ]:
         log.warning(warning)
     if len(plan.warnings) > _MAX_WARNINGS:
         log.warning(f"and {len(plan.warnings) - _MAX_WARNINGS:,} more")

@@ -25,6 +25,7 @@ from skillvigil.planning.eligibility import (
 from skillvigil.planning.oracles import OracleResolver, unused_script_warning
 from skillvigil.planning.project import Project
 from skillvigil.planning.selection import Selection, assign_shards, match_skills, select_cases, select_skills
+from skillvigil.planning.unused_settings import unused_settings
 from skillvigil.records.history import State
 from skillvigil.sandbox.exposed_folders import check_exposed
 from skillvigil.settings import Settings, SkillSettings
@@ -92,7 +93,7 @@ def make_plan(
     if selection.against and not against:
         raise UsageError(f"--against: {project.checkout.why_unknown(selection.against)}")
     today = today_in(settings.timezone)
-    warnings = [*project.warnings, *project.unused_settings()]
+    warnings = [*project.warnings, *unused_settings(project)]
     warnings += filter(None, [project.checkout.ownership_problem()])
     warnings += check_exposed(settings.expose, project.checkout.root, project.credential_files)
     cases_dir = selection.cases_dir or (project.base / settings.cases if settings.cases else None)

@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
 from skillvigil.common.domain import Case, Skill, SkillRequirements
 from skillvigil.common.errors import InputError, NoSkillFound
-from skillvigil.common.text import did_you_mean, glob_matches, normalize_path
+from skillvigil.common.globs import GlobSet
+from skillvigil.common.text import normalize_path
 from skillvigil.parsing import display_path
 from skillvigil.planning.eligibility import Machine, reason_never_to_run
 from skillvigil.planning.expected_skills import ExpectedSkills
@@ -21,7 +22,7 @@ from skillvigil.skills.checkout import Checkout, open_checkout
 from skillvigil.skills.discovery import discover, override_files_above
 from skillvigil.skills.eval_files import EvalFiles
 from skillvigil.skills.loader import read_skill
-from skillvigil.skills.overrides import Override, read_overrides, skill_key
+from skillvigil.skills.overrides import Override, read_overrides, skill_key, with_forced_skip
 from skillvigil.skills.plugins import find_enclosing_plugin, plugin_references, plugin_root
 from skillvigil.skills.requirements import deprecated_in_readme
 
@@ -43,6 +44,8 @@ class Project:
     eval_folders: tuple[Path, ...] = ()  # other than the skills' own
     unsearched: tuple[Path, ...] = ()  # the folders in which skills could not be looked for
     eval_candidates: tuple[Path, ...] = ()
+    used_excludes: frozenset[str] = frozenset()
+    unread_settings: tuple[Path, ...] = ()  # settings and overrides in places where they have no effect
 
     def names_of(self, skill: Skill) -> list[str]:
         """Returns every name that a user may give the skill: its name, its folder's name and its paths."""
@@ -53,12 +56,16 @@ class Project:
 
     def override_of(self, skill: Skill) -> Override:
         names = map(skill_key, self.names_of(skill)) if self.overrides else ()
-        return next((self.overrides[n] for n in names if n in self.overrides), _DEFAULT_OVERRIDE)
+        found = [self.overrides[name] for name in names if name in self.overrides]
+        return reduce(with_forced_skip, found) if found else _DEFAULT_OVERRIDE
 
     def settings_of(self, skill: Skill) -> SkillSettings:
         """Layers the defaults, then matching globs in file order, then entries by name, then by path."""
-        entries = (self._skill_settings[key] for key in self._matching_keys(skill))
-        return merge_skill_settings(self.settings.defaults, filter(None, entries))
+        known, identity = self._merged_settings, (skill.path, skill.name)
+        if identity not in known:
+            entries = (self._skill_settings[key] for key in self.settings_keys_of(skill))
+            known[identity] = merge_skill_settings(self.settings.defaults, filter(None, entries))
+        return known[identity]
 
     def home_files_of(self, skill: Skill) -> dict[str, Path]:
         return {
@@ -144,22 +151,16 @@ class Project:
         )
         return not skip and skill.path not in self.problems
 
-    def unused_settings(self) -> list[str]:
-        if not self.checkout.start.samefile(self.base):  # unmatched keys may be for skills outside PATH
-            return []
-        used = {key for skill in self.skills for key in self._matching_keys(skill)}
-        names = [skill.name for skill in self.skills]
-        return [
-            f"skills.{key} in the settings matches no skill{did_you_mean(key, names)}"
-            for key in [key for key in self._skill_settings if key not in used][:20]
-        ]
-
-    def _matching_keys(self, skill: Skill) -> list[str]:
+    def settings_keys_of(self, skill: Skill) -> list[str]:
         if not self._skill_settings:
             return []
         names = self.names_of(skill)
-        globs = [key for key in self._globs if any(glob_matches(name, key) for name in names)]
-        return [*globs, *(key for name in names for key in self._keys_by_name.get(skill_key(name), ()))]
+        by_name = (key for name in names for key in self._keys_by_name.get(skill_key(name), ()))
+        return [*self._globs.matching(names), *by_name]
+
+    @cached_property
+    def _merged_settings(self) -> dict[tuple[str, str], SkillSettings]:
+        return {}
 
     @cached_property
     def _skill_settings(self) -> dict[str, SkillSettings | None]:
@@ -173,8 +174,8 @@ class Project:
         return keys
 
     @cached_property
-    def _globs(self) -> list[str]:
-        return [key for key in self._skill_settings if set(key) & set("*?[")]
+    def _globs(self) -> GlobSet:
+        return GlobSet(key for key in self._skill_settings if set(key) & set("*?["))
 
 
 def open_project(
@@ -190,6 +191,7 @@ def open_project(
         raise NoSkillFound("; ".join([message, *found.warnings]), incomplete=bool(found.search_errors))
     read = [read_skill(skill_file, checkout) for skill_file in found.skill_files]
     files = [*filter(None, [overrides]), *found.override_files, *override_files_above(checkout)]
+    given = {os.path.realpath(path) for path in (config, overrides) if path}
     readmes = (f for f in (checkout.start, *checkout.start.parents) if f.is_relative_to(checkout.root))
     return Project(
         checkout=checkout,
@@ -205,4 +207,6 @@ def open_project(
         eval_folders=tuple(found.eval_folders),
         unsearched=tuple(found.unsearched),
         eval_candidates=tuple(found.eval_files),
+        used_excludes=frozenset(found.used_excludes),
+        unread_settings=tuple(f for f in found.stray_settings if os.path.realpath(f) not in given),
     )

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from skillvigil.common.domain import Skill
 from skillvigil.common.errors import LimitError, NoSkillFound
-from skillvigil.common.text import glob_matches, one_line
+from skillvigil.common.globs import GlobSet
+from skillvigil.common.text import one_line
 from skillvigil.parsing import display_path
 from skillvigil.planning.project import Project
 from skillvigil.planning.selection import Selection, changed_skills, match_skills
@@ -61,7 +62,8 @@ def _load_project(path: Path, config: Path | None) -> tuple[Project, set[Path]]:
     if len(files) > MAX_SKILLS:
         raise LimitError(display_path(checkout.start), f"holds more than the limit of {MAX_SKILLS:,} skills")
     skills = [_read_safely(files[folder], checkout) for folder in sorted(files)]
-    skills = [skill for skill in skills if not _is_excluded(skill, checkout.start, settings.exclude)]
+    excluded = GlobSet(glob.lstrip("/") for glob in settings.exclude)
+    skills = [skill for skill in skills if not _is_excluded(skill, checkout.start, excluded)]
     if not skills:
         raise NoSkillFound(f"no skill found: no SKILL.md under {display_path(checkout.start)}")
     project = Project(
@@ -82,9 +84,9 @@ def _read_safely(file: Path, checkout: Checkout) -> Skill:
     return read_skill(file, checkout)[0]
 
 
-def _is_excluded(skill: Skill, start: Path, patterns: tuple[str, ...]) -> bool:
+def _is_excluded(skill: Skill, start: Path, globs: GlobSet) -> bool:
     paths = [Path(skill.path)]
     if skill.folder.is_relative_to(start):
         paths.append(skill.folder.relative_to(start))
     folders = [folder.as_posix() for path in paths for folder in (path, *path.parents[:-1])]
-    return any(glob_matches(folder, pattern) for folder in folders for pattern in patterns)
+    return bool(globs.matching(folders))

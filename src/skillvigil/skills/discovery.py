@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillvigil.common.errors import LimitError
-from skillvigil.common.text import glob_matches, pluralize
+from skillvigil.common.globs import GlobSet
+from skillvigil.common.text import pluralize
 from skillvigil.parsing import display_path
+from skillvigil.settings import FILE_NAMES
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.loader import VENV_MARKERS
 
@@ -41,6 +43,8 @@ class Discovery:
     outside_links: list[Path] = field(default_factory=list)  # symlinks to skills outside the checkout
     eval_folders: list[Path] = field(default_factory=list)  # `evals/` folders that are not a skill's own
     eval_files: list[Path] = field(default_factory=list)  # by name or place; their content decides
+    used_excludes: set[str] = field(default_factory=set)
+    stray_settings: list[Path] = field(default_factory=list)  # below PATH, and so not read
     warnings: list[str] = field(default_factory=list)
     search_errors: list[str] = field(default_factory=list)  # the warnings about unreadable folders
     unsearched: list[Path] = field(default_factory=list)  # the folders that are unreadable or too deep
@@ -60,6 +64,15 @@ class _Folder:
 def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
     """Finds the skills under PATH. A skill that is also reached through a symlink is found once."""
     found = Discovery()
+    # As in .gitignore, a glob may start with a slash.
+    as_typed = {glob.lstrip("/\\"): glob for glob in exclude}
+    globs = GlobSet(as_typed)
+
+    def is_excluded(path: Path) -> bool:
+        matched = globs.matching(relative_paths(path, checkout)) if globs else []
+        found.used_excludes.update(map(as_typed.__getitem__, matched))
+        return bool(matched)
+
     files: dict[str, Path] = {}  # by their real paths
     linked_files: dict[str, Path] = {}
     samples: list[Path] = []
@@ -86,6 +99,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
             visited.add(folder.real)
             if folder.path.name.lower() == "config":
                 found.override_files += (Path(e) for e in entries if is_override_file(e.name))
+            found.stray_settings += (Path(e) for e in entries if _is_stray_settings(e.name.lower(), folder))
         if file and sample:
             samples.append(folder.path / file.name)
         elif file and file.is_symlink():
@@ -103,9 +117,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
         if not no_suites:
             beside_skill = bool(file) or (folder.in_skill and name == "eval")
             files_here = (Path(e) for e in entries if _may_hold_cases(e.name.lower(), in_evals, beside_skill))
-            found.eval_files += (
-                f for f in files_here if f.is_file() and not _is_excluded(f, checkout, exclude)
-            )
+            found.eval_files += (f for f in files_here if f.is_file() and not is_excluded(f))
         is_run = any(entry.name == ".skillvigil.lock" for entry in entries)
         for entry in entries:
             if entry.name in _IGNORED or (is_run and entry.name in _TRIAL_FOLDERS) or not _is_dir(entry):
@@ -120,7 +132,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
                 in_evals,
                 no_suites,
             )
-            if _is_excluded(child.path, checkout, exclude):
+            if is_excluded(child.path):
                 continue
             if child.depth > MAX_DEPTH:
                 found.warnings.append(f"{display_path(child.path)}: {_TOO_DEEP}")
@@ -185,12 +197,16 @@ def _holds_samples(folder: _Folder, has_skill: bool) -> bool:
     return name in _SAMPLES and not has_skill and folder.path.parent.name != "plugins"
 
 
-def _is_excluded(folder: Path, checkout: Checkout, patterns: tuple[str, ...]) -> bool:
-    if not patterns:
-        return False
+def relative_paths(path: Path, checkout: Checkout) -> list[str]:
+    """The path from PATH, and from each folder above that in the repository."""
     bases = [base for base in (checkout.start, *checkout.start.parents) if base.is_relative_to(checkout.root)]
-    paths = [folder.relative_to(base).as_posix() for base in bases if folder.is_relative_to(base)]
-    return any(glob_matches(path, pattern) for path in paths for pattern in patterns)
+    return [path.relative_to(base).as_posix() for base in bases if base in path.parents]
+
+
+def _is_stray_settings(name: str, folder: _Folder) -> bool:
+    if name in FILE_NAMES:
+        return folder.depth > 0
+    return "overrides" in name and is_override_file(name) and folder.path.name.lower() != "config"
 
 
 def _follow_symlink(link: _Folder, checkout: Checkout, found: Discovery) -> _Folder | None:

@@ -16,6 +16,7 @@ from skillvigil.skills.cases.case_source import (
     MAX_CASES,
     MAX_CRITERIA,
     NOT_READ,
+    TOO_MANY_CRITERIA,
     CaseSource,
     by_file_key,
     file_key,
@@ -165,7 +166,8 @@ def _with_distinct_ids(cases: list[Case]) -> list[Case]:
 
 def _finalize_case(case: Case, skill: Skill, today: date) -> Case:
     if len(case.expect) > MAX_CRITERIA:
-        return replace(case, expect=(), problem=f"has more than the limit of {MAX_CRITERIA} criteria")
+        where = case.sources[-1] if case.sources else case.folder or skill.folder
+        return replace(case, expect=(), problem=f"{display_path(where)}: {TOO_MANY_CRITERIA}")
     prompt = replace_surrogates(case.prompt)
     # An agent never loads such a skill by itself, so name it as a user would.
     if prompt and not skill.model_invocable and not case.must_not_trigger and skill.name not in prompt:

@@ -17,6 +17,7 @@ from skillvigil.skills.loader import walk_files, why_not_copyable
 
 MAX_CASES = 1_000
 MAX_CRITERIA = 100
+TOO_MANY_CRITERIA = f"has more than the limit of {MAX_CRITERIA} criteria"
 NOT_READ = ": is not read; "  # in the warning about a whole file
 IGNORED_KEY = "ignored the key"
 TEST_FOLDERS = ("evals", "eval", "tests", "test", "benchmark", "benchmarks")
@@ -104,7 +105,10 @@ class CaseSource:
             given = (fields.get(key) for key in ("id", "name", "evalname"))
             case_id = next((name for name in given if isinstance(name, str) and name), f"{stem}-{index + 1}")
             try:
-                yield read(entry, (*place, index), case_id)
+                case = read(entry, (*place, index), case_id)
+                if len(case.expect) > MAX_CRITERIA:
+                    raise error_at(self.file, (*place, index), TOO_MANY_CRITERIA)
+                yield case
             except InputError as error:
                 prompt = fields.get("prompt")
                 yield Case(case_id, prompt if isinstance(prompt, str) else "", problem=str(error))

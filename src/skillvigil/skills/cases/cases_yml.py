@@ -88,7 +88,7 @@ def read_text_case(source: CaseSource) -> Iterator[Case]:
     if not isinstance(entry, dict) or is_one_case(entry):
         raise error_at(file, (), f"should be a case's keys without `prompt`, which is {source.file.name}")
     source = replace(source, file=file or source.file)
-    yield _parse_case(source, {**entry, "prompt": prompt}, (), stem)
+    yield replace(_parse_case(source, {**entry, "prompt": prompt}, (), stem), sources=(source.file,))
 
 
 def _parse_case(source: CaseSource, data: Any, place: KeyPath, case_id: str) -> Case:

@@ -100,7 +100,7 @@ class PluginSuites:
             self.warnings.append(f"{display_path(plugin.suite)}: {problem}")
             return None
         if self.exclude and any(
-            glob_matches(self.checkout.relative_path(plugin.suite), g) for g in self.exclude
+            glob_matches(self.checkout.relative_path(plugin.suite), g.lstrip("/")) for g in self.exclude
         ):
             return None
         folders = self._find_cases(plugin.suite)
