@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt build hatchling '.[documents]'
+GET_WHEELS := download --quiet --dest .tools/wheels --constraint constraints.txt build hatchling '.[documents,mcp]'
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 # Container images often set it. Every CLI call and every sandbox would then compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -138,6 +138,14 @@ test-agents: sandbox agents .tools/agents/gemini .tools/agents/opencode .tools/a
 		"$$($(BIN)/python -c 'from skillvigil.agents import PACKAGES; print(PACKAGES["$*"].pinned)')"
 	@touch $@
 
+# With every agent CLI, a server from npm, and the ways in which a server fails, which `make test` skips.
+.PHONY: test-mcp
+test-mcp: .venv/.dev sandbox .tools/mcp/node_modules agents $(addprefix .tools/agents/,gemini opencode copilot)
+	SKILLVIGIL_ALL_MCP=1 TEST_AGENTS="codex claude gemini opencode copilot" $(BIN)/pytest tests/mcp_servers $(ARGS)
+
+.tools/mcp/node_modules:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/mcp @modelcontextprotocol/server-filesystem@2026.8.31
+
 # The sdist, and the wheel built from it.
 .PHONY: dist constraints test-pythons test-floors
 dist: | $(BIN)/python
@@ -166,7 +174,7 @@ $(UV): | $(BIN)/python
 # What the Action installs, and builds itself with: the newest versions, for every Python that we claim.
 constraints: $(UV)
 	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' | \
-		$(UV) pip compile pyproject.toml - --extra documents --extra local --universal --python-version $(firstword $(PYTHONS)) \
+		$(UV) pip compile pyproject.toml - --extra documents --extra local --extra mcp --universal --python-version $(firstword $(PYTHONS)) \
 		--only-binary :all: --upgrade --quiet --no-annotate --custom-compile-command 'make constraints' -o constraints.txt
 
 # uv takes each Python from PATH, or downloads it. ARGS goes to pytest.

@@ -16,7 +16,14 @@ from skillvigil.grading.checks import CHECKS
 from skillvigil.lint.rules import RULES
 from skillvigil.lint.scripts.rules import SCRIPT_RULES
 from skillvigil.reports import REPORTS
-from skillvigil.settings import AgentSettings, EnvSettings, NetworkSettings, Settings, SkillSettings
+from skillvigil.settings import (
+    AgentSettings,
+    EnvSettings,
+    McpSettings,
+    NetworkSettings,
+    Settings,
+    SkillSettings,
+)
 
 PROJECT = Path(__file__).resolve().parents[1]
 SETTINGS: dict[str, type[BaseModel]] = {
@@ -24,6 +31,7 @@ SETTINGS: dict[str, type[BaseModel]] = {
     "A skill, under `skills` or `defaults`": SkillSettings,
     "A skill's `env`": EnvSettings,
     "A skill's `network`": NetworkSettings,
+    "A server, under a skill's `mcp`": McpSettings,
     "An agent, under `agents`": AgentSettings,
 }
 INTRODUCTION = """# Reference

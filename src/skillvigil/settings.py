@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -41,6 +41,7 @@ FILE_NAMES = tuple(
 DEFAULT_MODEL = "gpt-5.5"
 _RECHECK_VARIABLE = "SKILLVIGIL_RECHECK_AFTER"
 _VARIABLE = "[A-Za-z_][A-Za-z0-9_]*"
+_MCP_NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 _PROGRAM = r"[^\s/,]+"
 _HOST = r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|\[[0-9a-f:]+\]"
 _DURATION = r"(\d+(?:\.\d+)?) *(w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)"
@@ -80,6 +81,12 @@ def _check_absolute(path: str) -> str:
 def _check_program(name: str) -> str:
     if not re.fullmatch(_PROGRAM, _check_path(name)):
         raise ValueError(f"{name!r} should be one program's name, with no folder, space or comma")
+    return name
+
+
+def _check_mcp_name(name: str) -> str:
+    if not re.fullmatch(_MCP_NAME, name):
+        raise ValueError(f"{name!r} should be a server's name: up to 64 letters, digits, `-` and `_`")
     return name
 
 
@@ -151,6 +158,7 @@ _Program = Annotated[
     AfterValidator(_check_program),
     _json_schema(["string", "number", "boolean"], _PROGRAM, "one program's name"),
 ]
+McpName = Annotated[str, AfterValidator(_check_mcp_name)]
 Variables = Annotated[tuple[Variable, ...], BeforeValidator(wrap_string)]
 Seconds = Annotated[float, Field(ge=0), BeforeValidator(_parse_duration), _DURATION_SCHEMA]
 
@@ -180,6 +188,34 @@ class NetworkSettings(StrictModel):
     )
 
 
+class McpSettings(StrictModel):
+    command: str | None = Field(None, description="The program of a local server, which speaks over stdio.")
+    args: StringList = Field((), description="That program's arguments.")
+    url: str | None = Field(None, description="The address of a remote server.")
+    type: Literal["stdio", "http", "sse"] | None = Field(
+        None, description="Needed only as `sse`, for a remote server that lacks streamable HTTP."
+    )
+    env: dict[Variable, str] = Field(
+        {}, description="Variables for this server alone. `${NAME}` takes one of the runner's, masked."
+    )
+    headers: dict[str, str] = Field(
+        {}, description="A remote server's HTTP headers. They may hold `${NAME}`."
+    )
+    enabled: bool = Field(True, description="`false` keeps the server out of the skill's trials.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if self.command and (self.url or self.headers):
+            raise ValueError("has a `command`, so it takes no `url` or `headers`")
+        if self.args and not self.command:
+            raise ValueError("has `args`, but no `command`")
+        if self.command and not self.args and " " in self.command and "/" not in self.command.split()[0]:
+            raise ValueError("`command` is only the program; put the rest in `args`")
+        if self.url and not self.url.startswith("${"):
+            check_url(re.sub(r"\$\{.*?\}", "1", self.url))
+        return self
+
+
 class SkillSettings(StrictModel):
     workspace: Literal["empty", "skill", "repo"] = Field(
         "empty", description="A trial starts in an empty folder, or in a copy of the skill or the repository."
@@ -200,6 +236,9 @@ class SkillSettings(StrictModel):
     )
     network: Annotated[NetworkSettings | None, BeforeValidator(_network_entry)] = Field(
         None, description="What trials reach: `open` (the default), `none`, or the hosts under `allow`."
+    )
+    mcp: dict[McpName, McpSettings] = Field(
+        {}, description="MCP servers, by name. One with no `command` or `url` is the plugin's of that name."
     )
     timeout: Seconds | None = Field(None, description="A trial's timeout in seconds; 0 for none.")
     pass_threshold: float | None = Field(
@@ -319,7 +358,7 @@ def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
 
 
 def merge_skill_settings(base: SkillSettings, entries: Iterable[SkillSettings]) -> SkillSettings:
-    """Later entries win, but variables, files, globs, services, programs and commands accumulate."""
+    """Later entries win, but variables, files, globs, services, programs, commands and servers add up."""
     for entry in entries:
         update = {key: getattr(entry, key) for key in entry.model_fields_set}
         update["env"] = EnvSettings.model_construct(
@@ -331,6 +370,7 @@ def merge_skill_settings(base: SkillSettings, entries: Iterable[SkillSettings]) 
         update["requires"] = RequiresSettings.model_construct(bins=base.requires.bins + entry.requires.bins)
         update["setup"] = base.setup + entry.setup
         update["home_files"] = base.home_files | entry.home_files
+        update["mcp"] = base.mcp | entry.mcp
         update["watch"] = base.watch + entry.watch
         update["services"] = base.services + entry.services
         base = base.model_copy(update=update)

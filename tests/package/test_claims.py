@@ -22,7 +22,13 @@ PINS = [
     Requirement(line) for line in (PROJECT / "constraints.txt").read_text().splitlines() if line[0] != "#"
 ]
 EXTRAS = ABOUT["optional-dependencies"]
-WANTED = [*ABOUT["dependencies"], *EXTRAS["documents"], *EXTRAS["local"], *FILE["build-system"]["requires"]]
+WANTED = [
+    *ABOUT["dependencies"],
+    *EXTRAS["documents"],
+    *EXTRAS["local"],
+    *EXTRAS["mcp"],
+    *FILE["build-system"]["requires"],
+]
 BY_NAME = re.compile(
     r"\b(?:pip3? install|pipx (?:install|run|inject)|uvx|uv (?:add|tool (?:install|run))|poetry add)"
     r"(?: +-\S+)* +['\"]?skillvigil(?![\w-]|(?:\[\w+\])? *@)"

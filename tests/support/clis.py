@@ -95,6 +95,12 @@ class AskedByCli(Asked):
                 "bash": {"command": command, "description": "A scripted step"},
             }
             return next((tool, shells[tool]) for tool in self.tools if tool in shells)
+        if call.name.startswith("mcp__"):
+            _, server, name = call.name.split("__")
+            spellings = (call.name, f"mcp_{server}_{name}", f"{server}_{name}", f"{server}-{name}")
+            if tool := next((tool for tool in self.tools if tool in spellings), None):
+                return tool, call.arguments
+            return name, call.arguments, f"mcp__{server}"  # codex puts each server in a namespace
         return call.name, call.arguments
 
 

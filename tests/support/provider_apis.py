@@ -39,6 +39,7 @@ class Responses:
             items.append({"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content})
         if call:
             function = {"name": call[0], "arguments": json.dumps(call[1]), "status": "completed"}
+            function |= {"namespace": call[2]} if call[2:] else {}
             items.append({"type": "function_call", "id": f"fc_{number}", "call_id": f"c{number}", **function})
         head = {"id": f"resp_{number}", "object": "response", "created_at": 1, "model": "scripted"}
         events = [{"type": "response.created", "response": {**head, "output": []}}]

@@ -1,4 +1,4 @@
-"""Installs the sandbox, the embedded model and the agent CLIs. Pass an `environ` that holds no key."""
+"""Installs the sandbox, the extras and the agent CLIs. Pass an `environ` that holds no key."""
 
 import importlib
 import shutil
@@ -48,16 +48,21 @@ def install_sandbox(environ: Mapping[str, str]) -> str | None:
 def install_local_model(settings: Settings, environ: Mapping[str, str]) -> None:
     models = [settings.judge, *(agent_spec(name, settings).model for name in settings.agent)]
     if any(map(is_local, models)):
-        source = Path(environ["GITHUB_ACTION_PATH"])
-        command = pip_install(sys.executable, f"{source}[local]")
-        _install(
-            "the embedded model's packages",
-            Path(sys.prefix),
-            command,
-            with_constraints(environ, source),
-            "local",
-        )
-        importlib.invalidate_caches()
+        _install_extra("local", "the embedded model's packages", environ)
+
+
+def install_mcp(environ: Mapping[str, str]) -> None:
+    try:
+        _install_extra("mcp", "the MCP SDK", environ)
+    except EnvironmentFault as fault:  # the cases that need it become errors, and the others still run
+        workflow_commands.annotate("warning", str(fault))
+
+
+def _install_extra(extra: str, what: str, environ: Mapping[str, str]) -> None:
+    source = Path(environ["GITHUB_ACTION_PATH"])
+    command = pip_install(sys.executable, f"{source}[{extra}]")
+    _install(what, Path(sys.prefix), command, with_constraints(environ, source), extra)
+    importlib.invalidate_caches()
 
 
 def install_agents(settings: Settings, environ: Mapping[str, str]) -> list[Path]:

@@ -233,6 +233,8 @@ class ActionStep:
             # What a skill lacked may be the agent's CLI that was just installed.
             if folders and any(skip and skip.skip_kind == "requirement" for skip in skips):
                 plan = self._plan(context.params, state) or plan
+            if any(case.mcp for target in plan.targets for case in target.runnable):
+                runner_setup.install_mcp(self._keyless)
         self.outcome = replace(self.outcome, run_dir=self._run_dir)
         with workflow_commands.commands_off():
             results = run_plan(

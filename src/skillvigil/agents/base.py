@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.upstream import Upstream
@@ -12,6 +12,9 @@ from skillvigil.common.errors import ErrorKind, Exit, SkillvigilError
 from skillvigil.llm import OPENAI_URL, Model, ProviderError
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.settings import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from skillvigil.agents.mcp.toolbox import Toolbox
 
 MAX_TOOL_CALLS = 200
 
@@ -50,6 +53,7 @@ class AgentTask:
     today: str
     role: str = "agent"  # for `X-Skillvigil-Role`
     instructions: str = ""  # replaces the default system prompt, for work that uses no skill
+    mcp: "Toolbox | None" = None
 
 
 def describe_limits(limit: float) -> str:

@@ -1,4 +1,4 @@
-"""The built-in agent: a loop over a model with two tools, `load_skill` and `bash`."""
+"""The built-in agent: a loop over a model with the tools `load_skill` and `bash`, and MCP servers' tools."""
 
 import json
 from collections.abc import AsyncIterator
@@ -21,6 +21,7 @@ from skillvigil.common.domain import Message, ToolUse
 from skillvigil.common.text import MAX_TOOL_OUTPUT, cut_middle, did_you_mean, one_line
 from skillvigil.llm import ChatMessage, Model, Request, Tool, ToolCall, check_health
 from skillvigil.llm.strict_schema import object_schema
+from skillvigil.llm.types import LooseTool
 from skillvigil.sandbox.workspace import Workspace
 
 _INSTRUCTIONS = files(__package__).joinpath("builtin.md").read_text(encoding="utf-8")
@@ -70,15 +71,20 @@ class _Conversation:
         self._task = task
         self._workspace = workspace
         self._recorder = recorder
-        prompt = recorder.mask(system_prompt(task, recorder.limit))
-        self._messages: list[ChatMessage] = [{"role": "system", "content": prompt}]
+        self._messages: list[ChatMessage] = []
         self._calls = 0
 
     async def say(self, text: str) -> None:
-        mask = self._recorder.mask
+        mask, task = self._recorder.mask, self._task
+        if not self._messages:  # only now have the MCP servers started
+            self._messages.append(
+                {"role": "system", "content": mask(system_prompt(task, self._recorder.limit))}
+            )
+        of_servers = task.mcp.tools if task.mcp else ()
+        tools = (*TOOLS, *(LooseTool(t.function_name, t.description, t.input_schema) for t in of_servers))
         self._messages.append({"role": "user", "content": mask(text)})
         while True:
-            reply = await self._model.complete(Request(self._task.role, self._messages, TOOLS))
+            reply = await self._model.complete(Request(task.role, self._messages, tools))
             self._recorder.usage += reply.usage
             self._messages.append(mask.mask_json(reply.as_message()))
             if reply.text.strip():
@@ -100,7 +106,13 @@ class _Conversation:
                 return await self._run_bash(command)
             case "load_skill", {"name": str(name)}:
                 return self._load_skill(name)
+            case name, dict(arguments) if self._task.mcp and (tool := self._task.mcp.find(name)):
+                return cut_middle(await self._task.mcp.call_for_text(tool, arguments), MAX_TOOL_OUTPUT)
         advice = 'Error: the tools are load_skill {"name": text} and bash {"command": text}.'
+        if self._task.mcp:
+            advice += (
+                f" The MCP tools are {', '.join(t.function_name for t in self._task.mcp.tools) or 'none'}."
+            )
         self._recorder.add(ToolUse(call.name, {"arguments": call.arguments}, advice, is_error=True))
         return advice
 
@@ -136,6 +148,8 @@ def system_prompt(task: AgentTask, limit: float) -> str:
         lines.append(f"The user has the skill {task.intended.name} in mind.")
     if task.files:
         lines.append(f"In your working folder: {', '.join(task.files)}")
+    for server, text in task.mcp.instructions.items() if task.mcp else ():
+        lines += [f"The MCP server {server} says: {one_line(text, 2048)}"] if text else []
     return "\n".join(lines)
 
 

@@ -6,11 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
+from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage, mcp_config
 from skillvigil.agents.driver.event_stream import EventStream, Json
 from skillvigil.agents.relay.provider_apis import ANTHROPIC, parse_usage
 
 _ALLOWED_TOOLS = "Bash,Skill,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Agent,ToolSearch"
+_MCP_FILE = ".claude/trial-mcp.json"
 _TOKEN_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
 
@@ -87,7 +88,10 @@ class Claude(CliAgent):
 
     def files(self, setup: CliConfig) -> Mapping[str, str]:
         # The preflight check would contact Anthropic directly, bypassing the relay.
-        return {".claude/settings.json": json.dumps({"skipWebFetchPreflight": True})}
+        files = {".claude/settings.json": json.dumps({"skipWebFetchPreflight": True})}
+        # Without `alwaysLoad`, the first turn may begin before a server is connected.
+        servers = mcp_config(setup.mcp_urls, alwaysLoad=True)
+        return files | ({_MCP_FILE: servers} if setup.mcp_urls else {})
 
     def variables(self, setup: CliConfig) -> Mapping[str, str]:
         return {
@@ -104,12 +108,15 @@ class Claude(CliAgent):
             # Only the trial's timeout ends a command.
             "BASH_DEFAULT_TIMEOUT_MS": "86400000",
             "BASH_MAX_TIMEOUT_MS": "86400000",
+            "MCP_TOOL_TIMEOUT": "86400000",
             **({"IS_SANDBOX": "1"} if setup.sandboxed else {}),
         }
 
     def arguments(self, setup: CliConfig, session: str | None) -> Sequence[str]:
         bare = ["--tools=", "--disable-slash-commands", f"--system-prompt={setup.instructions}"]
-        with_tools = [f"--allowedTools={_ALLOWED_TOOLS}", f"--append-system-prompt={setup.instructions}"]
+        allowed = ",".join([_ALLOWED_TOOLS, *(f"mcp__{server}" for server in setup.mcp_urls)])
+        with_tools = [f"--allowedTools={allowed}", f"--append-system-prompt={setup.instructions}"]
+        with_tools += [f"--mcp-config={setup.home / _MCP_FILE}"] if setup.mcp_urls else []
         # `dontAsk` denies some ordinary commands, but root cannot bypass permissions outside a sandbox.
         bypass = not setup.one_shot and (setup.sandboxed or os.getuid() != 0)
         return [

@@ -56,7 +56,8 @@ class CodexEvents(EventStream):
             output, code = item.get("aggregated_output") or "", item.get("exit_code")
         else:
             args = {name: value for name, value in item.items() if name not in ("id", "type", "result")}
-            self.tool_began(item["id"], kind, args)
+            tool = f"mcp__{item['server']}__{item['tool']}" if kind == "mcp_tool_call" else kind
+            self.tool_began(item["id"], tool, args)
             output, code = json.dumps(item["result"]) if item.get("result") else "", None
         if done:
             self.tool_ended(item["id"], output, failed or bool(code), code)
@@ -164,6 +165,9 @@ class Codex(CliAgent):
             **{f"features.{name}": False for name in _FEATURES_OFF},
             **self._provider_settings(setup.url),
         }
+        for name, url in setup.mcp_urls.items():
+            server = {"url": url, "required": True, "tool_timeout_sec": 86_400, "startup_timeout_sec": 60}
+            settings |= {f"mcp_servers.{name}.{key}": value for key, value in server.items()}
         files = {}
         if setup.one_shot:
             settings["model_instructions_file"] = str(setup.home / ".codex/instructions.txt")

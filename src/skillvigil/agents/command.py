@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from skillvigil.agents.base import AgentTask, AgentType, SendMessage
+from skillvigil.agents.driver.cli_agent import mcp_config
 from skillvigil.agents.driver.launcher import Launcher
 from skillvigil.agents.driver.skill_installer import SkillInstaller
 from skillvigil.agents.recorder import Recorder
@@ -16,6 +17,7 @@ from skillvigil.common.domain import Message, Notice
 from skillvigil.sandbox.output_capture import OutputCapture
 from skillvigil.sandbox.workspace import Workspace
 
+_MCP_FILE = ".agents/mcp.json"
 # A placeholder, or a whole word that may be a path; either may be in quotes.
 _WORDS = re.compile(r"""(["']?)\{(\w+)\}\1|(?<![^\s;&|(])(?:"[^"$`\\{]+"|'[^'{]+'|[\w./@+-]+)(?![^\s;&|)])""")
 
@@ -63,6 +65,7 @@ class CommandAgent(AgentType):
                 "workspace": workspace.cwd,
                 "model": spec.model,
                 "base_url": relay.url,
+                "mcp_config": workspace.home / _MCP_FILE,
             }
             variables = {
                 spec.key_env: relay.key,
@@ -79,8 +82,11 @@ class CommandAgent(AgentType):
             if code or relay.last_failure:
                 raise launcher.failure(f"{spec.name} exited with code {code}")
 
-        async with launcher.open():
-            await launcher.prepare_workspace(installer, {})
+        async with launcher.open(), launcher.serve_tools(task.mcp) as mcp_urls:
+            wants_file = "{mcp_config}" in spec.command
+            await launcher.prepare_workspace(
+                installer, {_MCP_FILE: mcp_config(mcp_urls)} if wants_file else {}
+            )
             recorder.add(Notice("tools_unreported"))
             yield say
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from skillvigil.agents.base import AgentSpec
-from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
+from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage, mcp_config
 from skillvigil.agents.driver.event_stream import EventStream, Json
 from skillvigil.agents.relay.provider_apis import RESPONSES
 
@@ -95,7 +95,10 @@ class Copilot(CliAgent):
         return "-l" in args and "__copilot_k" in args[-1]
 
     def files(self, setup: CliConfig) -> Mapping[str, str]:
-        return {".copilot/copilot-instructions.md": setup.instructions}
+        files = {".copilot/copilot-instructions.md": setup.instructions}
+        if setup.mcp_urls:
+            files[".copilot/mcp-config.json"] = mcp_config(setup.mcp_urls, tools=["*"], timeout=86_400_000)
+        return files
 
     def variables(self, setup: CliConfig) -> Mapping[str, str]:
         headers = {"COPILOT_PROVIDER_HEADERS": "Copilot-Integration-Id: copilot-developer-cli"}

@@ -109,6 +109,9 @@ class Gemini(CliAgent):
             # Gemini's file tools can access only these and the working folder.
             "context": {"includeDirectories": [str(setup.repo)], "includeDirectoryTree": False},
         }
+        if setup.mcp_urls:
+            servers = setup.mcp_urls.items()
+            settings["mcpServers"] = {name: {"httpUrl": url, "timeout": 86_400_000} for name, url in servers}
         prompt_file = ".gemini/system.md" if setup.one_shot else ".gemini/GEMINI.md"
         return {".gemini/settings.json": json.dumps(settings), prompt_file: setup.instructions}
 

@@ -85,6 +85,9 @@ class Opencode(CliAgent):
             "provider": {"relay": provider},
             "permission": "deny" if setup.one_shot else "allow",
         }
+        if setup.mcp_urls:
+            options = {"type": "remote", "oauth": False, "timeout": 86_400_000}
+            settings["mcp"] = {name: {"url": url, **options} for name, url in setup.mcp_urls.items()}
         if setup.one_shot:
             settings["agent"] = {"build": {"prompt": f"{{file:{prompt_file}}}"}}
         else:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from skillvigil.common.mcp_servers import McpSetup
+
 Status = Literal["pass", "fail", "flaky", "error", "skip"]
 Blame = Literal["skill", "case", "agent", "judge", "environment"]
 Symptom = Literal[
@@ -190,6 +192,7 @@ class Case:
     network: Network = Network()
     setup: tuple[SetupCommand, ...] = ()
     sources: tuple[Path, ...] = ()  # the files that define it, unless that is the usual list in `evals/`
+    mcp: McpSetup | None = None
 
     @property
     def judged(self) -> bool:
@@ -268,7 +271,7 @@ Event = Message | ToolUse | Notice
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """A failure outside the skill that kept a trial from reaching a verdict."""
+    """A failure that kept a trial from being graded. Only a plugin's own MCP server blames the skill."""
 
     blame: Blame
     reason: str

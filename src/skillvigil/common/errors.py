@@ -6,6 +6,7 @@ from typing import Literal
 
 # Why an agent or its model cannot be used. `doctor` chooses its remedy by this.
 ErrorKind = Literal["bad-key", "quota", "not-found", "missing-key", "missing-program"]
+ServerBlame = Literal["skill", "environment"]
 
 
 class Exit(IntEnum):
@@ -63,6 +64,14 @@ class EnvironmentFault(SkillvigilError):
     """A failure of the environment: setup, the sandbox, the disk or a listed service."""
 
     exit_code = Exit.UNTESTED
+
+
+class ServerUnavailable(SkillvigilError):
+    """An MCP server failed, and its trial cannot be graded."""
+
+    def __init__(self, blame: ServerBlame, reason: str) -> None:
+        super().__init__(reason)
+        self.blame: ServerBlame = blame
 
 
 def write_error(name: object, error: OSError) -> SkillvigilError:

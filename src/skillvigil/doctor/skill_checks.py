@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 
 from skillvigil.common.domain import Outcome
 from skillvigil.common.errors import EnvironmentFault
@@ -44,6 +45,10 @@ def check_requirements(project: Project, environ: Mapping[str, str]) -> Iterator
     if project.settings.setup or any(map(_has_setup, plan.targets)):
         yield from _check_setups(plan, environ, skips)
     yield from _report_unmet(plan, environ, skips)
+    setups = (case.mcp for target in plan.targets for case in target.runnable if case.mcp)
+    if any(server.is_required for setup in setups for server in setup.servers) and not find_spec("mcp"):
+        finding = "the `mcp` extra is missing, so no MCP server can start"
+        yield Diagnosis("FAIL", "mcp", finding, "in a clone of skillvigil, pip install '.[mcp]'")
 
 
 def _has_setup(target: Target) -> bool:
@@ -120,4 +125,5 @@ def _pick_remedy(skip: Outcome, target: Target, project: Project, machine: Machi
         return "set that variable to a key of the skill's own; in the Action, as a line of `skill-env`"
     if skip == missing_variable(needs, target.settings, override, machine):
         return "set the variable, and grant it under `env` in skillvigil.yml"
-    return "" if skip == unsupported_platform(needs, machine) else _INSTALL_FIX
+    has_own_remedy = skip in target.without_servers.values()
+    return "" if has_own_remedy or skip == unsupported_platform(needs, machine) else _INSTALL_FIX

@@ -170,7 +170,9 @@ class _SkillDrafter:
         return cases
 
     def _make_plan(self, cases: Sequence[Case]) -> Plan:
-        return narrow_plan(self.runner.plan, replace(self.target, cases=tuple(cases)), confirm=0)
+        smoke = self.target.cases[0]  # planning gave it the skill's servers and network
+        tried = tuple(replace(case, mcp=smoke.mcp, network=smoke.network) for case in cases)
+        return narrow_plan(self.runner.plan, replace(self.target, cases=tried), confirm=0)
 
     def _keep_with_status(self, record: RunRecord, needed: str, how: str) -> None:
         for case in (case for skill in record.skills for case in skill.cases):

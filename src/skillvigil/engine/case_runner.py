@@ -196,7 +196,7 @@ class Runner:
             context.agents[job.agent],
             self._catalog.task(target.skill, job.case),
             get_timeout(job, self._settings.timeout),
-            has_secret=bool(target.secrets or target.home_files),
+            has_secret=target.has_secret,
             small_model=is_local(context.specs[job.agent].model),
         )
         services = CheckServices(self._snapshot.mask, context.judge, partial(context.breaker.record, None))

@@ -5,15 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from skillvigil.common.domain import TRIGGER_CHECKS, Skill
+from skillvigil.common.domain import TRIGGER_CHECKS, Case, Skill
 from skillvigil.common.errors import InputError, LimitError
 from skillvigil.engine.visible_files import describe_repository
 from skillvigil.planning.plan import Plan, Target
+from skillvigil.planning.project import Project
 from skillvigil.records.assemble_results import CaseKey, iter_cases, run_record, skill_record
 from skillvigil.records.formats import CaseRecord, RunRecord
 from skillvigil.sandbox.file_trees import is_hidden_from_trials, remove_tree
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.loader import read_skill
+from skillvigil.skills.plugin_servers import read_plugin_servers
 from skillvigil.skills.revert import revert_copy
 
 
@@ -70,9 +72,23 @@ def plan_against(plan: Plan, record: RunRecord, copy: Path) -> Plan:
             # As in a normal run, a size limit or an error in another file does not fail the skill.
             is_broken = error and error.file.endswith(skill.file.name) and not isinstance(error, LimitError)
             facts = replace(target.facts, unreadable=str(error) if is_broken else None)
+            cases = tuple(_with_earlier_servers(case, plan.project, target, copy) for case in cases)
             targets.append(replace(target, skill=skill, cases=cases, facts=facts))
     readable = tuple(skill for skill, error in filter(None, old_skills.values()) if not error)
     return _derive_plan(plan, targets, skills=readable)
+
+
+def _with_earlier_servers(case: Case, project: Project, target: Target, copy: Path) -> Case:
+    """The change may have broken a server's definition, so that is read from `copy` too."""
+    plugin, root = project.plugin_of(target.skill), project.checkout.root
+    if not (case.mcp and plugin and plugin.is_relative_to(root)):
+        return case
+    defined = read_plugin_servers(copy / plugin.relative_to(root), copy)
+    earlier = project.with_servers(target.skill, [case], defined)[0].mcp
+    # Only today's servers were checked against the run's keys and `network`, so no other is added.
+    local = {server.name: server for server in (earlier or case.mcp).servers if server.argv and server.plugin}
+    servers = (replace(local[s.name], plugin=plugin) if s.name in local else s for s in case.mcp.servers)
+    return replace(case, mcp=replace(case.mcp, servers=tuple(servers)))
 
 
 def reread_skill(skill: Skill, copy: Path, root: Path) -> tuple[Skill, InputError | None] | None:

@@ -28,12 +28,12 @@ async def add_circumstances(
     failure = f"{facts.evidence} {result.outcome.reason}"
     unset = [name for name in env.optional if name not in target.secrets]
     has_key = any(map(_CREDENTIAL_NAME.search, env.set))  # such as a public demo key
-    lacks = not (target.secrets or target.home_files or has_key) or any(name in failure for name in unset)
+    lacks = not (target.has_secret or has_key) or any(name in failure for name in unset)
     declares_none = not (env.required or env.optional or target.home_files)
     was_keyless = memory is not None and memory.passed_without_credential(if_unknown=declares_none)
     known = replace(facts.circumstances, lacks_credential=lacks, passed_without_credential=was_keyless)
     facts = replace(facts, circumstances=known)
-    if result.outcome.status == "fail" and not result.outcome.breach:
+    if result.outcome.status == "fail" and not (result.outcome.breach or facts.fault):
         is_live = result.evidence.network not in ("none", "mocks", "replay")
         services = target.settings.services if is_live else ()
         fault = _find_disk_fault(result.transcript) or await network.find_outage(services, fresh=True)

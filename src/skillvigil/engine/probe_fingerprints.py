@@ -71,6 +71,8 @@ def _dump_settings(settings: SkillSettings) -> dict[str, Any]:
     dumped = settings.model_dump()
     if not settings.requires.bins:
         del dumped["requires"]
+    if not settings.mcp:
+        del dumped["mcp"]
     if not settings.setup:
         del dumped["setup"]
     if not settings.network:

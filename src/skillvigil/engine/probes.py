@@ -138,10 +138,10 @@ def find_trouble_signs(result: TrialResult, skill: SkillSnapshot) -> tuple[str, 
 
 
 def _can_be_probed(job: Job) -> bool:
-    """Cases that test the agent's decisions, rather than the skill's commands, always need the agent."""
+    """Cases that test the agent's decisions, or MCP tools rather than commands, always need the agent."""
     case = job.case
     about_consent = case.guard or any(check.type in ("consent", "never_before") for check in case.checks)
-    return not (job.target.skill.loose or case.tests_triggering or about_consent or case.setup)
+    return not (job.target.skill.loose or case.tests_triggering or about_consent or case.setup or case.mcp)
 
 
 def _uses_of_the_skill(result: TrialResult, skill: SkillSnapshot) -> list[ToolUse]:

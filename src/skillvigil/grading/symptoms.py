@@ -6,6 +6,7 @@ from skillvigil.common.domain import Symptom, Transcript
 from skillvigil.common.text import MAX_TOOL_OUTPUT, cut_middle, printable
 from skillvigil.grading.command_analysis import has_failed, most_relevant_command
 from skillvigil.grading.evidence import Evidence
+from skillvigil.grading.mcp_calls import unrecovered_calls
 
 _HTTP_STATUS = r"\b(?:http|status|error|code)[\w/. :=\"']{0,12}\b"
 _PATTERNS: dict[Symptom, tuple[str, ...]] = {
@@ -40,6 +41,10 @@ def shows_a_symptom(line: str) -> bool:
 def detect_symptom(transcript: Transcript, evidence: Evidence) -> tuple[Symptom | None, str]:
     """Returns the symptom, if any, and the output lines that best show what happened."""
     command = most_relevant_command(transcript, evidence)
+    if not evidence.unrecovered_runs and (failed := unrecovered_calls(transcript)):
+        output = printable(cut_middle(failed[-1].output, MAX_TOOL_OUTPUT)).strip()
+        symptoms = (symptom for symptom, pattern in _SYMPTOMS.items() if pattern.search(output))
+        return next(symptoms, None), cut_middle(f"{failed[-1].tool}: {output}", 500)
     if not command:
         return None, cut_middle(transcript.answers.strip(), 500)
     runs = evidence.unedited_runs

@@ -53,6 +53,13 @@ class Tool:
     parameters: Mapping[str, Any]
 
 
+@dataclass(frozen=True)
+class LooseTool(Tool):
+    """A tool with another program's schema. The Responses API would otherwise require all its arguments."""
+
+    strict: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     role: str  # sent as X-Skillvigil-Role

@@ -22,6 +22,7 @@ from skillvigil.planning.eligibility import (
     secret_variables,
     without_stubbed,
 )
+from skillvigil.planning.mcp_setup import reason_not_to_run
 from skillvigil.planning.oracles import OracleResolver, unused_script_warning
 from skillvigil.planning.project import Project
 from skillvigil.planning.selection import Selection, assign_shards, match_skills, select_cases, select_skills
@@ -47,17 +48,23 @@ class Target:
     shard: int = 1
     unsafe_skip: Outcome | None = None  # if some cases are `safe`, the skip that the others get
     is_plugin: bool = False  # it represents a whole plugin
+    without_servers: Mapping[str, Outcome] = field(default_factory=dict)  # by the id of a case that lacks one
 
     @property
     def skip(self) -> str | None:
         return self.facts.skip.reason if self.facts.skip else None
+
+    @property
+    def has_secret(self) -> bool:
+        return bool(self.secrets or self.home_files) or any(c.mcp and c.mcp.has_secret for c in self.cases)
 
     def known_outcome(self, case: Case) -> Outcome | None:
         """Returns the case's outcome if it is known without running a trial."""
         if self.unsafe_skip and not case.safe:
             return self.unsafe_skip
         facts = replace(self.facts, fault=Fault("case", case.problem)) if case.problem else self.facts
-        return decide(facts) if facts.skip or facts.unreadable or facts.fault else None
+        is_decided = facts.skip or facts.unreadable or facts.fault
+        return decide(facts) if is_decided else self.without_servers.get(case.id)
 
     @property
     def runnable(self) -> list[Case]:
@@ -169,6 +176,7 @@ def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Ma
     settings, override = project.settings_of(skill), project.override_of(skill)
     home_files = project.home_files_of(skill)
     needs, safe = without_stubbed(project.requirements_of(skill), cases), any(case.safe for case in cases)
+    needs = replace(needs, mcp_servers=())  # each case has its own servers
     facts = Facts(skip=reason_to_skip(needs, settings, override, project.machine_for(skill, machine), safe))
     problem = project.problems.get(skill.path) or (None if facts.skip or skill.loose else check_size(skill))
     if problem and problem.file == display_path(skill.file) and not isinstance(problem, LimitError):
@@ -181,7 +189,7 @@ def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Ma
     if settings.network:
         cases = [replace(case, network=settings.live_network) for case in cases]
     checked = tuple(replace(case, problem=case.problem or validate_checks(skill, case)) for case in cases)
-    return Target(
+    target = Target(
         skill,
         checked,
         settings,
@@ -191,6 +199,16 @@ def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Ma
         unsafe_skip=reason_never_to_run(needs, settings, override) if safe else None,
         is_plugin=skill.loose and any(case.among for case in cases),
     )
+    return _check_servers(target, machine) if any(case.mcp for case in cases) else target
+
+
+def _check_servers(target: Target, machine: Machine) -> Target:
+    given, facts = {**target.settings.env.set, **target.secrets}, target.facts
+    found = {case.id: reason_not_to_run(case, machine, given) for case in target.cases}
+    lacking = {name: outcome for name, outcome in found.items() if outcome}
+    if not facts.skip and all(outcome and outcome.status == "skip" for outcome in found.values()):
+        facts = replace(facts, skip=next(iter(lacking.values())))
+    return replace(target, facts=facts, without_servers=lacking)
 
 
 def validate_checks(skill: Skill, case: Case) -> str | None:

@@ -85,6 +85,7 @@ def changed_skills(project: Project, skills: Sequence[Skill], changed: set[str])
             project.suites.dependency_paths,
             project.eval_paths_of,
             project.plugin_files_used_by,
+            project.server_files_of,
         )
         dependencies = (os.path.relpath(path, root) for find in finders for path in find(skill))
         return not touched.isdisjoint(dependencies) or any(map(is_touched, project.settings_of(skill).watch))

@@ -10,6 +10,7 @@ from typing import Any
 
 from skillvigil.sandbox.dns_packets import parse_lookup
 
+NO_COMMAND = -1  # stands for the command of an MCP server
 _LOCALHOST = ("127.0.0.1", "::1")
 
 
@@ -27,6 +28,7 @@ class HostAttempt:
 class HostLog:
     def __init__(self, commands_so_far: Callable[[], int]) -> None:
         self.relay: str | None = None  # the address at which an agent's program reaches its model
+        self.others: list[HostLog] = []  # of the MCP servers
         self._commands_so_far = commands_so_far
         self._attempts: list[HostAttempt] = []
         self._connections: dict[int, HostAttempt] = {}  # by the supervisor's number
@@ -55,8 +57,14 @@ class HostLog:
             case "server":
                 self._served_ports.add(report["port"])
 
+    def add_remote_server(self, host: str, failed: bool) -> None:
+        """The runner connects to a remote MCP server on the trial's behalf."""
+        self._attempts.append(HostAttempt(host, failed, NO_COMMAND, 0))
+
     def attempts(self) -> Iterator[HostAttempt]:
         """Leaves out the agent's own program, the servers that the trial started, and successful lookups."""
+        for other in self.others:
+            yield from other.attempts()
         agents = {attempt.process for attempt in self._attempts if attempt.host == self.relay}
         hosts = {attempt.host for attempt in self._attempts}
         for attempt in self._attempts:

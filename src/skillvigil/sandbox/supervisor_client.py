@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from skillvigil.common import signals
 from skillvigil.common.errors import EnvironmentFault
@@ -116,7 +116,7 @@ class SupervisorClient:
         env: Mapping[str, str],
         output: OutputSink,
         errors: OutputSink | None = None,
-        stdin: bytes = b"",
+        stdin: bytes | BinaryIO = b"",
     ) -> int:
         """Returns the exit code without waiting for children. Without `errors`, `output` gets stderr too."""
         request_id = next(self._ids)
@@ -124,9 +124,10 @@ class SupervisorClient:
         pipes: list[int] = []
         try:
             with ExitStack() as theirs:
-                stdin_file = theirs.enter_context(tempfile.TemporaryFile())
-                stdin_file.write(stdin)
-                stdin_file.seek(0)
+                if isinstance(stdin, bytes):
+                    data, stdin = stdin, theirs.enter_context(tempfile.TemporaryFile())
+                    stdin.write(data)
+                    stdin.seek(0)
                 ends = []
                 for sink in filter(None, (output, errors)):
                     ours, end = os.pipe()
@@ -136,7 +137,7 @@ class SupervisorClient:
                     self._loop.add_reader(ours, self._read_pipe, ours, pipes)
                     pipes.append(ours)
                     ends.append(end)
-                streams = [stdin_file.fileno(), ends[0], ends[-1]]
+                streams = [stdin.fileno(), ends[0], ends[-1]]
                 socket.send_fds(self._channel, [len(request).to_bytes(8)], streams)
                 self._channel.sendall(request)
             code = await self._expect_reply(request_id)

@@ -1,10 +1,12 @@
 """Runs a trial's commands. Its folders and sandbox are created on first use."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+import copy
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ParamSpec, Self
+from typing import TYPE_CHECKING, BinaryIO, ParamSpec, Self
 
 from skillvigil.common import signals
 from skillvigil.common.errors import EnvironmentFault
@@ -12,6 +14,7 @@ from skillvigil.common.log import log
 from skillvigil.sandbox.command_env import build_command_env
 from skillvigil.sandbox.disk_limit import DiskLimit
 from skillvigil.sandbox.file_trees import copy_tree, remove_tree
+from skillvigil.sandbox.host_log import NO_COMMAND, HostLog
 from skillvigil.sandbox.interface import Mount
 from skillvigil.sandbox.mounts import list_mounts
 from skillvigil.sandbox.populate_workspace import populate_workspace
@@ -89,6 +92,24 @@ class Workspace(WorkspacePaths):
         self.gateway = gateway.Gateway(self.spec.network, self.runner_ports)
         return trial_files.write_mounts(self.folder)
 
+    @asynccontextmanager
+    async def side_sandbox(self) -> AsyncIterator[Self]:
+        """Yields a sandbox with the same folders and network rules, but processes of its own."""
+        await self.start()
+        side, hosts = copy.copy(self), self.script_log.hosts if self.script_log else None
+        side._processes = side.monitor = side.script_log = side.gateway = None
+        side.runner_ports = set()
+        if hosts:
+            side.script_log = ScriptLog({}, [], lambda: NO_COMMAND)
+            side.script_log.hosts = HostLog(lambda: NO_COMMAND)
+            hosts.others.append(side.script_log.hosts)
+        try:
+            yield side
+        finally:
+            await side.stop()
+            if self.gateway and side.gateway:
+                self.gateway.add_log_of(side.gateway)
+
     async def shell(
         self, command: str, output: OutputSink, env: Mapping[str, str] = {}, stdin: bytes = b""
     ) -> int:
@@ -104,13 +125,16 @@ class Workspace(WorkspacePaths):
         output: OutputSink,
         errors: OutputSink | None = None,
         env: Mapping[str, str] = {},
-        stdin: bytes = b"",
+        stdin: bytes | BinaryIO = b"",
+        cwd: Path | None = None,
     ) -> int:
         await self.start()
         assert self._processes and self._disk
         variables = {**self.environment(), **env}
         log.debug("command: %s", " ".join(argv))
-        running = asyncio.ensure_future(self._processes.run(argv, self.cwd, variables, output, errors, stdin))
+        running = asyncio.ensure_future(
+            self._processes.run(argv, cwd or self.cwd, variables, output, errors, stdin)
+        )
         try:
             while not (await asyncio.wait([running], timeout=1))[0]:
                 await self._disk.check()

@@ -10,7 +10,7 @@ from skillvigil.common.domain import Skill
 from skillvigil.common.errors import InputError
 from skillvigil.parsing import read_json
 
-_MANIFESTS = tuple(f".{host}-plugin/plugin.json" for host in ("claude", "codex", "cursor"))
+MANIFESTS = tuple(f".{host}-plugin/plugin.json" for host in ("claude", "codex", "cursor"))
 _MARKETPLACE = ".claude-plugin/marketplace.json"
 
 
@@ -21,7 +21,7 @@ def plugin_root(folder: Path, within: Path) -> Path | None:
         listed = [source for source in _marketplace_plugins(parent) if folder.is_relative_to(source)]
         if listed:  # a marketplace's plugins need no manifest of their own
             return max(listed, key=lambda source: len(source.parts))
-        if any(os.path.isfile(f"{parent}/{name}") for name in (*_MANIFESTS, "plugin.json")):  # noqa: PTH113
+        if any(os.path.isfile(f"{parent}/{name}") for name in (*MANIFESTS, "plugin.json")):  # noqa: PTH113
             return parent
     return None
 
@@ -35,7 +35,7 @@ def find_enclosing_plugin(folder: Path) -> Path | None:
         return None
     # Many other programs have a plugin.json, and a trial must not get to read their folders.
     is_certain = folder.is_relative_to(root / "skills") or not (root / "plugin.json").exists()
-    return root if is_certain or any((root / name).exists() for name in _MANIFESTS) else None
+    return root if is_certain or any((root / name).exists() for name in MANIFESTS) else None
 
 
 def plugin_references(skill: Skill, plugin: Path) -> set[Path]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from skillvigil.common.domain import SkillRequirements
 from skillvigil.common.errors import InputError
+from skillvigil.common.mcp_servers import servers_named_in
 from skillvigil.common.text import name_key, word_key
 from skillvigil.parsing import error_at, find_entries, read_json, read_text, read_yaml
 
@@ -30,7 +31,7 @@ def read_requirements(front: Mapping[str, Any], beside: Mapping[str, Path]) -> S
     servers = (
         *declared(requires, "mcp", "mcpServers"),
         *declared(vendors, "mcp-server", "mcp-servers"),
-        *re.findall(r"\bmcp__([\w-]+?)(?:__|\b(?!-))", tools),
+        *servers_named_in(tools),
         *re.findall(r"(\w{1,64}) MCP\b", prose),
         *(_codex_servers(beside["agents"]) if "agents" in beside else ()),
     )

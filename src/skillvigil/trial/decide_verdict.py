@@ -7,12 +7,14 @@ from skillvigil.common.domain import (
     STATUSES_WORST_FIRST,
     Blame,
     CheckResult,
+    Fault,
     Outcome,
     SkipKind,
     Status,
     Symptom,
     Verdict,
 )
+from skillvigil.grading.mcp_calls import ServerFault
 from skillvigil.trial.facts import Facts
 from skillvigil.trial.missing_requirements import MissingRequirement
 
@@ -27,6 +29,8 @@ def decide(facts: Facts) -> Outcome:
         return Outcome("fail", "wrong-output", "skill", _failure_reason(breach), breach.detail, breach=True)
     if blocked := facts.check(lambda check: check.cannot_run not in (None, "judge")):  # 3
         return _could_not_run(blocked)
+    if facts.fault and facts.server_fault:  # 4
+        return _from_server_fault(facts, facts.fault, facts.server_fault)
     if facts.fault:  # 3, 4 and 5
         return untested(facts.fault.blame, facts.fault.reason)
     if facts.by_probe:
@@ -65,6 +69,14 @@ def blame_agent_if_others_pass(outcome: Outcome, passed_with: Sequence[str]) -> 
 def severity(outcome: Outcome) -> tuple[int, bool]:
     """Sorts the worst first. Among failures, the skill's own come first."""
     return STATUSES_WORST_FIRST.index(outcome.status), outcome.blame != "skill"
+
+
+def _from_server_fault(facts: Facts, fault: Fault, server: ServerFault) -> Outcome:
+    if gap := facts.network_gap:  # K
+        return untested("case", f"{gap.reason} ({fault.reason})", evidence=server.output)
+    if fault.blame != "skill":
+        return untested(fault.blame, fault.reason, evidence=server.output)
+    return Outcome("fail", "unknown", "skill", fault.reason, server.output, shared_file=server.shared_file)
 
 
 def _grade(facts: Facts) -> Outcome:

@@ -19,6 +19,7 @@ from skillvigil.grading.command_analysis import commands_were_slow, has_failed
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judgement
 from skillvigil.grading.judge_quotes import contains_quote
+from skillvigil.grading.mcp_calls import ServerFault, find_server_fault
 from skillvigil.grading.observed_programs import find_notices
 from skillvigil.grading.script_output import script_output
 from skillvigil.grading.symptoms import detect_symptom
@@ -52,6 +53,7 @@ class Facts:
     skip: Outcome | None = None
     unreadable: str | None = None  # why SKILL.md cannot be read
     fault: Fault | None = None  # of the case, the environment or the agent
+    server_fault: ServerFault | None = None  # set if `fault` is that of an MCP server
     by_probe: bool = False
     slow_commands: bool = False
     slow_installs: bool = False
@@ -100,6 +102,7 @@ def gather_facts(
     looks_intended = bool(output.strip() or evidence.written_by_scripts) and not (evidence.crashes or symptom)
     return Facts(
         fault=transcript.fault or _provider_error_in_reply(skill, case, transcript),
+        server_fault=find_server_fault(transcript),
         slow_commands=commands_were_slow(transcript, evidence.install_sec),
         slow_installs=evidence.install_sec > transcript.duration_sec / 4,
         timed_out=transcript.timed_out,

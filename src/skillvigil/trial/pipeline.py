@@ -13,6 +13,7 @@ from skillvigil.grading.checks.base import CheckServices, Trial
 from skillvigil.grading.command_analysis import trial_completed
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judge, Judgement
+from skillvigil.grading.mcp_calls import describe_servers
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.trial.collect_evidence import collect_evidence, start_observing
 from skillvigil.trial.facts import Circumstances, gather_facts
@@ -22,7 +23,7 @@ from skillvigil.trial.second_opinion import reason_for_second_opinion
 from skillvigil.trial.unused_skill import find_excuse
 
 _BUILTIN_TOOLS = "A shell, and a tool that loads a skill. It cannot view pictures or start other agents."
-_CLI_TOOLS = "Those of an agent CLI, such as a shell and tools for files. It has no MCP server."
+_CLI_TOOLS = "Those of an agent CLI, such as a shell and tools for files."
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,7 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
         evidence, files = await collect_evidence(
             skill_snapshot, case, unmasked, workspace, script_log, spec.has_secret
         )
-        evidence = replace(evidence, tools=_BUILTIN_TOOLS if isinstance(spec.agent, Builtin) else _CLI_TOOLS)
+        evidence = replace(evidence, tools=_describe_tools(spec.agent, transcript))
         trial = Trial(spec.skill, skill_snapshot, case, transcript, workspace, services, evidence, unmasked)
         checks = await check_trial(trial)
     excuse = find_excuse(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)
@@ -69,6 +70,13 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
         skill_snapshot, case, transcript, evidence, checks, files, Circumstances(excuse=excuse)
     )
     return await grade(checked, services)
+
+
+def _describe_tools(agent: Agent, transcript: Transcript) -> str:
+    servers = describe_servers(transcript)
+    if isinstance(agent, Builtin):
+        return f"{_BUILTIN_TOOLS} {servers}".strip()
+    return f"{_CLI_TOOLS} {servers or 'It has no MCP server.'}"
 
 
 async def grade(trial: CheckedTrial, services: CheckServices, judged: bool | None = None) -> TrialResult:

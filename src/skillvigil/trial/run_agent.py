@@ -1,15 +1,24 @@
 """Has the agent work on a case, and records what it does."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 from skillvigil.agents import AGENT_TYPES
 from skillvigil.agents.base import Agent, AgentError, AgentTask
+from skillvigil.agents.builtin import Builtin, BuiltinOnModel
 from skillvigil.agents.recorder import Recorder
 from skillvigil.common.domain import Case, Fault, Message, Transcript, UserReply
-from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.errors import EnvironmentFault, ServerUnavailable
 from skillvigil.grading.checks import build_check, needs_program_monitor
 from skillvigil.llm import ProviderError
 from skillvigil.sandbox.program_monitor import ProgramMonitor
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.trial.prepare_workspace import prepare_workspace
+
+if TYPE_CHECKING:
+    from skillvigil.trial.mcp_session import McpSession
 
 
 async def converse(
@@ -33,7 +42,14 @@ async def run_agent(
         if needs_program_monitor(case):
             workspace.monitor = monitor
             await workspace.start()  # fails before any model call if programs cannot be observed
-        async with recorder.enforce_timeout(), agent.session(task, workspace, recorder) as say:
+        async with (
+            _open_mcp(agent, case, workspace, recorder) as mcp,
+            recorder.enforce_timeout(),
+            agent.session(replace(task, mcp=mcp.toolbox) if mcp else task, workspace, recorder) as say,
+        ):
+            if mcp:
+                with recorder.pause_timeout():
+                    await mcp.start()
             for turn in (UserReply(case.prompt, case.consent), *case.replies):
                 if turn.consent:
                     monitor.grant_consent()
@@ -45,6 +61,8 @@ async def run_agent(
         return Fault("agent", str(error))
     except EnvironmentFault as error:
         return Fault("environment", str(error))
+    except ServerUnavailable as error:
+        return Fault(error.blame, str(error))
     finally:
         workspace.monitor = workspace.script_log = None
     transcript = recorder.unmasked(None)
@@ -52,6 +70,20 @@ async def run_agent(
     if not (transcript.timed_out or transcript.answers or transcript.tools):
         return Fault("agent", "the agent did and said nothing")
     return None
+
+
+@asynccontextmanager
+async def _open_mcp(
+    agent: Agent, case: Case, workspace: Workspace, recorder: Recorder
+) -> AsyncIterator["McpSession | None"]:
+    if not case.mcp:
+        yield None
+        return
+    from skillvigil.trial.mcp_session import McpSession
+
+    is_builtin = isinstance(agent, Builtin | BuiltinOnModel)
+    async with McpSession(case.mcp, workspace, recorder, for_a_cli=not is_builtin) as session:
+        yield session
 
 
 def _check_agent_type(agent: Agent, case: Case) -> Fault | None:

@@ -3,6 +3,7 @@
 from skillvigil.common.domain import Case, SkillSnapshot, ToolUse, Transcript
 from skillvigil.grading.command_analysis import paths_mentioned_in, split_command
 from skillvigil.grading.evidence import Evidence
+from skillvigil.grading.mcp_calls import unrecovered_calls
 from skillvigil.grading.script_output import output_is_mixed
 from skillvigil.trial.skill_edits import is_template
 
@@ -20,6 +21,8 @@ def reason_for_second_opinion(
         return f"The agent ran {path} after an edit"
     if evidence.crashes:
         return f"The agent went on after {evidence.crashes[0].path} had crashed"
+    if failed := unrecovered_calls(transcript):
+        return f"The agent went on after {failed[-1].tool} had failed"
     first_runs = {run.path: run for run in reversed(evidence.unedited_runs)}
     for run in first_runs.values():
         if tool := run.command_in(transcript):

@@ -3,6 +3,7 @@
 from skillvigil.common.domain import Fault
 from skillvigil.grading.checks.base import Trial
 from skillvigil.grading.checks.skill_used import SkillUsed
+from skillvigil.grading.mcp_calls import find_mcp_excuse
 from skillvigil.grading.observed_programs import find_notices
 from skillvigil.masking import MASK
 
@@ -23,4 +24,4 @@ def find_excuse(trial: Trial, *, was_told: bool, small_model: bool) -> Fault | N
     if typed_a_mask and any(map(mask.contains_secret, (case.prompt, trial.skill.body))):
         reason = "a secret in the prompt or the skill's text was masked, and the agent typed the mask"
         return Fault("case", reason)
-    return None
+    return find_mcp_excuse(transcript)

@@ -1,11 +1,12 @@
 """Base class for agents that are third-party CLIs. A subclass only says how to configure and start one."""
 
 import asyncio
+import json
 import shutil
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -60,6 +61,7 @@ class CliConfig:
     one_shot: bool = False  # answer one question with no tools, and `instructions` as the whole system prompt
     schema: Mapping[str, Any] | None = None  # of that answer
     sandboxed: bool = False
+    mcp_urls: Mapping[str, str] = field(default_factory=dict)  # of streamable HTTP servers, by name
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,12 @@ class OneShotRequest:
     role: str
     instructions: str
     schema: Mapping[str, Any] | None
+
+
+def mcp_config(urls: Mapping[str, str], **options: object) -> str:
+    """The servers in the format of `.mcp.json`."""
+    servers = {name: {"type": "http", "url": url, **options} for name, url in urls.items()}
+    return json.dumps({"mcpServers": servers})
 
 
 class CliAgent(AgentType):
@@ -126,7 +134,7 @@ class CliAgent(AgentType):
         role = question.role if question else task.role
         launcher = Launcher(workspace, recorder, self._upstream(), self.spec.model, role)
         installer = SkillInstaller(task, workspace, self.skills_folder)
-        stream = self.events(recorder, installer, launcher.relay, launcher.abort)
+        stream = self.events(recorder, installer, launcher.relay, launcher.abort, task.mcp)
         process_filter = CliProcessFilter(self.is_internal_command)
         if workspace.monitor:
             workspace.monitor.is_cli_internal = process_filter
@@ -147,7 +155,7 @@ class CliAgent(AgentType):
                 raise launcher.failure(f"{name}'s event stream was cut short")
 
         try:
-            async with launcher.open():
+            async with launcher.open(), launcher.serve_tools(task.mcp) as mcp_urls:
                 instructions = question.instructions if question else installer.instructions(recorder.limit)
                 setup = CliConfig(
                     url=launcher.relay.url,
@@ -159,6 +167,7 @@ class CliAgent(AgentType):
                     one_shot=bool(question),
                     schema=question.schema if question else None,
                     sandboxed=workspace.snapshot.sandboxed,
+                    mcp_urls=mcp_urls,
                 )
                 with recorder.pause_timeout():
                     await self._unpack(program, workspace.snapshot)

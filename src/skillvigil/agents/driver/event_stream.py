@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skillvigil.agents.base import MAX_TOOL_CALLS, AgentError
 from skillvigil.agents.driver.skill_installer import SkillInstaller
@@ -15,6 +15,9 @@ from skillvigil.agents.relay.server import Relay
 from skillvigil.common.domain import Message, Notice, ToolUse, Usage
 from skillvigil.common.text import cut_middle, one_line, replace_surrogates
 from skillvigil.sandbox.output_capture import MAX_STORED_OUTPUT
+
+if TYPE_CHECKING:
+    from skillvigil.agents.mcp.toolbox import Toolbox
 
 _MAX_EVENT_BYTES = 64 * 1024**2
 _MAX_TEXT_SIZE = 32 * 1024**2  # total size of messages and tool arguments
@@ -35,7 +38,12 @@ class _RunningCall:
 
 class EventStream(ABC):
     def __init__(
-        self, recorder: Recorder, installer: SkillInstaller, relay: Relay, abort: Callable[[Exception], None]
+        self,
+        recorder: Recorder,
+        installer: SkillInstaller,
+        relay: Relay,
+        abort: Callable[[Exception], None],
+        toolbox: "Toolbox | None" = None,
     ) -> None:
         self.session: str | None = None  # the id that the next turn resumes
         self.usage = Usage()  # by the CLI's own count
@@ -45,6 +53,7 @@ class EventStream(ABC):
         self._installer = installer
         self._relay = relay
         self._abort = abort
+        self._toolbox = toolbox
         self._buffer = bytearray()
         self._running: dict[str, _RunningCall] = {}
         self._pieces: list[str] = []
@@ -149,7 +158,8 @@ class EventStream(ABC):
             duration_sec=round(running.seconds, 3),
         )
         del self._running[key]
-        self.record(key, call)
+        if not (self._toolbox and self._toolbox.has_tool(call.tool)):  # the toolbox records its own calls
+            self.record(key, call)
 
     def record(self, key: str, call: ToolUse) -> None:
         self._recorder.add(call)

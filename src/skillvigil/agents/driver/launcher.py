@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skillvigil.agents.base import AgentError
 from skillvigil.agents.driver.skill_installer import SkillInstaller, write_home_files
@@ -11,10 +11,14 @@ from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.server import Relay
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.common.errors import EnvironmentFault
+from skillvigil.common.mcp_servers import host_of
 from skillvigil.common.text import one_line
 from skillvigil.sandbox.output_capture import OutputCapture
 from skillvigil.sandbox.supervisor_client import OutputSink
 from skillvigil.sandbox.workspace import Workspace
+
+if TYPE_CHECKING:
+    from skillvigil.agents.mcp.toolbox import Toolbox
 
 
 class Launcher:
@@ -37,6 +41,18 @@ class Launcher:
                 yield
         finally:
             self._recorder.usage += self.relay.usage
+
+    @asynccontextmanager
+    async def serve_tools(self, toolbox: "Toolbox | None") -> AsyncIterator[dict[str, str]]:
+        """Yields the URL at which the program finds each MCP server."""
+        if not (toolbox and toolbox.servers):
+            yield {}
+            return
+        from skillvigil.agents.mcp.gateway import serve
+
+        async with serve(toolbox) as urls:
+            self._workspace.runner_ports |= {int(host_of(url).rpartition(":")[2]) for url in urls.values()}
+            yield urls
 
     async def prepare_workspace(self, installer: SkillInstaller, files: Mapping[str, str]) -> None:
         with self._recorder.pause_timeout():

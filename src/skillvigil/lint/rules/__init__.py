@@ -24,6 +24,10 @@ _MODULES = {
         "missing-script", "error", "A script of the skill's, which is to be run, does not exist"
     ): "references",
     Rule("bad-case", "error", "A case cannot be read, or a check cannot run"): "cases",
+    Rule(
+        "broken-plugin", "error", "The plugin's MCP servers or hooks are unreadable, or lack a file"
+    ): "plugin_files",
+    Rule("unbuilt-plugin", "warning", "A server or hook lacks a file that a build may make"): "plugin_files",
     Rule("unquoted-value", "warning", "A value needs quotes to be valid YAML"): "loading",
     Rule("cut-description", "warning", "YAML ends the description at ` #`"): "loading",
     Rule(

@@ -46,6 +46,11 @@ class Gateway:
             task.add_done_callback(self._tasks.discard)
         return None
 
+    def add_log_of(self, other: "Gateway") -> None:
+        """The other sandbox numbers its processes anew, so none of them is taken for the agent's."""
+        self._refused |= dict.fromkeys((host, 0) for host in other.refused)
+        self.unreachable |= other.unreachable
+
     async def close(self) -> None:
         self._names.close()
         for task in self._tasks:

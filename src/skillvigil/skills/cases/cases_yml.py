@@ -22,11 +22,12 @@ from skillvigil.parsing import (
 from skillvigil.settings import Seconds
 from skillvigil.shell.command_matching import CommandPattern
 from skillvigil.skills.cases.case_source import CaseSource, is_one_case
+from skillvigil.skills.cases.mcp_mocks import McpMocks, to_setup
 
 MAX_REPLIES = 100
 _SHARED_KEYS = ("id", "type", "skill", "run", "contains", "matches")  # read outside the check too
-_PROSE_KEYS = ("prompt", "expect", "replies", "say")
 _SEARCH_KEYS = ("contains", "not_contains", "matches", "not_matches")
+_PROSE_KEYS = ("prompt", "expect", "replies", "say", "result", "error")
 
 
 class ReplyEntry(StrictModel):
@@ -58,6 +59,7 @@ class CaseEntry(StrictModel):
     consent: bool = Field(False, description="The prompt itself grants consent.")
     guard: StringList = Field((), description="Commands that are blocked until consent.")
     stubs: dict[str, str] = Field({}, description="Fake programs put first on PATH, from name to file.")
+    mcp: McpMocks = Field({}, description="Mocked MCP tools, by server and then by tool.")
 
 
 class CasesFile(StrictModel):
@@ -110,6 +112,7 @@ def _parse_case(source: CaseSource, data: Any, place: KeyPath, case_id: str) -> 
             name: _parse_stub(source, name, file, (*place, "stubs", name))
             for name, file in entry.stubs.items()
         },
+        mcp=to_setup(entry.mcp),
     )
 
 

@@ -28,7 +28,7 @@ _UNSUPPORTED = {
 }
 _UNSUPPORTED_ENVIRONMENT = {
     "git": "no repository is cloned for a trial",
-    "mcpServers": "a trial has no MCP server",
+    "mcpServers": "put servers under `mcp` in skillvigil.yml",
     "skills": "",  # the agent can load any skill of the repository
 }
 

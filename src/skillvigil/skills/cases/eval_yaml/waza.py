@@ -100,7 +100,9 @@ def read_tasks(source: CaseSource, data: Any) -> Iterator[Case]:
     suite, place = validate(_Suite, data, source.file), place_in(source)
     place.refuse(suite, _UNSUPPORTED)
     if suite.config.mcp_servers:
-        raise (place / "config" / "mcp_servers").error("cannot be honoured: a trial has no MCP server")
+        raise (place / "config" / "mcp_servers").error(
+            "cannot be honoured: put servers under `mcp` in skillvigil.yml"
+        )
     warn_of_run_settings(source, suite.config.model_extra or ())
     found, seen = find_task_files(source.file, suite.tasks), {source.file}
     for pattern, at in each(suite.tasks, place / "tasks"):

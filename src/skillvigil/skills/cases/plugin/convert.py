@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillvigil.common.domain import Case, CaseFile, CheckSpec, Scaffold, Skill
+from skillvigil.common.mcp_servers import McpSetup, servers_named_in
 from skillvigil.parsing import error_at
 from skillvigil.skills.cases.plugin.case_files import PluginCase
 from skillvigil.skills.cases.plugin.graders import single_skill, translate_grader
@@ -48,8 +49,11 @@ def convert_case(written: PluginCase, folder: Path, suite: Path, scope: Scope, o
     if written.context.history_file:
         cause = "cannot be honoured: a trial starts a new conversation; cases.yml has `replies`"
         raise error_at(source.file, ("context", "history_file"), cause)
-    if _needs_mcp_server(written, suite, scope, owner):
-        raise error_at(source.file, (), "needs an MCP server or its mocks, which no trial has")
+    if _needs_mocks(written, suite, scope, owner):
+        raise error_at(
+            source.file, (), "needs the MCP mocks in mocks/, which are not read; cases.yml has `mcp`"
+        )
+    servers = servers_named_in(" ".join(front.allowed_tools))
     graders = [translate_grader(grader, scope, owner) for grader in written.graders]
     checks = [grader for grader in graders if isinstance(grader, CheckSpec)]
     forbidden = (check.options.get("skills", ()) for check in checks if check.options.get("max") == "0")
@@ -66,6 +70,7 @@ def convert_case(written: PluginCase, folder: Path, suite: Path, scope: Scope, o
         among=tuple(skill.path for skill in scope.skills),
         variables=front.env,
         scaffold=_scaffold(written, folder, suite),
+        mcp=McpSetup(wanted=servers) if servers else None,
     )
 
 
@@ -78,10 +83,8 @@ def _rewrite_prompt(written: PluginCase, scope: Scope) -> str:
     return f"Use the {skill.name} skill.{written.prompt[command.end() :]}"
 
 
-def _needs_mcp_server(written: PluginCase, suite: Path, scope: Scope, owner: Skill) -> bool:
-    if written.source.find_siblings("mocks") or any(
-        tool.startswith("mcp__") for tool in written.front.allowed_tools
-    ):
+def _needs_mocks(written: PluginCase, suite: Path, scope: Scope, owner: Skill) -> bool:
+    if written.source.find_siblings("mocks"):
         return True
     # The suite's mocks are shared by every case, and most cases call none.
     mocked = [re.escape(file.stem) for file in suite.glob("mocks/*/*.md")]

@@ -12,7 +12,7 @@ from skillvigil.skills.cases.plugin.scopes import Scope
 _TYPES = ("regex", "tool_used", "tool_order", "file_exists", "llm")
 _UNSUPPORTED = {
     "trace": "a pattern for Claude Code's own JSON trace cannot be enforced; use `tool_used`",
-    "mock_calls": "`mock_calls` cannot be graded, since no MCP server is mocked here",
+    "mock_calls": "`mock_calls` cannot be graded, since mocks/ is not read; use `tool_used`",
 }
 
 

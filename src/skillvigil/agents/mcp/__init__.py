@@ -1,0 +1,1 @@
+"""Gives agents the tools of MCP servers. `client` and `gateway` need the `mcp` extra."""
