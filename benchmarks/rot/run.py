@@ -24,7 +24,7 @@ VALUES = {
     "notifications": "notifications for a break",
     "flapping": "notifications for a skill that breaks 6 times in 11 runs",
 }
-MUST_BE_NONE = ("missed", "late", "long silences", "noisy breaks")
+MUST_BE_NONE = ("missed", "late", "long silences", "noisy breaks", "false closes", "left open")
 
 
 def run_one(seed: int, probe: str, args: argparse.Namespace) -> Score:

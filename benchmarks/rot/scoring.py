@@ -52,14 +52,18 @@ def _named(issues: dict[int, SeenIssue]) -> set[str]:
     return {skill for i in issues.values() if i.is_open and not i.is_outage for skill in i.skills}
 
 
+def _has_outage(issues: dict[int, SeenIssue]) -> bool:
+    return any(issue.is_open and issue.is_outage for issue in issues.values())
+
+
 def _false_issues(world: World, diary: Diary) -> Iterator[Finding]:
-    """Each skill that an issue begins to name while nothing is wrong with it, and each unfounded outage."""
+    """Each skill that an issue begins to name while nothing is wrong with it, and each stale outage."""
     for day, (before, after) in enumerate(zip(diary.before, diary.after, strict=True)):
         for issue in (issue for issue in after.values() if issue.is_open):
             earlier = before.get(issue.number)
             known = earlier.skills if earlier and earlier.is_open else None
             if issue.is_outage:
-                if known is None and world.is_full_run(day):
+                if world.is_full_run(day):
                     yield "false issues", issue.title, "", day
                 continue
             for skill in sorted(issue.skills - (known or set())):
@@ -97,7 +101,7 @@ def _silences(world: World, diary: Diary, result: Score) -> Iterator[Finding]:
             event = world.event(skill, day)
             did_work = event and event.kind == "wrong 4 times in 5" and (day, skill) in diary.first_was_right
             was_dismissed = event and diary.dismissed.get(skill) in event.days
-            is_told = skill in _named(issues) or any(i.is_open and i.is_outage for i in issues.values())
+            is_told = skill in _named(issues) or (_has_outage(issues) and not world.is_full_run(day))
             needs_word = (event and not did_work) or not diary.requests[day, skill]
             streak = streak + 1 if needs_word and not (is_told or was_dismissed) else 0
             longest = max(longest, streak)
@@ -107,20 +111,20 @@ def _silences(world: World, diary: Diary, result: Score) -> Iterator[Finding]:
 
 
 def _notifications(world: World, diary: Diary, result: Score) -> Iterator[Finding]:
-    """One is counted for each issue that a run opens, reopens, closes or comments on."""
+    """Each opening, reopening, closing and comment is one, so a closing with a comment is two."""
     counts: Counter[Event] = Counter()
     for day, (before, after) in enumerate(zip(diary.before, diary.after, strict=True)):
         for issue in after.values():
             old = before.get(issue.number)
-            if old and (old.is_open, old.comments) == (issue.is_open, issue.comments):
-                continue
-            result.counts["notifications"] += 1
+            was_open, comments = (old.is_open, old.comments) if old else (False, 0)
+            sent = (issue.is_open != was_open) + issue.comments - comments
+            result.counts["notifications"] += sent
             # A skill that joins a list notifies for itself, and not for those that were already there.
             joined = issue.skills - old.skills if old and old.is_open and issue.is_open else set()
             skills = () if issue.is_outage else joined or issue.skills
             begun = [event for event in world.events if event.days.start <= day]
             latest = (next((e for e in reversed(begun) if skill in e.skills), None) for skill in skills)
-            counts.update(set(filter(None, latest)))
+            counts.update(dict.fromkeys(filter(None, latest), sent))
     for event in world.events:
         if event.kind in (*BREAKS, *HOST_BREAKS, *SILENCES):
             result.values["notifications"].append(counts[event])

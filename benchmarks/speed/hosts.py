@@ -1,6 +1,7 @@
 """What observing hosts adds to the processor time of a sandboxed trial. Exits 1 past the target.
 
-Trials with and without it take turns in one run, so that a busy machine slows both alike.
+Trials with and without it take turns in one run, so that a busy machine slows both alike. The model
+answers at once, so the share is the largest that it can be.
 """
 
 import argparse
@@ -52,7 +53,7 @@ def measure(repo: Path, url: str, hosts: int) -> list[tuple[float, float]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=150)
+    parser.add_argument("--pairs", type=int, default=300)
     number, is_met = parser.parse_args().pairs, True
     os.environ["OPENAI_API_KEY"] = "scripted-key"
     with tempfile.TemporaryDirectory() as name, scripted_model(0, Path(name, "log")) as url:
@@ -68,7 +69,8 @@ def main() -> int:
             base = median(without for without, _ in pairs)
             low, added, high = quantiles((observed - without) / base for without, observed in pairs)
             margin = 1.57 * (high - low) / number**0.5  # of the median, at about 95%
-            print(f"{label}: {added:+.1%} (±{margin:.1%}) on {base * 1000:.0f} ms a trial")
+            cost = f"{added * base * 1000:+.1f} ms on {base * 1000:.0f} ms a trial"
+            print(f"{label}: {cost}, or {added:+.1%} (±{margin:.1%})", flush=True)
             is_met &= added <= TARGET
     return 0 if is_met else 1
 
