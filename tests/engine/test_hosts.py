@@ -170,6 +170,8 @@ def test_a_failure_at_a_host_and_another_kind_do_not_confirm_each_other():
 @pytest.mark.parametrize("sandbox", ["auto", "none"])
 def test_a_failure_in_a_shared_file_names_it(repo, model, sandbox):
     repo.write("shared/helper.py", "def answer():\n    return {}['x']\ndef echo(x):\n    return x\n")
+    for path in ("shared/kit/text/__init__.py", "other/text.py", "other/sys.py", "shared/helper.mjs"):
+        repo.write(path, "")
     repo.write("shared/lib.sh", "answer() {\n  echo $unset_name\n}\n")
     repo.write("shared/tool.sh", "#!/bin/sh\necho 41\n", executable=True)
     imports = (
@@ -179,10 +181,16 @@ def test_a_failure_in_a_shared_file_names_it(repo, model, sandbox):
     scripts = {
         "imported": (f"{imports}helper.answer()", "shared/helper.py"),
         "own": (f"{imports}helper.echo(1).x", ""),
+        "renamed": (f"{imports}helper.old_name()", "shared/helper.py"),
+        "packaged": (f"{imports}import kit.text\nkit.text.old_name()", "shared/kit/text/__init__.py"),
+        "standard": (f"{imports}sys.old_name()", ""),
         "sourced": (sources.format("lib.sh"), "shared/lib.sh"),
         "deleted": (sources.format("gone.sh"), "shared/gone.sh"),
         "linked": (None, "shared/tool.sh"),
     }
+    if shutil.which("node"):
+        repo.write("skills/exported/main.mjs", "import { oldName } from '../../shared/helper.mjs';\n")
+        scripts["exported"] = ('#!/bin/sh\nnode "$SKILL_DIR/main.mjs"', "shared/helper.mjs")
     (repo.root / "skills/linked").mkdir(parents=True)
     (repo.root / "skills/linked/run.sh").symlink_to("../../shared/tool.sh")
     scenarios = {name: Scenario({"run.sh": s} if s else {}, ["@/run.sh"]) for name, (s, _) in scripts.items()}

@@ -2,7 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from skillvigil.common.domain import Transcript
@@ -26,6 +29,11 @@ _STACK = re.compile(
     r"(?m)(?:^|^\s+at (?:[^(\n]{0,200}\()?|^\s+from )(?:file://)?(/[^:\n]{1,500}):\d"
     r"|Cannot find module '(/[^'\n]{1,500})'"
 )
+# When a helper loses a function, the traceback ends in its caller, and only the message names the helper.
+_PYTHON_MODULE = re.compile(r"(?m)^AttributeError: module '([\w.]{1,200})' has no attribute")
+_NODE_MODULE = re.compile(
+    r"(?m)^file://(/[^:\n]{1,500}):\d+\n(?:.*\n){1,3}SyntaxError: The requested module '(\.[^'\n]{1,500})'"
+)
 _PACKAGE_FOLDERS = {"node_modules", "site-packages"}
 _MAX_PLACES = 50
 
@@ -36,13 +44,38 @@ def find_shared_file(transcript: Transcript, evidence: Evidence, workspace: Work
     if not (tool and workspace.spec.skill):
         return ""
     went_wrong = has_failed(tool) or evidence.unrecovered_runs
-    places = [*_places_of_error(printable_output(tool.output))][:_MAX_PLACES] if went_wrong else []
+    output = printable_output(tool.output) if went_wrong else ""
+    places = [*_modules_lacking_a_name(output, workspace), *_places_of_error(output)][:_MAX_PLACES]
     files = (_in_repository(path, workspace) for path in [*places, *_script_at_fault(evidence, workspace)])
     file = next(filter(None, files), None)
     if not file or file.is_relative_to(workspace.skill_dir.relative_to(workspace.repo)):
         return ""
     # A shared client that reports a status has done its work.
     return "" if any(map(http_status, message_lines(tool.output))) else file.as_posix()
+
+
+def _modules_lacking_a_name(output: str, workspace: Workspace) -> Iterator[str]:
+    for importer, module in _NODE_MODULE.findall(output):
+        yield os.path.normpath(Path(importer).parent / module)
+    for module in _PYTHON_MODULE.findall(output.rstrip().rpartition("\n")[2]):
+        parts = tuple(module.split("."))
+        if parts[0] not in sys.stdlib_module_names:
+            files = _python_modules(workspace.snapshot.repo_dir).get(parts[-1], {})
+            found = [file for file, name in files.items() if name[-len(parts) :] == parts]
+            if len(found) == 1:
+                yield str(workspace.repo / found[0])
+
+
+@lru_cache(maxsize=1)
+def _python_modules(repo: Path) -> Mapping[str, Mapping[Path, tuple[str, ...]]]:
+    """Maps a module's last name to the files of that name, each with its full name from the root."""
+    modules: defaultdict[str, dict[Path, tuple[str, ...]]] = defaultdict(dict)
+    for folder, _, names in os.walk(repo):
+        for file in (Path(folder, name).relative_to(repo) for name in names if name.endswith(".py")):
+            name = (file.parent if file.stem == "__init__" else file.with_suffix("")).parts
+            if name:
+                modules[name[-1]][file] = name
+    return modules
 
 
 def _places_of_error(output: str) -> Iterator[str]:
