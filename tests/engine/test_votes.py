@@ -64,6 +64,7 @@ def test_a_run_with_many_flaky_cases_confirms_its_failures_further(repo, model):
     run = repo.run("--state", repo.base / "state", "--parallel", 1)
     assert [case["status"] for case in run.cases] == ["fail", "flaky", "flaky", "flaky"]
     assert len(case_of(run, "a")["trials"]) == 6
+    assert run.stderr.splitlines()[-1].startswith("[4/4] FAIL")
 
 
 def test_a_probe_is_replayed_again_after_a_brief_outage(repo, model):

@@ -40,6 +40,8 @@ class ConsoleProgress(Progress):
         self._print(text)
 
     def started(self, key: CaseKey, name: str, trial: int) -> None:
+        if trial > 1 and key not in self._running:  # a finished case gets more trials
+            self._done -= 1
         self._running[key] = (
             self._label(key, name) + (f" (try {trial})" if trial > 1 else ""),
             time.monotonic(),
