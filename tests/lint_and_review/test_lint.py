@@ -100,6 +100,36 @@ TABLE = {
         says("```sh\ngit clone $URL\n```\nRun scripts/build.sh, and `bash {baseDir}/gone.sh`."),
         ["warning missing-mention SKILL.md:8", "error missing-script SKILL.md:8"],
     ),
+    "script-of-an-example": (
+        says(
+            "Run scripts/helper.py.\nRun `bash ${CLAUDE_PLUGIN_ROOT}/lint.sh`.\nRun `sh {baseDir}/test.sh`."
+        ),
+        [
+            "warning missing-mention SKILL.md:5",
+            "warning missing-mention SKILL.md:6",
+            "error missing-script SKILL.md:7",
+        ],
+    ),
+    "script-in-the-working-folder": (says("Run ./scripts/smoke.sh."), ["warning missing-mention SKILL.md:5"]),
+    "script-beside-others": (
+        {"SKILL.md": says("Run ./scripts/smoke.sh."), "scripts/a.sh": ""},
+        ["error missing-script SKILL.md:5"],
+    ),
+    "script-made-by-an-install": (
+        says("```sh\nscripts/.venv/bin/python -V\nnode $SKILL_DIR/dist/a.js\n```"),
+        [],
+    ),
+    "script-of-a-counterexample": (
+        says(
+            "### ❌ Incorrect\n```sh\nsh $SKILL_DIR/a.sh\n```\nThen:\n"
+            "```sh\n# Wrong\nsh $SKILL_DIR/b.sh\n\nsh $SKILL_DIR/c.sh\n```"
+        ),
+        ["error missing-script SKILL.md:14"],
+    ),
+    "link-in-a-template-with-blocks": (
+        says("```markdown\n```sh\nls\n```\n[API](docs/API.md)\n```\n[Real](gone.md)"),
+        ["error missing-file SKILL.md:11"],
+    ),
     "script-moved": (
         {"SKILL.md": says("Work in your project.\nRun scripts/a.sh."), "bin/a.sh": ""},
         ["error missing-script SKILL.md:6"],

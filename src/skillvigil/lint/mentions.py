@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
+from skillvigil.skills.counterexamples import comments_on, is_counterexample
 from skillvigil.skills.markdown import SHELL_LANGUAGES, Line, classify_lines, extract_prose
 
 _OWN_FOLDERS = ("scripts", "references", "assets")
@@ -42,6 +43,7 @@ _PLACEHOLDER = re.compile(
     r"[{}<>$*\[\]|…\\]|\.\.\.|path/to|YYYY|NNN|XXX"
     r"|(?i:(?:^|/)(?:(?:your|my|some)[-_][\w-]*|foo|bar|example|file_?name|file|(?:script_)?name|x)\.\w+$)"
 )
+_MADE_LATER = re.compile(r"(?:^|/)(?:\.?venv|node_modules|dist|build|target)/")
 _HOST = re.compile(r"www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|kr)(?:/|$)|[^/]*@")
 _HYPOTHETICAL = re.compile(
     r"\b(?:e\.g\.|for example|such as|if (?:it|there|the \w+|present)|never|do not|don't"
@@ -66,7 +68,7 @@ def find_mentions(file: Path, text: str, folder_name: str) -> Iterator[Mention]:
     has_link = any(sign.search(text) for sign in _LOCAL_LINKS)
     has_path = any(f"{folder}/" in text for folder in (*_OWN_FOLDERS, ".."))
     has_script = any(sign in text for sign in ("scripts/", f"{folder_name}/", *_ANCHORS))
-    lines = list(classify_lines(text)) if has_link or has_path or has_script else []
+    lines = list(classify_lines(text, nested=True)) if has_link or has_path or has_script else []
     if has_link or has_path:
         for number, prose in enumerate(extract_prose(lines, inline_code=False).split("\n"), 1):
             if "](" in prose or "]:" in prose or ("/" in prose and _PATH_START.search(prose)):
@@ -84,7 +86,7 @@ def find_mentions(file: Path, text: str, folder_name: str) -> Iterator[Mention]:
 def find_anchored_scripts(file: Path, text: str) -> Iterator[Mention]:
     """For linked pages, where a path such as `scripts/a.py` is nearly always about the user's project."""
     if any(anchor in text for anchor in _ANCHORS):
-        lines = list(classify_lines(text))
+        lines = list(classify_lines(text, nested=True))
         scripts = _scripts_to_run(file, lines, extract_prose(lines, inline_code=True).split("\n"), "")
         yield from (script for script in scripts if script.anchor)
 
@@ -121,7 +123,7 @@ def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name
             listed = bare and (line.language is None or not (line.language or is_anchored or path[0] == "."))
             if listed or _PLACEHOLDER.search(path) or path.removeprefix("./") in made or path[-1] == "/":
                 continue
-            if _is_cut_short(run):
+            if _is_cut_short(run) or _MADE_LATER.search(path):
                 continue
             top = path.removeprefix("./").partition("/")[0]
             if is_anchored:
@@ -141,9 +143,12 @@ def _command_lines(
     lines: list[Line], prose: list[str], signs: tuple[str, ...]
 ) -> Iterator[tuple[Line, bool]]:
     """Yields each line that has one of the signs, and whether a `cd` has made relative paths unknown."""
-    has_moved, heredoc_end = False, None
-    for line, text in zip(lines, prose, strict=True):
+    has_moved, heredoc_end, introduction = False, None, ""
+    written = [line.text for line in lines]
+    for index, (line, text) in enumerate(zip(lines, prose, strict=True)):
         in_code = line.language is not None and not line.fence
+        if line.language is None and text.strip():
+            introduction = text if len(text) < 80 else ""
         if heredoc_end and in_code and line.text.strip() != heredoc_end:
             continue  # the text of a file that is written for the user's project
         heredoc = _HEREDOC.search(line.text) if in_code and "<<" in line.text else None
@@ -153,9 +158,10 @@ def _command_lines(
         )
         if "/" not in line.text or not any(sign in line.text for sign in signs):
             continue
+        is_command = line.language in SHELL_LANGUAGES and not line.text.lstrip().startswith("#")
         if line.language is None and not _HYPOTHETICAL.search(text):
             yield Line(line.number, text), has_moved
-        elif line.language in SHELL_LANGUAGES and not line.text.lstrip().startswith("#"):
+        elif is_command and not is_counterexample(f"{introduction}\n{comments_on(written, index, index)}"):
             yield line, has_moved
 
 

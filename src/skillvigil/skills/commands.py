@@ -10,18 +10,13 @@ from skillvigil.common.domain import Skill
 from skillvigil.shell.command_matching import launched_commands, program_name
 from skillvigil.shell.parser import locate_commands
 from skillvigil.shell.synopsis import ANYTHING, may_be_options, to_shell
+from skillvigil.skills.counterexamples import comments_on, is_counterexample
 from skillvigil.skills.markdown import SHELL_LANGUAGES, Line, classify_lines
 
 _MAX_COMMANDS = 1000
 _MAX_CHARS = 4000  # of a line or a command
 _MAX_PARSED_CHARS = 300_000  # for one skill
 _INLINE_CODE = re.compile(r"(?<!`)`([^`\n]{3,1000})`(?!`)")
-# Text that shows what not to do, what fails, or what used to work.
-_COUNTEREXAMPLE = re.compile(
-    r"(?i)❌|✗|✘|🚫|\b(?:wrong|bad|incorrect|invalid|fails?|rejected|deprecated|legacy|no longer|old|planned"
-    r"|future|not (?:yet|work|supported|implemented)|do not|don't|never|avoid|instead of)\b"
-    r"|错误|不要|禁止|不支持|잘못|금지"
-)
 _ASKS_FOR_USAGE = re.compile(r"(?i)#.*\b(?:help|usage)\b")
 
 
@@ -88,7 +83,7 @@ class _CommandFinder:
 
     def commands_in(self, file: Path, snippet: _Snippet) -> Iterator[DocumentedCommand]:
         written = [line.text for line in snippet.lines]
-        if not self.may_name_script("\n".join(written)) or _COUNTEREXAMPLE.search(snippet.introduction):
+        if not self.may_name_script("\n".join(written)) or is_counterexample(snippet.introduction):
             return
         self._parsed_chars += sum(len(line) + 1 for line in written)
         if self._parsed_chars > _MAX_PARSED_CHARS:
@@ -102,7 +97,7 @@ class _CommandFinder:
             script, launcher, module, args = found
             last = first + code.count("\n", start, end)
             is_listed = not (launcher or args or words[0].startswith("./"))  # as in a list of files
-            if is_listed or _COUNTEREXAMPLE.search(comments := _comments_on(written, first, last)):
+            if is_listed or is_counterexample(comments := comments_on(written, first, last)):
                 continue
             goes_on = "".join(written[last + 1 : last + 2]).lstrip().startswith(("-", "[", "<"))
             is_mention = snippet.is_inline or not (launcher or "/" in words[0])
@@ -144,12 +139,3 @@ class _CommandFinder:
         best = sorted(matches)[-2:]
         is_ambiguous = len(best) == 2 and best[0][:2] == best[1][:2]
         return best[-1][2] if best and not is_ambiguous else None
-
-
-def _comments_on(lines: Sequence[str], first: int, last: int) -> str:
-    """The comment lines just above a command, and the comments on its own lines."""
-    top = first
-    while top and first - top < 3 and lines[top - 1].lstrip().startswith(("#", "❌", "✗")):
-        top -= 1
-    own = (found[0] for line in lines[first : last + 1] if (found := re.search(r"\s#.*|[❌✗✘]", line)))
-    return "\n".join([*lines[top:first], *own])

@@ -29,13 +29,22 @@ class Line(NamedTuple):
     fence: bool = False  # it opens or closes a block
 
 
-def classify_lines(text: str) -> Iterator[Line]:
-    fence, language = "", ""
+def classify_lines(text: str, nested: bool = False) -> Iterator[Line]:
+    """With `nested`, a block of Markdown holds blocks of its own, as its author meant it to.
+
+    A renderer would end it at the first of their closing fences.
+    """
+    fence, language, depth = "", "", 0
     in_list = in_paragraph = False
     for number, line in enumerate(text.split("\n"), 1):
         marker = _FENCE.match(line) if "```" in line or "~~~" in line else None
         if fence:
-            closes = bool(marker and marker[1].startswith(fence) and not line[marker.end(1) :].strip())
+            closes = False
+            if marker and marker[1].startswith(fence):
+                if not line[marker.end(1) :].strip():
+                    closes, depth = not depth, max(0, depth - 1)
+                elif nested and language in ("markdown", "md"):
+                    depth = 1
             yield Line(number, line, language, closes)
             fence = "" if closes else fence
         elif marker:

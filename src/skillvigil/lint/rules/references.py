@@ -19,6 +19,10 @@ _OTHER_PROJECT = re.compile(
     r"git clone|git\+https|github\.com/|\b(?:repo|repository|project|workspace) root|root of the"
     r"|\b(?:your|this|user's|target) (?:project|repo)|\bpytest\b|docker build|npm run|仓库|源码|项目根"
 )
+# The names that examples give to a script, and that most projects have a script of.
+_GENERIC_NAME = re.compile(
+    r"(?:^|/)(?:helpers?|script|process|validate|check|lint|format|build|test|deploy|release|migrate)\.\w+$"
+)
 _PROJECT_FOLDER = re.compile(r"(?<![\w./-])(?:\./)?(src|tests?|examples|docs|tools|packages|configs)/\w")
 
 
@@ -58,13 +62,18 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
         return
     siblings, is_about_other_project = _named_siblings(subject), _is_about_other_project(subject)
     own_names = {path.rpartition("/")[2].lower() for path in subject.files}
+    has_scripts = any(path.startswith("scripts/") for path in subject.files)
     for script in scripts:
         # The skill may copy it into the user's project, to be run there.
         is_template = any(path.endswith(f"/{script.path.removeprefix('./')}") for path in subject.files)
         is_a_siblings = any(os.path.exists(sibling / script.path) for sibling in siblings)  # noqa: PTH110 - never raises
         if (script.anchor or not is_template) and not is_a_siblings:
             has_moved = script.path.rpartition("/")[2].lower() in own_names
-            yield script, bool(script.anchor) or has_moved or not is_about_other_project
+            is_example = bool(_GENERIC_NAME.search(script.path))
+            # A skill that ships no scripts means the user's by `./scripts/`.
+            is_users = is_about_other_project or (script.path.startswith("./") and not has_scripts)
+            is_own = not is_example and (bool(script.anchor) or not is_users)
+            yield script, is_own or has_moved or script.anchor == "skill"
 
 
 def _is_about_other_project(subject: LintInput) -> bool:
