@@ -66,6 +66,7 @@ TABLE = {
             "start web --port 80 --log json",
             "--fore start <name> --port <number> --log <format>",
             "start $NAME [--port N] [--log text|json]",
+            """start web [--port '[1, 2|3]'] [--log text]""",
             "<command> [options]",
             "start ...",
             "start web \\  # the name\n  --port 80 \\\n  > /dev/null 2>&1 &",

@@ -12,8 +12,10 @@ _CONTINUATION = re.compile(r"(?m)\\[ \t]*+(?:#.*+)?$|^#.*+(?=\n-)|(?<= )[`^]$")
 # A description after a command, as in a table of commands.
 _REMARK = r"(?<=\S) ++(?:[–—→←]|[-=]>|//|(?:- |(?<=  ))[A-Z][a-z]++) .*+"
 _ANGLED = re.compile(r"(?<!<)<(?![\s(<])([^<>\n]{1,120}+)>")
+_VALUE = r"""(?<=[ =])(?:'[^'\n]{0,1000}+'|"[^"\n]{0,1000}+")"""  # it may hold brackets and bars
+_FIRST_CHOICE = re.compile(rf"(?:{_VALUE}|[^|])*+")
 _GROUP = re.compile(
-    rf"{_QUOTED}|{_REMARK}|(?<![^\s|\[])\[(?P<optional>[^\[\]\n]{{1,300}}+)\]"
+    rf"{_QUOTED}|{_REMARK}|(?<![^\s|\[])\[(?P<optional>(?:{_VALUE}|[^\[\]\n]){{1,300}}+)\]"
     r"|(?<![^\s=])[({](?P<choice>[^(){}|\n]{1,200}+)\|[^(){}\n]{1,300}+[)}]"
     r"|(?<=[\w›])(?:\|[\w‹-][\w.‹›-]*+)++|(?P<more>(?<![\w./])\.\.\.(?![\w/])|(?<=\s)…)"
 )
@@ -46,7 +48,7 @@ def may_be_options(word: str) -> bool:
 def _replace_group(found: re.Match[str]) -> str:
     if inside := found["optional"]:
         is_flag = inside.lstrip().startswith("-") and not re.match(r"--?(?:options?|flags?)\s*$", inside)
-        return inside.partition("|")[0] if is_flag else ANYTHING
+        return _FIRST_CHOICE.findall(inside)[0] if is_flag else ANYTHING
     if found["more"]:
         return f" {ANYTHING}"
     return found["kept"] or found["choice"] or ""
