@@ -130,6 +130,12 @@ TABLE = {
         says("```markdown\n```sh\nls\n```\n[API](docs/API.md)\n```\n[Real](gone.md)"),
         ["error missing-file SKILL.md:11"],
     ),
+    "script-of-another-skill": (
+        says("Run `sh {baseDir}/../erp/a.sh`."),
+        ["warning missing-mention SKILL.md:5"],
+    ),
+    "page-named-like-a-skill": ({"topics/prices/SKILL.md": "# Prices"}, []),
+    "file-of-the-user": ({"SKILL.md": says("Add it to your HEARTBEAT.md."), "heartbeat.md": ""}, []),
     "script-moved": (
         {"SKILL.md": says("Work in your project.\nRun scripts/a.sh."), "bin/a.sh": ""},
         ["error missing-script SKILL.md:6"],

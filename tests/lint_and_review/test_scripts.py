@@ -77,6 +77,7 @@ TABLE = {
     ),
     "unknown-flag": (serve("--fg start web"), [rejected(6, "no flag --fg; did you mean --foreground?")]),
     "flag-after-placeholder": (serve("start <n> --port <n> --prot 1"), [rejected(6, "did you mean --port?")]),
+    "no-subcommand": (serve("--port 80"), [rejected(6, "--port needs a subcommand before it; it has start")]),
     "optional-flag": (serve("stop", "start web [--quiet]"), [rejected(7, "no flag --quiet; take it out")]),
     "misplaced-flag": (serve("stop --foreground"), [rejected(6, "--foreground is not accepted there")]),
     "subcommand": (serve("stat web"), [rejected(6, "no subcommand stat; did you mean start?")]),

@@ -31,7 +31,8 @@ def untestable(subject: LintInput) -> Iterator[LintHit]:
 
 def front_matter(subject: LintInput) -> Iterator[LintHit]:
     front = subject.front
-    if not subject.text:
+    # An agent reads a SKILL.md inside another skill as one of that skill's pages.
+    if not subject.text or (front.raw is None and _is_inside_a_skill(subject)):
         return
     if front.raw is None and subject.text.lstrip().startswith("---"):
         yield LintHit("the front matter is never closed; put `---` on a line of its own before and after it")
@@ -75,3 +76,9 @@ def _is_fixed_by_quotes(subject: LintInput) -> bool:
     except InputError:
         return False
     return True
+
+
+def _is_inside_a_skill(subject: LintInput) -> bool:
+    above = (folder for folder in subject.skill.folder.parents if folder.is_relative_to(subject.root))
+    # A repository that is one skill may hold others as well.
+    return any(folder != subject.root and (folder / "SKILL.md").exists() for folder in above)

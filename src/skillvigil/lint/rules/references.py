@@ -13,7 +13,10 @@ from skillvigil.lint.rules.rule_input import LintHit, LintInput
 
 _MAX_NAMES = 500
 # The user's project has files of these names too.
-_COMMON_NAMES = ("skill.md", "readme.md", "license", "license.txt", "changelog.md", "claude.md", "agents.md")
+_COMMON_NAMES = (
+    *("skill.md", "readme.md", "license", "license.txt", "changelog.md"),
+    *("claude.md", "agents.md", "heartbeat.md", "memory.md", "soul.md", "tools.md", "user.md"),
+)
 # Signs that the text is about working in a repository which has a `scripts/` of its own.
 _OTHER_PROJECT = re.compile(
     r"git clone|git\+https|github\.com/|\b(?:repo|repository|project|workspace) root|root of the"
@@ -73,7 +76,8 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
             # A skill that ships no scripts means the user's by `./scripts/`.
             is_users = is_about_other_project or (script.path.startswith("./") and not has_scripts)
             is_own = not is_example and (bool(script.anchor) or not is_users)
-            yield script, is_own or has_moved or script.anchor == "skill"
+            is_outside = script.path.startswith("../")  # as in another skill, which the user installs
+            yield script, not is_outside and (is_own or has_moved or script.anchor == "skill")
 
 
 def _is_about_other_project(subject: LintInput) -> bool:

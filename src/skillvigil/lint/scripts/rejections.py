@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import pairwise
 
 from skillvigil.common.text import one_line
 from skillvigil.lint.scripts.endings import Ending
@@ -61,7 +62,11 @@ def _by_argparse(start: Start, error: re.Match[str], output: str, source: str) -
     if error["choices"] and (_is_made_up(error["choice"]) or _stands_for_choices(error)):
         return None
     if error["choices"] and not error["name"].startswith("-"):
-        return _no_such("subcommand", error["choice"], _split_choices(error["choices"]))
+        choices = _split_choices(error["choices"])
+        before = next((flag for flag, arg in pairwise(start.args) if arg == error["choice"]), "")
+        if _FLAG.fullmatch(before) and before not in _FLAG.findall(usage):  # the word was this flag's value
+            return f"{before} needs a subcommand before it; it has {one_line(', '.join(choices), 200)}"
+        return _no_such("subcommand", error["choice"], choices)
     # argparse reports other errors first. It takes any unique beginning of a flag.
     if not re.search("parse_known_args|REMAINDER", source):
         for flag in (flag for flag in given if flag.startswith("--")):

@@ -44,6 +44,8 @@ _VARIABLES = {
     **dict.fromkeys(PROXIES, ""),  # an address may hold a password
     "NODE_EXTRA_CA_CERTS": "",  # reading them triples the time that Node takes to start
     "OPENBLAS_NUM_THREADS": "1",  # NumPy's threads would not survive a fork
+    # Package managers would otherwise wait for the network, and try again.
+    **dict.fromkeys(("npm_config_offline", "PIP_NO_INDEX", "UV_OFFLINE"), "true"),
 }
 _MAIN = f"import sys; sys.path[0] = sys.argv[1]; from {STARTER.name}.main import main; main()"
 

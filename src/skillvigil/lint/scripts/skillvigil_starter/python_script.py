@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 # Importing these has no side effect, and takes longer than most scripts take to parse their arguments.
 _SHARED_MODULES = re.compile(
-    rb"(?m)^(?:import|from) (argparse|asyncio|base64|concurrent\.futures|csv|dataclasses|datetime|decimal"
+    rb"(?m)^(?:try:\s+)?(?:import|from) "
+    rb"(argparse|asyncio|base64|concurrent\.futures|csv|dataclasses|datetime|decimal"
     rb"|hashlib|html\.parser|http\.client|logging|pathlib|random|shutil|sqlite3|ssl|statistics|subprocess"
     rb"|tempfile|textwrap|typing|urllib\.parse|urllib\.request|uuid|xml\.etree\.ElementTree|zipfile"
     rb"|bs4|click|httpx|numpy|openpyxl|pandas|pydantic|requests|yaml)\b"
