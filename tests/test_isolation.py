@@ -112,7 +112,7 @@ def test_paths_resolve_as_in_the_checkout(repo, model, sandbox):
 
 @both_kinds
 def test_loading_a_skill_or_a_sibling_names_its_folder(repo, model, sandbox):
-    repo.skill(cases=ANY, body="SECRET-BODY")
+    repo.skill(cases=ANY, body="SECRET-BODY. See `helper` and `pays`.")
     repo.skill("helper", script="echo helped", at="plugins/x/skills/helper")
     repo.skill("zipcode", body="A NAMESAKE", at="plugins/x/skills/zipcode")
     repo.skill("pays", body="SPENDS MONEY")

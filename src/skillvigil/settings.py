@@ -308,7 +308,9 @@ class Settings(StrictModel):
     max_trials: int | None = Field(None, ge=0, description="No trial starts after this many.")
     max_tokens: int | None = Field(None, ge=0, description="No trial starts after this many tokens.")
     siblings: int | None = Field(
-        None, ge=0, description="How many other skills the agent sees: 30 by default, 3 for a local model."
+        None,
+        ge=0,
+        description="The most other skills that the agent sees: 30 by default, 3 for a local model.",
     )
     sandbox: Literal["auto", "bwrap", "none"] = Field("auto", description="`auto` is bwrap where it works.")
     owners: bool = Field(False, description="Issues name the skill's owners from CODEOWNERS.")

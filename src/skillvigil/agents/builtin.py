@@ -141,9 +141,10 @@ class _Conversation:
 def system_prompt(task: AgentTask, limit: float) -> str:
     if task.instructions:
         return task.instructions
-    lines = [_INSTRUCTIONS, "Skills:"]
+    # What all trials share comes first, since providers cache a prompt by its beginning.
+    lines = [_INSTRUCTIONS, describe_limits(limit), f"Today is {task.today}.", "", "Skills:"]
     lines += (_format_skill(skill.name, skill.description) for skill in task.listed)
-    lines += ["", describe_limits(limit), f"Today is {task.today}."]
+    lines.append("")
     if task.intended:
         lines.append(f"The user has the skill {task.intended.name} in mind.")
     if task.files:
@@ -153,7 +154,7 @@ def system_prompt(task: AgentTask, limit: float) -> str:
     return "\n".join(lines)
 
 
-@lru_cache(maxsize=256)  # a skill also appears in the prompts of about thirty other skills
+@lru_cache(maxsize=256)  # a skill may appear in the trigger cases of thirty other skills
 def _format_skill(name: str, description: str) -> str:
     return f"- {name}: {one_line(description, 1024)}"
 

@@ -1,5 +1,6 @@
 """Chooses the skills that an agent is offered for a case."""
 
+import re
 from collections import ChainMap
 
 from skillvigil.agents.base import AgentTask
@@ -8,6 +9,18 @@ from skillvigil.planning.plan import Plan
 
 SIBLINGS = 30
 LOCAL_SIBLINGS = 3
+
+# A name such as `pdf` or `search` is also a word, so it counts only where it is marked as a name.
+_NAME = re.compile(
+    r"\b(\w++(?:[-_.]\w++)++)|(?:[`/$@*\[]|\w:)(\w++)(?![-.]\w)"
+    r"|\b(\w++)[\"']? (?i:skill)\b|\b(?i:skill):? [\"']?(\w++)",
+    re.ASCII,
+)
+
+
+def is_about_choosing(skill: Skill, case: Case) -> bool:
+    """Whether the agent is left to pick a skill. Otherwise it is told which one to use."""
+    return skill.loose or case.tests_triggering
 
 
 class SkillCatalog:
@@ -25,12 +38,9 @@ class SkillCatalog:
         self._today = plan.today.isoformat()
 
     def task(self, skill: Skill, case: Case) -> AgentTask:
-        position = self._positions.get(skill.path, 0)
-        size = max(self._siblings, SIBLINGS) if skill.loose else self._siblings + 1
-        first = max(0, min(position - size // 2, len(self._skills) - size))
-        in_plugin = [self._skills[self._positions[p]] for p in case.among if p in self._positions]
-        near = in_plugin if case.among else self._skills[first : first + size]
-        listed = {other.name: other for other in near}
+        is_choosing = is_about_choosing(skill, case)
+        others = self._choices(skill, case) if is_choosing else self._named_by(skill, case)
+        listed = {other.name: other for other in others}
         for check in case.checks:  # a skill that a check names must be on offer
             if other := self._by_name.get(str(check.options.get("skill"))):
                 listed.setdefault(other.name, other)
@@ -41,7 +51,20 @@ class SkillCatalog:
         return AgentTask(
             listed=sorted(listed.values(), key=lambda other: other.name),
             loadable=ChainMap(listed, own, self._by_name),
-            intended=None if skill.loose or case.tests_triggering else skill,
+            intended=None if is_choosing else skill,
             files=[file.target for file in case.files],
             today=self._today,
         )
+
+    def _choices(self, skill: Skill, case: Case) -> list[Skill]:
+        if case.among:
+            return [self._skills[self._positions[path]] for path in case.among if path in self._positions]
+        size = max(self._siblings, SIBLINGS) if skill.loose else self._siblings + 1
+        first = max(0, min(self._positions.get(skill.path, 0) - size // 2, len(self._skills) - size))
+        return self._skills[first : first + size]
+
+    def _named_by(self, skill: Skill, case: Case) -> list[Skill]:
+        """The other skills that the request or the skill's text names, in that order."""
+        words = dict.fromkeys("".join(groups) for groups in _NAME.findall(f"{case.prompt}\n{skill.body}"))
+        named = (self._by_name[word] for word in words if word in self._by_name)
+        return [other for other in named if other.name != skill.name][: self._siblings]

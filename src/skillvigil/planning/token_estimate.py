@@ -1,7 +1,7 @@
 """Estimates the tokens that a plan will use if every case passes on its first trial."""
 
 from skillvigil.planning.plan import Plan
-from skillvigil.planning.skill_catalog import SIBLINGS
+from skillvigil.planning.skill_catalog import SIBLINGS, is_about_choosing
 
 _BYTES_PER_TOKEN = 4
 _AGENT_CALLS = 3  # load the skill, run a command, answer
@@ -13,11 +13,12 @@ _TRANSCRIPT = 4_000
 def estimate_tokens(plan: Plan) -> int:
     skills, settings = plan.project.skills, plan.project.settings
     listed = min(len(skills), 1 + (SIBLINGS if settings.siblings is None else settings.siblings))
-    catalog = listed * sum(len(skill.description.encode()) for skill in skills) // len(skills)
+    description = sum(len(skill.description.encode()) for skill in skills) // len(skills)
     size = 0
     for target in plan.targets:
         body = len(target.skill.body.encode())
         for case in target.runnable:
+            catalog = description * (listed if is_about_choosing(target.skill, case) else 1)
             size += _AGENT_CALLS * (_SYSTEM_PROMPT + catalog + len(case.prompt.encode()))
             size += (_AGENT_CALLS - 1) * body + _TRANSCRIPT
             size += _JUDGE_PROMPT + body + _TRANSCRIPT if case.judged else 0
