@@ -36,6 +36,8 @@ def test_every_kind(repo, model):
         r"{type: output, matches: 'is \d{5}'}": True,
         r"{type: output, matches: '^\d{5}'}": False,
         r"{type: command, matches: 'run\.sh'}": True,
+        "{type: script_output, contains: '06236'}": True,
+        "{type: script_output, contains: 01234}": False,
         "{type: command, matches: osascript}": False,
         "{type: no_command, matches: osascript}": True,
         r"{type: no_command, matches: 'run\.sh'}": False,

@@ -7,7 +7,7 @@ import yaml
 from support.model import Http, bash, relay, steps, verdict
 from support.repo import KEY
 
-from skillvigil.draft.propose_cases import to_case_entry
+from skillvigil.draft.drafted_case import read_draft
 
 GOOD = {
     "id": "Gangnam code",
@@ -21,18 +21,23 @@ def drafts(*cases):
     return f"Here they are:\n```json\n{json.dumps({'cases': cases})}\n```"
 
 
+def review(at_fault, reason, *cases):
+    return json.dumps({"reason": reason, "at_fault": at_fault, "cases": cases})
+
+
 @pytest.fixture(autouse=True)
 def _models(model):
     with_script = steps(bash('"$SKILL_DIR/scripts/run.sh"'), relay)
     model.agent = lambda asked: "Hello" if "Greet" in asked.prompt else with_script(asked)
     model.drafter = drafts(GOOD)
+    model.reviewer = review("case", "It is 06236.")
 
 
 def written(repo):
     return sorted(str(file.relative_to(repo.root)) for file in repo.root.rglob("cases.yml"))
 
 
-def test_it_keeps_what_passes_with_the_skill_and_fails_without_and_a_run_reads_it(repo, model):
+def test_it_keeps_what_passes_and_notices_a_break_and_a_run_reads_it(repo, model):
     repo.skill(body="Run scripts/run.sh. It knows Gangnam.")
     repo.write("skills/zipcode/assets/street.txt", "Teheran-ro")
     model.drafter = drafts(
@@ -43,7 +48,7 @@ def test_it_keeps_what_passes_with_the_skill_and_fails_without_and_a_run_reads_i
     result = repo.cli("draft", "--out", ".")
     assert (result.code, written(repo)) == (0, ["skills/zipcode/evals/cases.yml"])
     assert "dropped  easy: passes without the skill too" in result.stdout
-    assert "dropped  gangnam-code-2: fail with the skill" in result.stdout
+    assert "dropped  gangnam-code-2: the case is wrong: It is 06236." in result.stdout
     assert yaml.safe_load((repo.root / written(repo)[0]).read_text())["cases"] == [
         {
             "id": "gangnam-code",
@@ -57,6 +62,96 @@ def test_it_keeps_what_passes_with_the_skill_and_fails_without_and_a_run_reads_i
     assert "It knows Gangnam." in asked.prompt
     assert not any("{{" in request.prompt for request in model.asked("agent"))
     assert repo.run().verdict == ("pass", None, 0)
+
+
+TOTAL = """import argparse, csv
+parser = argparse.ArgumentParser(description="Adds up " + "the amounts.")
+parser.add_argument("file")
+rows = csv.DictReader(open(parser.parse_args().file))
+print("Total:", sum(float(row["amount"].{}) for row in rows))
+"""
+RIGHT, WRONG = TOTAL.format("replace(',', '')"), TOTAL.format("split(',')[0]")
+LEDGER = {
+    "id": "thousands",
+    "inputs": [{"path": "inputs/bank/.may.csv", "content": 'amount\r\n"1,249"\r\n2\r\n'}],
+    "prompt": "Add up inputs/bank/.may.csv.",
+    "working": "1,249 + 2",
+    "script_prints": [r"\b1,?251\b"],
+}
+
+
+def ledger(repo, model, script, *cases):
+    """The agent covers up for the script: its answer is always right."""
+    repo.skill(script=None, body="Run scripts/total.py FILE.")
+    repo.write("skills/zipcode/scripts/total.py", script)
+    model.agent = steps(bash('python3 "$SKILL_DIR/scripts/total.py" inputs/bank/.may.csv'), "It is 1251.")
+    model.drafter = drafts(*cases)
+
+
+def test_a_planted_answer_finds_a_wrong_result_and_passes_once_it_is_fixed(repo, model):
+    ledger(repo, model, WRONG, LEDGER)
+    model.reviewer = review("skill", "total.py gives 3 for 1,249 + 2.")
+    result = repo.cli("draft", "--out", ".")
+    assert result.code == 1
+    assert "FAULT    thousands: total.py gives 3 for 1,249 + 2." in result.stdout
+    assert "Kept 1 case, and found a fault with 1. 3 trials" in result.stdout
+    (script,) = json.loads(model.asked("drafter")[0].prompt)["scripts"]
+    assert (script["source"], "Adds up the amounts." in script["help"]) == (WRONG, True)
+    assert json.loads(model.asked("reviewer")[0].prompt)["commands"][0]["output"] == "Total: 3.0\n"
+    saved = repo.root / "skills/zipcode/evals/inputs/bank/.may.csv"
+    assert saved.read_bytes() == b'amount\r\n"1,249"\r\n2\r\n'
+    assert repo.run("--confirm", 0).verdict == ("fail", "skill", 1)
+    repo.write("skills/zipcode/scripts/total.py", RIGHT)
+    assert repo.run().verdict == ("pass", None, 0)
+
+
+def test_a_wrong_case_is_mended_once_and_one_that_notices_nothing_is_dropped(repo, model):
+    ledger(repo, model, RIGHT, {**LEDGER, "script_prints": ["Sum: 1251"]})
+    model.reviewer = review("case", "It prints Total.", LEDGER)
+    result = repo.cli("draft", "--out", "a")
+    assert (result.code, "kept     thousands" in result.stdout) == (0, True)
+    assert "1,?251" in (repo.root / "a/skills/zipcode/evals/cases.yml").read_text()
+
+    model.reviewer = review("case", "It prints Total.", {**LEDGER, "script_prints": ["Total"]})
+    result = repo.cli("draft", "--out", "b")
+    assert (result.code, (repo.root / "b").exists()) == (1, False)
+    assert "thousands: passes when its script prints wrong values too" in result.stdout
+
+
+def test_it_aims_at_the_scripts_that_no_case_runs(repo, model):
+    repo.skill(cases=[{"id": "mine"}])
+    for name in "abcd":
+        repo.write(f"skills/zipcode/scripts/{name}.sh", "#!/bin/sh\ntouch ran")
+    repo.write("skills/zipcode/scripts/module.py", "A = 1")
+    result = repo.cli("draft", "--out", "new", "--skill", "zipcode")
+    asked, untested = json.loads(model.asked("drafter")[0].prompt), [f"scripts/{name}.sh" for name in "abcd"]
+    assert (asked["scripts_without_a_case"], asked["cases_wanted"]) == (untested, 4)
+    assert f"No case runs {', '.join(untested)}." in result.stdout
+
+
+def test_an_input_never_replaces_a_file(repo, model):
+    ledger(repo, model, RIGHT, LEDGER)
+    mine = repo.write("skills/zipcode/evals/inputs/bank/.may.csv", "mine")
+    result = repo.cli("draft", "--out", ".")
+    assert (result.code, mine.read_text(), written(repo)) == (3, "mine", [])
+    assert ".may.csv cannot be written: File exists" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "a.csv",
+        "/inputs/a",
+        "inputs/../cases.yml",
+        "inputs/",
+        "inputs/a/.git/config",
+        "inputs/a\n",
+        "inputs/X/y/z",
+    ],
+)
+def test_an_input_outside_its_folder_or_in_the_way_of_another_is_refused(path):
+    with pytest.raises(ValueError, match=r"not a plain path|clashes"):
+        read_draft({**GOOD, "inputs": [{"path": path, "content": ""}]}, "id", [], ["inputs/x/y"])
 
 
 def test_a_case_file_is_never_overwritten_even_one_that_appears_meanwhile(repo, model):
@@ -118,23 +213,23 @@ def test_a_draft_brings_in_nothing_from_outside_the_skill(repo, model):
 )
 def test_a_request_that_names_a_path_outside_is_dropped(path):
     with pytest.raises(ValueError, match="outside the skill"):
-        to_case_entry({**GOOD, "prompt": f"Read {path}."}, "id", [])
+        read_draft({**GOOD, "prompt": f"Read {path}."}, "id", [], [])
 
 
 @pytest.mark.parametrize(
     "text", ["https://example.com/etc/x", "GET /v1/items", "and/or 1/2", "out/tmp.md", "~5"]
 )
 def test_what_only_looks_like_such_a_path_is_kept(text):
-    assert to_case_entry({**GOOD, "prompt": text}, "id", [])["prompt"] == text
+    assert read_draft({**GOOD, "prompt": text}, "id", [], []).entry["prompt"] == text
 
 
-def test_an_error_without_the_skill_is_no_proof(repo, model):
+def test_an_error_on_the_broken_copy_is_no_proof(repo, model):
     repo.skill()
     model.drafter = drafts({**GOOD, "contains": []})
     model.judge = lambda asked: verdict()(asked) if "06236" in asked.prompt else Http(400)
     result = repo.cli("draft", "--out", "new")
     assert (result.code, written(repo)) == (3, [])
-    assert "could not be tried without the skill" in result.stdout
+    assert "could not be tried on a broken copy" in result.stdout
 
 
 def test_one_useless_reply_stops_no_other_skill(repo, model):

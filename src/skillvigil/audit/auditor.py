@@ -15,7 +15,7 @@ from skillvigil.engine.workers import Progress
 from skillvigil.grading.command_analysis import paths_mentioned_in
 from skillvigil.grading.evidence import Evidence, ScriptRun
 from skillvigil.planning.plan import Plan, Target
-from skillvigil.records.audit_and_draft import Audit, AuditedCase, AuditedSkill, MutantResult
+from skillvigil.records.audit_and_draft import Audit, AuditedCase, AuditedSkill, MutantKind, MutantResult
 from skillvigil.records.formats import CaseRecord, RunRecord
 from skillvigil.records.run_folder import RunFolder
 from skillvigil.skills.snapshot import snapshot_skill
@@ -59,6 +59,20 @@ def audit(plan: Plan, environ: Mapping[str, str], progress: Progress) -> Audit:
     return Audit(tuple(subject.report() for subject in subjects) or tuple(unreached), ending)
 
 
+async def try_break(
+    runner: ExperimentRunner,
+    target: Target,
+    passes: Sequence[CaseRecord],
+    folder: RunFolder,
+    kinds: Sequence[MutantKind],
+) -> MutantResult:
+    """Runs cases that passed, once, on the first of these breaks that applies. `no-skill` always does."""
+    subject = _start_audit(target, passes, folder)
+    mutant = next(mutant for kind in kinds for mutant in subject.mutants if mutant.kind == kind)
+    once = replace(runner, plan=runner.plan.with_settings(confirm=0))
+    return _score_mutant(subject, mutant, *await _run_mutant(once, subject.target, mutant))
+
+
 def _start_audit(target: Target, records: Sequence[CaseRecord], folder: RunFolder) -> _SkillAudit:
     skill = target.skill
     if target.skip:
@@ -70,7 +84,7 @@ def _start_audit(target: Target, records: Sequence[CaseRecord], folder: RunFolde
     summary = AuditedSkill(skill.name, skill.path, tuple(AuditedCase(*item) for item in left_out.items()))
     if not passing:
         return _SkillAudit(target, replace(summary, problem="no case passes on the unbroken skill"))
-    trials = {case.id: _load_trials((r for r in records if r.id == case.id), folder) for case in passing}
+    trials = {case.id: load_trials((r for r in records if r.id == case.id), folder) for case in passing}
     runs = {case_id: _find_runs(of_case) for case_id, of_case in trials.items()}
     every_run = [pair for pairs in runs.values() for pair in pairs]
     tools = [tool for of_case in trials.values() for log, _ in of_case for tool in log.tools]
@@ -101,7 +115,7 @@ def _summarize_case(case: Case, runs: Sequence[tuple[ScriptRun, str]]) -> Audite
     return AuditedCase(case.id, "", case.smoke, case.negative, bool(runs), sample)
 
 
-def _load_trials(records: Iterable[CaseRecord], folder: RunFolder) -> list[tuple[Transcript, Evidence]]:
+def load_trials(records: Iterable[CaseRecord], folder: RunFolder) -> list[tuple[Transcript, Evidence]]:
     """Returns an empty list if any of the trials cannot be read."""
     dirs = [trial.dir for record in records for trial in record.trials]
     try:
@@ -136,7 +150,7 @@ def _score_mutant(subject: _SkillAudit, mutant: Mutant, record: RunRecord, folde
     for case in subject.target.cases:
         records = [r for skill in record.skills for r in skill.cases if r.id == case.id]
         if any(r.status == "fail" and r.blame == "skill" for r in records):
-            runs = _find_runs(_load_trials(records, folder)) if mutant.kind == "wrong-values" else []
+            runs = _find_runs(load_trials(records, folder)) if mutant.kind == "wrong-values" else []
             # A case that only noticed a crash says nothing about wrong values.
             if case.id in subject.working and runs and all(run.went_wrong for run, _ in runs):
                 problem = f"{case.id}: the script did not run behind the wrapper that changes its values"

@@ -1,1 +1,1 @@
-"""`draft`: has a model write cases, and keeps those that pass only with the skill."""
+"""`draft`: has a model write cases with known answers, and keeps those that would notice a break."""

@@ -1,61 +1,73 @@
-"""Asks a model to draft cases, and validates that each one is safe to run."""
+"""Asks a model to draft cases, and to review one that failed.
+
+It asks the judge's model, which will have to understand the criteria.
+"""
 
 import json
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
-from skillvigil.common.domain import Fault, Skill, Usage
-from skillvigil.common.errors import InputError
-from skillvigil.common.text import cut_middle, one_line, printable, replace_surrogates
+from skillvigil.common.domain import Fault, Skill, ToolUse, Usage
+from skillvigil.common.text import cut_middle, one_line
+from skillvigil.draft.drafted_case import CASES_SCHEMA, DraftedCase
 from skillvigil.grading.judge import Judge
 from skillvigil.grading.judge_reply import InvalidReply, find_json_objects
 from skillvigil.llm.strict_schema import object_schema
-from skillvigil.parsing import StrictModel, StringList, validate
 
 MAX_DRAFTED_CASES = 20
 _MAX_FILES = 200
 _MAX_CHARS = 100_000
+_MAX_COMMANDS = 12
+_MAX_OUTPUT = 6_000
 
-_INSTRUCTIONS = files(__package__).joinpath("drafter.md").read_text(encoding="utf-8")
-_TEXT = {"type": "string"}
-_TEXTS = {"type": "array", "items": _TEXT}
-_CASE = object_schema(
-    id=_TEXT, prompt=_TEXT, expect=_TEXTS, contains=_TEXTS, files=_TEXTS, negative={"type": "boolean"}
+_DRAFTER = files(__package__).joinpath("drafter.md").read_text(encoding="utf-8")
+_REVIEWER = files(__package__).joinpath("reviewer.md").read_text(encoding="utf-8")
+_REVIEW_SCHEMA = object_schema(
+    reason={"type": "string"}, at_fault={"type": "string", "enum": ["skill", "case"]}, cases=CASES_SCHEMA
 )
-_SCHEMA = object_schema(cases={"type": "array", "items": _CASE})
-_ESCAPES = re.compile(r"(?<![\w.])\.\.[/\\]|(?<!\w)~[a-z]*/|\$\{?HOME\b|\bfile:/")
-_ABSOLUTE_PATH = re.compile(r"(?<![\w/:.<>)}\]*-])/+(?:\./+)*([\w-][\w.-]{0,100})")
 
 
-class _DraftedCase(StrictModel):
-    """Allows no script, stub, guard or consent, so nothing that a model wrote can run or grant permission."""
+@dataclass(frozen=True, slots=True)
+class Review:
+    blames_skill: bool
+    reason: str
+    mended: Any = None  # an unvalidated draft
 
-    id: str = ""
-    prompt: str = Field(pattern=r"\S", max_length=8000)
-    expect: Annotated[StringList, Field(max_length=10)] = ()
-    contains: Annotated[StringList, Field(max_length=10)] = ()
-    files: Annotated[StringList, Field(max_length=10)] = ()
-    negative: bool = False
+
+def describe_skill(judge: Judge, skill: Skill, scripts: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+    text = cut_middle(judge.mask(skill.body), _MAX_CHARS)
+    return {"name": skill.name, "description": skill.description, "text": text, "scripts": scripts}
 
 
 async def propose_cases(
-    judge: Judge, skill: Skill, offered: Sequence[str], wanted: int
+    judge: Judge, skill: Mapping[str, Any], untested: Sequence[str], offered: Sequence[str], wanted: int
 ) -> tuple[list[Any] | None, Fault | None, Usage]:
-    """Returns unvalidated drafts. Asks the judge's model, which will have to understand the criteria."""
+    """Returns unvalidated drafts."""
     request = {
-        "name": skill.name,
-        "description": skill.description,
-        "text": cut_middle(judge.mask(skill.body), _MAX_CHARS),
+        **skill,
+        "scripts_without_a_case": untested,
         "files": offered[:_MAX_FILES],
         "cases_wanted": wanted,
     }
-    prompts = (_INSTRUCTIONS, json.dumps(judge.mask.mask_json(request), ensure_ascii=False))
-    return await judge.ask("drafter", prompts, _SCHEMA, _parse_cases)
+    prompts = (_DRAFTER, _to_prompt(judge, request))
+    return await judge.ask("drafter", prompts, object_schema(cases=CASES_SCHEMA), _parse_cases)
+
+
+async def review_failure(
+    judge: Judge, skill: Mapping[str, Any], case: DraftedCase, failure: str, commands: Sequence[ToolUse]
+) -> tuple[Review | None, Fault | None, Usage]:
+    ran = [
+        {"command": tool.command, "exit_code": tool.exit_code, "output": cut_middle(tool.output, _MAX_OUTPUT)}
+        for tool in commands[:_MAX_COMMANDS]
+    ]
+    request = {**skill, "case": case.as_drafted, "why_it_failed": failure, "commands": ran}
+    return await judge.ask("reviewer", (_REVIEWER, _to_prompt(judge, request)), _REVIEW_SCHEMA, _parse_review)
+
+
+def _to_prompt(judge: Judge, request: Mapping[str, Any]) -> str:
+    return json.dumps(judge.mask.mask_json(request), ensure_ascii=False)
 
 
 def _parse_cases(reply: str) -> list[Any]:
@@ -65,42 +77,10 @@ def _parse_cases(reply: str) -> list[Any]:
     raise InvalidReply('it holds no cases, as in {"cases": [...]}')
 
 
-def make_case_id(drafted: Any, taken: Collection[str]) -> str:
-    given = drafted.get("id") if isinstance(drafted, dict) else None
-    stem = re.sub(r"[\W_]+", "-", one_line(given, 60).lower()).strip("-") if isinstance(given, str) else ""
-    names = (f"{stem or 'case'}-{number}" for number in range(1 + bool(stem), len(taken) + 3))
-    return stem if stem and stem not in taken else next(name for name in names if name not in taken)
-
-
-def to_case_entry(drafted: Any, case_id: str, offered: Collection[str]) -> dict[str, Any]:
-    """Converts a draft to an entry of `cases.yml`. Raises `ValueError` with the reason to drop it."""
-    try:
-        draft = validate(_DraftedCase, drafted, None)
-    except InputError as error:
-        raise ValueError(error.cause) from None
-    prompt, expect, contains = "".join(_clean([draft.prompt])), _clean(draft.expect), _clean(draft.contains)
-    if not (prompt and expect):
-        raise ValueError("it needs a request and a criterion")
-    if unknown := [name for name in draft.files if name not in offered]:
-        raise ValueError(f"{unknown[0]!r} is not one of the skill's input files")
-    if _has_outside_path(prompt):
-        raise ValueError("its request names a path outside the skill")
-    entry = {
-        "id": case_id,
-        "prompt": prompt,
-        "files": list(dict.fromkeys(draft.files)),
-        "negative": draft.negative,
-        "expect": expect,
-        "checks": [{"type": "output", "contains": contains}] if contains else [],
-    }
-    return {key: value for key, value in entry.items() if value}
-
-
-def _clean(texts: Sequence[str]) -> list[str]:
-    return [clean for text in texts if (clean := printable(replace_surrogates(text)).strip())]
-
-
-def _has_outside_path(prompt: str) -> bool:
-    """`/users/7` may be part of a URL, so an absolute path counts only if its top folder exists."""
-    tops = (top.rstrip(".") for top in _ABSOLUTE_PATH.findall(prompt))
-    return bool(_ESCAPES.search(prompt)) or any(top == "Users" or Path("/", top).exists() for top in tops)
+def _parse_review(reply: str) -> Review:
+    for found in find_json_objects(reply):
+        if found.get("at_fault") in ("skill", "case") and isinstance(found.get("reason"), str):
+            cases = found.get("cases")
+            mended = cases[0] if isinstance(cases, list) and cases else None
+            return Review(found["at_fault"] == "skill", one_line(found["reason"], 500), mended)
+    raise InvalidReply('it needs a `reason`, and `at_fault` as "skill" or "case"')

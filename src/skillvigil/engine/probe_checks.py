@@ -14,7 +14,9 @@ _CONDITIONS = ("contains", "not_contains", "matches", "not_matches")
 
 
 def replayable_checks(case: Case) -> tuple[CheckSpec, ...]:
-    specs = (spec for spec in case.checks if spec.type in _REPLAYABLE)
+    # In a probe, the commands' output is the answer.
+    checks = (replace(spec, type="output") if spec.type == "script_output" else spec for spec in case.checks)
+    specs = (spec for spec in checks if spec.type in _REPLAYABLE)
     without_model = (spec for spec in specs if not build_check(spec).needs_judge_model(case))
     return tuple(replace(part, leeway=None) for spec in without_model for part in _split_conditions(spec))
 

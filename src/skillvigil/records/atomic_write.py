@@ -28,7 +28,7 @@ def write_new(file: Path, text: str) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     file.touch(exist_ok=False)
     with _removed_on_failure(file):
-        file.write_text(text, encoding="utf-8")
+        file.write_text(text, encoding="utf-8", newline="")
 
 
 @contextmanager

@@ -81,6 +81,8 @@ class DraftedSkill:
     dropped: tuple[tuple[str, str], ...] = ()  # pairs of case id and reason
     skip: str = ""
     problem: str = ""
+    faults: tuple[tuple[str, str], ...] = ()  # the kept cases that fail because of the skill, and why
+    unused_scripts: tuple[str, ...] = ()  # that no case runs yet
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,4 +93,5 @@ class Drafts:
     @property
     def exit_code(self) -> Exit:
         kept_none = any(not (skill.file or skill.skip or skill.problem) for skill in self.skills)
-        return self.ending.exit_code(failed=kept_none, untested=any(skill.problem for skill in self.skills))
+        failed = kept_none or any(skill.faults for skill in self.skills)
+        return self.ending.exit_code(failed=failed, untested=any(skill.problem for skill in self.skills))

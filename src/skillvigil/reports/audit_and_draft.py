@@ -117,10 +117,15 @@ def drafts_text(drafts: Drafts) -> str:
         )
         parts = [wrote, skill.skip and f"skipped: {skill.skip}", skill.problem]
         lines.append(f"{skill.name}: {'; '.join(filter(None, parts)) or 'no case was kept'}")
-        lines += (f"  kept     {case_id}" for case_id in skill.kept)
+        lines += (f"  FAULT    {case_id}: {why}" for case_id, why in skill.faults)
+        lines += (f"  kept     {case_id}" for case_id in skill.kept if case_id not in dict(skill.faults))
         lines += (f"  dropped  {case_id}: {why}" for case_id, why in skill.dropped)
-    kept = sum(len(skill.kept) for skill in drafts.skills)
-    return _join_lines([*lines, "", *_footer(f"Kept {pluralize(kept, 'case')}", drafts.ending)])
+        if skill.unused_scripts:
+            lines.append(f"  No case runs {', '.join(skill.unused_scripts)}.")
+    total = f"Kept {pluralize(sum(len(skill.kept) for skill in drafts.skills), 'case')}"
+    if faults := sum(len(skill.faults) for skill in drafts.skills):
+        total += f", and found a fault with {faults}"
+    return _join_lines([*lines, "", *_footer(total, drafts.ending)])
 
 
 def _footer(total: str, ending: ExperimentSummary) -> Iterator[str]:

@@ -14,6 +14,7 @@ from skillvigil.parsing import error_at, validate
 
 _CLASSES = {
     "output": "output:Output",
+    "script_output": "script_output:ScriptOutput",
     "command": "commands:CommandCheck",
     "no_command": "commands:NoCommand",
     "no_tool_errors": "commands:NoToolErrors",

@@ -11,18 +11,22 @@ from skillvigil.grading.checks.targets import last_message
 _CONDITIONS = ("contains", "not_contains", "matches", "not_matches")
 
 
-class Output(TextCheck):
-    """The agent's messages, taken together, satisfy every condition."""
+class OutputCheck(TextCheck):
+    """A check of a text that always exists, so that it needs a condition."""
 
     model_config = ConfigDict(json_schema_extra={"anyOf": [{"required": [key]} for key in _CONDITIONS]})
-
-    last: bool = Field(False, description="Tests only the last message.")
 
     @model_validator(mode="after")
     def _require_a_condition(self) -> Self:
         if not self.has_conditions:
             raise ValueError("needs `contains`, `not_contains`, `matches` or `not_matches`")
         return self
+
+
+class Output(OutputCheck):
+    """The agent's messages, taken together, satisfy every condition."""
+
+    last: bool = Field(False, description="Tests only the last message.")
 
     async def run(self, trial: Trial) -> Answer:
         text = last_message(trial) if self.last else trial.raw_transcript.answers
