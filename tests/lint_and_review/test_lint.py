@@ -136,6 +136,9 @@ TABLE = {
     ),
     "page-named-like-a-skill": ({"topics/prices/SKILL.md": "# Prices"}, []),
     "file-of-the-user": ({"SKILL.md": says("Add it to your HEARTBEAT.md."), "heartbeat.md": ""}, []),
+    "script-from-another-skill": (says("```sh\n# From the discover skill\npython scripts/find.py\n```"), []),
+    "name-in-a-tree": ({"SKILL.md": says("```\n└── references/\n    └── notes.md\n```"), "NOTES.md": ""}, []),
+    "left-by-an-archive": ({"PaxHeader/SKILL.md": b"30 mtime=\xff"}, []),
     "script-moved": (
         {"SKILL.md": says("Work in your project.\nRun scripts/a.sh."), "bin/a.sh": ""},
         ["error missing-script SKILL.md:6"],

@@ -77,6 +77,16 @@ TABLE = {
     ),
     "unknown-flag": (serve("--fg start web"), [rejected(6, "no flag --fg; did you mean --foreground?")]),
     "flag-after-placeholder": (serve("start <n> --port <n> --prot 1"), [rejected(6, "did you mean --port?")]),
+    "not-commands": (
+        serve()
+        | {"SKILL.md": block("scripts/a.py    162 lines", "a.py - the server", "python3 -m a --debug")},
+        [],
+    ),
+    "marks-of-markdown": (
+        serve("start &lt;name&gt; # as in more.md", "stop```")
+        | {"more.md": "> ```sh\n> python3 scripts/a.py stop \\\n>   > log\n> ```"},
+        [],
+    ),
     "no-subcommand": (serve("--port 80"), [rejected(6, "--port needs a subcommand before it; it has start")]),
     "optional-flag": (serve("stop", "start web [--quiet]"), [rejected(7, "no flag --quiet; take it out")]),
     "misplaced-flag": (serve("stop --foreground"), [rejected(6, "--foreground is not accepted there")]),

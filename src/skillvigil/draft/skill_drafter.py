@@ -194,6 +194,8 @@ class SkillDrafter:
                 inputs = (
                     CaseFile(scratch / "evals" / path, path) for path in self.candidates[case.id].inputs
                 )
+                planned = self.target.cases[0]  # planning gave it the skill's servers and network
+                case = replace(case, mcp=planned.mcp, network=planned.network)
                 usable.append(replace(case, files=(*inputs, *case.files)))
         cases = select_cases(usable, self.wanted)
         for case_id in {case.id for case in usable} - {case.id for case in cases}:

@@ -45,6 +45,7 @@ _PLACEHOLDER = re.compile(
 )
 _MADE_LATER = re.compile(r"(?:^|/)(?:\.?venv|node_modules|dist|build|target)/")
 _HOST = re.compile(r"www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|kr)(?:/|$)|[^/]*@")
+_OF_ANOTHER_SKILL = re.compile(r"(?i)\b(?:from|via|in|use|using) (?:the )?(?!the\b|this\b|your\b)\S+ skill\b")
 _HYPOTHETICAL = re.compile(
     r"\b(?:e\.g\.|for example|such as|if (?:it|there|the \w+|present)|never|do not|don't"
     r"|(?:project|repo|repository|user)'s|your (?:project|repo|repository))",
@@ -161,8 +162,10 @@ def _command_lines(
         is_command = line.language in SHELL_LANGUAGES and not line.text.lstrip().startswith("#")
         if line.language is None and not _HYPOTHETICAL.search(text):
             yield Line(line.number, text), has_moved
-        elif is_command and not is_counterexample(f"{introduction}\n{comments_on(written, index, index)}"):
-            yield line, has_moved
+        elif is_command:
+            label = f"{introduction}\n{comments_on(written, index, index)}"
+            if not (is_counterexample(label) or _OF_ANOTHER_SKILL.search(label)):
+                yield line, has_moved
 
 
 def _scripts_to_create(text: str) -> list[str]:

@@ -27,8 +27,9 @@ _PLACEHOLDER = re.compile(
 
 def to_shell(text: str) -> str:
     """Keeps the lines. A placeholder becomes one word in ‹›, and of alternatives the first is taken."""
-    if text.lstrip().startswith(">"):  # a block quote, or a prompt
-        text = re.sub(r"(?m)^[ \t>]++", "", text)
+    if marks := re.match(r"(?:\s*+>){1,9}", text):  # a block quote, or a prompt
+        text = re.sub(rf"(?m)^(?:[ \t]*+>){{1,{marks[0].count('>')}}}", "", text)
+    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("```", "")
     text = _CONTINUATION.sub(r"\\", _PROMPT.sub("", text))
     text = _ANGLED.sub(lambda found: "‹" + re.sub(r"[^\w.-]+", "_", found[1]) + "›", text)
     for _ in range(3):  # brackets may be nested

@@ -17,6 +17,9 @@ _MAX_COMMANDS = 1000
 _MAX_CHARS = 4000  # of a line or a command
 _MAX_PARSED_CHARS = 300_000  # for one skill
 _INLINE_CODE = re.compile(r"(?<!`)`([^`\n]{3,1000})`(?!`)")
+_DESCRIPTION = re.compile(
+    r"^(?: ++[-:=–—] |[ \t]{2,}+[^-<\[\\#\"'$])"
+)  # what follows a name in a list of files
 _ASKS_FOR_USAGE = re.compile(r"(?i)#.*\b(?:help|usage)\b")
 
 
@@ -96,7 +99,8 @@ class _CommandFinder:
                 continue
             script, launcher, module, args = found
             last = first + code.count("\n", start, end)
-            is_listed = not (launcher or args or words[0].startswith("./"))  # as in a list of files
+            is_described = not args or _DESCRIPTION.search(written[first].partition(words[0])[2])
+            is_listed = is_described and not (launcher or words[0].startswith("./"))  # as in a list of files
             if is_listed or is_counterexample(comments := comments_on(written, first, last)):
                 continue
             goes_on = "".join(written[last + 1 : last + 2]).lstrip().startswith(("-", "[", "<"))
@@ -120,7 +124,11 @@ class _CommandFinder:
             if before and before[-len(call) - 1] == "-m":
                 path = call[0].replace(".", "/")
                 if script := self._resolve(f"{path}.py") or self._resolve(f"{path}/__main__.py"):
-                    return (script, launcher, call[0], call[1:]) if f"/{path}" in f"/{script}" else None
+                    # `python -m radicale` runs the installed package, and not `scripts/radicale.py`.
+                    is_own = f"/{path}" in f"/{script}" and (
+                        "/" in path or not script.endswith(f"/{path}.py")
+                    )
+                    return (script, launcher, call[0], call[1:]) if is_own else None
             elif script := self._resolve(call[0]):
                 return script, launcher, "", call[1:]
             before = call

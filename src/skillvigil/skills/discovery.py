@@ -21,6 +21,7 @@ _TOO_DEEP = f"not searched, past the depth limit of {MAX_DEPTH}"
 _IGNORED = {
     *(".git", ".hg", ".svn", ".skillvigil"),
     *("node_modules", "site-packages", "__pycache__", ".venv", ".tox"),
+    *("PaxHeader", "__MACOSX"),  # where an archive keeps each file's attributes, under that file's name
 }
 # The parts of a run folder in which a trial may have written a SKILL.md.
 _TRIAL_FOLDERS = ("trials", "baseline", "against")

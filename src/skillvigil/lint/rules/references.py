@@ -95,14 +95,14 @@ def _named_siblings(subject: LintInput) -> list[Path]:
 
 
 def _wrong_letter_case(subject: LintInput) -> Iterator[LintHit]:
-    """Such a name works on macOS and Windows, so its author does not notice."""
+    """Such a name works on macOS and Windows, so its author does not notice. Trees of files are left out."""
     paths = [path for path in islice(subject.files, _MAX_NAMES) if "." in path[1:]]
     for file, text in subject.instructions.items():
         lowered = text.lower()
         for path in paths:
             if path.lower() not in _COMMON_NAMES and lowered.count(path.lower()) > text.count(path):
                 written = re.finditer(
-                    rf"(?i)(?<![\w./-])(?:\./)?({re.escape(path)})(?![\w-]|\.\w)", text, re.A
+                    rf"(?i)(?<![\w./-])(?<!─ )(?:\./)?({re.escape(path)})(?![\w-]|\.\w)", text, re.A
                 )
                 if found := next((found for found in written if found[1] not in subject.files), None):
                     yield LintHit(
