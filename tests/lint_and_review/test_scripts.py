@@ -78,8 +78,7 @@ TABLE = {
     "unknown-flag": (serve("--fg start web"), [rejected(6, "no flag --fg; did you mean --foreground?")]),
     "flag-after-placeholder": (serve("start <n> --port <n> --prot 1"), [rejected(6, "did you mean --port?")]),
     "not-commands": (
-        serve()
-        | {"SKILL.md": block("scripts/a.py    162 lines", "a.py - the server", "python3 -m a --debug")},
+        serve() | {"SKILL.md": block("a.py    162 lines", "a.py - the server", "python3 -m a --debug")},
         [],
     ),
     "marks-of-markdown": (
