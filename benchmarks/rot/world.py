@@ -18,7 +18,7 @@ HOST_BREAKS = ("host answers 500", "host dead")  # after the second
 SILENCES = ("required key lost", "optional key lost", "wrong 4 times in 5")  # within three silent runs
 OUTAGES = ("provider", "judge", "network")  # each lasts one run, in which no full test is possible
 _SKILLS_PER_EVENT = {"helper bug": 5, "host answers 500": 5}
-_QUIET_DAYS = 6  # at the end, in which every issue should close
+_QUIET_DAYS = 6  # at the end, in which the issues can close
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,9 @@ DOUBTS, NOISY = RepeatRule(doubts_a_pass=True), RepeatRule(extra=3)
         (NOISY, "fffpffff", "fail"),
         (NOISY, "fffpppppp", "flaky"),
         (NOISY, "hhh", "fail"),
+        (replace(NOISY, doubts_a_pass=True), "ppfpp", "pass"),
+        (replace(NOISY, doubts_the_judge=True), "ppfppfffffffff", "fail"),
+        (replace(NOISY, doubts_the_judge=True), "pppppp", "pass"),
     ],
 )
 def test_how_many_trials_decide(rule, trials, status):

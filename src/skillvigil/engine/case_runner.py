@@ -129,8 +129,8 @@ class Runner:
 
     def _trials_so_far(self, job: Job) -> _TrialsSoFar:
         rule, earlier = rule_for(job, self._plan, self._noisy), self._trials.get(job.key, {}).values()
-        in_doubt = rule.doubts_a_pass or any(trial.rule and trial.rule.doubts_a_pass for trial in earlier)
-        return _TrialsSoFar(replace(rule, doubts_a_pass=in_doubt), [trial.outcome for trial in earlier])
+        in_doubt = any(trial.rule and trial.rule.doubts_the_judge for trial in earlier)
+        return _TrialsSoFar(replace(rule, doubts_the_judge=in_doubt), [trial.outcome for trial in earlier])
 
     def _needs_more_trials(self, job: Job) -> bool:
         """With a limit on the budget, more trials could leave a confirmed failure unconfirmed."""
@@ -158,7 +158,7 @@ class Runner:
                 trial, result = await self._attempt(job, len(outcomes) + 1)
                 context.budget.usage += trial.usage
                 if state and is_doubtful_pass(trial, state.history_of(job.key)):
-                    trials.rule = replace(trials.rule, doubts_a_pass=True)
+                    trials.rule = replace(trials.rule, doubts_the_judge=True)
                 outcomes.append(self._store(replace(trial, rule=trials.rule), result))
                 for agent in filter(partial(self._find_blocker, has_begun=True), context.specs):
                     self._out_of_trials[agent].set()

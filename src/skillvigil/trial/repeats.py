@@ -17,6 +17,7 @@ class RepeatRule:
     pass_threshold: float | None = None  # the share of repeats that must pass
     extra: int = 0  # more confirmations, where healthy cases are known to fail by chance
     doubts_a_pass: bool = False  # one pass is not enough, so the trials vote
+    doubts_the_judge: bool = False  # it passed a sign of trouble, so a pass needs the extra trials too
 
     @property
     def _has_threshold(self) -> bool:
@@ -31,7 +32,8 @@ class RepeatRule:
             return False
         if self._is_vote(trials):
             lead, needed = _lead_of_passes(trials), self._confirmations(trials) + 1
-            return -needed < lead <= self.confirm and len(trials) < _MAX_VOTE_ROUNDS * needed
+            to_pass = self.confirm + 1 + (self.extra if self.doubts_the_judge else 0)
+            return -needed < lead < to_pass and len(trials) < _MAX_VOTE_ROUNDS * needed
         statuses = {trial.status for trial in trials[: self.repeat]}
         unconfirmed = "fail" in statuses and all(trial.status != "pass" for trial in trials)
         return unconfirmed and -_lead_of_passes(trials) <= self._confirmations(trials)
@@ -73,7 +75,7 @@ class RepeatRule:
         if self.repeat > 1 or not self.confirm or "pass" not in statuses:
             return False
         before = _agreeing_failures(trials[: statuses.index("pass")])
-        return self.doubts_a_pass or len(before) > self.confirm
+        return self.doubts_a_pass or self.doubts_the_judge or len(before) > self.confirm
 
 
 def _lead_of_passes(trials: Sequence[Outcome]) -> int:
