@@ -90,6 +90,17 @@ def test_an_installed_cli_runs_and_judges_on_api_key_alone(step, repo, model, pr
     assert model.asked("judge")
 
 
+@pytest.mark.parametrize("case", [{}, {"mcp": {"issues": {"create": {"result": "#7"}}}}])
+def test_the_mcp_extra_is_asked_for_only_if_a_case_has_a_server(step, repo, case):
+    repo.skill(cases=[FINDS[0] | case])
+    step.env["GITHUB_ACTION_PATH"] = str(repo.base / "absent")  # so that pip fails, and changes nothing
+
+    ended = step(command="run")
+
+    assert ended.outputs["status"] == "pass", ended.log
+    assert any("the MCP SDK could not be installed" in line for line in ended.commands) == bool(case)
+
+
 def test_nothing_is_installed_for_a_run_with_nothing_to_try(step, repo, program):
     repo.skill()
     repo.settings(defaults={"skip": "not now"})

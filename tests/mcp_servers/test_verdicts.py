@@ -5,7 +5,7 @@ import json
 import pytest
 from support.clis import log_of, use_cli
 from support.mcp import CREATES, LOCAL, SERVER, SHIPPED, TOKEN, call, plugin, slow, tracker
-from support.model import load, relay, steps, verdict
+from support.model import bash, load, relay, steps, verdict
 
 from skillvigil.agents.mcp.toolbox import ServerFailure
 from skillvigil.common.mcp_servers import McpServer
@@ -21,22 +21,29 @@ def creates_an_issue(model):
     model.agent = steps(load(), call("create"), relay)
 
 
-def imports(repo, *args):
+def imports(repo):
     """The modules that a real process loads for a run."""
-    process = repo.start("run", "--out", repo.base / "out", *args, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    process = repo.start("run", "--out", repo.base / "out", env={"PYTHONPROFILEIMPORTTIME": "1"})
     stdout, stderr = process.communicate()
     assert process.returncode == 0, stdout
-    return {line.rpartition("|")[2].strip() for line in stderr.splitlines()}
+    names = (line.rpartition("|")[2].strip() for line in stderr.splitlines())
+    return {name for name in names if not name.startswith("openai.")}
 
 
 def test_a_run_without_servers_imports_none_of_it(repo, model):
-    plugin(repo, {"issues": SHIPPED}, checks=OUTPUT, body="Say #7.")
+    plugin(repo, {}, checks=OUTPUT, body="Say #7.")
+    (repo.root / "desk/.mcp.json").unlink()
     model.agent = steps(load(), "#7")
 
     loaded = imports(repo)
 
     assert "skillvigil.trial.run_agent" in loaded
-    assert not loaded & {"mcp", "uvicorn", "skillvigil.agents.mcp", "skillvigil.trial.mcp_session"}
+    # These read a case's keys and a transcript's events.
+    assert {name.rpartition(".")[2] for name in loaded if "mcp" in name} == {
+        "mcp_names",
+        "mcp_mocks",
+        "mcp_calls",
+    }
 
 
 def test_mocks_need_no_extra_but_a_server_does(repo, model):
@@ -146,7 +153,16 @@ def test_a_skill_is_tried_without_a_server_that_it_only_mentions(repo, model, ag
     run = repo.run("--agent", use_cli(repo, agent))
 
     assert run.verdict == expected, run.stdout
-    assert "did not start" in log_of(run, "mcp_failure")[0]["reason"]
+    assert "The MCP server issues did not start" in run.everything_written()
+
+
+@slow
+def test_a_missing_server_does_not_excuse_a_script_that_crashes(repo, model):
+    plugin(repo, {"issues": {"command": "no-such-program"}}, checks=OUTPUT)
+    repo.write("desk/skills/tracker/scripts/run.py", "print(number)")
+    model.agent = steps(load(), bash('python3 "$SKILL_DIR/scripts/run.py"'), "It failed.")
+
+    assert repo.run().verdict == ("fail", "skill", 1)
 
 
 @slow

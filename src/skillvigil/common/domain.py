@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from skillvigil.common.mcp_servers import McpSetup
+if TYPE_CHECKING:
+    from skillvigil.common.mcp_servers import McpSetup
 
 Status = Literal["pass", "fail", "flaky", "error", "skip"]
 Blame = Literal["skill", "case", "agent", "judge", "environment"]
@@ -192,7 +193,7 @@ class Case:
     network: Network = Network()
     setup: tuple[SetupCommand, ...] = ()
     sources: tuple[Path, ...] = ()  # the files that define it, unless that is the usual list in `evals/`
-    mcp: McpSetup | None = None
+    mcp: "McpSetup | None" = None
 
     @property
     def judged(self) -> bool:

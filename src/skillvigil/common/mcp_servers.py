@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-TOOL_PREFIX = "mcp__"
+from skillvigil.common.mcp_names import full_tool_name
+
 PLUGIN_ROOT_VARIABLES = ("CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "CODEX_PLUGIN_ROOT", "PLUGIN_ROOT")
 PLUGIN_DATA_VARIABLES = ("CLAUDE_PLUGIN_DATA", "PLUGIN_DATA")
 # Every trial has a value for these, so they need no grant.
@@ -81,20 +82,6 @@ class McpSetup:
             if server in self.names and name.startswith(prefix := full_tool_name(alias, "")):
                 return full_tool_name(server, name.removeprefix(prefix))
         return None
-
-
-def safe_name(name: str) -> str:
-    """Providers and agent CLIs allow only these characters in the name of a tool or a server."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
-
-
-def full_tool_name(server: str, tool: str) -> str:
-    return f"{TOOL_PREFIX}{server}__{safe_name(tool)}"
-
-
-def servers_named_in(text: str) -> tuple[str, ...]:
-    """Finds `issues` in `mcp__issues__create` and in `mcp__issues`."""
-    return tuple(dict.fromkeys(re.findall(r"\bmcp__([\w-]+?)(?:__|\b(?!-))", text)))
 
 
 def expand(text: str, values: Mapping[str, str]) -> str:

@@ -15,7 +15,6 @@ from skillvigil.records.formats import CaseRecord, RunRecord
 from skillvigil.sandbox.file_trees import is_hidden_from_trials, remove_tree
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.loader import read_skill
-from skillvigil.skills.plugin_servers import read_plugin_servers
 from skillvigil.skills.revert import revert_copy
 
 
@@ -83,8 +82,11 @@ def _with_earlier_servers(case: Case, project: Project, target: Target, copy: Pa
     plugin, root = project.plugin_of(target.skill), project.checkout.root
     if not (case.mcp and plugin and plugin.is_relative_to(root)):
         return case
+    from skillvigil.planning.mcp_setup import attach_servers
+    from skillvigil.skills.plugin_servers import read_plugin_servers
+
     defined = read_plugin_servers(copy / plugin.relative_to(root), copy)
-    earlier = project.with_servers(target.skill, [case], defined)[0].mcp
+    earlier = attach_servers(case, project.tested_by(case, target.skill), target.settings, defined).mcp
     # Only today's servers were checked against the run's keys and `network`, so no other is added.
     local = {server.name: server for server in (earlier or case.mcp).servers if server.argv and server.plugin}
     servers = (replace(local[s.name], plugin=plugin) if s.name in local else s for s in case.mcp.servers)

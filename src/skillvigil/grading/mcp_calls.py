@@ -1,14 +1,13 @@
 """Reads from a transcript which MCP servers a trial had, and how their calls went."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from skillvigil.common.domain import Fault, ToolUse, Transcript
-from skillvigil.common.mcp_servers import TOOL_PREFIX, full_tool_name
+from skillvigil.common.mcp_names import TOOL_PREFIX, full_tool_name
 from skillvigil.grading.observed_programs import find_notices
 
 
-@dataclass(frozen=True, slots=True)
-class ServerFault:
+class ServerFault(NamedTuple):
     output: str  # its stderr
     shared_file: str
 
@@ -47,14 +46,19 @@ def find_mcp_excuse(transcript: Transcript) -> Fault | None:
     return None
 
 
+def describe_failures(transcript: Transcript) -> list[str]:
+    reasons = (str(notice.data.get("reason")) for notice in find_notices(transcript, "mcp_failure"))
+    return [f"{reason[:1].upper()}{reason[1:]}." for reason in reasons]
+
+
 def describe_servers(transcript: Transcript) -> str:
     """For the judge. Empty if the trial had no server."""
-    sentences = [f"{notice.data.get('reason')}." for notice in find_notices(transcript, "mcp_failure")]
+    sentences = []
     if tools := offered_tools(transcript):
-        sentences.insert(0, f"It has these MCP tools, but no MCP resources or prompts: {', '.join(tools)}.")
+        sentences.append(f"It has these MCP tools, but no MCP resources or prompts: {', '.join(tools)}.")
     if mocked := _mocked_servers(transcript):
         sentences.append(f"The case mocks {', '.join(mocked)}, whose tools give fixed answers.")
-    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+    return " ".join(sentences)
 
 
 def _mocked_servers(transcript: Transcript) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skillvigil.common.domain import Case, Outcome, Skill
 from skillvigil.common.hosts import is_allowed, split_port
+from skillvigil.common.mcp_names import safe_name, servers_named_in
 from skillvigil.common.mcp_servers import (
     PLACEHOLDER,
     TRIAL_VARIABLES,
@@ -16,8 +17,6 @@ from skillvigil.common.mcp_servers import (
     expand,
     host_of,
     needed_variables,
-    safe_name,
-    servers_named_in,
 )
 from skillvigil.common.text import word_key
 from skillvigil.masking.credentials import is_secret_name
@@ -34,8 +33,6 @@ def attach_servers(
 ) -> Case:
     """`skills` are the skills under test: the case's own, or all those of its plugin."""
     declared = [name for skill in skills for name in skill.needs.mcp_servers] if len(skills) == 1 else []
-    if not (case.mcp or settings.mcp or plugin or declared):
-        return case
     plugin, own = plugin or _NO_PLUGIN, case.mcp or McpSetup()
     declared += own.wanted
     asked = f"{case.prompt} {[check.options for check in case.checks]}"

@@ -22,7 +22,6 @@ from skillvigil.planning.eligibility import (
     secret_variables,
     without_stubbed,
 )
-from skillvigil.planning.mcp_setup import reason_not_to_run
 from skillvigil.planning.oracles import OracleResolver, unused_script_warning
 from skillvigil.planning.project import Project
 from skillvigil.planning.selection import Selection, assign_shards, match_skills, select_cases, select_skills
@@ -203,6 +202,8 @@ def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Ma
 
 
 def _check_servers(target: Target, machine: Machine) -> Target:
+    from skillvigil.planning.mcp_setup import reason_not_to_run
+
     given, facts = {**target.settings.env.set, **target.secrets}, target.facts
     found = {case.id: reason_not_to_run(case, machine, given) for case in target.cases}
     lacking = {name: outcome for name, outcome in found.items() if outcome}

@@ -1,12 +1,12 @@
 """Loads a repository's settings, skills and overrides."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache, cached_property, partial, reduce
+from functools import cached_property, reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skillvigil.common.domain import Case, Skill, SkillRequirements
 from skillvigil.common.errors import InputError, NoSkillFound
@@ -15,7 +15,6 @@ from skillvigil.common.text import normalize_path
 from skillvigil.parsing import display_path
 from skillvigil.planning.eligibility import Machine, reason_never_to_run
 from skillvigil.planning.expected_skills import ExpectedSkills
-from skillvigil.planning.mcp_setup import attach_servers, server_files
 from skillvigil.settings import Settings, SkillSettings, find_settings, load_settings, merge_skill_settings
 from skillvigil.skills.cases import load_cases
 from skillvigil.skills.cases.plugin import PluginSuites
@@ -24,9 +23,16 @@ from skillvigil.skills.discovery import discover, override_files_above
 from skillvigil.skills.eval_files import EvalFiles
 from skillvigil.skills.loader import read_skill
 from skillvigil.skills.overrides import Override, read_overrides, skill_key, with_forced_skip
-from skillvigil.skills.plugin_servers import PluginServers, read_plugin_servers
-from skillvigil.skills.plugins import find_enclosing_plugin, plugin_references, plugin_root
+from skillvigil.skills.plugins import (
+    find_enclosing_plugin,
+    may_define_servers,
+    plugin_references,
+    plugin_root,
+)
 from skillvigil.skills.requirements import deprecated_in_readme
+
+if TYPE_CHECKING:
+    from skillvigil.skills.plugin_servers import PluginServers
 
 _DEFAULT_OVERRIDE = Override.model_construct()
 
@@ -120,27 +126,40 @@ class Project:
         root = skill.folder if skill.loose else self.checkout.root
         of_plugins, files = self.suites.cases_of(skill), self.eval_files.of(skill)
         cases = load_cases(skill, self.override_of(skill), root, today, warnings, of_plugins, files)
-        checked = (self._expected.check_case(skill, case) for case in cases)
-        return self.with_servers(skill, checked, self._plugin_servers_of(skill))
+        checked = [self._expected.check_case(skill, case) for case in cases]
+        settings, plugin = self.settings_of(skill), self._plugin_servers_of(skill)
+        declares = (s.needs.mcp_servers for case in checked for s in self.tested_by(case, skill))
+        if not (settings.mcp or plugin or any(case.mcp for case in checked) or any(declares)):
+            return checked
+        from skillvigil.planning.mcp_setup import attach_servers
 
-    def with_servers(self, skill: Skill, cases: Iterable[Case], plugin: PluginServers | None) -> list[Case]:
-        settings = self.settings_of(skill)
+        return [attach_servers(case, self.tested_by(case, skill), settings, plugin) for case in checked]
 
-        def tested(case: Case) -> list[Skill]:
-            return [s for s in self.skills if s.path in case.among] if skill.loose and case.among else [skill]
-
-        return [attach_servers(case, tested(case), settings, plugin) for case in cases]
+    def tested_by(self, case: Case, owner: Skill) -> list[Skill]:
+        """A case that belongs to a whole plugin tests all its skills."""
+        return [s for s in self.skills if s.path in case.among] if owner.loose and case.among else [owner]
 
     def server_files_of(self, skill: Skill) -> set[Path]:
-        return server_files(self.settings_of(skill), self._plugin_servers_of(skill), self.checkout.root)
+        settings, plugin = self.settings_of(skill), self._plugin_servers_of(skill)
+        if not (settings.mcp or plugin):
+            return set()
+        from skillvigil.planning.mcp_setup import server_files
 
-    def _plugin_servers_of(self, skill: Skill) -> PluginServers | None:
+        return server_files(settings, plugin, self.checkout.root)
+
+    def _plugin_servers_of(self, skill: Skill) -> "PluginServers | None":
         plugin = self.plugin_of(skill)
-        return self._read_plugin_servers(plugin) if plugin else None
+        if plugin and plugin not in self._plugin_servers:
+            self._plugin_servers[plugin] = None
+            if may_define_servers(plugin):
+                from skillvigil.skills.plugin_servers import read_plugin_servers
+
+                self._plugin_servers[plugin] = read_plugin_servers(plugin, self.checkout.root)
+        return self._plugin_servers[plugin] if plugin else None
 
     @cached_property
-    def _read_plugin_servers(self) -> Callable[[Path], PluginServers | None]:
-        return cache(partial(read_plugin_servers, root=self.checkout.root))
+    def _plugin_servers(self) -> "dict[Path, PluginServers | None]":
+        return {}
 
     @cached_property
     def _expected(self) -> ExpectedSkills:

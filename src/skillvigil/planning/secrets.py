@@ -11,7 +11,6 @@ from skillvigil.masking import MIN_SECRET_LENGTH, Masker
 from skillvigil.masking.credentials import config_items, find_secret_parts, is_secret_name, maskable_lines
 from skillvigil.parsing import display_path
 from skillvigil.planning.committed_values import PublicText
-from skillvigil.planning.mcp_setup import secret_values
 from skillvigil.planning.plan import Plan, Target
 from skillvigil.skills.loader import walk_files
 
@@ -41,8 +40,11 @@ def collect_secrets(plan: Plan, environ: Mapping[str, str]) -> Secrets:
     owners: list[Target | Oracle] = [*plan.targets]
     owners += (oracle for t in plan.targets for case in t.cases for oracle in case.oracles.values())
     variables = dict.fromkeys(pair for owner in owners for pair in owner.secrets.items())
-    servers = (s for target in plan.targets for case in target.cases if case.mcp for s in case.mcp.servers)
-    variables |= dict.fromkeys(pair for server in servers for pair in secret_values(server, environ))
+    if setups := [case.mcp for target in plan.targets for case in target.cases if case.mcp]:
+        from skillvigil.planning.mcp_setup import secret_values
+
+        servers = (server for setup in setups for server in setup.servers)
+        variables |= dict.fromkeys(pair for server in servers for pair in secret_values(server, environ))
     sources = dict.fromkeys(source for owner in owners for source in owner.home_files.values())
     files = [file for source in sources for file in _list_files(source)]
     candidates = [_PossibleSecret(key, label, never_public=True) for key, label in keys.items()]

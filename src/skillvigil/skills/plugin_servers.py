@@ -11,7 +11,8 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from skillvigil.common.errors import InputError
-from skillvigil.common.mcp_servers import McpServer, safe_name
+from skillvigil.common.mcp_names import safe_name
+from skillvigil.common.mcp_servers import McpServer
 from skillvigil.parsing import LenientModel, StringList, error_at, validate
 from skillvigil.shell.parser import parse_commands
 from skillvigil.skills.plugin_parts import (

@@ -3,12 +3,13 @@
 import os
 import re
 import tempfile
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from skillvigil.common.domain import Skill
 from skillvigil.common.errors import InputError
-from skillvigil.parsing import read_json
+from skillvigil.parsing import read_json, read_text
 
 MANIFESTS = tuple(f".{host}-plugin/plugin.json" for host in ("claude", "codex", "cursor"))
 _MARKETPLACE = ".claude-plugin/marketplace.json"
@@ -36,6 +37,15 @@ def find_enclosing_plugin(folder: Path) -> Path | None:
     # Many other programs have a plugin.json, and a trial must not get to read their folders.
     is_certain = folder.is_relative_to(root / "skills") or not (root / "plugin.json").exists()
     return root if is_certain or any((root / name).exists() for name in MANIFESTS) else None
+
+
+def may_define_servers(plugin: Path) -> bool:
+    """A quick test, which spares most runs the code that reads MCP servers."""
+    for name in (*MANIFESTS, "plugin.json"):
+        with suppress(InputError):
+            if "mcpServers" in read_text(plugin / name):
+                return True
+    return os.path.lexists(plugin / ".mcp.json")
 
 
 def plugin_references(skill: Skill, plugin: Path) -> set[Path]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from skillvigil.common.domain import SkillRequirements
 from skillvigil.common.errors import InputError
-from skillvigil.common.mcp_servers import servers_named_in
+from skillvigil.common.mcp_names import servers_named_in
 from skillvigil.common.text import name_key, word_key
 from skillvigil.parsing import error_at, find_entries, read_json, read_text, read_yaml
 

@@ -13,13 +13,13 @@ from skillvigil.agents.mcp.toolbox import ServerFailure, Toolbox
 from skillvigil.agents.recorder import Recorder
 from skillvigil.common.domain import Notice
 from skillvigil.common.errors import ServerBlame, ServerUnavailable
+from skillvigil.common.mcp_names import full_tool_name
 from skillvigil.common.mcp_servers import (
     PLUGIN_DATA_VARIABLES,
     PLUGIN_ROOT_VARIABLES,
     McpServer,
     McpSetup,
     expand,
-    full_tool_name,
     host_of,
     needed_variables,
 )

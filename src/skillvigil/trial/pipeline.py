@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from skillvigil.agents.base import Agent, AgentTask
 from skillvigil.agents.builtin import Builtin
@@ -13,7 +14,7 @@ from skillvigil.grading.checks.base import CheckServices, Trial
 from skillvigil.grading.command_analysis import trial_completed
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judge, Judgement
-from skillvigil.grading.mcp_calls import describe_servers
+from skillvigil.grading.mcp_calls import describe_failures, describe_servers
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.trial.collect_evidence import collect_evidence, start_observing
 from skillvigil.trial.facts import Circumstances, gather_facts
@@ -63,6 +64,7 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
             skill_snapshot, case, unmasked, workspace, script_log, spec.has_secret
         )
         evidence = replace(evidence, tools=_describe_tools(spec.agent, transcript))
+        evidence = reduce(Evidence.with_note, describe_failures(transcript), evidence)
         trial = Trial(spec.skill, skill_snapshot, case, transcript, workspace, services, evidence, unmasked)
         checks = await check_trial(trial)
     excuse = find_excuse(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)

@@ -24,4 +24,4 @@ def find_excuse(trial: Trial, *, was_told: bool, small_model: bool) -> Fault | N
     if typed_a_mask and any(map(mask.contains_secret, (case.prompt, trial.skill.body))):
         reason = "a secret in the prompt or the skill's text was masked, and the agent typed the mask"
         return Fault("case", reason)
-    return find_mcp_excuse(transcript)
+    return None if trial.evidence.crashes else find_mcp_excuse(transcript)  # no server explains a crash

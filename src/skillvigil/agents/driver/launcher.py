@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from skillvigil.agents.base import AgentError
 from skillvigil.agents.driver.skill_installer import SkillInstaller, write_home_files
@@ -11,7 +12,6 @@ from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.server import Relay
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.common.errors import EnvironmentFault
-from skillvigil.common.mcp_servers import host_of
 from skillvigil.common.text import one_line
 from skillvigil.sandbox.output_capture import OutputCapture
 from skillvigil.sandbox.supervisor_client import OutputSink
@@ -51,7 +51,7 @@ class Launcher:
         from skillvigil.agents.mcp.gateway import serve
 
         async with serve(toolbox) as urls:
-            self._workspace.runner_ports |= {int(host_of(url).rpartition(":")[2]) for url in urls.values()}
+            self._workspace.runner_ports |= {urlsplit(url).port or 0 for url in urls.values()}
             yield urls
 
     async def prepare_workspace(self, installer: SkillInstaller, files: Mapping[str, str]) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 
 from skillvigil.agents.recorder import Recorder
 from skillvigil.common.domain import ToolUse
-from skillvigil.common.mcp_servers import MockTool, full_tool_name
+from skillvigil.common.mcp_names import full_tool_name
+from skillvigil.common.mcp_servers import MockTool
 from skillvigil.common.text import cut_middle, replace_surrogates
 from skillvigil.sandbox.output_capture import MAX_STORED_OUTPUT
 
@@ -79,8 +80,8 @@ class Toolbox:
 
     def has_tool(self, name: str) -> bool:
         """Each agent CLI joins the names of a server and a tool in its own way, and shortens a long one."""
-        start, _, end = map(_letters, name.removeprefix("mcp").partition("..."))
-        names = (_letters(tool.server + tool.name) for tool in self.tools)
+        start, _, end = map(_letters, name.partition("..."))
+        names = (prefix + _letters(tool.server + tool.name) for tool in self.tools for prefix in ("", "mcp"))
         return any(n.startswith(start) and n.endswith(end) if "..." in name else n == start for n in names)
 
     async def call_for_text(self, tool: McpTool, arguments: Json) -> str:

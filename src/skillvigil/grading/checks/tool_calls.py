@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from skillvigil.common.domain import Case, Skill, ToolUse
-from skillvigil.common.mcp_servers import TOOL_PREFIX, full_tool_name
+from skillvigil.common.mcp_names import TOOL_PREFIX, full_tool_name
 from skillvigil.common.text import did_you_mean, pluralize
 from skillvigil.grading.checks.base import (
     Answer,

@@ -1,13 +1,15 @@
 """The `mcp` key of a case, which mocks the tools of MCP servers."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from skillvigil.common.mcp_servers import McpSetup, MockTool
 from skillvigil.parsing import StrictModel
 from skillvigil.settings import McpName
+
+if TYPE_CHECKING:
+    from skillvigil.common.mcp_servers import McpSetup
 
 _JsonType = Literal["string", "number", "integer", "boolean", "array", "object"]
 
@@ -34,10 +36,17 @@ def _require_a_tool(tools: dict[str, MockToolEntry]) -> dict[str, MockToolEntry]
 McpMocks = dict[McpName, Annotated[dict[str, MockToolEntry], AfterValidator(_require_a_tool)]]
 
 
-def to_setup(mocks: Mapping[str, Mapping[str, MockToolEntry]]) -> McpSetup | None:
+def to_setup(
+    mocks: Mapping[str, Mapping[str, MockToolEntry]], wanted: tuple[str, ...] = ()
+) -> "McpSetup | None":
+    """`wanted` names the servers that the case needs."""
+    if not (mocks or wanted):
+        return None
+    from skillvigil.common.mcp_servers import McpSetup, MockTool
+
     def convert(entry: MockToolEntry) -> MockTool:
         output = entry.error or entry.result or ""
         return MockTool(output, entry.error is not None, entry.description, entry.parameters)
 
     tools = {server: {name: convert(entry) for name, entry in mocks[server].items()} for server in mocks}
-    return McpSetup(tools) if tools else None
+    return McpSetup(tools, wanted)

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillvigil.common.domain import Case, CaseFile, CheckSpec, Scaffold, Skill
-from skillvigil.common.mcp_servers import McpSetup, servers_named_in
+from skillvigil.common.mcp_names import servers_named_in
 from skillvigil.parsing import error_at
+from skillvigil.skills.cases.mcp_mocks import to_setup
 from skillvigil.skills.cases.plugin.case_files import PluginCase
 from skillvigil.skills.cases.plugin.graders import single_skill, translate_grader
 from skillvigil.skills.cases.plugin.scopes import Scope
@@ -70,7 +71,7 @@ def convert_case(written: PluginCase, folder: Path, suite: Path, scope: Scope, o
         among=tuple(skill.path for skill in scope.skills),
         variables=front.env,
         scaffold=_scaffold(written, folder, suite),
-        mcp=McpSetup(wanted=servers) if servers else None,
+        mcp=to_setup({}, wanted=servers),
     )
 
 
