@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: check test lint demo sandbox docs bench
 
-test: .venv/.dev sandbox lint .tools/wheels/.complete
+test: .venv/.dev sandbox mitmproxy lint .tools/wheels/.complete
 	$(BIN)/pytest -n auto
 
 # The quick loop. tests/conftest.py lists the fast tests.
@@ -66,6 +66,11 @@ docs: .venv/.dev
 
 sandbox:
 	@scripts/get-bubblewrap.sh
+
+# Into the user's cache folder, as a run with mocks would on first need.
+.PHONY: mitmproxy
+mitmproxy: .venv/.dev
+	@$(BIN)/python -m skillvigil.sandbox.network.mitm_install
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

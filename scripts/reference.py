@@ -24,6 +24,7 @@ from skillvigil.settings import (
     Settings,
     SkillSettings,
 )
+from skillvigil.skills.cases.http_mocks import MockEntry
 
 PROJECT = Path(__file__).resolve().parents[1]
 SETTINGS: dict[str, type[BaseModel]] = {
@@ -115,6 +116,9 @@ def parts() -> Iterator[str]:
         for name, check in CHECKS.items()
     )
     yield table(("type", "keys", "passes when"), checks)
+    yield "## HTTP mocks"
+    yield "The keys of a [mock](services.md#mock-a-service), in a case's `http` or in a recording."
+    yield table(("key", "default", "meaning"), keys(MockEntry))
     yield "## Lint rules"
     yield table(("rule", "severity", "when"), ((code(r.id), r.severity, r.summary) for r in RULES))
     yield "`lint --run-scripts` adds these:"

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from support.github_stub import GitHubStub
 from support.repo import Repo
 
 from skillvigil.sandbox.bubblewrap import why_bwrap_unusable
+from skillvigil.sandbox.network.mitm_install import find_mitmdump
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -90,6 +92,13 @@ def repo(tmp_path, model):
 def bwrap():
     if obstacle := why_bwrap_unusable():
         pytest.skip(obstacle)
+
+
+@pytest.fixture(scope="session")
+def mitmproxy(bwrap):
+    if not (program := find_mitmdump(os.environ)):
+        pytest.skip("mitmproxy is not installed; run `make mitmproxy`")
+    return program
 
 
 @pytest.fixture

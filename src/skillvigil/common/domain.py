@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,6 +25,7 @@ Symptom = Literal[
 ]
 SkipKind = Literal["forced", "deprecated", "login", "side-effects", "requirement", "budget", "case", "probe"]
 NetworkMode = Literal["open", "none", "allow", "mocks", "replay", "record"]
+Headers = tuple[tuple[str, str], ...]
 Severity = Literal["critical", "warning", "info"]
 
 MAX_SHARDS = 256  # the jobs of one matrix in GitHub Actions
@@ -133,11 +135,34 @@ class UserReply:
 
 
 @dataclass(frozen=True, slots=True)
+class Mock:
+    """An answer to the HTTP requests that match `url`, `method` and `request`. None matches any."""
+
+    url: str
+    method: str | None = None
+    request: str | None = None  # the request's body
+    status: int = 200
+    headers: Headers = ()
+    body: str | bytes | Path = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Network:
     """What a trial can reach."""
 
     mode: NetworkMode = "open"
     allow: tuple[str, ...] | None = None  # the real hosts; None means all
+    mocks: tuple[Mock, ...] = ()
+    watched: tuple[str, ...] = ()  # the addresses that checks name
+    recorded_on: date | None = None  # set if the mocks are a recording
+
+    @property
+    def is_mocked(self) -> bool:
+        return self.mode in ("mocks", "replay")
+
+    @property
+    def is_intercepted(self) -> bool:
+        return self.is_mocked or self.mode == "record"
 
     @property
     def is_open(self) -> bool:

@@ -38,6 +38,12 @@ async def prepare_jobs(
             continue
         elif down := await run_context.network.find_outage(job.target.settings.services, fresh=False):
             untried[job.key] = untested(down.blame, snapshot.mask(down.reason))
+    intercepted = [job for job in jobs if job.case.network.is_intercepted and job.key not in untried]
+    try:
+        if intercepted and not run_context.stopped:
+            await run_context.open_interceptor(progress.note)
+    except EnvironmentFault as error:
+        untried |= {job.key: untested("environment", snapshot.mask(str(error))) for job in intercepted}
     return untried
 
 

@@ -1,8 +1,9 @@
 """The agents, judge, budget and circuit breaker that all parts of a run share."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, suppress
+from typing import TYPE_CHECKING
 
 from skillvigil.agents import agent_spec
 from skillvigil.agents.base import Agent, AgentError
@@ -15,6 +16,9 @@ from skillvigil.llm import ProviderError
 from skillvigil.llm.throttle import DynamicSemaphore
 from skillvigil.masking import Masker
 from skillvigil.settings import Settings, is_local
+
+if TYPE_CHECKING:
+    from skillvigil.sandbox.network.interceptor import Interceptor
 
 
 class RunContext:
@@ -32,6 +36,9 @@ class RunContext:
         self._unchecked_judge: Judge | None = None
         self._settings = settings
         self._mask = mask
+        self._environ = environ
+        self._interceptor: Interceptor | None = None
+        self._interceptor_lock = asyncio.Lock()
         self._stack = AsyncExitStack()
         self._models = ModelPool(settings, environ, self._stack)
         # Cases queue here under a rate limit, since waits inside a trial count towards its timeout.
@@ -66,6 +73,19 @@ class RunContext:
             with suppress(ProviderError, AgentError):
                 self._unchecked_judge = await self._models.judge(self._mask)
         return self._unchecked_judge
+
+    async def open_interceptor(self, note: Callable[[str], None] = lambda _: None) -> "Interceptor":
+        """Starts mitmproxy on first need. Raises `EnvironmentFault`."""
+        from skillvigil.sandbox.network.interceptor import run_interceptor
+        from skillvigil.sandbox.network.mitm_install import provide_mitmdump
+
+        async with self._interceptor_lock:
+            if not self._interceptor or self._interceptor.has_ended:
+                program = await provide_mitmdump(self._environ, note)
+                self._interceptor = await self._stack.enter_async_context(
+                    run_interceptor(program, self._environ)
+                )
+        return self._interceptor
 
     async def aclose(self) -> None:
         await self._stack.aclose()

@@ -43,6 +43,7 @@ class Session:
         snapshot = make_snapshot(
             plan.project.settings, scratch, source, self.sandbox, self.environ, self.mask
         )
+        snapshot.open_interceptor = self.run_context.open_interceptor
         self._snapshots.append(snapshot)
         return snapshot
 

@@ -62,6 +62,13 @@ class Connection:
 
 
 @dataclass(frozen=True, slots=True)
+class Request:
+    method: str
+    url: str
+    status: int | None  # None if no mock or host answered
+
+
+@dataclass(frozen=True, slots=True)
 class Evidence:
     ran: tuple[str, ...] | None = None  # the skill's scripts that ran; None if that could not be observed
     runs: tuple[ScriptRun, ...] = ()  # inferred from the commands' text, if `ran` is None
@@ -75,6 +82,10 @@ class Evidence:
     shared_file: str = ""  # the file outside the skill's folder that a failure would lie in
     network: NetworkMode = "open"
     refused: tuple[str, ...] = ()  # the hosts that a closed network did not let it reach
+    requests: tuple[Request, ...] = ()  # with mocks, or while it was recorded
+    unanswered: tuple[str, ...] = ()  # the requests that had no mock, except those that a check forbids
+    distrusted: tuple[str, ...] = ()  # the hosts for which a program rejected the run's certificate
+    unseen_requests: tuple[str, ...] = ()  # why some requests could not be read
 
     @property
     def hosts(self) -> tuple[Host, ...]:

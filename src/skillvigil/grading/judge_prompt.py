@@ -97,6 +97,9 @@ def _evidence_parts(
             "OBSERVED: THE SKILL'S SCRIPTS",
             cut_middle("\n".join(_describe_scripts(skill, evidence)), limit),
         )
+    if evidence.requests:
+        lines = (f"{one.method} {one.url}: {one.status or 'no answer'}" for one in evidence.requests)
+        yield "OBSERVED: HTTP REQUESTS", cut_middle("\n".join(lines), limit)
     if evidence.edits:
         yield "OBSERVED: EDITS TO THE SKILL'S FILES, OR TO A COPY THAT RAN", cut_middle(evidence.diff, limit)
     if evidence.files or evidence.notes:

@@ -7,6 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
+KEY_SHAPES = re.compile(
+    r"\b(?:gh[pousr]_\w{36,}|github_pat_\w{50,}|sk-(?:proj|ant|svcacct)-[\w-]{40,}|sk-[A-Za-z0-9]{40,}"
+    r"|xox[abprs]-[\w-]{20,}|A[KS]IA[A-Z0-9]{16}\b)"
+)
 _DOTENV = re.compile(r"\.env(\.(?!example$|sample$|template$|dist$).+)?|\.envrc")
 # These two are matched against a name's words, in lower case.
 _SECRET_NAME = re.compile(

@@ -1,5 +1,6 @@
 """Parses YAML with scalars kept as strings, and rejects input that YAML would silently misread."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,10 @@ from skillvigil.parsing.text_files import MAX_BYTES, MAX_NESTING, display_path, 
 MAX_EXPANDED = 4 * MAX_BYTES
 MAX_GROWTH = 200  # otherwise a thousand small files could each expand to MAX_EXPANDED
 
+JSON_SCALAR = re.compile(
+    r"(?:true|false|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,3})?)\Z"
+)
+_JSON_TAG = "tag:skillvigil:json"
 _ODD_SPACES = "\u00a0\u200b\u202f\u3000\ufeff"
 _CURLY_QUOTED = re.compile("[“”„]([^“”]*)[“”]|‘([^‘]*)’")
 _CLIPPED_BLOCK = re.compile(r"(?:&\S+\s+)?[|>]\d?\s")  # not `|+`, which keeps its newline on purpose
@@ -45,7 +50,7 @@ class _StringLoader(yaml.CSafeLoader):
     yaml_constructors: ClassVar[dict[Any, Any]] = {
         tag: yaml.CSafeLoader.construct_yaml_str if str(tag).endswith((":int", ":float")) else construct
         for tag, construct in yaml.CSafeLoader.yaml_constructors.items()
-    }
+    } | {_JSON_TAG: lambda _, node: json.loads(node.value) if JSON_SCALAR.match(node.value) else node.value}
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -57,18 +62,22 @@ class _StringLoader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(file: Path, prose: Collection[str] = (), sought: Collection[str] = ()) -> Any:
+def read_yaml(
+    file: Path, prose: Collection[str] = (), sought: Collection[str] = (), typed: str | None = None
+) -> Any:
     """Under the keys in `prose` and `sought`, ` #1` is an error, since YAML would drop it as a comment.
 
     Keys in `sought` hold search strings, so the final newline of a `|` or `>` block is removed.
+    Under the key `typed`, what JSON would read as a number or a boolean is one.
     """
     text = read_text(file)
-    return _load(text, file, 1, partial(_fix_tree, text, {*map(word_key, prose)}, {*map(word_key, sought)}))
+    fix = partial(_fix_tree, text, {*map(word_key, prose)}, {*map(word_key, sought)})
+    return _load(text, file, 1, typed, fix)
 
 
-def parse_yaml(text: str, file: Path, first_line: int = 1) -> Any:
+def parse_yaml(text: str, file: Path, first_line: int = 1, typed: str | None = None) -> Any:
     """Parses without the corrections and extra checks of `read_yaml`."""
-    return _load(text, file, first_line)
+    return _load(text, file, first_line, typed)
 
 
 def compose_yaml(text: str, file: Path, first_line: int = 1) -> yaml.Node | None:
@@ -81,12 +90,16 @@ def compose_yaml(text: str, file: Path, first_line: int = 1) -> yaml.Node | None
     return first
 
 
-def _load(text: str, file: Path, first_line: int, fix: Callable[[yaml.Node], None] | None = None) -> Any:
+def _load(
+    text: str, file: Path, first_line: int, typed: str | None, fix: Callable[[yaml.Node], None] | None = None
+) -> Any:
     with _translate_errors(text, file, first_line):
         if (tree := compose_yaml(text, file, first_line)) is None:
             return None
         if fix:
             fix(tree)
+        if typed and typed in text.lower():
+            _tag_json_scalars(tree, typed)
         return _StringLoader("").construct_document(tree)
 
 
@@ -123,6 +136,26 @@ def _reject_split_number(node: yaml.SequenceNode, text: str) -> None:
             typed = one_line(f"{first.value},{second.value}", 60)
             advice = "put it in quotes if it is one text, or a space after the comma if it is two"
             raise _node_error(f"the comma in {typed} starts a new entry; {advice}", first)
+
+
+def _tag_json_scalars(tree: yaml.Node, typed: str) -> None:
+    pending, seen = [(tree, False)], set()
+    while pending:
+        node, is_typed = pending.pop()
+        if (id(node), is_typed) in seen:  # through an alias
+            continue
+        seen.add((id(node), is_typed))
+        if isinstance(node, yaml.MappingNode):
+            pending += ((value, is_typed or word_key(str(key.value)) == typed) for key, value in node.value)
+        elif isinstance(node, yaml.SequenceNode):
+            pending += ((item, is_typed) for item in node.value)
+        elif (
+            is_typed
+            and isinstance(node, yaml.ScalarNode)
+            and not node.style
+            and JSON_SCALAR.match(node.value)
+        ):
+            node.tag = _JSON_TAG
 
 
 def _fix_plain_scalar(node: yaml.ScalarNode, is_prose: bool, following: str) -> None:

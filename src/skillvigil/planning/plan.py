@@ -15,6 +15,7 @@ from skillvigil.common.domain import Case, Fault, Outcome, Skill
 from skillvigil.common.errors import InputError, LimitError, UsageError
 from skillvigil.grading.checks import build_check
 from skillvigil.parsing import display_path, error_at
+from skillvigil.planning.case_networks import with_network
 from skillvigil.planning.eligibility import (
     Machine,
     reason_never_to_run,
@@ -185,9 +186,8 @@ def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Ma
     elif uncopyable := next(filter(why_not_copyable, home_files.values()), None):
         cause = f"{display_path(uncopyable)}, from `home_files`, {why_not_copyable(uncopyable)}"
         facts = replace(facts, fault=Fault("case", cause))
-    if settings.network:
-        cases = [replace(case, network=settings.live_network) for case in cases]
     checked = tuple(replace(case, problem=case.problem or validate_checks(skill, case)) for case in cases)
+    checked = tuple(with_network(case, settings) for case in checked)
     target = Target(
         skill,
         checked,

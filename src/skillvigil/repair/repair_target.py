@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from skillvigil.common.domain import Network
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.engine.visible_files import describe_repository
 from skillvigil.forge.folder_contents import (
@@ -93,7 +94,8 @@ class RepairTarget:
         repository = describe_repository(plan, *map(self._in_copy, self._oracles))
         variables = {**target.settings.env.set, **target.secrets}
         spec = WorkspaceSpec(folder, "skill", home_files=target.home_files, variables=variables)
-        spec = replace(spec, network=target.settings.live_network)
+        is_mocked = any(case.network.is_mocked for case in target.cases)  # so its real service is off limits
+        spec = replace(spec, network=Network("none", ()) if is_mocked else target.settings.live_network)
         scripts = [path for path, file in files.items() if path.startswith("scripts/") and file.text]
         names = [target.skill.path, self.folder.name]
         return WritingArea(repository, spec, names, self.is_frozen, scripts[0] if len(scripts) == 1 else None)

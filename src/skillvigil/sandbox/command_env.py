@@ -23,6 +23,10 @@ def build_command_env(paths: WorkspacePaths) -> dict[str, str]:
     if not workspace_spec.network.is_open:  # the runner uses the proxy on the trial's behalf
         env = {name: value for name, value in env.items() if name not in PROXIES}
     env |= workspace_spec.variables
+    if workspace_spec.network.is_intercepted:
+        from skillvigil.sandbox.network.trial_files import certificate_variables
+
+        env |= certificate_variables(paths.root)
     env |= {"SKILL_DIR": str(paths.skill_dir), "WORKSPACE": str(paths.cwd)}
     env |= paths.claude_variables(workspace_spec.skill, workspace_spec.plugin_member)
     if workspace_spec.stubs:

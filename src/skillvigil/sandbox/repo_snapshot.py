@@ -8,11 +8,12 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillvigil.common import signals
 from skillvigil.common.errors import EnvironmentFault
@@ -25,6 +26,9 @@ from skillvigil.sandbox.python_overlay import HostPython
 from skillvigil.sandbox.toolchains import Toolchains, find_toolchains
 from skillvigil.skills.loader import VENV_MARKERS
 from skillvigil.skills.plugins import plugin_root
+
+if TYPE_CHECKING:
+    from skillvigil.sandbox.network.interceptor import Interceptor
 
 SANDBOX_ROOT = Path("/trial")
 _SCRATCH_PREFIX = "skillvigil-run-"
@@ -73,6 +77,7 @@ class RepoSnapshot:
     setup_timeout: float = 0
     exposed: Sequence[str] = ()
     parent: "RepoSnapshot | None" = None  # the snapshot whose `setup` this one shares
+    open_interceptor: "Callable[[], Awaitable[Interceptor]] | None" = None  # for trials with mocks
     # These three are keyed by skill folder.
     setup_results: dict[Path, SkillSetupResult] = field(default_factory=dict)
     failed_setups: dict[Path, str] = field(default_factory=dict)

@@ -89,8 +89,15 @@ class Workspace(WorkspacePaths):
 
         if not self.snapshot.sandboxed:
             raise EnvironmentFault("only the sandbox can close a trial's network, and there is none")
-        self.gateway = gateway.Gateway(self.spec.network, self.runner_ports)
-        return trial_files.write_mounts(self.folder)
+        if not self.spec.network.is_intercepted:
+            self.gateway = gateway.Gateway(self.spec.network, self.runner_ports)
+            return trial_files.write_mounts(self.folder, self.root, None)
+        from skillvigil.sandbox.network.intercepting_gateway import InterceptingGateway
+
+        assert self.snapshot.open_interceptor
+        interceptor = await self.snapshot.open_interceptor()
+        self.gateway = InterceptingGateway(self.spec.network, self.runner_ports, interceptor)
+        return trial_files.write_mounts(self.folder, self.root, interceptor.certificate)
 
     @asynccontextmanager
     async def side_sandbox(self) -> AsyncIterator[Self]:
@@ -139,8 +146,8 @@ class Workspace(WorkspacePaths):
             while not (await asyncio.wait([running], timeout=1))[0]:
                 await self._disk.check()
             code = running.result()
-            if self.gateway and self.gateway.cannot_redirect:
-                raise EnvironmentFault("this machine forbids pidfd_getfd, which a closed network needs")
+            if self.gateway and self.gateway.fault:
+                raise EnvironmentFault(self.gateway.fault)
             # A script may hide a failed write, or write gigabytes at once.
             if code or self._disk.may_be_over():
                 await self._disk.check()

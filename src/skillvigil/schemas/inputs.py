@@ -11,6 +11,7 @@ from skillvigil.schemas.lenient_schema import TEXT, LenientSchemaGenerator, allo
 from skillvigil.settings import Settings
 from skillvigil.skills.cases.case_source import MAX_CASES, MAX_CRITERIA
 from skillvigil.skills.cases.cases_yml import CaseEntry, CasesFile
+from skillvigil.skills.cases.http_mocks import MAX_MOCKS, MockEntry
 
 _ANY_FILE = ["object", "array", "null"]
 
@@ -25,7 +26,7 @@ def settings() -> dict[str, Any]:
 
 
 def cases() -> dict[str, Any]:
-    models: list[type[BaseModel]] = [CasesFile, CaseEntry, *CHECKS.values()]
+    models: list[type[BaseModel]] = [CasesFile, CaseEntry, MockEntry, *CHECKS.values()]
     refs, schema = models_json_schema(
         [(model, "validation") for model in models], schema_generator=LenientSchemaGenerator
     )
@@ -37,6 +38,8 @@ def cases() -> dict[str, Any]:
     parts["Check"] = _check_schema({kind: parts.pop(model.__name__) for kind, model in CHECKS.items()})
     check = {"$ref": "#/$defs/Check"}
     keys["checks"] = allow_single(keys["checks"] | {"items": check}, check)
+    mock = refs[MockEntry, "validation"]
+    keys["http"] = allow_single(keys["http"] | {"items": mock, "maxItems": MAX_MOCKS, "type": "array"}, mock)
     case = refs[CaseEntry, "validation"]
     entries = {"type": ["array", "null"], "items": case, "maxItems": MAX_CASES}
     file = parts.pop(CasesFile.__name__)

@@ -66,7 +66,8 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
         evidence = replace(evidence, tools=_describe_tools(spec.agent, transcript))
         evidence = reduce(Evidence.with_note, describe_failures(transcript), evidence)
         trial = Trial(spec.skill, skill_snapshot, case, transcript, workspace, services, evidence, unmasked)
-        checks = await check_trial(trial)
+        gateway = workspace.gateway if script_log.started_at else None  # not that of a scaffold
+        checks = await check_trial(replace(trial, requests=gateway.exchanges if gateway else ()))
     excuse = find_excuse(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)
     checked = CheckedTrial(
         skill_snapshot, case, transcript, evidence, checks, files, Circumstances(excuse=excuse)

@@ -29,6 +29,8 @@ _CLASSES = {
     "rubric": "rubric:Rubric",
     "tool_used": "tool_calls:ToolUsed",
     "tool_order": "tool_calls:ToolOrder",
+    "request": "requests:RequestCheck",
+    "no_request": "requests:NoRequest",
     "script": "script:Script",
     "skill_eval": "skill_eval:SkillEval",
     "skill_used": "skill_used:SkillUsed",

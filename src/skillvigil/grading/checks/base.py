@@ -5,7 +5,7 @@ import re
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -18,6 +18,9 @@ from skillvigil.masking import Masker
 from skillvigil.parsing import StrictModel, wrap_string
 from skillvigil.sandbox.workspace import Workspace
 from skillvigil.skills.cases.bounded_regex import LIMIT_SEC, TimedRegex, compile_pattern
+
+if TYPE_CHECKING:
+    from skillvigil.mocks.exchanges import Exchange
 
 Answer = tuple[bool, str]  # whether the check passed, and a description of what it found
 # Has an agent run a test skill on a request. Returns the agent's answer; may raise `CannotRun`.
@@ -88,6 +91,7 @@ class Trial:
     services: CheckServices = field(default_factory=CheckServices)
     evidence: Evidence = field(default_factory=Evidence)
     unmasked: Transcript | None = None
+    requests: "Sequence[Exchange] | None" = None  # unmasked; None if only the trial's log is available
 
     @property
     def raw_transcript(self) -> Transcript:

@@ -9,8 +9,8 @@ from typing import Literal
 from skillvigil.common.domain import Network
 from skillvigil.common.hosts import same_host_key, split_port
 
-# The trial's own loopback, nowhere, the real host, or the interceptor.
-Route = Literal["own", "refused", "host", "intercepted"]
+# The trial's own loopback, nowhere, one of the runner's servers, the real host, or the interceptor.
+Route = Literal["own", "refused", "runner", "host", "intercepted"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +31,22 @@ class Destination:
 
 def choose_route(network: Network, to: Destination, runner_ports: Collection[int]) -> Route:
     if to.address == "127.0.0.1" and to.port in runner_ports:
-        return "host"
+        return "runner"
     if to.is_local and to.served:
         return "own"
-    if any(_allows(entry, to) for entry in network.allow or ()):
+    if network.allow is None or any(_allows(entry, to) for entry in network.allow):
         return "host"
     return "own" if to.is_local else "refused"
+
+
+def choose_intercepted_route(
+    network: Network, to: Destination, live: Route, mocked: Collection[tuple[str, int | None]]
+) -> Route:
+    """`live` is the route without interception. `mocked` holds the hosts and ports that the case names."""
+    if live == "runner" or not network.is_mocked:
+        return "intercepted" if live == "host" else live
+    origins = ((same_host_key(name), port) for name in to.names for port in (to.port, None))
+    return "intercepted" if not to.is_local or any(origin in mocked for origin in origins) else "own"
 
 
 def _allows(entry: str, to: Destination) -> bool:

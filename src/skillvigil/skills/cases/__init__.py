@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from skillvigil.common.domain import Case, Skill
+from skillvigil.common.domain import Case, Network, Skill
 from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line, replace_surrogates
 from skillvigil.parsing import display_path, find_entries
@@ -181,4 +181,13 @@ def _finalize_case(case: Case, skill: Skill, today: date) -> Case:
         ),
         background=dates.expand(case.background, today),
         checks=tuple(replace(check, options=dates.expand(check.options, today)) for check in case.checks),
+        network=_expand_mocks(case.network, today) if case.network.mocks else case.network,
     )
+
+
+def _expand_mocks(network: Network, today: date) -> Network:
+    texts = ("url", "request", "headers", "body")
+    mocks = (
+        replace(m, **{key: dates.expand(getattr(m, key), today) for key in texts}) for m in network.mocks
+    )
+    return replace(network, mocks=tuple(mocks))

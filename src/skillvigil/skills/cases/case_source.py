@@ -111,7 +111,9 @@ class CaseSource:
                 yield case
             except InputError as error:
                 prompt = fields.get("prompt")
-                yield Case(case_id, prompt if isinstance(prompt, str) else "", problem=str(error))
+                # A skip for side effects must not hide a mistake in the mocks.
+                text, safe = prompt if isinstance(prompt, str) else "", "http" in fields
+                yield Case(case_id, text, problem=str(error), safe=safe)
 
     def case_file(self, name: str, place: KeyPath, bases: Sequence[Path] = ()) -> CaseFile:
         """Finds a listed file or folder in `bases`, or else beside this file or in the skill."""

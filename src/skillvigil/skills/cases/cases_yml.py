@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from skillvigil.common.domain import Case, CheckSpec, Stub, UserReply
+from skillvigil.common.domain import Case, CheckSpec, Network, Stub, UserReply
+from skillvigil.common.text import word_key
 from skillvigil.parsing import (
     KeyPath,
     StrictModel,
@@ -60,6 +61,7 @@ class CaseEntry(StrictModel):
     guard: StringList = Field((), description="Commands that are blocked until consent.")
     stubs: dict[str, str] = Field({}, description="Fake programs put first on PATH, from name to file.")
     mcp: McpMocks = Field({}, description="Mocked MCP tools, by server and then by tool.")
+    http: tuple[dict[str, Any], ...] = Field((), description="HTTP mocks. The case reaches no real host.")
 
 
 class CasesFile(StrictModel):
@@ -68,7 +70,7 @@ class CasesFile(StrictModel):
 
 
 def read_cases(source: CaseSource) -> Iterator[Case]:
-    data = read_yaml(source.file, _PROSE_KEYS, _SEARCH_KEYS)
+    data = read_yaml(source.file, _PROSE_KEYS, _SEARCH_KEYS, "json")
     if isinstance(data, list) or is_one_case(data):
         return source.read_each(data, (), partial(_parse_case, source), "case")
     entries = validate(CasesFile, data, source.file).cases
@@ -84,7 +86,7 @@ def read_text_case(source: CaseSource) -> Iterator[Case]:
     if len(beside) > 1:
         raise error_at(source.file, (), f"has both {beside[0].name} and {beside[1].name}; keep one")
     file = beside[0] if beside else None
-    entry = (read_yaml(file, _PROSE_KEYS, _SEARCH_KEYS) if file else None) or {}
+    entry = (read_yaml(file, _PROSE_KEYS, _SEARCH_KEYS, "json") if file else None) or {}
     if not prompt:
         raise error_at(source.file, (), "is empty")
     if not isinstance(entry, dict) or is_one_case(entry):
@@ -95,7 +97,7 @@ def read_text_case(source: CaseSource) -> Iterator[Case]:
 
 def _parse_case(source: CaseSource, data: Any, place: KeyPath, case_id: str) -> Case:
     entry = validate(CaseEntry, data, source.file, place)
-    return Case(
+    case = Case(
         id=entry.id or case_id,
         prompt=entry.prompt,
         expect=tuple(text for text in entry.expect if text.strip()),
@@ -113,6 +115,19 @@ def _parse_case(source: CaseSource, data: Any, place: KeyPath, case_id: str) -> 
             for name, file in entry.stubs.items()
         },
         mcp=to_setup(entry.mcp),
+    )
+    if "http" in entry.model_fields_set:
+        return _with_mocks(source, case, entry.http, place)
+    if any(word_key(str(key)) == "http" for key in data):  # or the case would reach the real service
+        raise error_at(source.file, place, "`http` has no value; write `http: []` for no mock at all", "http")
+    return case
+
+
+def _with_mocks(source: CaseSource, case: Case, entries: tuple[Any, ...], place: KeyPath) -> Case:
+    from skillvigil.skills.cases.http_mocks import read_mocks
+
+    return replace(
+        case, safe=True, network=Network("mocks", (), read_mocks(source, entries, (*place, "http")))
     )
 
 
