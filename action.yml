@@ -55,6 +55,9 @@ inputs:
   probe:
     description: "`first` or `only` replays the commands of earlier passes, with no model. Needs `state`."
     default: ""
+  http:
+    description: "`replay` runs on the cases' recordings, with no network. `auto` does so on pull requests. By default `live`."
+    default: ""
   against:
     description: "What fails on this revision too is not counted. On a pull request, its base; `none` turns that off."
     default: ""
@@ -184,6 +187,7 @@ runs:
         SKILLVIGIL_INPUT_PROBE: ${{ inputs.probe }}
         SKILLVIGIL_INPUT_AGAINST: ${{ inputs.against }}
         SKILLVIGIL_INPUT_RUN_SCRIPTS: ${{ inputs.run-scripts }}
+        SKILLVIGIL_INPUT_HTTP: ${{ inputs.http }}
         SKILLVIGIL_INPUT_LINT_REPORT: ${{ steps.lint.outputs.report }}
         SKILLVIGIL_INPUT_SHARD: ${{ inputs.shard }}
         SKILLVIGIL_INPUT_SHARDS: ${{ inputs.shards }}

@@ -53,6 +53,10 @@ on:
         description: "`first` or `only` replays the commands of earlier passes, with no model."
         type: string
         default: ""
+      http:
+        description: "`replay` runs on the cases' recordings, with no network. `auto` does so on pull requests. By default `live`."
+        type: string
+        default: ""
       against:
         description: What fails on this revision too is not counted. On a pull request, its base; `none` turns that off.
         type: string
@@ -162,6 +166,7 @@ jobs:
           command: plan
           state: ${{ runner.temp }}/skillvigil-state
           probe: ${{ inputs.probe }}
+          http: ${{ inputs.http }}
           against: ${{ inputs.against }}
           run-scripts: ${{ inputs.run-scripts }}
           shards: ${{ inputs.shards }}
@@ -236,6 +241,7 @@ jobs:
           command: run
           state: ${{ runner.temp }}/skillvigil-state
           probe: ${{ inputs.probe }}
+          http: ${{ inputs.http }}
           against: ${{ inputs.against }}
           shard: ${{ matrix.shard }}
           split: ${{ needs.plan.outputs.split }}

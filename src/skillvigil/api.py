@@ -21,7 +21,7 @@ from pydantic import (
 )
 
 from skillvigil.common import signals
-from skillvigil.common.domain import STATUSES_WORST_FIRST, Status, parse_shard
+from skillvigil.common.domain import STATUSES_WORST_FIRST, HttpMode, Status, parse_shard
 from skillvigil.common.errors import EnvironmentFault, Exit, UsageError, to_user_error
 from skillvigil.common.log import log
 from skillvigil.engine.execute_plan import RunOutcome, execute_plan
@@ -152,6 +152,7 @@ def plan_skills(
     cases: ExistingPath | None = None,
     agent: Names = (),
     state: AnyPath | None = None,
+    http: HttpMode | None = None,
 ) -> PlanResults:
     """Says which cases a run would try and which skills it would skip. It calls no model."""
     flags = _with_environment(locals())
@@ -187,6 +188,7 @@ def run_skills(
     against: str | None = None,
     state: AnyPath | None = None,
     probe: Literal["first", "only", "off"] | None = None,
+    http: HttpMode | None = None,
     sandbox: Literal["auto", "bwrap", "none"] | None = None,
     out: AnyPath | None = None,
     progress: Progress | None = None,
@@ -252,6 +254,10 @@ def run_plan(
         raise UsageError("--probe needs --state, the folder in which probes are kept")
     if settings.probe != "off" and (settings.baseline or settings.repeat > 1):
         raise UsageError("--baseline and --repeat measure the agent, so they need --probe off")
+    if plan.selection.http == "record":
+        if flags["probe"] in ("first", "only"):
+            raise UsageError("--http record needs the agent's trials, so it needs --probe off")
+        plan = plan.with_settings(probe="off")
     if out and plan.project.checkout.start.is_relative_to(out.resolve()):
         raise UsageError("Invalid value for --out: it holds the skills; give a folder of its own")
     if not out:

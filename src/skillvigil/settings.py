@@ -240,6 +240,7 @@ class SkillSettings(StrictModel):
     mcp: dict[McpName, McpSettings] = Field(
         {}, description="MCP servers, by name. One with no `command` or `url` is the plugin's of that name."
     )
+    record: bool = Field(False, description="`--http record` records it even though it was granted a secret.")
     timeout: Seconds | None = Field(None, description="A trial's timeout in seconds; 0 for none.")
     pass_threshold: float | None = Field(
         None, gt=0, le=1, description="With `repeat`, the share of a case's trials that must pass."

@@ -50,6 +50,10 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
     flags = [f"--{name}={text(name)}" for name in single if text(name)]
     for flag in ("skill", "agent"):
         flags += (f"--{flag}={item.strip()}" for item in re.split(r"[,\n]", text(f"{flag}s")) if item.strip())
+    if (http := choice("http", "live", "auto", "replay", "record")) == "auto":
+        is_pull_request = environ.get("GITHUB_EVENT_NAME", "").startswith(("pull_request", "merge_group"))
+        http = "replay" if is_pull_request else "live"
+    flags += [] if http == "live" else [f"--http={http}"]
     create_issues = text("create-issues") or environ.get("CREATE_ISSUES", "").strip()
     return Inputs(
         command=command,

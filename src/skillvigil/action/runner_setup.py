@@ -1,6 +1,7 @@
-"""Installs the sandbox, the extras and the agent CLIs. Pass an `environ` that holds no key."""
+"""Installs the sandbox, the extras, mitmproxy and the agent CLIs. `environ` must hold no key."""
 
 import importlib
+import os
 import shutil
 import subprocess
 import sys
@@ -63,6 +64,28 @@ def _install_extra(extra: str, what: str, environ: Mapping[str, str]) -> None:
     command = pip_install(sys.executable, f"{source}[{extra}]")
     _install(what, Path(sys.prefix), command, with_constraints(environ, source), extra)
     importlib.invalidate_caches()
+
+
+def provide_mitmproxy(environ: Mapping[str, str]) -> dict[str, str]:
+    """Returns the variable that names it. If it cannot be installed, only the cases that need it suffer."""
+    from skillvigil.sandbox.network import mitm_install
+
+    if mitm_install.find_mitmdump(environ):
+        return {}
+    folder = tool_folder(mitm_install.FOLDER_NAME)
+    create: list[str | Path] = [os.path.realpath(sys.executable), "-I", "-m", "venv", folder]
+    try:
+        _install("an environment for mitmproxy", folder, create, environ, "environment")
+        _install(
+            mitm_install.REQUIREMENT,
+            folder,
+            pip_install(folder / "bin/python", mitm_install.REQUIREMENT),
+            environ,
+        )
+    except EnvironmentFault as fault:
+        workflow_commands.annotate("warning", str(fault))
+        return {}
+    return {mitm_install.VARIABLE: str(folder / "bin/mitmdump")}
 
 
 def install_agents(settings: Settings, environ: Mapping[str, str]) -> list[Path]:

@@ -9,7 +9,7 @@ from skillvigil.reports import badge, status_page
 
 def is_full_run(record: RunRecord) -> bool:
     """Any other run would replace the public page with a part of the truth."""
-    return record.run.unfiltered and record.run.probe != "only"
+    return record.run.unfiltered and record.run.probe != "only" and record.run.http != "replay"
 
 
 def write_site(record: RunRecord, folder: Path) -> None:

@@ -37,6 +37,8 @@ from skillvigil.common.errors import (
     SkillvigilError,
     UsageError,
 )
+from skillvigil.engine.job import has_recording
+from skillvigil.engine.schedule import list_jobs
 from skillvigil.github.job_summary import append_report
 from skillvigil.github.workflow_job import read_job
 from skillvigil.planning.actions_matrix import apply_split, build_matrix, encode_split, provisional_plan
@@ -229,6 +231,8 @@ class ActionStep:
         if any(target.runnable for target in plan.targets):
             folders = runner_setup.prepare(plan.project.settings, self._keyless)
             os.environ["PATH"] = ":".join([*map(str, folders), os.environ["PATH"]])
+            if any(job.case.network.is_intercepted or has_recording(job) for job in list_jobs(plan)):
+                os.environ.update(runner_setup.provide_mitmproxy(self._keyless))
             skips = (target.facts.skip for target in plan.targets)
             # What a skill lacked may be the agent's CLI that was just installed.
             if folders and any(skip and skip.skip_kind == "requirement" for skip in skips):

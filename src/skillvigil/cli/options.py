@@ -161,6 +161,11 @@ budget = group(
     ),
 )
 
+http = option(
+    "--http",
+    type=click.Choice(["live", "record", "replay"]),
+    help="`record` saves what services answer, and `replay` runs on that, offline. Default: live.",
+)
 state = option("--state", type=NEW_FOLDER, help="A folder that keeps history and probes between runs.")
 sandbox = option(
     "--sandbox",

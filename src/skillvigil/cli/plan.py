@@ -13,6 +13,7 @@ from skillvigil.common.domain import MAX_SHARDS
 @options.selection
 @options.agents
 @options.state
+@options.http
 @click.option("--json", "as_json", is_flag=True, help="Print the skills and their cases as JSON.")
 @click.option("--matrix", "as_matrix", is_flag=True, help="Print a GitHub Actions matrix of shards.")
 @click.option(

@@ -34,6 +34,7 @@ from skillvigil.records.run_folder import REPORT
     type=click.Choice(["first", "only", "off"]),
     help="Replay earlier passes without a model. Default: off.",
 )
+@options.http
 @options.sandbox
 @click.option(
     "--out", type=options.NEW_FOLDER, help="The run folder. Default: a new one in .skillvigil/runs/."

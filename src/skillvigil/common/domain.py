@@ -25,6 +25,7 @@ Symptom = Literal[
 ]
 SkipKind = Literal["forced", "deprecated", "login", "side-effects", "requirement", "budget", "case", "probe"]
 NetworkMode = Literal["open", "none", "allow", "mocks", "replay", "record"]
+HttpMode = Literal["live", "record", "replay"]
 Headers = tuple[tuple[str, str], ...]
 Severity = Literal["critical", "warning", "info"]
 
@@ -215,6 +216,7 @@ class Case:
     variables: Mapping[str, str] = field(default_factory=dict)
     scaffold: Scaffold | None = None
     safe: bool = False  # it runs although its skill has side effects
+    lacks_recording: bool = False  # in a run that replays
     network: Network = Network()
     setup: tuple[SetupCommand, ...] = ()
     sources: tuple[Path, ...] = ()  # the files that define it, unless that is the usual list in `evals/`

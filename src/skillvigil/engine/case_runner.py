@@ -2,15 +2,16 @@
 
 import asyncio
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from skillvigil.common.domain import Fault, Outcome, Skill, SkillSnapshot
+from skillvigil.common.domain import Fault, Network, Outcome, Skill, SkillSnapshot
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.common.log import current_trial, log
 from skillvigil.common.text import escape_for_log, one_line
 from skillvigil.engine.external_causes import add_circumstances
-from skillvigil.engine.job import Job, get_timeout, get_workspace_spec
+from skillvigil.engine.job import Job, get_timeout, get_workspace_spec, has_recording
 from skillvigil.engine.oracle_agent import make_verifier
 from skillvigil.engine.prepare import prepare_jobs
 from skillvigil.engine.probes import Prober, differs_at_a_host, find_trouble_signs
@@ -21,8 +22,14 @@ from skillvigil.grading.checks import needs_judge_model
 from skillvigil.grading.checks.base import CheckServices
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.skill_catalog import SkillCatalog
-from skillvigil.records.assemble_results import CaseKey, assemble_results, case_record
-from skillvigil.records.formats import CaseRecord, PlanRecord, RunRecord, TrialRecord
+from skillvigil.records.assemble_results import (
+    CaseKey,
+    assemble_results,
+    case_record,
+    iter_cases,
+    with_change,
+)
+from skillvigil.records.formats import CaseRecord, Change, PlanRecord, RunRecord, TrialRecord
 from skillvigil.records.run_folder import RunFolder
 from skillvigil.records.trial_record import trial_record
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
@@ -66,6 +73,7 @@ class Runner:
         self._trials: dict[CaseKey, dict[int, TrialRecord]] = {}  # by trial number
         self._untried: dict[CaseKey, Outcome] = {}
         self._finished: dict[CaseKey, CaseRecord] = {}
+        self._recorded: set[tuple[str, str]] = set()  # skills' paths and cases' ids
         self._out_of_trials = {agent: asyncio.Event() for agent in context.specs}  # ends a case's wait
 
     async def run(self) -> None:
@@ -88,6 +96,41 @@ class Runner:
             if unsure := [job for job in jobs if self._needs_more_trials(job)]:
                 self._progress.note("Many cases were flaky, so the failed ones get more trials")
                 await pool.run(unsure, partial(self._run_job, pool))
+
+    async def compare_with_recordings(self) -> None:
+        """Finds out, for each live failure with a recording, whether the service or the skill changed."""
+        failed = {key for key, case in self._finished.items() if case.status == "fail" and not case.breach}
+        if not failed or self._plan.selection.http != "live":
+            return
+        broken = failed & {key for key, case in iter_cases(self.results()) if case.blame == "skill"}
+        jobs = [job for job in list_jobs(self._plan) if job.key in broken and has_recording(job)]
+        await WorkerPool(self._context.parallel).run(jobs, self._compare_with_recording)
+
+    async def _compare_with_recording(self, job: Job) -> None:
+        from skillvigil.engine.recordings import find_change
+
+        trials: list[TrialRecord] = []
+        folder = RunFolder(self._folder.path / "recorded")
+
+        async def run_trial(network: Network) -> TrialResult | None:
+            if self._find_blocker(job.agent, has_begun=True):
+                return None
+            if not trials:
+                label = escape_for_log(one_line(f"{job.target.skill.name} / {job.case.id}"))
+                self._progress.note(f"Trying {label} on its recording")
+            self._context.budget.trials += 1
+            varied = replace(job, case=replace(job.case, network=network))
+            trial, result = await self._attempt(varied, len(trials) + 1)
+            self._context.budget.usage += trial.usage
+            trials.append(trial)
+            with suppress(EnvironmentFault):  # the verdict stands without them
+                folder.write_trial(trial, result.transcript, result.files)
+            return result
+
+        found: Change | str | None = "there is no sandbox"
+        if self._snapshot.sandboxed:
+            found = await find_change(job, self._plan, self._snapshot.mask, run_trial)
+        self._finished[job.key] = with_change(self._finished[job.key], found, trials, self._folder.path)
 
     def results(self) -> RunRecord:
         trials = (trial for trials in self._trials.values() for trial in trials.values())
@@ -177,6 +220,8 @@ class Runner:
         try:
             skill_snapshot = self._snapshot_skill(job.target.skill)
             result = await self._run_trial(job, skill_snapshot)
+            if self._plan.selection.http == "record":
+                result = await self._save_recording(job, result)
             probe = await self._prober.record_probe(result, job, skill_snapshot)
             if self._plan.state and result.outcome.status == "pass":
                 signs = find_trouble_signs(result, skill_snapshot)
@@ -186,6 +231,15 @@ class Runner:
             self._context.internal_errors.append(mask(traceback.format_exc()))
             result = not_started(Fault("environment", mask(f"a fault in skillvigil: {error!r}")))
         return replace(trial_record(job.key, number, result), probe=probe, trouble_signs=signs), result
+
+    async def _save_recording(self, job: Job, result: TrialResult) -> TrialResult:
+        from skillvigil.engine.recordings import save_recording
+
+        key = job.key[:2]
+        if result.outcome.status != "pass" or job.case.network.mode != "record" or key in self._recorded:
+            return result
+        self._recorded.add(key)
+        return await asyncio.to_thread(save_recording, job, result, self._plan, self._snapshot.mask)
 
     async def _run_trial(self, job: Job, skill_snapshot: SkillSnapshot) -> TrialResult:
         context, target, state = self._context, job.target, self._plan.state

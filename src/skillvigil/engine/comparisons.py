@@ -104,7 +104,10 @@ def reread_skill(skill: Skill, copy: Path, root: Path) -> tuple[Skill, InputErro
 
 def _derive_plan(plan: Plan, targets: list[Target], skills: tuple[Skill, ...], **changes: int) -> Plan:
     project = replace(plan.with_settings(probe="off", **changes).project, skills=skills, problems={})
-    return replace(plan, project=project, targets=tuple(targets), other_shards=(), state=None)
+    selection = replace(plan.selection, http="live")  # the cases keep their network, and nothing is saved
+    return replace(
+        plan, project=project, selection=selection, targets=tuple(targets), other_shards=(), state=None
+    )
 
 
 def add_comparisons(record: RunRecord, baseline: RunRecord | None, against: RunRecord | None) -> RunRecord:

@@ -52,6 +52,7 @@ class _RunPhases:
     async def run(self) -> None:
         async with aclosing(self._session.run_context):
             await self._main.run()
+            await self._main.compare_with_recordings()
             if self._plan.project.settings.baseline:
                 await self._run_baseline()
             if self._plan.against and self._main.results().counts["fail"]:

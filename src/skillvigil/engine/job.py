@@ -1,11 +1,13 @@
 """A job is one case run by one agent. This file also derives its timeout and its workspace."""
 
+import os
 from dataclasses import dataclass
 
 from skillvigil.common.domain import Case
 from skillvigil.planning.plan import Target
 from skillvigil.records.assemble_results import CaseKey
 from skillvigil.sandbox.workspace_paths import WorkspaceSpec
+from skillvigil.skills.cases.recording_files import recording_file
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,10 @@ class Job:
 
 def get_timeout(job: Job, default: float) -> float:
     return next(t for t in (job.case.timeout, job.target.settings.timeout, default) if t is not None)
+
+
+def has_recording(job: Job) -> bool:
+    return job.case.network.reaches_hosts and os.path.lexists(recording_file(job.target.skill, job.case))
 
 
 def get_workspace_spec(job: Job) -> WorkspaceSpec:

@@ -68,7 +68,7 @@ class Fingerprints:
 
 def _dump_settings(settings: SkillSettings) -> dict[str, Any]:
     """Omits newer settings when they are unused, so that probes stored before they existed stay valid."""
-    dumped = settings.model_dump()
+    dumped = settings.model_dump(exclude={"record"})
     if not settings.requires.bins:
         del dumped["requires"]
     if not settings.mcp:

@@ -17,6 +17,8 @@ def reason_to_skip_issues(run: RunInfo, default_branch: str | None) -> str | Non
     """Returns why this run may not change issues, which describe only the default branch."""
     if run.probe == "only":
         return "the run only replayed probes"
+    if run.http == "replay":
+        return "the run used recordings in place of the services"
     if run.event.startswith(_PULL_REQUEST_EVENTS):
         return "the run is of a pull request"
     if run.ref and default_branch and run.ref != f"refs/heads/{default_branch}":

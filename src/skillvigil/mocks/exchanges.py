@@ -1,5 +1,6 @@
 """One HTTP request of a trial, with its answer."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
@@ -29,6 +30,10 @@ class Exchange:
 
     def __str__(self) -> str:
         return f"{self.method} {self.url}"
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 def find_header(headers: Headers, name: str) -> str:

@@ -6,15 +6,16 @@ else it appears too. Other text keeps every byte, since a skill may search it.
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from urllib.parse import unquote, unquote_plus
 
 from skillvigil.common.domain import Headers
 from skillvigil.masking import MASK, MIN_SECRET_LENGTH, Masker
-from skillvigil.masking.credentials import KEY_SHAPES, is_secret_name
+from skillvigil.masking.credentials import KEY_SHAPES, find_secret_parts, is_secret_name
 from skillvigil.mocks.exchanges import Exchange, decode_body
 
+_MIN_TOKEN = 16
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,80})"
 # Each finds a `value` by its `name`.
 _NAMED_VALUES = tuple(
@@ -35,7 +36,6 @@ _NAMED_VALUES = tuple(
         ),
     )
 )
-_LISTS = re.compile(rf"""{_NAME}"\s{{0,40}}:\s{{0,40}}\[(?P<items>[^\[\]{{}}]{{1,20000}})\]""")
 _NUMBERS = re.compile(
     r"""(?i)("[\w.-]{0,60}(?:password|secret|passcode|(?<![a-z])pin)"\s{0,40}:\s{0,40})\d+"""
 )
@@ -57,13 +57,28 @@ _KEPT_HEADERS = re.compile(
 
 
 class Redactor:
-    def __init__(self, exchanges: Sequence[Exchange], run_mask: Masker, granted: Iterable[str] = ()) -> None:
-        """`granted` holds the skill's secrets that may be too short for the run's masker."""
-        found = {value for exchange in exchanges for value in _secrets_in(exchange)}
-        long_ones = (value for value in found if len(value) >= MIN_SECRET_LENGTH)
-        self._masks = run_mask, Masker(long_ones, _SHAPES)
-        short_ones = [re.escape(value) for value in granted if 0 < len(value) < MIN_SECRET_LENGTH]
-        self._short = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(short_ones) or '(?!)'})(?![A-Za-z0-9])")
+    def __init__(
+        self,
+        exchanges: Sequence[Exchange],
+        run_mask: Masker,
+        granted: Collection[str] = (),
+        has_account: bool = False,
+    ) -> None:
+        """`granted` holds the skill's keys, of any length. `has_account` says that it was given a secret."""
+        found = {*granted, *(value for exchange in exchanges for value in _secrets_in(exchange))}
+        self._masks = run_mask, Masker((value for value in found if len(value) >= MIN_SECRET_LENGTH), _SHAPES)
+        short = [re.escape(value) for value in granted if 0 < len(value) < MIN_SECRET_LENGTH]
+        self._short = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(short) or '(?!)'})(?![A-Za-z0-9])")
+        self._has_account = has_account
+
+    def url(self, url: str) -> str:
+        """Keeps the scheme, so that the result is still a pattern where the whole address is a secret."""
+        redacted = self.text(url, is_request=True)
+        return (
+            f"{url.partition('://')[0]}://{redacted}"
+            if redacted.startswith(MASK) and "://" in url
+            else redacted
+        )
 
     def text(self, text: str, *, is_request: bool = False) -> str:
         for mask in self._masks:
@@ -80,8 +95,14 @@ class Redactor:
                 kept[name] = ", ".join(filter(None, [kept.get(name), self.text(value, is_request=True)]))
         return kept
 
-    def finds_secret(self, data: bytes) -> bool:
-        return any(mask.contains_secret(data.decode("latin-1")) for mask in self._masks)
+    def data(self, body: bytes) -> bytes | None:
+        """For a body in no known encoding. None if it may hold a secret that cannot be taken out."""
+        text = body.decode("latin-1")
+        if "\0" not in text:
+            return self.text(text).encode("latin-1")
+        # Compressed data, as in a picture or a document, cannot be searched.
+        is_unsafe = self._has_account or any(mask.contains_secret(text) for mask in self._masks)
+        return None if is_unsafe else body
 
 
 def redact_url(url: str, mask: Masker) -> str:
@@ -101,17 +122,11 @@ def _secret_spans(text: str, is_request: bool) -> Iterator[tuple[int, int]]:
     for pattern in _NAMED_VALUES:
         found = (one for one in pattern.finditer(text) if _is_secret(one["name"], one["value"], is_request))
         yield from (one.span("value") for one in found)
-    for listed in _LISTS.finditer(text):
-        items = re.compile(r'"((?:[^"\\]|\\.)*+)"').finditer(text, *listed.span("items"))
-        # A tokenizer's `tokens` are words.
-        yield from (
-            i.span(1) for i in items if len(i[1]) >= 16 and _is_secret(listed["name"], i[1], is_request)
-        )
 
 
 def _is_secret(name: str, value: str, is_request: bool) -> bool:
     """In a request the mask matches any value, so redacting too much there loses little."""
-    if not is_request and _PLAIN_KEY.fullmatch(name) and (len(value) < 20 or " " in value):
+    if not is_request and _PLAIN_KEY.fullmatch(name) and (len(value) < _MIN_TOKEN or " " in value):
         return False
     return is_secret_name(name) or bool(_MORE_NAMES.fullmatch(name))
 
@@ -128,6 +143,9 @@ def _secrets_in(exchange: Exchange) -> Iterator[str]:
         elif _is_secret(name, value, is_request=True):
             yield from _credentials_in(value)
     answer = decode_body(exchange.body, exchange.headers) or ""
+    # In JSON, a list or an object may bear the name. Shorter values there are words, as a tokenizer's are.
+    nested = (part for text in (exchange.request_text, answer) for part in find_secret_parts(text))
+    yield from (value for value, certain in nested if certain and re.fullmatch(rf"[\w+/=.~-]{{{_MIN_TOKEN},}}", value))
     for text in (exchange.url, exchange.request_text, answer, *(value for _, value in headers)):
         for start, end in _secret_spans(text, is_request=False):
             yield from (text[start:end], unquote(text[start:end]), unquote_plus(text[start:end]))

@@ -53,7 +53,13 @@ class Variation:
         return changes
 
     def generalize(self, text: str) -> str:
-        return self._varying.sub(lambda found: f"<{found.lastgroup}>", text)
+        """Replaces what varies with its kind. A date keeps its spelling, which a service may insist on."""
+
+        def kind(found: re.Match[str]) -> str:
+            spelling = re.sub(r"\d+", "0", re.sub(r"(:\d\d)\.\d+", r"\1", found[0]))
+            return f"<{spelling if found.lastgroup == 'date' else found.lastgroup}>"
+
+        return self._varying.sub(kind, text)
 
     def _compare_values(self, old: str, new: str) -> Changes | None:
         if not is_like(self.generalize(new), self.generalize(old)):

@@ -55,7 +55,7 @@ def empty_plan(checkout: Checkout, flags: Mapping[str, Any]) -> Plan:
 
 def _selection(values: Mapping[str, Any]) -> Selection:
     fields = {"skill": "skills", "case": "cases", "cases": "cases_dir"}
-    flags = (*fields, "cases_per_skill", "changed_since", "shard", "against")
+    flags = (*fields, "cases_per_skill", "changed_since", "shard", "against", "http")
     return Selection(**{fields.get(flag, flag): values[flag] for flag in flags if flag in values})
 
 
@@ -63,7 +63,8 @@ def rerun_command(path: Path, flags: Mapping[str, Any]) -> str:
     """The `run` command with the flags that can change a verdict. Each failure shows it."""
     values = given(flags)
     pairs = ((f"--{name.replace('_', '-')}", str(values[name])) for name in _REPEATED if name in values)
-    return shlex.join(["skillvigil", "run", str(path), *chain.from_iterable(pairs)])
+    replay = ["--http", "replay"] if values.get("http") == "replay" else []
+    return shlex.join(["skillvigil", "run", str(path), *chain.from_iterable(pairs), *replay])
 
 
 def plan_from(path: Path, flags: Mapping[str, Any], state: StateFolder | None = None) -> Plan:

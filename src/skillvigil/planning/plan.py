@@ -11,7 +11,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from skillvigil.agents.api_keys import key_variables, run_secrets
-from skillvigil.common.domain import Case, Fault, Outcome, Skill
+from skillvigil.common.domain import Case, Fault, HttpMode, Outcome, Skill
 from skillvigil.common.errors import InputError, LimitError, UsageError
 from skillvigil.grading.checks import build_check
 from skillvigil.parsing import display_path, error_at
@@ -31,8 +31,10 @@ from skillvigil.records.history import State
 from skillvigil.sandbox.exposed_folders import check_exposed
 from skillvigil.settings import Settings, SkillSettings
 from skillvigil.skills.loader import check_size, why_not_copyable
-from skillvigil.trial.decide_verdict import decide
+from skillvigil.trial.decide_verdict import decide, skipped
 from skillvigil.trial.facts import Facts
+
+_NO_RECORDING = skipped("requirement", "has no recording; make one with `--http record`")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +65,9 @@ class Target:
         if self.unsafe_skip and not case.safe:
             return self.unsafe_skip
         facts = replace(self.facts, fault=Fault("case", case.problem)) if case.problem else self.facts
-        is_decided = facts.skip or facts.unreadable or facts.fault
-        return decide(facts) if is_decided else self.without_servers.get(case.id)
+        if facts.skip or facts.unreadable or facts.fault:
+            return decide(facts)
+        return _NO_RECORDING if case.lacks_recording else self.without_servers.get(case.id)
 
     @property
     def runnable(self) -> list[Case]:
@@ -114,7 +117,7 @@ def make_plan(
             if selection.skills:
                 warnings.append(f"{skill.name} is a test skill with no cases; run a skill that it tests")
         elif chosen := [oracles.attach(skill, case, machine) for case in select_cases(cases, selection)]:
-            targets.append(_build_target(project, skill, chosen, machine))
+            targets.append(_build_target(project, skill, chosen, machine, selection.http))
     warnings += (*project.suites.warnings, *([] if cases_dir else project.eval_files.warnings))
     used = [oracle for target in targets for case in target.cases for oracle in case.oracles.values()]
     warnings += dict.fromkeys(filter(None, map(unused_script_warning, used)))
@@ -172,7 +175,9 @@ def _select_skills(project: Project, selection: Selection, cases_dir: Path | Non
     return match_skills(project, [Skill(folder.name, path, folder, folder, loose=True)], selection.skills)
 
 
-def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Machine) -> Target:
+def _build_target(
+    project: Project, skill: Skill, cases: list[Case], machine: Machine, http: HttpMode
+) -> Target:
     settings, override = project.settings_of(skill), project.override_of(skill)
     home_files = project.home_files_of(skill)
     needs, safe = without_stubbed(project.requirements_of(skill), cases), any(case.safe for case in cases)
@@ -187,7 +192,7 @@ def _build_target(project: Project, skill: Skill, cases: list[Case], machine: Ma
         cause = f"{display_path(uncopyable)}, from `home_files`, {why_not_copyable(uncopyable)}"
         facts = replace(facts, fault=Fault("case", cause))
     checked = tuple(replace(case, problem=case.problem or validate_checks(skill, case)) for case in cases)
-    checked = tuple(with_network(case, settings) for case in checked)
+    checked = tuple(with_network(case, skill, settings, http, project.checkout.root) for case in checked)
     target = Target(
         skill,
         checked,

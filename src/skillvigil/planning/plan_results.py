@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from skillvigil.common.columns import display_width, pad
+from skillvigil.common.domain import Case, Outcome
 from skillvigil.common.text import escape_for_log, one_line, pluralize
 from skillvigil.masking import Masker
 from skillvigil.planning.actions_matrix import build_matrix
@@ -64,12 +65,18 @@ class PlanResults:
 def _skill_json(target: Target) -> dict[str, Any]:
     cases = [
         {"id": case.id, "prompt": case.prompt, "problem": case.problem}
-        | ({"skip": target.unsafe_skip.reason} if target.unsafe_skip and not case.safe else {})
+        | ({"skip": skip.reason} if (skip := _own_skip(target, case)) else {})
         for case in target.cases
     ]
     problem = target.facts.unreadable or (target.facts.fault and target.facts.fault.reason)
     skill = target.skill
     return {"name": skill.name, "path": skill.path, "skip": target.skip, "problem": problem, "cases": cases}
+
+
+def _own_skip(target: Target, case: Case) -> Outcome | None:
+    """A skip of the case alone."""
+    outcome = target.known_outcome(case)
+    return outcome if outcome and outcome.status == "skip" and outcome is not target.facts.skip else None
 
 
 def _lines(plan: Plan) -> Iterator[str]:

@@ -43,6 +43,7 @@ def record_plan(plan: Plan, mask: Masker, run_id: str, command: str, unsandboxed
         confirm=settings.confirm,
         repeat=settings.repeat,
         probe=settings.probe,
+        http=plan.selection.http,
         against=plan.against,
         command=mask(command),
         notes=(unsandboxed,) if unsandboxed else (),

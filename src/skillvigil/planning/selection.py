@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from skillvigil.common.domain import Case, Skill
+from skillvigil.common.domain import Case, HttpMode, Skill
 from skillvigil.common.errors import UsageError
 from skillvigil.common.text import did_you_mean, glob_matches, safe_fnmatch
 from skillvigil.planning.oracles import OracleResolver
@@ -24,6 +24,7 @@ class Selection:
     cases_dir: Path | None = None
     shard: tuple[int, int] | None = None
     against: str | None = None
+    http: HttpMode = "live"
 
     @property
     def filters(self) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from skillvigil.common.text import cut_middle, pluralize
 from skillvigil.grading.evidence import Evidence
 from skillvigil.records.formats import (
     CaseRecord,
+    Change,
     PlannedCase,
     PlannedSkill,
     PlanRecord,
@@ -120,6 +121,18 @@ def case_record(
     )
 
 
+def with_change(
+    case: CaseRecord, found: Change | str | None, trials: Sequence[TrialRecord], folder: Path
+) -> CaseRecord:
+    """Adds a comparison with the case's recording. A text says why it had no result."""
+    summaries = (_summarize_trial(replace(t, dir=f"recorded/{t.dir}"), None, folder) for t in trials)
+    case = replace(case, recorded=tuple(summaries))
+    if isinstance(found, str):
+        note = f"Its recording does not tell whether the service or the skill changed: {found}"
+        return replace(case, notes=(*case.notes, cut_middle(note, 1000)))
+    return replace(case, change=found)
+
+
 def _summarize_trial(trial: TrialRecord, should_trigger: bool | None, folder: Path | None) -> TrialSummary:
     return TrialSummary(
         dir=trial.dir,
@@ -188,5 +201,8 @@ def _script_uses(scripts: Sequence[str], cases: Sequence[CaseRecord]) -> tuple[S
 
 def run_record(run: RunInfo, skills: Sequence[SkillRecord]) -> RunRecord:
     cases = (case for skill in skills for case in skill.cases)
-    usage = sum((t.usage for case in cases for t in (*case.trials, *case.baseline, *case.against)), Usage())
+    usage = sum(
+        (t.usage for case in cases for t in (*case.trials, *case.baseline, *case.against, *case.recorded)),
+        Usage(),
+    )
     return RunRecord(run=run, usage=usage, skills=tuple(skills))

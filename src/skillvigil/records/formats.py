@@ -58,6 +58,7 @@ class RunInfo:
     confirm: int = 2
     repeat: int = 1
     probe: str = "off"
+    http: str = "live"
     against: str | None = None  # the commit at which failing cases were run again
     command: str = "skillvigil run"  # the rerun command, without the selection flags
     notes: tuple[str, ...] = ()
@@ -145,6 +146,15 @@ class History:
     untested_since: str | None = None  # the first of the latest runs in a row that ended as `error` or `skip`
     inconclusive_since: str | None = None  # set after enough runs without a clear result for an issue
     noisy: bool = False  # flaky results are common among the repository's healthy cases
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What has changed since a failing case was recorded."""
+
+    source: Literal["service", "skill"]
+    recorded: str  # the date of the recording
+    details: tuple[str, ...] = ()  # how the service's answers differ, or how the skill fails on the recording
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -265,6 +275,8 @@ class CaseRecord:
     shared_file: str = ""  # the file outside the skill's folder in which it failed, from the repository root
     pending: bool = False  # a first failure at a host, or timeout: it gets an issue if the next run fails too
     network: NetworkMode = "open"  # what its trials could reach
+    change: Change | None = None  # for a live failure of a case that has a recording
+    recorded: tuple[TrialSummary, ...] = ()  # the trials that were run to find `change`
 
     @property
     def outcome(self) -> Outcome:

@@ -75,9 +75,12 @@ class State:
 
 
 def state_from_run(record: RunRecord) -> State:
-    """A run that only replayed probes adds nothing, so that hourly probes change no count of runs."""
+    """A run that only replayed probes adds nothing, so that hourly probes change no count of runs.
+
+    Nor does a run on recordings, which says nothing about the services.
+    """
     at = _start_in_ms(record)
-    if at is None or record.run.probe == "only":
+    if at is None or record.run.probe == "only" or record.run.http == "replay":
         return State()
     return State(
         skills=nest_histories({key: _history_from_case(case, at) for key, case in iter_cases(record)}),
@@ -163,6 +166,8 @@ def _used_an_agent(past: PastRun) -> bool:
 
 def attach_history(record: RunRecord, state: State) -> RunRecord:
     """Sets each case's `history` and `pending`. `state` must already include this run."""
+    if record.run.http == "replay":
+        return record
     at = _start_in_ms(record) or 0
     noisy = state.is_noisy
 

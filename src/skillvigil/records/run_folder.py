@@ -25,7 +25,7 @@ REPORT = "report.html"
 _TRIAL = "trial.json"
 _RUN_ENTRIES = (
     *(RESULTS, "manifest.tsv", "analysis.txt", "analysis.json"),
-    *("trials", "briefs", "baseline", "against", PLAN),
+    *("trials", "briefs", "baseline", "against", "recorded", PLAN),
 )
 
 
@@ -100,7 +100,9 @@ class RunFolder:
             return replace(record, run=replace(record.run, cancelled=not record.run.provisional))
         record = read_record(RunRecord, self.path / RESULTS)
         cases = (case for skill in record.skills for case in skill.cases)
-        for trial in (t for case in cases for t in (*case.trials, *case.baseline, *case.against)):
+        for trial in (
+            t for case in cases for t in (*case.trials, *case.baseline, *case.against, *case.recorded)
+        ):
             object.__setattr__(trial, "run_folder", self.path)  # not stored, so set once here
         return record
 

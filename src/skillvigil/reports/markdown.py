@@ -45,6 +45,7 @@ def parts(record: RunRecord) -> Iterator[str]:
 
 def failure_details(case: CaseRecord) -> str:
     blocks = [
+        *_change_blocks(case),
         inline(case.reason, 2000),
         f"It failed {inline(cause)}." if (cause := wording.shared_cause(case)) else "",
         inline(statistics_text.describe_history(case)),
@@ -78,6 +79,13 @@ def files_and_notes(case: CaseRecord) -> Iterator[str]:
         yield f"**Files that the trial made or changed**\n\n{listed}"
     if case.notes:
         yield "**Notes**\n\n" + "\n".join(f"- {inline(note)}" for note in case.notes[:20])
+
+
+def _change_blocks(case: CaseRecord) -> Iterator[str]:
+    lead, *details = wording.describe_change(case) or [""]
+    yield lead and f"**{inline(lead)}**"
+    if details:
+        yield block("\n".join(details))
 
 
 def _diff_table(case: CaseRecord) -> str:

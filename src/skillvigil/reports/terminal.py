@@ -103,6 +103,7 @@ def _agents_table(record: RunRecord, names: dict[str, str]) -> Iterator[str]:
 
 def _details(case: CaseRecord) -> Iterator[str]:
     yield from _field("why", case.reason)
+    yield from _field("changed", "\n".join(wording.describe_change(case)))
     yield from _field("failed", wording.shared_cause(case))
     yield from _field("history", statistics_text.describe_history(case))
     yield from _field("not met", "\n".join(wording.unmet(case)))

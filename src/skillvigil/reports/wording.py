@@ -37,6 +37,7 @@ def describe_run(record: RunRecord) -> str:
         run.model and f"model {run.model.replace(', ', ' + ')}",
         judged and f"judge {run.judge_model}",
         f"sandbox {run.sandbox}",
+        run.http != "live" and f"http {run.http}",
         f"{record.usage.total:,} tokens",
         f"{run.duration_sec:.0f} s",
         run.commit and f"commit {run.commit[:12]}",
@@ -85,6 +86,17 @@ def trial_tally(case: CaseRecord) -> str:
 def shared_cause(case: CaseRecord) -> str:
     """Where a failure came from, if other skills may fail there too."""
     return f"at {case.host}" if case.host else f"in {case.shared_file}" if case.shared_file else ""
+
+
+def describe_change(case: CaseRecord) -> list[str]:
+    """A sentence on what changed since the case was recorded, and then the details."""
+    if not (change := case.change):
+        return []
+    if change.source == "service":
+        lead = f"The service changed. The skill still works on the answers recorded on {change.recorded}."
+    else:
+        lead = f"The skill changed. It also fails on the answers recorded on {change.recorded}."
+    return [lead, *(detail for detail in change.details if detail != case.reason)]
 
 
 def unmet(case: CaseRecord) -> list[str]:

@@ -48,6 +48,10 @@ DESCRIPTIONS = {
     "CaseRecord.verdict": "The judge's reply, if it was asked.",
     "CaseRecord.command": "The most relevant command; `exit_code` and `output` belong to it.",
     "CaseRecord.against": "The trials at the revision of `--against`.",
+    "network": "What its trials could reach: the `network` setting, mocks, or a recording.",
+    "change": "For a live failure of a recorded case: whether the service or the skill has changed.",
+    "CaseRecord.recorded": "The trials that were run to find `change`.",
+    "details": "How the service's answers differ from the recording, or how the skill fails on it.",
     "RunInfo.started_at": "ISO 8601, in UTC.",
     "TrialSummary.started_at": "Seconds since the epoch.",
 }

@@ -24,7 +24,7 @@ _IGNORED = {
     *("PaxHeader", "__MACOSX"),  # where an archive keeps each file's attributes, under that file's name
 }
 # The parts of a run folder in which a trial may have written a SKILL.md.
-_TRIAL_FOLDERS = ("trials", "baseline", "against")
+_TRIAL_FOLDERS = ("trials", "baseline", "against", "recorded")
 _TEMPLATES = {"template", "_template", "_templates", "skill-template", "template-skill"}
 # These hold samples, unless the folder is itself a skill of that name.
 _SAMPLES = {

@@ -72,7 +72,10 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
     checked = CheckedTrial(
         skill_snapshot, case, transcript, evidence, checks, files, Circumstances(excuse=excuse)
     )
-    return await grade(checked, services)
+    result = await grade(checked, services)
+    if gateway and case.network.mode == "record":
+        return replace(result, exchanges=[e for e in gateway.exchanges if not gateway.is_agent(e.process)])
+    return result
 
 
 def _describe_tools(agent: Agent, transcript: Transcript) -> str:

@@ -100,12 +100,13 @@ def worst_first(record: RunRecord) -> list[tuple[int, CaseRecord]]:
 
 
 def all_trials(case: CaseRecord) -> tuple[TrialSummary, ...]:
-    return case.trials + case.baseline + case.against
+    return case.trials + case.baseline + case.against + case.recorded
 
 
 def listed_trials(case: CaseRecord) -> list[tuple[str, TrialSummary]]:
     """Returns the trials to show, with their labels. The deciding trial is always included."""
     kinds = {"Trial": case.trials, "Without the skill": case.baseline, "Earlier revision": case.against}
+    kinds["Comparison with the recording"] = case.recorded
     deciding = deciding_trial(case)
     return [
         (f"{kind} {number}", trial)
@@ -143,6 +144,7 @@ def _case_json(skill: SkillRecord, case: CaseRecord, merged: bool) -> Json:
         pending=case.pending,
         host=one_line(case.host, 300),
         sharedFile=one_line(case.shared_file, 500),
+        change=[clip(line) for line in wording.describe_change(case)[:20]],
         tally=case.status in ("fail", "flaky") and wording.trial_tally(case),
         background=statistics_text.describe_history(case),
         advisory=case.advisory,

@@ -20,6 +20,10 @@ def evidence_json(trial: TrialSummary, record: TrialRecord | None) -> Json:
         loaded=[one_line(path, 500) for path in evidence.ran or () if path not in started][:_MAX_LISTED],
         guessed=bool(evidence.runs) and evidence.ran is None,
         hosts=[{"host": one_line(h.host, 300), "failed": h.failed} for h in trial.hosts[:_MAX_LISTED]],
+        requests=[
+            {"text": one_line(f"{r.method} {r.url}", 500), "status": r.status}
+            for r in evidence.requests[:_MAX_LISTED]
+        ],
         edit=clip(evidence.diff, 8000),
         files=[
             sparse(

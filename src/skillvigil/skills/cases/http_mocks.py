@@ -1,7 +1,6 @@
 """Reads HTTP mocks, as a case's `http` and a recording list them."""
 
 import binascii
-import json
 import re
 from base64 import b64decode
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from skillvigil.common.domain import Mock
-from skillvigil.mocks.exchanges import MAX_BODY, find_header
+from skillvigil.mocks.exchanges import MAX_BODY, compact_json, find_header
 from skillvigil.mocks.url_patterns import Url
 from skillvigil.parsing import KeyPath, StrictModel, error_at, validate
 from skillvigil.skills.cases.case_source import CaseSource
@@ -58,10 +57,6 @@ def read_mocks(source: CaseSource, entries: Sequence[Any], place: KeyPath) -> tu
     if len(entries) > MAX_MOCKS:
         raise error_at(source.file, place, f"has more than the limit of {MAX_MOCKS:,} mocks")
     return tuple(_read_mock(source, entry, (*place, n)) for n, entry in enumerate(entries))
-
-
-def compact_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 def _read_mock(source: CaseSource, data: Any, place: KeyPath) -> Mock:

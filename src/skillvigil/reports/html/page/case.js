@@ -11,8 +11,9 @@ function findingLine(item) {
   return text && el("p.quiet", text);
 }
 
-function causeRows({ host, sharedFile, pending }) {
+function causeRows({ host, sharedFile, pending, change }) {
   return [
+    labelled("Changed", change?.map((line) => el("p", withInlineCode(line)))),
     labelled("Host", host && el("p", el("code", host), " gave no answer, a server error or a rate limit.")),
     labelled("Shared file", sharedFile && el("p", "It failed in ", el("code", sharedFile), ", outside the skill's folder.")),
     labelled("Pending", pending && "This may be a short outage. It gets an issue only if the next run fails too."),

@@ -36,6 +36,12 @@ function hostList(hosts = []) {
   ));
 }
 
+function requestList(requests = []) {
+  return pagedList("ul.runs", requests, 10, ({ text, status }) => el("li",
+    icon(status ? "skip" : "fail"), el("div", el("code", text), status ? ` got status ${status}` : " got no answer"),
+  ));
+}
+
 function fileList(trial, files = []) {
   loadPictures();
   const isLeftOut = (file) => file.isPicture && !file.uri;
@@ -63,6 +69,7 @@ function observedView(item, trial) {
   const rows = compact([
     labelled("Scripts", runList(seen)),
     labelled("Hosts", hostList(seen.hosts)),
+    labelled("Requests", requestList(seen.requests)),
     labelled("Edit", seen.edit !== onCard.edit && editView(seen.edit)),
     labelled("Files", seen.files && fileList(trial, seen.files)),
     labelled("Notes", noteList(seen.notes?.filter(isNew))),

@@ -1,0 +1,112 @@
+"""Saves the recording of a passing trial, and holds a live failure against its case's recording."""
+
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+from skillvigil.common.domain import Fault, Network, Skill
+from skillvigil.common.errors import EnvironmentFault, InputError
+from skillvigil.engine.job import Job
+from skillvigil.masking import Masker
+from skillvigil.masking.credentials import is_secret_name
+from skillvigil.mocks.differences import find_differences
+from skillvigil.mocks.recording_writer import NotRecordable, write_recording
+from skillvigil.mocks.redaction import Redactor
+from skillvigil.parsing import display_path
+from skillvigil.planning.plan import Plan
+from skillvigil.records.atomic_write import write_atomically
+from skillvigil.records.formats import Change
+from skillvigil.skills.cases.recording_files import recording_file
+from skillvigil.skills.cases.recordings import Recording, read_recording
+from skillvigil.skills.scripts import find_scripts
+from skillvigil.trial.result import TrialResult
+
+_REJECTIONS = (400, 401, 403, 406, 415, 422)
+
+# Runs one more trial of the case, with this network. Returns None if the run has no trial left.
+RunTrial = Callable[[Network], Awaitable[TrialResult | None]]
+
+
+def save_recording(job: Job, result: TrialResult, plan: Plan, mask: Masker) -> TrialResult:
+    """Returns the result with a note, or with the fault that kept it from being recorded."""
+    target, root = job.target, _root_of(job, plan)
+    file = recording_file(target.skill, job.case)
+    if (target.secrets or target.home_files) and not target.settings.record:
+        note = "It was not recorded, since an account's answers may be personal. `record: true` allows it."
+        return replace(result, evidence=result.evidence.with_note(note))
+    try:
+        if not Path(os.path.realpath(file.parent)).is_relative_to(os.path.realpath(root)):
+            raise NotRecordable(f"{display_path(file.parent)} leads out of the repository")
+        redactor = _make_redactor(job, result, mask)
+        write_atomically(file, write_recording(result.exchanges, redactor, plan.today, _digest(target.skill)))
+    except (NotRecordable, EnvironmentFault) as error:
+        reason = mask(f"it passed, but was not recorded: {error}")
+        fault = Fault("case" if isinstance(error, NotRecordable) else "environment", reason)
+        return replace(result, facts=replace(result.facts, fault=fault))
+    return replace(result, evidence=result.evidence.with_note(f"Recorded in {mask(display_path(file))}."))
+
+
+async def find_change(job: Job, plan: Plan, mask: Masker, run_trial: RunTrial) -> Change | str | None:
+    """Returns what has changed since the recording, or why that is not known. None without a recording."""
+    try:
+        if not (recording := read_recording(job.target.skill, job.case, _root_of(job, plan))):
+            return None
+    except InputError as error:
+        return mask(str(error))
+    replayed = await _replay(run_trial, recording, tries=1 + plan.project.settings.confirm)
+    if not replayed:
+        return "the run had no trial left"
+    day, outcome = str(recording.network.recorded_on), replayed.outcome
+    # An agent may word a request in another way, so a new request alone says nothing about the skill.
+    was_edited = recording.skill_digest != _digest(job.target.skill)
+    asks_otherwise = replayed.evidence.unanswered and was_edited
+    if outcome.status != "pass":
+        has_failed = (outcome.status, outcome.blame) == ("fail", "skill") or asks_otherwise
+        return Change("skill", day, (outcome.reason,)) if has_failed else outcome.reason
+    live = await run_trial(replace(job.case.network, mode="record"))
+    if not live or live.outcome.status != "fail":
+        return f"it passes on the recording, and one more live trial {_describe(live)}"
+    differences = find_differences(recording.network, live.exchanges, _make_redactor(job, live, mask))
+    if not differences:
+        return "it passes on the recording, but the service's answers were the same"
+    # A recording holds no request headers, so it cannot show that an edit has broken one.
+    if was_edited and any(exchange.status in _REJECTIONS for exchange in live.exchanges):
+        return mask(f"the skill has been edited since, and the service rejects a request ({differences[0]})")
+    return Change("service", day, mask.all(differences))
+
+
+async def _replay(run_trial: RunTrial, recording: Recording, tries: int) -> TrialResult | None:
+    """One pass shows that the skill works on the recorded answers. A failure is confirmed like any other."""
+    result = None
+    for _ in range(tries):
+        if not (result := await run_trial(recording.network)) or result.outcome.status == "pass":
+            break
+    return result
+
+
+def _describe(live: TrialResult | None) -> str:
+    if not live:
+        return "was past the budget"
+    return "passed too" if live.outcome.status == "pass" else f"had no verdict: {live.outcome.reason}"
+
+
+def _root_of(job: Job, plan: Plan) -> Path:
+    return job.target.skill.folder if job.target.skill.loose else plan.project.checkout.root
+
+
+def _make_redactor(job: Job, result: TrialResult, mask: Masker) -> Redactor:
+    target = job.target
+    variables = {**target.settings.env.set, **target.secrets}
+    granted = [value.strip() for name, value in variables.items() if is_secret_name(name)]
+    return Redactor(result.exchanges, mask, granted, has_account=bool(target.secrets or target.home_files))
+
+
+def _digest(skill: Skill) -> str:
+    digest = sha256(skill.body.encode(errors="replace"))
+    for script in () if skill.loose else sorted(find_scripts(skill)):
+        with suppress(OSError):
+            digest.update((skill.folder / script).read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:12]
