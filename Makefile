@@ -50,6 +50,14 @@ rot: .venv/.dev sandbox
 	$(BIN)/python benchmarks/rot/run.py
 .PHONY: rot
 
+.PHONY: rot-changes mocked-skills
+rot-changes: sandbox mitmproxy
+	$(BIN)/python benchmarks/rot/changes.py $(ARGS)
+
+# CLONE is a clone of NomaDamas/k-skill.
+mocked-skills: sandbox mitmproxy
+	$(BIN)/python benchmarks/mocked_skills/run.py $(CLONE) $(ARGS)
+
 # ARGS takes the flags of the script, such as --only SKILL.
 .PHONY: verdicts
 verdicts: .venv/.dev sandbox
@@ -71,6 +79,12 @@ sandbox:
 .PHONY: mitmproxy
 mitmproxy: .venv/.dev
 	@$(BIN)/python -m skillvigil.sandbox.network.mitm_install
+
+# With the agent CLIs and the examples, which `make test` skips. Skills use httpx, and we use httpx2.
+.PHONY: test-network
+test-network: sandbox mitmproxy agents
+	$(BIN)/pip install --quiet httpx
+	SKILLVIGIL_ALL_SCENARIOS=1 $(BIN)/pytest tests/network
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

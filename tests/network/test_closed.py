@@ -14,7 +14,7 @@ from support.model import ScriptedModel, bash, load, relay, steps
 from support.private_network import CLOSED_PORT, WEB_PORT
 from support.repo import Repo, Result
 from support.scenarios import SAYS_42, Scenario, case_of, run_scenarios, verdicts
-from support.service import Service
+from support.service import Service, slow
 
 API, OTHER = f"api.example.test:{WEB_PORT}", f"other.example.test:{WEB_PORT}"
 PYTHON = "python3 -I -S -c"
@@ -74,7 +74,9 @@ def test_a_trial_reaches_only_what_its_settings_allow(tmp_path, bwrap):
     assert f"HOSTS open: network: {{allow: {json.dumps(needed['network']['allow'])}}}" in run.stdout
 
 
-@pytest.mark.parametrize("agent", ["builtin", "codex", "claude"])
+@pytest.mark.parametrize(
+    "agent", ["builtin", *(pytest.param(name, marks=slow) for name in ("codex", "claude"))]
+)
 def test_the_agent_reaches_its_model_and_its_commands_reach_no_server(repo, model, bwrap, agent):
     with Service() as allowed, Service() as other:
         repo.skill(

@@ -8,12 +8,9 @@ import pytest
 from support.clis import use_cli
 from support.model import bash, load, relay, steps
 from support.scenarios import SAYS_42, Scenario, case_of, run_scenarios, verdicts
-from support.service import Service
+from support.service import Service, slow
 
 from skillvigil.mocks.exchanges import MAX_BODY
-
-ALL = bool(os.environ.get("SKILLVIGIL_ALL_SCENARIOS"))
-slow = pytest.mark.skipif(not ALL, reason="run by `make test-network`")
 
 RAIL = "https://rail.example"
 HTTPX = "httpx" if importlib.util.find_spec("httpx") else "httpx2"

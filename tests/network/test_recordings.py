@@ -3,19 +3,15 @@
 import base64
 import gzip
 import json
-import os
 from urllib.parse import parse_qs, quote, urlsplit
 
-import pytest
 import yaml
 from support.github_stub import REPO
 from support.model import bash, load, relay, steps
 from support.scenarios import SAYS_42, Scenario, case_of, run_scenarios, verdicts
-from support.service import Service
+from support.service import Service, slow
 
 from skillvigil.mocks.recording_writer import MAX_RECORDED_BODY
-
-slow = pytest.mark.skipif(not os.environ.get("SKILLVIGIL_ALL_SCENARIOS"), reason="run by `make test-network`")
 
 KEY, COOKIE, TOKEN = "granted/key+0123", "cookie0of0the0session", "issued-by-the-service"
 PRINTS_ZIP = "grep -o '\"zip\":[0-9]*'"

@@ -1,10 +1,15 @@
 """A web service on this machine's loopback, which counts the connections that reach it."""
 
 import json
+import os
 import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+slow = pytest.mark.skipif(not os.environ.get("SKILLVIGIL_ALL_SCENARIOS"), reason="run by `make test-network`")
 
 
 class Service(ThreadingHTTPServer):

@@ -145,7 +145,9 @@ def _secrets_in(exchange: Exchange) -> Iterator[str]:
     answer = decode_body(exchange.body, exchange.headers) or ""
     # In JSON, a list or an object may bear the name. Shorter values there are words, as a tokenizer's are.
     nested = (part for text in (exchange.request_text, answer) for part in find_secret_parts(text))
-    yield from (value for value, certain in nested if certain and re.fullmatch(rf"[\w+/=.~-]{{{_MIN_TOKEN},}}", value))
+    yield from (
+        value for value, certain in nested if certain and re.fullmatch(rf"[\w+/=.~-]{{{_MIN_TOKEN},}}", value)
+    )
     for text in (exchange.url, exchange.request_text, answer, *(value for _, value in headers)):
         for start, end in _secret_spans(text, is_request=False):
             yield from (text[start:end], unquote(text[start:end]), unquote_plus(text[start:end]))
