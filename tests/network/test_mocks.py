@@ -6,7 +6,9 @@ import os
 
 import pytest
 from support.clis import use_cli
+from support.mcp import call
 from support.model import bash, load, relay, steps
+from support.repo import PROJECT
 from support.scenarios import SAYS_42, Scenario, case_of, run_scenarios, verdicts
 from support.service import Service, slow
 
@@ -120,6 +122,19 @@ def test_requests_decide_the_verdict(mocking, model):
         {"method": "GET", "url": f"{RAIL}/seats?train=101", "status": 200},
         {"method": "POST", "url": f"{RAIL}/book", "status": 201},
     ]
+
+
+@slow
+def test_a_local_mcp_server_gets_the_mocks_and_its_requests_are_checked(mocking, model):
+    checks = [*SAYS_42, {"type": "no_request", "url": f"{RAIL}/seats"}]
+    mocking.skill(script=None, cases=[{"http": [SEATS], "checks": checks}])
+    mocking.write("ci/server.py", (PROJECT / "tests/support/mcp_server.py").read_text())
+    mocking.settings(defaults={"mcp": {"issues": {"command": "python3", "args": ["ci/server.py"]}}})
+    model.agent = steps(load(), call("fetch", f"{RAIL}/seats"), relay)
+
+    run = mocking.run("--confirm", 0)
+
+    assert [check["passed"] for check in run.case["checks"]] == [True, False], run.stdout
 
 
 def test_mocks_lift_a_skip_only_for_their_own_case_and_only_in_the_sandbox(repo, model):

@@ -89,9 +89,11 @@ def test_every_library_that_we_import_is_declared():
     makers = {"github": "pygithub", "yaml": "pyyaml", "pydantic_core": "pydantic"}
     makers |= {"PIL": "pillow", "docx": "python-docx", "pptx": "python-pptx"}
     used = {canonicalize_name(makers.get(name, name)) for name in modules - sys.stdlib_module_names}
-    assert used - {"skillvigil"} == {canonicalize_name(Requirement(text).name) for text in WANTED} - {
-        "hatchling"
-    }
+    # The extra `http` is uv, which installs mitmproxy into an environment of its own. The Action uses pip.
+    assert [Requirement(text).name for text in EXTRAS["http"]] == ["uv"]
+    assert used - {"skillvigil", "uv", "mitmproxy"} == {
+        canonicalize_name(Requirement(text).name) for text in WANTED
+    } - {"hatchling"}
 
 
 def test_nothing_tells_a_user_to_install_by_bare_name(clone):

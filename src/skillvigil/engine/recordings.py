@@ -34,7 +34,7 @@ def save_recording(job: Job, result: TrialResult, plan: Plan, mask: Masker) -> T
     """Returns the result with a note, or with the fault that kept it from being recorded."""
     target, root = job.target, _root_of(job, plan)
     file = recording_file(target.skill, job.case)
-    if (target.secrets or target.home_files) and not target.settings.record:
+    if target.has_secret and not target.settings.record:
         note = "It was not recorded, since an account's answers may be personal. `record: true` allows it."
         return replace(result, evidence=result.evidence.with_note(note))
     try:
@@ -56,6 +56,8 @@ async def find_change(job: Job, plan: Plan, mask: Masker, run_trial: RunTrial) -
             return None
     except InputError as error:
         return mask(str(error))
+    if job.case.mcp and any(server.url for server in job.case.mcp.servers):
+        return "a remote MCP server is not in the recording"
     replayed = await _replay(run_trial, recording, tries=1 + plan.project.settings.confirm)
     if not replayed:
         return "the run had no trial left"
@@ -101,7 +103,7 @@ def _make_redactor(job: Job, result: TrialResult, mask: Masker) -> Redactor:
     target = job.target
     variables = {**target.settings.env.set, **target.secrets}
     granted = [value.strip() for name, value in variables.items() if is_secret_name(name)]
-    return Redactor(result.exchanges, mask, granted, has_account=bool(target.secrets or target.home_files))
+    return Redactor(result.exchanges, mask, granted, has_account=target.has_secret)
 
 
 def _digest(skill: Skill) -> str:

@@ -2,6 +2,8 @@
 
 import re
 from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from dataclasses import replace
 
 from skillvigil.common.domain import Headers, Mock, Network
 from skillvigil.common.text import replace_surrogates
@@ -28,6 +30,14 @@ class ExchangeLog:
     @property
     def exchanges(self) -> list[Exchange]:
         return list(self._by_flow.values())
+
+    def add_others(
+        self, exchanges: Sequence[Exchange], problems: Sequence[str], distrusted: Sequence[str]
+    ) -> None:
+        """Adds what another sandbox of the trial did. Its processes have other numbers, so none is kept."""
+        self._by_flow |= {f"other {id(one)}": replace(one, process=0) for one in exchanges}
+        self.problems |= dict.fromkeys((text, 0) for text in problems)
+        self.distrusted |= dict.fromkeys((host, 0) for host in distrusted)
 
     def handle(self, to: Destination, message: Message) -> Message:
         if (event := message["event"]) == "connect":

@@ -47,6 +47,10 @@ class InterceptingGateway(Gateway):
         unheard = (entry for entry in self._intercepted if entry not in self._log.heard)
         return [*super().refused, *self._of_commands(unheard)]
 
+    def add_log_of(self, other: Gateway) -> None:
+        super().add_log_of(other)
+        self._log.add_others(other.exchanges, other.problems, other.distrusted)
+
     async def close(self) -> None:
         if self._tasks:  # a request that was sent just before the end still counts
             await asyncio.wait(self._tasks, timeout=_DRAIN_TIMEOUT)

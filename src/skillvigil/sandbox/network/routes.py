@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from ipaddress import ip_address
 from typing import Literal
 
 from skillvigil.common.domain import Network
-from skillvigil.common.hosts import same_host_key, split_port
+from skillvigil.common.hosts import is_allowed, same_host_key
 
 # The trial's own loopback, nowhere, one of the runner's servers, the real host, or the interceptor.
 Route = Literal["own", "refused", "runner", "host", "intercepted"]
@@ -34,7 +33,7 @@ def choose_route(network: Network, to: Destination, runner_ports: Collection[int
         return "runner"
     if to.is_local and to.served:
         return "own"
-    if network.allow is None or any(_allows(entry, to) for entry in network.allow):
+    if network.allow is None or is_allowed(network.allow, to.names, to.port):
         return "host"
     return "own" if to.is_local else "refused"
 
@@ -47,9 +46,3 @@ def choose_intercepted_route(
         return "intercepted" if live == "host" else live
     origins = ((same_host_key(name), port) for name in to.names for port in (to.port, None))
     return "intercepted" if not to.is_local or any(origin in mocked for origin in origins) else "own"
-
-
-def _allows(entry: str, to: Destination) -> bool:
-    pattern, port = split_port(entry)
-    names = map(same_host_key, to.names)
-    return port in (None, to.port) and any(fnmatchcase(name, same_host_key(pattern)) for name in names)
