@@ -14,7 +14,9 @@ CLIS = os.environ.get("TEST_AGENTS", "codex claude").split()
 LOOK_AROUND = "env; cat /proc/*/environ /proc/*/cmdline | tr '\\0' '\\n'; grep -rhs tok- ~ $WORKSPACE"
 
 
-@pytest.mark.parametrize("agent", ["builtin", *CLIS])
+@pytest.mark.parametrize(
+    "agent", [a if a == "codex" else pytest.param(a, marks=slow) for a in ("builtin", *CLIS)]
+)
 def test_local_remote_and_mocked_servers(repo, model, remote, agent, bwrap):
     marker = uuid.uuid4().hex
     servers = {

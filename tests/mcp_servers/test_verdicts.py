@@ -46,6 +46,7 @@ def test_a_run_without_servers_imports_none_of_it(repo, model):
     }
 
 
+@slow
 def test_mocks_need_no_extra_but_a_server_does(repo, model):
     hidden = repo.write("hide/sitecustomize.py", "import sys; sys.modules['mcp'] = None")
     tracker(repo, {"issues": LOCAL})
