@@ -229,3 +229,16 @@ fuzz: .venv/.fuzz
 .PHONY: forms
 forms: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python -m input_files
+
+# Every provider's stand-in, and real servers, with loopback alone. ARGS goes to pytest.
+.PHONY: test-providers
+test-providers: .venv/.dev .venv/.local sandbox agents .tools/agents/opencode .tools/ollama/bin/ollama .tools/litellm/bin/litellm
+	gguf=$$($(BIN)/python -c 'from skillvigil.llm.local.weights import find; print(find("HuggingFaceTB/SmolLM2-135M-Instruct"))') && \
+		TEST_GGUF=$$gguf SKILLVIGIL_ALL_SCENARIOS=1 bwrap --dev-bind / / --unshare-net $(BIN)/pytest tests/providers $(ARGS)
+
+.tools/ollama/bin/ollama:
+	scripts/get-ollama.sh
+
+.tools/litellm/bin/litellm:
+	$(PYTHON) -m venv .tools/litellm
+	.tools/litellm/bin/pip install --quiet 'litellm[proxy]==1.114.3'

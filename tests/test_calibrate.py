@@ -97,7 +97,9 @@ def test_the_status_table_overrules_a_judge_that_believes_a_cover_up(repo):
 
 
 def test_an_advisory_judges_verdicts_count_in_full_and_are_shown_raw(repo, model, monkeypatch):
-    monkeypatch.setattr(ModelPool, "_embedded", lambda self, _: self.connect("scripted", model.url, "NO_KEY"))
+    monkeypatch.setattr(
+        ModelPool, "_embedded", lambda self, _: self.connect("scripted", model.url, "NO_KEY", ())
+    )
     model.judge = as_told
     examples = read_examples(write(repo, row("fail", "say fail"), row("pass", "say fail")), Masker())
     text = as_text(calibrate(examples, Settings(model="local"), {}, Masker(), lambda _: None))

@@ -3,12 +3,15 @@ import shutil
 import sys
 
 import pytest
+from support.doctor import entries
 from support.github_stub import REPO, Fault
 from support.model import Http
 from support.repo import KEY
 
 from skillvigil.agents import PACKAGES
 from skillvigil.llm.local import missing_packages
+
+TASKS = ("tools", "verdict", "picture", "context")
 
 
 @pytest.fixture
@@ -20,7 +23,7 @@ def doctor(repo):
 
     def run(*args, **env):
         result = repo.cli("doctor", *args, env=env)
-        return result, [" ".join(entry.split()) for entry in re.split(r"\n(?=\S)", result.stdout)]
+        return result, entries(result)
 
     return run
 
@@ -39,9 +42,9 @@ def test_a_sound_set_up(repo, model, emulate, bwrap):
 
     assert result.code == 0, result.stdout
     sound = re.findall(r"(?m)^ok +(\w+)", result.stdout)
-    assert set(sound) == {"skills", "sandbox", "agent", "key", "model", "token"}
+    assert set(sound) == {"skills", "sandbox", "agent", "key", "model", "token", *TASKS}
     assert f"GITHUB_TOKEN reaches {name}" in result.stdout
-    assert [request.role for request in model.requests] == ["health", "health"]
+    assert [request.role for request in model.requests] == ["health", *["doctor"] * 6]
     assert emulate.issues(name) == []
 
 
@@ -65,6 +68,7 @@ def test_an_endpoint_that_needs_no_key(doctor):
     [
         (401, "a valid key for this endpoint into OPENAI_API_KEY"),
         (402, "add credit"),
+        (400, "any `headers`"),
         (404, "the model's name"),
         (503, "the provider's status"),
     ],
@@ -162,7 +166,7 @@ def test_what_the_skills_need_is_checked_and_their_setup_is_run(repo):
 
     result = repo.cli("doctor")
 
-    lines = [" ".join(entry.split()) for entry in re.split(r"\n(?=\S)", result.stdout)]
+    lines = entries(result)
     expected = [
         "ok expose trials can read .*/data",
         "note expose .*/absent is not there to read To mend it: create it.*",

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
+from string import Template
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -42,6 +43,8 @@ DEFAULT_MODEL = "gpt-5.5"
 _RECHECK_VARIABLE = "SKILLVIGIL_RECHECK_AFTER"
 _VARIABLE = "[A-Za-z_][A-Za-z0-9_]*"
 _MCP_NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+_HEADER = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
+_HTTP_OWN_HEADERS = ("host", "connection", "content-length", "content-type", "transfer-encoding")
 _PROGRAM = r"[^\s/,]+"
 _HOST = r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|\[[0-9a-f:]+\]"
 _DURATION = r"(\d+(?:\.\d+)?) *(w|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)"
@@ -63,6 +66,24 @@ def _check_variable(name: str) -> str:
     if not re.fullmatch(_VARIABLE, name):
         raise ValueError(f"{name!r} is not the name of a variable")
     return name
+
+
+def _check_header_name(name: str) -> str:
+    if not re.fullmatch(_HEADER, name):
+        raise ValueError("is not the name of an HTTP header")
+    if name.lower() in _HTTP_OWN_HEADERS:
+        raise ValueError("is set by the HTTP client, and cannot be changed")
+    return name
+
+
+def _check_header_value(value: str) -> str:
+    """The messages leave the value out, since it may be a secret."""
+    value = value.strip()
+    if not (value and value.isascii() and value.isprintable()):
+        raise ValueError("should be one line of ASCII text")
+    if not Template(value).is_valid():
+        raise ValueError("has a $ that starts no variable; write ${NAME} for a variable, and $$ for the sign")
+    return value
 
 
 def _check_home_path(path: str) -> str:
@@ -159,6 +180,9 @@ _Program = Annotated[
     _json_schema(["string", "number", "boolean"], _PROGRAM, "one program's name"),
 ]
 McpName = Annotated[str, AfterValidator(_check_mcp_name)]
+_Headers = dict[
+    Annotated[str, AfterValidator(_check_header_name)], Annotated[str, AfterValidator(_check_header_value)]
+]
 Variables = Annotated[tuple[Variable, ...], BeforeValidator(wrap_string)]
 Seconds = Annotated[float, Field(ge=0), BeforeValidator(_parse_duration), _DURATION_SCHEMA]
 
@@ -267,6 +291,7 @@ class AgentSettings(StrictModel):
     model: str | None = Field(None, description="This agent's model; overrides the top-level `model`.")
     base_url: Url | None = Field(None, description="This agent's endpoint; overrides the top-level one.")
     key_env: Variable | None = Field(None, description="The environment variable that holds its API key.")
+    headers: _Headers = Field({}, description="HTTP headers for this agent's endpoint, as at the top level.")
     command: str | None = Field(None, description="For `type: command`: the shell command that is the agent.")
 
 
@@ -287,8 +312,12 @@ class Settings(StrictModel):
     )
     base_url: Url | None = Field(None, description="An OpenAI-compatible endpoint; OpenAI's by default.")
     judge_base_url: Url | None = Field(None, description="The judge's endpoint; `base_url` by default.")
+    headers: _Headers = Field(
+        {}, description="HTTP headers for the host of `base_url`. `${NAME}` is a variable's value, masked."
+    )
+    judge_headers: _Headers = Field({}, description="HTTP headers for the judge's endpoint, likewise.")
     api: Literal["auto", "chat", "responses"] = Field(
-        "auto", description="`auto` is Responses on OpenAI's host and Chat Completions elsewhere."
+        "auto", description="`auto` is Responses at OpenAI or for a model that needs it, and else Chat."
     )
     parallel: int = Field(4, ge=1, le=1024, description="How many trials run at the same time.")
     timeout: Seconds = Field(180, description="A trial's timeout in seconds; 0 for none.")

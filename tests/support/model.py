@@ -1,6 +1,7 @@
 """A scripted model server that speaks Chat Completions and Responses."""
 
 import base64
+import io
 import json
 import re
 import threading
@@ -138,6 +139,25 @@ def verdict(outcome="pass", quote=None, symptom=None, met=None, reason="scripted
     return judge
 
 
+def capable(asked):
+    """Does each task that `doctor` sets."""
+    if "The marker is" in asked.text:
+        return verdict("pass" if "is 42.\n" in asked.text.rpartition("AGENT SAID")[2] else "fail")(asked)
+    if asked.pictures:
+        return ", ".join(_stripes(asked.pictures[0]))
+    if command := re.search(r"shell command `(.+?)`", asked.text):
+        return steps(bash(command[1]), relay)(asked)
+    return " ".join(re.findall(r"Code (\d+)", asked.text))
+
+
+def _stripes(data):
+    from PIL import Image
+
+    names = {(1, 0, 0): "red", (0, 1, 0): "green", (0, 0, 1): "blue", (1, 1, 0): "yellow", (0, 0, 0): "black"}
+    stripes = Image.open(io.BytesIO(data)).resize((3, 1), Image.Resampling.NEAREST)
+    return [names[tuple(value // 128 for value in stripes.getpixel((x, 0)))] for x in range(3)]
+
+
 def in_turn(*scripts):
     """Each request gets the next of these; the last one stays."""
     queue = list(scripts)
@@ -156,6 +176,7 @@ class ScriptedModel:
         self.agent = steps(load(), bash('"$SKILL_DIR/scripts/run.sh"'), relay)
         self.judge = verdict()
         self.health = "OK"
+        self.doctor = capable
         self.page = Http(404)  # the answer to any GET
         self.requests = []
         self.closing = threading.Event()

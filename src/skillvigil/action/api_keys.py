@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from skillvigil.action.event import PullRequest
 from skillvigil.action.inputs import Inputs
 from skillvigil.agents import AGENT_TYPES
+from skillvigil.agents.claude import OAUTH_PREFIX
 from skillvigil.agents.required_keys import agents_needing_keys, needed_keys
 from skillvigil.planning.plan import Plan
 from skillvigil.settings import Settings
@@ -31,6 +32,8 @@ def _choose_variable(key: str, settings: Settings, environ: Mapping[str, str]) -
     agents = agents_needing_keys(settings, environ)
     if re.match(r"gh[opsu]_|github_pat_", key) and any(spec.type == "copilot" for spec in agents):
         return "COPILOT_GITHUB_TOKEN"
+    if key.startswith(OAUTH_PREFIX):  # of no use to any other agent, wherever that is in the list
+        agents = [spec for spec in agents if spec.type == "claude"] or agents
     for spec in agents:
         if not environ.get(spec.key_env) and (spec.type != "copilot" or spec.base_url):
             # A single agent with its own kind of key is also the judge: its endpoint may have no other API.

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from skillvigil.agents.base import AgentSpec, AgentType
 from skillvigil.agents.builtin import Builtin
 from skillvigil.agents.driver.cli_agent import CliAgent, NpmPackage
+from skillvigil.agents.headers import headers_for, origin
 from skillvigil.common.errors import UsageError
 from skillvigil.common.text import did_you_mean
 from skillvigil.settings import AgentSettings, OpenAiUrl, Settings, check_url, is_local
@@ -54,12 +55,14 @@ def agent_spec(name: str, settings: Settings, environ: Mapping[str, str] = os.en
     if (entry.type == "command") != bool(entry.command and entry.command.strip()):
         raise UsageError(f"agents.{name} in the settings: `type: command` and `command` go together")
     kind = AGENT_TYPES[entry.type]
-    model = entry.model or (settings.model if "model" in settings.model_fields_set else kind.default_model)
+    url = entry.base_url or _resolve_url(kind, settings, environ)
+    chosen_model = settings.model if "model" in settings.model_fields_set else None
+    model = entry.model or chosen_model or kind.default_model_at(url)
     if is_local(model) and entry.type not in ("builtin", "command"):
         raise UsageError(f"agent {name}: the embedded model works only with the builtin agent")
-    url = entry.base_url or _resolve_url(kind, settings, environ)
     spec = AgentSpec(name, entry.type, model, url, entry.key_env or "", entry.command or "", api=settings.api)
     spec = kind.apply_defaults(spec, environ)
+    spec = replace(spec, headers=headers_for(spec.base_url, entry.headers, settings))
     # The run's endpoint receives OPENAI_API_KEY anyway, so a gateway for several APIs needs only one key.
     keys = list(kind.key_variables or ["OPENAI_API_KEY"])
     if url and url in (settings.base_url, settings.judge_base_url):
@@ -74,9 +77,13 @@ def judge_spec(settings: Settings, environ: Mapping[str, str]) -> AgentSpec | No
     entry = _agent_settings(name, settings)
     if entry.type not in _JUDGES:
         return None
+    kind, url = AGENT_TYPES[entry.type], settings.judge_base_url or entry.base_url
+    agent_url = entry.base_url or _resolve_url(kind, settings, environ)
+    is_same_host = not url or origin(url) == origin(agent_url)
     overrides = {
-        "model": model or entry.model or AGENT_TYPES[entry.type].default_model,
-        "base_url": settings.judge_base_url or entry.base_url,
+        "model": model or entry.model or kind.default_model_at(url or agent_url),
+        "base_url": url,
+        "headers": (entry.headers if is_same_host else {}) | settings.judge_headers,
         "key_env": "JUDGE_API_KEY" if environ.get("JUDGE_API_KEY") else entry.key_env,
     }
     agents = {name: entry.model_copy(update=overrides)}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote, urlsplit
 
 from skillvigil.agents import AGENT_TYPES, ALIASES
+from skillvigil.agents.headers import all_headers, header_variables, written_secrets
 from skillvigil.masking import MIN_SECRET_LENGTH
 from skillvigil.sandbox.inherited_env import PROXIES
 from skillvigil.settings import Settings
@@ -20,7 +21,8 @@ def key_variables(settings: Settings) -> set[str]:
     types = {*settings.agent, settings.judge.partition(":")[0], *(entry.type for entry in entries)}
     kinds = filter(None, (AGENT_TYPES.get(ALIASES.get(name, name)) for name in types))
     defaults = (name for kind in kinds for name in kind.key_variables)
-    return {*_COMMON_KEY_VARIABLES, *defaults, *(entry.key_env for entry in entries if entry.key_env)}
+    named = (entry.key_env for entry in entries if entry.key_env)
+    return {*_COMMON_KEY_VARIABLES, *defaults, *named, *header_variables(all_headers(settings))}
 
 
 def judge_key_variable(environ: Mapping[str, str]) -> str:
@@ -43,6 +45,7 @@ def run_secrets(settings: Settings, environ: Mapping[str, str]) -> dict[str, str
     urls |= {"`base_url`": settings.base_url, "`judge_base_url`": settings.judge_base_url}
     urls |= {f"`agents.{name}.base_url`": entry.base_url for name, entry in settings.agents.items()}
     secrets = {word: f"the password in {name}" for name, url in urls.items() for word in _url_passwords(url)}
+    secrets |= {secret: f"the header {name}" for name, secret in written_secrets(all_headers(settings))}
     secrets |= _label_values(key_variables(settings), environ)
     # A placeholder such as `x` or `test` is not a secret, and masking it would garble ordinary text.
     return {secret: label for secret, label in secrets.items() if len(secret) > 5}

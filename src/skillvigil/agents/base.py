@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
+from skillvigil.agents.headers import Headers
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.common.domain import Skill
@@ -40,6 +41,7 @@ class AgentSpec:
     command: str = ""  # only for `type: command`
     provider: str = "openai"  # codex's `model_provider`
     api: str = "auto"  # for a CLI that supports both Responses and Chat Completions
+    headers: Headers = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +67,10 @@ def describe_limits(limit: float) -> str:
 class Providers(Protocol):
     environ: Mapping[str, str]
 
-    async def connect(self, name: str, base_url: str | None, key_env: str) -> Model:
+    async def connect(self, name: str, base_url: str | None, key_env: str, headers: Headers) -> Model:
         """Opens a model. `key_env` is the variable that holds its API key."""
 
-    def upstream(self, base_url: str, key_env: str) -> Upstream:
+    def upstream(self, base_url: str, key_env: str, headers: Headers) -> Upstream:
         """Returns the relay's connection to the provider, for a program that makes its own requests."""
 
 
@@ -94,6 +96,10 @@ class AgentType(Agent):
     def __init__(self, spec: AgentSpec, providers: Providers) -> None:
         self.spec = spec
         self._providers = providers
+
+    @classmethod
+    def default_model_at(cls, base_url: str | None) -> str:
+        return cls.default_model
 
     @classmethod
     def apply_defaults(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:

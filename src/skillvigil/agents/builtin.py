@@ -39,7 +39,8 @@ TOOLS = (
 
 class Builtin(AgentType):
     async def open_model(self) -> Model:
-        return await self._providers.connect(self.spec.model, self.spec.base_url, self.spec.key_env)
+        spec = self.spec
+        return await self._providers.connect(spec.model, spec.base_url, spec.key_env, spec.headers)
 
     async def check_health(self) -> None:
         await check_health(await self.open_model())
@@ -83,8 +84,11 @@ class _Conversation:
         of_servers = task.mcp.tools if task.mcp else ()
         tools = (*TOOLS, *(LooseTool(t.function_name, t.description, t.input_schema) for t in of_servers))
         self._messages.append({"role": "user", "content": mask(text)})
+        counted = 0  # within a turn, the conversation only grows
         while True:
-            reply = await self._model.complete(Request(task.role, self._messages, tools))
+            request = Request(task.role, self._messages, tools, min_input_tokens=counted)
+            reply = await self._model.complete(request)
+            counted = reply.usage.input_tokens
             self._recorder.usage += reply.usage
             self._messages.append(mask.mask_json(reply.as_message()))
             if reply.text.strip():

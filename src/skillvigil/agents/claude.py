@@ -10,6 +10,7 @@ from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage, 
 from skillvigil.agents.driver.event_stream import EventStream, Json
 from skillvigil.agents.relay.provider_apis import ANTHROPIC, parse_usage
 
+OAUTH_PREFIX = "sk-ant-oat"  # what `claude setup-token` prints, which is no API key
 _ALLOWED_TOOLS = "Bash,Skill,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Agent,ToolSearch"
 _MCP_FILE = ".claude/trial-mcp.json"
 _TOKEN_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -76,7 +77,14 @@ class Claude(CliAgent):
 
     def key_header(self) -> str | None:
         headers = {"ANTHROPIC_AUTH_TOKEN": "authorization", "CLAUDE_CODE_OAUTH_TOKEN": None}
-        return headers.get(self.spec.key_env, self.api.key_header)
+        return headers.get(self._key_variable(), self.api.key_header)
+
+    def _key_variable(self) -> str:
+        """The variable that tells the CLI what kind of credential it has, wherever the user put that."""
+        if self.spec.key_env in _TOKEN_VARIABLES:
+            return self.spec.key_env
+        is_token = self._providers.environ.get(self.spec.key_env, "").strip().startswith(OAUTH_PREFIX)
+        return "CLAUDE_CODE_OAUTH_TOKEN" if is_token else "ANTHROPIC_API_KEY"
 
     def is_internal_command(self, args: Sequence[str]) -> bool:
         """Claude Code snapshots the shell, and tests its `rm` wrapper before each command."""
@@ -95,7 +103,7 @@ class Claude(CliAgent):
 
     def variables(self, setup: CliConfig) -> Mapping[str, str]:
         return {
-            self.spec.key_env if self.spec.key_env in _TOKEN_VARIABLES else "ANTHROPIC_API_KEY": setup.key,
+            self._key_variable(): setup.key,
             "ANTHROPIC_BASE_URL": setup.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",

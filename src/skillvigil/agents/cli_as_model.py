@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 from skillvigil.agents.base import Agent, AgentError, AgentTask
@@ -31,11 +31,17 @@ async def as_model(
         yield await agent.open_model()
         return
     assert isinstance(agent, CliAgent)
+    with empty_snapshot(environ, mask, settings) as snapshot:
+        yield _CliModel(agent, snapshot)
+
+
+@contextmanager
+def empty_snapshot(environ: Mapping[str, str], mask: Masker, settings: Settings) -> Iterator[RepoSnapshot]:
     # If bwrap is required but unavailable, each request then fails with a `ProviderError`.
     sandbox = Bubblewrap() if settings.sandbox == "bwrap" else choose_sandbox(settings.sandbox)
     with scratch_folder() as scratch:
         (empty := scratch / "nothing").mkdir()
-        yield _CliModel(agent, RepoSnapshot(scratch, SnapshotSource(empty), sandbox, environ, mask))
+        yield RepoSnapshot(scratch, SnapshotSource(empty), sandbox, environ, mask)
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,7 @@ class CommandAgent(AgentType):
         self, task: AgentTask, workspace: Workspace, recorder: Recorder
     ) -> AsyncIterator[SendMessage]:
         spec, turns = self.spec, itertools.count(1)
-        upstream = self._providers.upstream(spec.base_url or self.default_url, spec.key_env)
+        upstream = self._providers.upstream(spec.base_url or self.default_url, spec.key_env, spec.headers)
         launcher = Launcher(workspace, recorder, upstream, spec.model, task.role)
         installer = SkillInstaller(task, workspace, ".agents/skills")
         recorder.add(Notice("untyped", {"reason": f"{spec.name} does not report its commands"}))

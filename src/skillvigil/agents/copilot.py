@@ -10,6 +10,7 @@ from skillvigil.agents.base import AgentSpec
 from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage, mcp_config
 from skillvigil.agents.driver.event_stream import EventStream, Json
 from skillvigil.agents.relay.provider_apis import RESPONSES
+from skillvigil.settings import DEFAULT_MODEL
 
 _TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 _UNTESTED = "not run against GitHub's Copilot service, only with another provider"
@@ -70,11 +71,17 @@ class CopilotEvents(EventStream):
 class Copilot(CliAgent):
     package = NpmPackage("copilot", "@github/copilot", "1.0.102", untested=_UNTESTED)
     key_variables = ("COPILOT_PROVIDER_API_KEY", "COPILOT_GITHUB_TOKEN")
+    default_model = "gpt-6.1-sol"
     default_url = "https://api.githubcopilot.com"
     url_variable = "COPILOT_PROVIDER_BASE_URL"
     skills_folder = ".copilot/skills"
     events = CopilotEvents
     unpack_arguments = ("--no-auto-update", "--version")
+
+    @classmethod
+    def default_model_at(cls, base_url: str | None) -> str:
+        """GitHub retires models that other providers still serve."""
+        return DEFAULT_MODEL if base_url else cls.default_model
 
     @classmethod
     def apply_defaults(cls, spec: AgentSpec, environ: Mapping[str, str]) -> AgentSpec:

@@ -13,5 +13,5 @@ class Kimi(Builtin):
 
     async def open_model(self) -> Model:
         self._require_key()
-        spec = self.spec
-        return await self._providers.connect(spec.model, spec.base_url or self.default_url, spec.key_env)
+        spec, url = self.spec, self.spec.base_url or self.default_url
+        return await self._providers.connect(spec.model, url, spec.key_env, spec.headers)

@@ -11,6 +11,7 @@ from skillvigil.cli import options
 from skillvigil.common.errors import Exit, InputError, NoSkillFound, UsageError
 from skillvigil.common.text import escape_for_log, one_line, pluralize
 from skillvigil.doctor.machine_checks import Diagnosis, check_machine
+from skillvigil.doctor.model_checks import check_models
 from skillvigil.doctor.skill_checks import check_requirements
 from skillvigil.masking import Masker
 from skillvigil.planning.from_flags import chosen_settings, settings_for
@@ -47,8 +48,9 @@ def command(path: Path, repo: str | None, **flags: Any) -> Exit:
         if diagnosis.remedy:
             click.echo(f"{'':15}To mend it: {escape_for_log(one_line(mask(diagnosis.remedy), 600))}")
 
-    for diagnosis in check_machine(checkout, settings, os.environ, mask):
+    for diagnosis in check_machine(checkout, settings, os.environ):
         show(diagnosis)
+    check_models(settings, os.environ, mask, show)
     for diagnosis in _requirements(path, flags, settings):
         show(diagnosis)
     show(check_token(checkout, repo, os.environ))

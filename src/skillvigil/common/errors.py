@@ -5,7 +5,20 @@ from enum import IntEnum
 from typing import Literal
 
 # Why an agent or its model cannot be used. `doctor` chooses its remedy by this.
-ErrorKind = Literal["bad-key", "quota", "not-found", "missing-key", "missing-program"]
+ErrorKind = Literal[
+    "bad-key",
+    "bad-header",
+    "quota",
+    "not-found",
+    "missing-key",
+    "missing-program",
+    # These concern one request.
+    "context",
+    "json-mode",
+    "moderation",
+    "needs-responses",
+    "pictures",
+]
 ServerBlame = Literal["skill", "environment"]
 
 

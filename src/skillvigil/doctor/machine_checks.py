@@ -1,53 +1,38 @@
-"""The machine checks of `doctor`: skills, sandbox, agent CLIs, keys and model health."""
+"""The machine checks of `doctor`: skills, sandbox, agent CLIs and keys."""
 
-import asyncio
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from skillvigil.agents import PACKAGES, agent_spec, judge_spec, required_packages
-from skillvigil.agents.base import AgentError, AgentSpec
+from skillvigil.agents.base import AgentSpec
 from skillvigil.agents.driver.cli_agent import NpmPackage
 from skillvigil.agents.required_keys import judge_key, needed_keys
-from skillvigil.common.errors import ErrorKind
 from skillvigil.common.text import pluralize
 from skillvigil.documents import missing_readers
-from skillvigil.engine.health_checks import open_agent, open_checked_judge
-from skillvigil.engine.model_pool import ModelPool
-from skillvigil.engine.stop_conditions import CircuitBreaker
-from skillvigil.llm import ProviderError
-from skillvigil.llm.local import missing_packages
-from skillvigil.masking import Masker
 from skillvigil.parsing import display_path
 from skillvigil.sandbox.bubblewrap import why_bwrap_unusable
-from skillvigil.settings import Settings, is_local
+from skillvigil.settings import Settings
 from skillvigil.skills.checkout import Checkout
 from skillvigil.skills.discovery import discover
 
-_REMEDIES: dict[ErrorKind | None, str] = {
-    "bad-key": "put a valid key for this endpoint into {key}",
-    "quota": "add credit to the account of {key}, or use another key",
-    "not-found": "check the model's name, and that the base URL is whole (it often ends in /v1)",
-    None: "check the base URL, any proxy, and the provider's status",
-}
+Level = Literal["ok", "note", "FAIL"]  # only FAIL prevents a run
 
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    level: Literal["ok", "note", "FAIL"]  # only FAIL prevents a run
+    level: Level
     subject: str
     finding: str
     remedy: str = ""
 
 
-def check_machine(
-    checkout: Checkout, settings: Settings, environ: Mapping[str, str], mask: Masker
-) -> Iterator[Diagnosis]:
+def check_machine(checkout: Checkout, settings: Settings, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
     yield _check_skills(checkout, settings)
     yield _check_sandbox(settings)
     if missing_readers():
@@ -60,7 +45,6 @@ def check_machine(
         yield Diagnosis("note", "agent", f"not asked for: {', '.join(others)}; `--agent NAME` checks one")
     specs = [agent_spec(name, settings, environ) for name in settings.agent]
     yield from _check_keys(settings, specs, environ)
-    yield from (_check_model(spec, settings, environ, mask) for spec in (*specs, None))
 
 
 def _check_skills(checkout: Checkout, settings: Settings) -> Diagnosis:
@@ -130,37 +114,3 @@ def _check_keys(
             yield Diagnosis("note", "key", f"{name} is not set, which an endpoint of your own may allow")
         else:
             yield Diagnosis("FAIL", "key", f"{name} is not set", f"export {name}, or use `--model local`")
-
-
-def _check_model(
-    spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker
-) -> Diagnosis:
-    """Checks an agent's model, or the judge's if `spec` is None."""
-    model, key = (spec.model, spec.key_env) if spec else (settings.judge, judge_key(settings, environ))
-    who = f"{model}, for {spec.name if spec else 'the judge'}"
-    if spec and spec.type == "command":
-        return Diagnosis("note", "model", f"{spec.name} is a command of your own, which only a run can try")
-    if is_local(model):  # a health check would download it
-        if missing_packages():
-            remedy = "in a clone of skillvigil, pip install '.[local]'"
-            return Diagnosis("FAIL", "model", f"{who}: the `local` extra is missing", remedy)
-        return Diagnosis("ok", "model", f"{who}: its packages are installed; a first run downloads it")
-    if not (error := asyncio.run(_run_health_check(spec, settings, environ, mask))):
-        return Diagnosis("ok", "model", f"{who}: passed its health check")
-    problem = mask(str(error))
-    if error.kind in ("missing-key", "missing-program"):  # an earlier diagnosis gave the remedy
-        return Diagnosis("note", "model", f"{who}: not tried: {problem.partition(';')[0]}")
-    return Diagnosis("FAIL", "model", f"{who}: {problem}", _REMEDIES[error.kind].format(key=key))
-
-
-async def _run_health_check(
-    spec: AgentSpec | None, settings: Settings, environ: Mapping[str, str], mask: Masker
-) -> ProviderError | AgentError | None:
-    breaker = CircuitBreaker()
-    async with AsyncExitStack() as stack:
-        models = ModelPool(settings.model_copy(update={"retries": min(settings.retries, 1)}), environ, stack)
-        if spec:
-            await open_agent(spec, models, mask, settings, breaker)
-        else:
-            await open_checked_judge(models, mask, settings, breaker)
-    return breaker.health_error

@@ -19,7 +19,7 @@ async def open_agent(
     spec: AgentSpec, models: ModelPool, mask: Masker, settings: Settings, breaker: CircuitBreaker
 ) -> Agent:
     agent = AGENT_TYPES[spec.type](spec, models)
-    async with _trip_on_failure(spec.name, mask, _timeout_for(spec.model, settings), breaker):
+    async with _trip_on_failure(spec.name, mask, health_timeout(spec.model, settings), breaker):
         await agent.check_health()
     return agent
 
@@ -28,15 +28,15 @@ async def open_checked_judge(
     models: ModelPool, mask: Masker, settings: Settings, breaker: CircuitBreaker
 ) -> Judge | None:
     judge = None
-    async with _trip_on_failure(None, mask, _timeout_for(settings.judge, settings), breaker):
+    async with _trip_on_failure(None, mask, health_timeout(settings.judge, settings), breaker):
         judge = await models.judge(mask)
         await check_health(judge.model)
     return judge
 
 
-def _timeout_for(model: str, settings: Settings) -> float | None:
-    """A local model gets no timeout, because its first use downloads it."""
-    return None if is_local(model) else min(60, max(10, settings.timeout or 60))
+def health_timeout(model: str, settings: Settings) -> float | None:
+    """A local model gets no timeout, because its first use downloads it. 90 s cover the retries of a 5xx."""
+    return None if is_local(model) else min(90, max(10, settings.timeout or 90))
 
 
 @asynccontextmanager
@@ -48,8 +48,6 @@ async def _trip_on_failure(
         async with asyncio.timeout(timeout):
             yield
     except TimeoutError:
-        breaker.health_error = ProviderError(f"the {blame} did not answer its health check in {timeout:g} s")
-        breaker.trip(party, blame, str(breaker.health_error))
+        breaker.trip(party, blame, f"the {blame} did not answer its health check in {timeout:g} s")
     except (ProviderError, AgentError) as error:
-        breaker.health_error = error
         breaker.trip(party, blame, mask(f"the {blame} failed its health check: {error}"))

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from skillvigil.agents.base import AgentError
 from skillvigil.common.domain import Blame, Fault, Outcome, Usage
-from skillvigil.llm import ProviderError
 from skillvigil.trial.decide_verdict import skipped, untested
 
 MAX_FAILURES_IN_A_ROW = 10
@@ -46,7 +44,6 @@ class Budget:
 class CircuitBreaker:
     """Tracks each agent and the judge (`None`) separately, so one agent's bad key does not stop the rest."""
 
-    health_error: ProviderError | AgentError | None = None  # from the last failed health check; not masked
     _tripped: dict[str | None, Outcome] = field(default_factory=dict)
     _failures: Counter[str | None] = field(default_factory=Counter)
 

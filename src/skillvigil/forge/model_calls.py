@@ -139,7 +139,7 @@ class ForgeContext:
             return _last_answer(transcript)
         limit = None if self.uses_embedded_model else self.settings.timeout * WRITING_TIMEOUT_FACTOR or None
         try:
-            model = await self.models.connect(spec.model, spec.base_url, spec.key_env)
+            model = await self.models.connect(spec.model, spec.base_url, spec.key_env, spec.headers)
             async with asyncio.timeout(limit):
                 reply = await model.complete(Request(role, [{"role": "user", "content": self.mask(prompt)}]))
         except TimeoutError:

@@ -1,7 +1,6 @@
 """Asks a model for a verdict, and accepts it only if the quoted evidence is real."""
 
 import asyncio
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,11 +15,12 @@ from skillvigil.grading.judge_files import JudgeFile, read_judge_files
 from skillvigil.grading.judge_prompt import build_judge_prompt
 from skillvigil.grading.judge_quotes import quote_is_real
 from skillvigil.grading.judge_reply import VERDICT_SCHEMA, InvalidReply, read_verdict
-from skillvigil.llm import Model, ProviderError, Request
+from skillvigil.llm import Model, ProviderError, Reply, Request
 from skillvigil.masking import Masker
 
 T = TypeVar("T")
 
+_MAX_REPEATED = 4000  # characters of an unusable reply that go back to the model
 _INSTRUCTIONS = files(__package__).joinpath("judge.md").read_text(encoding="utf-8")
 
 
@@ -109,18 +109,19 @@ class Judge:
             except InvalidReply as error:
                 complaint = "it was cut short by the output limit" if reply.cut_short else str(error)
             log.debug("the reply of the %s cannot be used: %s", role, complaint)
+            if reply.calls or not 0 < len(said) <= _MAX_REPEATED:
+                reply = Reply(cut_middle(said, _MAX_REPEATED) or "(nothing)")
             messages = [
                 *messages,
-                {"role": "assistant", "content": cut_middle(said, 4000) or "(nothing)"},
+                self.mask.mask_json(reply.as_message()),
                 {"role": "user", "content": f"That reply cannot be used: {complaint}. Reply again, in JSON."},
             ]
         return None, Fault("judge", f"the {role}'s reply could not be used, twice: {complaint}"), usage
 
 
 def _may_be_image_rejection(error: ProviderError) -> bool:
-    """Providers share no status code for this, and llama.cpp answers 500."""
-    mentions_images = error.status == 500 and re.search("(?i)image|vision|multi-?modal", str(error))
-    return error.status in (400, 404, 413, 415, 422) or bool(mentions_images)
+    """Providers share no status code for this, and not all of them name the cause."""
+    return error.status in (400, 404, 413, 415, 422) or error.kind == "pictures"
 
 
 def _validate_verdict(

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from skillvigil.common.domain import Usage
-from skillvigil.llm.types import FailedReply, Reply, Request, ToolCall
+from skillvigil.llm.types import ChatMessage, FailedReply, Reply, Request, ToolCall
 
 PATH = "/chat/completions"
 
@@ -13,9 +13,11 @@ def build_body(request: Request) -> dict[str, Any]:
     body: dict[str, Any] = {"messages": request.messages}
     if request.tools:
         body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
-    if request.schema:
+    if request.schema and request.json_mode == "schema":
         shape = {"name": request.role, "schema": request.schema, "strict": True}
         body["response_format"] = {"type": "json_schema", "json_schema": shape}
+    elif request.schema and request.json_mode == "json":
+        body["response_format"] = {"type": "json_object"}
     return body
 
 
@@ -28,14 +30,33 @@ def parse_reply(data: Any) -> Reply:
     message = choice["message"]
     content = message.get("content") or message.get("refusal") or ""
     usage = data.get("usage") or {}
+    text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    calls = tuple(_parse_call(call, number) for number, call in enumerate(message.get("tool_calls") or ()))
     return Reply(
-        text=content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
-        calls=tuple(_parse_call(call, number) for number, call in enumerate(message.get("tool_calls") or ())),
+        text=text,
+        calls=calls,
         usage=Usage(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)),
         cut_short=choice.get("finish_reason") in ("length", "content_filter"),
-        # Reasoning models reject a tool result unless their reasoning is sent back with it.
-        echo={key: message[key] for key in ("reasoning_content", "reasoning_details") if message.get(key)},
+        message=_as_input(message, text, calls),
     )
+
+
+def _as_input(message: ChatMessage, text: str, calls: tuple[ToolCall, ...]) -> ChatMessage:
+    """Keeps every field, and fills in only what a request must have and a lax server leaves out."""
+    kept = {**message, "role": "assistant"}
+    if not calls:
+        kept.pop("tool_calls", None)  # an empty list is refused
+        return {**kept, "content": message.get("content") or text}
+    kept["tool_calls"] = [
+        {
+            "type": "function",
+            **sent,
+            "id": call.id,
+            "function": {**sent["function"], "arguments": call.arguments},
+        }
+        for sent, call in zip(message["tool_calls"], calls, strict=True)
+    ]
+    return {"content": None, **kept}
 
 
 def _parse_call(call: Any, number: int) -> ToolCall:

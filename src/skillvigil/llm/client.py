@@ -2,60 +2,45 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from urllib.parse import urlsplit
 
 from skillvigil.common.log import log
 from skillvigil.common.text import one_line, printable
-from skillvigil.llm import chat_api, responses_api
+from skillvigil.llm import chat_api, ollama_context, responses_api
+from skillvigil.llm.dialect import Dialect
+from skillvigil.llm.endpoint import Endpoint
 from skillvigil.llm.http_errors import classify_error
 from skillvigil.llm.throttle import Throttle
 from skillvigil.llm.types import FailedReply, Model, ProviderError, Reply, Request
-from skillvigil.masking import Masker
 
-OPENAI_URL = "https://api.openai.com/v1"
-
-
-@dataclass(frozen=True, slots=True)
-class Endpoint:
-    base_url: str = OPENAI_URL
-    key: str = field(default="", repr=False)
-    api: str = "auto"
-    retries: int = 3
-    request_timeout: float = 300
-
-    @property
-    def uses_responses(self) -> bool:
-        if self.api == "auto":
-            return urlsplit(self.base_url).hostname == urlsplit(OPENAI_URL).hostname
-        return self.api == "responses"
-
-    def masker(self) -> Masker:
-        """Returns a masker for the provider's replies, which may echo the key."""
-        return Masker([self.key] if len(self.key) > 3 else [])
+HEALTH_PROMPT = "Reply with OK."
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, throttle: Throttle | None = None) -> None:
         import openai  # slow to import, and `plan` and `lint` never need it
 
         from skillvigil.llm.size_limit import limit_size
 
         self._endpoint = endpoint
-        self.throttle = Throttle(endpoint.retries)
+        self._throttle = throttle or Throttle(endpoint.retries)
         self._mask = endpoint.masker()
-        # Servers on a private network often want no key, but the SDK insists on one.
         self._sdk = openai.AsyncOpenAI(
             base_url=endpoint.base_url,
             api_key=endpoint.key or "none",
+            default_headers={name.title(): value for name, value in endpoint.request_headers().items()},
             max_retries=0,
             timeout=None,
             http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [limit_size]}),
         )
-        self._api = responses_api if endpoint.uses_responses else chat_api
-        # An absolute URL, or the SDK would join and parse it again for every request.
-        self._url = f"{self._sdk.base_url}{self._api.PATH.lstrip('/')}"
+        # Absolute URLs, or the SDK would join and parse them again for every request.
+        self._urls = {api: endpoint.url(api.PATH) for api in (chat_api, responses_api)}
+        self._first_dialect = Dialect(endpoint.uses_responses)
+        self._dialects: dict[str, Dialect] = {}
+        self._ollama_contexts: dict[str, int | None] = {}
 
     def model(self, name: str) -> Model:
         return _NamedModel(self, name)
@@ -64,22 +49,34 @@ class Client:
         await self._sdk.close()
 
     async def complete(self, model: str, request: Request) -> Reply:
+        """Rewrites a refused request in other dialects, and keeps to the one that the model accepts."""
         log.debug("model call: %s, as %s, with %d messages", model, request.role, len(request.messages))
-        reply = await self.throttle.send_with_retries(partial(self._send, model, request))
+        dialect = self._dialects.setdefault(model, self._first_dialect)
+        while True:
+            try:
+                reply = await self._throttle.send_with_retries(partial(self._send, model, request, dialect))
+                break
+            except ProviderError as error:
+                other = dialect.after_refusal(request, error, may_switch=self._endpoint.api == "auto")
+                if not other:
+                    raise
+                log.debug("%s is asked again, in another form: %s", model, other)
+                dialect = other
+        self._dialects[model] = self._dialects[model].after_reply(request, dialect)
         log.debug("model reply: %s, %d tokens: %s", model, reply.usage.total, reply.text or "a tool call")
-        return reply
+        return replace(reply, json_mode=dialect.json_mode)
 
-    async def _send(self, model: str, request: Request) -> Reply:
+    async def _send(self, model: str, request: Request, dialect: Dialect) -> Reply:
         import openai
 
-        api, limit = self._api, self._endpoint.request_timeout
+        api, limit = responses_api if dialect.responses else chat_api, self._endpoint.request_timeout
         try:
             # The SDK's timeout restarts with every byte, so it never ends a reply that trickles in.
             async with asyncio.timeout(limit):
                 # `post` skips the typed methods' message conversion, most of a request's CPU time.
                 data = await self._sdk.post(
-                    self._url,
-                    body={"model": model, **api.build_body(request), **request.extra},
+                    self._urls[api],
+                    body={"model": model, **api.build_body(dialect.rewrite(request)), **request.extra},
                     cast_to=bytes,
                     options={"headers": {"X-Skillvigil-Role": request.role}},
                 )
@@ -89,19 +86,42 @@ class Client:
             text = self._mask(error.response.text)
             raise classify_error(model, error.status_code, text, error.response.headers) from None
         except openai.APIError as error:
-            host = urlsplit(self._endpoint.base_url).netloc.rpartition("@")[2]
-            cause = self._mask(str(error.__cause__ or "") or str(error))
-            raise ProviderError(f"cannot reach {host}: {one_line(cause)}", transient=True) from None
+            cause = one_line(self._mask(str(error.__cause__ or "") or str(error)))
+            raise ProviderError(f"cannot reach {self._endpoint.host}: {cause}", transient=True) from None
         try:
-            reply: Reply = api.parse_reply(json.loads(data))
+            body = json.loads(data)
+            reply: Reply = api.parse_reply(body)
         except FailedReply as failure:
-            detail = one_line(self._mask(printable(str(failure))), 300)
-            raise ProviderError(f"{model} replied with an error: {detail}", transient=True) from None
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+            message = f"{model} replied with an error: {one_line(self._mask(printable(str(failure))), 300)}"
+            raise ProviderError(message, transient=True, status=failure.server_status) from None
+        except _UNREADABLE:
             sample = one_line(self._mask(data.decode(errors="replace")))
             message = f"{model} sent a reply that cannot be read: {sample}"
             raise ProviderError(message, transient=True) from None
+        if body.get("system_fingerprint") == ollama_context.FINGERPRINT:
+            await self._check_ollama_context(model, request, reply)
         return reply
+
+    async def _check_ollama_context(self, model: str, request: Request, reply: Reply) -> None:
+        """A reply to part of a request must not become a verdict."""
+        import openai
+
+        if model not in self._ollama_contexts:
+            context = None
+            url = self._endpoint.url("/").removesuffix("/v1/") + ollama_context.LOADED_MODELS_PATH
+            with suppress(openai.APIError, ProviderError, TimeoutError, *_UNREADABLE):  # a proxy may hide it
+                async with asyncio.timeout(10):
+                    loaded = await self._sdk.get(url, cast_to=bytes)
+                context = ollama_context.context_length(json.loads(loaded), model)
+            self._ollama_contexts[model] = context
+        context = self._ollama_contexts[model]
+        if ollama_context.was_cut(request, reply.usage, context):
+            size = f" of {context:,} tokens" if context else ""
+            raise ProviderError(
+                f"the request to {model} does not fit Ollama's context{size}; "
+                "start Ollama with OLLAMA_CONTEXT_LENGTH=65536",
+                kind="context",
+            )
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,8 +136,8 @@ class _NamedModel:
 async def check_health(model: Model) -> None:
     """Sends one small request, to detect an invalid key or model name before any trial starts."""
     try:
-        await model.complete(Request("health", [{"role": "user", "content": "Reply with OK."}]))
+        await model.complete(Request("health", [{"role": "user", "content": HEALTH_PROMPT}]))
     except ProviderError as error:
         # Any other error is specific to this request, and shows that the provider is reachable.
-        if error.fatal or error.transient:
+        if error.fatal or error.transient or error.status == 403:
             raise

@@ -1,10 +1,11 @@
 """The Responses API, used statelessly: nothing is stored with the provider."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from skillvigil.common.domain import Usage
-from skillvigil.llm.types import ChatMessage, FailedReply, Reply, Request, ToolCall
+from skillvigil.llm.types import OUTPUT_ITEMS, ChatMessage, FailedReply, Reply, Request, ToolCall
 
 PATH = "/responses"
 
@@ -16,9 +17,11 @@ def build_body(request: Request) -> dict[str, Any]:
     }
     if request.tools:
         body["tools"] = [{"type": "function", **vars(tool)} for tool in request.tools]
-    if request.schema:
+    if request.schema and request.json_mode == "schema":
         shape = {"type": "json_schema", "name": request.role, "schema": request.schema, "strict": True}
         body["text"] = {"format": shape}
+    elif request.schema and request.json_mode == "json":
+        body["text"] = {"format": {"type": "json_object"}}
     return body
 
 
@@ -28,7 +31,7 @@ def parse_reply(data: Any) -> Reply:
     output = data["output"]
     parts = [part for item in output if item["type"] == "message" for part in item["content"]]
     usage = data.get("usage") or {}
-    return Reply(
+    reply = Reply(
         text="\n".join(part.get("text") or part.get("refusal") or "" for part in parts),
         calls=tuple(
             ToolCall(str(item["call_id"]), str(item["name"]), str(item["arguments"]))
@@ -38,9 +41,26 @@ def parse_reply(data: Any) -> Reply:
         usage=Usage(int(usage.get("input_tokens") or 0), int(usage.get("output_tokens") or 0)),
         cut_short=data.get("status") == "incomplete",
     )
+    return replace(reply, message={**reply.as_message(), OUTPUT_ITEMS: _as_input(output)})
+
+
+def _as_input(output: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Reasoning with no content only refers to a stored item, and nothing is stored."""
+    kept = [
+        item
+        for item in output
+        if item["type"] != "reasoning" or item.get("encrypted_content") or item.get("content")
+    ]
+    if len(kept) == len(output):
+        return output
+    # An item that has its id is refused without the reasoning that came before it.
+    return [{name: value for name, value in item.items() if name != "id"} for item in kept]
 
 
 def _input_items(message: ChatMessage) -> Iterator[dict[str, Any]]:
+    if OUTPUT_ITEMS in message:
+        yield from message[OUTPUT_ITEMS]
+        return
     if message["role"] == "tool":
         call_id = message["tool_call_id"]
         yield {"type": "function_call_output", "call_id": call_id, "output": message["content"]}

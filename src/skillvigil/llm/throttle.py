@@ -14,6 +14,8 @@ from skillvigil.llm.types import ProviderError
 T = TypeVar("T")
 
 _MAX_WAIT = 120
+# A provider's 5xx often lasts up to a minute, which the default of three retries outlasts.
+_SERVER_ERROR_WAITS = (1, 10, 50)
 # A 429 while other requests succeed is retried for free. The cap stops one that is too large to ever pass.
 _MAX_FREE_RETRIES = 10
 
@@ -62,7 +64,7 @@ class Throttle:
             try:
                 return await self._send_once(send)
             except ProviderError as error:
-                wait = _requested_wait(error) or 0.5 * 2**used * random.uniform(0.75, 1)
+                wait = _requested_wait(error) or _backoff(error, used)
                 if error.status == 429 and self._replies > replies and free < _MAX_FREE_RETRIES:
                     free += 1
                 else:
@@ -97,6 +99,12 @@ class Throttle:
         if started > self._slowed_at:  # an older request says nothing about the new rate
             self.allowed = max(1, min(self.allowed, self._gate.active) / 2)
             self._slowed_at = now
+
+
+def _backoff(error: ProviderError, retries_used: int) -> float:
+    if (error.status or 0) >= 500:
+        return _SERVER_ERROR_WAITS[min(retries_used, len(_SERVER_ERROR_WAITS) - 1)] * random.uniform(1, 1.2)
+    return 0.5 * 2.0**retries_used * random.uniform(0.75, 1)
 
 
 def _requested_wait(error: ProviderError) -> float:

@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from skillvigil.common.domain import Blame, Fault, Usage
 from skillvigil.common.errors import ErrorKind, Exit, SkillvigilError
 
 # A user's `content` is a string, or a list of `text` and `image_url` parts.
 ChatMessage = dict[str, Any]
+# The key of an assistant's message that holds what the Responses API returned.
+OUTPUT_ITEMS = "output_items"
+# How a reply is held to a schema: by the schema itself, by JSON mode, or only by the prompt.
+JsonMode = Literal["schema", "json", "text"]
 
 
 class ProviderError(SkillvigilError):
@@ -35,7 +39,8 @@ class ProviderError(SkillvigilError):
 
     def as_fault(self, blame: Blame) -> Fault:
         """One rejected request, such as one that is too long, does not mean that the provider is down."""
-        return Fault(blame, str(self), provider=self.transient or self.fatal, fatal=self.fatal)
+        is_provider = self.transient or self.fatal or self.kind == "bad-key"
+        return Fault(blame, str(self), provider=is_provider, fatal=self.fatal)
 
 
 class FailedReply(Exception):
@@ -44,6 +49,8 @@ class FailedReply(Exception):
     def __init__(self, error: object) -> None:
         message = error.get("message") if isinstance(error, dict) else None
         super().__init__(str(message or error or "it gave no reason"))
+        code = error.get("code") if isinstance(error, dict) else None
+        self.server_status = code if isinstance(code, int) and code in range(500, 600) else None
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,8 @@ class Request:
     tools: Sequence[Tool] = ()
     schema: Mapping[str, Any] | None = None  # constrains the reply's text
     extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the request's body
+    json_mode: JsonMode = "schema"
+    min_input_tokens: int = 0  # how many the provider counted in the start of this conversation, if known
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,16 +91,20 @@ class Reply:
     calls: tuple[ToolCall, ...] = ()
     usage: Usage = field(default_factory=Usage)
     cut_short: bool = False  # the output limit or a content filter ended it
-    echo: Mapping[str, Any] = field(default_factory=dict)  # fields to send back in the next request
+    message: ChatMessage | None = None  # as the provider sent it
+    json_mode: JsonMode = "schema"  # the one that the provider accepted, if the request had a schema
 
     def as_message(self) -> ChatMessage:
+        """Leaves nothing out, since providers want their reasoning and signatures back."""
+        if self.message:
+            return self.message
         message: ChatMessage = {"role": "assistant", "content": self.text or (None if self.calls else "")}
         if self.calls:
             message["tool_calls"] = [
                 {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
                 for c in self.calls
             ]
-        return {**message, **self.echo}
+        return message
 
 
 class Model(Protocol):

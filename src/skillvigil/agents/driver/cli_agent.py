@@ -6,7 +6,7 @@ import shutil
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,8 +17,9 @@ from skillvigil.agents.driver.process_filter import CliProcessFilter
 from skillvigil.agents.driver.skill_installer import SkillInstaller
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.provider_apis import CHAT, RESPONSES, ProviderApi
-from skillvigil.agents.relay.upstream import Upstream
-from skillvigil.llm import Endpoint
+from skillvigil.agents.relay.upstream import RequestRejected, Upstream
+from skillvigil.common.domain import Usage
+from skillvigil.llm import HEALTH_PROMPT, Endpoint
 from skillvigil.sandbox.inherited_env import search_path
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.workspace import Workspace
@@ -118,9 +119,19 @@ class CliAgent(AgentType):
 
     async def check_health(self) -> None:
         self._find_program()
-        upstream = self._upstream()
-        if header := self.key_header():
-            await upstream.check_health(self.api, self.spec.model, header)
+        try:
+            await self.ask_provider(HEALTH_PROMPT)
+        except RequestRejected as error:
+            if error.kind == "needs-responses" and self.spec.api == "auto":
+                self.spec = replace(self.spec, api="responses")
+            # Else the provider is reachable. The model may be an alias that only the CLI can resolve.
+            elif error.status in (403, 410):
+                raise
+
+    async def ask_provider(self, prompt: str, role: str = "health") -> Usage | None:
+        """Sends one request without the CLI. Returns None if only the CLI may use the credential."""
+        upstream, header = self._upstream(), self.key_header()
+        return await upstream.ask(self.api, self.spec.model, header, prompt, role) if header else None
 
     @asynccontextmanager
     async def session(
@@ -188,7 +199,7 @@ class CliAgent(AgentType):
     def _upstream(self) -> Upstream:
         self._require_key()
         root = self.api.root(self.spec.base_url or self.default_url)
-        return self._providers.upstream(root, self.spec.key_env)
+        return self._providers.upstream(root, self.spec.key_env, self.spec.headers)
 
     async def _unpack(self, program: str, snapshot: RepoSnapshot) -> None:
         async with self._unpack_lock:

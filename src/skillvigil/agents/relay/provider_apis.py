@@ -1,4 +1,4 @@
-"""Each provider API's paths, key header, health check and token counts."""
+"""Each provider API's paths, key header, simplest request and token counts."""
 
 import json
 import re
@@ -8,10 +8,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from skillvigil.common.domain import Usage
+from skillvigil.llm.strict_schema import object_schema
 
-_HEALTH_PROMPT = "Reply with OK."
-_MESSAGES = [{"role": "user", "content": _HEALTH_PROMPT}]
-_GEMINI_MESSAGES = [{"role": "user", "parts": [{"text": _HEALTH_PROMPT}]}]
+# With a tool, a health check learns whether the model needs the Responses API for tools.
+_CHAT_TOOL = {
+    "type": "function",
+    "function": {
+        "name": "note",
+        "description": "Keep a note.",
+        "parameters": object_schema(text={"type": "string"}),
+    },
+}
 _MAX_EVENT_BYTES = 16 * 1024**2
 
 # The relay forwards only these paths, so a trial cannot reach files, fine-tuning or the account.
@@ -24,26 +31,43 @@ COUNT_PATHS = re.compile(r"(/v1\w*)?/(messages/count_tokens|models/[\w.@-]+:coun
 @dataclass(frozen=True, slots=True)
 class ProviderApi:
     key_header: str
-    health_request: Callable[[str], tuple[str, dict[str, Any]]]  # model -> path and body of a health check
+    request: Callable[[str, str], tuple[str, dict[str, Any]]]  # model and prompt -> path and body
     adds_version: bool = False  # its clients add `/v1` themselves
 
     def root(self, base_url: str) -> str:
         """Strips `/v1` where the client adds it, so that one gateway URL works for every API."""
-        return re.sub(r"/v1(beta)?/?$", "", base_url) if self.adds_version else base_url
+        return re.sub(r"/v1(beta)?/?(?=$|\?)", "", base_url) if self.adds_version else base_url
 
 
-RESPONSES = ProviderApi("authorization", lambda model: ("/responses", {"model": model, "input": _MESSAGES}))
+def _user_message(prompt: str) -> list[dict[str, str]]:
+    return [{"role": "user", "content": prompt}]
+
+
+RESPONSES = ProviderApi(
+    "authorization",
+    lambda model, prompt: ("/responses", {"model": model, "input": _user_message(prompt), "store": False}),
+)
 CHAT = ProviderApi(
-    "authorization", lambda model: ("/chat/completions", {"model": model, "messages": _MESSAGES})
+    "authorization",
+    lambda model, prompt: (
+        "/chat/completions",
+        {"model": model, "messages": _user_message(prompt), "tools": [_CHAT_TOOL]},
+    ),
 )
 ANTHROPIC = ProviderApi(
     "x-api-key",
-    lambda model: ("/v1/messages", {"model": model, "max_tokens": 16, "messages": _MESSAGES}),
+    lambda model, prompt: (
+        "/v1/messages",
+        {"model": model, "max_tokens": 16, "messages": _user_message(prompt)},
+    ),
     adds_version=True,
 )
 GEMINI = ProviderApi(
     "x-goog-api-key",
-    lambda model: (f"/v1beta/models/{model}:generateContent", {"contents": _GEMINI_MESSAGES}),
+    lambda model, prompt: (
+        f"/v1beta/models/{model}:generateContent",
+        {"contents": [{"role": "user", "parts": [{"text": prompt}]}]},
+    ),
     adds_version=True,
 )
 

@@ -6,18 +6,20 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
-from skillvigil.agents.relay.provider_apis import ProviderApi
+from skillvigil.agents.relay.provider_apis import ProviderApi, TokenCounter
 from skillvigil.agents.relay.stream_masker import StreamMasker
+from skillvigil.common.domain import Usage
 from skillvigil.common.text import one_line
 from skillvigil.llm import Endpoint, ProviderError
 from skillvigil.llm.http_errors import classify_error
 from skillvigil.llm.throttle import Throttle
-from skillvigil.masking import MIN_SECRET_LENGTH, Masker
+from skillvigil.masking import MIN_SECRET_LENGTH
 
 if TYPE_CHECKING:
     from httpx2 import Response
+
+_FEATURES = "anthropic-beta"
 
 
 class RequestRejected(ProviderError):
@@ -29,13 +31,14 @@ class RequestRejected(ProviderError):
 
 
 class Upstream:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, throttle: Throttle) -> None:
         import httpx2
 
         self._endpoint = endpoint
-        self._base = urlsplit(endpoint.base_url)
-        self.throttle = Throttle(endpoint.retries)
+        self._throttle = throttle
         self.mask = endpoint.masker()
+        # A placeholder such as `test` is no secret, and masking it would change the model's commands.
+        self._reply_mask = endpoint.masker(MIN_SECRET_LENGTH)
         self._http = httpx2.AsyncClient(
             timeout=httpx2.Timeout(endpoint.request_timeout, connect=min(20, endpoint.request_timeout)),
             limits=httpx2.Limits(max_connections=None),
@@ -44,29 +47,33 @@ class Upstream:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def check_health(self, api: ProviderApi, model: str, key_header: str) -> None:
-        path, body = api.health_request(model)
+    async def ask(self, api: ProviderApi, model: str, key_header: str, prompt: str, role: str) -> Usage:
+        """Sends a request of skillvigil's own, and returns only the reply's token counts."""
+        import httpx2
+
+        path, body = api.request(model, prompt)
         headers = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
-        data = json.dumps(body).encode()
+        response = await self.post(path, headers, [key_header], json.dumps(body).encode(), model, role)
+        counter = TokenCounter(streamed="event-stream" in response.headers.get("content-type", ""))
         try:
-            response = await self.post(path, headers, [key_header], data, model, "health")
+            async for data in response.aiter_bytes():
+                counter.feed(data)
+        except httpx2.HTTPError as error:
+            raise self.unreachable(error) from None
+        finally:
             await asyncio.shield(response.aclose())
-        except RequestRejected as error:
-            # The provider is reachable. The model name may be an alias that only the CLI can resolve.
-            if error.status == 403:
-                raise
+        return counter.total()
 
     async def post(
         self, target: str, headers: dict[str, str], key_headers: list[str], body: bytes, model: str, role: str
     ) -> "Response":
         """Returns a successful response, for the caller to close. Raises `ProviderError` after retries."""
-        path, _, query = target.partition("?")
-        query = "&".join(filter(None, (self._base.query, query)))
-        url = self._base._replace(path=self._base.path.rstrip("/") + path, query=query)
-        key = self._endpoint.key or "none"
-        auth = {name: f"Bearer {key}" if name == "authorization" else key for name in key_headers}
-        headers = {**headers, **auth, "x-skillvigil-role": role}
-        return await self.throttle.send_with_retries(partial(self._send, url.geturl(), headers, body, model))
+        added = self._endpoint.request_headers(key_headers)
+        if _FEATURES in added and _FEATURES in headers:  # the CLI relies on those that it asked for
+            added[_FEATURES] = f"{headers[_FEATURES]},{added[_FEATURES]}"
+        headers = {**headers, **added, "x-skillvigil-role": role}
+        send = partial(self._send, self._endpoint.url(target), headers, body, model)
+        return await self._throttle.send_with_retries(send)
 
     async def _send(self, url: str, headers: Mapping[str, str], body: bytes, model: str) -> "Response":
         import httpx2
@@ -88,15 +95,14 @@ class Upstream:
             raise self.unreachable(error) from None
         text = self.mask(response.text)
         refused = classify_error(model, response.status_code, text, response.headers)
-        ends_the_run = refused.fatal and refused.status not in (403, 404)
+        ends_the_run = refused.fatal and refused.status not in (404, 410)
         raise refused if refused.transient or ends_the_run else RequestRejected(refused, text)
 
     async def masked_body(self, response: "Response") -> AsyncIterator[bytes]:
         """Masks line by line, so that chunk boundaries cannot split the key and events are not delayed."""
         from skillvigil.llm.size_limit import MAX_REPLY, size_error
 
-        # A placeholder such as `test` is no secret, and masking it would change the model's commands.
-        stream = StreamMasker(self.mask if len(self._endpoint.key) >= MIN_SECRET_LENGTH else Masker())
+        stream = StreamMasker(self._reply_mask)
         buffer = bytearray()
         async for data in response.aiter_bytes():
             buffer += data
@@ -110,4 +116,4 @@ class Upstream:
 
     def unreachable(self, error: Exception) -> ProviderError:
         cause = one_line(self.mask(str(error) or type(error).__name__))
-        return ProviderError(f"cannot reach {self._base.netloc.rpartition('@')[2]}: {cause}", transient=True)
+        return ProviderError(f"cannot reach {self._endpoint.host}: {cause}", transient=True)

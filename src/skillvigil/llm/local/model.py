@@ -47,6 +47,6 @@ class LocalModel:
         try:
             return await self._server.complete(replace(request, extra={**sampling, **request.extra}))
         except ProviderError as error:
-            if error.status == 400 and "context size" in str(error):
-                raise ProviderError(f"context overflow: {error}", status=400) from None
+            if error.kind == "context":
+                raise ProviderError(f"context overflow: {error}", status=400, kind=error.kind) from None
             raise

@@ -47,6 +47,7 @@ def to_plain_chat(request: Request) -> list[ChatMessage]:
 
 
 def parse_step(reply: Reply, call_id: str) -> Reply:
+    reply = replace(reply, message=None)  # the conversation continues with the step, not with its JSON
     try:
         [(name, value)] = json.loads(reply.text, strict=False).items()
     except (ValueError, AttributeError):
