@@ -94,7 +94,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable '.[$*,documents]'
 	@touch $@
 
-# act, actionlint and zizmor. The Action installs itself from the wheels, so act needs no network.
+# act, actionlint, zizmor and Git LFS. The Action installs itself from the wheels, so act needs no network.
 .PHONY: workflow-tools test-workflows
 workflow-tools: .tools/workflow/bin/act .tools/wheels/.complete
 

@@ -11,7 +11,7 @@ def call(repo):
     return yaml.safe_load((repo.root / WORKFLOW).read_text())["jobs"]["qa"]
 
 
-def test_writes_a_caller_with_three_triggers_and_settings_that_change_nothing(repo):
+def test_writes_a_caller_with_its_triggers_and_settings_that_change_nothing(repo):
     repo.skill()
     before = repo.plan()
 
@@ -20,7 +20,7 @@ def test_writes_a_caller_with_three_triggers_and_settings_that_change_nothing(re
     assert result.code == 0
     assert f"Wrote {WORKFLOW}\nWrote skillvigil.yml\n" in result.stdout
     triggers = yaml.safe_load((repo.root / WORKFLOW).read_text())[True]
-    assert list(triggers) == ["schedule", "pull_request", "workflow_dispatch"]
+    assert list(triggers) == ["schedule", "pull_request", "merge_group", "workflow_dispatch"]
     assert triggers["schedule"][0]["cron"].split()[2] == "*/3"
     assert list(triggers["workflow_dispatch"]["inputs"]) == ["skill"]
     assert repo.plan() == before
@@ -92,6 +92,47 @@ def test_a_bad_address_writes_nothing(repo, action):
     result = repo.cli("init", "--action", action)
     assert (result.code, list(repo.root.iterdir())) == (2, [])
     assert "OWNER/NAME" in result.stderr
+
+
+def secret(name):
+    return f"${{{{ secrets.{name} }}}}"
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"agent": "copilot"}, {"api-key": secret("COPILOT_GITHUB_TOKEN")}),
+        ({"model": "local"}, None),
+        (
+            {"agent": ["gemini", "builtin"], "headers": {"X-Gate": "${GATE}"}},
+            {
+                "api-key": secret("GEMINI_API_KEY"),
+                "skill-env": f"OPENAI_API_KEY={secret('OPENAI_API_KEY')}\nGATE={secret('GATE')}\n",
+            },
+        ),
+        (
+            {"judge_base_url": "http://127.0.0.1:1/v1"},
+            {"api-key": secret("OPENAI_API_KEY"), "judge-api-key": secret("JUDGE_API_KEY")},
+        ),
+    ],
+)
+def test_the_secrets_are_those_that_the_settings_need(repo, settings, expected):
+    repo.settings(**settings)
+    result = repo.cli("init")
+    assert call(repo).get("secrets") == expected
+    assert re.findall(r"gh secret set (\w+)", result.stdout) == re.findall(r"secrets\.(\w+)", str(expected))
+
+
+def test_an_agent_is_chosen_only_for_new_settings(repo):
+    assert (repo.cli("init", "--agent", "cluade").code, list(repo.root.iterdir())) == (2, [])
+    assert repo.cli("init", "--agent", "claude").code == 0
+    assert call(repo)["secrets"] == {"api-key": secret("ANTHROPIC_API_KEY")}
+    assert yaml.safe_load((repo.root / "skillvigil.yml").read_text()) == {"agent": ["claude"]}
+    assert "set `agent` in skillvigil.yml" in repo.cli("init", "--agent", "codex").stderr
+
+
+def test_says_what_hourly_probes_cost(repo):
+    assert "2,160 jobs a month" in repo.cli("init", "--hourly-probes").stdout
 
 
 def test_a_place_that_cannot_be_written(repo):

@@ -2,6 +2,7 @@
 #
 # `./` is the caller's checkout, so each job fetches the Action from this file's own commit. It reads
 # `job.workflow_sha` through JSON because actionlint does not know that property yet.
+# `uses: $/` would need no fetch, but cannot name an action at a repository's root, and act cannot run it.
 # The secrets are the caller's, so no environment here could hold them, as zizmor would like.
 # Permissions are set for each job and not for the workflow, so that `pages` can inherit the caller's.
 name: Skill QA
@@ -93,6 +94,18 @@ on:
         description: The limit of each job that tests skills.
         type: number
         default: 120
+      submodules:
+        description: "`true` checks the repository's submodules out too, and `recursive` also theirs."
+        type: string
+        default: "false"
+      lfs:
+        description: Download the files that Git LFS stores.
+        type: boolean
+        default: false
+      retention-days:
+        description: How long the run folders and the report are kept as artifacts. 0 is the repository's setting.
+        type: number
+        default: 30
       action-repository:
         description: Where this workflow lives. Needed only where the runner does not say.
         type: string
@@ -110,6 +123,12 @@ on:
         required: false
       skill-env:
         description: NAME=VALUE lines. Variables that skills declare in skillvigil.yml, and further agents' keys.
+        required: false
+      checkout-token:
+        description: A token that can read the repository and its private submodules.
+        required: false
+      action-token:
+        description: A token that can read your private copy of skillvigil.
         required: false
     outputs:
       status:
@@ -143,6 +162,9 @@ jobs:
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 2 # a pull request's merge commit, and its base
+          submodules: ${{ inputs.submodules }}
+          lfs: ${{ inputs.lfs }}
+          token: ${{ secrets.checkout-token || github.token }} # zizmor: ignore[secrets-outside-env]
           persist-credentials: false
       - name: Fetch skillvigil
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -150,6 +172,7 @@ jobs:
           repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.action-repository }}
           ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
           path: .skillvigil/action
+          token: ${{ secrets.action-token || github.token }} # zizmor: ignore[secrets-outside-env]
           persist-credentials: false
       - name: Restore the history
         id: state
@@ -192,6 +215,7 @@ jobs:
           name: ${{ steps.plan.outputs.artifact-prefix }}-plan
           path: ${{ steps.plan.outputs.run-dir }}
           overwrite: true
+          retention-days: ${{ inputs.retention-days }}
 
   run:
     name: run (${{ matrix.name }})
@@ -212,6 +236,9 @@ jobs:
         uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 2
+          submodules: ${{ inputs.submodules }}
+          lfs: ${{ inputs.lfs }}
+          token: ${{ secrets.checkout-token || github.token }} # zizmor: ignore[secrets-outside-env]
           persist-credentials: false
       - name: Set up
         if: ${{ inputs.setup }}
@@ -225,6 +252,7 @@ jobs:
           repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.action-repository }}
           ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
           path: .skillvigil/action
+          token: ${{ secrets.action-token || github.token }} # zizmor: ignore[secrets-outside-env]
           persist-credentials: false
       # The very one that the plan saw.
       - name: Restore the history
@@ -268,8 +296,9 @@ jobs:
           name: ${{ needs.plan.outputs.artifact-prefix }}-${{ matrix.id }}
           path: ${{ runner.temp }}/skillvigil-run
           overwrite: true
+          retention-days: ${{ inputs.retention-days }}
 
-  # The only job that writes issues and comments. It has no key, and does not check the skills out.
+  # The only job that writes issues and comments. It has no model's key, and does not check the skills out.
   publish:
     name: publish
     needs: [plan, run]
@@ -297,6 +326,7 @@ jobs:
           repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.action-repository }}
           ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
           path: .skillvigil/action
+          token: ${{ secrets.action-token || github.token }} # zizmor: ignore[secrets-outside-env]
           persist-credentials: false
       - name: Collect the results
         if: ${{ needs.plan.outputs.artifact-prefix }}
@@ -331,6 +361,7 @@ jobs:
           name: report-${{ needs.plan.outputs.artifact-prefix }}
           path: ${{ steps.publish.outputs.report-file }}
           overwrite: true
+          retention-days: ${{ inputs.retention-days }}
       - name: Keep the history
         if: ${{ !cancelled() && steps.publish.outputs.keep-state == 'true' }}
         continue-on-error: true
@@ -354,6 +385,7 @@ jobs:
           name: status-${{ needs.plan.outputs.artifact-prefix }}
           path: ${{ runner.temp }}/artifact.tar
           overwrite: true
+          retention-days: ${{ inputs.retention-days }}
       # GitHub counts a skipped job as passed, so this one always runs and can be the required check.
       - name: Gate
         shell: bash

@@ -31,6 +31,8 @@ def __getattr__(name: str) -> object:
     """Imports the API on first use, so that `import skillvigil` and `--help` stay quick."""
     if name not in __all__:
         raise AttributeError(f"module 'skillvigil' has no attribute {name!r}")
-    return getattr(
-        import_module("skillvigil.common.errors" if name.endswith("Error") else "skillvigil.api"), name
-    )
+    errors = import_module("skillvigil.common.errors")
+    if name.endswith("Error"):
+        return getattr(errors, name)
+    errors.require_posix()
+    return getattr(import_module("skillvigil.api"), name)

@@ -72,6 +72,14 @@ def test_changed_since_in_a_shallow_clone(step, repo, base, since):
     assert planned(step(command="plan", changed_since=base if since == "commit" else since)) == {"edited"}
 
 
+def test_a_merge_queue_tests_what_its_commit_changes(step, repo, base):
+    repo.skill("edited", "echo other")
+    step.on("merge_group", {"merge_group": {"base_sha": base, "head_sha": repo.commit()}})
+    check_out(step, repo, "main", 1)
+    ended = step(command="plan")
+    assert (planned(ended), ended.outputs["changed-since"]) == ({"edited"}, base)
+
+
 def test_a_branchs_first_push_tests_everything(step, base):
     assert len(planned(step(command="plan", changed_since="0" * 40))) == 7
 

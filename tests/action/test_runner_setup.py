@@ -121,6 +121,7 @@ def test_nothing_is_installed_for_a_run_with_nothing_to_try(step, repo, program)
         ({"agent": ["gemini", "claude"]}, {}, KEY, "GEMINI_API_KEY"),
         ({"agent": ["claude", "builtin"]}, {"ANTHROPIC_API_KEY": "its own"}, KEY, "OPENAI_API_KEY"),
         ({"agent": ["claude", "codex"], "base_url": "http://127.0.0.1"}, {}, KEY, "OPENAI_API_KEY"),
+        ({"agent": ["builtin", "claude"]}, {}, "sk-ant-oat01-0123456789", "ANTHROPIC_API_KEY"),
         ({"agent": "mine", "agents": {"mine": {"key_env": "MY_KEY"}}}, {}, KEY, "MY_KEY"),
         ({"model": "local", "judge_model": "gpt-5.5"}, {}, KEY, "OPENAI_API_KEY"),
         ({"agent": "copilot"}, {"GITHUB_TOKEN": "the job's"}, KEY, "OPENAI_API_KEY"),

@@ -1,5 +1,6 @@
 """What can be known of action.yml and the workflows without running them."""
 
+import re
 import subprocess
 
 import pytest
@@ -40,7 +41,11 @@ def test_our_own_are_clean():
 
 
 @pytest.mark.parametrize(
-    "args", [(), ("my: skills #1", "--hourly-probes", "--action", f"someone/else@{'1a' * 20}")]
+    "args",
+    [
+        ("--agent", "claude,builtin"),
+        ("my: skills #1", "--hourly-probes", "--action", f"someone/else@{'1a' * 20}"),
+    ],
 )
 def test_what_init_writes_is_clean(repo, args):
     repo.skill(at="my: skills #1/zipcode")
@@ -92,8 +97,14 @@ def test_the_job_that_can_write_has_no_key_and_no_skill():
     readers = [name for name, job in QA["jobs"].items() if job.get("permissions") == {"contents": "read"}]
     assert QA["jobs"].keys() - readers == {"publish", "pages"}
     steps = QA["jobs"]["publish"]["steps"]
-    assert "secrets." not in str(steps)
+    assert re.findall(r"secrets\.[\w-]+", str(steps)) == ["secrets.action-token"]
     assert all("repository" in step["with"] for step in steps if "checkout" in step.get("uses", ""))
+
+
+def test_every_artifact_expires():
+    steps = [step for job in QA["jobs"].values() for step in job["steps"]]
+    uploads = [step["with"] for step in steps if "upload-artifact" in step.get("uses", "")]
+    assert [upload["retention-days"] for upload in uploads] == ["${{ inputs.retention-days }}"] * 4
 
 
 def test_a_caller_need_not_grant_pages_and_only_githubs_action_gets_the_grant():

@@ -32,6 +32,12 @@ TABLE = {
     "bad-side-file": ({"skill.json": "{\n,"}, ["error untestable skill.json:2"]),
     "no-front-matter": ("# Title\n\nText.", ["error front-matter SKILL.md:1"]),
     "unclosed": ("---\nname: NAME\ndescription: D.\n\nText.", ["error front-matter SKILL.md:1"]),
+    "late": ("\n---\nname: NAME\ndescription: D.\n---\nText.", ["error front-matter-fence SKILL.md:1"]),
+    "dots": ("---\nname: NAME\ndescription: D.\n...\nText.", ["error front-matter-fence SKILL.md:4"]),
+    "capitals": (
+        front("Name: NAME", "Description: D.", "License: MIT"),
+        ["warning no-name SKILL.md:2", "error no-description SKILL.md:3", "warning unknown-field SKILL.md:4"],
+    ),
     "open-quote": (front("name: NAME", 'description: "Does it'), ["error front-matter SKILL.md:4"]),
     "open-bracket": (front("name: NAME", "description: [Does it"), ["error front-matter SKILL.md:4"]),
     "key-twice": (front("name: NAME", "description: A", "description: B"), ["error front-matter SKILL.md:4"]),

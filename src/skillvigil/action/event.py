@@ -20,9 +20,14 @@ class PullRequest:
 
 def read_pull_request(environ: Mapping[str, str]) -> PullRequest | None:
     name = environ.get("GITHUB_EVENT_NAME", "")
-    if name not in ("pull_request", "pull_request_target"):
+    if name not in ("pull_request", "pull_request_target", "merge_group"):
         return None
     event = json.loads(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
+    if (
+        name == "merge_group"
+    ):  # a merge queue's commit, which gets the checks of a pull request but no comment
+        base, head = (value_at(event, name, f"{side}_sha") or "" for side in ("base", "head"))
+        return PullRequest(None, base, head, is_external=False)
 
     def at(path: str) -> Any:
         return value_at(event, "pull_request", *path.split("."))

@@ -30,7 +30,7 @@ def review_changes(checkout: Checkout, selection: Selection) -> Inspection:
             before = review(path, Selection(), config=None)
         return _mark(before, lambda _file: True, unknown="unknown before")
 
-    # The base's copy has today's submodules and ignored files, so their errors would all look old.
+    # The base's copy has today's ignored files, whose errors would all look old. A submodule's count too.
     tracked = {checkout.root / name for name in checkout.git("ls-files", "-z").stdout.split("\0")}
     marked = _mark(inspection, tracked.__contains__, unknown="unknown now")
     return _unmark(excuse_old_errors(marked, checkout, selection.against, review_base))

@@ -11,7 +11,7 @@ import click
 from skillvigil import __version__
 from skillvigil.cli.streams import SafeStream
 from skillvigil.common import signals
-from skillvigil.common.errors import Exit, to_user_error
+from skillvigil.common.errors import Exit, require_posix, to_user_error
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -46,6 +46,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        require_posix()
         from skillvigil.cli.console_log import log_to_console
 
         log_to_console()

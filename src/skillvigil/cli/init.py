@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from skillvigil.cli import options
+from skillvigil.cli import options, tab_completion
 from skillvigil.init import file_templates
 from skillvigil.init.command import init_repository
 
@@ -26,5 +26,13 @@ def _action(ctx: click.Context, param: click.Parameter, value: str) -> tuple[str
     help="Where the workflow finds skillvigil. A commit as REF pins it.",
 )
 @click.option("--hourly-probes", is_flag=True, help="Also replay the probes every hour, with no model.")
-def command(path: Path, action: tuple[str, str], hourly_probes: bool) -> None:
-    init_repository(path, action, hourly_probes, click.echo)
+@click.option(
+    "--agent",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=tab_completion.agents,
+    help="Write the settings and the workflow's secrets for this agent. Repeatable.",
+)
+def command(path: Path, action: tuple[str, str], hourly_probes: bool, agent: tuple[str, ...]) -> None:
+    agents = [name for names in agent for name in names.split(",") if name]
+    init_repository(path, action, hourly_probes, agents, click.echo)

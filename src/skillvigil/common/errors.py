@@ -1,6 +1,7 @@
 """Exit codes, and the errors that reach a user as a message."""
 
 import errno
+import sys
 from enum import IntEnum
 from typing import Literal
 
@@ -85,6 +86,12 @@ class ServerUnavailable(SkillvigilError):
     def __init__(self, blame: ServerBlame, reason: str) -> None:
         super().__init__(reason)
         self.blame: ServerBlame = blame
+
+
+def require_posix() -> None:
+    """Call this before importing a module that needs `fcntl` or POSIX signals."""
+    if sys.platform == "win32":
+        raise UsageError("skillvigil needs Linux or macOS. On Windows, install and run it inside WSL.")
 
 
 def write_error(name: object, error: OSError) -> SkillvigilError:

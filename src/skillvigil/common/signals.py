@@ -29,9 +29,11 @@ _handlers: list[Callable[[], object]] = [_interrupt]
 
 def install_handlers() -> None:
     """Installs the signal handlers. By default, a signal then raises `KeyboardInterrupt`."""
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
-            signal.signal(stop, _on_signal)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _on_signal)
+    # Windows has no SIGHUP, and nohup has it ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _on_signal)
 
 
 def stop_requested() -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
 # Where skillvigil is published. A test checks that the docs and qa.yml agree with this.
@@ -12,8 +13,13 @@ WORKFLOW = ".github/workflows/skillvigil.yml"
 
 
 def workflow(
-    repository: str = REPOSITORY, ref: str = REF, path: str = ".", hourly_probes: bool = False
+    repository: str = REPOSITORY,
+    ref: str = REF,
+    path: str = ".",
+    hourly_probes: bool = False,
+    secrets: Mapping[str, Sequence[str]] = {"api-key": ["OPENAI_API_KEY"]},
 ) -> str:
+    """`secrets` maps each secret of the reusable workflow to the variables that it carries."""
     uses = f"{repository}/.github/workflows/qa.yml@{ref}"
     if not re.fullmatch(r"[0-9a-f]{40}", ref):
         uses += " # zizmor: ignore[unpinned-uses]"
@@ -23,8 +29,20 @@ def workflow(
         hourly = f"github.event.schedule == '{HOURLY}'"
         inputs += f"      probe: ${{{{ {hourly} && 'only' || '' }}}}\n"
         inputs += f"      shards: ${{{{ {hourly} && 1 || 0 }}}}\n"
+        inputs += f"      retention-days: ${{{{ {hourly} && 3 || 30 }}}}\n"
     schedule = f'    - cron: "{HOURLY}" # probes alone, with no model\n' if hourly_probes else ""
+    text = text.replace("<secrets>\n", _secrets_block(secrets))
     return text.replace("<schedule>\n", schedule).replace("<inputs>\n", inputs)
+
+
+def _secrets_block(secrets: Mapping[str, Sequence[str]]) -> str:
+    lines = []
+    for name, variables in secrets.items():
+        if name == "skill-env":
+            lines += [f"      {name}: |", *(f"        {one}=${{{{ secrets.{one} }}}}" for one in variables)]
+        else:
+            lines.append(f"      {name}: ${{{{ secrets.{variables[0]} }}}}")
+    return "".join(f"{line}\n" for line in ["    secrets:", *lines]) if lines else ""
 
 
 def calls_our_workflow(workflow: bytes, repository: str) -> bool:
@@ -34,8 +52,9 @@ def calls_our_workflow(workflow: bytes, repository: str) -> bool:
     return is_named or (bool(called) and b"create-issues:" in workflow)
 
 
-def settings() -> str:
-    return _read_template("skillvigil.yml")
+def settings(agents: Sequence[str] = ()) -> str:
+    text = _read_template("skillvigil.yml")
+    return text.replace("# agent: [builtin]", f"agent: [{', '.join(agents)}]") if agents else text
 
 
 def _read_template(name: str) -> str:

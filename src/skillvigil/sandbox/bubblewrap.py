@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from skillvigil.common.errors import EnvironmentFault
@@ -81,5 +81,12 @@ def _host_arguments(view: HostView) -> tuple[str, ...]:
         elif path.is_dir():
             is_visible[path] = False
             if parent_is_visible:
-                arguments += ["--size", "65536", "--tmpfs", str(path)]
+                arguments += [*_size_limit(program), "--tmpfs", str(path)]
     return tuple(arguments)
+
+
+@cache
+def _size_limit(program: str) -> tuple[str, ...]:
+    """Bubblewrap has `--size` from 0.7, and Ubuntu 22.04 has 0.6."""
+    usage = subprocess.run([program, "--help"], capture_output=True, env={"PATH": os.defpath})
+    return ("--size", "65536") if b"--size" in usage.stdout else ()

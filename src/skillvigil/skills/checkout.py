@@ -52,9 +52,32 @@ class Checkout:
         # A shallow clone has no common ancestor. The plain difference then errs on the side of testing more.
         base = self.git("merge-base", commit, "HEAD").stdout.strip() or commit
         try:
-            return self.differing_from(base)
+            return self._differing_with_submodules(base)
         except OSError as error:
             raise UsageError(f"--changed-since: {error}") from None
+
+    def submodule(self, path: str) -> "Checkout | None":
+        """Returns None unless a submodule is checked out at `path`."""
+        folder = self.root / path
+        is_own = not path.endswith("/") and not folder.is_symlink()  # an untracked clone has the slash
+        return Checkout(folder, folder, in_git=True) if is_own and os.path.lexists(folder / ".git") else None
+
+    def submodule_commit(self, commit: str, path: str) -> str | None:
+        """The commit of the submodule at `path` that `commit` records, if it records one."""
+        entry = self.git("--literal-pathspecs", "ls-tree", commit, "--", path).stdout.split()
+        return entry[2] if entry[1:2] == ["commit"] else None
+
+    def _differing_with_submodules(self, commit: str) -> set[str]:
+        """Git names only a submodule's folder. Without its earlier commit, all its files count."""
+        paths = self.differing_from(commit)
+        for path in list(paths):
+            if inner := self.submodule(path):
+                if (old := self.submodule_commit(commit, path)) and inner.resolve(old):
+                    files = inner._differing_with_submodules(old)
+                else:
+                    files = set(inner.git("ls-files", "--recurse-submodules", "-z").stdout.split("\0"))
+                paths.update(f"{path}/{file}" for file in files if file)
+        return paths
 
     def differing_from(self, commit: str) -> set[str]:
         paths: set[str] = set()

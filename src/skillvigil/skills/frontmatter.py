@@ -24,6 +24,8 @@ class ParsedMarkdown:
     raw: str | None = None  # the front matter as typed, if there is any
     first_line: int = 1  # of `raw`
     invalid: InputError | None = None  # the YAML error, if `fields` had to be parsed key by key
+    written_keys: tuple[str, ...] = ()  # in their own letter case
+    closing: str = ""  # the line that ends it
 
 
 def split(text: str, file: Path) -> ParsedMarkdown:
@@ -42,8 +44,10 @@ def split(text: str, file: Path) -> ParsedMarkdown:
         fields, invalid = None, error
     if not isinstance(fields, dict):
         fields = _parse_each_key(raw, file)
-    fields = {str(key).lower(): value for key, value in fields.items()}
-    return ParsedMarkdown(fields, body, raw, first_line, invalid)
+    lowered = {str(key).lower(): value for key, value in fields.items()}
+    return ParsedMarkdown(
+        lowered, body, raw, first_line, invalid, tuple(map(str, fields)), closing[0].strip()
+    )
 
 
 def _parse_each_key(raw: str, file: Path) -> dict[str, Any]:

@@ -16,13 +16,23 @@ def checkout():
     origin = Path(env["STANDIN_HOST"], env["WITH_REPOSITORY"] or env["GITHUB_REPOSITORY"]).resolve()
     ref = env["WITH_REF"] or env["GITHUB_REF"]
     path.mkdir(parents=True, exist_ok=True)
-    for args in (
+    wanted_token = origin / ".git/private-token"  # how a test makes a repository private
+    assert not wanted_token.exists() or wanted_token.read_text() == env["WITH_TOKEN"], "repository not found"
+    depth = f"--depth={env['WITH_FETCH_DEPTH'] or 1}"
+    commands = [
         ["init", "-q", "-b", "main"],
         ["remote", "add", "origin", origin.as_uri()],
-        ["fetch", "-q", "--no-tags", f"--depth={env['WITH_FETCH_DEPTH'] or 1}", "origin", ref],
+        ["fetch", "-q", "--no-tags", depth, "origin", ref],
         ["checkout", "-q", "--detach", "FETCH_HEAD"],
-    ):
-        subprocess.run(["git", *args], cwd=path, check=True)
+    ]
+    if env["WITH_LFS"] == "true":
+        commands += [["lfs", "install", "--local"], ["lfs", "pull"]]
+    if (submodules := env["WITH_SUBMODULES"].lower()) in ("true", "recursive"):
+        update = ["-c", "protocol.file.allow=always", "submodule", "update", "--init", depth]
+        commands.append([*update, "--recursive"] if submodules == "recursive" else update)
+    for args in commands:
+        skip = {"GIT_LFS_SKIP_SMUDGE": "1"} if args[0] == "checkout" else {}
+        subprocess.run(["git", *args], cwd=path, check=True, env={**env, **skip})
 
 
 def upload_artifact():

@@ -18,6 +18,7 @@ _MODULES = {
     Rule("unreadable", "error", "SKILL.md cannot be read"): "loading",
     Rule("untestable", "error", "A limit is exceeded, or a supporting file is unreadable"): "loading",
     Rule("front-matter", "error", "The front matter is absent or unreadable"): "loading",
+    Rule("front-matter-fence", "error", "The front matter starts late, or ends with `...`"): "loading",
     Rule("no-description", "error", "There is no description"): "loading",
     Rule("missing-file", "error", "A linked file does not exist, or differs in letter case"): "references",
     Rule(

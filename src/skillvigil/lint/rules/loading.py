@@ -44,6 +44,16 @@ def front_matter(subject: LintInput) -> Iterator[LintHit]:
         yield LintHit(front.invalid.cause, front.invalid.line)
 
 
+def front_matter_fence(subject: LintInput) -> Iterator[LintHit]:
+    if (raw := subject.front.raw) is None:
+        return
+    if not subject.text.startswith("---"):
+        yield LintHit("`---` must be the very start of the file, or agents do not read the front matter")
+    if subject.front.closing != "---":
+        line = subject.front.first_line + raw.count("\n")
+        yield LintHit("end the front matter with `---`; agents do not take `...` as its end", line)
+
+
 def unquoted_value(subject: LintInput) -> Iterator[LintHit]:
     if (invalid := subject.front.invalid) and _is_fixed_by_quotes(subject):
         reason = f"{invalid.cause}; put the value in quotes, or a strict agent skips the skill"
@@ -54,7 +64,11 @@ def no_description(subject: LintInput) -> Iterator[LintHit]:
     fields = subject.front.fields
     if subject.front.raw is None or any(front_matter(subject)):
         return
-    if not str(fields.get("description") or "").strip():
+    if key := subject.miscased("description"):
+        yield subject.hit_at(
+            "description", f"has no description for agents, which do not read `{key}`; write it in lower case"
+        )
+    elif not str(fields.get("description") or "").strip():
         candidates = (key for key in fields if key.startswith("d") and key != "description")
         typo = next((key for key in candidates if did_you_mean(key, ["description"])), None)
         hint = f"; is {one_line(typo)!r} meant to be it?" if typo else ""

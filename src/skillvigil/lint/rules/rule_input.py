@@ -96,6 +96,11 @@ class LintInput:
             bases.append(self.skill.file.resolve().parent)
         return next((base / path for base in bases if os.path.exists(f"{base}/{path}")), None)  # noqa: PTH110 - never raises
 
+    def miscased(self, key: str) -> str | None:
+        """How the front matter spells `key`, if only with capitals. A run reads that, but agents do not."""
+        written = self.front.written_keys
+        return None if key in written else next((other for other in written if other.lower() == key), None)
+
     def hit_at(self, key: str, reason: str) -> LintHit:
         """A hit on a key of the front matter."""
         return LintHit(reason, self._key_lines.get(key, 1))

@@ -24,7 +24,11 @@ def file_name(subject: LintInput) -> Iterator[LintHit]:
 
 
 def no_name(subject: LintInput) -> Iterator[LintHit]:
-    if subject.front.raw is not None and not subject.front.fields.get("name"):
+    if key := subject.miscased("name"):
+        yield subject.hit_at(
+            "name", f"has no name for agents, which do not read `{key}`; write it in lower case"
+        )
+    elif subject.front.raw is not None and not subject.front.fields.get("name"):
         yield subject.hit_at("name", f"has no name; add `name: {one_line(subject.skill.folder.name)}`")
 
 
@@ -72,6 +76,11 @@ def field_type(subject: LintInput) -> Iterator[LintHit]:
 
 def unknown_field(subject: LintInput) -> Iterator[LintHit]:
     known = (*_SPECIFIED, *_EXTENSIONS)
+    for key in known:
+        if key not in ("name", "description") and (written := subject.miscased(key)):
+            yield subject.hit_at(
+                key, f"{written!r} is not a field of the specification; did you mean {key!r}?"
+            )
     for key in [key for key in subject.front.fields if key not in known][:20]:
         nearest = get_close_matches(key[:64], known, n=1, cutoff=0.8)
         hint = f"did you mean {nearest[0]!r}?" if nearest else "move it under `metadata`"

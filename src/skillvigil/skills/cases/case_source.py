@@ -127,7 +127,8 @@ class CaseSource:
             if self.file.resolve().is_relative_to(source):
                 raise error_at(self.file, place, f"{name!r} would show the agent its own cases")
             if pointer := _find_lfs_pointer(source):
-                cause = f"{pointer!r} is only Git LFS's pointer to the file; run `git lfs pull`"
+                remedy = "run `git lfs pull`, or in the workflow set `lfs: true`"
+                cause = f"{pointer!r} is only Git LFS's pointer to the file; {remedy}"
                 raise error_at(self.file, place, cause)
             return CaseFile(source, source.name if path.is_absolute() or ".." in path.parts else str(path))
         if bases:

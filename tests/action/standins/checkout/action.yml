@@ -5,6 +5,9 @@ inputs:
   ref: {description: As in the real one., default: ""}
   path: {description: As in the real one., default: ""}
   fetch-depth: {description: As in the real one., default: ""}
+  submodules: {description: As in the real one., default: ""}
+  lfs: {description: As in the real one., default: ""}
+  token: {description: As in the real one., default: ""}
 runs:
   using: composite
   steps:
@@ -13,5 +16,8 @@ runs:
       env:
         WITH_REPOSITORY: ${{ inputs.repository }}
         WITH_REF: ${{ inputs.ref }}
+        WITH_SUBMODULES: ${{ inputs.submodules }}
+        WITH_LFS: ${{ inputs.lfs }}
+        WITH_TOKEN: ${{ inputs.token }}
         WITH_PATH: ${{ inputs.path }}
         WITH_FETCH_DEPTH: ${{ inputs.fetch-depth }}
