@@ -97,6 +97,13 @@ def test_a_field_that_a_provider_sends_and_will_not_take_back_is_left_out(repo, 
     assert [message["signed"] for message in own] == ["yes", "yes"]
 
 
+def test_a_field_that_cannot_go_back_is_the_agents_error(repo, serve):
+    serve(Provider).decorate = lambda body, _: body["choices"][0]["message"].update(score=float("inf"))
+    repo.skill()
+    run = repo.run()
+    assert run.verdict == ("error", "agent", 3) and "cannot be written as JSON" in run.case["reason"]
+
+
 def test_a_chosen_api_is_kept(repo, serve):
     provider = serve(Azure, api="chat")
     repo.skill()

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from skillvigil.common.domain import Usage
-from skillvigil.llm.types import ChatMessage, FailedReply, Reply, Request, ToolCall
+from skillvigil.llm.types import OUTPUT_ITEMS, ChatMessage, FailedReply, Reply, Request, ToolCall
 
 PATH = "/chat/completions"
 
@@ -44,6 +44,7 @@ def parse_reply(data: Any) -> Reply:
 def _as_input(message: ChatMessage, text: str, calls: tuple[ToolCall, ...]) -> ChatMessage:
     """Keeps every field, and fills in only what a request must have and a lax server leaves out."""
     kept = {**message, "role": "assistant"}
+    kept.pop(OUTPUT_ITEMS, None)  # that key is skillvigil's own
     if not calls:
         kept.pop("tool_calls", None)  # an empty list is refused
         return {**kept, "content": message.get("content") or text}

@@ -88,6 +88,8 @@ class Client:
         except openai.APIError as error:
             cause = one_line(self._mask(str(error.__cause__ or "") or str(error)))
             raise ProviderError(f"cannot reach {self._endpoint.host}: {cause}", transient=True) from None
+        except ValueError as error:  # a message of the model's own may hold an infinite number
+            raise ProviderError(f"the request to {model} cannot be written as JSON: {error}") from None
         try:
             body = json.loads(data)
             reply: Reply = api.parse_reply(body)
