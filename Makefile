@@ -241,4 +241,4 @@ test-providers: .venv/.dev .venv/.local sandbox agents .tools/agents/opencode .t
 
 .tools/litellm/bin/litellm:
 	$(PYTHON) -m venv .tools/litellm
-	.tools/litellm/bin/pip install --quiet --no-compile 'litellm[proxy]==1.114.2'
+	.tools/litellm/bin/pip install --quiet --no-compile 'litellm[proxy]==1.108.22'

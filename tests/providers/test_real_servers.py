@@ -19,6 +19,7 @@ from support.repo import KEY, PROJECT, wait_until
 WEIGHTS = os.environ.get("TEST_GGUF")
 OLLAMA = PROJECT / ".tools/ollama/bin/ollama"
 CONTEXT = 2048
+OPENER = build_opener(ProxyHandler({}))
 ANSWERS = {"checks": [{"type": "regex", "pattern": r"\w"}]}
 # llama.cpp's server, from the `local` extra's wheel, which is several times faster than conda-forge's build.
 LLAMA_SERVER = """import signal, sys, xllamacpp
@@ -52,7 +53,7 @@ class Server:
 
         def answers():
             assert process.poll() is None, (self.home / "log").read_text()
-            with suppress(OSError), build_opener(ProxyHandler({})).open(self.url + ready, timeout=30):
+            with suppress(OSError), OPENER.open(self.url + ready, timeout=30):
                 return True
 
         wait_until(answers, limit=900)
@@ -97,6 +98,8 @@ def test_doctor_on_ollama(repo, ollama):
 
 
 def test_a_run_notices_what_ollama_cuts(repo, ollama):
+    # Ollama then lists the weights under the other model's name.
+    OPENER.open(ollama.replace("/v1", "/api/generate"), b'{"model": "plain"}', timeout=900).close()
     use(repo, ollama, "with-tools")
     question = "What is the capital of France? Answer in one word."
     long = " ".join(f"Line {number} is filler." for number in range(400))

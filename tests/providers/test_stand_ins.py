@@ -23,6 +23,8 @@ from support.providers import (
 )
 from support.repo import PROJECT
 
+from skillvigil.llm.ollama_context import context_length
+
 ALL_WELL = dict.fromkeys(("model", "tools", "verdict", "picture", "context"), "ok")
 RUN_SCRIPT = Call("bash", {"command": '"$SKILL_DIR/scripts/run.sh"'}, text="I will run it.")
 # The refusals that teach the client how to ask. A run with one worker meets each once.
@@ -171,6 +173,15 @@ def test_what_ollama_cuts_gives_no_verdict(repo, serve):
         "past-the-judge": ("error", "judge"),
     }
     assert "context of 4,096 tokens; start Ollama with OLLAMA_CONTEXT_LENGTH" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("model", "context"), [("small", 4096), ("Small:latest", 4096), ("an-alias", 8192), ("big:cloud", None)]
+)
+def test_which_context_is_a_models_own(model, context):
+    sizes = {"small:latest": 4096, "other:7b": 8192}
+    loaded = {"models": [{"name": name, "context_length": size} for name, size in sizes.items()]}
+    assert context_length(loaded, model) == context
 
 
 def test_messages_that_ollama_drops_are_noticed_without_its_list_of_models(repo, serve):

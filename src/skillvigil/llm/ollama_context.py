@@ -13,9 +13,12 @@ _BYTES_PER_TOKEN = 4  # about right for English, and too many for code and for o
 
 def context_length(loaded: Any, model: str) -> int | None:
     """Reads it from Ollama's list of loaded models."""
-    names = (model.lower(), f"{model.lower()}:latest")
-    lengths = (int(entry["context_length"]) for entry in loaded["models"] if entry["name"].lower() in names)
-    return next(lengths, None) or None
+    lengths = {entry["name"].lower(): int(entry["context_length"]) for entry in loaded["models"]}
+    name = model.lower()
+    if name.endswith("cloud"):  # Ollama's own servers run it
+        return None
+    # Models that share their weights are listed once, under the name that loaded them.
+    return lengths.get(name) or lengths.get(f"{name}:latest") or max(lengths.values(), default=0) or None
 
 
 def was_cut(request: Request, usage: Usage, context: int | None) -> bool:
@@ -24,7 +27,7 @@ def was_cut(request: Request, usage: Usage, context: int | None) -> bool:
     if 0 < usage.input_tokens < max(len(words), request.min_input_tokens):  # a word is a token or more
         return True
     estimate = len(" ".join(words).encode(errors="replace")) // _BYTES_PER_TOKEN
-    return context is not None and max(usage.total, estimate) >= context
+    return context is not None and usage.input_tokens <= context <= max(usage.total, estimate)
 
 
 def _texts(request: Request) -> Iterator[str]:
