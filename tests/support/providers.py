@@ -67,6 +67,13 @@ class Provider(ScriptedModel):
         is_chat = "messages" in asked.body
         body = (_completion if is_chat else _response)(reply, f"call_{len(self.requests)}")
         body["usage"]["prompt_tokens" if is_chat else "input_tokens"] = len(shown.text.split()) + 10
+        body["usage"]["total_tokens"] = sum(body["usage"].values())
+        body |= {"id": f"reply_{len(self.requests)}", "model": asked.body["model"]}
+        body |= (
+            {"object": "chat.completion", "created": 1}
+            if is_chat
+            else {"object": "response", "created_at": 1}
+        )
         self.decorate(body, asked)
         return Http(200, json.dumps(body))
 
@@ -101,17 +108,20 @@ class OpenAi(Provider):
                 return refusal(404, "Item not found. Items are not persisted when `store` is set to false.")
             # Stricter than OpenAI, where a missing `phase` only makes the model worse.
             if item.get("type") == "function_call" and any(
-                sent not in asked.messages for sent in self._outputs[item["call_id"]]
+                sent[field] not in [back.get(field) for back in asked.messages]
+                for sent in self._outputs[item["call_id"]]
+                for field in sent.keys() & {"encrypted_content", "phase"}
             ):
                 return refusal(400, "A function call was provided without its required reasoning item.")
         return None
 
     def decorate(self, body, asked):
         for number, item in enumerate(body.get("output", ())):
-            item["id"] = f"item_{len(self.requests)}_{number}"
+            item |= {"id": f"item_{len(self.requests)}_{number}", "status": "completed"}
             if item["type"] == "reasoning":
                 item["encrypted_content"] = f"sealed-{item['id']}"
             elif item["type"] == "message":
+                item["content"][0]["annotations"] = []
                 item["phase"] = "commentary" if body["output"][-1] is not item else "final_answer"
             else:
                 self._outputs[item["call_id"]] = body["output"]
@@ -127,7 +137,11 @@ class Azure(OpenAi):
             return refusal(404, "Resource not found")
         if is_dated:
             return None if asked.headers.get("api-key") == KEY else refusal(401, "Access token is invalid")
-        return refusal(400, "API version not supported") if url.query else super().admit(asked)
+        if url.query not in ("", "api-version=v1", "api-version=preview"):
+            return refusal(400, "API version not supported")
+        if key := asked.headers.get("api-key"):
+            asked = replace(asked, headers={"authorization": f"Bearer {key}"})
+        return super().admit(asked)
 
 
 class AzureDated(Azure):
