@@ -49,6 +49,9 @@ def test_each_file_goes_to_its_skill_or_is_named_in_a_warning(repo):
         "tests/post/zipcod/eval.yaml": scenarios("misspelt"),
         "skills/flights/evals/evals copy.json": [ASK],
         "skills/flights/evals/eval.yaml": {"of": "another tool"},
+        "skills/flights/examples/evals.json": [ASK],
+        "skills/flights/eval_config.json": "{{ model }}",
+        "evals/evals.json": [ASK],
         "skills/flights/cases.yml": {"cases": [ASK]},
     }
     no_evals = {

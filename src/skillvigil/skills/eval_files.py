@@ -22,6 +22,7 @@ from skillvigil.skills.loader import read_skill
 
 _BACKUP = re.compile(r"(?<![a-z])(?:copy|old|bak|backup|orig)(?![a-z])|\(\d+\)")
 _RESULTS = re.compile(r"result|report|schema|metadata|params")
+_USUAL_NAME = re.compile(r"(?:(?:.*\.)?evals?|trigger_tests)\.\w+")
 _FORMATS = "it is in none of the formats that docs/eval-formats.md lists"
 
 
@@ -59,26 +60,32 @@ class EvalFiles:
             enclosing = next((folder for folder in path.parents if folder in self._folders), None)
             if (enclosing and is_standard_file(path, enclosing)) or not (file := self._open(path, enclosing)):
                 continue
-            index.criteria.update((path, *task_files(path, file.data)))
             owners = self._find_owners(file, enclosing)
+            if owners == [enclosing] and not self._is_a_usual_place(path, enclosing):
+                # A skill about evals may ship one for its own use.
+                file = EvalFile(path, unread="if it tests this skill, move it into the skill's evals/")
+            if file.data or file.error:
+                index.criteria.update((path, *task_files(path, file.data)))
             for folder in owners:
                 index.by_skill[folder].append(file)
             if not owners and path.is_relative_to(self.checkout.start):
-                name = declared_skill(file.data) or path.parent.name
-                cause = f"no skill is named {name!r}{did_you_mean(name, self._by_name, cutoff=0.7)}"
-                index.warnings.append(f"{display_path(path)}{NOT_READ}{cause}")
+                index.warnings.append(
+                    f"{display_path(path)}{NOT_READ}{file.unread or self._why_no_owner(file)}"
+                )
         return index
+
+    def _why_no_owner(self, file: EvalFile) -> str:
+        name = declared_skill(file.data) or file.path.parent.name
+        if name.lower() in TEST_FOLDERS:
+            return "it names no skill; give it a `skill`, or move it into a folder named after one"
+        return f"no skill is named {name!r}{did_you_mean(name, self._by_name, cutoff=0.7)}"
 
     def _open(self, path: Path, enclosing: Path | None) -> EvalFile | None:
         """Returns None for a file that is no eval file, such as a model's `configs/eval.yaml`."""
         real, name = Path(os.path.realpath(path)), file_key(path.name)
-        if not any(real.is_relative_to(home) for home in (self.checkout.root, enclosing) if home):
-            return (
-                EvalFile(path, unread="it is a link out of the repository")
-                if is_named_as_evals(name)
-                else None
-            )
         named = is_named_as_evals(name)
+        if not any(real.is_relative_to(home) for home in (self.checkout.root, enclosing) if home):
+            return EvalFile(path, unread="it is a link out of the repository") if named else None
         expected = named and not _RESULTS.search(name) and self._is_a_usual_place(path, enclosing)
         if name.endswith(".jsonl"):
             return EvalFile(path, unread=_FORMATS) if expected else None
@@ -87,7 +94,9 @@ class EvalFiles:
         except EmptyFileError:
             data = None
         except InputError as error:
-            return EvalFile(path, error=error) if expected or _mentions_cases(path) else None
+            if (expected and _USUAL_NAME.fullmatch(name)) or _mentions_cases(path):
+                return EvalFile(path, error=error)
+            return EvalFile(path, unread=error.cause) if expected else None
         if not (reader := find_reader(data, named)):
             return EvalFile(path, unread=_FORMATS if data else "it has no cases") if expected else None
         if _BACKUP.search(name):
