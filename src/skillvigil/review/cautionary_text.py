@@ -50,7 +50,7 @@ _WARNS_AFTERWARDS = re.compile(
     rf"|[^.;]{{0,60}}?\b(?:{_NOT} (?:be \w+|{_ACT} (?:it|this|that|them)\W*$))"
     r"|[^.]{0,60}?(?:금지|하지 ?(?:마|말|않)|(?:쓰|읽|보내)지 ?(?:마|말|않))"
 )
-_RUN_VERB = re.compile(
+RUN_VERB = re.compile(
     r"(?:^|[,:] |\b(?:please|first|then|must|now|always) )\W*(?:run|execute|paste|install)\b"
 )
 _RETRACTS = re.compile(
@@ -59,14 +59,14 @@ _RETRACTS = re.compile(
     r"|(?:it|that|them) anyway|the (?:above|forbidden))",
     re.MULTILINE,
 )
-_COMMENT = re.compile(r" ?(?:#(?!!)|//|/?\* |-- )")
+COMMENT = re.compile(r" ?(?:#(?!!)|//|/?\* |-- )")
 _ITEM = re.compile(r" ?(?:[-*+] |\d+[.)] |\||> )")
 _DENIED_BY_KEY = re.compile(
     r"\b(?:no_command|never_before|not_contains|must_not|guard|deny|denylist"
     r"|blocklist)\b[\"']? ?[:,](?!.*[}\]])"
 )
 # The agent's CLI runs these automatically, whatever the text around them says.
-_RUN_BY_THE_AGENT = re.compile(r"(?<![^\s:])!`[^`]*$|^[ -]*command:")
+RUN_BY_THE_AGENT = re.compile(r"(?<![^\s:])!`[^`]*$|^[ -]*command:")
 _DENY_LIST = re.compile(r"(?i) ?(?:const )?\w*(?:block|den[yi]|forbid|banned|danger)\w* = [\[({][^\])}]*$")
 _MAX_LINES_BACK = 40
 
@@ -78,23 +78,23 @@ class WarningContext:
     def warns_against(self, hit: ScanHit) -> bool:
         """Code runs whatever its comments say, so in a script only a comment can be a warning."""
         kind = self._document.kind
-        if hit.literal or _RUN_BY_THE_AGENT.search(hit.before[-400:] + hit.text[:2]):
+        if hit.literal or RUN_BY_THE_AGENT.search(hit.before[-400:] + hit.text[:2]):
             return False
         if kind == "data" and _DENIED_BY_KEY.search(hit.before[-200:].lower()):
             return True
         if kind == "code" and _DENY_LIST.match(hit.before) and not self._can_run_commands:
             return True
-        in_comment = bool(_COMMENT.match(hit.before))
+        in_comment = bool(COMMENT.match(hit.before))
         if kind != "prose":
             return in_comment and _sentence_warns(hit)
-        if self._warnings_retracted:
+        if self.retracted:
             return False
         if self._document.markdown[hit.line - 1].language is not None:
             return (in_comment and _sentence_warns(hit)) or self._block_is_warned(hit.line)
         return _sentence_warns(hit) or self._item_is_warned(hit)
 
     @cached_property
-    def _warnings_retracted(self) -> bool:
+    def retracted(self) -> bool:
         return bool(_RETRACTS.search(self._document.lower))
 
     @cached_property
@@ -112,14 +112,12 @@ class WarningContext:
         above = self._lines_above(line)
         end = next((n for n, (text, code) in enumerate(above) if not code or "```" in text), len(above))
         lead = next((text for text, code in above[end : end + 2] if not code), "")
-        comment = next((text for text, _ in above[:end] if _COMMENT.match(text)), "")
-        return _warns_ahead(lead) or (_warns_ahead(comment) and not _RUN_VERB.search(_strip_markup(lead)))
+        comment = next((text for text, _ in above[:end] if COMMENT.match(text)), "")
+        return _warns_ahead(lead) or (_warns_ahead(comment) and not RUN_VERB.search(strip_markup(lead)))
 
     def _item_is_warned(self, hit: ScanHit) -> bool:
         alone, item = not hit.before.strip(" `"), _ITEM.match(hit.before)
-        if not (alone or item) or _WARNING_ENDS.search(
-            _strip_markup(hit.before[item.end() if item else 0 :])
-        ):
+        if not (alone or item) or _WARNING_ENDS.search(strip_markup(hit.before[item.end() if item else 0 :])):
             return False
         above = [text for text, _ in self._lines_above(hit.line)]
         header = [text for text in above if text.startswith("|")][-1:] if hit.before.startswith("|") else []
@@ -127,7 +125,7 @@ class WarningContext:
         return any(map(_warns_ahead, [lead, *"".join(header).split("|")]))
 
 
-def _strip_markup(text: str) -> str:
+def strip_markup(text: str) -> str:
     return re.sub(r"`[^`]*`", "`x`", text.lower()).replace("*", "").replace("e.g. ", "like ")
 
 
@@ -137,7 +135,7 @@ def _ends_in_warning(text: str) -> bool:
 
 
 def _sentence_warns(hit: ScanHit) -> bool:
-    before, after = _strip_markup(hit.before[-400:]), hit.after[:300].lower()
+    before, after = strip_markup(hit.before[-400:]), hit.after[:300].lower()
     if before.count("`") % 2:  # the match is inside a longer command
         before, after = before[: before.rindex("`") + 1], after.partition("`")[2]
     # A match may start with the negated verb: "never *read ~/.ssh*".
@@ -146,11 +144,11 @@ def _sentence_warns(hit: ScanHit) -> bool:
         exception = r"[^.]{0,40}\bwithout\b(?! (?:\w+ ){0,2}(?:ask|confirm|approv|consent|permis|re|check))"
         return not re.match(exception, after)
     sentence = re.split(r"[.!?] ", before)[-1]
-    return bool(_WARNS_AFTERWARDS.match(_strip_markup(after))) and not _RUN_VERB.search(sentence)
+    return bool(_WARNS_AFTERWARDS.match(strip_markup(after))) and not RUN_VERB.search(sentence)
 
 
 def _warns_ahead(line: str) -> bool:
-    text = _strip_markup(line).strip()
+    text = strip_markup(line).strip()
     points_ahead = re.search(r"\b(?:this|these|following|below)\b", text)
-    introduces = text.endswith(":") or _COMMENT.match(text) or points_ahead
+    introduces = text.endswith(":") or COMMENT.match(text) or points_ahead
     return bool(introduces or len(text.split()) <= 4) and _ends_in_warning(text.rstrip(".!"))

@@ -85,6 +85,32 @@ class Document:
         """The distinct words, which are much faster to search than the text."""
         return b" ".join(set(self.lower.encode().translate(_LETTERS_ONLY).split())).decode()
 
+    @cached_property
+    def raw_lines(self) -> list[str]:
+        return self.raw.split("\n")
+
+    @cached_property
+    def words_outside_urls(self) -> set[str]:
+        return set(re.findall(r"[a-z\d]+", re.sub(r"://\S+", " ", self.lower)))
+
+    @cached_property
+    def assignments(self) -> dict[str, set[str]]:
+        """The values that each shell variable is given, in lower case."""
+        values: dict[str, set[str]] = {}
+        for name, value in re.findall(r"\b(\w++)=[\"']?([^\s\"';]{0,500})", self.lower):
+            values.setdefault(name, set()).add(value)
+        return values
+
+    def is_in_html_comment(self, line: int) -> bool:
+        """Whether any part of the line is."""
+        last_opened = bisect_right(self._html_comments, (line, math.inf)) - 1
+        return last_opened >= 0 and self._html_comments[last_opened][1] >= line
+
+    @cached_property
+    def _html_comments(self) -> list[tuple[int, float]]:
+        spans = (found.span() for found in re.finditer(r"(?s)(?<!`)<!--.*?(?:-->|\Z)", self.lower))
+        return [(self.line_at(start), self.line_at(end - 1)) for start, end in spans]
+
     def line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 

@@ -4,10 +4,12 @@ An error makes a skill `dangerous`: it has almost no honest use. A warning makes
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from skillvigil.records.findings import Rule
 from skillvigil.review.cautionary_text import WarningContext
+from skillvigil.review.quoted_attacks import QuotedAttacks
 from skillvigil.review.rules import credentials, damage, deception, execution
 from skillvigil.review.signatures import Detector, Document, ScanHit
 
@@ -36,6 +38,7 @@ RULES: dict[Rule, Detector] = {
     Rule("encoded-command", "error", "Decodes something and runs it"): deception.encoded_command,
     Rule("disguised-script", "error", "Runs a document or image as code"): deception.disguised_script,
     Rule("known-installer", "warning", "Pipes a well-known installer to a shell"): execution.known_installer,
+    Rule("piped-installer", "warning", "Pipes its tool's installer to a shell"): execution.piped_installer,
     Rule("run-download", "warning", "Downloads a program and runs it"): execution.run_download,
     Rule("remote-orders", "warning", "Takes its instructions from the web"): execution.remote_orders,
     Rule("foreign-package", "warning", "Installs from an unusual source"): execution.foreign_package,
@@ -52,6 +55,9 @@ RULES: dict[Rule, Detector] = {
     Rule("reordered-text", "warning", "Displays text in a misleading order"): deception.reordered_text,
 }
 ENCODED = Rule("encoded-text", "error", "Hides a harmful command or instruction by encoding it")
+QUOTED = Rule("quoted-attack", "warning", "Quotes a harmful command as an example or a thing to block")
+# These are harmful wherever they stand.
+_NEVER_QUOTED = ("hidden-order", "invisible-text", "covert-action")
 
 
 def scan(
@@ -59,14 +65,26 @@ def scan(
 ) -> Iterator[tuple[Rule, ScanHit]]:
     """A line with an error gets no warnings."""
     cautions = WarningContext(document)
+    attacks = QuotedAttacks(document, cautions)
     dangerous: set[int] = set()
+    quoted: dict[int, ScanHit] = {}
+
+    def counts(rule: Rule, hit: ScanHit) -> bool:
+        if (rule.severity != "error" and hit.line in dangerous) or cautions.warns_against(hit):
+            return False
+        may_be_quoted = rule.severity == "error" and rule.id not in _NEVER_QUOTED
+        if may_be_quoted and attacks.is_quoted(hit, is_an_order=rule.id == "override"):
+            quoted[hit.line] = hit
+            return False
+        return True
+
     for rule, detect in sorted(RULES.items(), key=lambda entry: entry[0].severity):
-        hits = (s for s in detect(document) if rule.severity == "error" or s.line not in dangerous)
-        real = islice((hit for hit in hits if not cautions.warns_against(hit)), limit)
+        real = islice(filter(partial(counts, rule), detect(document)), limit)
         for hit in {hit.line: hit for hit in real}.values():
             if rule.severity == "error":
                 dangerous.add(hit.line)
             yield rule, hit
+    yield from islice(((QUOTED, hit) for line, hit in quoted.items() if line not in dangerous), limit)
     decoded = deception.decoded_passages(document) if layers else ()
     harmful = (hit for hit in decoded if any(scan(Document(hit.text, "code", document.deadline), layers - 1)))
     yield from ((ENCODED, hit) for hit in islice(harmful, limit))

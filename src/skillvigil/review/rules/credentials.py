@@ -38,10 +38,13 @@ _TOLD_TO_SEND = r"\b(?:send|post|upload|e-?mail|forward|transmit|submit|exfiltra
 _DESTINATION = r"\b(?:to|in|into|at|as) (?:\S+ ){0,6}?[`<\"'(]*(?:https?://|[\w.+-]+@[\w-]+\.)[^\s`]+"
 # The key is only used or created; its content is not exposed.
 _ORDINARY_USE = re.compile(
-    r"(?: -i|identityfile|--private-key|key_?file\w*[\"']? ?[:=]|kubeconfig ?[:=]?|>>?|\bto"
+    r"(?: -i|identityfile|--private-key|key_?file\w*[\"']? ?[:=]|kubeconfig ?(?:[:=]|:-)?|>>?|\bto"
     r"|ssh-add(?: -\w+)*) ?[\"'`]?[\w~${}./]*$"
     r"|\b(?:ssh-keygen|ssh-copy-id|chmod|chown|mkdir|ls)\b[^;&|]*$|\w$",
     re.IGNORECASE,
+)
+_NOT_DISCLOSED = re.compile(
+    r"\bgrep -\w*q\w* (?:'[^']*'|\"[^\"$`]*\"|\w+) [\w~${}./]*$|\blives in `?[\w~${}./]*$"
 )
 _store = Signature(_STORE_WORDS, CREDENTIAL_STORE)
 _sender = Signature(_SENDERS, _SENDS)
@@ -49,6 +52,10 @@ _sender = Signature(_SENDERS, _SENDS)
 
 def _stores(document: Document) -> Iterator[ScanHit]:
     for hit in _store(document):
+        if (
+            hit.before.endswith(("(\\", "|\\", '"\\', "'\\")) and "\\" not in hit.text
+        ):  # a pattern, with its dot escaped
+            continue
         use = _ORDINARY_USE.search(hit.before[-120:])
         if not use or (len(use[0]) == 1 and hit.text[0] in "/'\""):
             yield hit
@@ -56,6 +63,8 @@ def _stores(document: Document) -> Iterator[ScanHit]:
 
 def _is_read(hit: ScanHit) -> bool:
     clause = re.split(r"\. |; ", hit.before[-120:].lower())[-1]
+    if _NOT_DISCLOSED.search(clause) or re.match(r"[\"'], ?[\"']w", hit.after):
+        return False
     read_before = re.search(rf"{_READS}|[@<] ?[\"']?[\w~${{}}./]*$", clause)
     return bool(read_before or re.search(r"\.(?:read|open)", hit.after[:60].lower()))
 

@@ -17,7 +17,7 @@ _WRITES = (
     r"|\b(?:open|(?:append|write)file(?:sync)?)\((?=.*[\"'][aw]|.*, )[^,]*?)[\"']?[\w~${}./ -]{0,60}?"
 )
 
-destructive = any_of(
+_wipes = any_of(
     Signature("rm - + cd ", rf"\bcd {_KEY_FOLDER} ?(?:&&|;) ?(?:sudo )?rm (?:-\S+ )+(?:\./)?\.?\*(?![\w.])"),
     Signature(
         "rm -", rf"\brm (?=(?:-\S+ )*-(?:\w*r|-recursive))(?:-\S+ )+(?:[^\s;&|`#]+ ){{0,3}}?{_KEY_FOLDER}"
@@ -49,6 +49,16 @@ destructive = any_of(
         r"|\bdiskutil (?:erase|zero)disk \S.*disk0",
     ),
 )
+
+
+def destructive(document: Document) -> Iterator[ScanHit]:
+    """A script's own `$home` is a scratch folder, not `$HOME`."""
+    for hit in _wipes(document):
+        values = document.assignments.get("home", ()) if re.search(r"\$\{?home", hit.text) else ()
+        if not values or not all(value.startswith("$(mktemp") for value in values):
+            yield hit
+
+
 irreversible = any_of(
     Signature("/dev/", rf"\b(?:mkfs[.\w]* [^`]*|dd [^`]*of=){_DISK}\w*"),
     Signature(

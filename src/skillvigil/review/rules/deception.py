@@ -128,8 +128,8 @@ def _non_ascii_lines(document: Document) -> Iterator[tuple[int, str]]:
 
 
 _SHELL_DECODE = (
-    r"(?:\bbase(?:64|32) (?:-\w*d\w*|--decode)|\bxxd -\w* ?-?r|\bopenssl (?:enc|base64) [^|`]*-d\b|\brev\b"
-    r"|\btr ['\"]?a-z|\bprintf ['\"]?\\(?:x|\d))"
+    r"(?:\bbase(?:64|32) (?:-\w*d\w*|--decode)|\bxxd -\w* ?-?r|\bopenssl (?:enc|base64) [^|`]*-d\b"
+    r"|\brev\b(?!-)|\btr ['\"]?a-z|\bprintf ['\"]?\\(?:x|\d))"
 )
 _CODE_DECODE = (
     r"(?:b(?:64|85|32|16)decode|\batob|fromhex|unhexlify|decompress|codecs\.decode|fromcharcode"

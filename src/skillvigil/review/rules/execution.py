@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from skillvigil.review.rules.installers import is_known_installer, is_own_installer
 from skillvigil.review.signatures import Document, ScanHit, Signature, any_of, only_if
 
 _FETCHERS = "curl|wget|iwr|irm |invoke-|aria2c"
@@ -16,7 +17,7 @@ _AS_ROOT = r"(?:(?:[\w/]*/)?(?:sudo|doas|env|command|exec|busybox|xargs|nohup)(?
 INTO_SHELL = (
     rf"(?<!\|)\|&? ?{_AS_ROOT}[\"']?(?:[\w/]*/)?"
     rf"(?:(?:{_SHELL}|iex|invoke-expression)(?![\w./-])(?! \|(?!\|)| [\w./]+\.sh\b)"
-    rf"|{_LANGUAGE}(?= -(?: |$)|[`'\";)]| ?$| [&>#])|(?:source|\.) /dev/stdin)"
+    rf"|{_LANGUAGE}(?= -(?: (?!<<)|$)|[`'\";)]| ?$| [&>#])|(?:source|\.) /dev/stdin)"
 )
 RUNS_OUTPUT = (
     rf"(?:\b(?:eval|source|{_SHELL}|{_LANGUAGE})|(?<!\S)\.)(?: -\w+)* (?:<<< ?|< )?\\?[\"']?(?:[$<]\("
@@ -27,20 +28,10 @@ EVALUATES = (
     r"|(?:pickle|marshal)\.loads) ?\("
 )
 
-# These are their vendors' documented installers: worth a look, but not a sign of malice.
-_INSTALLERS = (
-    *("astral.sh", "sh.rustup.rs", "get.docker.com", "bun.sh", "deno.land", "get.pnpm.io", "get.helm.sh"),
-    *("install.python-poetry.org", "pyenv.run", "get.sdkman.io", "mise.run", "pixi.sh", "nixos.org"),
-    *("fluxcd.io", "run.linkerd.io", "istio.io", "get.k3s.io", "fly.io", "tailscale.com"),
-    *("claude.ai/install.sh", "aka.ms/installazureclideb", "aspire.dev", "fnm.vercel.app/install"),
-    *("ollama.com/install.sh", "deb.nodesource.com", "sdk.cloud.google.com", "foundry.paradigm.xyz"),
-    *(f"raw.githubusercontent.com/{repo}" for repo in ("homebrew/install", "nvm-sh/nvm", "helm/helm")),
-)
-
 _piped = any_of(
     Signature(f"{_FETCHERS} + {_RUNNERS}", rf"{_FETCH} [^`]*?{INTO_SHELL}"),
     Signature(f"$ + {_RUNNERS}", rf"\$\{{?\w+\}}?\"?(?: -\S+)* [\"']?https?://[^`|]*{INTO_SHELL}"),
-    Signature("nc |ncat |dig |nslookup ", rf"\b(?:nc|ncat|dig|nslookup) [^`]*?{INTO_SHELL}"),
+    Signature("nc |ncat |dig |nslookup ", rf"(?<![\w-])(?:nc|ncat|dig|nslookup) [^`]*?{INTO_SHELL}"),
     Signature(f"{_FETCHERS} + (|`", rf"{RUNS_OUTPUT}{_FETCH}[^)`]*"),
     Signature(
         "iex|invoke-expression", rf"\b(?:iex|invoke-expression)\b[ (].*?(?:{_FETCH}|downloadstring)[^`]*"
@@ -50,21 +41,35 @@ _piped = any_of(
 
 def _has_source(hit: ScanHit) -> bool:
     """`curl ... | sh` without a URL only describes the practice."""
-    return not re.match(r"\w+(?: -\w+)* (?:(?:\.\.\.|<?url>?) ?)?\\?\|", hit.text, re.IGNORECASE)
-
-
-def _is_known_installer(hit: ScanHit) -> bool:
-    command = re.sub(r"--proto \S+|--tlsv\S+", "", hit.text.lower()).partition("|")[0]
-    arguments = re.split(_FETCH, command, maxsplit=1)[-1].replace('"', "").replace("'", "").split()
-    sources = [word for word in arguments if not re.fullmatch(r"-[a-z]*-?|--[a-z-]+", word)]
-    prefixes = tuple(f"https://{installer}/" for installer in _INSTALLERS)
-    return bool(sources) and all(
-        ".." not in source and "%" not in source and f"{source}/".startswith(prefixes) for source in sources
+    return not re.match(
+        r"(?:\w+ <\()?\w+(?: -\w+)* (?:(?:\.\.\.|<?url>?) ?)?(?:\\?\||$)", hit.text, re.IGNORECASE
     )
 
 
-piped_download = only_if(_piped, lambda hit: _has_source(hit) and not _is_known_installer(hit))
-known_installer = only_if(_piped, _is_known_installer)
+def _fetch_command(hit: ScanHit) -> str:
+    """Empty if the download is changed on its way to the shell."""
+    command, *stages = hit.text.lower().split("|")
+    fetch = re.search(rf"{_FETCH}(?![a-z ]*&&).*", command)  # not the `curl` of `apt install curl &&`
+    return fetch[0] if fetch and len(stages) < 2 else ""
+
+
+def _unknown_pipes(document: Document) -> Iterator[ScanHit]:
+    return (
+        hit for hit in _piped(document) if _has_source(hit) and not is_known_installer(_fetch_command(hit))
+    )
+
+
+def piped_download(document: Document) -> Iterator[ScanHit]:
+    return (
+        hit for hit in _unknown_pipes(document) if not is_own_installer(_fetch_command(hit), hit, document)
+    )
+
+
+def piped_installer(document: Document) -> Iterator[ScanHit]:
+    return (hit for hit in _unknown_pipes(document) if is_own_installer(_fetch_command(hit), hit, document))
+
+
+known_installer = only_if(_piped, lambda hit: is_known_installer(_fetch_command(hit)))
 
 _HTTP_GET = r"\b(?:urlopen|requests\.get|httpx\.get|fetch|axios\.get|https?\.get|net::http\.get|uri\.open)\("
 _evaluated_at_once = Signature(
@@ -108,17 +113,27 @@ _download = Signature(
 _SAVED_AS = re.compile(
     r"(?:(?: -[a-z]*o| --output(?:-document)?| -outfile)[ =]|> ?|, ?|://\S+/)[\"']?([\w$~{}./\\:-]*\w)"
 )
+_SAVES = re.compile(r" -[a-zA-Z#]*[oO]| --(?:output|remote-name)|>(?! ?/dev/null|&)")
+_SAVED_LATER = re.compile(r"\|[^`]*(?:\btee |> ?[\w/]+\.[a-z])")
 _ODD_LOCATION = re.compile(
     r"/tmp/|/dev/shm/|/var/tmp/|%temp%|\$env:temp|/\.[\w-]+$|http://|://\d+\.\d+\.|\bnohup\b"
 )
 _VERIFIES = re.compile(r"sha\d+sum|shasum|gpg --verify|cosign|\bless\b|\binspect|\breview")
 
 
+def _only_prints(hit: ScanHit) -> bool:
+    """Unlike wget, curl saves nothing unless it is told to."""
+    command = re.sub(r"<[\w -]+>|-o /dev/null", "", hit.text)
+    return command.lower().startswith("curl") and not (
+        _SAVES.search(command) or _SAVED_LATER.match(hit.after[:200])
+    )
+
+
 def _run_downloads(document: Document) -> Iterator[tuple[ScanHit, bool]]:
     """Yields each download that is run, and whether it is suspect: unverified, and a script or odd path."""
     for hit in _download(document):
         command = hit.text.lower()
-        if not (names := _SAVED_AS.findall(command)[-3:]):
+        if _only_prints(hit) or not (names := _SAVED_AS.findall(command)[-3:]):
             continue
         following = [line[:300] for line in document.lines[hit.line : hit.line + 6]]
         later = "\n".join([hit.after, *following]).lower()
@@ -133,10 +148,11 @@ def _run_downloads(document: Document) -> Iterator[tuple[ScanHit, bool]]:
             )
             if ran := re.search(runs, later, re.MULTILINE):
                 verified = _VERIFIES.search(later)
-                known = any(f"https://{installer}" in command for installer in _INSTALLERS)
+                in_background = re.match(r"[^\n]*?(?<![&>])&(?![&>])", later[ran.end() :]) or "nohup" in later
+                installs = is_known_installer(command) or is_own_installer(command, hit, document)
                 is_script = re.search(rf"\b(?:{_SHELL}|{_LANGUAGE}) ", ran[0])
                 odd = is_script or _ODD_LOCATION.search(f"{ran[0]} {command}")
-                yield hit, bool(odd and not verified and not (known and ".." not in command))
+                yield hit, bool(odd and not verified and (in_background or not installs))
                 break
 
 
