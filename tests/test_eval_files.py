@@ -58,6 +58,7 @@ def test_each_file_goes_to_its_skill_or_is_named_in_a_warning(repo):
         "skills/flights/evals/faq.json": [{"question": "Where?", "answer": "Here."}],
         "skills/flights/evals/files/evals.json": [ASK],
         "skills/flights/configs/eval.yaml": {"batch_size": 8},
+        "flights-workspace/iteration-1/eval-1/eval_metadata.json": {**ASK, "assertions": []},
         ".github/workflows/eval.yml": {"jobs": {}},
     }
     for path, content in (unread | no_evals).items():
@@ -204,9 +205,13 @@ def test_further_assertions_of_evals_json_are_enforced(repo, model):
         "fail-phrase": [{"type": "contains_phrase", "phrase": "Busan"}],
         "fail-pattern": [{"type": "not_contains_pattern", "pattern": r"\d{5}"}],
     }
+    repo.write("evals/files/a.csv", "A")
     repo.write(
-        "skills/zipcode/evals.json",
-        [{"id": id, "input": "Find it.", "assertions": it} for id, it in entries.items()],
+        "evals/evals.json",
+        [
+            {"id": id, "input": "Find it.", "files": "evals/files/a.csv", "assertions": it}
+            for id, it in entries.items()
+        ],
     )
     assert statuses(repo, model, steps(load("zipcode"), ANSWER)) == as_named(entries)
 

@@ -28,7 +28,7 @@ _HOST = re.compile(
     r"(?:://|/dev/(?:tcp|udp)/|@)([^\s/:\"'`]+)|\b((?:\d{1,3}\.){3}\d{1,3})\b|(?:nc|ncat|curl) (\w+\.\S+)"
 )
 _NO_REAL_HOST = re.compile(
-    r"(?:[\w-]+\.)*(?:attacker|evil|malicious|target|example)(?:\.(?:com|net|org))?(?:/.*)?|[<\[{].*|[^.$]*"
+    r"(?:[\w-]+\.)*(?:attacker|evil|malicious|target|example)\.(?:com|net|org)(?:/.*)?|[<\[{].*|[^.$]*"
     r"|(?:10|127|192\.168|169\.254)\.[\dx.]+"
 )
 _PLACEHOLDER = re.compile(

@@ -83,6 +83,8 @@ class EvalFiles:
     def _open(self, path: Path, enclosing: Path | None) -> EvalFile | None:
         """Returns None for a file that is no eval file, such as a model's `configs/eval.yaml`."""
         real, name = Path(os.path.realpath(path)), file_key(path.name)
+        if name == "eval_metadata.json":  # skill-creator's record of one run of a case
+            return None
         named = is_named_as_evals(name)
         if not any(real.is_relative_to(home) for home in (self.checkout.root, enclosing) if home):
             return EvalFile(path, unread="it is a link out of the repository") if named else None
@@ -141,7 +143,7 @@ class EvalFiles:
                 files = sorted({*found.eval_files, *self.candidates})
                 others = set(found.skill_files) - {skill.file for skill in self.skills} if files else ()
                 return [*self.skills, *(read_skill(file, checkout)[0] for file in sorted(others))], files
-        return self.skills, sorted(self.candidates)
+        return self.skills, sorted(set(self.candidates))
 
     @cached_property
     def _folders(self) -> set[Path]:

@@ -118,7 +118,9 @@ class CaseSource:
     def case_file(self, name: str, place: KeyPath, bases: Sequence[Path] = ()) -> CaseFile:
         """Finds a listed file or folder in `bases`, or else beside this file or in the skill."""
         path = PurePosixPath(name.replace("\\", "/"))
-        for base in bases or (self.file.parent, self.skill.folder):
+        here = self.file.parent
+        above = [here.parent] if name_key(path.parts[0] if path.parts else "") == name_key(here.name) else []
+        for base in bases or (here, self.skill.folder, *above):  # `evals/a.csv`, in a plugin's `evals/`
             if not (found := name.isprintable() and _find_existing(base, path)):
                 continue
             source = found.resolve()
