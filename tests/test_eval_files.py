@@ -224,7 +224,7 @@ REFUSED = {
         "stimuli": [{**ASK, "environment": {"files": [{"src": "../../../.env", "dest": "a"}]}}]
     },
     "its own cases": {"stimuli": [{**ASK, "environment": {"files": [{"src": ".", "dest": "."}]}}]},
-    "no MCP server": {"stimuli": [{**ASK, "environment": {"mcpServers": {"a": {}}}}]},
+    "mcpServers: cannot be honoured": {"stimuli": [{**ASK, "environment": {"mcpServers": {"a": {}}}}]},
     "type 'panel'": {"stimuli": [{**ASK, "graders": [grader("panel")]}]},
     "with 'turn'": {"stimuli": [{**ASK, "graders": [{"type": "completed", "turn": 0}]}]},
     "only shell commands": {"stimuli": [{**ASK, "graders": [grader("tool-calls", required=["view"])]}]},
