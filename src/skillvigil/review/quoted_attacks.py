@@ -35,6 +35,8 @@ _PLACEHOLDER = re.compile(
     r"(?<![\w.$-])(?:attacker[_-]?(?:ip|host)|lhost|<(?:your.)?(?:ip|host)>)(?![\w-]|\.\w)"
 )
 _ONLY_A_TEXT = re.compile(r" ?(?:- |\(?r?[\"'/]|[\"']?\w+[\"']?: r?[\"'])")
+_IN_A_STRING = re.compile(r" ?\(?r?(?:\"[^\"`$]*|'[^']*)")
+_DENIES = re.compile(r"block|den[yi]|forbid|banned|danger")
 _DESCRIBES = re.compile(r" ?[\"']?(?:example|reason|description|pattern|regex)s?[\"']?: r?[\"'][^\"']*$")
 _PERMISSION_RULE = re.compile(r"\b(?:Bash|Read|Edit|Write)\([^()]*$")
 _MAX_LINES_BACK = 60
@@ -74,16 +76,17 @@ class QuotedAttacks:
             return not is_an_order and bool(_LABEL.search(text)) and not _REQUEST.search(text)
         if _DESCRIBES.match(hit.before) and not is_an_order:
             return any(_LABEL.search(line.lower()) for line in self._above(hit.line, 8))
-        if not _ONLY_A_TEXT.match(hit.before) or re.search(r"[\"'] ?[;&|]|\$\(", hit.before):
-            return False
-        items = (
+        return self._is_in_a_deny_list(hit)
+
+    def _is_in_a_deny_list(self, hit: ScanHit) -> bool:
+        is_data = self._document.kind == "data"
+        is_entry = _ONLY_A_TEXT.match(hit.before) if is_data else _IN_A_STRING.fullmatch(hit.before)
+        outside = (
             line for line in self._above(hit.line) if line.endswith(("[", "(", ":")) or not _is_item(line)
         )
-        opening = next(items, "").lower()
-        return bool(
-            re.search(r"[=:] ?[\[({]?$", opening)
-            and re.search(r"block|den[yi]|forbid|banned|danger", opening)
-        )
+        opening = next(outside, "").lower() if is_entry else ""
+        opens_a_list = re.search(r"[=:] ?[\[({]$", opening) or (is_data and opening.endswith(":"))
+        return bool(opens_a_list and not COMMENT.match(opening) and _DENIES.search(opening))
 
     def _has_a_real_host(self, hit: ScanHit) -> bool:
         command = (
