@@ -42,8 +42,10 @@ def settings(repo, block):
     repo.write(block.file, block.text)
     result = repo.cli("plan", "--json")
     assert result.code == 0, result.stderr
-    # An example may name a skill that this repository lacks.
-    assert [line for line in result.stderr.splitlines() if not re.search("no skill|no such", line)] == []
+    # An example may name a skill or a folder that this repository lacks.
+    assert [
+        line for line in result.stderr.splitlines() if not re.search("no skill|no folder|no such", line)
+    ] == []
 
 
 def cases(repo, block):
