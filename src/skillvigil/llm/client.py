@@ -121,7 +121,7 @@ class Client:
             size = f" of {context:,} tokens" if context else ""
             raise ProviderError(
                 f"the request to {model} does not fit Ollama's context{size}; "
-                "start Ollama with OLLAMA_CONTEXT_LENGTH=65536",
+                "start Ollama with OLLAMA_CONTEXT_LENGTH=32768",
                 kind="context",
             )
 
