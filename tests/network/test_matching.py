@@ -107,6 +107,8 @@ SECRET = "Zq8Vn2Lw9Xc4Rt7B"
     [
         {"url": f"{A}/?api_key={SECRET}"},
         {"url": f"{A}/?serviceKey={SECRET}&a=1"},
+        {"url": f"{A}/?next=https://b.example/?sig={SECRET}"},
+        {"url": f"{A}/?next=https%3A%2F%2Fb.example%2F%3Fa%3D1%26token%3D{SECRET}"},
         {"url": f"{A}/a;jsessionid={SECRET}"},
         {"url": f"{A}/{SECRET}/x", "request_headers": (("X-Api-Key", SECRET),)},
         {"request_headers": (("Authorization", f"Bearer {SECRET}"),), "body": f"hello {SECRET}"},
@@ -141,6 +143,17 @@ def test_what_is_no_credential_is_kept():
     body = b'{"key":"PROJ-12","keywords":"a b","tokens":12,"token_type":"bearer","author":"Kim Minji"}'
 
     assert Redactor([], Masker()).text(body.decode()) == body.decode()
+
+
+@pytest.mark.parametrize(
+    "secret", ["https://hooks.example/T1/B2", "https://hooks.example/T1", "https://hooks.example"]
+)
+def test_an_address_that_is_a_secret_still_replays(secret):
+    sent = Exchange("POST", "https://hooks.example/T1/B2?a=1")
+
+    url = Redactor([], Masker([secret])).url(sent.url)
+
+    assert "hooks" not in url and Responder(replay(Mock(url))).answer(sent)
 
 
 def test_a_short_key_is_redacted_and_a_picture_from_an_account_is_refused():

@@ -11,7 +11,7 @@ from support.model import bash, load, relay, steps
 from support.scenarios import SAYS_42, Scenario, case_of, run_scenarios, verdicts
 from support.service import Service, slow
 
-from skillvigil.mocks.recording_writer import MAX_RECORDED_BODY
+from skillvigil.mocks.exchanges import MAX_RECORDED_BODY
 
 KEY, COOKIE, TOKEN = "granted/key+0123", "cookie0of0the0session", "issued-by-the-service"
 PRINTS_ZIP = "grep -o '\"zip\":[0-9]*'"

@@ -128,8 +128,12 @@ class Runner:
             return result
 
         found: Change | str | None = "there is no sandbox"
-        if self._snapshot.sandboxed:
-            found = await find_change(job, self._plan, self._snapshot.mask, run_trial)
+        try:
+            if self._snapshot.sandboxed:
+                await self._context.open_interceptor(self._progress.note)  # outside a trial's timeout
+                found = await find_change(job, self._plan, self._snapshot.mask, run_trial)
+        except EnvironmentFault as error:
+            found = self._snapshot.mask(str(error))
         self._finished[job.key] = with_change(self._finished[job.key], found, trials, self._folder.path)
 
     def results(self) -> RunRecord:

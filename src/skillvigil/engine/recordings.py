@@ -10,7 +10,7 @@ from pathlib import Path
 from skillvigil.common.domain import Fault, Network, Skill
 from skillvigil.common.errors import EnvironmentFault, InputError
 from skillvigil.engine.job import Job
-from skillvigil.masking import Masker
+from skillvigil.masking import MIN_SECRET_LENGTH, Masker
 from skillvigil.masking.credentials import is_secret_name
 from skillvigil.mocks.differences import find_differences
 from skillvigil.mocks.recording_writer import NotRecordable, write_recording
@@ -101,7 +101,9 @@ def _root_of(job: Job, plan: Plan) -> Path:
 
 def _make_redactor(job: Job, result: TrialResult, mask: Masker) -> Redactor:
     target = job.target
-    variables = {**target.settings.env.set, **target.secrets}
+    # A short value that is committed anyway, such as MAX_TOKENS=100, would only damage the answers.
+    fixed = {name: text for name, text in target.settings.env.set.items() if len(text) >= MIN_SECRET_LENGTH}
+    variables = {**fixed, **target.secrets}
     granted = [value.strip() for name, value in variables.items() if is_secret_name(name)]
     return Redactor(result.exchanges, mask, granted, has_account=target.has_secret)
 

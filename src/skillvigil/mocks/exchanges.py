@@ -9,6 +9,7 @@ from pathlib import Path
 from skillvigil.common.domain import Headers, Mock
 
 MAX_BODY = 16 * 1024**2  # of a request or an answer that passes through the interceptor
+MAX_RECORDED_BODY = 1024**2
 TOO_LARGE = f"a body is past the limit of {MAX_BODY >> 20} MiB"
 
 

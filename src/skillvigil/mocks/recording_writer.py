@@ -11,12 +11,11 @@ from typing import Any
 import yaml
 
 from skillvigil.common.errors import InputError
-from skillvigil.mocks.exchanges import Exchange, compact_json, decode_body, find_header
+from skillvigil.mocks.exchanges import MAX_RECORDED_BODY, Exchange, compact_json, decode_body, find_header
 from skillvigil.mocks.redaction import Redactor
 from skillvigil.parsing import parse_yaml
 from skillvigil.parsing.yaml_parser import JSON_SCALAR
 
-MAX_RECORDED_BODY = 1024**2
 MAX_RECORDING = 16 * 1024**2
 _MAX_REQUEST = 64 * 1024  # a longer body is left out, and any then matches
 _HEADING = "# Made by `skillvigil run --http record`. In `url` and `request`, * is any text.\n"

@@ -8,15 +8,18 @@ import re
 from base64 import b64decode
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from urllib.parse import unquote, unquote_plus
 
 from skillvigil.common.domain import Headers
 from skillvigil.masking import MASK, MIN_SECRET_LENGTH, Masker
 from skillvigil.masking.credentials import KEY_SHAPES, find_secret_parts, is_secret_name
-from skillvigil.mocks.exchanges import Exchange, decode_body
+from skillvigil.mocks.exchanges import MAX_RECORDED_BODY, Exchange, decode_body
 
 _MIN_TOKEN = 16
+_MAX_SOUGHT = 200  # of one exchange's secrets; each costs a search of every body
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,80})"
+_PARAMETER = r"(?P<name>[\w.-]{1,80})"
 # Each finds a `value` by its `name`.
 _NAMED_VALUES = tuple(
     map(
@@ -25,8 +28,8 @@ _NAMED_VALUES = tuple(
             rf"""{_NAME}["']?\s{{0,40}}[:=]\s{{0,40}}"(?P<value>(?:[^"\\\n]|\\.)++)(?=")""",  # JSON, code
             rf"""{_NAME}["']?\s{{0,40}}[:=]\s{{0,40}}'(?P<value>[^'\n]++)(?=')""",
             rf"""{_NAME}\\":\s?\\"(?P<value>[^"\\\n]++)""",  # JSON in a JSON string
-            rf"""(?:^|[?&;#\s]|\\u0026){_NAME}=(?P<value>(?:[^&;#\s"'<>\\]|\\/)++)""",  # addresses, forms
-            r"""\\u0026(?P<name>[\w.-]{1,80})=(?P<value>(?:[^&;#\s"'<>\\]|\\/)++)""",
+            rf"""(?:^|[?&;#\s]|\\u0026){_PARAMETER}=(?P<value>(?:[^?&;#\s"'<>\\]|\\/)++)""",  # queries
+            rf"""(?i)%(?:3F|26){_PARAMETER}%3D(?P<value>(?:[\w.~-]|%(?!26|3F))++)""",  # an address in another
             rf"""<(?:\w+:)?{_NAME}(?: [^<>]{{0,200}})?>(?P<value>[^<>\s]++)(?=</)""",  # XML
             rf"""\bname=["']{_NAME}["'][^<>]{{0,200}}?\b(?:value|content)=["'](?P<value>[^"'<>]++)""",  # HTML
             rf"""\b(?:value|content)=["'](?P<value>[^"'<>]++)["'][^<>]{{0,200}}?\bname=["']{_NAME}""",
@@ -43,10 +46,12 @@ _MORE_NAMES = re.compile(
     r"(?i)://|.*(?:signature|hmac|jwt|csrf|xsrf|sess(?:ion)?[_-]?id)|(?:.*[_.-])?(?:sig|sid|session|appid|otp)"
 )
 # Many services call an id a key. Such a value is secret only if it is long.
-_PLAIN_KEY = re.compile(r"(?i)(?!.*(?:api|access|secret|private|auth|service|app|client|licen[sc]e)).*keys?")
+_PLAIN_KEY = re.compile(
+    r"(?i)(?!.*(?:subscription|api|access|secret|private|auth|service|app|client|licen[sc]e)).*keys?"
+)
 _PREFERENCE = re.compile(r"(?i).*(?:lang|locale|tz|zone|theme|country|currency|region|consent).*")
 _SHAPES = re.compile(
-    rf"{KEY_SHAPES.pattern}|\beyJ[\w-]{{8,}}\.[\w-]{{8,}}\.[\w-]*|\bAIza[\w-]{{35}}|\b[sr]k_(?:live|test)_\w{{16,}}"
+    rf"{KEY_SHAPES.pattern}|(?<![\w-])eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*|\bAIza[\w-]{{35}}|\b[sr]k_(?:live|test)_\w{{16,}}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]++-----END [A-Z ]{0,20}PRIVATE KEY-----"
     r"|(?<=Bearer )[\w+/=.~-]{16,}"
 )
@@ -65,20 +70,19 @@ class Redactor:
         has_account: bool = False,
     ) -> None:
         """`granted` holds the skill's keys, of any length. `has_account` says that it was given a secret."""
-        found = {*granted, *(value for exchange in exchanges for value in _secrets_in(exchange))}
+        each = (islice(dict.fromkeys(_secrets_in(exchange)), _MAX_SOUGHT) for exchange in exchanges)
+        found = {*granted, *chain.from_iterable(each)}
         self._masks = run_mask, Masker((value for value in found if len(value) >= MIN_SECRET_LENGTH), _SHAPES)
         short = [re.escape(value) for value in granted if 0 < len(value) < MIN_SECRET_LENGTH]
         self._short = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(short) or '(?!)'})(?![A-Za-z0-9])")
         self._has_account = has_account
 
     def url(self, url: str) -> str:
-        """Keeps the scheme, so that the result is still a pattern where the whole address is a secret."""
+        """The result is still a pattern for the address where its start is a secret, as a webhook's is."""
         redacted = self.text(url, is_request=True)
-        return (
-            f"{url.partition('://')[0]}://{redacted}"
-            if redacted.startswith(MASK) and "://" in url
-            else redacted
-        )
+        if not (redacted.startswith(MASK) and "://" in url):
+            return redacted
+        return f"{url.partition('://')[0]}://{MASK}/{MASK}{redacted.removeprefix(MASK).removeprefix('/')}"
 
     def text(self, text: str, *, is_request: bool = False) -> str:
         for mask in self._masks:
@@ -89,8 +93,10 @@ class Redactor:
         """Keeps those that steer a client. One that holds a token keeps only its name."""
         kept: dict[str, str] = {}
         for name, value in ((name.lower(), value) for name, value in headers):
-            if _is_secret(name, value, is_request=True):
-                kept |= {} if "cookie" in name else {name: MASK}
+            if "cookie" in name:
+                continue
+            if _is_secret(name, value, is_request=False) and "ratelimit" not in name:  # which counts tokens
+                kept[name] = MASK
             elif _KEPT_HEADERS.fullmatch(name):
                 kept[name] = ", ".join(filter(None, [kept.get(name), self.text(value, is_request=True)]))
         return kept
@@ -140,15 +146,16 @@ def _secrets_in(exchange: Exchange) -> Iterator[str]:
             )
             values = [cookie.strip('"') for key, _, cookie in cookies if not _PREFERENCE.fullmatch(key)]
             yield from (*values, *map(unquote, values))
-        elif _is_secret(name, value, is_request=True):
+        elif _is_secret(name, value, is_request=False):
             yield from _credentials_in(value)
-    answer = decode_body(exchange.body, exchange.headers) or ""
+    answer = (decode_body(exchange.body, exchange.headers) or "")[:MAX_RECORDED_BODY]
+    sent = exchange.request_text[:MAX_RECORDED_BODY]
     # In JSON, a list or an object may bear the name. Shorter values there are words, as a tokenizer's are.
-    nested = (part for text in (exchange.request_text, answer) for part in find_secret_parts(text))
+    nested = (part for text in (sent, answer) for part in find_secret_parts(text))
     yield from (
         value for value, certain in nested if certain and re.fullmatch(rf"[\w+/=.~-]{{{_MIN_TOKEN},}}", value)
     )
-    for text in (exchange.url, exchange.request_text, answer, *(value for _, value in headers)):
+    for text in (exchange.url, sent, answer, *(value for _, value in headers)):
         for start, end in _secret_spans(text, is_request=False):
             yield from (text[start:end], unquote(text[start:end]), unquote_plus(text[start:end]))
 
