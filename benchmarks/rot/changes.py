@@ -32,15 +32,7 @@ TRUTH = {
     "script bug": ("skill", "The skill changed."),
     "helper bug": ("skill", "The skill changed."),
 }
-COLUMNS = (
-    "skills broken",
-    "failed",
-    "told rightly",
-    "told wrongly",
-    "not told",
-    "breaks",
-    "named in the issue",
-)
+COLUMNS = ("breaks", "named in the issue", "failures", "told rightly", "told wrongly", "not told")
 
 
 def select(skills: tuple[str, ...] | list[str]) -> list[str]:
@@ -58,34 +50,34 @@ def measure(seed: int, counts: dict[str, Counter[str]]) -> None:
         repo.env["SKILLVIGIL_RECHECK_AFTER"] = str(RECHECK_SEC)
         repo.commit()
         write_repository(repo, world, services)
+        flags = ("--http", "record", "--state", repo.base / "state")
         with services.serving():
-            repo.run("--http", "record", *select([s for event in events for s in event.skills]), timeout=900)
+            repo.run(*flags, *select([skill for event in events for skill in event.skills]), timeout=900)
         for event in events:
-            world.day = event.days.start
-            write_repository(repo, world, services)
-            with services.serving():
-                counts[event.kind] += try_break(repo, event, seed)
+            counts[event.kind] += follow_break(repo, world, services, event)
     model.close()
 
 
-def try_break(repo: Repo, event: Event, seed: int) -> Counter[str]:
-    source, words = TRUTH[event.kind]
-    run, hub = repo.run(*select(event.skills), timeout=900), GitHubStub()
-    assert repo.cli("publish", run.out, "--repo", REPO, "--create-issues", env=hub.env).code == 0
-    hub.close()
-    counts = Counter({"skills broken": len(event.skills)})
-    for case in run.cases:
-        told = case["change"] and case["change"]["source"]
-        if case["status"] == "fail":
+def follow_break(repo: Repo, world: World, services: Services, event: Event) -> Counter[str]:
+    """Runs the broken skills on each day of the break, until there is an issue."""
+    (source, words), hub = TRUTH[event.kind], GitHubStub()
+    counts = Counter({"breaks": 1})
+    for world.day in event.days:
+        write_repository(repo, world, services)
+        with services.serving():
+            run = repo.run("--state", repo.base / "state", *select(event.skills), timeout=900)
+        assert repo.cli("publish", run.out, "--repo", REPO, "--create-issues", env=hub.env).code == 0
+        for case in (case for case in run.cases if case["status"] == "fail"):
+            told = case["change"] and case["change"]["source"]
             counts.update(
-                ["failed", "told rightly" if told == source else "told wrongly" if told else "not told"]
+                ["failures", "told rightly" if told == source else "told wrongly" if told else "not told"]
             )
-        if told != source:
-            found = case["status"], case["change"], case["notes"]
-            print(f"seed {seed}, {event.kind}: {found}", file=sys.stderr, flush=True)
-    if counts["failed"]:
-        counts["breaks"] = 1
-        counts["named in the issue"] = any(words in issue["body"] for issue in hub.issues)
+            if told != source:
+                print(f"seed {world.seed}, {event.kind}: {case['change'] or case['notes']}", file=sys.stderr)
+        if hub.issues:
+            break
+    hub.close()
+    counts["named in the issue"] = any(words in issue["body"] for issue in hub.issues)
     return counts
 
 
@@ -101,8 +93,8 @@ def main() -> int:
     print(f"| | {' | '.join(COLUMNS)} |\n{'|---' * (len(COLUMNS) + 1)}|")
     for kind, row in counts.items():
         print(f"| {kind} | {' | '.join(str(int(row[name])) for name in COLUMNS)} |")
-    is_right = total["told rightly"] == total["failed"] and total["named in the issue"] == total["breaks"]
-    return 0 if is_right and total["failed"] else 1
+    is_right = total["told rightly"] == total["failures"] and total["named in the issue"] == total["breaks"]
+    return 0 if is_right and total["failures"] else 1
 
 
 if __name__ == "__main__":

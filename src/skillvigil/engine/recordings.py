@@ -20,10 +20,11 @@ from skillvigil.planning.plan import Plan
 from skillvigil.records.atomic_write import write_atomically
 from skillvigil.records.formats import Change
 from skillvigil.skills.cases.recording_files import recording_file
-from skillvigil.skills.cases.recordings import Recording, read_recording
+from skillvigil.skills.cases.recordings import read_recording
 from skillvigil.skills.scripts import find_scripts
 from skillvigil.trial.result import TrialResult
 
+_MAX_ROUNDS = 3
 _REJECTIONS = (400, 401, 403, 406, 415, 422)
 
 # Runs one more trial of the case, with this network. Returns None if the run has no trial left.
@@ -58,41 +59,39 @@ async def find_change(job: Job, plan: Plan, mask: Masker, run_trial: RunTrial) -
         return mask(str(error))
     if job.case.mcp and any(server.url for server in job.case.mcp.servers):
         return "a remote MCP server is not in the recording"
-    replayed = await _replay(run_trial, recording, tries=1 + plan.project.settings.confirm)
-    if not replayed:
-        return "the run had no trial left"
-    day, outcome = str(recording.network.recorded_on), replayed.outcome
-    # An agent may word a request in another way, so a new request alone says nothing about the skill.
+    day, needed = str(recording.network.recorded_on), 1 + plan.project.settings.confirm
     was_edited = recording.skill_digest != _digest(job.target.skill)
-    asks_otherwise = replayed.evidence.unanswered and was_edited
-    if outcome.status != "pass":
+    if not (replayed := await _vote(run_trial, recording.network, needed)):
+        return "its trials on the recording disagreed, or the budget ran out"
+    if (outcome := replayed.outcome).status != "pass":
+        # An agent may word a request in another way, so a new request alone says nothing about the skill.
+        asks_otherwise = replayed.evidence.unanswered and was_edited
         has_failed = (outcome.status, outcome.blame) == ("fail", "skill") or asks_otherwise
         return Change("skill", day, (outcome.reason,)) if has_failed else outcome.reason
-    live = await run_trial(replace(job.case.network, mode="record"))
-    if not live or live.outcome.status != "fail":
-        return f"it passes on the recording, and one more live trial {_describe(live)}"
-    differences = find_differences(recording.network, live.exchanges, _make_redactor(job, live, mask))
-    if not differences:
-        return "it passes on the recording, but the service's answers were the same"
-    # A recording holds no request headers, so it cannot show that an edit has broken one.
-    if was_edited and any(exchange.status in _REJECTIONS for exchange in live.exchanges):
-        return mask(f"the skill has been edited since, and the service rejects a request ({differences[0]})")
-    return Change("service", day, mask.all(differences))
+    for _ in range(needed):  # the agent may slip, and never make the recorded request
+        if not (live := await run_trial(replace(job.case.network, mode="record"))):
+            return "it passes on the recording, and then the budget ran out"
+        redactor, has_failed = _make_redactor(job, live, mask), live.outcome.status == "fail"
+        if not (
+            found := find_differences(recording.network, live.exchanges, redactor, with_values=has_failed)
+        ):
+            continue
+        # A recording holds no request headers, so it cannot show that an edit has broken one.
+        if was_edited and any(exchange.status in _REJECTIONS for exchange in live.exchanges):
+            return mask(f"the skill has been edited since, and the service rejects a request ({found[0]})")
+        return Change("service", day, mask.all(found))
+    return "it passes on the recording, but no difference in the service's answers was found"
 
 
-async def _replay(run_trial: RunTrial, recording: Recording, tries: int) -> TrialResult | None:
-    """One pass shows that the skill works on the recorded answers. A failure is confirmed like any other."""
-    result = None
-    for _ in range(tries):
-        if not (result := await run_trial(recording.network)) or result.outcome.status == "pass":
+async def _vote(run_trial: RunTrial, network: Network, needed: int) -> TrialResult | None:
+    """An agent slips and a judge errs, so the passes or the others must lead by `needed`."""
+    lead = 0
+    for _ in range(_MAX_ROUNDS * needed):
+        if not (result := await run_trial(network)):
             break
-    return result
-
-
-def _describe(live: TrialResult | None) -> str:
-    if not live:
-        return "was past the budget"
-    return "passed too" if live.outcome.status == "pass" else f"had no verdict: {live.outcome.reason}"
+        if abs(lead := lead + (1 if result.outcome.status == "pass" else -1)) == needed:
+            return result
+    return None
 
 
 def _root_of(job: Job, plan: Plan) -> Path:

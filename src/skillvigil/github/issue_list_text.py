@@ -34,7 +34,7 @@ def shared_blocks(mark: IssueMarker, subject: SkillList, record: RunRecord) -> I
     failures = (
         (s, case) for s, cases in listed for case in cases if cause_of(case) == (mark.kind, mark.name)
     )
-    if example := next(failures, None):
+    if example := min(failures, key=lambda entry: not entry[1].change, default=None):
         yield "## Proof"
         yield from case_blocks(f"{example[0].name} / {wording.case_title(record, example[1])}", example[1])
     yield "## Skills"

@@ -21,11 +21,13 @@ _SELECTOR = re.compile(r"""\b(class|id)=["']([^"'<>]{1,300})""")
 Shape = dict[str, set[str]]  # the kinds of value at each path
 
 
-def find_differences(recording: Network, live: Sequence[Exchange], redactor: Redactor) -> list[str]:
+def find_differences(
+    recording: Network, live: Sequence[Exchange], redactor: Redactor, with_values: bool = True
+) -> list[str]:
     """One line for each request. Values are compared only if no status, field or type has changed."""
     responder = Responder(recording)
     pairs = [(mock, exchange) for exchange in live if (mock := responder.answer(exchange))]
-    for compare in (_Comparison.in_form, _Comparison.in_values):
+    for compare in (_Comparison.in_form, *([_Comparison.in_values] if with_values else [])):
         lines = []
         for mock, exchange in pairs:
             if found := list(compare(_Comparison(mock, exchange, redactor, responder.variation.generalize))):
