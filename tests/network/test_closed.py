@@ -74,9 +74,8 @@ def test_a_trial_reaches_only_what_its_settings_allow(tmp_path, bwrap):
     assert f"HOSTS open: network: {{allow: {json.dumps(needed['network']['allow'])}}}" in run.stdout
 
 
-@pytest.mark.parametrize(
-    "agent", ["builtin", *(pytest.param(name, marks=slow) for name in ("codex", "claude"))]
-)
+@slow
+@pytest.mark.parametrize("agent", ["builtin", "codex", "claude"])
 def test_the_agent_reaches_its_model_and_its_commands_reach_no_server(repo, model, bwrap, agent):
     with Service() as allowed, Service() as other:
         repo.skill(
@@ -91,6 +90,7 @@ def test_the_agent_reaches_its_model_and_its_commands_reach_no_server(repo, mode
     assert (allowed.connections, other.connections) == (1, 0)
 
 
+@slow
 def test_an_allowed_host_is_reached_through_the_runners_proxy(repo, model, bwrap):
     asked = []
 

@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.model import bash, load, relay, steps
 from support.scenarios import SAYS_42
+from support.service import slow
 
 from skillvigil.common.domain import Case, Mock, Network, Skill
 from skillvigil.masking import Masker
@@ -19,6 +21,7 @@ from skillvigil.mocks.recording_writer import NotRecordable, write_recording
 from skillvigil.mocks.redaction import Redactor
 from skillvigil.mocks.responder import Responder
 from skillvigil.mocks.url_patterns import Url
+from skillvigil.parsing import parse_yaml
 from skillvigil.sandbox.dns_packets import build_reply, parse_lookup
 from skillvigil.skills.cases.recordings import read_recording
 
@@ -184,6 +187,12 @@ def test_a_recording_gives_back_the_same_bytes(tmp_path_factory, body):
     assert [encode_body(mock) for mock in recording.network.mocks] == [body]
 
 
+def test_json_in_a_mock_has_its_types():
+    typed = parse_yaml("json: [06236, 12, '12', 1.50, TRUE, no, 12A]\nstatus: 200", Path(), typed="json")
+
+    assert typed == {"json": ["06236", 12, "12", 1.5, True, "no", "12A"], "status": "200"}
+
+
 @given(st.binary(max_size=40))
 def test_any_question_gets_a_readable_reply_or_none(packet):
     question = b"id\1\0\0\1\0\0\0\0\0\0\1a\7example\0\0\1\0\1"
@@ -222,6 +231,7 @@ def test_differences(before, now, said):
     assert found == ([f"GET {A}/: {said}"] if said else [])
 
 
+@slow
 def test_a_run_with_an_open_network_imports_none_of_this(repo, model):
     repo.skill(script="echo 41", cases=[{"checks": SAYS_42}])
     model.agent = steps(load(), bash("$SKILL_DIR/scripts/run.sh"), relay)

@@ -150,6 +150,7 @@ def test_mocks_lift_a_skip_only_for_their_own_case_and_only_in_the_sandbox(repo,
     assert not model.requests
 
 
+@slow
 def test_a_broken_mitmproxy_stops_only_the_mocked_cases(repo, model, bwrap):
     repo.skill(script="echo 42", cases=[{"id": "mocked", "http": []}, {"id": "plain", "checks": SAYS_42}])
     program = repo.write("mitmdump", "#!/bin/sh\necho no such module; exit 1", executable=True)

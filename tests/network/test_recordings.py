@@ -127,7 +127,7 @@ def test_the_issue_tells_a_changed_service_from_a_changed_skill(mocking, model, 
 DAMAGES = {
     "": (1, "is empty"),
     "recorded: 2026-01-01\n": (1, "http: is required"),
-    "recorded: yesterday\nhttp: []\n": (1, "recorded: should be a valid date"),
+    "recorded: yesterday\nhttp: []\n": (1, "recorded: should be a date such as"),
     "recorded: 2026-01-01\nhttp:\n- url: https://a.example\n  status: many\n": (
         4,
         "should be a whole number",

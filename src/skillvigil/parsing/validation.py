@@ -175,6 +175,7 @@ def _describe_error(error: ErrorDetails) -> str:
         "missing": "is required",
         "int_parsing": "should be a whole number, in plain digits",
         "float_parsing": "should be a number, in plain digits",
+        "date_from_datetime_parsing": "should be a date such as 2026-03-01",
         "bool_parsing": "should be true or false",
     }
     if error["type"] in ("too_long", "string_too_long"):

@@ -19,7 +19,7 @@ MAX_EXPANDED = 4 * MAX_BYTES
 MAX_GROWTH = 200  # otherwise a thousand small files could each expand to MAX_EXPANDED
 
 JSON_SCALAR = re.compile(
-    r"(?:true|false|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,3})?)\Z"
+    r"(?:(?i:true|false)|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,3})?)\Z"
 )
 _JSON_TAG = "tag:skillvigil:json"
 _ODD_SPACES = "\u00a0\u200b\u202f\u3000\ufeff"
@@ -50,7 +50,11 @@ class _StringLoader(yaml.CSafeLoader):
     yaml_constructors: ClassVar[dict[Any, Any]] = {
         tag: yaml.CSafeLoader.construct_yaml_str if str(tag).endswith((":int", ":float")) else construct
         for tag, construct in yaml.CSafeLoader.yaml_constructors.items()
-    } | {_JSON_TAG: lambda _, node: json.loads(node.value) if JSON_SCALAR.match(node.value) else node.value}
+    } | {
+        _JSON_TAG: lambda _, node: (
+            json.loads(node.value.lower()) if JSON_SCALAR.match(node.value) else node.value
+        )
+    }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()

@@ -38,7 +38,7 @@ async def provide_mitmdump(environ: Mapping[str, str], note: Callable[[str], Non
     folder = _cache_folder(environ)
     note(f"Installing {REQUIREMENT} into {folder}")
     create = ["venv", "--clear", "--python", os.path.realpath(sys.executable), str(folder)]
-    install = ["pip", "install", "--compile-bytecode", "--python", str(folder), REQUIREMENT]
+    install = ["pip", "install", "--python", str(folder), REQUIREMENT]
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with (folder.parent / "mitmproxy.lock").open("w") as lock:
