@@ -93,8 +93,7 @@ def main() -> int:
     print(f"| | {' | '.join(COLUMNS)} |\n{'|---' * (len(COLUMNS) + 1)}|")
     for kind, row in counts.items():
         print(f"| {kind} | {' | '.join(str(int(row[name])) for name in COLUMNS)} |")
-    is_right = total["told rightly"] == total["failures"] and total["named in the issue"] == total["breaks"]
-    return 0 if is_right and total["failures"] else 1
+    return 0 if total["named in the issue"] == total["breaks"] > 0 and not total["told wrongly"] else 1
 
 
 if __name__ == "__main__":

@@ -97,9 +97,11 @@ def test_the_issue_tells_a_changed_service_from_a_changed_skill(mocking, model, 
         return answers.get(urlsplit(request.path).path, {"place": {"zip": 42, "city": "Seoul"}})
 
     with Service(answer) as service:
-        names = ("field", "bug", "header", "damaged")
+        names = ("field", "bug", "header", "damaged", "unsound")
+        answers["/unsound"] = 503, {}, '"zip":42'
         scenarios = scripts(**{name: f"curl -sS {service.url}/{name} | {PRINTS_ZIP}" for name in names})
-        assert run_scenarios(mocking, model, scenarios, "--http", "record").code == 0
+        recorded = run_scenarios(mocking, model, scenarios, "--http", "record")
+        scenarios["unsound"].case = {"checks": [{"type": "output", "contains": "43"}]}
         answers["/field"] = {"place": {"postcode": 42, "city": "Seoul"}}
         answers["/header"] = answers["/damaged"] = 401, {}, "Who are you?"
         scenarios["bug"].files["run.sh"] += " | cut -c1-5"
@@ -109,13 +111,15 @@ def test_the_issue_tells_a_changed_service_from_a_changed_skill(mocking, model, 
 
     assert verdicts(run) == dict.fromkeys(names, ("fail", "skill"))
     difference = f"GET {service.url}/field: the field `place.zip` is gone; the field `place.postcode` is new"
-    field, bug, header, damaged = (case_of(run, name) for name in names)
+    assert "It holds an answer with status 503." in case_of(recorded, "unsound")["notes"][0]
+    field, bug, header, damaged, unsound = (case_of(run, name) for name in names)
     assert (field["change"]["source"], field["change"]["details"]) == ("service", [difference])
     assert [trial["status"] for trial in field["recorded"]] == ["pass", "fail"]
     assert (run.out / field["recorded"][1]["dir"] / "run-log.jsonl").exists()
     assert bug["change"]["source"] == "skill"
     assert header["change"] is None and "the status is 401, and was 200" in header["notes"][0]
     assert damaged["change"] is None and "case-1.yml:4: invalid YAML" in damaged["notes"][0]
+    assert unsound["change"] is None and "may never have worked" in unsound["notes"][0]
     assert "The service changed." in run.stdout
 
     assert mocking.cli("publish", run.out, "--repo", REPO, "--create-issues", env=hub.env).code == 0

@@ -24,7 +24,7 @@ from skillvigil.skills.cases.recordings import read_recording
 from skillvigil.skills.scripts import find_scripts
 from skillvigil.trial.result import TrialResult
 
-_MAX_ROUNDS = 3
+_MAX_ROUNDS = 5
 _REJECTIONS = (400, 401, 403, 406, 415, 422)
 
 # Runs one more trial of the case, with this network. Returns None if the run has no trial left.
@@ -47,7 +47,10 @@ def save_recording(job: Job, result: TrialResult, plan: Plan, mask: Masker) -> T
         reason = mask(f"it passed, but was not recorded: {error}")
         fault = Fault("case" if isinstance(error, NotRecordable) else "environment", reason)
         return replace(result, facts=replace(result.facts, fault=fault))
-    return replace(result, evidence=result.evidence.with_note(f"Recorded in {mask(display_path(file))}."))
+    note = f"Recorded in {mask(display_path(file))}."
+    if error_status := next((one.status for one in result.exchanges if (one.status or 0) >= 400), None):
+        note += f" It holds an answer with status {error_status}. If that is not usual, record it again."
+    return replace(result, evidence=result.evidence.with_note(note))
 
 
 async def find_change(job: Job, plan: Plan, mask: Masker, run_trial: RunTrial) -> Change | str | None:
@@ -64,6 +67,8 @@ async def find_change(job: Job, plan: Plan, mask: Masker, run_trial: RunTrial) -
     if not (replayed := await _vote(run_trial, recording.network, needed)):
         return "its trials on the recording disagreed, or the budget ran out"
     if (outcome := replayed.outcome).status != "pass":
+        if not was_edited and any(mock.status >= 400 for mock in recording.network.mocks):
+            return "it fails on the recording too, but that holds an error status and may never have worked"
         # An agent may word a request in another way, so a new request alone says nothing about the skill.
         asks_otherwise = replayed.evidence.unanswered and was_edited
         has_failed = (outcome.status, outcome.blame) == ("fail", "skill") or asks_otherwise

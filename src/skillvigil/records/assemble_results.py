@@ -113,7 +113,10 @@ def case_record(
         diff=cut_middle(evidence.diff, _MAX_DIFF_CHARS),
         files=evidence.files,
         network=evidence.network,
-        notes=(*evidence.notes, *_unseen_file_notes(best)),
+        notes=(
+            *(n for n in evidence.notes if not outcome.reason.startswith(n.rstrip("."))),
+            *_unseen_file_notes(best),
+        ),
         lacks_credential=best.lacks_credential if best.evidence else None,
         probe=next((t.probe for t in passes if t.probe), None) if outcome.status == "pass" else None,
         trouble_signs=passes[0].trouble_signs if passes else (),
