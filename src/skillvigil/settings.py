@@ -148,7 +148,7 @@ def _parse_duration(value: Any, per: int = 1) -> Any:
 
 
 def _skip_reason(value: str | bool) -> str | bool:
-    if str(value).lower() in ("true", "yes", "y", "on", "1"):
+    if str(value).lower() in ("true", "yes", "y", "on", "1", ""):
         return "skipped in the settings"
     return "" if str(value).lower() in ("false", "no", "n", "off", "0", "none") else value
 

@@ -32,9 +32,7 @@ def empty_as_true(data: Any, keys: Iterable[str]) -> Any:
     if not isinstance(data, dict):
         return data
     words = set(map(word_key, keys))
-    return {
-        k: "true" if value in (None, "") and word_key(str(k)) in words else value for k, value in data.items()
-    }
+    return {k: "true" if value is None and word_key(str(k)) in words else value for k, value in data.items()}
 
 
 def normalize_keys(data: Mapping[Any, Any], known: Iterable[str]) -> dict[Any, Any]:
