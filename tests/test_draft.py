@@ -118,6 +118,16 @@ def test_a_wrong_case_is_mended_once_and_one_that_notices_nothing_is_dropped(rep
     assert "thousands: passes when its script prints wrong values too" in result.stdout
 
 
+def test_the_answer_of_a_service_is_planted_in_a_mock(repo, model, mitmproxy, bwrap):
+    repo.skill(script="curl -sS https://post.example/zip?q=a")
+    mock = {"url": "https://post.example/zip*", "method": "GET", "status": 200, "body": '{"zip": "06236"}'}
+    model.drafter = drafts({"prompt": "Find it.", "http": [mock], "script_prints": ["06236"]})
+    result = repo.cli("draft", "--out", ".", env={"SKILLVIGIL_MITMDUMP": str(mitmproxy)})
+    assert (result.code, "Kept 1 case. 2 trials" in result.stdout) == (0, True), result.stdout
+    (case,) = yaml.safe_load((repo.root / written(repo)[0]).read_text())["cases"]
+    assert case["http"] == [mock | {"headers": {"content-type": "application/json"}}]
+
+
 def test_it_aims_at_the_scripts_that_no_case_runs(repo, model):
     repo.skill(cases=[{"id": "mine"}])
     for name in "abcd":

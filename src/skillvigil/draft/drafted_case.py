@@ -21,6 +21,10 @@ CASES_SCHEMA = {
         id=_TEXT,
         inputs={"type": "array", "items": object_schema(path=_TEXT, content=_TEXT)},
         files=_TEXTS,
+        http={
+            "type": "array",
+            "items": object_schema(url=_TEXT, method=_TEXT, status={"type": "integer"}, body=_TEXT),
+        },
         prompt=_TEXT,
         working=_TEXT,
         script_prints=_TEXTS,
@@ -44,6 +48,13 @@ class _Input(StrictModel):
     content: str = Field(max_length=20_000)
 
 
+class _Mock(StrictModel):
+    url: str = Field(max_length=2000)
+    method: str = Field("", max_length=10)
+    status: int = 200
+    body: str = Field("", max_length=20_000)
+
+
 class _WrittenFile(StrictModel):
     path: str = Field(max_length=200)
     matches: _Few = ()
@@ -56,6 +67,7 @@ class _Fields(StrictModel):
     id: str = ""
     inputs: tuple[_Input, ...] = Field((), max_length=10)
     files: _Few = ()
+    http: tuple[_Mock, ...] = Field((), max_length=10)
     prompt: str = Field(pattern=r"\S", max_length=8000)
     working: str = Field("", max_length=4000)
     script_prints: _Few = ()
@@ -76,7 +88,7 @@ class DraftedCase:
     def entry_with_inputs(self) -> dict[str, Any]:
         files = [*self.inputs, *self.entry.get("files", ())]
         entry = {**self.entry, "files": files}
-        order = ("id", "description", "prompt", "files", "negative", "expect", "checks")
+        order = ("id", "description", "prompt", "files", "http", "negative", "expect", "checks")
         return {key: entry[key] for key in order if entry.get(key)}
 
 
@@ -109,11 +121,25 @@ def read_draft(drafted: Any, case_id: str, offered: Collection[str], taken: Coll
         "description": "".join(_clean([draft.working])),
         "prompt": prompt,
         "files": list(dict.fromkeys(draft.files)),
+        "http": [_to_mock(mock) for mock in draft.http],
         "negative": draft.negative,
         "expect": expect,
         "checks": checks,
     }
     return DraftedCase(drafted, {key: value for key, value in entry.items() if value}, inputs)
+
+
+def _to_mock(mock: _Mock) -> dict[str, Any]:
+    body = replace_surrogates(mock.body)
+    entry = {
+        "url": printable(mock.url),
+        "method": printable(mock.method),
+        "status": mock.status,
+        "body": body,
+    }
+    if body.lstrip().startswith(("{", "[")):
+        entry["headers"] = {"content-type": "application/json"}
+    return {key: value for key, value in entry.items() if value}
 
 
 def _to_checks(draft: _Fields) -> list[dict[str, Any]]:

@@ -19,11 +19,13 @@ from skillvigil.engine.visible_files import describe_repository, list_visible_fi
 from skillvigil.grading.judge import Judge
 from skillvigil.lint.scripts.sources import Script
 from skillvigil.parsing import display_path
+from skillvigil.planning.case_networks import with_network
 from skillvigil.planning.plan import Plan, Target, validate_checks
 from skillvigil.planning.selection import Selection, select_cases
 from skillvigil.records.audit_and_draft import DraftedSkill, MutantKind
 from skillvigil.records.formats import CaseRecord
 from skillvigil.records.run_folder import RunFolder
+from skillvigil.sandbox.network.mitm_install import can_provide_mitmdump
 from skillvigil.sandbox.setup_commands import run_setup
 from skillvigil.skills.cases import read_cases_file
 from skillvigil.skills.snapshot import snapshot_skill
@@ -108,7 +110,9 @@ class SkillDrafter:
             if scripts:
                 await run_setup(snapshot)
         described = await describe_scripts(skill, scripts, snapshot, self.target.settings.env.set)
-        self.description = describe_skill(judge, skill, described)
+        session = self.runner.session
+        may_mock = not session.sandbox.warning and can_provide_mitmdump(session.environ)
+        self.description = describe_skill(judge, skill, described) | {"may_mock": may_mock}
         untested = without_a_case(skill, scripts, self.ran)
         usual = max(_FEWEST_CASES, min(len(untested), _MOST_CASES))
         limit = min(self.wanted.cases_per_skill or usual, MAX_DRAFTED_CASES)
@@ -164,7 +168,10 @@ class SkillDrafter:
             return False
         commands = [tool for log, _ in load_trials([failed], folder)[:1] for tool in log.commands]
         case = self.candidates[failed.id]
-        review, fault, usage = await review_failure(judge, self.description, case, failed.reason, commands)
+        scripts = self.description["scripts"]
+        ran = [script for script in scripts if script["path"] in (failed.scripts_ran or ())]
+        skill = {**self.description, "scripts": ran or scripts}
+        review, fault, usage = await review_failure(judge, skill, case, failed.reason, commands)
         self._record_call("reviewer", fault, usage)
         if review and review.blames_skill:
             self.faults[failed.id] = f"{review.reason} ({failed.reason})"
@@ -194,8 +201,8 @@ class SkillDrafter:
                 inputs = (
                     CaseFile(scratch / "evals" / path, path) for path in self.candidates[case.id].inputs
                 )
-                planned = self.target.cases[0]  # planning gave it the skill's servers and network
-                case = replace(case, mcp=planned.mcp, network=planned.network)
+                case = replace(case, mcp=self.target.cases[0].mcp)  # planning gave it the skill's servers
+                case = with_network(case, skill, self.target.settings, "live", plan.project.checkout.root)
                 usable.append(replace(case, files=(*inputs, *case.files)))
         cases = select_cases(usable, self.wanted)
         for case_id in {case.id for case in usable} - {case.id for case in cases}:

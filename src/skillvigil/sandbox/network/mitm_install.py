@@ -5,6 +5,7 @@ import fcntl
 import os
 import sys
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
@@ -24,6 +25,10 @@ def find_mitmdump(environ: Mapping[str, str]) -> Path | None:
     folder = _cache_folder(environ)
     is_whole = (folder / ".installed").exists() and (folder / "bin/python").exists()
     return folder / "bin/mitmdump" if is_whole else None
+
+
+def can_provide_mitmdump(environ: Mapping[str, str]) -> bool:
+    return bool(find_mitmdump(environ) or find_spec("uv"))
 
 
 async def provide_mitmdump(environ: Mapping[str, str], note: Callable[[str], None]) -> Path:
