@@ -36,7 +36,7 @@ def statuses(skill):
 
 def test_a_sharp_suite_is_told_from_one_that_asserts_nearly_nothing(repo):
     repo.skill(at="a", cases=[SHARP])
-    repo.skill(at="b", cases=[VAGUE])
+    repo.skill(at="b", script=r"""printf '[{\n "zip": "06236"\n}]\n'""", cases=[VAGUE])
     repo.commit()
     result = audit(repo)
     sharp, vague = result.json["skills"]
@@ -44,7 +44,7 @@ def test_a_sharp_suite_is_told_from_one_that_asserts_nearly_nothing(repo):
     # No check passes on a script that failed and printed nothing.
     assert [(m["kind"], m["caught"]) for m in vague["mutants"]] == [(k, k == "exit-1") for k in KINDS]
     assert sharp["cases"][0]["advice"] is None
-    assert "its script printed: 06236" in vague["cases"][0]["advice"]
+    assert 'its script printed: "zip": "06236")' in vague["cases"][0]["advice"]
     assert (result.code, repo.git("status", "--porcelain")) == (1, "")
 
 

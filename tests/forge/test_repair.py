@@ -232,6 +232,29 @@ def test_the_judges_criteria_and_secrets_stay_out_of_a_patch(repo, model):
     assert json.loads(kept.read_text())["changes"] == {}
 
 
+def test_the_author_may_find_no_fault_in_the_skill(repo, model):
+    repo.skill(cases=[finds("Seoul", "99999")])
+    model.author = "**NO CHANGE:** Seoul is 06236, so the case is wrong."
+    result, record = repair(repo, *QUICK)
+    assert (result.code, record["stop"], len(model.asked("author"))) == (1, "no-change", 1)
+    assert "The author says: Seoul is 06236, so the case is wrong." in result.stdout
+    assert not (result.out / "repair.patch").exists()
+
+
+def test_a_shipped_file_may_change_though_a_case_takes_it_and_a_fixture_may_not(repo, model):
+    files = ["assets/form.txt", "assets/fixture.txt"]
+    for name in files:
+        repo.write(f"skills/zipcode/{name}", "zpi\n")
+    case = {"files": files, "checks": [{"type": "file", "path": files[0], "not_contains": "zpi"}]}
+    repo.skill(body="Fill in assets/form.txt.", cases=[case])
+    model.author = steps(bash("sed -i s/zpi/zip/ assets/*"), "The form had a typo, @everyone.")
+    result, record = repair(repo, *QUICK)
+    assert (result.code, record["history"][0]["ignored"]) == (0, [files[1]])
+    text = (result.out / "repair.md").read_text()
+    assert "```text\nThe form had a typo, @everyone.\n```" in text
+    assert "A case takes assets/form.txt as input" in text
+
+
 def test_a_lone_skill_beside_its_test_skill(repo, model):
     repo.write("adder-test/SKILL.md", skill_text("adder-test"))
     repo.write("adder-test/scripts/verify", SOUND, executable=True)

@@ -1,5 +1,6 @@
 """Mutation testing for cases: runs them on the skill, then on broken copies, to see if they notice."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -110,8 +111,9 @@ def _start_audit(target: Target, records: Sequence[CaseRecord], folder: RunFolde
 
 def _summarize_case(case: Case, runs: Sequence[tuple[ScriptRun, str]]) -> AuditedCase:
     outputs = (output for run, output in runs if not run.went_wrong)
-    printed = [line for output in outputs for line in output.splitlines() if line.strip()]
-    sample = one_line(printed[-1], 80) if printed else ""
+    printed = [line.rstrip(", ") for output in outputs for line in output.splitlines()]
+    # The last lines of JSON or of a table are only brackets or rules.
+    sample = next((one_line(line, 80) for line in reversed(printed) if re.search(r"[^\W_]", line)), "")
     return AuditedCase(case.id, "", case.smoke, case.negative, bool(runs), sample)
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from skillvigil.records.formats import CaseRecord
 
-StopReason = Literal["passed", "same-error", "max-cycles", "budget", "no-tester"]
+StopReason = Literal["passed", "same-error", "max-cycles", "budget", "no-tester", "no-change"]
 CycleError = tuple[str, str, str]  # case, check, diff type
 
 SAME_ERROR_LIMIT = 3

@@ -36,6 +36,7 @@ def summary(result: ForgeResult) -> str:
     rows.append(("all", f"{calls:,} of {result.max_calls:,}", "", "", ""))
     cases = [(one_line(case.id, 60), case.agent, case.before, case.after or "-") for case in result.cases]
     parts = [columns([("case", "agent", "before", "after"), *cases]) if cases else "", columns(rows)]
+    parts.append(result.explanation and f"The author says: {one_line(result.explanation, 2000)}")
     parts += [*result.notes, f"{result.skill}: {result.stop}: {one_line(result.reason, 600)}"]
     return "\n\n".join(filter(None, parts))
 
@@ -52,6 +53,7 @@ def pull_request_body(result: ForgeResult, patch: str) -> str:
         f"A model wrote this repair of **{inline(result.skill)}**. Read it before you merge it.",
         "\n".join([*header, *rows]),
         f"Result: {inline(result.reason)}. The cases and their checks are unchanged.",
+        *(["The model's explanation:", block(result.explanation, 4000)] if result.explanation else []),
         *(f"> {inline(note)}" for note in result.notes),
         *(["Rejected on the way:", "\n".join(rejected)] if rejected else []),
         block(patch, 20_000, "diff"),

@@ -86,6 +86,7 @@ class ForgeResult:
     max_calls: int
     spent: dict[str, PhaseUsage] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    explanation: str = ""  # the author's own account of a repair
 
     @property
     def exit_code(self) -> Exit:

@@ -1,9 +1,10 @@
 """The `repair` command: asks a model for patches until an existing skill passes its own cases."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
-from skillvigil.common.text import pluralize
+from skillvigil.common.text import cut_middle, pluralize
 from skillvigil.forge import prompts
 from skillvigil.forge.call_budget import OutOfCalls
 from skillvigil.forge.change_filter import ModelEdit
@@ -30,6 +31,9 @@ from skillvigil.repair.patch_acceptance import (
 from skillvigil.repair.patches import make_patch
 from skillvigil.repair.repair_target import RepairTarget
 
+_NO_CHANGE = re.compile(r"(?im)^[*_#> ]*+NO CHANGE[*_]*+:[*_]*+")
+_FILES_IN_ANSWER = re.compile(r"(?s)(`{3,}+).*?(?:\1|\Z)")
+
 
 class Repair:
     def __init__(self, context: ForgeContext, target: RepairTarget, max_cycles: int, max_lines: int) -> None:
@@ -43,6 +47,7 @@ class Repair:
         self._answers: dict[str, str] = {}
         self._history: list[Cycle] = []
         self._rejected: dict[str, str] = {}  # patch -> reason
+        self._explanations: list[str] = []
 
     def run(self) -> ForgeResult:
         try:
@@ -61,11 +66,8 @@ class Repair:
             history=tuple(self._history),
             cases=tuple(CaseComparison.of(case, after.get((case.id, case.agent))) for case in self._before),
             max_calls=self._context.budget.max_calls,
-            notes=tuple(
-                f"A `script` check runs {path}, which the patch changes. See that the check can still fail."
-                for path in changes_between(self._target.original, self.files)
-                if self._target.folder / path in self._target.checked_scripts
-            ),
+            notes=tuple(self._target.cautions(changes_between(self._target.original, self.files))),
+            explanation=self._context.mask(cut_middle("\n\n".join(filter(None, self._explanations)), 4000)),
         )
 
     def _run_phases(self) -> tuple[StopReason, str]:
@@ -93,6 +95,9 @@ class Repair:
             cycle = len(self._history) + 1
             self._context.say(f"  cycle {cycle}: the author is writing")
             edit = self._context.run_step(f"author-{cycle}", ModelEdit, self._write_fix)
+            if not (edit.changes or edit.ignored) and _NO_CHANGE.search(edit.answer):
+                self._explanations.append(_NO_CHANGE.sub("", edit.answer).strip())
+                return "no-change", "the author finds no fault in the skill, though a case still fails"
             files = apply_changes(self.files, edit.changes)
             cases, objection = self._try_patch(cycle, files)
             if objection:
@@ -100,6 +105,7 @@ class Repair:
                 self._rejected.setdefault(make_patch(self.files, files), objection)
             else:
                 self.files, self._current = files, cases
+                self._explanations.append(_FILES_IN_ANSWER.sub("", edit.answer).strip())
             self._history.append(Cycle.of(cycle, cases, edit, objection or ""))
             self._context.say(self._history[-1].line)
             if not (remaining := still_broken(self._before, self._current)):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ from skillvigil.sandbox.workspace_paths import WorkspaceSpec
 from skillvigil.settings import SkillSettings
 from skillvigil.skills.snapshot import snapshot_skill
 
+_CHECK_IT = "See that the check can still fail."
 _VALIDATOR = re.compile(r"(?i)(?<![a-z])(?:check|test|valid|verif|assert|lint|grade)")
 
 
@@ -48,10 +49,12 @@ class RepairTarget:
         self._out = out.resolve()
         self._copy = scratch / "checkout" / self._source.root.name
         named = self._files_in_script_checks()
-        self.checked_scripts = named & self._scripts_run_by_agent()  # under test, so they may be edited
-        self._test_files = self._files_used_by_cases() | (named - self.checked_scripts)
         everything = read_files(self.folder)
         self.original: Files = {path: file for path, file in everything.items() if self._is_visible(path)}
+        # These two kinds are under test, so they may be edited.
+        self._checked_scripts = named & self._scripts_run_by_agent()
+        self._shipped_inputs = self._inputs_that_the_skill_names() - named
+        self._test_files = self._files_used_by_cases() | (named - self._checked_scripts)
         tests = {path: file for path, file in everything.items() if self.is_frozen(path)}
         outside = {c.folder for c in self.planned.cases if c.among and c.folder} - {self.folder}
         for number, folder in enumerate(sorted(self._oracles | outside)):
@@ -63,7 +66,15 @@ class RepairTarget:
     def is_frozen(self, path: str) -> bool:
         full_path = self.folder / path
         is_a_test = path.lower().startswith("evals/") or any(map(full_path.is_relative_to, self._test_files))
-        return is_a_test or has_symlink(self.folder, path)
+        return (is_a_test and full_path not in self._shipped_inputs) or has_symlink(self.folder, path)
+
+    def cautions(self, changed: Iterable[str]) -> Iterator[str]:
+        """For the reader of a patch that could weaken a test."""
+        for path in changed:
+            if self.folder / path in self._checked_scripts:
+                yield f"A `script` check runs {path}, which the patch changes. {_CHECK_IT}"
+            elif self.folder / path in self._shipped_inputs:
+                yield f"A case takes {path} as input, which the patch changes. {_CHECK_IT}"
 
     def plan(self, files: Files, only: Collection[str] = (), **settings: Any) -> Plan:
         """Plans a run of the skill with these files. The cases keep their original prompts."""
@@ -113,6 +124,13 @@ class RepairTarget:
                 found |= {self.folder / ".claude-plugin", self.folder / "plugin.json"}
             found |= {file.source for file in case.files} | {stub.file for stub in case.stubs.values()}
         return found
+
+    def _inputs_that_the_skill_names(self) -> set[Path]:
+        """Such as a template. A file that only the cases name is a fixture."""
+        sources = {file.source for case in self.planned.cases for file in case.files}
+        inputs = [path for path in self.original if any(map((self.folder / path).is_relative_to, sources))]
+        texts = "\n".join(file.text or "" for path, file in self.original.items() if path not in inputs)
+        return {self.folder / path for path in paths_mentioned_in(texts, inputs)}
 
     def _files_in_script_checks(self) -> set[Path]:
         checks = (check for case in self.planned.cases for check in case.checks if check.type == "script")
