@@ -10,7 +10,7 @@ from skillvigil.agents import AGENT_TYPES, PACKAGES
 from skillvigil.agents.base import AgentError
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.provider_apis import TokenCounter
-from skillvigil.draft.propose_cases import make_case_id, to_case_entry
+from skillvigil.draft.drafted_case import make_case_id, read_draft
 from skillvigil.forge.change_filter import filter_changes, normalize_skill
 from skillvigil.forge.folder_contents import FileData, is_safe_path
 from skillvigil.forge.reply_files import extract_files
@@ -43,13 +43,20 @@ def judge_reply(text):
         assert read_verdict(json.dumps(VERDICT) + text).verdict == "fail"
 
 
-@target({"cases": [{"id": "A b", "prompt": "Read /etc/a.", "expect": ["b"], "files": ["c"]}]}, words=ODD_JSON)
+@target(
+    {"cases": [{"id": "A b", "prompt": "Read /etc/a.", "expect": ["b"], "files": ["c"]}]},
+    {"cases": [{"prompt": "a", "script_prints": ["b"], "inputs": [{"path": "inputs/a/b", "content": "c"}]}]},
+    words=ODD_JSON,
+)
 def drafter_reply(text):
     for found in find_json_objects(text):
         for drafted in found["cases"] if isinstance(found.get("cases"), list) else ():
-            assert (case_id := make_case_id(drafted, {"a-b", "case-1"})) not in ("", "a-b", "case-1")
+            case_id = make_case_id(drafted, {"a-b", "case-1"})
+            assert case_id not in ("", "a-b", "case-1")
             with suppress(ValueError):
-                assert set(to_case_entry(drafted, case_id, ["c"]).get("files", ())) <= {"c"}
+                case = read_draft(drafted, case_id, ["c"], [])
+                assert set(case.entry.get("files", ())) <= {"c"}
+                assert all(path.startswith("inputs/") and "/../" not in f"{path}/" for path in case.inputs)
 
 
 @target(

@@ -17,7 +17,6 @@ TRUE_ERRORS = {
     "wshobson-agents": [
         ("on-call-handoff-patterns", 69, "missing-file"),
         ("on-call-handoff-patterns", 70, "missing-file"),
-        ("sast-configuration", 127, "missing-script"),
         ("sast-configuration", 173, "missing-file"),
         ("sast-configuration", 174, "missing-file"),
         ("sast-configuration", 175, "missing-file"),

@@ -38,6 +38,8 @@ BEYOND_A_SCHEMA = re.compile(
     r"time zone|neither beside|its own cases|should (be|name) a program"
     r"|'5'.* than or equal|a check's own rule"
 )
+# An editor flags these, and a run skips the skill to be safe.
+EMPTY_SKIP = re.compile(r"(?:login|side_effects): ''")
 
 
 class EditorLoader(yaml.SafeLoader):
@@ -93,7 +95,7 @@ def disagreements(repo):
     def compare(name, texts):
         both = [(text, refusal(name, text), objections(name, text)) for text in texts]
         assert {bool(ours) for _, ours, _ in both} == {True, False}
-        differ = (one for one in both if bool(one[1]) != bool(one[2]))
+        differ = (one for one in both if bool(one[1] or EMPTY_SKIP.search(one[0])) != bool(one[2]))
         return [one for one in differ if not BEYOND_A_SCHEMA.search(f"{one[0]} {one[1]}")]
 
     return compare
