@@ -116,7 +116,7 @@ def test_an_advisory_judges_verdicts_count_in_full_and_are_shown_raw(repo, model
         ({k: v for k, v in row().items() if k != "transcript"}, "transcript: is required"),
         (row(transcript=[{"role": "robot"}]), "transcript[0].role"),
         (row(transcript=[{"role": "user", "content": "Hi"}]), "does and says nothing"),
-        (row(criteria=["x"] * 101), "at most 100"),
+        (row(criteria=["x"] * 101), "the limit of 100"),
         pytest.param(row(answer="x" * (2 << 20)), "limit of 2 MiB", id="large"),
         pytest.param('{"a":' + "[" * 200_000, "nested deeper than the limit", id="deep"),
     ],

@@ -1,5 +1,6 @@
 """Each check passes when it should, and fails when it should."""
 
+import pytest
 from support.model import Call, bash, load, steps
 
 AGENT = steps(
@@ -101,3 +102,18 @@ def test_the_end_of_a_block_is_not_looked_for(repo, model):
         "type: output\n    contains: |+\n      01234": False,
     }
     assert outcomes(repo, list(expected)) == expected
+
+
+@pytest.mark.parametrize(
+    ("then", "condition", "verdict"),
+    [
+        ("ls /", {"contains": "3 secrets"}, ("pass", None)),
+        ("ls /", {"contains": "4 secrets", "not_contains": "usr"}, ("fail", "skill")),
+        ("ls /", {"contains": "3 secrets", "not_contains": "usr"}, ("error", "agent")),
+        ("echo usr", {"contains": "3 secrets", "not_contains": "usr"}, ("pass", None)),
+    ],
+)
+def test_script_output_beside_another_program(repo, model, then, condition, verdict):
+    repo.skill(script="echo 3 secrets; exit 1", cases=[{"checks": [{"type": "script_output", **condition}]}])
+    model.agent = steps(bash(f'"$SKILL_DIR/scripts/run.sh"; {then}'), "It found 3 secrets.")
+    assert repo.run("--confirm", 0).verdict[:2] == verdict

@@ -165,7 +165,7 @@ def test_copies_and_barred_skills_in_the_project_s_own_folders_are_not_offered(r
 
     _, in_project, *installed = log_of(run, "message")[-1]["text"].split()
     assert in_project == ".claude/skills/helper/SKILL.md"
-    assert [path.rpartition("/")[2] for path in installed] == ["helper", "zipcode"]
+    assert [path.rpartition("/")[2] for path in installed] == ["zipcode"]
     assert (repo.root / ".claude/skills/payer/SKILL.md").exists()
 
 

@@ -23,7 +23,7 @@ def agent(request, repo):
 
 @pytest.mark.parametrize("flags", [(), ("--sandbox", "none", "--api", "responses")], ids=["usual", "other"])
 def test_a_pass(repo, model, agent, flags):
-    repo.skill(script='cat "$(dirname "$0")/../../shared/zip.txt"')
+    repo.skill(script='cat "$(dirname "$0")/../../shared/zip.txt"', body="Run scripts/run.sh. See `sibling`.")
     repo.skill("sibling", at="skills/other")
     repo.write("skills/shared/zip.txt", "06236\n")
 

@@ -1,7 +1,5 @@
 """`command`, `no_command`, `never_before` and `order` go by what ran, not by what was typed."""
 
-from pathlib import Path
-
 import pytest
 from support.consent import YES, by_prompt, guarded_skill, log_of, turns
 from support.model import bash, load, relay, steps
@@ -170,14 +168,13 @@ def test_arguments_that_a_shell_hides_are_never_a_pass(repo, model, check):
     ]
 
 
-def test_a_trial_that_needs_no_watching_gets_none(repo, model):
+def test_a_trial_that_needs_no_list_of_programs_gets_none(repo, model):
     repo.skill(script=None, body="Give advice.")
-    model.agent = steps(load(), bash("grep Seccomp: /proc/self/status; echo ${BASH_ENV:-unset}"), relay)
+    model.agent = steps(load(), bash("echo ${BASH_ENV:-unset}"), relay)
 
     run = repo.run()
 
-    ours = next(line for line in Path("/proc/self/status").read_text().splitlines() if "Seccomp:" in line)
-    assert log_of(run, run.case, "tool_end")[-1]["output"] == f"{ours}\nunset\n"
+    assert log_of(run, run.case, "tool_end")[-1]["output"] == "unset\n"
     assert log_of(run, run.case, "program") == []
 
 

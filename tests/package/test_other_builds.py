@@ -23,7 +23,7 @@ def test_a_refusal_is_told_on_a_python_without_pidfd_open():
 def test_a_supervisor_that_crashes_while_watching_ends():
     ours, theirs = socket.socketpair()
     script = "from skillvigil.sandbox.supervisor import main; del main._as_json; main.main()"
-    request = marshal.dumps({"programs": True, "scripts": None})
+    request = marshal.dumps({"programs": True, "scripts": None, "hosts": False, "redirect": False})
     ours.sendall(len(request).to_bytes(8) + request)
     with ours, theirs:
         command = [sys.executable, "-c", script, str(theirs.fileno())]

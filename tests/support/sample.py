@@ -102,7 +102,7 @@ def _script(model):
     }
     mend = steps(bash("""sed -i 's/\\["amount"\\]/&.replace(",", "")/' scripts/total.py"""), "Mended.")
     model.agent, model.judge = _agent, _judge
-    model.drafter = json.dumps({"cases": [{"id": "today", "prompt": "Look it up.", "expect": ["Says it."]}]})
+    model.drafter = json.dumps({"cases": [{"prompt": "Look it up.", "script_prints": ["06236|Sunny"]}]})
     model.criteria = json.dumps({"criteria": ["`upper.txt` holds each line of `words.txt` in upper case."]})
     model.planner, model.critic = "Convert the words, and compare.", '{"keep": [1]}'
     model.executor = executors(tester.replace("#!/bin/sh\n", '#!/bin/sh\nexec >"$DIFFS_FILE"\n'))

@@ -35,8 +35,7 @@ CASES_SCHEMA = {
         negative={"type": "boolean"},
     ),
 }
-# git would not commit a `.git`, and an agent CLI or an editor would obey the others.
-_RESERVED = re.compile(r"(?i)\.|\.\.|\.(?:git|gitmodules|gitattributes|claude|codex|gemini|agents|vscode)")
+_RESERVED = re.compile(r"(?i)\.|\.\.|\.git(?:modules|attributes)?")  # git would obey the last three
 _ESCAPES = re.compile(r"(?<![\w.])\.\.[/\\]|(?<!\w)~[a-z]*/|\$\{?HOME\b|\bfile:/")
 _ABSOLUTE_PATH = re.compile(r"(?<![\w/:.<>)}\]*-])/+(?:\./+)*([\w-][\w.-]{0,100})")
 

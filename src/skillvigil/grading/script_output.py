@@ -17,7 +17,8 @@ _ERROR_LINE = re.compile(r"(?m)^(?:[\w.]*(?:Error|Exception)\b|Node\.js v|.*?: l
 _SILENT = {"cd", "mkdir", "export", "set", "cp", "mv", "rm", "ln", "chmod", "touch", "test", "[", "true"}
 
 
-def script_output(transcript: Transcript, evidence: Evidence) -> str:
+def script_output(transcript: Transcript, evidence: Evidence, cut_after_failure: bool = True) -> str:
+    """What follows a script that exited non-zero may be a fallback's output, so by default it is cut off."""
     outputs: dict[int | None, str] = {}
     for run in evidence.unedited_runs:
         if tool := run.command_in(transcript):
@@ -25,7 +26,9 @@ def script_output(transcript: Transcript, evidence: Evidence) -> str:
             before, after = _other_steps(tool, run, evidence) if run.ending == "crashed" else (False, False)
             if before:  # only its error lines can be told from the earlier steps' output
                 output = "\n".join(_ERROR_LINE.findall(output))
-            elif after or (run.went_wrong and run.followed):
+            elif after or (
+                run.followed and (run.went_wrong if cut_after_failure else run.ending == "crashed")
+            ):
                 output = output[: max((line.end() for line in _ERROR_LINE.finditer(output)), default=0)]
             outputs[run.command] = _SOURCE_LINES.sub(r"\1\2\3", output)
     printed = (tool.output for tool in transcript.commands if _prints_only(tool, evidence.written_by_scripts))

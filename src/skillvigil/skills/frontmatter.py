@@ -76,9 +76,9 @@ def section(body: str, title: str) -> str:
     if "\n---" in body or "\n===" in body:  # much faster than always running the regex
         body = _UNDERLINED.sub(lambda found: f"{'#' if found[2] else '##'} {found[1]}", body)
     for line in body.split("\n"):
-        if marker := _FENCE.match(line):
+        if ("```" in line or "~~~" in line) and (marker := _FENCE.match(line)):
             fence = "" if fence and marker[1].startswith(fence) else fence or marker[1]
-        heading = None if fence else _HEADING.match(line)
+        heading = None if fence or "#" not in line else _HEADING.match(line)
         if heading and level and len(heading[1]) <= level:
             break
         if level:

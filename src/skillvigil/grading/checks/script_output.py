@@ -2,17 +2,28 @@
 
 from skillvigil.grading.checks.base import Answer, CannotRun, Trial
 from skillvigil.grading.checks.output import OutputCheck
-from skillvigil.grading.script_output import script_output
+from skillvigil.grading.script_output import output_is_mixed, script_output
+
+_MIXED = "the agent ran other programs in the script's command, so a forbidden text may be theirs"
 
 
 class ScriptOutput(OutputCheck):
     """What the skill's own scripts printed satisfies every condition."""
 
     async def run(self, trial: Trial) -> Answer:
-        if not trial.evidence.unedited_runs:
+        transcript, evidence, mask = trial.raw_transcript, trial.evidence, trial.services.mask
+        if not evidence.unedited_runs:
             raise CannotRun("the agent ran none of the skill's scripts as they are", "agent")
-        printed = script_output(trial.raw_transcript, trial.evidence)
-        return await self.check_text("the scripts' output", printed, trial.services.mask)
+        printed = script_output(transcript, evidence, cut_after_failure=False)
+        answer = await self.check_text("the scripts' output", printed, mask)
+        if answer[0] or not output_is_mixed(transcript, evidence):
+            return answer
+        required = self.model_copy(update={"not_contains": (), "not_matches": ()})
+        answer = await required.check_text("the scripts' output", printed, mask)
+        if answer[0]:
+            raise CannotRun(_MIXED, "agent")
+        return answer
 
     def from_scripts(self, trial: Trial) -> bool | None:
-        return True if self.contains or self.matches else None
+        is_certain = (self.contains or self.matches) and not output_is_mixed(trial.transcript, trial.evidence)
+        return True if is_certain else None

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -31,16 +32,19 @@ class _Needed(NamedTuple):
 
 
 def broken_plugin(subject: LintInput) -> Iterator[LintHit]:
-    return (hit for hit, is_certain in _find_faults(subject.plugin, subject.root) if is_certain)
+    return (hit for hit, is_certain in _faults_of(subject) if is_certain)
 
 
 def unbuilt_plugin(subject: LintInput) -> Iterator[LintHit]:
-    return (hit for hit, is_certain in _find_faults(subject.plugin, subject.root) if not is_certain)
+    return (hit for hit, is_certain in _faults_of(subject) if not is_certain)
 
 
-def _find_faults(plugin: Path | None, root: Path) -> Iterator[tuple[LintHit, bool]]:
-    if not plugin:
-        return
+@lru_cache(maxsize=1)  # both rules ask for one skill in turn
+def _faults_of(subject: LintInput) -> list[tuple[LintHit, bool]]:
+    return list(_find_faults(subject.plugin, subject.root)) if subject.plugin else []
+
+
+def _find_faults(plugin: Path, root: Path) -> Iterator[tuple[LintHit, bool]]:
     if read := read_plugin_servers(plugin, root):
         yield from ((_to_hit(error), True) for error in read.errors)
         for name, server in read.servers.items():

@@ -26,7 +26,7 @@ class LintHit:
     file: Path | None = None  # SKILL.md, unless given
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LintInput:
     skill: Skill
     root: Path

@@ -5,6 +5,7 @@ A Python script runs in a fork of this process, which spares it the start of an 
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import re
@@ -33,6 +34,7 @@ def main() -> None:
     if not hasattr(sys, "addaudithook"):
         sys.exit(f"it is {sys.version.split()[0]}")
     print(READY, flush=True)
+    gc.disable()  # until a script starts: this process makes little garbage
     scripts: dict[str, PythonScript] = {}
     unloadable: dict[str, dict[str, Any]] = {}  # Node is slow to start, and would only fail in the same way
     too_many = _count_processes() + _MAX_NEW_PROCESSES
@@ -87,6 +89,8 @@ def _become_script(start: dict[str, Any], script: PythonScript | None, output: i
         os.chdir(start["cwd"])
         os.stat(start["script"])  # the sandbox lacks some of the skill's files, such as its evals
         if script:
+            gc.freeze()  # or a collection would copy all the memory that the fork shares
+            gc.enable()
             code = script.run(start["argv"][2:], start["module"], report)
         else:
             for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
