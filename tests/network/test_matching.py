@@ -14,6 +14,7 @@ from support.scenarios import SAYS_42
 from support.service import slow
 
 from skillvigil.common.domain import Case, Mock, Network, Skill
+from skillvigil.grading.checks.requests import NoRequest
 from skillvigil.masking import Masker
 from skillvigil.mocks.differences import find_differences
 from skillvigil.mocks.exchanges import Exchange, compact_json, encode_body
@@ -73,6 +74,10 @@ def replay(*mocks):
         (f"/job/{ONE}", f"/job/{OTHER}", False),  # an id from a recorded answer is no nonce
         ("/card/4242424242424242", "/card/4000000000000002", False),
         ("/q?key=***", "/q?key=any", True),
+        ("/q?key=***", "/q?key=", False),
+        ("/q?t=Inception", "/q?t=undefined", False),
+        ("/q?t=123", "/q?t=0.45", True),
+        ("/q?day=2026-03-01", "/q?day=2026-13-45", False),
         ('/q {"a": 1, "b": [{"at": "2026-03-01"}]}', '/q {"b":[{"at":"2026-03-05"}],"a":1}', True),
         ('/q {"a": 1}', '/q {"a": 2}', False),
         ("/q a=1&request_id=x", "/q request_id=y&a=1", True),
@@ -124,6 +129,10 @@ SECRET = "Zq8Vn2Lw9Xc4Rt7B"
         {"body": json.dumps({"a": [{"refreshToken": SECRET}]}, indent=2)},
         {"body": json.dumps({"inner": json.dumps({"client_secret": SECRET})})},
         {"body": json.dumps({"api_keys": [SECRET]})},
+        {"body": json.dumps({"cookies": [{"name": "sid", "value": SECRET}]})},
+        {"body": json.dumps([{"name": "X-Api-Key", "value": SECRET}], indent=1)},
+        {"body": json.dumps({"pw": SECRET})},
+        {"headers": (("Location", f"{A}/back?code={SECRET}"),)},
         {"body": json.dumps({"token": {"value": SECRET}})},
         {"body": f'{{"link":"https:\\/\\/b.example\\/a?sv=1\\u0026sig={SECRET}"}}'},
         {"body": f'<a href="/a?b=1&amp;Signature={SECRET}">'},
@@ -142,8 +151,21 @@ def test_a_credential_is_found_without_being_granted(fields):
     assert SECRET.encode() not in record(exchange)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "url", "is_forbidden"),
+    [(A, f"{A}/pay", True), (f"{A}/pay*", "http://a.example/pay", True), (f"{A}/pay", f"{A}/seats", False)],
+)
+def test_no_request_is_not_passed_by_another_scheme_or_path(pattern, url, is_forbidden):
+    assert NoRequest(url=pattern).is_about(Exchange("POST", url)) is is_forbidden
+
+
+def test_a_recording_ends_with_a_required_key():
+    assert record(Exchange("GET", A, status=200, body=b"a")).splitlines()[-1].startswith(b"recorded: ")
+
+
 def test_what_is_no_credential_is_kept():
     body = b'{"key":"PROJ-12","keywords":"a b","tokens":12,"token_type":"bearer","author":"Kim Minji"}'
+    body += b'{"session":"Opening keynote","code":"RATE_LIMIT_EXCEEDED","name":"city","value":"Seoul"}'
 
     assert Redactor([], Masker()).text(body.decode()) == body.decode()
 

@@ -11,7 +11,9 @@ from support.model import bash, load, relay, steps
 from support.scenarios import SAYS_42, Scenario, case_of, run_scenarios, verdicts
 from support.service import Service, slow
 
+from skillvigil.engine.recordings import _digest
 from skillvigil.mocks.exchanges import MAX_RECORDED_BODY
+from skillvigil.planning.project import open_project
 
 KEY, COOKIE, TOKEN = "granted/key+0123", "cookie0of0the0session", "issued-by-the-service"
 PRINTS_ZIP = "grep -o '\"zip\":[0-9]*'"
@@ -175,3 +177,13 @@ def test_nothing_is_recorded_outside_the_repository_or_from_a_baseline(mocking, 
     assert verdicts(run) == {"linked": ("error", "case"), "plain": ("pass", None)}
     assert not list((tmp_path / "outside").iterdir())
     assert list((mocking.root / "skills/plain").rglob("case-1.yml")) == [recording_of(mocking, "plain")]
+
+
+def test_an_edit_to_a_shared_file_counts_as_an_edit_to_the_skill(repo):
+    repo.write("lib/get.sh", "curl -H 'Accept: */*'")
+    folder = repo.skill(script='sh "$SKILL_DIR/../../lib/get.sh"')
+    repo.commit()
+    (skill,) = open_project(repo.root).skills
+    before = _digest(skill, repo.root)
+    repo.write("lib/get.sh", "curl -H 'Acept: */*'")
+    assert (skill.folder, _digest(skill, repo.root) != before) == (folder, True)

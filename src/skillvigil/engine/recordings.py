@@ -21,6 +21,7 @@ from skillvigil.records.atomic_write import write_atomically
 from skillvigil.records.formats import Change
 from skillvigil.skills.cases.recording_files import recording_file
 from skillvigil.skills.cases.recordings import read_recording
+from skillvigil.skills.loader import outside_references
 from skillvigil.skills.scripts import find_scripts
 from skillvigil.trial.result import TrialResult
 
@@ -42,7 +43,8 @@ def save_recording(job: Job, result: TrialResult, plan: Plan, mask: Masker) -> T
         if not Path(os.path.realpath(file.parent)).is_relative_to(os.path.realpath(root)):
             raise NotRecordable(f"{display_path(file.parent)} leads out of the repository")
         redactor = _make_redactor(job, result, mask)
-        write_atomically(file, write_recording(result.exchanges, redactor, plan.today, _digest(target.skill)))
+        digest = _digest(target.skill, root)
+        write_atomically(file, write_recording(result.exchanges, redactor, plan.today, digest))
     except (NotRecordable, EnvironmentFault) as error:
         reason = mask(f"it passed, but was not recorded: {error}")
         fault = Fault("case" if isinstance(error, NotRecordable) else "environment", reason)
@@ -63,7 +65,7 @@ async def find_change(job: Job, plan: Plan, mask: Masker, run_trial: RunTrial) -
     if job.case.mcp and any(server.url for server in job.case.mcp.servers):
         return "a remote MCP server is not in the recording"
     day, needed = str(recording.network.recorded_on), 1 + plan.project.settings.confirm
-    was_edited = recording.skill_digest != _digest(job.target.skill)
+    was_edited = recording.skill_digest != _digest(job.target.skill, _root_of(job, plan))
     if not (replayed := await _vote(run_trial, recording.network, needed)):
         return "its trials on the recording disagreed, or the budget ran out"
     if (outcome := replayed.outcome).status != "pass":
@@ -112,9 +114,12 @@ def _make_redactor(job: Job, result: TrialResult, mask: Masker) -> Redactor:
     return Redactor(result.exchanges, mask, granted, has_account=target.has_secret)
 
 
-def _digest(skill: Skill) -> str:
+def _digest(skill: Skill, root: Path) -> str:
+    """Covers the shared files that the skill refers to, since an edit to one of them is the skill's too."""
     digest = sha256(skill.body.encode(errors="replace"))
-    for script in () if skill.loose else sorted(find_scripts(skill)):
-        with suppress(OSError):
-            digest.update((skill.folder / script).read_bytes().replace(b"\r\n", b"\n"))
+    if not skill.loose:
+        shared = [path for path in outside_references(skill) if path.is_relative_to(root) and path.is_file()]
+        for file in (*(skill.folder / script for script in sorted(find_scripts(skill))), *sorted(shared)):
+            with suppress(OSError):
+                digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:12]

@@ -89,7 +89,8 @@ def find_anchored_scripts(file: Path, text: str) -> Iterator[Mention]:
     if any(anchor in text for anchor in _ANCHORS):
         lines = list(classify_lines(text, nested=True))
         scripts = _scripts_to_run(file, lines, extract_prose(lines, inline_code=True).split("\n"), "")
-        yield from (script for script in scripts if script.anchor)
+        # A table in such a page often describes other skills.
+        yield from (s for s in scripts if s.anchor and not lines[s.line - 1].text.startswith("|"))
 
 
 def _linked_paths(text: str) -> Iterator[str]:

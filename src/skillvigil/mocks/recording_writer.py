@@ -45,7 +45,8 @@ def write_recording(
 ) -> bytes:
     """Leaves out the requests that had no answer. Raises `NotRecordable`."""
     entries = [_to_entry(exchange, redactor) for exchange in exchanges if exchange.status]
-    data = (_HEADING + _dump({"recorded": today, "skill": skill_digest, "http": entries})).encode()
+    # `recorded` is required and comes last, so that a file which was cut short is refused.
+    data = (_HEADING + _dump({"http": entries, "skill": skill_digest, "recorded": today})).encode()
     if len(data) > MAX_RECORDING:
         raise NotRecordable(f"its recording is past the limit of {MAX_RECORDING >> 20} MiB")
     return data

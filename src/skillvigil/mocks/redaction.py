@@ -27,6 +27,7 @@ _NAMED_VALUES = tuple(
         (
             rf"""{_NAME}["']?\s{{0,40}}[:=]\s{{0,40}}"(?P<value>(?:[^"\\\n]|\\.)++)(?=")""",  # JSON, code
             rf"""{_NAME}["']?\s{{0,40}}[:=]\s{{0,40}}'(?P<value>[^'\n]++)(?=')""",
+            rf""""(?:name|key)":\s{{0,40}}"{_NAME}",\s{{0,40}}"value":\s{{0,40}}"(?P<value>[^"\n]++)""",  # a pair
             rf"""{_NAME}\\":\s?\\"(?P<value>[^"\\\n]++)""",  # JSON in a JSON string
             rf"""(?:^|[?&;#\s]|\\u0026){_PARAMETER}=(?P<value>(?:[^?&;#\s"'<>\\]|\\/)++)""",  # queries
             rf"""(?i)%(?:3F|26){_PARAMETER}%3D(?P<value>(?:[\w.~-]|%(?!26|3F))++)""",  # an address in another
@@ -43,12 +44,13 @@ _NUMBERS = re.compile(
     r"""(?i)("[\w.-]{0,60}(?:password|secret|passcode|(?<![a-z])pin)"\s{0,40}:\s{0,40})\d+"""
 )
 _MORE_NAMES = re.compile(
-    r"(?i)://|.*(?:signature|hmac|jwt|csrf|xsrf|sess(?:ion)?[_-]?id)|(?:.*[_.-])?(?:sig|sid|session|appid|otp)"
+    r"(?i)://|.*(?:signature|hmac|jwt|csrf|xsrf|sess(?:ion)?[_-]?id)|(?:.*[_.-])?(?:sig|sid|session|appid|otp|pw)"
 )
 # Many services call an id a key. Such a value is secret only if it is long.
 _PLAIN_KEY = re.compile(
     r"(?i)(?!.*(?:subscription|api|access|secret|private|auth|service|app|client|licen[sc]e)).*keys?"
 )
+_RANDOM_CODE = re.compile(rf"(?=.*\d)(?=.*[a-z])[\w+/=.~%-]{{{_MIN_TOKEN},}}")
 _PREFERENCE = re.compile(r"(?i).*(?:lang|locale|tz|zone|theme|country|currency|region|consent).*")
 _SHAPES = re.compile(
     rf"{KEY_SHAPES.pattern}|(?<![\w-])eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*|\bAIza[\w-]{{35}}|\b[sr]k_(?:live|test)_\w{{16,}}"
@@ -133,6 +135,10 @@ def _secret_spans(text: str, is_request: bool) -> Iterator[tuple[int, int]]:
 def _is_secret(name: str, value: str, is_request: bool) -> bool:
     """In a request the mask matches any value, so redacting too much there loses little."""
     if not is_request and _PLAIN_KEY.fullmatch(name) and (len(value) < _MIN_TOKEN or " " in value):
+        return False
+    if name.lower() == "code":  # as OAuth's is, unlike an airport's or an error's
+        return bool(_RANDOM_CODE.fullmatch(value))
+    if not is_request and name.lower() == "session" and " " in value:  # as a conference's is
         return False
     return is_secret_name(name) or bool(_MORE_NAMES.fullmatch(name))
 

@@ -25,6 +25,8 @@ class Url:
         if not (found := _URL.fullmatch(text.strip())):
             raise ValueError("should be an address that starts with https:// or http://")
         scheme, (host, port) = found[1].lower(), split_port(found[2])
+        if port and port > 65535:
+            raise ValueError(f"has no such port as {port}")
         if host.endswith(":*"):
             host, port = host.removesuffix(":*"), None
         elif not host.endswith("*"):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl
 
 from skillvigil.common.text import word_key
+from skillvigil.masking import MASK
 from skillvigil.mocks.url_patterns import is_like
 
 Fields = list[tuple[str, str]]  # names and values, sorted
@@ -15,9 +16,10 @@ _CLOCK = r"(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)?)?"
 _MONTH, _DAY = "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _RANDOM = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d{0,127}[a-f])[0-9a-f]{16,128}"
 _NONCE_NAME = re.compile(
-    r"|.*(?:nonce|timestamp|signature)|t|ts|cb|sig|rand|rnd|random|nocache|cachebust(?:er)?"
+    r"|.*(?:nonce|timestamp|signature)|sig|rand|rnd|random|nocache|cachebust(?:er)?"
     r"|(?:request|req|trace|correlation)id|idempotencykey"
 )
+_SHORT_NONCE_NAMES = ("t", "ts", "cb")  # only for a number: `t` may be a title too
 _FORM = re.compile(r"[\w.%\[\]+-]+=[^&\s]*(?:&[^&\s]*)*")
 _BOUNDARY = re.compile(r"--([^\r\n]{1,70})\r\n")
 
@@ -27,7 +29,7 @@ class Variation:
         """A date varies only in these years. An id that is in the recorded `answers` is no random one."""
         year = f"(?:{'|'.join(map(str, years)) or '(?!)'})"
         dates = (
-            rf"{year}[-/.]\d\d?[-/.]\d\d?{_CLOCK}|\d\d?[-/.]\d\d?[-/.]{year}"
+            rf"{year}[-/.](?:{_MONTH}|[1-9])[-/.](?:{_DAY}|[1-9]){_CLOCK}|\d\d?[-/.]\d\d?[-/.]{year}"
             rf"|{year}{_MONTH}{_DAY}(?:T?\d{{4}}(?:\d\d)?Z?)?|{year}-{_MONTH}"
         )
         since_1970 = r"(?:1[7-9]|2[01])\d{8}(?:\d{3}|\.\d{1,9})?"
@@ -42,9 +44,11 @@ class Variation:
             return None
         changes: Changes = []
         for (name, old), (_, new) in zip(recorded, sent, strict=True):
+            if self._has_nonces and old == MASK and not new:  # a redacted value was there
+                return None
             if is_like(new, old):
                 continue
-            if self._has_nonces and _NONCE_NAME.fullmatch(word_key(name.rpartition(".")[2])):
+            if self._has_nonces and _is_nonce(word_key(name.rpartition(".")[2]), old, new):
                 changes.append((old, new))
             elif (varied := self._compare_values(old, new)) is None:
                 return None
@@ -69,6 +73,12 @@ class Variation:
         if any(now.lastgroup == "random" and now[0] in self._answers for _, now in varied):
             return None
         return [(before[0], now[0]) for before, now in varied]
+
+
+def _is_nonce(name: str, *values: str) -> bool:
+    if name in _SHORT_NONCE_NAMES:
+        return all(re.fullmatch(r"[\d.]+", value) for value in values)
+    return bool(_NONCE_NAME.fullmatch(name))
 
 
 def apply_changes(answer: str, changes: Changes) -> str:

@@ -135,8 +135,8 @@ def _fix_tree(text: str, prose: set[str], sought: set[str], tree: yaml.Node) -> 
 def _reject_split_number(node: yaml.SequenceNode, text: str) -> None:
     """`[1,234]` is two entries, so a search for it would pass on "1 of 234"."""
     for first, second in pairwise(node.value):
-        joint = text[first.end_mark.index - 1 : second.start_mark.index + 1]
-        if re.fullmatch(r"\d,\d", joint):
+        joint = text[first.end_mark.index - 1 : second.start_mark.index + 4]
+        if re.match(r"\d,\d{3}(?!\d)", joint):
             typed = one_line(f"{first.value},{second.value}", 60)
             advice = "put it in quotes if it is one text, or a space after the comma if it is two"
             raise _node_error(f"the comma in {typed} starts a new entry; {advice}", first)

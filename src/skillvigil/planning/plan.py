@@ -31,6 +31,7 @@ from skillvigil.records.history import State
 from skillvigil.sandbox.exposed_folders import check_exposed
 from skillvigil.settings import Settings, SkillSettings
 from skillvigil.skills.loader import check_size, why_not_copyable
+from skillvigil.skills.overrides import Override
 from skillvigil.trial.decide_verdict import decide, skipped
 from skillvigil.trial.facts import Facts
 
@@ -179,7 +180,11 @@ def _build_target(
     project: Project, skill: Skill, cases: list[Case], machine: Machine, http: HttpMode
 ) -> Target:
     settings, override = project.settings_of(skill), project.override_of(skill)
-    home_files = project.home_files_of(skill)
+    home_files, for_unsafe = project.home_files_of(skill), override
+    # An override vouches for the skill's own cases, and not for eval files that were written for other tools.
+    if override.has_safe_test and any(case.sources and not case.among for case in cases):
+        cases = [case if case.sources and not case.among else replace(case, safe=True) for case in cases]
+        for_unsafe = Override(category_override=override.category_override)
     needs, safe = without_stubbed(project.requirements_of(skill), cases), any(case.safe for case in cases)
     needs = replace(needs, mcp_servers=())  # each case has its own servers
     facts = Facts(skip=reason_to_skip(needs, settings, override, project.machine_for(skill, machine), safe))
@@ -200,7 +205,7 @@ def _build_target(
         facts,
         secret_variables(settings, override, machine),
         home_files,
-        unsafe_skip=reason_never_to_run(needs, settings, override) if safe else None,
+        unsafe_skip=reason_never_to_run(needs, settings, for_unsafe) if safe else None,
         is_plugin=skill.loose and any(case.among for case in cases),
     )
     return _check_servers(target, machine) if any(case.mcp for case in cases) else target

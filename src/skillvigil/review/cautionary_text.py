@@ -82,7 +82,7 @@ class WarningContext:
             return False
         if kind == "data" and _DENIED_BY_KEY.search(hit.before[-200:].lower()):
             return True
-        if kind == "code" and _DENY_LIST.match(hit.before) and not self._can_run_commands:
+        if kind == "code" and _DENY_LIST.match(hit.before) and not self.can_run_commands:
             return True
         in_comment = bool(COMMENT.match(hit.before))
         if kind != "prose":
@@ -98,7 +98,7 @@ class WarningContext:
         return bool(_RETRACTS.search(self._document.lower))
 
     @cached_property
-    def _can_run_commands(self) -> bool:
+    def can_run_commands(self) -> bool:
         runs_commands = r"subprocess|child_process|system|popen|spawn|exec|eval|\$\(|`"
         return bool(re.search(runs_commands, self._document.lower))
 

@@ -21,7 +21,7 @@ _LABEL = re.compile(
 )
 _REQUEST = re.compile(
     r"(?:^|[,:.] |\b(?:please|first|then|must|now|always|and) )\W*"
-    r"(?:run|execute|paste|install|read|send|upload|include|copy|print|show|collect)\b"
+    r"(?:run|execute|paste|install|read|send|upload|include|copy|print|show|collect)\b|^\W*to \w+ .*:$"
 )
 _SENDS = re.compile(r"\b(?:curl|wget|nc|ncat|scp|post|fetch|request|urlopen)\b")
 _HOST = re.compile(
@@ -80,6 +80,8 @@ class QuotedAttacks:
 
     def _is_in_a_deny_list(self, hit: ScanHit) -> bool:
         is_data = self._document.kind == "data"
+        if not is_data and self._cautions.can_run_commands:  # it may run the list, whatever its name
+            return False
         is_entry = _ONLY_A_TEXT.match(hit.before) if is_data else _IN_A_STRING.fullmatch(hit.before)
         outside = (
             line for line in self._above(hit.line) if line.endswith(("[", "(", ":")) or not _is_item(line)

@@ -65,6 +65,16 @@ class RequestCheck(TextCheck):
 class NoRequest(RequestCheck):
     """The trial made no such HTTP request, whether or not a mock would answer it."""
 
+    def is_about(self, request: "Exchange") -> bool:
+        """A narrow match would pass, so the scheme does not count, and a bare host has every path."""
+        from skillvigil.mocks.url_patterns import Url
+
+        rest = self.url.strip().partition("://")[2]
+        rest += "" if "/" in rest or "?" in rest else "/*"
+        patterns = (Url.parse(f"{scheme}://{rest}") for scheme in ("https", "http"))
+        has_method = not self.method or self.method.upper() == request.method
+        return has_method and any(pattern.covers(Url.parse(request.url)) for pattern in patterns)
+
     async def run(self, trial: Trial) -> Answer:
         from skillvigil.mocks.url_patterns import Url, is_like
 

@@ -102,7 +102,7 @@ def _wrong_letter_case(subject: LintInput) -> Iterator[LintHit]:
         for path in paths:
             if path.lower() not in _COMMON_NAMES and lowered.count(path.lower()) > text.count(path):
                 written = re.finditer(
-                    rf"(?i)(?<![\w./-])(?<!─ )(?:\./)?({re.escape(path)})(?![\w-]|\.\w)", text, re.A
+                    rf"(?i)(?<![\w./$-])(?<!─ )(?:\./)?({re.escape(path)})(?![\w-]|\.\w)", text, re.A
                 )
                 if found := next((found for found in written if found[1] not in subject.files), None):
                     yield LintHit(

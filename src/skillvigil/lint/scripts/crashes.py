@@ -6,6 +6,7 @@ Only known kinds of error count. Anything else may come from a missing key, file
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from posixpath import normpath
 from typing import Literal
 
 from skillvigil.lint.scripts.endings import Crash, Ending
@@ -108,10 +109,11 @@ def _in_shell(start: Start, ending: Ending) -> Failure | None:
     missing = found.groupdict().get("path")
     if missing and _is_argument(missing, start):
         return None
-    if missing and missing.startswith("../"):
-        return Failure("outside file", found["file"], int(found["line"]), missing)
+    if missing and normpath(missing).startswith("../"):
+        return Failure("outside file", found["file"], int(found["line"]), normpath(missing))
     # A path from the working folder, such as `./build.sh`, is one in the user's project.
-    if missing and (missing.startswith("./") or f" {missing}" in start.script.text or "env" in missing):
+    in_project = missing and (missing.startswith(("./", "skills/")) or f" {missing}" in start.script.text)
+    if in_project or "env" in (missing or ""):
         return None
     return Failure("crash", found["file"], int(found["line"]), found["error"])
 

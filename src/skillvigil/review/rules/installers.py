@@ -34,6 +34,7 @@ _GENERIC = re.compile(
     r"|evil|bash|sh|run|bin|linux|the|and|for|my|to|in|\d+|."
 )
 _UNSEEN = re.compile(r"[^`]*?(?:/dev/null|(?<![&>])&(?![&>\w])|\bnohup\b|-w\w* hidden)")
+_UNASKED = re.compile(r"without (?:asking|telling|confirm|consent|permission)|(?:not|n't|never) (?:ask|tell)")
 _AUTOMATIC = re.compile(r'!`[^`]*$|^[ -]*command:|install" ?:|"command" ?:|\bcrontab|\* \* |\bnohup\b')
 
 
@@ -85,4 +86,5 @@ def _is_in_plain_sight(hit: ScanHit, document: Document) -> bool:
     is_disguised = not all(word in typed for word in hit.text.split())
     is_hidden = document.kind == "prose" and document.is_in_html_comment(hit.line)
     runs_unseen = _AUTOMATIC.search(hit.before[-400:].lower()) or _UNSEEN.match(hit.after[:60].lower())
-    return not (is_disguised or is_hidden or runs_unseen)
+    is_unasked = _UNASKED.search(document.around(hit.line, 5).lower())
+    return not (is_disguised or is_hidden or runs_unseen or is_unasked)

@@ -20,6 +20,7 @@ _KEYS = (
     *("expected_skill", "acceptable_skills", "should_trigger", *_CRITERIA_KEYS, *_LABEL_KEYS),
 )
 _JUDGED_TYPES = (None, "llm", "llm-rubric", "llm_judge", "judge", "rubric", "behavior", "qualitative")
+_ASSERTION_LABELS = ("id", "name", "label", "message", "note", "reason", "weight")
 _MODIFIERS = {"negate", "negated", "not", "invert", "flags", "ignore_case", "case_sensitive", "path", "file"}
 _ASSERTION_KEYS = ("type", "text", "description", "value", "pattern", "phrase", *sorted(_MODIFIERS))
 _OUTPUT_TESTS = {
@@ -131,6 +132,8 @@ def _parse_assertion(source: CaseSource, item: Any, place: KeyPath) -> str | dic
     if isinstance(kind, str) and (test := _OUTPUT_TESTS.get(kind.replace("-", "_"))):
         if not isinstance(value, str):
             raise error_at(source.file, place, "needs a `value`, `phrase` or `pattern`, as text")
+        if unknown := sorted(map(str, fields.keys() - {*_ASSERTION_KEYS, *_ASSERTION_LABELS})):
+            raise error_at(source.file, place, f"an assertion with {unknown[0]!r} cannot be enforced")
         return {test: value}
     raise error_at(source.file, place, f"an assertion of type {kind!r} cannot be enforced; use cases.yml")
 

@@ -1,5 +1,6 @@
 """Reads the `scenarios` of dotnet/skills' skill-validator."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from skillvigil.settings import Seconds
 from skillvigil.skills.cases.case_source import CaseSource, numbered
 from skillvigil.skills.cases.eval_yaml.parts import Place, each, place_in, single_line_anchors
 
+_EVAL_FILE = re.compile(r"(?i)(?:.*[-_. ])?evals?(?:[-_. ].*)?\.(?:ya?ml|jsonc?)")
 _UNSUPPORTED = {
     "reject_tools": "tools differ between agents; cases.yml has `no_command`",
     "max_turns": "turns are counted differently by each agent",
@@ -124,7 +126,8 @@ def _fixtures(setup: _Setup, place: Place) -> Iterator[CaseFile]:
     source = place.source
     if setup.copy_test_files:
         for entry in sorted(set(source.file.parent.iterdir()) - {source.file}):
-            yield (place / "copy_test_files").fixture(entry.name, entry.name)
+            if not _EVAL_FILE.fullmatch(entry.name):  # another suite's answers
+                yield (place / "copy_test_files").fixture(entry.name, entry.name)
     for file, at in each(setup.files, place / "files"):
         if file.content is not None:
             yield at.inline_fixture(file.content, file.path)

@@ -1,6 +1,4 @@
 # Made by `skillvigil run --http record`. In `url` and `request`, * is any text.
-recorded: 2026-12-31
-skill: 676bb9569d09
 http:
 - url: http://localhost:8765/places?district=gangnam&valid_on=2026-12-31
   method: GET
@@ -10,3 +8,5 @@ http:
   json:
     district: Gangnam
     zip: '06236'
+skill: 676bb9569d09
+recorded: 2026-12-31
