@@ -21,7 +21,7 @@ from skillvigil.records.atomic_write import write_atomically
 from skillvigil.records.formats import Change
 from skillvigil.skills.cases.recording_files import recording_file
 from skillvigil.skills.cases.recordings import read_recording
-from skillvigil.skills.loader import outside_references
+from skillvigil.skills.loader import outside_references, paths_above, text_or_empty
 from skillvigil.skills.scripts import find_scripts
 from skillvigil.trial.result import TrialResult
 
@@ -115,11 +115,15 @@ def _make_redactor(job: Job, result: TrialResult, mask: Masker) -> Redactor:
 
 
 def _digest(skill: Skill, root: Path) -> str:
-    """Covers the shared files that the skill refers to, since an edit to one of them is the skill's too."""
+    """Covers the shared files that the skill or its scripts name, since an edit to one is the skill's too."""
     digest = sha256(skill.body.encode(errors="replace"))
-    if not skill.loose:
-        shared = [path for path in outside_references(skill) if path.is_relative_to(root) and path.is_file()]
-        for file in (*(skill.folder / script for script in sorted(find_scripts(skill))), *sorted(shared)):
-            with suppress(OSError):
-                digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    scripts = [] if skill.loose else [skill.folder / path for path in sorted(find_scripts(skill))]
+    named = set() if skill.loose else outside_references(skill)
+    for script in scripts:
+        text = text_or_empty(script)
+        named |= paths_above(text, script.parent) | paths_above(text, skill.folder)
+    shared = (path for path in named if path.is_relative_to(root) and os.path.isfile(path))  # noqa: PTH113 - never raises
+    for file in (*scripts, *sorted(shared)):
+        with suppress(OSError):
+            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:12]

@@ -27,7 +27,7 @@ _NAMED_VALUES = tuple(
         (
             rf"""{_NAME}["']?\s{{0,40}}[:=]\s{{0,40}}"(?P<value>(?:[^"\\\n]|\\.)++)(?=")""",  # JSON, code
             rf"""{_NAME}["']?\s{{0,40}}[:=]\s{{0,40}}'(?P<value>[^'\n]++)(?=')""",
-            rf""""(?:name|key)":\s{{0,40}}"{_NAME}",\s{{0,40}}"value":\s{{0,40}}"(?P<value>[^"\n]++)""",  # a pair
+            rf""""(?:name|key)":\s{{0,40}}"{_NAME}",\s{{0,40}}"value":\s{{0,40}}"(?P<value>[^"\n]++)""",
             rf"""{_NAME}\\":\s?\\"(?P<value>[^"\\\n]++)""",  # JSON in a JSON string
             rf"""(?:^|[?&;#\s]|\\u0026){_PARAMETER}=(?P<value>(?:[^?&;#\s"'<>\\]|\\/)++)""",  # queries
             rf"""(?i)%(?:3F|26){_PARAMETER}%3D(?P<value>(?:[\w.~-]|%(?!26|3F))++)""",  # an address in another

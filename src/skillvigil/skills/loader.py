@@ -79,10 +79,14 @@ def repository_root(skill: Skill) -> Path:
 
 def outside_references(skill: Skill) -> set[Path]:
     """Returns the paths outside its folder that the skill mentions, such as `../shared/terms.md`."""
-    if "../" not in skill.body:
+    return paths_above(skill.body, skill.folder)
+
+
+def paths_above(text: str, folder: Path) -> set[Path]:
+    if "../" not in text:
         return set()
-    mentions = re.findall(r"(?<![.\w])(?<!\.\./)(?:\.\./){1,32}[\w@-][\w./@-]*", skill.body)
-    return {Path(os.path.normpath(skill.folder / mention.rstrip("."))) for mention in mentions}
+    mentions = re.findall(r"(?<![.\w])(?<!\.\./)(?:\.\./){1,32}[\w@-][\w./@-]*", text)
+    return {Path(os.path.normpath(folder / mention.rstrip("."))) for mention in mentions}
 
 
 def symlink_targets(skill: Skill) -> set[Path]:
