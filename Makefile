@@ -5,9 +5,11 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 # Container images often set it. Every CLI call and every sandbox would then compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check test lint demo sandbox docs bench
+.PHONY: check test test-all lint demo sandbox docs bench
 
-test: .venv/.dev sandbox mitmproxy lint .tools/wheels/.complete
+# Without the tests in tests/slow.txt, which would take CI past 15 minutes.
+test: export SKILLVIGIL_SKIP_SLOW = 1
+test test-all: .venv/.dev sandbox mitmproxy lint .tools/wheels/.complete
 	$(BIN)/pytest -n auto
 
 # The quick loop. tests/conftest.py lists the fast tests.

@@ -55,6 +55,10 @@ FAST = {
     "test_records.py": "grade_judges_again hostile_output",
 }
 FAST_FILES = {Path(__file__).parent / file: names.split() for file, names in FAST.items()}
+_SLOW_LINES = Path(__file__).with_name("slow.txt").read_text().splitlines()
+SLOW = {
+    (Path(__file__).parent / line.partition("::")[0], line.partition("::")[2]) for line in _SLOW_LINES[2:]
+}
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -66,6 +70,8 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
+    if os.environ.get("SKILLVIGIL_SKIP_SLOW"):
+        _skip_slow(items)
     marked = set()
     for item in items:
         if item.path not in FAST_FILES:
@@ -74,6 +80,15 @@ def pytest_collection_modifyitems(items):
         if not names or (test.startswith(names) and (item.path, test) not in marked):
             marked.add((item.path, test))
             item.add_marker(pytest.mark.fast)
+
+
+def _skip_slow(items):
+    sampled = set()
+    for item in items:
+        if (test := (item.path, item.originalname)) in SLOW:
+            if test in sampled or item.name == item.originalname:
+                item.add_marker(pytest.mark.skip(reason="run by `make test-all`"))
+            sampled.add(test)
 
 
 @pytest.fixture
