@@ -193,7 +193,11 @@ def test_a_failure_in_a_shared_file_names_it(repo, model, sandbox):
         scripts["exported"] = ('#!/bin/sh\nnode "$SKILL_DIR/main.mjs"', "shared/helper.mjs")
     (repo.root / "skills/linked").mkdir(parents=True)
     (repo.root / "skills/linked/run.sh").symlink_to("../../shared/tool.sh")
-    scenarios = {name: Scenario({"run.sh": s} if s else {}, ["@/run.sh"]) for name, (s, _) in scripts.items()}
+    case = {"checks": [{"type": "output", "matches": "^42$"}]}  # a random folder's name may hold a 42
+    scenarios = {
+        name: Scenario({"run.sh": s} if s else {}, ["@/run.sh"], case=case)
+        for name, (s, _) in scripts.items()
+    }
     repo.git("init", "-q")
     run = run_scenarios(repo, model, scenarios, "--sandbox", sandbox)
     found = {name: (skill["status"], skill["cases"][0]["shared_file"]) for name, skill in run.skills.items()}

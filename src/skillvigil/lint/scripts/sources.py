@@ -20,7 +20,7 @@ _MAIN = {
 }
 # Code in these folders is for the agent to copy or read, and may be incomplete on purpose.
 _SAMPLES = re.compile(
-    r"(?i)(?:^|/)(?:assets|references?|resources|docs?|\w*fixtures?|vendor|third.party)/"
+    r"(?i)(?:^|/)(?:assets|references?|resources|docs?|\w*fixtures?|vendor|third.party|PaxHeader)/"
     r"|template|example|sample|snippet|skeleton|boilerplate"
 )
 
