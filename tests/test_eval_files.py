@@ -249,7 +249,7 @@ def test_what_cannot_be_honoured_is_an_error_that_names_the_line(repo):
     for number, cause in enumerate(REFUSED):
         (case,) = planned[f"skills/s{number}"]["cases"]
         assert case["problem"].startswith(f"skills/s{number}/tests/eval.yaml:") and cause in case["problem"]
-    bad_cases = [finding for finding in findings if finding["rule"] == "bad-case"]
+    bad_cases = [finding for finding in findings if finding["rule"] == "unread-cases"]
     assert len(bad_cases) == len(REFUSED) and all("tests/eval.yaml" in str(found) for found in bad_cases)
 
 

@@ -49,7 +49,9 @@ _MODULES = {
     Rule("long-body", "warning", "SKILL.md has more than 500 lines"): "specification",
     Rule("past-date", "warning", "A prompt names a date that has passed"): "cases",
     Rule("ignored-key", "warning", "A run would ignore a part of a case file"): "cases",
-    Rule("unread-cases", "warning", "A run would not read an eval file"): "cases",
+    Rule(
+        "unread-cases", "warning", "A run would not read an eval file, or not run one of its cases"
+    ): "cases",
 }
 RULES: dict[Rule, Callable[[LintInput], Iterable[LintHit]]] = {
     rule: resolve_name(f"{__name__}.{name}:{rule.id.replace('-', '_')}") for rule, name in _MODULES.items()

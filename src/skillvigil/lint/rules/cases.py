@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
+from skillvigil.common.domain import Case
 from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line
 from skillvigil.lint.rules.rule_input import LintHit, LintInput
@@ -28,7 +29,9 @@ _DATES = [
 
 
 def bad_case(subject: LintInput) -> Iterator[LintHit]:
-    return (_parse_location(case.problem) for case in subject.cases if case.problem)
+    return (
+        _parse_location(case.problem) for case in subject.cases if case.problem and not _is_imported(case)
+    )
 
 
 def ignored_key(subject: LintInput) -> Iterator[LintHit]:
@@ -36,7 +39,13 @@ def ignored_key(subject: LintInput) -> Iterator[LintHit]:
 
 
 def unread_cases(subject: LintInput) -> Iterator[LintHit]:
-    return (_parse_location(text) for text in subject.case_warnings if NOT_READ in text)
+    yield from (_parse_location(text) for text in subject.case_warnings if NOT_READ in text)
+    yield from (_parse_location(c.problem) for c in subject.cases if c.problem and _is_imported(c))
+
+
+def _is_imported(case: Case) -> bool:
+    """Whether it is from another tool's file, where it may be sound though we cannot run it."""
+    return bool(case.sources) and not case.among and case.sources[0].suffix.lower() != ".txt"
 
 
 def past_date(subject: LintInput) -> Iterator[LintHit]:
