@@ -308,3 +308,9 @@ def test_another_suite_is_no_test_file_to_copy(repo, model):
     repo.write("tests/zipcode/data.txt", "a")
     repo.run()
     assert model.asked("agent")[0].messages[0]["content"].endswith("In your working folder: data.txt")
+
+
+def test_cases_in_a_skills_tests_folder_get_a_warning(repo):
+    repo.skill()
+    repo.write("skills/zipcode/tests/cases.json", [{"prompt": "Go.", "assertions": ["Goes."]}])
+    assert "tests/cases.json: is not read; move it into the skill's evals/" in repo.cli("plan").stderr

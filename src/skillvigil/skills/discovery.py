@@ -116,7 +116,7 @@ def discover(checkout: Checkout, exclude: tuple[str, ...] = ()) -> Discovery:
         no_suites = sample if file else folder.no_suites or name in _NOT_SUITES
         in_evals = not file and (folder.in_evals or name in ("evals", "eval"))
         if not no_suites:
-            beside_skill = bool(file) or (folder.in_skill and name == "eval")
+            beside_skill = bool(file) or (folder.in_skill and name in ("eval", "test", "tests"))
             files_here = (Path(e) for e in entries if _may_hold_cases(e.name.lower(), in_evals, beside_skill))
             found.eval_files += (f for f in files_here if f.is_file() and not is_excluded(f))
         is_run = any(entry.name == ".skillvigil.lock" for entry in entries)
