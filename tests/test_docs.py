@@ -203,7 +203,7 @@ def test_a_wrong_example_is_noticed(repo, model, hub, page, monkeypatch):
 def test_the_sample_overrides(repo):
     for name in ("train-booking", "flight-search", "petrol-nearby", "marketplace", "company-filings"):
         repo.skill(name)
-    result = repo.cli("plan", "--json", "--overrides", PROJECT / "config/skill-overrides.yml")
+    result = repo.cli("plan", "--json", "--overrides", PROJECT / "config/skill-overrides.sample.yml")
     assert [s["name"] for s in result.json["skills"] if s["skip"]] == ["company-filings", "train-booking"]
     assert result.stderr == ""
 

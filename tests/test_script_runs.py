@@ -117,7 +117,8 @@ def test_past_the_limit_of_runs_the_commands_text_is_read(repo, model):
 @pytest.mark.parametrize("sandbox", ["auto", "none"])
 def test_where_running_cannot_be_observed_the_commands_text_is_read(repo, model, sandbox):
     repo.skill("works", script="echo 42", cases=[{"checks": SAYS_42}])
-    repo.skill("crashes", script="if", cases=[{"checks": SAYS_42}])
+    # A random folder in the error may hold a bare 42.
+    repo.skill("crashes", script="if", cases=[{"checks": [{"type": "output", "contains": "is 42"}]}])
     model.agent = steps(load(), bash("$SKILL_DIR/scripts/run.sh"), "It is 42.")
     run = run_unobserved(repo, "--confirm", 0, "--sandbox", sandbox)
     assert verdicts(run) == {"works": ("pass", None), "crashes": ("fail", "skill")}

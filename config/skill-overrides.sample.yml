@@ -1,5 +1,5 @@
-# Overrides in k-skill's format, by the name of a skill. skillvigil reads every file at this path,
-# at any depth. This one is a sample to copy: no skill here has these names.
+# A sample of overrides in k-skill's format, by the name of a skill. Copy it to config/skill-overrides.yml.
+# skillvigil reads every file at that path, at any depth.
 
 train-booking:
   force_skip: true
