@@ -56,9 +56,8 @@ FAST = {
 }
 FAST_FILES = {Path(__file__).parent / file: names.split() for file, names in FAST.items()}
 _SLOW_LINES = Path(__file__).with_name("slow.txt").read_text().splitlines()
-SLOW = {
-    (Path(__file__).parent / line.partition("::")[0], line.partition("::")[2]) for line in _SLOW_LINES[2:]
-}
+_SLOW_IDS = (line.split("::") for line in _SLOW_LINES if not line.startswith("#"))
+SLOW = {(Path(__file__).parent / file, name) for file, name in _SLOW_IDS}
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -7,10 +7,10 @@ from skillvigil.common.domain import Case, CheckResult, CheckSpec, Message, Tool
 from skillvigil.common.text import word_key
 from skillvigil.grading.checks import build_check, check_trial
 from skillvigil.grading.checks.base import Trial
+from skillvigil.grading.checks.output import CONDITIONS
 
 # The other checks are about what the agent did, or need a model.
 _REPLAYABLE = ("output", "regex", "file", "file_exists", "any_file", "script", "skill_eval")
-_CONDITIONS = ("contains", "not_contains", "matches", "not_matches")
 
 
 def replayable_checks(case: Case) -> tuple[CheckSpec, ...]:
@@ -43,6 +43,6 @@ def _split_conditions(spec: CheckSpec) -> Iterator[CheckSpec]:
         return
     check = build_check(spec)
     modes = {key: value for key, value in spec.options.items() if word_key(key) == "ignorecase"}
-    conditions = [{key: text, **modes} for key in _CONDITIONS for text in getattr(check, key)]
+    conditions = [{key: text, **modes} for key in CONDITIONS for text in getattr(check, key)]
     for number, options in enumerate(conditions, 1):
         yield replace(spec, id=f"{spec.id}#{number}" if len(conditions) > 1 else spec.id, options=options)

@@ -24,11 +24,10 @@ def script_output(transcript: Transcript, evidence: Evidence, cut_after_failure:
         if tool := run.command_in(transcript):
             output = outputs.get(run.command) or _without_echoes(tool)
             before, after = _other_steps(tool, run, evidence) if run.ending == "crashed" else (False, False)
+            may_need_fallback = run.went_wrong if cut_after_failure else run.ending == "crashed"
             if before:  # only its error lines can be told from the earlier steps' output
                 output = "\n".join(_ERROR_LINE.findall(output))
-            elif after or (
-                run.followed and (run.went_wrong if cut_after_failure else run.ending == "crashed")
-            ):
+            elif after or (run.followed and may_need_fallback):
                 output = output[: max((line.end() for line in _ERROR_LINE.finditer(output)), default=0)]
             outputs[run.command] = _SOURCE_LINES.sub(r"\1\2\3", output)
     printed = (tool.output for tool in transcript.commands if _prints_only(tool, evidence.written_by_scripts))

@@ -17,9 +17,8 @@ _MAX_COMMANDS = 1000
 _MAX_CHARS = 4000  # of a line or a command
 _MAX_PARSED_CHARS = 300_000  # for one skill
 _INLINE_CODE = re.compile(r"(?<!`)`([^`\n]{3,1000})`(?!`)")
-_DESCRIPTION = re.compile(
-    r"^(?: ++[-:=–—] |[ \t]{2,}+[^-<\[\\#\"'$])"
-)  # what follows a name in a list of files
+# What follows a name in a list of files.
+_DESCRIPTION = re.compile(r"^(?: ++[-:=–—] |[ \t]{2,}+[^-<\[\\#\"'$])")
 _ASKS_FOR_USAGE = re.compile(r"(?i)#.*\b(?:help|usage)\b")
 
 

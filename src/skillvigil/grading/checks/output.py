@@ -8,13 +8,13 @@ from pydantic import ConfigDict, Field, model_validator
 from skillvigil.grading.checks.base import Answer, TextCheck, Trial, printed_by_scripts
 from skillvigil.grading.checks.targets import last_message
 
-_CONDITIONS = ("contains", "not_contains", "matches", "not_matches")
+CONDITIONS = ("contains", "not_contains", "matches", "not_matches")
 
 
 class OutputCheck(TextCheck):
     """A check of a text that always exists, so that it needs a condition."""
 
-    model_config = ConfigDict(json_schema_extra={"anyOf": [{"required": [key]} for key in _CONDITIONS]})
+    model_config = ConfigDict(json_schema_extra={"anyOf": [{"required": [key]} for key in CONDITIONS]})
 
     @model_validator(mode="after")
     def _require_a_condition(self) -> Self:
