@@ -24,8 +24,7 @@ from skillvigil.common import signals
 from skillvigil.common.domain import STATUSES_WORST_FIRST, HttpMode, Status, parse_shard
 from skillvigil.common.errors import EnvironmentFault, Exit, UsageError, to_user_error
 from skillvigil.common.log import log
-from skillvigil.engine.execute_plan import RunOutcome, execute_plan
-from skillvigil.engine.workers import Progress
+from skillvigil.engine.workers import Progress, RunOutcome
 from skillvigil.planning.from_flags import given, plan_from, preview_plan, rerun_command
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.plan_results import PlanResults
@@ -249,6 +248,8 @@ def run_plan(
     notes: tuple[str, ...] = (),
 ) -> RunResults:
     """The Action enters here, with a plan that it has made. `notes` go at the top of the reports."""
+    from skillvigil.engine.execute_plan import execute_plan  # lint, plan and report do without the engine
+
     settings, out, run_id = plan.project.settings, flags["out"], new_run_id()
     if flags["probe"] in ("first", "only") and not state:
         raise UsageError("--probe needs --state, the folder in which probes are kept")

@@ -3,22 +3,15 @@
 import time
 from collections.abc import Mapping
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from skillvigil.engine import comparisons
 from skillvigil.engine.case_runner import Runner
 from skillvigil.engine.shared_resources import Session, open_session
-from skillvigil.engine.workers import LabelledProgress, Progress, run_until_stopped
+from skillvigil.engine.workers import LabelledProgress, Progress, RunOutcome, run_until_stopped
 from skillvigil.planning.plan import Plan
 from skillvigil.records.formats import RunRecord
 from skillvigil.records.run_folder import RunFolder
-
-
-@dataclass(frozen=True, slots=True)
-class RunOutcome:
-    record: RunRecord
-    interrupted: bool = False
-    internal_errors: tuple[str, ...] = ()
 
 
 def execute_plan(

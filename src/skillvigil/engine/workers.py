@@ -1,4 +1,4 @@
-"""A worker pool, progress callbacks, and clean shutdown on a signal."""
+"""A worker pool, a run's progress and outcome, and clean shutdown on a signal."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
@@ -11,6 +11,13 @@ from skillvigil.records.assemble_results import CaseKey
 from skillvigil.records.formats import CaseRecord, RunRecord
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class RunOutcome:
+    record: RunRecord
+    interrupted: bool = False
+    internal_errors: tuple[str, ...] = ()
 
 
 class Progress:

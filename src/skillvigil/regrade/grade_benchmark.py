@@ -13,7 +13,7 @@ from skillvigil.agents.recorder import mask_event
 from skillvigil.common.domain import Case, Skill, SkillSnapshot
 from skillvigil.common.errors import UsageError
 from skillvigil.engine.batch_judge import BatchJudge
-from skillvigil.engine.execute_plan import RunOutcome
+from skillvigil.engine.workers import RunOutcome
 from skillvigil.grading.checks import check_trial, needs_judge_model
 from skillvigil.grading.checks.base import CheckServices, Trial
 from skillvigil.masking import Masker

@@ -10,7 +10,7 @@ from skillvigil.agents.api_keys import run_secrets
 from skillvigil.common.domain import Case, CheckSpec, Fault, SkillSnapshot, Transcript
 from skillvigil.common.errors import InputError
 from skillvigil.engine.batch_judge import BatchJudge
-from skillvigil.engine.execute_plan import RunOutcome
+from skillvigil.engine.workers import RunOutcome
 from skillvigil.grading.checks.base import CheckServices
 from skillvigil.masking import Masker
 from skillvigil.records.assemble_results import assemble_results, iter_cases, map_cases
