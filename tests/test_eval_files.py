@@ -291,6 +291,9 @@ def test_an_override_does_not_vouch_for_the_cases_of_an_eval_file(repo):
         "tests/pay/eval.yaml", {"scenarios": [{"name": "charge", "prompt": "Pay.", "rubric": ["Pays."]}]}
     )
     assert {case["id"]: case["status"] for case in repo.run().cases} == {"charge": "skip", "override": "pass"}
+    repo.write("skills/pay/evals/case-look.txt", "Look again.")
+    statuses = {case["id"]: case["status"] for case in repo.run().cases}
+    assert (statuses["charge"], statuses["case-look"]) == ("skip", "pass")
 
 
 def test_an_unknown_key_of_an_assertion_is_not_dropped(repo):

@@ -227,6 +227,11 @@ class Case:
         return bool(self.expect) or not self.checks
 
     @property
+    def is_imported(self) -> bool:
+        """Whether it is from another tool's eval file. `case-*.txt` and a plugin's suite are not."""
+        return bool(self.sources) and not self.among and self.sources[0].suffix.lower() != ".txt"
+
+    @property
     def tests_triggering(self) -> bool:
         """Whether the case tests that the agent picks or ignores the skill by its description alone."""
         counts_loads = any(check.options.get("tool") == "Skill" for check in self.checks)

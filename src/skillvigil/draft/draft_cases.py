@@ -19,7 +19,6 @@ from skillvigil.planning.plan import Plan, Target
 from skillvigil.planning.selection import Selection
 from skillvigil.records.audit_and_draft import DraftedSkill, Drafts
 from skillvigil.schemas import editor_copies
-from skillvigil.skills.overrides import Override
 from skillvigil.trial.decide_verdict import decide
 
 
@@ -64,7 +63,7 @@ def _check_skip(plan: Plan, target: Target, out: Path) -> DraftedSkill | None:
     project, skill = plan.project, target.skill
     result = DraftedSkill(skill.name)
     # An override's prompt declares one use safe, which does not cover prompts that a model invents.
-    categories_only = Override(category_override=project.override_of(skill).category_override)
+    categories_only = project.override_of(skill).only_categories()
     if target.skip:
         return replace(result, skip=target.skip)
     if reason_never_to_run(project.requirements_of(skill), target.settings, categories_only):

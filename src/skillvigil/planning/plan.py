@@ -31,7 +31,6 @@ from skillvigil.records.history import State
 from skillvigil.sandbox.exposed_folders import check_exposed
 from skillvigil.settings import Settings, SkillSettings
 from skillvigil.skills.loader import check_size, why_not_copyable
-from skillvigil.skills.overrides import Override
 from skillvigil.trial.decide_verdict import decide, skipped
 from skillvigil.trial.facts import Facts
 
@@ -182,9 +181,9 @@ def _build_target(
     settings, override = project.settings_of(skill), project.override_of(skill)
     home_files, for_unsafe = project.home_files_of(skill), override
     # An override vouches for the skill's own cases, and not for eval files that were written for other tools.
-    if override.has_safe_test and any(case.sources and not case.among for case in cases):
-        cases = [case if case.sources and not case.among else replace(case, safe=True) for case in cases]
-        for_unsafe = Override(category_override=override.category_override)
+    if override.has_safe_test and any(case.is_imported for case in cases):
+        cases = [case if case.is_imported else replace(case, safe=True) for case in cases]
+        for_unsafe = override.only_categories()
     needs, safe = without_stubbed(project.requirements_of(skill), cases), any(case.safe for case in cases)
     needs = replace(needs, mcp_servers=())  # each case has its own servers
     facts = Facts(skip=reason_to_skip(needs, settings, override, project.machine_for(skill, machine), safe))

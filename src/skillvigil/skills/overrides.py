@@ -57,6 +57,10 @@ class Override(LenientModel):
     def has_safe_test(self) -> bool:
         return bool(self.default_inputs.test_prompt or self.test_path)
 
+    def only_categories(self) -> "Override":
+        """The override as it applies to cases that it does not declare safe."""
+        return Override(category_override=self.category_override)
+
 
 def read_overrides(files: Sequence[Path], warnings: list[str]) -> dict[str, Override]:
     """The first file that names a skill wins, but a forced skip in any file applies."""

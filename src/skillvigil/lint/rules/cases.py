@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-from skillvigil.common.domain import Case
 from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line
 from skillvigil.lint.rules.rule_input import LintHit, LintInput
@@ -29,9 +28,7 @@ _DATES = [
 
 
 def bad_case(subject: LintInput) -> Iterator[LintHit]:
-    return (
-        _parse_location(case.problem) for case in subject.cases if case.problem and not _is_imported(case)
-    )
+    return (_parse_location(case.problem) for case in subject.cases if case.problem and not case.is_imported)
 
 
 def ignored_key(subject: LintInput) -> Iterator[LintHit]:
@@ -40,12 +37,8 @@ def ignored_key(subject: LintInput) -> Iterator[LintHit]:
 
 def unread_cases(subject: LintInput) -> Iterator[LintHit]:
     yield from (_parse_location(text) for text in subject.case_warnings if NOT_READ in text)
-    yield from (_parse_location(c.problem) for c in subject.cases if c.problem and _is_imported(c))
-
-
-def _is_imported(case: Case) -> bool:
-    """Whether it is from another tool's file, where it may be sound though we cannot run it."""
-    return bool(case.sources) and not case.among and case.sources[0].suffix.lower() != ".txt"
+    # Another tool's case may be sound, though we cannot run it.
+    yield from (_parse_location(c.problem) for c in subject.cases if c.problem and c.is_imported)
 
 
 def past_date(subject: LintInput) -> Iterator[LintHit]:
