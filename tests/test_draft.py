@@ -135,7 +135,7 @@ def test_it_aims_at_the_scripts_that_no_case_runs(repo, model):
     repo.write("skills/zipcode/scripts/module.py", "A = 1")
     result = repo.cli("draft", "--out", "new", "--skill", "zipcode")
     asked, untested = json.loads(model.asked("drafter")[0].prompt), [f"scripts/{name}.sh" for name in "abcd"]
-    assert (asked["scripts_without_a_case"], asked["cases_wanted"]) == (untested, 4)
+    assert (asked["scripts_without_a_case"], asked["cases_wanted"]) == (untested, 8)
     assert f"No case runs {', '.join(untested)}." in result.stdout
 
 

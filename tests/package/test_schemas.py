@@ -83,7 +83,7 @@ def disagreements(repo):
             if name == "settings":
                 load_settings(file, {})
                 return None
-            cases = read_cases_file(file, skill, repo.root, date(2026, 1, 1))
+            cases = read_cases_file(file, skill, date(2026, 1, 1))
             for spec in (spec for case in cases for spec in case.checks):
                 build_check(spec)
         except InputError as error:

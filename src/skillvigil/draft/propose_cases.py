@@ -22,8 +22,14 @@ _MAX_CHARS = 100_000
 _MAX_COMMANDS = 12
 _MAX_OUTPUT = 6_000
 
-_DRAFTER = files(__package__).joinpath("drafter.md").read_text(encoding="utf-8")
-_REVIEWER = files(__package__).joinpath("reviewer.md").read_text(encoding="utf-8")
+_DRAFTER, _REVIEWER = (
+    "\n".join(
+        files(__package__).joinpath(part).read_text(encoding="utf-8") for part in (role, "case_keys.md")
+    )
+    for role in ("drafter.md", "reviewer.md")
+)
+# Nothing reads the doubts. Writing them first makes the model review the code before it writes cases.
+_DRAFT_SCHEMA = object_schema(doubts={"type": "array", "items": {"type": "string"}}, cases=CASES_SCHEMA)
 _REVIEW_SCHEMA = object_schema(
     reason={"type": "string"}, at_fault={"type": "string", "enum": ["skill", "case"]}, cases=CASES_SCHEMA
 )
@@ -52,7 +58,7 @@ async def propose_cases(
         "cases_wanted": wanted,
     }
     prompts = (_DRAFTER, _to_prompt(judge, request))
-    return await judge.ask("drafter", prompts, object_schema(cases=CASES_SCHEMA), _parse_cases)
+    return await judge.ask("drafter", prompts, _DRAFT_SCHEMA, _parse_cases)
 
 
 async def review_failure(

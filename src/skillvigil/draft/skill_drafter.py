@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skillvigil.audit.auditor import load_trials, try_break
-from skillvigil.common.domain import Case, CaseFile, Fault, Skill, Usage
+from skillvigil.common.domain import Case, Fault, Skill, Usage
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.draft.case_files import write_cases
 from skillvigil.draft.describe_scripts import describe_scripts, list_scripts, without_a_case
@@ -16,6 +16,7 @@ from skillvigil.draft.drafted_case import DraftedCase, make_case_id, read_draft
 from skillvigil.draft.propose_cases import MAX_DRAFTED_CASES, describe_skill, propose_cases, review_failure
 from skillvigil.engine.throwaway_runs import ExperimentRunner, narrow_plan
 from skillvigil.engine.visible_files import describe_repository, list_visible_files
+from skillvigil.engine.workers import run_parallel
 from skillvigil.grading.judge import Judge
 from skillvigil.lint.scripts.sources import Script
 from skillvigil.parsing import display_path
@@ -30,7 +31,8 @@ from skillvigil.sandbox.setup_commands import run_setup
 from skillvigil.skills.cases import read_cases_file
 from skillvigil.skills.snapshot import snapshot_skill
 
-_FEWEST_CASES, _MOST_CASES = 3, 10  # unless the user asks for a number
+_FEWEST_CASES, _MOST_CASES = 4, 10  # unless the user asks for a number
+_CASES_PER_SCRIPT = 2
 _MISSED: dict[MutantKind, str] = {
     "wrong-values": "passes when its script prints wrong values too",
     "no-output": "passes when its script does nothing too",
@@ -90,9 +92,9 @@ class SkillDrafter:
         result = DraftedSkill(
             skill.name,
             kept=tuple(self.candidates),
-            dropped=tuple(self.dropped.items()),
+            dropped=tuple(sorted(self.dropped.items())),
             problem=self.problem,
-            faults=tuple(self.faults.items()),
+            faults=tuple(sorted(self.faults.items())),
             unused_scripts=tuple(without_a_case(skill, self.scripts, self.ran) if self.candidates else ()),
         )
         return result, list(self.candidates.values())
@@ -112,9 +114,12 @@ class SkillDrafter:
         described = await describe_scripts(skill, scripts, snapshot, self.target.settings.env.set)
         session = self.runner.session
         may_mock = not session.sandbox.warning and can_provide_mitmdump(session.environ)
-        self.description = describe_skill(judge, skill, described) | {"may_mock": may_mock}
+        self.description = describe_skill(judge, skill, described) | {
+            "may_mock": may_mock,
+            "reaches_hosts": self.target.settings.live_network.reaches_hosts,
+        }
         untested = without_a_case(skill, scripts, self.ran)
-        usual = max(_FEWEST_CASES, min(len(untested), _MOST_CASES))
+        usual = max(_FEWEST_CASES, min(_CASES_PER_SCRIPT * len(untested), _MOST_CASES))
         limit = min(self.wanted.cases_per_skill or usual, MAX_DRAFTED_CASES)
         drafts, fault, usage = await propose_cases(judge, self.description, untested, self.offered, limit)
         self._record_call("drafter", fault, usage)
@@ -134,8 +139,9 @@ class SkillDrafter:
         if not (cases := self._round_trip(ids)):
             return []
         record, folder = await self.runner.run(self._make_plan(cases), "with the skill")
-        mended = []
-        for case in cases:
+        mended: set[str] = set()
+
+        async def follow_up(case: Case) -> None:
             records = [r for skill in record.skills for r in skill.cases if r.id == case.id]
             other = next((r for r in records if r.status != "pass"), None)
             if not other:
@@ -145,11 +151,14 @@ class SkillDrafter:
             elif other.status != "fail" or other.blame != "skill":
                 self._drop(case.id, f"{other.status} with the skill: {other.reason}")
             elif await self._review(other, folder, may_mend):
-                mended.append(case.id)
-                continue
+                mended.add(case.id)
+                return
             if case.id in self.candidates:
                 self.ran |= {path for r in records for path in r.scripts_ran or ()}
-        return [case_id for case_id in mended if case_id in self.candidates]
+
+        context = self.runner.session.run_context  # a case takes one place for each agent
+        await run_parallel(cases, max(1, context.parallel // len(context.specs)), follow_up)
+        return [case_id for case_id in self.candidates if case_id in mended]
 
     async def _keep_if_sharp(self, case: Case, records: Sequence[CaseRecord], folder: RunFolder) -> None:
         kinds = breaks_to_notice(case, any(record.scripts_ran for record in records))
@@ -187,23 +196,14 @@ class SkillDrafter:
         if not ids:
             return []
         plan, skill = self.runner.plan, self.target.skill
-        scratch = Path(tempfile.mkdtemp(dir=self.runner.session.scratch))
-        drafts = [self.candidates[case_id] for case_id in ids]
-        write_cases(scratch / "evals/cases.yml", drafts)
-        # Case files may list nothing outside the repository, so the inputs are added after reading.
-        file = scratch / "cases.yml"
-        write_cases(file, [replace(draft, inputs={}) for draft in drafts])
-        usable = []
-        for case in read_cases_file(file, skill, plan.project.checkout.root, plan.today):
+        file = Path(tempfile.mkdtemp(dir=self.runner.session.scratch)) / "evals/cases.yml"
+        write_cases(file, [self.candidates[case_id] for case_id in ids])
+        usable, root = [], plan.project.checkout.root
+        for case in plan.project.complete_cases(skill, read_cases_file(file, skill, plan.today)):
             if problem := case.problem or validate_checks(skill, case):
                 self._drop(case.id, f"not tried: {problem.replace(display_path(file), file.name)}")
             else:
-                inputs = (
-                    CaseFile(scratch / "evals" / path, path) for path in self.candidates[case.id].inputs
-                )
-                case = replace(case, mcp=self.target.cases[0].mcp)  # planning gave it the skill's servers
-                case = with_network(case, skill, self.target.settings, "live", plan.project.checkout.root)
-                usable.append(replace(case, files=(*inputs, *case.files)))
+                usable.append(with_network(case, skill, self.target.settings, "live", root))
         cases = select_cases(usable, self.wanted)
         for case_id in {case.id for case in usable} - {case.id for case in cases}:
             del self.candidates[case_id]

@@ -1,7 +1,7 @@
 """Loads a repository's settings, skills and overrides."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, reduce
@@ -126,6 +126,10 @@ class Project:
         root = skill.folder if skill.loose else self.checkout.root
         of_plugins, files = self.suites.cases_of(skill), self.eval_files.of(skill)
         cases = load_cases(skill, self.override_of(skill), root, today, warnings, of_plugins, files)
+        return self.complete_cases(skill, cases)
+
+    def complete_cases(self, skill: Skill, cases: Sequence[Case]) -> list[Case]:
+        """Checks the skills that the cases name, and gives each case its MCP servers."""
         checked = [self._expected.check_case(skill, case) for case in cases]
         settings, plugin = self.settings_of(skill), self._plugin_servers_of(skill)
         declares = (s.needs.mcp_servers for case in checked for s in self.tested_by(case, skill))

@@ -65,11 +65,10 @@ def load_cases(
     return cases
 
 
-def read_cases_file(file: Path, skill: Skill, root: Path, today: date) -> list[Case]:
-    """Reads a `cases.yml` that is not in the skill's folder yet."""
-    return [
-        _finalize_case(case, skill, today) for case in cases_yml.read_cases(CaseSource(file, skill, root, []))
-    ]
+def read_cases_file(file: Path, skill: Skill, today: date) -> list[Case]:
+    """Reads a `cases.yml` that is not in the skill's folder yet. Its inputs are beside it."""
+    source = CaseSource(file, skill, file.parent.resolve(), [])
+    return [_finalize_case(case, skill, today) for case in cases_yml.read_cases(source)]
 
 
 def is_standard_file(file: Path, skill_folder: Path) -> bool:
