@@ -23,7 +23,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 # The run exits 1, since one example has a bug. expect.py decides whether it showed what it should.
-demo: .venv/.local sandbox
+demo: .venv/.local .venv/.http sandbox
 	@rm -rf .skillvigil/demo
 	env -u WEBHOOK_SIGNING_SECRET $(BIN)/skillvigil run examples/demo --model local --out .skillvigil/demo || [ $$? = 1 ]
 	@$(BIN)/python examples/demo/expect.py .skillvigil/demo

@@ -10,6 +10,7 @@ EXPECTED = {
     ("business-days", "payment-terms"): "pass",
     ("color-contrast", "grey-on-white"): "pass",
     ("csv-to-markdown", "commas-and-pipes"): "pass",
+    ("currency-convert", "mocked-rate"): "pass",
     ("expense-report", "month-with-a-flight"): "fail",
     ("subnet-info", "impossible-prefix"): "pass",
     ("subnet-info", "office-network"): "pass",
@@ -18,8 +19,7 @@ EXPECTED = {
 BUG = "could not convert string to float: '1,249.00'"
 
 
-def surprises(results: dict[str, Any]) -> Iterator[str]:
-    cases = {(skill["name"], case["id"]): case for skill in results["skills"] for case in skill["cases"]}
+def surprises(cases: dict[tuple[str, str], Any]) -> Iterator[str]:
     for key in sorted(EXPECTED.keys() | cases.keys()):
         name, case = "/".join(key), cases.get(key, {})
         if case.get("status") != EXPECTED.get(key):
@@ -34,10 +34,18 @@ def surprises(results: dict[str, Any]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
+    run = Path(sys.argv[1])
     try:
-        found = list(surprises(json.loads(Path(sys.argv[1], "results.json").read_bytes())))
+        results = json.loads((run / "results.json").read_bytes())
     except OSError as error:
         sys.exit(f"The demo left no results: {error}")
-    if found:
+    cases = {(skill["name"], case["id"]): case for skill in results["skills"] for case in skill["cases"]}
+    if found := list(surprises(cases)):
         sys.exit("\n  ".join(["The demo did not show what it should:", *found]))
-    print("\nAs it should be: four skills pass, one is skipped, and the bug in expense-report is caught.")
+    kept = run / cases["csv-to-markdown", "commas-and-pipes"]["trials"][-1]["dir"] / "files/plans.md"
+    if not kept.is_file():
+        sys.exit(f"The demo did not keep {kept}")
+    print(f"\nThe file that csv-to-markdown wrote is kept as {kept}:\n\n{kept.read_text(encoding='utf-8')}")
+    request = cases["currency-convert", "mocked-rate"]["checks"][0]["detail"]
+    print(f"currency-convert ran against a mocked service: {request}")
+    print("\nAs it should be: five skills pass, one is skipped, and the bug in expense-report is caught.")
