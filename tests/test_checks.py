@@ -104,16 +104,36 @@ def test_the_end_of_a_block_is_not_looked_for(repo, model):
     assert outcomes(repo, list(expected)) == expected
 
 
+PRINTERS = {
+    "run.sh": "x=$(echo inner); echo 3 sécrets | cat; echo warned >&2; exit 1",
+    "a.py": "import os; os.writev(1, [b'3 s\\xc3', b'']); os.write(1, b'\\xa9crets warned')",
+    "a.js": "console.log('3 sécrets'); console.error('warned')",
+}
+
+
+@pytest.mark.parametrize("name", PRINTERS)
+def test_script_output_is_the_scripts_alone(repo, model, name):
+    expected = {
+        "{type: script_output, contains: [3 sécrets, warned]}": True,
+        "{type: script_output, not_contains: [before, after, inner]}": True,
+        "{type: script_output, contains: after}": False,
+    }
+    repo.skill(script=None)
+    repo.write(f"skills/zipcode/scripts/{name}", PRINTERS[name])
+    program = {"sh": "sh", "py": "python3", "js": "node"}[name.split(".")[1]]
+    script = f'{program} "$SKILL_DIR/scripts/{name}" | wc -l'
+    model.agent = steps(bash(f"echo before | cat; {script}; echo after | cat"), "It found 3.")
+    assert outcomes(repo, list(expected)) == expected
+
+
 @pytest.mark.parametrize(
-    ("then", "condition", "verdict"),
+    ("script", "then", "condition", "verdict"),
     [
-        ("ls /", {"contains": "3 secrets"}, ("pass", None)),
-        ("ls /", {"contains": "4 secrets", "not_contains": "usr"}, ("fail", "skill")),
-        ("ls /", {"contains": "3 secrets", "not_contains": "usr"}, ("error", "agent")),
-        ("echo usr", {"contains": "3 secrets", "not_contains": "usr"}, ("pass", None)),
+        ("echo 3 secrets | tee /dev/stderr > /dev/null", "true", {"contains": "3 secrets"}, ("pass", None)),
+        ("head -c 5000000 /dev/zero", "ls /", {"not_contains": "usr"}, ("error", "agent")),
     ],
 )
-def test_script_output_beside_another_program(repo, model, then, condition, verdict):
-    repo.skill(script="echo 3 secrets; exit 1", cases=[{"checks": [{"type": "script_output", **condition}]}])
+def test_script_output_that_is_not_observed(repo, model, script, then, condition, verdict):
+    repo.skill(script=script, cases=[{"checks": [{"type": "script_output", **condition}]}])
     model.agent = steps(bash(f'"$SKILL_DIR/scripts/run.sh"; {then}'), "It found 3 secrets.")
     assert repo.run("--confirm", 0).verdict[:2] == verdict

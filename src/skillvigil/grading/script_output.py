@@ -30,8 +30,22 @@ def script_output(transcript: Transcript, evidence: Evidence, cut_after_failure:
             elif after or (run.followed and may_need_fallback):
                 output = output[: max((line.end() for line in _ERROR_LINE.finditer(output)), default=0)]
             outputs[run.command] = _SOURCE_LINES.sub(r"\1\2\3", output)
-    printed = (tool.output for tool in transcript.commands if _prints_only(tool, evidence.written_by_scripts))
-    return "\n".join([*outputs.values(), *printed])
+    return "\n".join([*outputs.values(), *_shown_files(transcript, evidence)])
+
+
+def observed_output(transcript: Transcript, evidence: Evidence, printed: Sequence[str]) -> str:
+    """As `script_output`, for a trial in which what each script printed was observed."""
+    texts = [_SOURCE_LINES.sub(r"\1\2\3", text) for text in printed]
+    # Writes to a reopened /dev/stdout are not observed, so prefer the commands' output where it is as good.
+    of_commands = script_output(transcript, evidence, cut_after_failure=False)
+    if not output_is_mixed(transcript, evidence) and all(text.strip() in of_commands for text in texts):
+        return of_commands
+    return "\n".join([*texts, *_shown_files(transcript, evidence)])
+
+
+def _shown_files(transcript: Transcript, evidence: Evidence) -> list[str]:
+    """The outputs of the commands that only show a file which a script wrote."""
+    return [tool.output for tool in transcript.commands if _prints_only(tool, evidence.written_by_scripts)]
 
 
 def _prints_only(tool: ToolUse, paths: Sequence[str]) -> bool:

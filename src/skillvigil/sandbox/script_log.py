@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ class ScriptExecution:
     within: "ScriptExecution | None"  # the script that started or imported it
     ended_at: float | None = None
     exit_code: int | None = None  # negative for a signal
+    printed: bytearray = field(default_factory=bytearray)  # if the log `has_output`; it is not masked
 
 
 class ScriptLog:
@@ -36,6 +37,7 @@ class ScriptLog:
         self.unobserved: str | None = None  # the reason, if some runs could not be observed
         self.started_at: float | None = None  # files changed after this were changed by the trial
         self.hosts: HostLog | None = None  # set to observe the hosts that the trial contacts too
+        self.has_output = False  # set to observe what the scripts print too; unset if they print too much
         self._scripts = {str(path): name for path, name in scripts.items()}
         self._folders = [str(folder) for folder in folders]
         self._commands_so_far = commands_so_far
@@ -46,7 +48,8 @@ class ScriptLog:
         self.started_at = self.started_at or time.time()
         if self.unobserved or not self._scripts:
             return None
-        return {"scripts": self._scripts, "folders": self._folders, "since": self.started_at}
+        where = {"scripts": self._scripts, "folders": self._folders}
+        return {**where, "since": self.started_at, "output": self.has_output}
 
     def add(self, report: dict[str, Any]) -> None:
         match report.pop("script"):
@@ -62,6 +65,12 @@ class ScriptLog:
                 for execution in self._running.pop(report["process"], ()):
                     execution.ended_at = report["at"]
                     execution.exit_code = os.waitstatus_to_exitcode(report["status"])
+            case "printed":
+                for process in report["processes"]:
+                    for execution in self._running.get(process, ()):
+                        execution.printed += report["bytes"].encode("latin-1")
+            case "printed too much":
+                self.has_output = False
             case "limit":
                 self.unobserved = f"the trial ran scripts more than {MAX_SCRIPT_RUNS:,} times"
             case _:

@@ -20,6 +20,7 @@ from skillvigil.trial.collect_evidence import collect_evidence, start_observing
 from skillvigil.trial.facts import Circumstances, gather_facts
 from skillvigil.trial.result import TrialResult
 from skillvigil.trial.run_agent import run_agent
+from skillvigil.trial.script_runs import printed_by_each
 from skillvigil.trial.second_opinion import reason_for_second_opinion
 from skillvigil.trial.unused_skill import find_excuse
 
@@ -58,6 +59,7 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
     async with workspace:
         recorder = Recorder(services.mask, spec.limit_sec)
         script_log = start_observing(skill_snapshot, workspace, recorder)
+        script_log.has_output = any(check.type == "script_output" for check in case.checks)
         fault = await run_agent(spec.agent, spec.task, case, workspace, recorder)
         transcript, unmasked = recorder.transcript(fault), recorder.unmasked(fault)
         evidence, files = await collect_evidence(
@@ -66,6 +68,7 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
         evidence = replace(evidence, tools=_describe_tools(spec.agent, transcript))
         evidence = reduce(Evidence.with_note, describe_failures(transcript), evidence)
         trial = Trial(spec.skill, skill_snapshot, case, transcript, workspace, services, evidence, unmasked)
+        trial = replace(trial, printed=printed_by_each(script_log, evidence))
         gateway = workspace.gateway if script_log.started_at else None  # not that of a scaffold
         checks = await check_trial(replace(trial, requests=gateway.exchanges if gateway else ()))
     excuse = find_excuse(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)

@@ -13,9 +13,9 @@ from skillvigil.grading.command_analysis import (
     is_install_command,
     split_command,
 )
-from skillvigil.grading.evidence import ScriptOutcome, ScriptRun, SkillEdit
+from skillvigil.grading.evidence import Evidence, ScriptOutcome, ScriptRun, SkillEdit
 from skillvigil.sandbox.program_monitor import GUARD_MESSAGE_PREFIX
-from skillvigil.sandbox.script_log import ScriptExecution
+from skillvigil.sandbox.script_log import ScriptExecution, ScriptLog
 from skillvigil.shell.command_matching import inline_code_index, launched_commands, program_name
 from skillvigil.trial.exit_classification import classify_exit, classify_import, printable_output, shows_a_bug
 from skillvigil.trial.skill_edits import find_original, is_template, make_edit
@@ -102,6 +102,16 @@ def observed_runs(
             runs[key] = TimedRun(run, execution.at, execution.ended_at or math.inf, execution.args)
     timed = list(_excuse_templates(list(runs.values()), skill))
     return ScriptRuns(timed, tuple(sorted(ran)), list({edit.path: edit for edit in edits.values()}.values()))
+
+
+def printed_by_each(log: ScriptLog, evidence: Evidence) -> list[str] | None:
+    """What each run of the skill's own scripts printed, or None if that was not observed for all."""
+    if log.unobserved or not log.has_output or any(r.imported or r.copied for r in evidence.unedited_runs):
+        return None
+    own = [e for e in log.executions if e.name and not e.imported and not (e.within and e.within.name)]
+    if any(run.edited for run in evidence.runs) or not all(execution.traced for execution in own):
+        return None
+    return [e.printed.decode(errors="replace") for e in own if not _asks_for_help(e)]
 
 
 def guessed_runs(skill: SkillSnapshot, transcript: Transcript, edited: Sequence[str] = ()) -> ScriptRuns:

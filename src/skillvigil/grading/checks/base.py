@@ -92,6 +92,7 @@ class Trial:
     evidence: Evidence = field(default_factory=Evidence)
     unmasked: Transcript | None = None
     requests: "Sequence[Exchange] | None" = None  # unmasked; None if only the trial's log is available
+    printed: Sequence[str] | None = None  # by each run of a script, unmasked; None if it was not observed
 
     @property
     def raw_transcript(self) -> Transcript:

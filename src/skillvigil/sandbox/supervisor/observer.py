@@ -31,6 +31,7 @@ class SyscallObserver:
         self._filter = SeccompFilter(
             programs=programs or bool(scripts) or redirect,  # which also keeps an agent CLI readable
             stderr_writes=programs,
+            output=bool(scripts and scripts.output),
             reads=bool(scripts and scripts.has_modules),
             network=hosts or redirect,
         )

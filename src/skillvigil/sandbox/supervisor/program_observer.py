@@ -6,7 +6,16 @@ import select
 from contextlib import suppress
 from typing import Any
 
-from .seccomp import MAX_SHELL_ERROR, ProcessMemory, Syscall, copy_descriptor, lineage, read_head
+from .seccomp import (
+    MAX_SHELL_ERROR,
+    WRITE_CALLS,
+    ProcessMemory,
+    Syscall,
+    copy_descriptor,
+    file_id,
+    lineage,
+    read_head,
+)
 
 # A shell searches PATH itself, so a missing program causes no `execve`, only this error message.
 _NOT_FOUND = re.compile(rb"(?:.*: )?([^\s:]+): (?:command )?not found\n?")
@@ -26,8 +35,9 @@ class ProgramObserver:
 
     def describe_attempt(self, call: Syscall) -> dict[str, Any] | None:
         try:
-            if call.name == "write":
-                attempt = self._read_shell_error(call.thread, call.args)
+            if call.name in WRITE_CALLS:
+                is_error = call.name == "write" and call.args[0] == 2 and call.args[2] <= MAX_SHELL_ERROR
+                attempt = self._read_shell_error(call.thread, call.args) if is_error else None
             elif call.name == "openat":  # shells open a script with no flags
                 attempt = None if call.args[2] & 0xFFFFFFFF else self._read_source(call.thread, call.args[1])
             else:
@@ -71,17 +81,17 @@ class ProgramObserver:
         try:
             process = lineage(thread)[0]
             leader = os.getsid(process) or process
-            told = {_file_id(os.devnull)}
+            told = {file_id(os.devnull)}
         except (OSError, IndexError):
             return
         for pid, numbers in ((process, (2,)), (leader, (2, 1))):
             for number in numbers:
                 with suppress(OSError):
-                    stream = _file_id(f"/proc/{pid}/fd/{number}")
+                    stream = file_id(f"/proc/{pid}/fd/{number}")
                     if stream not in told:
                         self._write(pid, number, refusal.encode())
                         told.add(stream)
-                    if stream != _file_id(os.devnull):
+                    if stream != file_id(os.devnull):
                         break
 
     def _write(self, pid: int, number: int, text: bytes) -> None:
@@ -126,8 +136,3 @@ def _read_exec(thread: int, start: str, path_at: int, args_at: int, env_at: int)
             if folder in dirs and any(can_run(f"{later}/{name}") for later in dirs[dirs.index(folder) :]):
                 return None
     return {"path": path or os.readlink(start), "args": args, "found": found}
-
-
-def _file_id(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_dev, status.st_ino

@@ -9,7 +9,8 @@ import os
 import time
 
 from .interpreter_args import language_of, parse_invocation
-from .seccomp import ProcessMemory, Report, Syscall, libc, lineage, read_head
+from .output_observer import OutputObserver
+from .seccomp import WRITE_CALLS, ProcessMemory, Report, Syscall, libc, lineage, read_head
 
 MAX_SCRIPT_RUNS = 2000
 _MAX_TEXT = 8 * 1024**2
@@ -20,7 +21,7 @@ _FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, the clock of file timestamps
 
 
 class ScriptObserver:
-    def __init__(self, scripts: dict[str, str], folders: list[str], since: float) -> None:
+    def __init__(self, scripts: dict[str, str], folders: list[str], since: float, output: bool) -> None:
         """`scripts` maps paths to names. A file in `folders` counts as new if it changed after `since`."""
         self._scripts = {os.path.realpath(path): name for path, name in scripts.items()}
         self._stems = {_stem(path) for path in (*scripts, *self._scripts)}
@@ -28,13 +29,16 @@ class ScriptObserver:
         # Only imports need a look at every file that is opened, which is slow.
         self.has_modules = not all(name.endswith((".sh", ".bash")) for name in scripts.values())
         self._since = since
+        self.output = OutputObserver() if output else None
         self._running: dict[int, set[str]] = {}  # the files that each process runs
         self._ended_at = 0.0
         self._runs = self._text = self._pauses = 0
 
     def report_syscall(self, call: Syscall) -> Report | None:
         """Raises `PermissionError` if the process's memory cannot be read."""
-        if call.name == "write" or self._runs > MAX_SCRIPT_RUNS:
+        if call.name in WRITE_CALLS:
+            return self.output.report_write(call) if self.output else None
+        if self._runs > MAX_SCRIPT_RUNS:
             return None
         with ProcessMemory(call.thread) as memory:
             path = memory.read_string(call.args[1])
@@ -72,6 +76,8 @@ class ScriptObserver:
             request = _LISTEN if is_group_stop and sent != _SIGTRAP else _CONT
             libc.ptrace(request, process, None, ctypes.c_long(0 if is_group_stop else sent))
         elif self._running.pop(process, None):
+            if self.output:
+                self.output.remove(process)
             return {"script": "ended", "process": process, "at": self._ended_at, "status": status}
         return None
 
@@ -128,6 +134,8 @@ class ScriptObserver:
             return {"script": "limit"}
         if process in self._running or libc.ptrace(_SEIZE, process, None, None) == 0:
             self._running.setdefault(process, set()).add(file)
+            if self.output and not imported:
+                self.output.add(process)
         text = read_head(file) if self._has_changed(file) else None
         self._text += len(text or "")
         return {

@@ -13,14 +13,15 @@ import sys
 
 # For each architecture: its AUDIT_ARCH value, then its system call numbers.
 NETWORK_CALLS = ("connect", "bind", "sendto", "sendmmsg", "recvfrom")
+WRITE_CALLS = ("write", "writev")
 _NAMES = (
     *("architecture", "seccomp", "execve", "execveat", "write", "prctl", "openat", "open"),
-    *(*NETWORK_CALLS, "clock_nanosleep", "wait4"),
+    *(*NETWORK_CALLS, "clock_nanosleep", "wait4", "writev"),
 )
 _MACHINES = {
-    "x86_64": (0xC000003E, 317, 59, 322, 1, 157, 257, 2, 42, 49, 44, 307, 45, 230, 61),
+    "x86_64": (0xC000003E, 317, 59, 322, 1, 157, 257, 2, 42, 49, 44, 307, 45, 230, 61, 20),
     # It has no plain `open`.
-    "aarch64": (0xC00000B7, 277, 221, 281, 64, 167, 56, 0xFFFF, 203, 200, 206, 269, 207, 115, 260),
+    "aarch64": (0xC00000B7, 277, 221, 281, 64, 167, 56, 0xFFFF, 203, 200, 206, 269, 207, 115, 260, 66),
 }
 _PIDFD_OPEN, _PIDFD_GETFD = 434, 438
 # The sizes of a DNS question, and of a request to a proxy. Sending anything else is not paused.
@@ -71,8 +72,10 @@ class Syscall:
 
 
 class SeccompFilter:
-    def __init__(self, *, programs: bool, stderr_writes: bool, reads: bool, network: bool) -> None:
-        """Each flag pauses some calls: exec, short error messages, read-only opens, and `NETWORK_CALLS`."""
+    def __init__(
+        self, *, programs: bool, stderr_writes: bool, output: bool, reads: bool, network: bool
+    ) -> None:
+        """Each flag pauses some calls: exec, short errors, all printing, read-only opens, `NETWORK_CALLS`."""
         system = os.uname()
         if sys.platform != "linux" or system.machine not in _MACHINES:
             raise OSError(f"it needs Linux on x86_64 or aarch64, not {system.sysname} on {system.machine}")
@@ -80,7 +83,7 @@ class SeccompFilter:
             raise OSError(f"it needs Linux 5.5 or later, not {system.release}")
         self._numbers = dict(zip(_NAMES, _MACHINES[system.machine], strict=True))
         self._names = {number: name for name, number in self._numbers.items()}
-        self._code = _assemble(_build_program(self._numbers, programs, stderr_writes, reads, network))
+        self._code = _assemble(_build_program(self._numbers, programs, stderr_writes, output, reads, network))
         self.idle_calls = self._numbers["clock_nanosleep"], self._numbers["wait4"]
 
     def install(self) -> int:
@@ -112,7 +115,7 @@ _Step = str | _Operation
 
 
 def _build_program(
-    numbers: dict[str, int], programs: bool, stderr_writes: bool, reads: bool, network: bool
+    numbers: dict[str, int], programs: bool, stderr_writes: bool, output: bool, reads: bool, network: bool
 ) -> list[_Step]:
     """Classic BPF. Each step is a label, or an (opcode, operand[, label if true, label if false])."""
     load, equals, exceeds, has_bits, ret = 0x20, 0x15, 0x25, 0x45, 0x06
@@ -128,9 +131,11 @@ def _build_program(
         *(() if programs else [(ret, _ALLOW)]),
         *((equals, numbers["execve"], "notify", None), (equals, numbers["execveat"], "notify", None)),
         *((equals, numbers["openat"], "openat", None), (equals, numbers["open"], "open", None)),
+        *((equals, numbers[name], "output", None) for name in WRITE_CALLS if output),
         (equals, numbers["prctl"], "prctl", None if stderr_writes else "allow"),
         *((equals, numbers["write"], None, "allow"), (load, 16), (equals, 2, None, "allow"), (load, 32)),
         (exceeds, MAX_SHELL_ERROR, "allow", "notify"),
+        *("output", (load, 16), (equals, 1, "notify", None), (equals, 2, "notify", "allow")),
         *("openat", (load, 32), (has_bits, other_flags, "allow", "notify")),
         *("open", (load, 24), (has_bits, other_flags, "allow", "notify")),
         *("sendto", (load, 32), (exceeds, _MAX_MESSAGE, "allow", None)),
@@ -201,6 +206,11 @@ def copy_descriptor(process: int, number: int) -> int | None:
     copy: int = libc.syscall(_PIDFD_GETFD, handle, number, 0)
     os.close(handle)
     return copy if copy >= 0 else None
+
+
+def file_id(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
 
 
 def process_of(thread: int) -> int:
