@@ -93,6 +93,8 @@ def test_the_run_folder_at_each_of_the_final_files(repo, model, disk):
 @pytest.mark.parametrize("sandbox", ["auto", pytest.param("none", marks=slow)])
 def test_the_temp_folder_in_mid_run_blames_no_skill(repo, model, disk, exhaust, sandbox):
     three_skills(repo)
+    usual = model.agent  # after a command of a's, b's workspace would be made while the disk is being filled
+    model.agent = lambda asked: "06236" if asked.skill == "a" else usual(asked)
     on_reaching(model, "b", exhaust)
     run = repo.run(*QUIET, "--sandbox", sandbox, env={"TMPDIR": str(disk.path)})
     assert (run.code, outcomes(run.results)) == (3, {"a": PASSED, "b": LOST, "c": LOST})

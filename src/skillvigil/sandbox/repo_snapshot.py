@@ -94,6 +94,10 @@ class RepoSnapshot:
     def has_setup(self) -> bool:
         return bool(self.setup)
 
+    @property
+    def is_copied(self) -> bool:
+        return self._copying is not None and self._copying.done()
+
     @cached_property
     def repo_dir(self) -> Path:
         return self.scratch / "repo"

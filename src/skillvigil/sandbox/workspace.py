@@ -3,7 +3,7 @@
 import asyncio
 import copy
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, ParamSpec, Self
@@ -38,6 +38,10 @@ class Workspace(WorkspacePaths):
     def __init__(self, snapshot: RepoSnapshot, workspace_spec: WorkspaceSpec) -> None:
         super().__init__(snapshot, workspace_spec)
         self._created = False
+        self._creation_fault: EnvironmentFault | None = None
+        self._early_start: asyncio.Task[None] | None = None
+        self._is_needed = False
+        self._removal: asyncio.Task[None] | None = None
         self._disk: DiskLimit | None = None
         self._processes: SupervisorClient | None = None
         self.initial_files: frozenset[str] = frozenset()  # recorded only if a check looks for new files
@@ -50,10 +54,16 @@ class Workspace(WorkspacePaths):
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.discard()
+        if self._removal:
+            await self._removal
+
+    async def discard(self) -> None:
+        """Kills its processes, and begins to remove its folders. Leaving the block waits for that."""
         await self.stop()
         # A skill setup's folder is kept for its trials. On an interrupt, cleanup follows the results.
         if self._created and self.spec.setup_scope != "skill" and not signals.stop_requested():
-            await asyncio.to_thread(remove_tree, self.folder)
+            self._removal = self._removal or asyncio.create_task(asyncio.to_thread(remove_tree, self.folder))
 
     @property
     def started(self) -> bool:
@@ -67,9 +77,44 @@ class Workspace(WorkspacePaths):
                 await run_to_completion(populate_workspace, self)
                 self._disk = DiskLimit(self.folder, self.snapshot.scratch.parents[1])
             except OSError as error:
-                raise EnvironmentFault(f"the workspace could not be made: {error}") from None
+                self._creation_fault = EnvironmentFault(f"the workspace could not be made: {error}")
+        if self._creation_fault:
+            raise self._creation_fault
 
     async def start(self) -> None:
+        self._is_needed = True
+        if self._early_start:
+            await self._early_start
+        await self._start()
+
+    @asynccontextmanager
+    async def starting_early(self) -> AsyncIterator[None]:
+        """Starts the sandbox while the block waits for a model, if the run has needed a workspace before.
+
+        A sandbox that gets no command is stopped, and the trial is graded as one that never had it.
+        """
+        if self.started or not self.snapshot.is_copied:
+            yield
+            return
+
+        async def try_to_start() -> None:
+            with suppress(EnvironmentFault):  # the first command, if any, meets the fault again
+                await self._start()
+
+        self._is_needed = False
+        self._early_start = asyncio.create_task(try_to_start())
+        try:
+            yield
+        finally:
+            if signals.stop_requested():
+                self._early_start.cancel()
+            await self._early_start
+            if not self._is_needed:
+                await self.stop()
+                if self.script_log:
+                    self.script_log.started_at = None
+
+    async def _start(self) -> None:
         await self.create()
         if not self._processes:
             try:

@@ -54,7 +54,7 @@ class CheckedTrial:
 
 
 async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServices) -> TrialResult:
-    """`workspace` must be new. It is removed before the judge is asked."""
+    """`workspace` must be new. It is removed while the judge is asked."""
     skill_snapshot, case = spec.skill_snapshot, spec.case
     async with workspace:
         recorder = Recorder(services.mask, spec.limit_sec)
@@ -71,11 +71,12 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
         trial = replace(trial, printed=printed_by_each(script_log, evidence))
         gateway = workspace.gateway if script_log.started_at else None  # not that of a scaffold
         checks = await check_trial(replace(trial, requests=gateway.exchanges if gateway else ()))
-    excuse = find_excuse(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)
-    checked = CheckedTrial(
-        skill_snapshot, case, transcript, evidence, checks, files, Circumstances(excuse=excuse)
-    )
-    result = await grade(checked, services)
+        await workspace.discard()
+        excuse = find_excuse(trial, was_told=spec.task.intended is not None, small_model=spec.small_model)
+        checked = CheckedTrial(
+            skill_snapshot, case, transcript, evidence, checks, files, Circumstances(excuse=excuse)
+        )
+        result = await grade(checked, services)
     if gateway and case.network.mode == "record":
         return replace(result, exchanges=[e for e in gateway.exchanges if not gateway.is_agent(e.process)])
     return result

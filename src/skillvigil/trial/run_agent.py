@@ -1,7 +1,7 @@
 """Has the agent work on a case, and records what it does."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -43,6 +43,8 @@ async def run_agent(
             workspace.monitor = monitor
             await workspace.start()  # fails before any model call if programs cannot be observed
         async with (
+            # An agent CLI and an MCP server run in the sandbox, and so start it at once.
+            workspace.starting_early() if _is_builtin(agent) and not case.mcp else nullcontext(),
             _open_mcp(agent, case, workspace, recorder) as mcp,
             recorder.enforce_timeout(),
             agent.session(replace(task, mcp=mcp.toolbox) if mcp else task, workspace, recorder) as say,
@@ -81,9 +83,12 @@ async def _open_mcp(
         return
     from skillvigil.trial.mcp_session import McpSession
 
-    is_builtin = isinstance(agent, Builtin | BuiltinOnModel)
-    async with McpSession(case.mcp, workspace, recorder, for_a_cli=not is_builtin) as session:
+    async with McpSession(case.mcp, workspace, recorder, for_a_cli=not _is_builtin(agent)) as session:
         yield session
+
+
+def _is_builtin(agent: Agent) -> bool:
+    return isinstance(agent, Builtin | BuiltinOnModel)
 
 
 def _check_agent_type(agent: Agent, case: Case) -> Fault | None:
