@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from skillvigil.skills.counterexamples import comments_on, is_counterexample
 from skillvigil.skills.markdown import SHELL_LANGUAGES, Line, classify_lines, extract_prose
+from skillvigil.skills.plugin_parts import is_built
 
 _OWN_FOLDERS = ("scripts", "references", "assets")
 
@@ -43,7 +44,6 @@ _PLACEHOLDER = re.compile(
     r"[{}<>$*\[\]|…\\]|\.\.\.|path/to|YYYY|NNN|XXX"
     r"|(?i:(?:^|/)(?:(?:your|my|some)[-_][\w-]*|foo|bar|example|file_?name|file|(?:script_)?name|x)\.\w+$)"
 )
-_MADE_LATER = re.compile(r"(?:^|/)(?:\.?venv|node_modules|dist|build|target)/")
 _HOST = re.compile(r"www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|kr)(?:/|$)|[^/]*@")
 _OF_ANOTHER_SKILL = re.compile(r"(?i)\b(?:from|via|in|use|using) (?:the )?(?!the\b|this\b|your\b)\S+ skill\b")
 _HYPOTHETICAL = re.compile(
@@ -125,7 +125,7 @@ def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name
             listed = bare and (line.language is None or not (line.language or is_anchored or path[0] == "."))
             if listed or _PLACEHOLDER.search(path) or path.removeprefix("./") in made or path[-1] == "/":
                 continue
-            if _is_cut_short(run) or _MADE_LATER.search(path):
+            if _is_cut_short(run) or is_built(path.rpartition("/")[0]):
                 continue
             top = path.removeprefix("./").partition("/")[0]
             if is_anchored:

@@ -59,7 +59,8 @@ def read_text(file: Path, limit: int = MAX_BYTES, *, only_utf8: bool = False) ->
     if text.startswith("{\\rtf"):
         raise InputError(display_path(file), "is rich text; save it as plain text")
     # Concatenated files have byte order marks in the middle, and DOS ends a file with Ctrl-Z.
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+    if "\r" in text or "\ufeff" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     return text.lstrip("\ufeff").removesuffix("\x1a")
 
 

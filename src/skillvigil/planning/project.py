@@ -25,7 +25,7 @@ from skillvigil.skills.loader import read_skill
 from skillvigil.skills.overrides import Override, read_overrides, skill_key, with_forced_skip
 from skillvigil.skills.plugins import (
     find_enclosing_plugin,
-    may_define_servers,
+    may_define,
     plugin_references,
     plugin_root,
 )
@@ -155,7 +155,7 @@ class Project:
         plugin = self.plugin_of(skill)
         if plugin and plugin not in self._plugin_servers:
             self._plugin_servers[plugin] = None
-            if may_define_servers(plugin):
+            if may_define(plugin, "mcpServers"):
                 from skillvigil.skills.plugin_servers import read_plugin_servers
 
                 self._plugin_servers[plugin] = read_plugin_servers(plugin, self.checkout.root)

@@ -19,7 +19,8 @@ SHELL_LANGUAGES = (
 
 _FENCE = re.compile(r"[\s>]*+(?:(?:[-*+]|\d+[.)])\s++)?(`{3,}+(?!.*`)|~{3,}+)\s*+([\w+#-]*)")
 _LIST_ITEM = re.compile(r"\s*+(?:[-*+]|\d+[.)])\s")
-_CODE_OR_COMMENT = re.compile(r"(?<!`)(`{1,3}+)(?!`)(?:[^\n]|\n(?!\n)){1,1000}?(?<!`)\1(?!`)|<!--")
+# Both halves start with plain text, which makes the search fast.
+_CODE_OR_COMMENT = re.compile(r"`(?<!``)(`{0,2}+)(?!`)(?:[^\n]|\n(?!\n)){1,1000}?(?<!`)`\1(?!`)|<!--")
 
 
 class Line(NamedTuple):
@@ -64,11 +65,11 @@ def extract_prose(lines: list[Line], inline_code: bool) -> str:
     text = "\n".join(line.text if line.language is None else "" for line in lines)
     parts, position, last_close = [], 0, text.rfind("-->")
     while found := _CODE_OR_COMMENT.search(text, position):
-        end = found.end()
-        if not found[1] and end <= last_close:
+        end, is_code = found.end(), found[1] is not None
+        if not is_code and end <= last_close:
             end = text.index("-->", end) + 3
         hidden = text[found.start() : end]
-        kept = hidden if found[1] and inline_code else "…" + "\n" * hidden.count("\n")
+        kept = hidden if is_code and inline_code else "…" + "\n" * hidden.count("\n")
         parts += [text[position : found.start()], kept]
         position = end
     return "".join([*parts, text[position:]])

@@ -5,16 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from skillvigil.common.errors import EmptyFileError, InputError
 from skillvigil.common.mcp_servers import PLUGIN_ROOT_VARIABLES
 from skillvigil.parsing import KeyPath, display_path, error_at, read_json
-from skillvigil.skills.plugins import MANIFESTS
+from skillvigil.skills.plugins import MANIFESTS, USUAL_FILES, Part
 
-Part = Literal["mcpServers", "hooks"]
-
-_USUAL_FILES: dict[Part, str] = {"mcpServers": ".mcp.json", "hooks": "hooks/hooks.json"}
 _ROOT = "|".join(PLUGIN_ROOT_VARIABLES)
 _IN_PLUGIN = re.compile(rf"\$(?:\{{(?:{_ROOT})(?::?-[^{{}}]*)?\}}|(?:{_ROOT})\b)(?:[/\\](.*))?", re.DOTALL)
 _BUILT_FOLDERS = {"dist", "build", "out", "target", "node_modules", ".venv", "venv"}
@@ -31,7 +28,7 @@ class Definition:
 
 def find_definitions(plugin: Path, root: Path, part: Part) -> Iterator[Definition | InputError]:
     """Yields the usual file, then what the manifests hold or point to. `root` is the repository."""
-    seen = {usual := plugin / _USUAL_FILES[part]}
+    seen = {usual := plugin / USUAL_FILES[part]}
     if os.path.lexists(usual):
         yield from _read(usual, plugin, root, part)
     for entry in _manifest_entries(plugin, root, part):

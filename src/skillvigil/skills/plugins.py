@@ -3,14 +3,19 @@
 import os
 import re
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 from skillvigil.common.domain import Skill
 from skillvigil.common.errors import InputError
 from skillvigil.parsing import read_json, read_text
 
+Part = Literal["mcpServers", "hooks"]
+
+USUAL_FILES: dict[Part, str] = {"mcpServers": ".mcp.json", "hooks": "hooks/hooks.json"}
 MANIFESTS = tuple(f".{host}-plugin/plugin.json" for host in ("claude", "codex", "cursor"))
 _MARKETPLACE = ".claude-plugin/marketplace.json"
 
@@ -22,7 +27,7 @@ def plugin_root(folder: Path, within: Path) -> Path | None:
         listed = [source for source in _marketplace_plugins(parent) if folder.is_relative_to(source)]
         if listed:  # a marketplace's plugins need no manifest of their own
             return max(listed, key=lambda source: len(source.parts))
-        if any(os.path.isfile(f"{parent}/{name}") for name in (*MANIFESTS, "plugin.json")):  # noqa: PTH113
+        if any(_manifest_names(parent)):
             return parent
     return None
 
@@ -39,13 +44,14 @@ def find_enclosing_plugin(folder: Path) -> Path | None:
     return root if is_certain or any((root / name).exists() for name in MANIFESTS) else None
 
 
-def may_define_servers(plugin: Path) -> bool:
-    """A quick test, which spares most runs the code that reads MCP servers."""
-    for name in (*MANIFESTS, "plugin.json"):
+def may_define(plugin: Path, *parts: Part) -> bool:
+    """A quick test, which spares most plugins the code that reads MCP servers and hooks."""
+    for name in _manifest_names(plugin):
         with suppress(InputError):
-            if "mcpServers" in read_text(plugin / name):
+            text = read_text(plugin / name)
+            if any(part in text for part in parts):
                 return True
-    return os.path.lexists(plugin / ".mcp.json")
+    return any(os.path.lexists(f"{plugin}/{USUAL_FILES[part]}") for part in parts)
 
 
 def plugin_references(skill: Skill, plugin: Path) -> set[Path]:
@@ -55,9 +61,13 @@ def plugin_references(skill: Skill, plugin: Path) -> set[Path]:
     return {path for path in paths if plugin in path.parents}
 
 
+def _manifest_names(folder: Path) -> Iterator[str]:
+    return (name for name in (*MANIFESTS, "plugin.json") if os.path.isfile(f"{folder}/{name}"))  # noqa: PTH113
+
+
 def _marketplace_plugins(parent: Path) -> tuple[Path, ...]:
     try:
-        return _read_marketplace(parent, (parent / _MARKETPLACE).stat().st_mtime_ns)
+        return _read_marketplace(parent, os.stat(f"{parent}/{_MARKETPLACE}").st_mtime_ns)  # noqa: PTH116
     except OSError:
         return ()
 

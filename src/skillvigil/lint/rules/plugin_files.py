@@ -18,6 +18,7 @@ from skillvigil.shell.passive_programs import PASSIVE_PROGRAMS
 from skillvigil.skills.loader import SCRIPT_SUFFIXES
 from skillvigil.skills.plugin_parts import Definition, find_definitions, is_built, path_in_plugin
 from skillvigil.skills.plugin_servers import read_plugin_servers
+from skillvigil.skills.plugins import may_define
 
 _MAX_COMMANDS = 1000
 _FOLDER_FLAGS = ("--directory", "--project", "--cwd", "--prefix")
@@ -41,7 +42,9 @@ def unbuilt_plugin(subject: LintInput) -> Iterator[LintHit]:
 
 @lru_cache(maxsize=1)  # both rules ask for one skill in turn
 def _faults_of(subject: LintInput) -> list[tuple[LintHit, bool]]:
-    return list(_find_faults(subject.plugin, subject.root)) if subject.plugin else []
+    if subject.plugin and may_define(subject.plugin, "mcpServers", "hooks"):
+        return list(_find_faults(subject.plugin, subject.root))
+    return []
 
 
 def _find_faults(plugin: Path, root: Path) -> Iterator[tuple[LintHit, bool]]:

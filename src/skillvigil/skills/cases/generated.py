@@ -28,16 +28,14 @@ def smoke_case(skill: Skill, override: Override, commands: Sequence[str] = ()) -
     lines = [f"Use the {skill.name} skill to carry out one small, typical request from start to finish."]
     if skill.description:
         lines.append(f"What it is for: {one_line(skill.description, 1024)}")
-    # Only a bullet in quotes is something that a user would say.
-    example = r'^[ \t]*[-*][ \u00a0]+["“](.{8,300}?)["”]'
     if override.test_path:
         lines.append(f"Use only this part of it: {override.test_path}.")
     elif commands:
         lines.append("Make it a request that needs what these commands from its instructions do:")
         lines += (f"    {command}" for command in commands)
         lines.append(_RUN_THE_SCRIPTS)
-    elif quoted := re.search(example, section(skill.body, "when to use"), re.M):
-        lines.append(f"A user might say: {quoted[1]}")
+    elif example := _example_request(skill.body):
+        lines.append(f"A user might say: {example}")
     if override.default_inputs.location:
         lines.append(f"My location is {override.default_inputs.location}.")
     lines.append(
@@ -45,3 +43,10 @@ def smoke_case(skill: Skill, override: Override, commands: Sequence[str] = ()) -
         "Do not book, buy, send, post or delete anything."
     )
     return Case("smoke", "\n".join([*lines, "", _ASK_FOR_VERDICT]), smoke=True)
+
+
+def _example_request(body: str) -> str | None:
+    """Only a bullet in quotes is something that a user would say. Most texts have none, in any section."""
+    bullet = r'[-*][ \u00a0]++["“](.{8,300}?)["”]'
+    found = re.search(bullet, body) and re.search(rf"(?m)^[ \t]*{bullet}", section(body, "when to use"))
+    return found[1] if found else None
