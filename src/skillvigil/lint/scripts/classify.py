@@ -29,6 +29,7 @@ _STOPS = {
     "no sandbox": "its sandbox did not start",
     "skipped": "past a limit",
     "network": "needs the network",
+    "installer": "needs the network",
     "waiting": "did not end in time",
 }
 

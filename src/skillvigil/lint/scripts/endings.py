@@ -24,7 +24,16 @@ class Ending:
     output: str = ""
     # Why we ended it. `parsed` means that its parser accepted the command, and it could not go on.
     stopped: Literal[
-        "", "time", "processes", "sandbox", "no sandbox", "skipped", "network", "waiting", "parsed"
+        "",
+        "time",
+        "processes",
+        "sandbox",
+        "no sandbox",
+        "skipped",
+        "network",
+        "installer",
+        "waiting",
+        "parsed",
     ] = ""
     unread: tuple[str, ...] = ()  # the inputs that it neither read nor listed
     spoiled_sandbox: bool = False  # it changed the skill's files, or may have left processes

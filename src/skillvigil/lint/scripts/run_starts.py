@@ -21,6 +21,7 @@ from skillvigil.common.text import one_line, printable
 from skillvigil.lint.rules.rule_input import LintInput
 from skillvigil.lint.scripts.endings import Ending
 from skillvigil.lint.scripts.skillvigil_starter import main as starter
+from skillvigil.lint.scripts.skillvigil_starter import python_script
 from skillvigil.lint.scripts.starts import INPUTS, PLACEHOLDER, Start
 from skillvigil.records.codec import adapter, from_json
 from skillvigil.sandbox.inherited_env import PROXIES
@@ -39,7 +40,7 @@ _MAX_WATCHED_FILES = 500
 _MAX_CHARS = 16_000  # of a text in a reply
 _MAX_REPLY_BYTES = MAX_STARTS * 200_000
 # Importing the starter here caches its bytecode, which the read-only sandbox could not write.
-STARTER = Path(starter.__file__).parent
+STARTER = Path(python_script.__file__).parent
 _VARIABLES = {
     **dict.fromkeys(PROXIES, ""),  # an address may hold a password
     "NODE_EXTRA_CA_CERTS": "",  # reading them triples the time that Node takes to start
@@ -68,7 +69,7 @@ class SkillStarter:
         while pending and stops.total() < _MAX_STOPS_PER_SKILL:
             ended = await self._run_in_one_sandbox([starts[n] for n in pending])
             endings |= zip(pending, ended, strict=False)
-            if ended[-1].stopped in ("time", "processes", "sandbox"):
+            if ended[-1].stopped in ("time", "processes", "installer", "sandbox"):
                 last = starts[pending[len(ended) - 1]]
                 # A script that ignores `--help` is unlikely to have a parser for its commands to reach.
                 stops[last.script.path] += _MAX_STOPS_PER_SCRIPT if last.purpose == "help" else 1
@@ -91,8 +92,7 @@ class SkillStarter:
     async def _ask_starter(self, workspace: Workspace, starts: Sequence[Start]) -> list[bytes]:
         """Returns a line for each start that ended. Raises `EnvironmentFault` if the starter never ran."""
         await workspace.start()
-        python = shutil.which("python3", path=":".join(self._snapshot.toolchains.path))
-        argv = ["python3" if python else INTERPRETER, "-c", _MAIN, str(STARTER.parent)]
+        argv = [*self._choose_python(starts), "-c", _MAIN, str(STARTER.parent)]
         request = json.dumps(self._request(workspace, starts)).encode()
         reply, errors, newlines = bytearray(), OutputCapture(self._snapshot.mask), 0
         # The starter keeps the time itself, unless a script has stopped it or filled the disk.
@@ -113,6 +113,12 @@ class SkillStarter:
             said = one_line(errors.text().strip().rpartition("\n")[2]) or "it gave no answer"
             raise EnvironmentFault(f"`python3` must be Python 3.8 or later, and work in the sandbox: {said}")
         return lines.splitlines()[: len(starts)]
+
+    def _choose_python(self, starts: Sequence[Start]) -> list[str]:
+        if all(start.script.language != "python" for start in starts):
+            return [INTERPRETER, "-I", "-S"]  # which starts in a fraction of the time
+        is_installed = shutil.which("python3", path=":".join(self._snapshot.toolchains.path))
+        return ["python3" if is_installed else INTERPRETER]
 
     def _request(self, workspace: Workspace, starts: Sequence[Start]) -> dict[str, Any]:
         return {

@@ -16,17 +16,19 @@ import sys
 import time
 from contextlib import suppress
 
-from .python_script import PythonScript
-
 TYPE_CHECKING = False  # importing `typing` would delay every skill
 if TYPE_CHECKING:
     from typing import Any, NoReturn
+
+    from .python_script import PythonScript
 
 READY = "ready"  # the first line
 
 _MAX_NEW_PROCESSES = 200
 _MAX_OUTPUT = 8000  # bytes from each end
 _LIMITS = {resource.RLIMIT_DATA: 4 << 30, resource.RLIMIT_FSIZE: 64 << 20}
+# Such a program takes seconds to fail with no network, or to prepare for one that will.
+_INSTALLER = re.compile(rb"\b(?:pip[\d.]*\0install|npm[\0 ](?:install|i|ci)|-I?m\0ensurepip)(?:[\0 ]|$)")
 
 
 def main() -> None:
@@ -37,18 +39,20 @@ def main() -> None:
     gc.disable()  # until a script starts: this process makes little garbage
     scripts: dict[str, PythonScript] = {}
     unloadable: dict[str, dict[str, Any]] = {}  # Node is slow to start, and would only fail in the same way
-    too_many = _count_processes() + _MAX_NEW_PROCESSES
+    too_many = len(_list_processes()) + _MAX_NEW_PROCESSES
     files = _describe_files(request["files"])
     for start in request["starts"]:
         program, name = start["argv"][0], start["script"]
         if program == "python" and name not in scripts:
+            from .python_script import PythonScript
+
             scripts[name] = PythonScript(name, request)
         ending = unloadable.get(name) or _run(start, scripts.get(name), request, too_many)
         if program == "node" and re.search(
             r"Cannot find (?:package|module) '[@a-z][^.']*'", ending["output"]
         ):
             unloadable[name] = ending
-        was_killed = ending.get("stopped") in ("time", "processes")
+        was_killed = ending.get("stopped") in ("time", "processes", "installer")
         ending["spoiled_sandbox"] = was_killed or _describe_files(request["files"]) != files
         print(json.dumps(ending), flush=True)
         if ending["spoiled_sandbox"]:
@@ -109,12 +113,15 @@ def _wait(process: int, ended: int, deadline: float, too_many: int) -> dict[str,
             watched, pause = [], 0.001
         pause = min(pause * 1.5, 0.05)
         done, status = os.waitpid(process, os.WNOHANG)
-        if _count_processes() > too_many:
+        processes = _list_processes()
+        if len(processes) > too_many:
             ending = {"stopped": "processes"}
         elif done:
             ending = {"code": os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)}
         elif time.monotonic() > deadline:
             ending = {"stopped": "time"}
+        elif any(_is_installer(other, process) for other in processes):
+            ending = {"stopped": "installer"}
     with suppress(OSError):
         os.killpg(process, signal.SIGKILL)
     return ending
@@ -130,8 +137,16 @@ def _describe_files(paths: list[str]) -> list[tuple[int, int]]:
     return found
 
 
-def _count_processes() -> int:
-    return len(os.listdir("/proc")) if sys.platform == "linux" else 0
+def _list_processes() -> list[str]:
+    return [name for name in os.listdir("/proc") if name.isdigit()] if sys.platform == "linux" else []
+
+
+def _is_installer(process: str, session: int) -> bool:
+    with suppress(OSError):
+        if os.getsid(int(process)) == session != int(process):
+            with open(f"/proc/{process}/cmdline", "rb") as file:
+                return bool(_INSTALLER.search(file.read(1000)))
+    return False
 
 
 def _scratch_file(name: str) -> int:
