@@ -159,10 +159,25 @@ TABLE = {
         },
         ["error missing-script more.md:3"],
     ),
+    "script-in-a-plan": (
+        {
+            "SKILL.md": says("PLAN.md is for later."),
+            "PLAN.md": "```sh\npython $SKILL_DIR/scripts/later.py\n```",
+        },
+        ["warning missing-mention PLAN.md:2"],
+    ),
     "listed": (says("- **assets/gone.png**: the logo"), ["warning missing-mention SKILL.md:5"]),
     "letter-case-in-prose": (
-        {"SKILL.md": says("See forms.md.\nThen FORMS.md, and README.md."), "forms.md": "", "readme.md": ""},
+        {
+            "SKILL.md": says("FORMS.md is forms.md.\nRead FORMS.md, and see README.md."),
+            "forms.md": "",
+            "readme.md": "",
+        },
         ["error missing-file SKILL.md:6"],
+    ),
+    "letter-case-in-a-title": (
+        {"SKILL.md": says("| **RULES.md** | The rules |"), "rules.md": ""},
+        ["warning missing-mention SKILL.md:5"],
     ),
     "fixed-place": (
         says(

@@ -55,8 +55,8 @@ def only(name, script, text="Do it.", **files):
     return {"SKILL.md": text, f"scripts/{name}": script} | files
 
 
-def rejected(line, advice, file="SKILL.md"):
-    return f"error rejected-command {file}:{line}", advice
+def rejected(line, advice, file="SKILL.md", severity="error"):
+    return f"{severity} rejected-command {file}:{line}", advice
 
 
 # By name: the files, then every finding as severity, rule, file and line, with a part of its message.
@@ -90,9 +90,12 @@ TABLE = {
     "optional-flag": (serve("stop", "start web [--quiet]"), [rejected(7, "no flag --quiet; take it out")]),
     "misplaced-flag": (serve("stop --foreground"), [rejected(6, "--foreground is not accepted there")]),
     "subcommand": (serve("stat web"), [rejected(6, "no subcommand stat; did you mean start?")]),
-    "choice": (serve("start web --log xml"), [rejected(6, "no --log value xml; it has text, json")]),
+    "choice": (
+        serve("start web --log xml"),
+        [rejected(6, "no --log value xml; it has text, json", severity="warning")],
+    ),
     "required": (serve("start --port 80"), [rejected(6, "it also needs name")]),
-    "surplus": (serve("stop web"), [rejected(6, "too many arguments; usage: a.py")]),
+    "surplus": (serve("stop web"), [rejected(6, "too many arguments; usage: a.py", severity="warning")]),
     "required-by-environment": (
         serve(
             "",
@@ -121,6 +124,18 @@ TABLE = {
             },
         ),
         [rejected(4, "no subcommand halt", "references/more.md")],
+    ),
+    "plan": (
+        only("a.py", SERVE, "See docs/PLAN.md.", **{"docs/PLAN.md": block("python3 scripts/a.py halt")}),
+        [rejected(2, "no subcommand halt", "docs/PLAN.md", "warning")],
+    ),
+    "sample-script": (
+        only("a.py", SERVE, block("#!/bin/bash", "python3 scripts/a.py halt", "python3 scripts/load.py")),
+        [rejected(7, "halt", severity="warning"), ("warning missing-mention SKILL.md:8", "scripts/load.py")],
+    ),
+    "flag-like-the-scripts-name": (
+        only("a.sh", f"{CASE}# web-fetch\n", block("bash scripts/a.sh --fetch")),
+        [rejected(6, "no flag --fetch; take it out")],
     ),
     "windows-text": (
         {
@@ -281,6 +296,17 @@ TABLE = {
         ),
         [("error script-crash scripts/a.py:2", "NameError: name 're' is not defined")],
     ),
+    "undefined-later": (
+        only("a.py", "def f(a: 'Later'):\n    b: Unused = 1\n    return os.sep, ExceptionGroup\n"),
+        [("warning script-crash scripts/a.py:3", "name 'os' is not defined; the line was only read")],
+    ),
+    "unused-script": (
+        serve("stop", script=f"{SERVE}def f(): import b\n", **{"scripts/b.py": "(", "old/draft.py": "("}),
+        [
+            ("warning script-syntax old/draft.py:1", "the skill does not seem to use it"),
+            ("error script-syntax scripts/b.py:1", "does not parse"),
+        ],
+    ),
     "percent-in-help": (
         only("a.py", INPUT.replace("'input'", "'input', help='5% more'")),
         [("error script-crash scripts/a.py:4", "crashes with ")],
@@ -440,13 +466,14 @@ def test_what_was_not_tried_is_counted_with_its_reason(repo):
             "online.py": f"import socket\nsocket.create_connection(('127.0.0.1', 9)){MAIN}",
             "lacks.py": f"import absent\nabsent.run(){MAIN}",
             "other.rb": "puts 1",
+            "installs.sh": "#!/bin/bash\n(exec -a 'npm install' sleep 60)\necho done\n",
         },
         "Needs `pip install absent`. Then $SKILL_DIR/evals/hidden.py.",
     )
     repo.write("skills/a/evals/hidden.py", SERVE)
     assert repo.cli("lint", "--run-scripts").stdout == (
-        "1 skill: 0 errors, 0 warnings; 1 command tried, 4 not tried "
-        "(a dependency is not installed: 1, could not be started: 1, needs the network: 1, "
+        "1 skill: 0 errors, 0 warnings; 1 command tried, 5 not tried "
+        "(needs the network: 2, a dependency is not installed: 1, could not be started: 1, "
         "not Python, shell or Node: 1)\n"
     )
     assert "scripts" not in repo.cli("lint", "--format", "json").json
@@ -564,7 +591,7 @@ def test_links_bring_nothing_private_into_a_message(repo):
 
 
 def test_against_a_revision_only_new_errors_fail(repo):
-    old = block("python3 scripts/a.py --fg stop") + "\n[a](gone.md)"
+    old = block("python3 scripts/a.py --fg stop") + "\n[a](gone.md) has b.py and c.py."
     write_skill(repo, "a", {"a.py": SERVE, "b.py": f"undefined{MAIN}", "c.py": "'open\n"}, old)
     repo.write("skills/a/evals/cases.yml", "- {prompt: a, files: [gone.csv]}")
     base = repo.commit()

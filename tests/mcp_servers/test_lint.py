@@ -79,3 +79,9 @@ def test_each_fault_is_reported_once_at_its_line(repo):
         "desk/hooks/hooks.json:2: error: invalid JSON",
     ):
         assert result.stdout.count(line) == 1, result.stdout
+
+
+def test_an_event_name_in_another_programs_manifest_is_no_file(repo):
+    repo.skill("notes", at="desk/skills/notes")
+    repo.write("desk/plugin.json", {"hooks": ["before_prompt_build"]})
+    assert repo.cli("lint").code == 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
-from skillvigil.skills.counterexamples import comments_on, is_counterexample
+from skillvigil.skills.counterexamples import comments_on, is_counterexample, starts_a_script
 from skillvigil.skills.markdown import SHELL_LANGUAGES, Line, classify_lines, extract_prose
 from skillvigil.skills.plugin_parts import is_built
 
@@ -20,8 +20,9 @@ _LINK = re.compile(
 )
 _LOCAL_LINKS = (re.compile(r"\]\((?!https?:|#)"), re.compile(r"\]: ++(?!https?:)\S*[./]"))
 _PATH_START = re.compile(r"(?:references|assets|scripts|\.\.)/")
+READ_VERB = r"\b(?i:see|read|open|load|consult|follow)\b:? "
 _TOLD_TO_READ = re.compile(
-    r"\b(?i:see|read|open|load|consult|follow)\b:? (`?)"
+    rf"{READ_VERB}(`?)"
     r"((?:(?:\./)?(?:references|assets|scripts)|\.\.)/[\w./-]{1,200}\.\w{1,8})\1(?![\w/*<{])"
 )
 _LISTED = re.compile(
@@ -62,6 +63,7 @@ class Mention:
     kind: Literal["needed", "named", "run"]
     anchor: Literal["", "skill", "plugin"] = ""  # the folder that the text says the path starts at
     is_run_directly: bool = False  # with no interpreter
+    is_in_sample_script: bool = False
 
 
 def find_mentions(file: Path, text: str, folder_name: str) -> Iterator[Mention]:
@@ -117,7 +119,9 @@ def _listed_paths(text: str) -> Iterator[str]:
 
 def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name: str) -> Iterator[Mention]:
     made = {path for line in lines if "scripts/" in line.text for path in _scripts_to_create(line.text)}
-    for line, has_moved in _command_lines(lines, prose, ("scripts/", f"{folder_name}/", *_ANCHORS)):
+    for line, has_moved, is_sample in _command_lines(
+        lines, prose, ("scripts/", f"{folder_name}/", *_ANCHORS)
+    ):
         for run in _RUN.finditer(line.text):
             bare, path = not (run["interpreter"] or run["told"]), run["path"]
             is_anchored = run["skill"] or run["plugin"]
@@ -129,9 +133,11 @@ def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name
                 continue
             top = path.removeprefix("./").partition("/")[0]
             if is_anchored:
-                yield Mention(file, line.number, path, "run", "skill" if run["skill"] else "plugin", bare)
+                yield Mention(
+                    file, line.number, path, "run", "skill" if run["skill"] else "plugin", bare, is_sample
+                )
             elif not has_moved and (top == "scripts" or (top == folder_name and not bare)):
-                yield Mention(file, line.number, path, "run", "", bare)
+                yield Mention(file, line.number, path, "run", "", bare, is_sample)
 
 
 def _is_cut_short(run: re.Match[str]) -> bool:
@@ -143,9 +149,9 @@ def _is_cut_short(run: re.Match[str]) -> bool:
 
 def _command_lines(
     lines: list[Line], prose: list[str], signs: tuple[str, ...]
-) -> Iterator[tuple[Line, bool]]:
-    """Yields each line that has one of the signs, and whether a `cd` has made relative paths unknown."""
-    has_moved, heredoc_end, introduction = False, None, ""
+) -> Iterator[tuple[Line, bool, bool]]:
+    """Yields each line that has one of the signs, and whether it follows a `cd` or a shebang in its block."""
+    has_moved, is_sample, heredoc_end, introduction = False, False, None, ""
     written = [line.text for line in lines]
     for index, (line, text) in enumerate(zip(lines, prose, strict=True)):
         in_code = line.language is not None and not line.fence
@@ -158,15 +164,16 @@ def _command_lines(
         has_moved = (has_moved and in_code) or (
             "cd " in line.text and bool(_CHANGES_FOLDER.search(line.text))
         )
+        is_sample = in_code and (is_sample or starts_a_script(line.text))
         if "/" not in line.text or not any(sign in line.text for sign in signs):
             continue
         is_command = line.language in SHELL_LANGUAGES and not line.text.lstrip().startswith("#")
         if line.language is None and not _HYPOTHETICAL.search(text):
-            yield Line(line.number, text), has_moved
+            yield Line(line.number, text), has_moved, False
         elif is_command:
             label = f"{introduction}\n{comments_on(written, index, index)}"
             if not (is_counterexample(label) or _OF_ANOTHER_SKILL.search(label)):
-                yield line, has_moved
+                yield line, has_moved, is_sample
 
 
 def _scripts_to_create(text: str) -> list[str]:

@@ -10,7 +10,7 @@ from skillvigil.common.domain import Skill
 from skillvigil.shell.command_matching import launched_commands, program_name
 from skillvigil.shell.parser import locate_commands
 from skillvigil.shell.synopsis import ANYTHING, may_be_options, to_shell
-from skillvigil.skills.counterexamples import comments_on, is_counterexample
+from skillvigil.skills.counterexamples import comments_on, is_counterexample, starts_a_script
 from skillvigil.skills.markdown import SHELL_LANGUAGES, Line, classify_lines
 
 _MAX_COMMANDS = 1000
@@ -32,6 +32,7 @@ class DocumentedCommand:
     launcher: str  # such as `python` or `source`; empty if the script is run directly
     module: str = ""  # the name after `python -m`
     is_whole: bool = True  # if not, the text may have left out required arguments
+    is_in_sample_script: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +92,7 @@ class _CommandFinder:
         if self._parsed_chars > _MAX_PARSED_CHARS:
             return
         code = to_shell("\n".join(written))
-        first = position = 0
+        first, position, is_sample = 0, 0, any(map(starts_a_script, written))
         for start, end, words in sorted(locate_commands(code))[:_MAX_COMMANDS]:
             first, position = first + code.count("\n", position, start), start
             if max(end - start, len(written[first])) > _MAX_CHARS or not (found := self._find_script(words)):
@@ -111,7 +112,7 @@ class _CommandFinder:
             # After a flag, `...` may stand for its value.
             args = tuple(arg for before, arg in pairwise(("", *args)) if arg != ANYTHING or before[:1] == "-")
             number = snippet.lines[first].number
-            yield DocumentedCommand(file, number, text, script, args, launcher, module, not is_cut)
+            yield DocumentedCommand(file, number, text, script, args, launcher, module, not is_cut, is_sample)
 
     def _find_script(self, words: list[str]) -> tuple[str, str, str, Sequence[str]] | None:
         """Returns the script, its launcher, its name as a module, and its arguments."""

@@ -15,6 +15,11 @@ def is_counterexample(label: str) -> bool:
     return bool(_SIGNS.search(label))
 
 
+def starts_a_script(line: str) -> bool:
+    """A block with such a line shows a script that the user might write, and may leave parts to them."""
+    return line.lstrip().startswith("#!/")
+
+
 def comments_on(lines: Sequence[str], first: int, last: int) -> str:
     """The comment lines just above a command, and the comments on its own lines."""
     top = first

@@ -39,6 +39,8 @@ def find_definitions(plugin: Path, root: Path, part: Part) -> Iterator[Definitio
         file = Path(os.path.normpath(plugin / path))
         if "://" in path or path.endswith((".mcpb", ".dxt")) or os.path.isdir(file):  # noqa: PTH112
             continue  # a bundle or a folder, which is not read
+        if not re.search(r"[./\\]", entry.value) and not os.path.lexists(file):
+            continue  # the name of an event or a server, in the manifest of some other program
         if not file.is_relative_to(plugin) and not file.is_relative_to(root):
             yield error_at(entry.file, entry.place, f"{entry.value} leads out of the repository")
         elif not os.path.lexists(file):

@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from skillvigil.common.text import did_you_mean, one_line
-from skillvigil.lint.mentions import Mention
+from skillvigil.lint.mentions import READ_VERB, Mention
 from skillvigil.lint.rules.rule_input import LintHit, LintInput
 
 _MAX_NAMES = 500
@@ -26,12 +27,13 @@ _OTHER_PROJECT = re.compile(
 _GENERIC_NAME = re.compile(
     r"(?:^|/)(?:helpers?|script|process|validate|check|lint|format|build|test|deploy|release|migrate)\.\w+$"
 )
+_TOLD_TO_OPEN = re.compile(rf"(?:{READ_VERB}|\b(?:[Rr]un|python3?|bash|node) )(?:the )?[`*]*\Z")
 _PROJECT_FOLDER = re.compile(r"(?<![\w./-])(?:\./)?(src|tests?|examples|docs|tools|packages|configs)/\w")
 
 
 def missing_file(subject: LintInput) -> Iterator[LintHit]:
     yield from (_hit(subject, mention) for mention in _missing(subject, "needed"))
-    yield from _wrong_letter_case(subject)
+    yield from (hit for hit, is_needed in _wrong_letter_case(subject) if is_needed)
 
 
 def missing_mention(subject: LintInput) -> Iterator[LintHit]:
@@ -40,6 +42,7 @@ def missing_mention(subject: LintInput) -> Iterator[LintHit]:
         if mention.path not in reported and not _other_letter_case(subject, mention.path):
             yield _hit(subject, mention)
     yield from (_hit(subject, script) for script, is_own in _missing_scripts(subject) if not is_own)
+    yield from (hit for hit, is_needed in _wrong_letter_case(subject) if not is_needed)
 
 
 def missing_script(subject: LintInput) -> Iterator[LintHit]:
@@ -72,12 +75,13 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
         is_a_siblings = any(os.path.exists(sibling / script.path) for sibling in siblings)  # noqa: PTH110 - never raises
         if (script.anchor or not is_template) and not is_a_siblings:
             has_moved = script.path.rpartition("/")[2].lower() in own_names
-            is_example = bool(_GENERIC_NAME.search(script.path))
+            is_example = script.is_in_sample_script or bool(_GENERIC_NAME.search(script.path))
             # A skill that ships no scripts means the user's by `./scripts/`.
             is_users = is_about_other_project or (script.path.startswith("./") and not has_scripts)
             is_own = not is_example and (bool(script.anchor) or not is_users)
             is_outside = script.path.startswith("../")  # as in another skill, which the user installs
-            yield script, not is_outside and (is_own or has_moved or script.anchor == "skill")
+            is_needed = subject.is_followed(script.file) and not is_outside
+            yield script, is_needed and (is_own or has_moved or script.anchor == "skill")
 
 
 def _is_about_other_project(subject: LintInput) -> bool:
@@ -94,8 +98,14 @@ def _named_siblings(subject: LintInput) -> list[Path]:
     return []
 
 
-def _wrong_letter_case(subject: LintInput) -> Iterator[LintHit]:
-    """Such a name works on macOS and Windows, so its author does not notice. Trees of files are left out."""
+@lru_cache(maxsize=1)  # two rules ask for one skill in turn
+def _wrong_letter_case(subject: LintInput) -> list[tuple[LintHit, bool]]:
+    """Such a name works on macOS and Windows, so its author does not notice. Trees of files are left out.
+
+    Also tells whether the agent is told to open it. If not, it may be a title, or a file of the user's.
+    """
+    hits = []
+    reported = {m.path.removeprefix("./") for m, found in subject.mentions if not found and m.kind != "named"}
     paths = [path for path in islice(subject.files, _MAX_NAMES) if "." in path[1:]]
     for file, text in subject.instructions.items():
         lowered = text.lower()
@@ -104,10 +114,14 @@ def _wrong_letter_case(subject: LintInput) -> Iterator[LintHit]:
                 written = re.finditer(
                     rf"(?i)(?<![\w./$-])(?<!─ )(?:\./)?({re.escape(path)})(?![\w-]|\.\w)", text, re.A
                 )
-                if found := next((found for found in written if found[1] not in subject.files), None):
-                    yield LintHit(
-                        _describe_missing(subject, found[1]), text.count("\n", 0, found.end()) + 1, file
-                    )
+                wrong = [
+                    f for f in islice(written, _MAX_NAMES) if not (f[1] in subject.files or f[1] in reported)
+                ]
+                told = [f for f in wrong if _TOLD_TO_OPEN.search(text, max(0, f.start() - 30), f.start())]
+                for found in (told or wrong)[:1]:
+                    line = text.count("\n", 0, found.end()) + 1
+                    hits.append((LintHit(_describe_missing(subject, found[1]), line, file), bool(told)))
+    return hits
 
 
 def _other_letter_case(subject: LintInput, path: str) -> str | None:

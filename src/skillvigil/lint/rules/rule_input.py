@@ -64,6 +64,14 @@ class LintInput:
         """The instructions, and the Markdown that they link to."""
         return with_linked_pages(self.skill, self.instructions, self.files)
 
+    def is_followed(self, page: Path) -> bool:
+        """Whether an agent acts on this page. Any other may be a plan, a report or a README for people."""
+        top = page.relative_to(self.skill.folder).parts[0].lower()
+        if page in self.instructions or top in ("references", "reference"):
+            return True
+        is_beside = page.parent == self.skill.folder and not top.startswith("readme")
+        return is_beside and any(m.kind == "needed" and found == page for m, found in self.mentions)
+
     @cached_property
     def plugin(self) -> Path | None:
         return plugin_root(self.skill.folder, self.root)

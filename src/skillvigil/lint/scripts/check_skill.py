@@ -14,7 +14,7 @@ from skillvigil.lint.scripts.dependencies import Declarations
 from skillvigil.lint.scripts.endings import Ending
 from skillvigil.lint.scripts.python_syntax import check_python, comes_from_old_python, stated_minor
 from skillvigil.lint.scripts.run_starts import SkillStarter
-from skillvigil.lint.scripts.sources import read_scripts
+from skillvigil.lint.scripts.sources import find_unused, read_scripts
 from skillvigil.lint.scripts.starts import Start, plan_starts
 from skillvigil.records.findings import Finding
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
@@ -42,7 +42,8 @@ async def check_scripts(
         return results
     scripts, why_unread = read_scripts(skill, paths)
     results.not_tried.update(why_unread)
-    starts = plan_starts(scripts, find_commands(skill, subject.pages, paths))
+    commands = find_commands(skill, subject.pages, paths)
+    starts = plan_starts(scripts, commands)
     started = {start.script.path for start in starts}
     in_use = [script for script in scripts if script.path in started or not script.is_sample]
     results.not_tried.update("not Python, shell or Node" for script in in_use if not script.language)
@@ -51,7 +52,8 @@ async def check_scripts(
     declared = replace(snapshot_skill(skill, paths), body="\n".join([subject.text, *subject.pages.values()]))
     stated = stated_minor(subject.text, skill.body, declared.requirements)
     results.findings, needed_minor = await asyncio.to_thread(check_python, python, stated)
-    known_syntax = {finding.file for finding in results.findings}  # starting these would repeat the finding
+    # Starting these would repeat the finding.
+    known_syntax = {finding.file for finding in results.findings if finding.rule.id != rules.CRASH.id}
 
     try:
         await set_up_skill(snapshot, skill.folder)
@@ -81,7 +83,17 @@ async def check_scripts(
     imported = _module_names(path for ending in endings for path in ending.imported)
     for script in (script for script in python if script.path in started or script.file.stem in imported):
         results.findings += declarations.undeclared_imports(script, own_modules | imported)
+    if any(finding.rule in (rules.SYNTAX, rules.CRASH) for finding in results.findings):
+        unused = find_unused(scripts, declared.body, {command.script for command in commands})
+        results.findings = [_in_unused(f) if f.file in unused else f for f in results.findings]
+    results.findings.sort(key=lambda finding: finding.rule.severity)  # of two alike, the error is reported
     return results
+
+
+def _in_unused(finding: Finding) -> Finding:
+    if finding.rule not in (rules.SYNTAX, rules.CRASH):
+        return finding
+    return replace(finding, reason=f"{finding.reason}; the skill does not seem to use it").as_warning()
 
 
 def _count(results: ScriptResults, start: Start, ending: Ending, found: Sequence[Finding]) -> None:

@@ -13,7 +13,7 @@ from skillvigil.lint.scripts import rules
 from skillvigil.lint.scripts.crashes import Failure, find_failure
 from skillvigil.lint.scripts.dependencies import lacked_software
 from skillvigil.lint.scripts.endings import Ending
-from skillvigil.lint.scripts.rejections import describe_rejection
+from skillvigil.lint.scripts.rejections import describe_rejection, is_about_a_value
 from skillvigil.lint.scripts.starts import Start
 from skillvigil.records.findings import Finding
 
@@ -51,7 +51,9 @@ class Classifier:
             yield from self._of_failure(start, failure)
         elif command and (rejection := describe_rejection(start, ending, self._source)):
             reason = f"{script.file.name} rejects this command: {rejection}"
-            yield Finding(command.file, command.line, rules.REJECTED, reason)
+            finding = Finding(command.file, command.line, rules.REJECTED, reason)
+            is_meant = self._subject.is_followed(command.file) and not command.is_in_sample_script
+            yield finding if is_meant and not is_about_a_value(rejection) else finding.as_warning()
         elif _ignores_input(start, ending):
             advice = "make it do the work, or fail" if script.is_program else "it has no command line"
             reason = f"is given an input, never reads it, and reports success; {advice}"

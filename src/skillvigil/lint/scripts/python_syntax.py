@@ -1,4 +1,4 @@
-"""Finds Python scripts that do not parse, or that need a newer Python than the skill states.
+"""Finds Python scripts that do not parse, use an undefined name, or need a newer Python than is stated.
 
 ruff does the parsing, because it knows the syntax of every version, and Python knows only its own.
 """
@@ -10,6 +10,7 @@ import subprocess
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from ruff import find_ruff_bin
 
@@ -50,10 +51,13 @@ def stated_minor(*texts: str) -> int | None:
 def check_python(scripts: Sequence[Script], stated: int | None) -> tuple[list[Finding], int]:
     """Also returns the oldest Python 3 on which all the scripts are meant to work."""
     needed = allowed = stated or _MACOS_MINOR
-    findings = []
+    findings: list[Finding] = []
     complaints = _ask_ruff(scripts, min(max(allowed, _OLDEST_MINOR), _NEWEST_MINOR)) if scripts else {}
     for script in scripts:
-        own = complaints.get(str(script.file), [])
+        found = complaints.get(str(script.file), [])
+        undefined = {(each["location"]["row"], each["message"]) for each in found if each["code"] == "F821"}
+        findings += _undefined_names(script, undefined) if undefined else ()
+        own = [_need_of(each) for each in found if each["code"] != "F821"]
         error = _syntax_error(script) if own else None
         needs = [*(need for need in own if need[0]), *_library_needs(script, allowed)]
         if error and any(not minor for minor, _, _ in own):
@@ -76,22 +80,49 @@ def comes_from_old_python(crash: Crash, needed: int) -> bool:
     return crash.python_minor < needed and bool(may_be_new)
 
 
-def _ask_ruff(scripts: Sequence[Script], minor: int) -> dict[str, list[tuple[int, int, str]]]:
-    """By file: the minor version that a line needs (0 if none would parse it), the line, and why."""
-    command = [find_ruff_bin(), "check", "--isolated", "--no-cache", "--ignore-noqa", "--select=FA102"]
+def _ask_ruff(scripts: Sequence[Script], minor: int) -> dict[str, list[dict[str, Any]]]:
+    """Returns its complaints by file."""
+    command = [find_ruff_bin(), "check", "--isolated", "--no-cache", "--ignore-noqa", "--select=FA102,F821"]
     command += ["--output-format=json", f"--target-version=py3{minor}", "--", *(str(s.file) for s in scripts)]
-    complaints: dict[str, list[tuple[int, int, str]]] = {}
+    complaints: dict[str, list[dict[str, Any]]] = {}
     # If ruff gives up on a script, starting the script still shows its syntax error.
     with suppress(subprocess.TimeoutExpired, ValueError):
         for found in json.loads(subprocess.run(command, capture_output=True, timeout=20, env={}).stdout):
-            added = re.match(r"Cannot (?:use )?(.*) on Python .* added in Python 3\.(\d+)", found["message"])
-            if found["code"] == "FA102":
-                needed = 10 if "604" in found["message"] else 9
-                what = "annotations that lack `from __future__ import annotations`"
-            else:
-                needed, what = (int(added[2]), f"its syntax ({added[1]})") if added else (0, "")
-            complaints.setdefault(found["filename"], []).append((needed, found["location"]["row"], what))
+            complaints.setdefault(found["filename"], []).append(found)
     return complaints
+
+
+def _need_of(found: dict[str, Any]) -> tuple[int, int, str]:
+    """The minor version that a line needs (0 if none would parse it), the line, and why."""
+    line, message = found["location"]["row"], found["message"]
+    if found["code"] == "FA102":
+        what = "annotations that lack `from __future__ import annotations`"
+        return 10 if "604" in message else 9, line, what
+    added = re.match(r"Cannot (?:use )?(.*) on Python .* added in Python 3\.(\d+)", message)
+    return (int(added[2]), line, f"its syntax ({added[1]})") if added else (0, line, "")
+
+
+def _undefined_names(script: Script, complaints: set[tuple[int, str]]) -> Iterator[Finding]:
+    """Leaves out annotations, which are either never evaluated or show when the script starts.
+
+    It also leaves out the builtins of a newer Python, for which ruff has a longer message.
+    """
+    with (
+        warnings.catch_warnings(action="ignore"),
+        suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+    ):
+        nodes = list(ast.walk(ast.parse(script.text)))
+        annotations = (getattr(node, field, None) for node in nodes for field in ("annotation", "returns"))
+        left_out = {node for annotation in filter(None, annotations) for node in ast.walk(annotation)}
+        names = {
+            (node.lineno, node.id) for node in nodes if isinstance(node, ast.Name) and node not in left_out
+        }
+        for line, name in sorted(names):
+            if (line, f"Undefined name `{name}`") in complaints:
+                reason = (
+                    f"crashes with NameError: name '{name}' is not defined; the line was only read, not run"
+                )
+                yield Finding(script.file, line, rules.CRASH, reason).as_warning()
 
 
 def _syntax_error(script: Script) -> SyntaxError | None:

@@ -9,7 +9,7 @@ from skillvigil.common.text import one_line
 from skillvigil.lint.scripts.endings import Ending
 from skillvigil.lint.scripts.starts import INPUTS, PLACEHOLDER, Start
 
-_FLAG = re.compile(r"--?[A-Za-z][\w-]*", re.ASCII)
+_FLAG = re.compile(r"(?<!\w)--?[A-Za-z][\w-]*", re.ASCII)
 _ARGPARSE = re.compile(
     r"(?m)^.{0,200}?: error: (?:unrecognized arguments: (?P<surplus>.*)"
     r"|the following arguments are required: (?P<required>.*)|one of the arguments (?P<either>.*) is required"
@@ -43,6 +43,11 @@ def describe_rejection(start: Start, ending: Ending, source: str) -> str | None:
         if missing and start.command.is_whole and not _takes_env(source)
         else None
     )
+
+
+def is_about_a_value(rejection: str) -> bool:
+    """The user may have added a choice, and we may have misread a remark or a variable as an argument."""
+    return bool(re.match(r"too many arguments|no -\S+ value ", rejection))
 
 
 def _is_about(start: Start, ending: Ending, error: re.Match[str]) -> bool:

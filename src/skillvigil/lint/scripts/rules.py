@@ -3,7 +3,7 @@
 from skillvigil.records.findings import Rule
 
 SYNTAX = Rule("script-syntax", "error", "A script does not parse. A warning if it parses on a newer Python")
-CRASH = Rule("script-crash", "error", "A script crashes on starting. A warning if its input may be the cause")
+CRASH = Rule("script-crash", "error", "A script crashes on starting. A warning if it may crash only later")
 REJECTED = Rule("rejected-command", "error", "A script's own parser rejects a command that the text gives")
 UNDECLARED = Rule("undeclared-dependency", "warning", "Neither the text nor a manifest names a dependency")
 PYTHON_VERSION = Rule(

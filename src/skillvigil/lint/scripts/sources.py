@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ _MAX_SCRIPTS = 200
 _SUFFIXES = {".py": "python", ".sh": "shell", ".bash": "shell", ".js": "node", ".mjs": "node", ".cjs": "node"}
 _INTERPRETERS = {"python": "python", "uv": "python", "bash": "shell", "sh": "shell", "node": "node"}
 _SHEBANG = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?(python2|[a-z]+)")
+_WORD = re.compile(r"\w+", re.ASCII)
 _MAIN = {
     "python": re.compile(r"""(?m)^if \(?__name__ *== *["']__main__|^\S.*(?:sys\.argv|\.parse_args\()"""),
     "node": re.compile(r"\A#!|process\.argv|require\.main"),
@@ -70,6 +71,25 @@ def read_scripts(skill: Skill, paths: Sequence[str]) -> tuple[list[Script], list
         elif text := text_or_empty(real):
             scripts.append(Script(path, file, text, _language(file, text)))
     return scripts, reasons
+
+
+def find_unused(scripts: Sequence[Script], text: str, run: Collection[str]) -> set[Path]:
+    """The scripts that `text` leads no agent to, not even through another script. `run` are those it runs.
+
+    If it names none, it may leave the agent to look through them all.
+    """
+    pending = [script for script in scripts if script.path in run or script.file.name in text]
+    unused = {script.file for script in scripts} - {script.file for script in pending} if pending else set()
+    while pending and unused:
+        words = set(_WORD.findall(pending.pop().text))
+        named = [s for s in scripts if s.file in unused and words.issuperset(_WORD.findall(_import_name(s)))]
+        unused -= {script.file for script in named}
+        pending += named
+    return unused
+
+
+def _import_name(script: Script) -> str:
+    return script.file.parent.name if script.file.stem in ("__init__", "index") else script.file.stem
 
 
 def _language(file: Path, text: str) -> str:
