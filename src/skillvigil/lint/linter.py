@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from skillvigil.common.domain import Skill
+from skillvigil.lint.forked_map import forked_map
 from skillvigil.lint.rules import lint_skill
 from skillvigil.lint.rules.rule_input import LintInput
 from skillvigil.planning.oracles import OracleResolver
@@ -29,17 +30,16 @@ class LintOptions:
 
 def lint(project: Project, selection: Selection, options: LintOptions | None = None) -> Inspection:
     skills, build_subject = select_skills(project, selection), _SubjectBuilder(project)
-    examined = tuple(
-        SkillFindings(skill.name, skill.path, skill.folder, sort_findings(lint_skill(build_subject(skill))))
-        for skill in skills
-    )
     plugin_cases = (
         case for holder in project.suites.pseudo_skills for case in project.suites.cases_of(holder)
     )
     problems = filter(None, (case.problem for case in plugin_cases))
     unread = (*project.suites.warnings, *project.eval_files.warnings)
     notes = (*project.warnings, *unused_settings(project), *problems, *unread)
-    inspection = Inspection("lint", project.checkout.root, examined, notes)
+    # The notes have read what the skills share, so no fork reads it again.
+    findings = forked_map(lambda skill: sort_findings(lint_skill(build_subject(skill))), skills)
+    examined = (SkillFindings(s.name, s.path, s.folder, own) for s, own in zip(skills, findings, strict=True))
+    inspection = Inspection("lint", project.checkout.root, tuple(examined), notes)
     if options and options.run_scripts:
         from skillvigil.lint.scripts.check_all import add_script_findings
 
