@@ -64,7 +64,7 @@ TABLE = {
     "version": (front("name: NAME", "description: D.", "version: 1"), ["warning unknown-field SKILL.md:4"]),
     "many-lines": (says("Line.\n" * 500), ["warning long-body SKILL.md:1"]),
     "link": (says("\nSee [the terms](references/gone.md#top)."), ["error missing-file SKILL.md:6"]),
-    "image": (says("![a](assets/gone.png 'Title')"), ["error missing-file SKILL.md:5"]),
+    "image": (says("![a](assets/gone.png 'Title')"), ["warning missing-mention SKILL.md:5"]),
     "definition": (says("See [a].\n\n[a]: gone.md"), ["error missing-file SKILL.md:7"]),
     "letter-case": (says("[a](references/HERE.md)"), ["error missing-file SKILL.md:5"]),
     "in-a-list": (says("- Steps:\n\n    - [a](gone.md)"), ["error missing-file SKILL.md:7"]),
@@ -158,6 +158,10 @@ TABLE = {
             "more.md": "```sh\npython scripts/theirs.py\npython $SKILL_DIR/scripts/gone.py\n```",
         },
         ["error missing-script more.md:3"],
+    ),
+    "another-skills-script-again": (
+        says("```sh\n# From the maps skill\npython scripts/a.py\n\n# Again\npython scripts/a.py b\n```"),
+        [],
     ),
     "script-in-a-plan": (
         {

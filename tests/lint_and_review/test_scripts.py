@@ -129,6 +129,10 @@ TABLE = {
         only("a.py", SERVE, "See docs/PLAN.md.", **{"docs/PLAN.md": block("python3 scripts/a.py halt")}),
         [rejected(2, "no subcommand halt", "docs/PLAN.md", "warning")],
     ),
+    "page-template": (
+        only("a.py", SERVE, f"```markdown\n{block('ls')}\n{block('python3 a.py halt')}\n```"),
+        [],
+    ),
     "sample-script": (
         only("a.py", SERVE, block("#!/bin/bash", "python3 scripts/a.py halt", "python3 scripts/load.py")),
         [rejected(7, "halt", severity="warning"), ("warning missing-mention SKILL.md:8", "scripts/load.py")],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
@@ -10,6 +11,8 @@ from urllib.parse import unquote
 from skillvigil.skills.counterexamples import comments_on, is_counterexample, starts_a_script
 from skillvigil.skills.markdown import SHELL_LANGUAGES, Line, classify_lines, extract_prose
 from skillvigil.skills.plugin_parts import is_built
+
+Anchor = Literal["", "skill", "plugin"]
 
 _OWN_FOLDERS = ("scripts", "references", "assets")
 
@@ -59,9 +62,10 @@ class Mention:
     file: Path
     line: int
     path: str
-    # A link or "read X" needs the file. A path in backticks or in a list may be an example.
+    # A link or "read X" needs the file. A path in backticks or in a list may be an example,
+    # and an agent does without a picture.
     kind: Literal["needed", "named", "run"]
-    anchor: Literal["", "skill", "plugin"] = ""  # the folder that the text says the path starts at
+    anchor: Anchor = ""  # the folder that the text says the path starts at
     is_run_directly: bool = False  # with no interpreter
     is_in_sample_script: bool = False
 
@@ -75,8 +79,9 @@ def find_mentions(file: Path, text: str, folder_name: str) -> Iterator[Mention]:
     if has_link or has_path:
         for number, prose in enumerate(extract_prose(lines, inline_code=False).split("\n"), 1):
             if "](" in prose or "]:" in prose or ("/" in prose and _PATH_START.search(prose)):
-                paths = (*_linked_paths(prose), *_paths_to_read(prose))
-                yield from (Mention(file, number, path, "needed") for path in paths)
+                for path, is_picture in _linked_paths(prose):
+                    yield Mention(file, number, path, "named" if is_picture else "needed")
+                yield from (Mention(file, number, path, "needed") for path in _paths_to_read(prose))
     with_code = extract_prose(lines, inline_code=True).split("\n") if has_path or has_script else []
     for number, prose in enumerate(with_code, 1):
         if "/" in prose and _PATH_START.search(prose):
@@ -95,14 +100,15 @@ def find_anchored_scripts(file: Path, text: str) -> Iterator[Mention]:
         yield from (s for s in scripts if s.anchor and not lines[s.line - 1].text.startswith("|"))
 
 
-def _linked_paths(text: str) -> Iterator[str]:
+def _linked_paths(text: str) -> Iterator[tuple[str, bool]]:
+    """Also tells whether it is shown as a picture."""
     for link in _LINK.finditer(text) if "]" in text else ():
         path = unquote(re.split(r"[#?]|:\d+$", link["a"] or link["b"] or link["c"])[0])
         if ":" in path or path.startswith(("/", "~")) or _PLACEHOLDER.search(path) or _HOST.match(path):
             continue
         # `[text](url)` names no file.
         if re.search(r"\.[A-Za-z]\w*$", path) or path.removeprefix("./").startswith(_OWN_FOLDERS):
-            yield path
+            yield path, text.endswith("!", 0, link.start())
 
 
 def _paths_to_read(text: str, quote: str = "") -> Iterator[str]:
@@ -119,23 +125,21 @@ def _listed_paths(text: str) -> Iterator[str]:
 
 def _scripts_to_run(file: Path, lines: list[Line], prose: list[str], folder_name: str) -> Iterator[Mention]:
     made = {path for line in lines if "scripts/" in line.text for path in _scripts_to_create(line.text)}
-    for line, has_moved, is_sample in _command_lines(
-        lines, prose, ("scripts/", f"{folder_name}/", *_ANCHORS)
-    ):
+    not_own, signs = made.union(_scripts_of_other_skills(lines)), ("scripts/", f"{folder_name}/", *_ANCHORS)
+    for line, has_moved, is_sample in _command_lines(lines, prose, signs):
         for run in _RUN.finditer(line.text):
             bare, path = not (run["interpreter"] or run["told"]), run["path"]
             is_anchored = run["skill"] or run["plugin"]
             # A bare path outside a shell block is part of a file listing.
             listed = bare and (line.language is None or not (line.language or is_anchored or path[0] == "."))
-            if listed or _PLACEHOLDER.search(path) or path.removeprefix("./") in made or path[-1] == "/":
+            if listed or _PLACEHOLDER.search(path) or path.removeprefix("./") in not_own or path[-1] == "/":
                 continue
             if _is_cut_short(run) or is_built(path.rpartition("/")[0]):
                 continue
             top = path.removeprefix("./").partition("/")[0]
             if is_anchored:
-                yield Mention(
-                    file, line.number, path, "run", "skill" if run["skill"] else "plugin", bare, is_sample
-                )
+                anchor: Anchor = "skill" if run["skill"] else "plugin"
+                yield Mention(file, line.number, path, "run", anchor, bare, is_sample)
             elif not has_moved and (top == "scripts" or (top == folder_name and not bare)):
                 yield Mention(file, line.number, path, "run", "", bare, is_sample)
 
@@ -174,6 +178,13 @@ def _command_lines(
             label = f"{introduction}\n{comments_on(written, index, index)}"
             if not (is_counterexample(label) or _OF_ANOTHER_SKILL.search(label)):
                 yield line, has_moved, is_sample
+
+
+def _scripts_of_other_skills(lines: list[Line]) -> Iterator[str]:
+    """A text says only once whose script it is, in a comment above one of its commands."""
+    for above, line in pairwise(lines):
+        if line.language and "scripts/" in line.text and _OF_ANOTHER_SKILL.search(above.text):
+            yield from re.findall(r"scripts/[\w./-]*\w", line.text)
 
 
 def _scripts_to_create(text: str) -> list[str]:

@@ -48,7 +48,8 @@ def find_commands(skill: Skill, pages: Mapping[Path, str], scripts: Sequence[str
     finder = _CommandFinder(skill, scripts)
     commands: list[DocumentedCommand] = []
     for file, text in pages.items() if scripts else ():
-        for snippet in _snippets(list(classify_lines(text))) if finder.may_name_script(text) else ():
+        lines = list(classify_lines(text, nested=True)) if finder.may_name_script(text) else []
+        for snippet in _snippets(lines):
             if len(commands) < _MAX_COMMANDS:
                 commands += finder.commands_in(file, snippet)
     return commands[:_MAX_COMMANDS]
