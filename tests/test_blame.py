@@ -66,6 +66,7 @@ def test_a_requirement_that_the_runner_lacks(repo, model):
             "says-so": (Scenario(says("no-soffice is required"), [RUN], body=required), LACKING),
             "free-text": (Scenario(says("NEEDS REVIEW"), [RUN], body="It prints NEEDS REVIEW."), BROKEN),
             "a-field": (Scenario(says("title is required"), [RUN], body="A `title` is required."), BROKEN),
+            "a-path": (Scenario(says("bad path: payload is missing"), [RUN], body="Needs payload."), BROKEN),
             "and-optionally": (
                 Scenario(needs("absentlib"), [RUN], body="Requires absentlib, and optionally jq."),
                 LACKING,

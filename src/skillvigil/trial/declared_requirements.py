@@ -34,6 +34,7 @@ _LISTED_REQUIREMENTS = re.compile(
     r"(?im)^#{1,6} .*(?:requirements|prerequisites|dependencies).*\n((?:(?!#{1,6} ).*\n?)*)"
 )
 _SOFTWARE_NOUN = re.compile(r"(?i)\W* (?:library|package|module|cli|tool|command|binary|client|program)")
+_ABOUT_SOFTWARE = re.compile(r"\bPATH\b|(?i:\binstall|\b(?:in|on) (?:the |your )?(?:system )?path\W*$)")
 _CLAUSES = re.compile(r"(?<=[.;]) (?=[A-Z`])|,? (?=(?:and )?optionally\b)")
 _OPTIONAL = re.compile(
     r"(?i)\b(?:optional|if (?:it is )?(?:available|installed|present)|falls? ?back)|선택|可选"
@@ -103,7 +104,7 @@ def is_installable(name: str, line: str, script: str, skill: SkillSnapshot) -> b
     mention = mention_pattern(name)
     if _interprets(name, script):  # it is running the script, so it is not missing
         return False
-    if len(aliases_of(name)) > 1 or re.search(r"(?i)\binstall|\bPATH\b", line):
+    if len(aliases_of(name)) > 1 or _ABOUT_SOFTWARE.search(line):
         return True
     lines = [*skill.body.split("\n"), *skill.requirements.split("\n")]
     if any(mention.search(text.partition("install")[2]) for text in lines):
