@@ -17,6 +17,7 @@ SKILLVIGIL = Path(sys.executable).with_name("skillvigil")
 class Cost:
     seconds: float
     peak_mib: float  # of its largest process
+    began: float = 0  # by the monotonic clock, which processes share
 
 
 def measure(*command: object, env: Mapping[str, str] = {}, cwd: Path | None = None, expect: int = 0) -> Cost:
@@ -24,16 +25,16 @@ def measure(*command: object, env: Mapping[str, str] = {}, cwd: Path | None = No
     env = {"PATH": os.environ["PATH"], "HOME": os.environ["HOME"], "OPENAI_API_KEY": "scripted-key", **env}
     os.sync()  # so that it does not wait for what others wrote
     with tempfile.TemporaryFile("w+") as said:
-        began = time.perf_counter()
+        began = time.monotonic()
         process = subprocess.Popen([*map(str, command)], env=env, cwd=cwd, stdout=said, stderr=said)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
+        seconds = time.monotonic() - began
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != expect:
             said.seek(0)
             sys.exit(f"{said.read()[-2000:]}\n{process.args} exited with {process.returncode}")
     peak_mib = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
-    return Cost(seconds, peak_mib)
+    return Cost(seconds, peak_mib, began)
 
 
 def typical(costs: Iterable[Cost]) -> Cost:

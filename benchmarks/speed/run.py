@@ -4,9 +4,11 @@ Exits 1 if a target is missed.
 """
 
 import argparse
+import json
 import math
 import sys
 import tempfile
+from bisect import bisect
 from pathlib import Path
 
 from measuring import Cost, measure, row, typical
@@ -17,22 +19,37 @@ from workload import PARALLEL, PROMPT, write_skills
 DELAY = 0.2
 HEALTH_CHECKS = 2
 LOOPS = ("create", "post")
+MAKES_A_FILE = "echo 06236 >postcode.txt; echo 06236"
 
 
-def run_cases(tester: Tester, repo: Path, delay: float, calls: int) -> Cost:
+def run_cases(tester: Tester, repo: Path, delay: float, calls: int, *, with_evidence: bool = False) -> Cost:
     """The requests that it made are left beside the repository."""
-    log = repo.with_suffix(".jsonl")
-    folder = tempfile.mkdtemp(
-        dir=repo.parent
-    )  # kept to the end: ext4 makes files slowly just after a removal
+    log, checks = repo.with_suffix(".jsonl"), HEALTH_CHECKS * (tester is OURS)
+    # It is kept to the end, since ext4 makes files slowly just after a removal.
+    folder = Path(tempfile.mkdtemp(dir=repo.parent))
     with scripted_model(delay, log) as url:
-        arguments = tester.arguments(repo, url, Path(folder))
-        cost = measure(*tester.program, *arguments, env={**tester.env, "HOME": folder}, cwd=Path(folder))
-    with log.open("rb") as lines:
-        made = sum(1 for _ in lines) - HEALTH_CHECKS * (tester is OURS)
-    if made != calls:
+        arguments = tester.arguments(repo, url, folder)
+        cost = measure(*tester.program, *arguments, env={**tester.env, "HOME": str(folder)}, cwd=folder)
+    asked, answered = json.loads(log.with_suffix(".times").read_text())
+    if (made := len(asked) - checks) != calls:
         sys.exit(f"{tester.name} made {made} model calls, not {calls}, so its time cannot be compared")
+    if (at_once := max(n + 1 - bisect(answered, at) for n, at in enumerate(asked))) > PARALLEL:
+        sys.exit(f"{tester.name} had {at_once} requests in flight, so its time cannot be compared")
+    if with_evidence and sum(map(has_all_evidence, folder.glob("out/trials/*"))) != calls / 3:
+        sys.exit("a trial lacks some evidence, so the time is not that of a fully observed run")
+    if delay:
+        before, after = asked[checks] - cost.began, cost.began + cost.seconds - answered[-1]
+        ends = f"{before:.2f} s before the first case's request, {after:.2f} s after the last reply"
+        print(f"  {cost.seconds:.2f} s for {calls} calls: {ends}", file=sys.stderr)
     return cost
+
+
+def has_all_evidence(trial: Path) -> bool:
+    """A note would say that scripts were not observed, and no list of connections that hosts were not."""
+    evidence = json.loads((trial / "trial.json").read_text())["evidence"]
+    kept = [file["path"] for file in evidence["files"] if file["kept"]]
+    found = evidence["ran"], evidence["notes"], evidence["connections"], kept
+    return found == (["run.sh"], [], [], ["postcode.txt"])
 
 
 def bare_loop(method: str, repo: Path) -> Cost:
@@ -88,18 +105,25 @@ def main() -> int:
             for tester in (tester for tester in testers if not (tester.slow and left)):
                 print(f"{tester.name}...", file=sys.stderr)
                 taken[tester.name].append(one_round(tester, repo, cases))
-        commanding = write_skills(Path(scratch, "commands"), [RUN_IT] * cases)
-        commanded = run_cases(OURS, commanding, DELAY, 3 * cases).seconds
+        commanding = write_skills(Path(scratch, "commands"), [RUN_IT] * cases, MAKES_A_FILE)
+        print("skillvigil, with a command in each case...", file=sys.stderr)
+        commanded = typical(
+            run_cases(OURS, commanding, DELAY, 3 * cases, with_evidence=True) for _ in range(options.rounds)
+        )
     ours, *peers = (summed_up(name, rounds, floor) for name, rounds in taken.items())
     delayed, at_once = ours["delayed"].seconds, ours["at once"].seconds
+    fastest = min((peer["delayed"].seconds for peer in peers), default=None)
+    with_command = f"with a sandboxed command and all evidence ({commanded.seconds:.2f} s)"
+    peak = max(peak_of(ours), commanded.peak_mib)
     met = [
         row(f"at {DELAY * 1000:.0f} ms, times the floor of {floor:.1f} s", delayed / floor, 1.10),
-        row("  with a sandboxed command and a third call, times that floor", commanded / (floor * 1.5)),
+        not fastest or row(f"  times the fastest peer's {fastest:.2f} s", delayed / fastest, 1),
+        row(f"{with_command}, times {floor * 1.5:.1f} s", commanded.seconds / (floor * 1.5), 1.15),
         *(
             row(f"at once, times a bare loop of `{way}` ({loop:.2f} s)", at_once / loop, 1.3)
             for way, loop in ((way, ours[way].seconds) for way in LOOPS)
         ),
-        row("peak memory, MiB", peak_of(ours), min([100, *(round(peak_of(peer)) for peer in peers)])),
+        row("peak memory of any run, MiB", peak, min([100, *(round(peak_of(peer)) for peer in peers)])),
         row("--help, s", ours["help"].seconds, 0.1),
     ]
     return 0 if all(met) else 1

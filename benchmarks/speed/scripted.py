@@ -8,6 +8,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -65,27 +66,30 @@ def reply_to(body: bytes) -> bytes:
 
 
 async def serve(delay: float, log: Path) -> None:
-    bodies = []
+    bodies, asked, answered = [], [], []
 
     async def connection(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while head := (await reader.readuntil(b"\r\n\r\n")).lower():
                 length = re.search(rb"content-length: (\d+)", head)
                 bodies.append(await reader.readexactly(int(length[1]) if length else 0))
+                asked.append(time.monotonic())
                 data = reply_to(bodies[-1])
                 await asyncio.sleep(delay)
                 writer.write(HEAD % len(data) + data)
+                answered.append(time.monotonic())
 
     server = await asyncio.start_server(connection, "127.0.0.1", 0)
     print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
     await asyncio.to_thread(sys.stdin.read)
+    log.with_suffix(".times").write_text(json.dumps([asked, answered]))
     with log.open("wb") as stream:
         stream.writelines(body.replace(b"\n", b" ") + b"\n" for body in bodies)
 
 
 @contextmanager
 def scripted_model(delay: float, log: Path) -> Iterator[str]:
-    """Afterwards `log` holds the body of each request, one a line."""
+    """Afterwards `log` has each request's body on a line. Beside it, `.times` has when each came and left."""
     command = [sys.executable, __file__, str(delay), str(log)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
