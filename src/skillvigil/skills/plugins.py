@@ -18,18 +18,28 @@ Part = Literal["mcpServers", "hooks"]
 USUAL_FILES: dict[Part, str] = {"mcpServers": ".mcp.json", "hooks": "hooks/hooks.json"}
 MANIFESTS = tuple(f".{host}-plugin/plugin.json" for host in ("claude", "codex", "cursor"))
 _MARKETPLACE = ".claude-plugin/marketplace.json"
+_SIGNS = {name.partition("/")[0] for name in (*MANIFESTS, _MARKETPLACE, "plugin.json")}
 
 
 def plugin_root(folder: Path, within: Path) -> Path | None:
     """Returns the nearest folder, up to `within`, that has a manifest or that a marketplace lists."""
-    depth = len(folder.parts) - len(within.parts)
-    for parent in (folder, *folder.parents[:depth]) if folder.is_relative_to(within) else ():
+    for parent in _candidates(folder, within):
         listed = [source for source in _marketplace_plugins(parent) if folder.is_relative_to(source)]
         if listed:  # a marketplace's plugins need no manifest of their own
             return max(listed, key=lambda source: len(source.parts))
         if any(_manifest_names(parent)):
             return parent
     return None
+
+
+def _candidates(folder: Path, within: Path) -> Iterator[Path]:
+    """Few folders have any sign of a plugin. Plain strings and `os.access` rule out the others quickly."""
+    if folder.is_relative_to(within):
+        path = str(folder)
+        for _ in range(len(folder.parts) - len(within.parts) + 1):
+            if any(os.access(f"{path}/{sign}", os.F_OK) for sign in _SIGNS):
+                yield Path(path)
+            path = os.path.dirname(path) or "."  # noqa: PTH120
 
 
 def find_enclosing_plugin(folder: Path) -> Path | None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -24,6 +25,7 @@ TEST_FOLDERS = ("evals", "eval", "tests", "test", "benchmark", "benchmarks")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
+@lru_cache(maxsize=512)
 def file_key(name: str) -> str:
     """Normalizes a file name: ignores letter case, and the `.txt` that Notepad appends."""
     return re.sub(r"(\.(?:ya?ml|jsonc?|md|txt))\.txt$", r"\1", name_key(name))
