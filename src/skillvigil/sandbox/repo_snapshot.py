@@ -99,6 +99,11 @@ class RepoSnapshot:
         return self._copying is not None and self._copying.done()
 
     @cached_property
+    def sandbox_starts(self) -> asyncio.Semaphore:
+        """A start keeps a core busy. More at once would all end late, and so keep their trials in step."""
+        return asyncio.Semaphore(os.cpu_count() or 1)
+
+    @cached_property
     def repo_dir(self) -> Path:
         return self.scratch / "repo"
 

@@ -123,9 +123,10 @@ class Workspace(WorkspacePaths):
                 mounts = [*list_mounts(self), *([] if is_open else await self._open_gateway())]
                 offline = self.spec.offline or not is_open
                 wrapper = self.snapshot.sandbox.command_prefix(view, tmp, mounts, offline)
-                self._processes = await SupervisorClient.start(
-                    wrapper, self.supervisor, self.monitor, self.script_log, self.gateway
-                )
+                async with self.snapshot.sandbox_starts:
+                    self._processes = await SupervisorClient.start(
+                        wrapper, self.supervisor, self.monitor, self.script_log, self.gateway
+                    )
             except OSError as error:
                 raise EnvironmentFault(f"the sandbox did not start: {error}") from None
 
