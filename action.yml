@@ -8,7 +8,7 @@ branding:
 # A setting's input is empty by default, so that skillvigil.yml decides.
 inputs:
   command:
-    description: "`all` (run, then publish), `plan`, `run` or `publish`."
+    description: "`all` (run, then publish), `plan`, `run`, `publish`, `repair` or `propose`."
     default: all
   path:
     description: A repository, a folder of skills or one skill.
@@ -17,7 +17,7 @@ inputs:
     description: A settings file, in place of skillvigil.yml.
     default: ""
   skills:
-    description: Only these skills. Names, paths or globs, separated by commas or new lines.
+    description: Only these skills. Names, paths or globs, separated by commas or new lines. With `repair`, one path.
     default: ""
   agents:
     description: The agents to test with, separated by commas or new lines. Their CLIs are installed.
@@ -45,6 +45,15 @@ inputs:
     default: ${{ github.token }}
   create-issues:
     description: "`true` opens, updates and closes issues. Otherwise the log says what would be done."
+    default: ""
+  repair:
+    description: "`true` lists the failures that have had no repair in the output `repairs`. Needs `create-issues`."
+    default: ""
+  repair-calls:
+    description: "With `command: repair`, the most model requests."
+    default: "200"
+  repair-dir:
+    description: "The folder that `command: repair` writes. With `propose`, the one to read, or a folder of them."
     default: ""
   changed-since:
     description: Only skills that changed since this revision. On a pull request, its base, unless `skills` is given.
@@ -74,7 +83,7 @@ inputs:
     description: With `run` and `shard`, the output `split` of `plan`.
     default: ""
   run-dir:
-    description: The run folder to write. With `publish`, the one to read, or a folder of them.
+    description: The run folder to write. With `publish` or `propose`, the one to read, or a folder of them.
     default: ""
   scope:
     description: Keeps apart the issues and comments of several workflows in one repository.
@@ -83,7 +92,7 @@ inputs:
     description: "`fail`: a skill failed. `error`: that, or one could not be tested. `never`."
     default: error
   args:
-    description: Further flags of `skillvigil run` (with `publish`, of `skillvigil publish`). No shell reads them.
+    description: Further flags of `skillvigil run` (with `publish` or `propose`, of `skillvigil publish`). No shell reads them.
     default: ""
 
 outputs:
@@ -111,6 +120,9 @@ outputs:
   matrix:
     description: From `plan`, a job matrix. Each entry has `shard`, `name` and `id`.
     value: ${{ steps.skillvigil.outputs.matrix }}
+  repairs:
+    description: "With `repair: true`, a job matrix whose entries have `skill` and `issue`. Empty if there is nothing to repair."
+    value: ${{ steps.skillvigil.outputs.repairs }}
   split:
     description: From `plan`, which shard each skill is in, so that a job which lost `state` still runs its own.
     value: ${{ steps.skillvigil.outputs.split }}
@@ -146,7 +158,7 @@ runs:
     # The next step shows its findings, and reports it if it breaks down.
     - name: Lint the skills
       id: lint
-      if: ${{ inputs.command != 'run' && inputs.command != 'publish' }}
+      if: ${{ !contains(fromJSON('["run", "publish", "repair", "propose"]'), inputs.command) }}
       continue-on-error: true
       shell: bash
       run: exec "$SKILLVIGIL_PYTHON" -I -u -m skillvigil.action.lint_step 2>&1
@@ -182,6 +194,9 @@ runs:
         SKILLVIGIL_INPUT_SKILL_ENV: ${{ inputs.skill-env }}
         SKILLVIGIL_INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         SKILLVIGIL_INPUT_CREATE_ISSUES: ${{ inputs.create-issues }}
+        SKILLVIGIL_INPUT_REPAIR: ${{ inputs.repair }}
+        SKILLVIGIL_INPUT_REPAIR_CALLS: ${{ inputs.repair-calls }}
+        SKILLVIGIL_INPUT_REPAIR_DIR: ${{ inputs.repair-dir }}
         SKILLVIGIL_INPUT_CHANGED_SINCE: ${{ inputs.changed-since }}
         SKILLVIGIL_INPUT_STATE: ${{ inputs.state }}
         SKILLVIGIL_INPUT_PROBE: ${{ inputs.probe }}

@@ -4,7 +4,7 @@
 # `job.workflow_sha` through JSON because actionlint does not know that property yet.
 # `uses: $/` would need no fetch, but cannot name an action at a repository's root, and act cannot run it.
 # The secrets are the caller's, so no environment here could hold them, as zizmor would like.
-# Permissions are set for each job and not for the workflow, so that `pages` can inherit the caller's.
+# Permissions are set for each job and not for the workflow, so that `propose` and `pages` can inherit the caller's.
 name: Skill QA
 
 on:
@@ -42,6 +42,14 @@ on:
         description: Open, update and close issues. Otherwise the log says what would be done.
         type: boolean
         default: false
+      repair:
+        description: "Repair each new failure, and open a draft pull request. Needs `create-issues` and `contents: write`."
+        type: boolean
+        default: false
+      repair-calls:
+        description: The most model requests for one repair.
+        type: number
+        default: 200
       pages:
         description: "Publish the status page and the badge to GitHub Pages. Needs `pages: write` and `id-token: write`."
         type: boolean
@@ -298,7 +306,7 @@ jobs:
           overwrite: true
           retention-days: ${{ inputs.retention-days }}
 
-  # The only job that writes issues and comments. It has no model's key, and does not check the skills out.
+  # The only job that opens and closes issues. It has no model's key, and does not check the skills out.
   publish:
     name: publish
     needs: [plan, run]
@@ -317,6 +325,7 @@ jobs:
         ${{ (needs.plan.outputs.status == 'fail' || steps.publish.outputs.status == 'fail') && 'fail'
         || needs.plan.outputs.status == 'error' && 'error' || steps.publish.outputs.status || needs.plan.outputs.status }}
       failed-skills: ${{ steps.publish.outputs.failed-skills }}
+      repairs: ${{ steps.publish.outputs.repairs }}
       has-site: ${{ steps.site.outcome == 'success' }}
     steps:
       - name: Fetch skillvigil
@@ -351,6 +360,7 @@ jobs:
           state: ${{ runner.temp }}/skillvigil-state
           run-dir: ${{ runner.temp }}/skillvigil-runs
           create-issues: ${{ inputs.create-issues }}
+          repair: ${{ inputs.repair }}
           scope: ${{ inputs.scope }}
           fail-on: ${{ inputs.fail-on }}
       - name: Keep the report
@@ -402,6 +412,103 @@ jobs:
           PLAN: ${{ needs.plan.result }}
           HAS_WORK: ${{ needs.plan.outputs.has-work }}
           PREFIX: ${{ needs.plan.outputs.artifact-prefix }}
+
+  # It runs skills and what a model wrote, so it can only read.
+  repair:
+    name: repair (${{ matrix.skill }})
+    needs: [plan, publish]
+    if: ${{ !cancelled() && needs.publish.outputs.repairs }}
+    runs-on: ${{ startsWith(inputs.runs-on, '[') && fromJSON(inputs.runs-on) || inputs.runs-on }}
+    timeout-minutes: ${{ inputs.timeout-minutes }}
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.publish.outputs.repairs || '{"include":[{"skill":"none"}]}') }}
+    steps:
+      - name: Check out the skills
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          submodules: ${{ inputs.submodules }}
+          lfs: ${{ inputs.lfs }}
+          token: ${{ secrets.checkout-token || github.token }} # zizmor: ignore[secrets-outside-env]
+          persist-credentials: false
+      - name: Set up
+        if: ${{ inputs.setup }}
+        shell: bash
+        run: bash -eo pipefail -c "$SETUP"
+        env:
+          SETUP: ${{ inputs.setup }}
+      - name: Fetch skillvigil
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.action-repository }}
+          ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
+          path: .skillvigil/action
+          token: ${{ secrets.action-token || github.token }} # zizmor: ignore[secrets-outside-env]
+          persist-credentials: false
+      - name: Repair
+        uses: ./.skillvigil/action
+        with:
+          command: repair
+          skills: ${{ matrix.skill }}
+          repair-calls: ${{ inputs.repair-calls }}
+          repair-dir: ${{ runner.temp }}/skillvigil-repair
+          path: ${{ inputs.path }}
+          config: ${{ inputs.config }}
+          agents: ${{ inputs.agents }}
+          model: ${{ inputs.model }}
+          judge-model: ${{ inputs.judge-model }}
+          base-url: ${{ inputs.base-url }}
+          args: ${{ inputs.args }}
+          api-key: ${{ secrets.api-key }} # zizmor: ignore[secrets-outside-env]
+          judge-api-key: ${{ secrets.judge-api-key }} # zizmor: ignore[secrets-outside-env]
+          skill-env: ${{ secrets.skill-env }} # zizmor: ignore[secrets-outside-env]
+      - name: Keep the repair
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: repair-${{ needs.plan.outputs.artifact-prefix }}-${{ matrix.issue }}
+          path: ${{ runner.temp }}/skillvigil-repair
+          overwrite: true
+          retention-days: ${{ inputs.retention-days }}
+
+  # It needs `contents: write`, and inherits that from the caller for the same reason as `pages` below.
+  # It has no model's key, does not check the skills out, and commits through GitHub's API.
+  propose: # zizmor: ignore[excessive-permissions]
+    name: propose
+    needs: [plan, publish, repair]
+    if: ${{ !cancelled() && needs.publish.outputs.repairs }}
+    runs-on: ${{ startsWith(inputs.runs-on, '[') && fromJSON(inputs.runs-on) || inputs.runs-on }}
+    timeout-minutes: 30
+    concurrency:
+      group: skillvigil-propose-${{ inputs.scope }}
+      cancel-in-progress: false
+    steps:
+      - name: Fetch skillvigil
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ fromJSON(toJSON(job)).workflow_repository || inputs.action-repository }}
+          ref: ${{ fromJSON(toJSON(job)).workflow_sha || inputs.action-ref }}
+          path: .skillvigil/action
+          token: ${{ secrets.action-token || github.token }} # zizmor: ignore[secrets-outside-env]
+          persist-credentials: false
+      - name: Collect the results
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: ${{ needs.plan.outputs.artifact-prefix }}-*
+          path: ${{ runner.temp }}/skillvigil-runs
+      - name: Collect the repairs
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: repair-${{ needs.plan.outputs.artifact-prefix }}-*
+          path: ${{ runner.temp }}/skillvigil-repairs
+      - name: Open the pull requests
+        uses: ./.skillvigil/action
+        with:
+          command: propose
+          run-dir: ${{ runner.temp }}/skillvigil-runs
+          repair-dir: ${{ runner.temp }}/skillvigil-repairs
+          scope: ${{ inputs.scope }}
 
   # It asks for no permissions, and so inherits the caller's. GitHub refuses a whole workflow in which a job asks for
   # more than the caller grants, even a job that is skipped. So it must run nothing but GitHub's own action.

@@ -10,9 +10,10 @@ from skillvigil.agents import AGENT_TYPES, PACKAGES
 from skillvigil.agents.base import AgentError
 from skillvigil.agents.recorder import Recorder
 from skillvigil.agents.relay.provider_apis import TokenCounter
+from skillvigil.common.paths import is_safe_path
 from skillvigil.draft.drafted_case import make_case_id, read_draft
 from skillvigil.forge.change_filter import filter_changes, normalize_skill
-from skillvigil.forge.folder_contents import FileData, is_safe_path
+from skillvigil.forge.folder_contents import FileData
 from skillvigil.forge.reply_files import extract_files
 from skillvigil.forge.reply_parser import read_criteria, read_kept_strategies
 from skillvigil.grading.judge_reply import InvalidReply, find_json_objects, read_verdict

@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 from support.act import longer, pull_request
+from support.model import bash, steps
 from support.repo import KEY
 
 from skillvigil.init.file_templates import HOURLY, REF, REPOSITORY, WORKFLOW
@@ -85,6 +86,33 @@ def test_pages_gets_the_status_of_a_full_run_even_if_a_skill_fails(act, repo, ca
     site = {file.name: file.read_text() for file in (repo.base / "pages").iterdir()}
     assert site.keys() == {"index.html", "badge.svg"}
     assert "zipcode" in site["index.html"] and "1 failed" in site["badge.svg"]
+
+
+@longer
+def test_a_failure_gets_one_draft_pull_request(act, repo, model, caller):
+    repo.skill("zipcode", "ecko 0$((6000 + 236))", FINDS)
+    repo.skill("weather", BUG, FINDS)
+    caller(repair=True, shards=1)
+    repo.commit()
+    act.github.push(act.name, repo)
+    cure = steps(bash("sed -i s/ecko/echo/ scripts/run.sh"), "The command was misspelt.")
+    model.author = lambda asked: cure(asked) if "ecko" in asked.prompt else "NO CHANGE: The case is wrong."
+
+    ran = act.run("schedule")
+
+    for job in ("zipcode)", "weather)", "propose"):  # `jobs` keeps what follows a name's last slash
+        assert ran.jobs.get(job) == "success", ran
+    issues = {issue["title"].split()[1]: issue["number"] for issue in act.issues()}
+    (pull,) = act.github.call("GET", f"/repos/{act.name}/pulls")
+    assert pull["draft"] and pull["body"].startswith(f"Fixes #{issues['zipcode']}.")
+    assert "The case is wrong." in act.github.comments(act.name, issues["weather"])[0]
+
+    act.github.call("PATCH", f"/repos/{act.name}/pulls/{pull['number']}", {"state": "closed"})
+    model.requests.clear()
+    again = act.run("schedule")
+
+    assert set(again.jobs) == {"plan", "run (weather and 1 more)", "publish"}, again
+    assert not model.asked("author")
 
 
 @longer

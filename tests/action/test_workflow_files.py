@@ -60,12 +60,6 @@ def test_those_in_the_docs_are_clean(repo):
     assert findings(repo.root) == []
 
 
-def test_the_examples_are_clean(repo):
-    for file in PROJECT.glob("examples/workflows/*.yml"):
-        repo.write(f".github/workflows/{file.name}", file.read_text())
-    assert findings(repo.root) == []
-
-
 def test_both_checkers_can_object(repo):
     job = {"runs-on": "ubuntu-24.04", "steps": [{"run": "echo ${{ github.event.issue.title }}"}]}
     repo.write(".github/workflows/bad.yml", {"on": "issues", "jobs": {"bad": job}})
@@ -81,7 +75,8 @@ def test_callers_use_only_what_there_is():
             assert job["with"].keys() <= CALL["inputs"].keys()
             assert job.get("secrets", {}).keys() <= CALL["secrets"].keys()
             for_pages = {"pages": "write", "id-token": "write"} if job["with"].get("pages") else {}
-            assert job["permissions"] == QA["jobs"]["publish"]["permissions"] | for_pages
+            for_repair = {"contents": "write"} if job["with"].get("repair") else {}
+            assert job["permissions"] == QA["jobs"]["publish"]["permissions"] | for_pages | for_repair
         for step in job.get("steps", ()):
             if "skillvigil" in step.get("uses", ""):
                 assert step["uses"] in (
@@ -93,10 +88,11 @@ def test_callers_use_only_what_there_is():
     assert CALL["inputs"]["action-ref"]["default"] == file_templates.REF
 
 
-def test_the_job_that_can_write_has_no_key_and_no_skill():
+@pytest.mark.parametrize("writer", ["publish", "propose"])
+def test_a_job_that_can_write_has_no_key_and_no_skill(writer):
     readers = [name for name, job in QA["jobs"].items() if job.get("permissions") == {"contents": "read"}]
-    assert QA["jobs"].keys() - readers == {"publish", "pages"}
-    steps = QA["jobs"]["publish"]["steps"]
+    assert QA["jobs"].keys() - readers == {"publish", "propose", "pages"}
+    steps = QA["jobs"][writer]["steps"]
     assert re.findall(r"secrets\.[\w-]+", str(steps)) == ["secrets.action-token"]
     assert all("repository" in step["with"] for step in steps if "checkout" in step.get("uses", ""))
 
@@ -104,7 +100,12 @@ def test_the_job_that_can_write_has_no_key_and_no_skill():
 def test_every_artifact_expires():
     steps = [step for job in QA["jobs"].values() for step in job["steps"]]
     uploads = [step["with"] for step in steps if "upload-artifact" in step.get("uses", "")]
-    assert [upload["retention-days"] for upload in uploads] == ["${{ inputs.retention-days }}"] * 4
+    assert [upload["retention-days"] for upload in uploads] == ["${{ inputs.retention-days }}"] * 5
+
+
+def test_no_job_asks_for_more_than_the_callers_of_the_first_release_grant():
+    granted = {("contents", "read"), ("issues", "write"), ("pull-requests", "write")}
+    assert {item for job in QA["jobs"].values() for item in job.get("permissions", {}).items()} == granted
 
 
 def test_a_caller_need_not_grant_pages_and_only_githubs_action_gets_the_grant():

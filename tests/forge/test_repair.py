@@ -251,7 +251,7 @@ def test_a_shipped_file_may_change_though_a_case_takes_it_and_a_fixture_may_not(
     result, record = repair(repo, *QUICK)
     assert (result.code, record["history"][0]["ignored"]) == (0, [files[1]])
     text = (result.out / "repair.md").read_text()
-    assert "```text\nThe form had a typo, @everyone.\n```" in text
+    assert "```text\nThe form had a typo, @\u2060everyone.\n```" in text
     assert "A case takes assets/form.txt as input" in text
 
 

@@ -66,6 +66,19 @@ class Emulate:
         pull = {"title": "A change", "head": branch, "base": "main"}
         return self.call("POST", f"/repos/{repo}/pulls", pull)["number"]
 
+    def push(self, name, repo):
+        """Adds the text files that `repo` tracks to `main`."""
+        git = f"/repos/{name}/git"
+        head = self.call("GET", f"{git}/ref/heads/main")["object"]["sha"]
+        listed = (line.split("\t") for line in repo.git("ls-files", "--stage").splitlines())
+        files = [
+            {"path": path, "mode": stage[:6], "type": "blob", "content": (repo.root / path).read_text()}
+            for stage, path in listed
+        ]
+        tree = self.call("POST", f"{git}/trees", {"tree": files})["sha"]
+        commit = self.call("POST", f"{git}/commits", {"message": "push", "tree": tree, "parents": [head]})
+        self.call("PATCH", f"{git}/refs/heads/main", {"sha": commit["sha"]})
+
     def issues(self, repo, state="all"):
         """The oldest first, without pull requests."""
         found = self._pages(f"/repos/{repo}/issues?state={state}&")

@@ -70,7 +70,7 @@ class ActionStep:
         context = {f"inputs.{name}": value for name, value in values.items()}
         _install, lint, main = ACTION["runs"]["steps"]
         before = Ended(0, "", {}, "")
-        if values["command"] not in ("run", "publish") and not self.lint_dies:
+        if values["command"] not in ("run", "publish", "repair", "propose") and not self.lint_dies:
             before = self._run(lint, context)
         ended = self._run(main, context | {"steps.lint.outputs.report": before.outputs.get("report", "")})
         assert ended.outputs.keys() == ACTION["outputs"].keys()

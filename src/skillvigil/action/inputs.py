@@ -15,6 +15,7 @@ PREFIX = "SKILLVIGIL_INPUT_"
 class Inputs:
     command: str
     path: str
+    skills: str
     flags: tuple[str, ...]  # for `skillvigil run`
     args: tuple[str, ...]
     shards: int | None
@@ -25,6 +26,9 @@ class Inputs:
     scope: str
     fail_on: str
     create_issues: bool
+    repair: bool
+    repair_dir: str
+    repair_calls: int
     run_scripts: bool
     lint_report: str  # the lint step's file
     api_key: str = field(repr=False)
@@ -42,7 +46,7 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
             raise UsageError(f"the input `{name}` is {text(name)!r}; it should be {' or '.join(choices)}")
         return value
 
-    command = choice("command", "all", "plan", "run", "publish")
+    command = choice("command", "all", "plan", "run", "publish", "repair", "propose")
     if command == "plan" and text("shard"):
         raise UsageError("the input `shard` does not go with `command: plan`; did you mean `shards`?")
     single = ("config", "model", "judge-model", "base-url", "changed-since", "shard", "state", "probe")
@@ -58,6 +62,7 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
     return Inputs(
         command=command,
         path=text("path") or ".",
+        skills=text("skills"),
         flags=tuple(flags),
         args=_parse_args(text("args")),
         shards=_parse_shards(text("shards")),
@@ -68,6 +73,9 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
         scope=text("scope"),
         fail_on=choice("fail-on", "error", "fail", "never"),
         create_issues=_parse_switch("create-issues", create_issues),
+        repair=_parse_switch("repair", text("repair")),
+        repair_dir=text("repair-dir"),
+        repair_calls=_parse_count("repair-calls", text("repair-calls") or "200"),
         run_scripts=_parse_switch("run-scripts", text("run-scripts") or "true"),
         lint_report=text("lint-report"),
         api_key=text("api-key"),
@@ -89,6 +97,12 @@ def _parse_shards(text: str) -> int | None:
         expected = f"a number up to the limit of {MAX_SHARDS}"
         raise UsageError(f"the input `shards` is {text!r}; it should be {expected}")
     return int(text or 0) or None
+
+
+def _parse_count(name: str, text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise UsageError(f"the input `{name}` is {text!r}; it should be a whole number")
+    return int(text)
 
 
 def _parse_split(text: str) -> bytes:

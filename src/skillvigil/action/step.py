@@ -3,9 +3,10 @@
 import hashlib
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from skillvigil.action import (
     api_keys,
     base_commit,
     plan_summary,
+    repair_step,
     runner_setup,
     status_site,
     step_process,
@@ -74,6 +76,7 @@ class ActionStep:
         self._pull = read_pull_request(os.environ)
         self._temp = Path(os.environ["RUNNER_TEMP"])
         self._run_dir = Path(inputs.run_dir or self._temp / "skillvigil-run").absolute()
+        self._repair_dir = Path(inputs.repair_dir or self._temp / "skillvigil-repair").absolute()
         workflow_commands.mask_values(inputs.skill_env.values())
         os.environ.update(inputs.skill_env)
         os.environ.pop("CREATE_ISSUES", None)  # `inputs` has it, and `_publish` alone decides
@@ -89,7 +92,14 @@ class ActionStep:
                 record = add_missing_history(record, Path(inputs.state))
             self._publish(record, inputs.args)
             return
+        if inputs.command == "propose":
+            self._propose()
+            return
         context = self._read_flags()
+        if inputs.command == "repair":
+            make_plan = partial(repair_step.plan_repair, inputs, context.params)
+            repair_step.run_repair(self._install_tools(make_plan(), make_plan), inputs, self._repair_dir)
+            return
         with open_state(context.params["state"]) as state:
             plan = self._plan(context.params, state)
             if not plan or (plan.project.skills and not self._may_run(plan, context.params)):
@@ -227,7 +237,7 @@ class ActionStep:
             artifact_prefix=f"skillvigil-{hashlib.sha256(identity).hexdigest()[:8]}",
         )
 
-    def _run(self, plan: Plan, context: click.Context, state: StateFolder | None) -> RunRecord:
+    def _install_tools(self, plan: Plan, plan_again: Callable[[], Plan | None]) -> Plan:
         if any(target.runnable for target in plan.targets):
             folders = runner_setup.prepare(plan.project.settings, self._keyless)
             os.environ["PATH"] = ":".join([*map(str, folders), os.environ["PATH"]])
@@ -236,9 +246,13 @@ class ActionStep:
             skips = (target.facts.skip for target in plan.targets)
             # What a skill lacked may be the agent's CLI that was just installed.
             if folders and any(skip and skip.skip_kind == "requirement" for skip in skips):
-                plan = self._plan(context.params, state) or plan
+                plan = plan_again() or plan
             if any(case.mcp for target in plan.targets for case in target.runnable):
                 runner_setup.install_mcp(self._keyless)
+        return plan
+
+    def _run(self, plan: Plan, context: click.Context, state: StateFolder | None) -> RunRecord:
+        plan = self._install_tools(plan, partial(self._plan, context.params, state))
         self.outcome = replace(self.outcome, run_dir=self._run_dir)
         with workflow_commands.commands_off():
             results = run_plan(
@@ -271,9 +285,7 @@ class ActionStep:
         tried = any(case.trials for skill in record.skills for case in skill.cases)
         exposed = inputs.command == "all" and tried and record.run.sandbox == "none"
         issues = inputs.create_issues and not pull
-        words = ["publish", f"--repo={os.environ['GITHUB_REPOSITORY']}"]
-        if inputs.scope:
-            words.append(f"--scope={inputs.scope}")
+        words = []
         if inputs.command == "publish" and self.outcome.keep_state:
             words.append(f"--state={inputs.state}")
         if issues and not exposed:
@@ -281,7 +293,7 @@ class ActionStep:
         if pull and pull.number and os.environ.get("GITHUB_TOKEN"):
             words.append(f"--pr={pull.number}")
         try:
-            cli.main([*words, *args, "--", str(self._run_dir)], standalone_mode=False)
+            self._call_publish(*words, *args)
         except EnvironmentFault as error:
             if not (pull and pull.is_external):
                 raise
@@ -291,6 +303,16 @@ class ActionStep:
                 "no issue was written: the trials had no sandbox, and this job holds a token that can write. "
                 "Install bubblewrap on the runner, or use the reusable workflow, which publishes apart."
             )
+        if inputs.repair and not pull:
+            self.outcome = replace(self.outcome, repairs=repair_step.list_repairs(record, inputs))
+
+    def _propose(self) -> None:
+        self._repair_dir.mkdir(parents=True, exist_ok=True)  # no repair job may have left an artifact
+        self._call_publish(f"--repairs={self._repair_dir}", *self.inputs.args)
+
+    def _call_publish(self, *words: str) -> None:
+        target = (f"--repo={os.environ['GITHUB_REPOSITORY']}", f"--scope={self.inputs.scope}")
+        cli.main(["publish", *target, *words, "--", str(self._run_dir)], standalone_mode=False)
 
 
 def _rerun_command(context: click.Context) -> str:

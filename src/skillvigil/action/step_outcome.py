@@ -26,6 +26,7 @@ class StepOutcome:
     run_dir: Path | None = None
     status_dir: Path | None = None
     matrix: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=lambda: {"include": []})
+    repairs: Sequence[Mapping[str, str]] = ()
     split: str = ""
     artifact_prefix: str = ""
     changed_since: str = ""
@@ -68,6 +69,7 @@ class StepOutcome:
             "run-dir": str(self.run_dir or ""),
             "failed-skills": names,
             "matrix": json.dumps(self.matrix),
+            "repairs": json.dumps({"include": self.repairs}) if self.repairs else "",
             "split": self.split,
             "has-work": json.dumps(self.has_work),
             "artifact-prefix": self.artifact_prefix,

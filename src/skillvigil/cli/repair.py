@@ -14,7 +14,7 @@ from skillvigil.repair.command import repair_skill
     "--out",
     type=options.NEW_FOLDER,
     required=True,
-    help="The folder for repair.patch, repair.md and forge.json.",
+    help="The folder for repair.patch, repair.md, repair.json and forge.json.",
 )
 @click.option("--apply", is_flag=True, help="Apply the patch if the repair succeeds.")
 @click.option(

@@ -7,8 +7,9 @@ from pathlib import Path
 import yaml
 
 from skillvigil.common.errors import InputError
+from skillvigil.common.paths import is_safe_path
 from skillvigil.common.text import one_line
-from skillvigil.forge.folder_contents import Changes, FileData, Files, is_safe_path
+from skillvigil.forge.folder_contents import Changes, FileData, Files
 from skillvigil.sandbox.file_trees import is_hidden_from_trials
 from skillvigil.settings import FILE_NAMES
 from skillvigil.skills import frontmatter

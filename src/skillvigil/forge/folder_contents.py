@@ -12,6 +12,7 @@ from pydantic import ConfigDict, with_config
 
 from skillvigil.common import signals
 from skillvigil.common.errors import EnvironmentFault, InputError, LimitError
+from skillvigil.common.paths import is_safe_path
 from skillvigil.parsing import display_path
 from skillvigil.sandbox.file_trees import remove_tree
 from skillvigil.skills.loader import MAX_FOLDER_BYTES, MAX_FOLDER_FILES, walk_files
@@ -104,13 +105,6 @@ def replace_folder(folder: Path, files: Files, spare: Path) -> None:
     except OSError as error:
         raise EnvironmentFault(f"{display_path(folder)}: cannot be written: {error.strerror}") from None
     shutil.rmtree(old, ignore_errors=True)
-
-
-def is_safe_path(path: str) -> bool:
-    """Whether the path is relative, normalized, printable and free of `..`."""
-    parts = path.split("/")
-    is_odd = not path.isprintable() or "\\" in path or '"' in path or len(path) > 1000 or len(parts) > 32
-    return not is_odd and all(part not in ("", ".", "..") and len(part.encode()) < 256 for part in parts)
 
 
 def has_symlink(folder: Path, path: str) -> bool:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillvigil.common.errors import InputError, LimitError
+from skillvigil.common.paths import is_safe_path
 from skillvigil.common.text import did_you_mean, pluralize
-from skillvigil.forge.folder_contents import Files, digest, in_folder, is_safe_path, read_files
+from skillvigil.forge.folder_contents import Files, digest, in_folder, read_files
 from skillvigil.parsing import display_path
 from skillvigil.sandbox.file_trees import is_hidden_from_trials
 from skillvigil.skills.loader import walk_files
@@ -46,6 +47,10 @@ class GoldenSplit:
     @property
     def training(self) -> tuple[Golden, ...]:
         return (*self.shown, *self.unseen)
+
+    @property
+    def all(self) -> tuple[Golden, ...]:
+        return (*self.training, *self.held_back)
 
 
 def golden_files(goldens: Sequence[Golden]) -> Files:

@@ -1,4 +1,4 @@
-"""Formats the tables that `forge` and `repair` print, and the text of a repair's pull request."""
+"""Formats the tables that `forge` and `repair` print."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,6 @@ from skillvigil.common.text import one_line, pluralize
 from skillvigil.forge.goldens import GoldenSplit
 from skillvigil.forge.result import ForgeResult
 from skillvigil.forge.tester_scoring import Candidate
-from skillvigil.reports.escaping import block, inline
 
 
 def describe_split(goldens: GoldenSplit) -> str:
@@ -39,23 +38,3 @@ def summary(result: ForgeResult) -> str:
     parts.append(result.explanation and f"The author says: {one_line(result.explanation, 2000)}")
     parts += [*result.notes, f"{result.skill}: {result.stop}: {one_line(result.reason, 600)}"]
     return "\n\n".join(filter(None, parts))
-
-
-def pull_request_body(result: ForgeResult, patch: str) -> str:
-    rows = [
-        f"| {inline(case.id, 80)} | {inline(case.agent, 40)} | {case.before} | {case.after} "
-        f"| {inline(case.reason, 200)} |"
-        for case in result.cases[:100]
-    ]
-    rejected = [f"- Cycle {c.number}: {inline(c.rejected)}" for c in result.history if c.rejected]
-    header = ["| case | agent | before | after | what was wrong |", "|---|---|---|---|---|"]
-    paragraphs = [
-        f"A model wrote this repair of **{inline(result.skill)}**. Read it before you merge it.",
-        "\n".join([*header, *rows]),
-        f"Result: {inline(result.reason)}. The cases and their checks are unchanged.",
-        *(["The model's explanation:", block(result.explanation, 4000)] if result.explanation else []),
-        *(f"> {inline(note)}" for note in result.notes),
-        *(["Rejected on the way:", "\n".join(rejected)] if rejected else []),
-        block(patch, 20_000, "diff"),
-    ]
-    return "\n\n".join(paragraphs) + "\n"

@@ -9,6 +9,7 @@ from skillvigil.forge.call_budget import PhaseUsage
 from skillvigil.forge.change_filter import ModelEdit
 from skillvigil.forge.cycle_scoring import StopReason, mean_score
 from skillvigil.records.formats import FORMAT, CaseRecord
+from skillvigil.records.repairs import CaseComparison
 
 RESULT_FILE = "forge.json"
 
@@ -21,6 +22,15 @@ class HeldOut:
     recall: float | None = None
     score: float | None = None
     goldens: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class WithoutSkill:
+    """The ids of the delivered cases, by how they end without the skill."""
+
+    failed: tuple[str, ...] = ()
+    passed: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +50,7 @@ class Cycle:
     score: float
     rejected: str  # why its changes were discarded
     ignored: tuple[str, ...]
+    unportable: tuple[str, ...] = ()  # what the draft relies on that only a trial has
 
     @classmethod
     def of(cls, number: int, cases: Sequence[CaseRecord], edit: ModelEdit, rejected: str) -> "Cycle":
@@ -51,22 +62,10 @@ class Cycle:
         parts = [
             self.cases and f"{self.passed} of {self.cases} cases pass, score {self.score:.2f}",
             self.rejected and f"rejected: {one_line(self.rejected, 300)}",
+            self.unportable and f"it would fail for a user: {one_line(', '.join(self.unportable), 300)}",
             self.ignored and f"ignored its writes to {one_line(', '.join(self.ignored))}",
         ]
         return f"  cycle {self.number}: {'; '.join(str(part) for part in parts if part)}"
-
-
-@dataclass(frozen=True, slots=True)
-class CaseComparison:
-    id: str
-    agent: str
-    before: str
-    after: str | None
-    reason: str  # why it did not pass before
-
-    @classmethod
-    def of(cls, case: CaseRecord, after: str | None) -> "CaseComparison":
-        return cls(case.id, case.agent, case.status, after, "" if case.status == "pass" else case.reason)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,6 +76,7 @@ class ForgeResult:
     reason: str
     cycles: int = 0
     heldout: HeldOut = HeldOut()
+    without_skill: WithoutSkill | None = None  # None unless a forge passed
     tests_sha256: str | None = None
     best_cycle: int | None = None
     criteria: tuple[str, ...] = ()

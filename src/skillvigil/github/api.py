@@ -2,11 +2,11 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import count
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from github import Auth, Github, GithubException
 from pydantic import BaseModel
@@ -15,6 +15,7 @@ from skillvigil import __version__
 from skillvigil.common.errors import EnvironmentFault, UsageError
 from skillvigil.common.log import log
 from skillvigil.common.text import one_line
+from skillvigil.github.git_models import Blob, Commit, GitObject, Pull, Reference, Tree
 from skillvigil.github.issue_models import Account, Comment, Issue
 from skillvigil.records.codec import adapter
 from skillvigil.settings import check_url
@@ -82,6 +83,7 @@ class GitHubApi:
             seconds_between_writes=1 if url.rstrip("/") == PUBLIC_API else None,  # limit: 80 a minute
         ).requester
         self._root = f"/repos/{repository}"
+        self._owner = repository.partition("/")[0]
         self._say = say
         self._sleep = sleep
         self._waited = 0.0
@@ -118,6 +120,54 @@ class GitHubApi:
 
     def edit_comment(self, comment: Comment, text: str) -> None:
         self._call(Comment, "PATCH", f"{self._root}/issues/comments/{comment.id}", body={"body": text})
+
+    def pull_from(self, branch: str) -> Pull | None:
+        """The latest pull request from this branch of the repository itself, in any state."""
+        query = {"state": "all", "head": f"{self._owner}:{branch}"}
+        pulls = self._paginate(list[Pull], f"{self._root}/pulls", query)
+        return next((pull for pull in pulls if pull.head.ref == branch), None)
+
+    def create_pull(self, branch: str, fields: Mapping[str, Any]) -> Pull:
+        body, find = {**fields, "head": branch}, partial(self.pull_from, branch)
+        return self._call(Pull, "POST", f"{self._root}/pulls", body=body, find=find)[0]
+
+    def branch_head(self, branch: str) -> str | None:
+        found = self._reference(branch)
+        return found.object.sha if found else None
+
+    def commit(self, sha: str) -> Commit:
+        return self._call(Commit, "GET", f"{self._root}/git/commits/{sha}")[0]
+
+    def tree(self, sha: str) -> Tree:
+        return self._call(Tree, "GET", f"{self._root}/git/trees/{sha}")[0]
+
+    def blob(self, sha: str) -> Blob:
+        return self._call(Blob, "GET", f"{self._root}/git/blobs/{sha}")[0]
+
+    def create_tree(self, base: str, entries: Sequence[Mapping[str, Any]]) -> str:
+        body = {"base_tree": base, "tree": entries}
+        return self._call(GitObject, "POST", f"{self._root}/git/trees", body=body)[0].sha
+
+    def create_commit(self, message: str, tree: str, parent: str) -> str:
+        body = {"message": message, "tree": tree, "parents": [parent]}
+        return self._call(GitObject, "POST", f"{self._root}/git/commits", body=body)[0].sha
+
+    def create_branch(self, branch: str, sha: str) -> None:
+        body = {"ref": f"refs/heads/{branch}", "sha": sha}
+        find = partial(self._reference, branch)
+        self._call(Reference, "POST", f"{self._root}/git/refs", body=body, find=find)
+
+    def move_branch(self, branch: str, sha: str) -> None:
+        path = f"{self._root}/git/refs/heads/{quote(branch)}"
+        self._call(Reference, "PATCH", path, body={"sha": sha, "force": True})
+
+    def _reference(self, branch: str) -> Reference | None:
+        try:
+            return self._call(Reference, "GET", f"{self._root}/git/ref/heads/{quote(branch)}")[0]
+        except GitHubRefusal as refusal:
+            if refusal.status != 404:
+                raise
+            return None
 
     def _paginate(self, kind: type[list[T]], path: str, query: Mapping[str, str]) -> Iterator[T]:
         query = {**query, "per_page": "100"}

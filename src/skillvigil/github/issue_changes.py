@@ -9,7 +9,7 @@ from typing import Literal
 from skillvigil.github.issue_markers import IssueMarker
 from skillvigil.github.issue_matching import FiledIssue
 from skillvigil.github.issue_outage import Outage
-from skillvigil.records.formats import RunInfo, RunRecord, SkillRecord
+from skillvigil.records.formats import RunInfo, RunRecord, SkillRecord, parse_time
 from skillvigil.records.past_runs import PASSES_IF_IN_DOUBT
 
 REOPEN_WITHIN = timedelta(days=30)
@@ -80,7 +80,10 @@ def open_or_reopen(
         return IssueChange("open", mark, None, subject)
     flapping = bool(failing and last.mark.reopened_at and _is_recent(last.mark.reopened_at, failing, now))
     mark = replace(
-        mark, reopened_at=published.run.start_time or now, hold="flapping" if flapping else mark.hold
+        mark,
+        reopened_at=published.run.start_time or now,
+        recovered_at=_last_recovery(last.mark, subject),
+        hold="flapping" if flapping else mark.hold,
     )
     return IssueChange("reopen", mark, last, subject)
 
@@ -92,7 +95,8 @@ def update_open(
     filed: Iterable[FiledIssue],
 ) -> Iterator[IssueChange]:
     """Rewrites one open issue, and closes the others as its duplicates."""
-    mark = replace(mark, reopened_at=kept.mark.reopened_at, hold=kept.mark.hold or mark.hold)
+    mark = replace(mark, reopened_at=kept.mark.reopened_at, recovered_at=kept.mark.recovered_at)
+    mark = replace(mark, hold=kept.mark.hold or mark.hold)
     yield IssueChange("refresh" if mark.symptom == kept.mark.symptom else "retitle", mark, kept, subject)
     duplicates = (f for f in only_open(filed) if f is not kept)
     yield from (IssueChange("duplicate", f.mark, f, kept=kept.issue.number) for f in duplicates)
@@ -109,13 +113,23 @@ def record_pass(published: PublishedRun, filed: FiledIssue) -> Iterator[IssueCha
     elif mark.hold and mark.passes + 1 < PASSES_IF_IN_DOUBT:
         yield IssueChange("track", replace(mark, passes=mark.passes + 1), filed)
     else:
-        yield IssueChange("fixed", replace(mark, hold="", passes=0), filed)
+        recovered_at = (run.start_time or published.now) if mark.kind == "skill" else None
+        yield IssueChange("fixed", replace(mark, hold="", passes=0, recovered_at=recovered_at), filed)
 
 
 def restart_passes(filed: FiledIssue, skills: Iterable[SkillRecord]) -> Iterator[IssueChange]:
     """A flaky or pending result ends a held issue's passes in a row. An untested run does not."""
     if filed.mark.passes and any(case.status in ("fail", "flaky") for s in skills for case in s.cases):
         yield IssueChange("track", replace(filed.mark, passes=0), filed)
+
+
+def _last_recovery(closed: IssueMarker, subject: object) -> datetime | None:
+    """If a person closed the issue, only the history can show that its cases have passed since."""
+    cases = subject.cases if isinstance(subject, SkillRecord) else ()
+    histories = (case.history for case in cases if (case.id, case.agent) in closed.pairs)
+    passes = [parse_time(history.last_pass_at) if history else None for history in histories]
+    later = [time for time in passes if time and closed.time and time > closed.time]
+    return max(later) if later and later == passes else closed.recovered_at
 
 
 def _is_recent(reopened_at: datetime, skills: Iterable[SkillRecord], now: datetime) -> bool:

@@ -52,6 +52,7 @@ class IssueMarker(AwaitedSkill):
     time: AwareDatetime | None = None  # of the last run that changed the issue
     workflow_run: int = 0  # that run's number in GitHub Actions
     reopened_at: AwareDatetime | None = None
+    recovered_at: AwareDatetime | None = None  # when the skill's last failure ended; each gets one repair
     hold: Literal["", "flapping", "noise"] = ""  # why one pass is not enough to close it
     passes: int = 0  # in a row, while it is held
     unmuted: AwareDatetime | None = None  # when a person dismissed it, if a pass has since ended that

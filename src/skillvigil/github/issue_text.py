@@ -27,7 +27,7 @@ _OWNER = re.compile(r"@[A-Za-z0-9][\w-]{0,38}(?:/[\w.-]{1,100})?", re.ASCII)
 
 
 def title(mark: IssueMarker) -> str:
-    name = one_line(break_links(mark.name), 100)
+    name = break_links(one_line(mark.name, 100))
     titles = {
         "outage": f"outage: {mark.symptom}",
         "host": f"skills fail at {name}",

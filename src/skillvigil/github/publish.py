@@ -1,8 +1,10 @@
-"""Publishes a run as issues or as a pull request comment."""
+"""Publishes a run as issues or as a pull request comment, and its repairs as pull requests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
 
 from skillvigil.common.errors import UsageError
 from skillvigil.common.text import pluralize
@@ -12,6 +14,9 @@ from skillvigil.github.issue_changes import IssueAction, IssueChange
 from skillvigil.github.issue_models import Issue
 from skillvigil.github.issue_requests import MAX_NEW_ISSUES, MAX_WRITES, IssueEdit, plan_edits
 from skillvigil.github.pull_request import upsert_comment
+from skillvigil.github.redaction import Redactor
+from skillvigil.github.repair_attempts import MAX_REPAIRS, Failure, find_attempt, open_failures
+from skillvigil.github.repair_proposals import Proposer
 from skillvigil.github.workflow_job import WorkflowJob
 from skillvigil.records.formats import RunRecord
 
@@ -81,6 +86,39 @@ class Publisher:
                 self._report_postponed(waiting)
         except GitHubRefusal as refusal:
             raise GitHubError(self._advice(refusal, "issues")) from None
+
+    def failures_to_repair(self) -> list[Failure]:
+        try:
+            return list(islice(filter(self._needs_repair, self._open_failures()), MAX_REPAIRS))
+        except GitHubRefusal as refusal:
+            raise GitHubError(self._advice(refusal, "pull-requests")) from None
+
+    def propose(self, files: Sequence[Path], redact: Redactor) -> None:
+        if not files:
+            self.say("There is no repair to propose.")
+            return
+        try:
+            api = self._require_api()
+            failures = {failure.skill.path: failure for failure in self._open_failures()}
+            Proposer(api, self.record.run, failures, self.job, redact, self.say).publish(files)
+        except GitHubRefusal as refusal:
+            raise GitHubError(self._advice(refusal, "pull-requests")) from None
+
+    def _open_failures(self) -> list[Failure]:
+        return list(open_failures(self.record, self._read_issues() or (), self.scope, datetime.now(UTC)))
+
+    def _needs_repair(self, failure: Failure) -> bool:
+        attempt = find_attempt(self._require_api(), failure)
+        if attempt.pull:
+            obstacle = f"this failure has had #{attempt.pull.number}"
+        elif attempt.comment:
+            obstacle = "a comment there says how the last one ended"
+        elif failure.filed.issue.locked:
+            obstacle = "it is locked, so an attempt could not be noted there"
+        else:
+            return True
+        self.say(f"No repair for #{failure.number}: {obstacle}.")
+        return False
 
     def _read_issues(self) -> list[Issue] | None:
         """Returns None if either the recorded run or the current job is not allowed to change issues."""

@@ -28,7 +28,7 @@ def upsert_comment(api: GitHubApi, number: int, record: RunRecord, scope: str, j
     foot = f"{link}Each run updates this comment{f' (scope {inline(scope)})' if scope else ''}."
     room = BODY_LIMIT - block_size(marker) - block_size(foot)
     text = f"{marker}\n\n{fit_to_limit(markdown.parts(record), room)}\n{foot}"
-    find = partial(_find_our_comment, api, number, tag)
+    find = partial(find_our_comment, api, number, tag)
     comment = find()
     if not comment and not record.skills:
         return f"No skill was tested, so #{number} gets no comment."
@@ -57,7 +57,7 @@ def annotations(record: RunRecord) -> Iterator[str]:
             yield workflow_command(severity, "\n".join(lines), file=skill.file, line="1", title=title)
 
 
-def _find_our_comment(api: GitHubApi, number: int, tag: str) -> Comment | None:
+def find_our_comment(api: GitHubApi, number: int, tag: str) -> Comment | None:
     for comment in api.comments(number):
         # An app's token cannot look up its own login, but no person can post as a bot.
         is_tagged, is_bot = (comment.body or "").startswith(tag), comment.author.endswith("[bot]")

@@ -17,9 +17,10 @@ from skillvigil.forge.cycle_scoring import (
 )
 from skillvigil.forge.folder_contents import Files, apply_changes, changes_between, digest
 from skillvigil.forge.model_calls import ForgeContext, NoAnswer
-from skillvigil.forge.result import CaseComparison, Cycle, ForgeResult
+from skillvigil.forge.result import Cycle, ForgeResult
 from skillvigil.forge.run_cases import run_cases
 from skillvigil.records.formats import CaseRecord
+from skillvigil.records.repairs import CaseComparison
 from skillvigil.repair.hard_coded_answers import expected_answers
 from skillvigil.repair.patch_acceptance import (
     broken_cases,
