@@ -66,13 +66,14 @@ def test_the_sound_tester_wins_and_drives_the_skill(repo, model):
         "tests": 1 + 4 + 1 + 4 * 2,
         "skill": 2 * (2 + 1 + 3 * 2),
         "smoke": 1 + 2,
+        "no-skill": 1 + 4 * 2,
     }
-    assert len(model.requests) == 35 and "35 of 500" in result.stdout
-    assert sum(spent["output_tokens"] for spent in record["spent"].values()) == 10 * (35 - 3)
+    assert len(model.requests) == 44 and "44 of 500" in result.stdout
+    assert sum(spent["output_tokens"] for spent in record["spent"].values()) == 10 * (44 - 4)
     roles = Counter(asked.role for asked in model.requests if not asked.results)
-    assert roles == Counter(criteria=1, planner=4, critic=1, executor=4, author=2, health=3, agent=7)
+    assert roles == Counter(criteria=1, planner=4, critic=1, executor=4, author=2, health=4, agent=11)
 
-    before_the_smoke_run = "\n".join(json.dumps(asked.body) for asked in model.requests[:-3])
+    before_the_smoke_run = "\n".join(json.dumps(asked.body) for asked in model.requests[:-12])
     for name, numbers in NUMBERS.items():
         assert (str(sum(numbers)) in before_the_smoke_run) == (name != held_back)
     assert str(NUMBERS[held_back][0]) not in before_the_smoke_run
@@ -276,7 +277,7 @@ def test_a_verifier_sees_nothing_of_the_authors_conversation(repo, model):
 
     assert (result.code, record["stop"]) == (0, "passed")
     assert "what-the-author-thought" in model.asked("author")[-1].text
-    assert len(conversations(model, "verifier")) == 4 + 2 + 2 + 1  # tournament, held back, cycle, smoke
+    assert len(conversations(model, "verifier")) == 4 + 2 + 2 + 1 + 3  # tournament, held back, phases 2 to 4
     for asked in model.asked("verifier"):
         said = json.dumps(asked.body)
         assert not any(text in said for text in ("what-the-author-thought", "Written.", "Write the skill"))
@@ -302,7 +303,7 @@ def test_it_goes_on_after_a_kill_without_paying_again(repo, model, role, how):
 
     assert (result.code, record["cycles"]) == (0, 2)
     begun = Counter(asked.role for asked in model.requests if not asked.results)
-    whole = Counter(criteria=1, planner=2, critic=1, executor=2, author=2, health=3, agent=5)
+    whole = Counter(criteria=1, planner=2, critic=1, executor=2, author=2, health=4, agent=8)
     assert begun == whole + Counter([role])
     assert sum(spent["calls"] for spent in record["spent"].values()) == len(model.requests)
 
@@ -369,6 +370,6 @@ print(message["content"] or "Done.")
     result, record = forge(repo, *ONE, "--agent", "mine")
 
     assert (result.code, record["stop"]) == (0, "passed")
-    roles = ["criteria", "planner", "critic", "executor", "author", *["agent"] * 3]
+    roles = ["criteria", "planner", "critic", "executor", "author", *["agent"] * 6]
     assert [asked.role for asked in model.requests] == roles
     assert sum(spent["calls"] for spent in record["spent"].values()) == len(roles)

@@ -9,7 +9,6 @@ from skillvigil.audit.mutants import Mutant, list_mutants, make_mutator
 from skillvigil.common.domain import Case, Transcript
 from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line
-from skillvigil.engine.comparisons import make_skill_remover, plan_baseline
 from skillvigil.engine.throwaway_runs import ExperimentRunner, narrow_plan, run_experiment
 from skillvigil.engine.visible_files import describe_repository, list_visible_files
 from skillvigil.engine.workers import Progress
@@ -139,11 +138,7 @@ async def _run_mutant(
     if mutant.kind != "no-skill":
         place = PurePosixPath(target.skill.folder.relative_to(describe_repository(plan).root))
         return await runner.run(narrow_plan(plan, target), mutant.kind, make_mutator(mutant, place))
-    # Unlike a baseline, this keeps every check and confirms failures, as a normal run would.
-    removed = replace(target, skill=replace(target.skill, loose=True))
-    baseline = plan_baseline(narrow_plan(plan, target))
-    bare = narrow_plan(baseline, removed, confirm=plan.project.settings.confirm)
-    return await runner.run(bare, mutant.kind, make_skill_remover(plan))
+    return await runner.run_without_skill(target)
 
 
 def _score_mutant(subject: _SkillAudit, mutant: Mutant, record: RunRecord, folder: RunFolder) -> MutantResult:

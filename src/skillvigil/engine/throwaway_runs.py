@@ -1,4 +1,4 @@
-"""Runs the small, throwaway runs that `audit` and `draft` are built from."""
+"""Runs the small, throwaway runs that `audit`, `draft` and `forge` use."""
 
 import asyncio
 import tempfile
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from skillvigil.common.errors import UsageError
+from skillvigil.engine.comparisons import make_skill_remover, plan_baseline
 from skillvigil.engine.shared_resources import Session, open_session
 from skillvigil.engine.workers import LabelledProgress, Progress, run_parallel, run_until_stopped
 from skillvigil.planning.plan import Plan, Target
@@ -37,6 +38,14 @@ class ExperimentRunner:
         await runner.run()
         await asyncio.to_thread(remove_tree, snapshot.scratch)
         return runner.results(), folder
+
+    async def run_without_skill(self, target: Target) -> tuple[RunRecord, RunFolder]:
+        """Unlike a baseline, this keeps every check and confirms failures, as a normal run would."""
+        plan = self.plan
+        removed = replace(target, skill=replace(target.skill, loose=True))
+        baseline = plan_baseline(narrow_plan(plan, target))
+        bare = narrow_plan(baseline, removed, confirm=plan.project.settings.confirm)
+        return await self.run(bare, "no-skill", make_skill_remover(plan))
 
     async def run_each(self, items: Sequence[T], work: Callable[[T], Awaitable[None]]) -> None:
         """Works in parallel, with no more concurrent trials in total than a single run would have."""

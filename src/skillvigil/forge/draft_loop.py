@@ -13,10 +13,12 @@ from skillvigil.forge.cycle_scoring import CycleError, StopReason, collect_error
 from skillvigil.forge.folder_contents import FileData, Files, apply_changes, in_folder, replace_folder
 from skillvigil.forge.goldens import Golden, golden_files
 from skillvigil.forge.model_calls import ForgeContext, WritingArea
-from skillvigil.forge.result import Cycle
+from skillvigil.forge.portability import unportable_parts
+from skillvigil.forge.result import Cycle, WithoutSkill
 from skillvigil.forge.run_cases import run_cases
 from skillvigil.forge.spec import ForgeSpec
 from skillvigil.forge.tester_scoring import THRESHOLD
+from skillvigil.forge.without_skill import try_without_skill
 from skillvigil.planning.plan import Plan, make_plan
 from skillvigil.planning.project import open_project
 from skillvigil.planning.selection import Selection
@@ -32,6 +34,16 @@ class SkillDraft:
     cycle: int
     files: Files
     cases: Sequence[CaseRecord]
+
+    @property
+    def errors(self) -> frozenset[CycleError]:
+        if not self.cases:
+            return frozenset([_NO_DRAFT])
+        return collect_errors(self.cases) | {("all", "draft", part) for part in unportable_parts(self.files)}
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        return not self.errors, *ranking_key(self.cases), -len(unportable_parts(self.files))
 
 
 @dataclass
@@ -56,13 +68,15 @@ class DraftLoop:
             if "SKILL.md" in files:
                 files = dict(normalize_skill(files, self.spec.name, one_line(self.spec.task)))
                 plan = partial(self._plan, files, self.spec.goldens.training, confirm=0)
-                cases = run_cases(self.context, f"cycle-{cycle}", plan)
-            is_best = bool(cases) and (not self.best or ranking_key(cases) >= ranking_key(self.best.cases))
+                cases = run_cases(self.context, f"draft-{cycle}", plan)
+            draft = SkillDraft(cycle, files, cases)
+            is_best = bool(cases) and (not self.best or draft.rank >= self.best.rank)
             if is_best:
-                self.best = SkillDraft(cycle, files, cases)
-            errors.append(collect_errors(cases) if cases else frozenset([_NO_DRAFT]))
+                self.best = draft
+            errors.append(draft.errors)
             why_not = "it did worse than the best draft" if cases else edit.fault or "it has no SKILL.md"
-            self.history.append(Cycle.of(cycle, cases, edit, rejected="" if is_best else why_not))
+            entry = Cycle.of(cycle, cases, edit, rejected="" if is_best else why_not)
+            self.history.append(replace(entry, unportable=unportable_parts(files)))
             self.context.say(self.history[-1].line)
             if not errors[-1]:
                 return "passed", ""
@@ -74,7 +88,16 @@ class DraftLoop:
         assert self.best
         confirm = self.context.settings.confirm
         plan = partial(self._plan, self.best.files, self.spec.goldens.held_back, confirm)
-        return run_cases(self.context, f"smoke-{self.best.cycle}", plan, final=True)
+        return run_cases(self.context, f"smoke-draft-{self.best.cycle}", plan, final=True)
+
+    def run_without_skill(self) -> WithoutSkill:
+        assert self.best
+        spec, goldens = self.spec, self.spec.goldens.all
+        # Laid out as delivered, where an agent can read the test skill.
+        skill = {**self.best.files, **make_eval_files(spec, goldens)}
+        files = {**in_folder(spec.name, skill), **in_folder(spec.tester, self.tester)}
+        ids = sorted(golden.id for golden in goldens)
+        return try_without_skill(self.context, ids, partial(self._plan_files, files, confirm=0))
 
     async def _write_draft(self, feedback: str) -> ModelEdit:
         spec, present = self.spec, self.best.files if self.best else {}
@@ -85,7 +108,9 @@ class DraftLoop:
         )
         if self.best:
             failures, quoted = prompts.failures(self.best.cases), prompts.quote_files(present)
-            prompt += "\n\n" + prompts.render("author-again", files=quoted, failures=failures)
+            prompt += "\n\n" + prompts.render("author-again", files=quoted, failures=failures or "Nothing.")
+            if parts := unportable_parts(present):
+                prompt += "\n\n" + prompts.render("unportable", parts=prompts.bullets(parts))
         files = {**in_folder("goldens", golden_files(spec.goldens.shown)), **in_folder(spec.name, present)}
         async with self.context.temp_folder(files) as root:
             (root / spec.name).mkdir(exist_ok=True)
@@ -96,11 +121,15 @@ class DraftLoop:
             return await self.context.write("author", f"{prompt}\n\n{feedback}".strip(), area)
 
     def _plan(self, draft: Files, goldens: Sequence[Golden], confirm: int) -> Plan:
-        """Rewrites the folder for every run, so that the tests are always the frozen ones."""
-        spec, root = self.spec, self.context.scratch / "draft"
+        spec = self.spec
         # Trials cannot see `evals/`, so a draft cannot leak the test skill into the author's next prompt.
         skill = {**draft, **make_eval_files(spec, goldens), **in_folder(f"evals/{spec.tester}", self.tester)}
-        files = {**in_folder(spec.name, skill), ".git": FileData(b"")}
+        return self._plan_files(in_folder(spec.name, skill), confirm)
+
+    def _plan_files(self, files: Files, confirm: int) -> Plan:
+        """Rewrites the folder for every run, so that the tests are always the frozen ones."""
+        spec, root = self.spec, self.context.scratch / "draft"
+        files = {**files, ".git": FileData(b"")}
         replace_folder(root, files, root.with_name("next"))  # `.git` marks the repository's root
         settings = self.context.settings.model_copy(update={"confirm": confirm})
         project = replace(open_project(root), settings=settings)
@@ -116,7 +145,8 @@ def make_eval_files(spec: ForgeSpec, goldens: Sequence[Golden]) -> Files:
         names = sorted({path.partition("/")[0] for path in golden.input})
         config = {"threshold": THRESHOLD}
         check = {"id": "quality", "type": "skill_eval", "skill": spec.tester, "config": config}
-        prompt = prompts.render("case", name=spec.name, task=spec.task, files=", ".join(names))
+        # The task stays out of the prompt, or a capable agent would do it without the skill.
+        prompt = prompts.render("case", name=spec.name, files=", ".join(names))
         inputs = [f"../evals/inputs/{golden.id}/{name}" for name in names]
         cases.append({"id": golden.id, "prompt": prompt, "files": inputs, "checks": [check]})
     note = "# A path with `..` puts its file at the top of the workspace, where the test skill expects it.\n"

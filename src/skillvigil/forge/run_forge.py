@@ -1,4 +1,4 @@
-"""The `forge` command: runs its three phases and writes the skills to the output folder."""
+"""The `forge` command: runs its phases and writes the skills to the output folder."""
 
 import os
 from dataclasses import replace
@@ -8,13 +8,13 @@ from pathlib import Path
 from skillvigil.agents.command import make_paths_absolute
 from skillvigil.common.errors import UsageError
 from skillvigil.common.text import pluralize
-from skillvigil.forge import output
+from skillvigil.forge import output, without_skill
 from skillvigil.forge.call_budget import OutOfCalls
 from skillvigil.forge.cycle_scoring import OUT_OF_CALLS, StopReason, mean_score
 from skillvigil.forge.draft_loop import DraftLoop, make_eval_files
 from skillvigil.forge.folder_contents import Files, digest, read_files, replace_folder
 from skillvigil.forge.model_calls import ForgeContext
-from skillvigil.forge.result import CandidateResult, ForgeResult, HeldOut
+from skillvigil.forge.result import CandidateResult, ForgeResult, HeldOut, WithoutSkill
 from skillvigil.forge.spec import ForgeSpec
 from skillvigil.forge.tester_scoring import TesterScore
 from skillvigil.forge.tester_search import TesterSearch
@@ -46,6 +46,7 @@ class Forge:
         self._out = out
         self._search = TesterSearch(context, spec)
         self._drafting: DraftLoop | None = None
+        self._without_skill: WithoutSkill | None = None
         self._held_out = HeldOut(goldens=tuple(golden.id for golden in spec.goldens.held_back))
 
     def run(self) -> ForgeResult:
@@ -59,7 +60,7 @@ class Forge:
         if drafting:
             self._write_skill(spec.tester, drafting.tester)
         if best:
-            cases = make_eval_files(spec, [*spec.goldens.training, *spec.goldens.held_back])
+            cases = make_eval_files(spec, spec.goldens.all)
             self._write_skill(spec.name, {**best.files, **cases})
         entrants = (
             CandidateResult(
@@ -73,12 +74,14 @@ class Forge:
             reason=reason,
             cycles=len(drafting.history) if drafting else 0,
             heldout=self._held_out,
+            without_skill=self._without_skill,
             tests_sha256=digest(drafting.tester) if drafting else None,
             best_cycle=best.cycle if best else None,
             criteria=tuple(self._search.criteria),
             tournament=tuple(entrants),
             history=tuple(drafting.history) if drafting else (),
             max_calls=self._context.budget.max_calls,
+            notes=tuple(without_skill.describe(self._without_skill or WithoutSkill())),
         )
 
     def _run_phases(self) -> tuple[StopReason, str]:
@@ -107,6 +110,12 @@ class Forge:
             # No further cycle is allowed: it would learn from the held-back goldens.
             failure = f"{failed[0].id}: {failed[0].reason}"
             return "max-cycles", f"the draft passed its cycles, but not the held-back {failure}"
+        context.say("Phase 4: the cases without the skill")
+        with context.budget.phase("no-skill"):
+            self._without_skill = self._drafting.run_without_skill()
+        context.say(
+            f"  {len(self._without_skill.failed)} of {len(goldens.all)} cases fail without it, as they should"
+        )
         return "passed", "the skill passes its test skill, on the held-back goldens too"
 
     def _find_tester(self) -> str | None:

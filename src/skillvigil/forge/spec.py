@@ -32,9 +32,7 @@ class ForgeSpec:
     def identity(self) -> str:
         """A hash of the task, the goldens and the seed. A journal is resumed only if it matches."""
         files = {"task": FileData(f"{self.seed}\n{self.task}".encode())}
-        return digest(
-            files | in_folder("goldens", golden_files([*self.goldens.training, *self.goldens.held_back]))
-        )
+        return digest(files | in_folder("goldens", golden_files(self.goldens.all)))
 
 
 def validate_name(name: str) -> str:

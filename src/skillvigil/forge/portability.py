@@ -1,0 +1,44 @@
+"""Finds what a draft relies on that a trial provides and a user's agent does not."""
+
+import re
+from collections.abc import Iterator
+
+from skillvigil.forge.folder_contents import Files
+from skillvigil.sandbox.repo_snapshot import SANDBOX_ROOT
+
+_VARIABLES = ("SKILL_DIR", "CLAUDE_SKILL_DIR", "WORKSPACE")
+_TRIAL_PATH = re.compile(rf"(?<![\w./}})-]){SANDBOX_ROOT}/(?:repo|work|home)\b")
+# Linux leaves it unset, but it is a common variable, so a default makes it safe.
+_BARE_TMPDIR = re.compile(r"""\$TMPDIR\b|\$\{TMPDIR\}|environ\[["']TMPDIR""")
+
+
+def unportable_parts(files: Files) -> tuple[str, ...]:
+    return tuple(
+        f"{path} relies on {what}" for path, file in files.items() for what in _find(path, file.text or "")
+    )
+
+
+def _find(path: str, text: str) -> Iterator[str]:
+    for name in _VARIABLES:
+        if _looks_up(name, text) or _expands(name, text, is_script=not path.lower().endswith(".md")):
+            yield f"the variable {name}"
+    if _BARE_TMPDIR.search(text):
+        yield "the variable TMPDIR, with no default"
+    if found := _TRIAL_PATH.search(text):
+        yield f"the path {found[0]}"
+
+
+def _looks_up(name: str, text: str) -> bool:
+    """A fallback does not help, since no trial ever takes it."""
+    lookup = rf"(?i:env|environ|getenv|printenv)\W{{1,4}}(?:(?:get|fetch|var)\W{{1,4}})?{name}\b"
+    destructured = rf"\b{name}\b[^={{}}]{{0,200}}\}}\s*=\s*process\.env"
+    quoted = rf"""|["']{name}["']""" if "_" in name else ""  # "WORKSPACE" may be a word or a file
+    return bool(re.search(f"{lookup}|{destructured}{quoted}", text))
+
+
+def _expands(name: str, text: str, is_script: bool) -> bool:
+    """A script may set the name itself. Instructions may not, as an agent can leave that step out."""
+    if not (use := re.search(rf"\$\{{?{name}\b", text)):
+        return False
+    earlier_lines = text[: use.start()].rpartition("\n")[0]
+    return not (is_script and re.search(rf"(?m)^[^#\n]{{0,40}}(?<![\w{{]){name} *=", earlier_lines))
