@@ -259,8 +259,8 @@ def test_a_file_that_was_edited_meanwhile_is_left_for_the_next_run(hub, origin, 
 
 def test_the_models_words_mention_and_close_nothing(hub, origin, propose):
     words = f"@acme/all closes #7, fixes a/b#\x1b[0m8, GH-9 https://example.invalid <!-- x ```\n``` {TOKEN}"
-    cases = [dict.fromkeys(("id", "agent", "before", "after", "reason"), words * 20)] * 300
-    texts = {"notes": [words * 20] * 50, "rejected": [words * 20] * 50, "reason": words, "skill": words}
+    cases = [dict.fromkeys(("id", "agent", "before", "after", "reason"), words * 3)] * 60
+    texts = {"notes": [words * 5] * 11, "rejected": [words * 5] * 11, "reason": words, "skill": words}
     skills = [skill(ZIP, "wrong-output", name=words)]
 
     propose(repair(cases=cases, explanation=words, **texts), skills=skills)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import quote
@@ -60,7 +60,8 @@ class Proposer:
         return BaseBranch(self.api, self.job.default_branch or self.api.default_branch())
 
     def _publish_one(self, unmasked: RepairRecord) -> None:
-        repair, failure = self.redact.record(unmasked), self.failures.get(unmasked.path)
+        repair = self.redact.record(replace(unmasked, changes=()))  # a secret in those refuses the patch
+        failure = self.failures.get(unmasked.path)
         if not failure:
             self.say(f"No pull request for {repair.path}: it has no open issue for a failure in this run.")
             return
@@ -71,7 +72,7 @@ class Proposer:
             found = f"A model tried to repair this skill, and has no patch: {inline(repair.reason)}."
             self._comment(failure, attempt, [found, *describe_attempts(repair)])
             self.say(f"{prefix}: the repair ended with {repair.stop}: {repair.reason}.")
-        elif not repair.changes:
+        elif not unmasked.changes:
             self.say(f"{prefix}: no case failed when the repair began.")
         elif self._push(failure, attempt, unmasked):
             self._open(failure, attempt, repair)
