@@ -470,14 +470,15 @@ def test_what_was_not_tried_is_counted_with_its_reason(repo):
             "online.py": f"import socket\nsocket.create_connection(('127.0.0.1', 9)){MAIN}",
             "lacks.py": f"import absent\nabsent.run(){MAIN}",
             "other.rb": "puts 1",
-            "installs.sh": "#!/bin/bash\n(exec -a 'npm install' sleep 60)\necho done\n",
+            "npm.sh": "#!/bin/bash\n(exec -a 'npm install' sleep 60)\necho done\n",
+            "venv.sh": "#!/bin/bash\npython3 -c 'import time; time.sleep(60)' -m ensurepip\necho done\n",
         },
         "Needs `pip install absent`. Then $SKILL_DIR/evals/hidden.py.",
     )
     repo.write("skills/a/evals/hidden.py", SERVE)
     assert repo.cli("lint", "--run-scripts").stdout == (
-        "1 skill: 0 errors, 0 warnings; 1 command tried, 5 not tried "
-        "(needs the network: 2, a dependency is not installed: 1, could not be started: 1, "
+        "1 skill: 0 errors, 0 warnings; 1 command tried, 6 not tried "
+        "(needs the network: 3, a dependency is not installed: 1, could not be started: 1, "
         "not Python, shell or Node: 1)\n"
     )
     assert "scripts" not in repo.cli("lint", "--format", "json").json

@@ -28,7 +28,7 @@ _MAX_NEW_PROCESSES = 200
 _MAX_OUTPUT = 8000  # bytes from each end
 _LIMITS = {resource.RLIMIT_DATA: 4 << 30, resource.RLIMIT_FSIZE: 64 << 20}
 # Such a program takes seconds to fail with no network, or to prepare for one that will.
-_INSTALLER = re.compile(rb"\b(?:pip[\d.]*\0install|npm[\0 ](?:install|i|ci)|-I?m\0ensurepip)(?:[\0 ]|$)")
+_INSTALLER = re.compile(rb"\b(?:pip[\d.]*\0install|npm[\0 ](?:install|i|ci)|I?m\0ensurepip)(?:[\0 ]|$)")
 
 
 def main() -> None:
@@ -94,6 +94,7 @@ def _become_script(start: dict[str, Any], script: PythonScript | None, output: i
         os.stat(start["script"])  # the sandbox lacks some of the skill's files, such as its evals
         if script:
             gc.freeze()  # or a collection would copy all the memory that the fork shares
+            gc.set_threshold(50_000)  # a start is mostly imports, which make little garbage
             gc.enable()
             code = script.run(start["argv"][2:], start["module"], report)
         else:
