@@ -21,6 +21,7 @@ from skillvigil.settings import (
     EnvSettings,
     McpSettings,
     NetworkSettings,
+    PriceSettings,
     Settings,
     SkillSettings,
 )
@@ -34,6 +35,7 @@ SETTINGS: dict[str, type[BaseModel]] = {
     "A skill's `network`": NetworkSettings,
     "A server, under a skill's `mcp`": McpSettings,
     "An agent, under `agents`": AgentSettings,
+    "A model, under `prices`": PriceSettings,
 }
 INTRODUCTION = """# Reference
 

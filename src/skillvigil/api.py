@@ -26,6 +26,7 @@ from skillvigil.common.errors import EnvironmentFault, Exit, UsageError, to_user
 from skillvigil.common.log import log
 from skillvigil.engine.workers import Progress, RunOutcome
 from skillvigil.planning.from_flags import given, plan_from, preview_plan, rerun_command
+from skillvigil.planning.model_prices import require_prices, why_max_cost_is_refused
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.plan_results import PlanResults
 from skillvigil.planning.project import open_project
@@ -150,12 +151,18 @@ def plan_skills(
     overrides: ExistingPath | None = None,
     cases: ExistingPath | None = None,
     agent: Names = (),
+    model: str | None = None,
+    judge_model: str | None = None,
+    base_url: str | None = None,
+    judge_base_url: str | None = None,
     state: AnyPath | None = None,
     http: HttpMode | None = None,
 ) -> PlanResults:
     """Says which cases a run would try and which skills it would skip. It calls no model."""
     flags = _with_environment(locals())
     plan = preview_plan(Path(path), flags, StateFolder(Path(state)) if state else None)
+    if reason := why_max_cost_is_refused(plan, os.environ):
+        log.warning(reason)
     return PlanResults(plan, build_masker(plan, os.environ))
 
 
@@ -182,6 +189,7 @@ def run_skills(
     confirm: Count | None = None,
     max_trials: Count | None = None,
     max_tokens: Count | None = None,
+    max_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None,
     repeat: Annotated[int, Field(ge=1, le=1000)] | None = None,
     baseline: bool | None = None,
     against: str | None = None,
@@ -261,6 +269,7 @@ def run_plan(
         plan = plan.with_settings(probe="off")
     if out and plan.project.checkout.start.is_relative_to(out.resolve()):
         raise UsageError("Invalid value for --out: it holds the skills; give a folder of its own")
+    require_prices(plan, os.environ)
     if not out:
         write_atomically(Path(".skillvigil/.gitignore"), b"*\n")
     progress.planned(sum(len(target.runnable) for target in plan.targets), settings.agent)

@@ -185,6 +185,10 @@ _Headers = dict[
 ]
 Variables = Annotated[tuple[Variable, ...], BeforeValidator(wrap_string)]
 Seconds = Annotated[float, Field(ge=0), BeforeValidator(_parse_duration), _DURATION_SCHEMA]
+_DOLLARS_SCHEMA = _json_schema(["number", "string"], r"\$?[\d_.]+", "an amount in dollars", minimum=0)
+_WITHOUT_SIGN = BeforeValidator(lambda value: value.removeprefix("$") if isinstance(value, str) else value)
+Dollars = Annotated[float, Field(ge=0), _WITHOUT_SIGN, _DOLLARS_SCHEMA]
+_Rate = Annotated[float, Field(ge=0, le=1e6), _WITHOUT_SIGN, _DOLLARS_SCHEMA]
 
 
 class EnvSettings(StrictModel):
@@ -295,6 +299,24 @@ class AgentSettings(StrictModel):
     command: str | None = Field(None, description="For `type: command`: the shell command that is the agent.")
 
 
+class PriceSettings(StrictModel):
+    input: _Rate | None = Field(None, description="US dollars for a million input tokens.")
+    output: _Rate | None = Field(None, description="The same for output tokens, which include reasoning.")
+    cached: _Rate | None = Field(None, description="The same for input read from a cache, or `input`.")
+    cache_write: _Rate | None = Field(None, description="The same for input written to a cache, or `input`.")
+    same_as: str | None = Field(None, description="Instead of these, a list price, such as `openai/gpt-5.5`.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if self.same_as is None and None in (self.input, self.output):
+            raise ValueError("needs `input` and `output`, or `same_as`")
+        if self.same_as is not None and self.model_fields_set != {"same_as"}:
+            raise ValueError("has `same_as`, so it takes no prices of its own")
+        if self.same_as is not None and not re.fullmatch(r"[^/\s]+/\S+", self.same_as):
+            raise ValueError("`same_as` should be PROVIDER/MODEL, such as openai/gpt-5.5")
+        return self
+
+
 class Settings(StrictModel):
     exclude: StringList = Field((), description="Globs of folders to ignore when searching for skills.")
     setup: StringList = Field((), description="Commands to run once, sandboxed, in a copy of the repository.")
@@ -337,6 +359,10 @@ class Settings(StrictModel):
     )
     max_trials: int | None = Field(None, ge=0, description="No trial starts after this many.")
     max_tokens: int | None = Field(None, ge=0, description="No trial starts after this many tokens.")
+    max_cost: Dollars | None = Field(None, description="No trial starts after this many US dollars.")
+    prices: dict[str, PriceSettings] = Field(
+        {}, description="Prices by MODEL or MODEL@HOST. They take precedence over the providers' list prices."
+    )
     siblings: int | None = Field(
         None,
         ge=0,
@@ -346,6 +372,10 @@ class Settings(StrictModel):
     owners: bool = Field(False, description="Issues name the skill's owners from CODEOWNERS.")
     timezone: _TimeZone = Field("UTC", description="The time zone of `{{ today }}`.")
     network_check: Url | None = Field(None, description="A URL that is tried to see if the runner is online.")
+
+    @property
+    def has_budget(self) -> bool:
+        return (self.max_trials, self.max_tokens, self.max_cost) != (None, None, None)
 
     @property
     def judge(self) -> str:
@@ -380,6 +410,8 @@ def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
             chosen = {**chosen, "recheck_after": TypeAdapter(Seconds).validate_python(delay)}
         except ValidationError:
             raise UsageError(f"{_RECHECK_VARIABLE}: should be a number of seconds") from None
+    if not math.isfinite(chosen.get("max_cost", 0)):
+        raise UsageError("--max-cost: should be a number of dollars")
     if "timeout" in chosen:  # the flag also overrides per-skill timeouts
         if math.isnan(chosen["timeout"]):
             raise UsageError("--timeout: should be a number of seconds")

@@ -45,6 +45,7 @@ from skillvigil.github.job_summary import append_report
 from skillvigil.github.workflow_job import read_job
 from skillvigil.planning.actions_matrix import apply_split, build_matrix, encode_split, provisional_plan
 from skillvigil.planning.from_flags import empty_plan, plan_from, rerun_command, settings_for
+from skillvigil.planning.model_prices import require_prices
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.plan_results import PlanResults
 from skillvigil.planning.record_plan import new_run_id, record_plan
@@ -180,6 +181,8 @@ class ActionStep:
             self._report_lint_problem(plan, self._lint_report)
             if inspection := self._lint_report.inspection:
                 workflow_commands.append_summary(plan_summary.render_lint(inspection))
+        if self.inputs.command == "plan" and plan.targets and not missing:
+            require_prices(plan, os.environ)  # once, and not in each job
         if missing or self.inputs.command == "plan":
             with workflow_commands.commands_off():
                 click.echo(str(PlanResults(plan, build_masker(plan, os.environ))))

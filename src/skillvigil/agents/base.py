@@ -92,6 +92,7 @@ class AgentType(Agent):
     default_url: ClassVar[str] = OPENAI_URL
     url_variable: ClassVar[str] = ""  # this agent's equivalent of OPENAI_BASE_URL
     takes_openai_url: ClassVar[bool] = True
+    own_prompt_tokens: ClassVar[int] = 0  # roughly what a CLI adds to each request, for estimates
 
     def __init__(self, spec: AgentSpec, providers: Providers) -> None:
         self.spec = spec

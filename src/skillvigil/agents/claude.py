@@ -8,7 +8,8 @@ from typing import Any
 
 from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage, mcp_config
 from skillvigil.agents.driver.event_stream import EventStream, Json
-from skillvigil.agents.relay.provider_apis import ANTHROPIC, parse_usage
+from skillvigil.agents.relay.provider_apis import ANTHROPIC
+from skillvigil.llm.token_counts import parse_usage
 
 OAUTH_PREFIX = "sk-ant-oat"  # what `claude setup-token` prints, which is no API key
 _ALLOWED_TOOLS = "Bash,Skill,Read,Write,Edit,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Agent,ToolSearch"

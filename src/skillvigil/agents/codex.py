@@ -16,8 +16,9 @@ from pydantic import BaseModel, ValidationError
 from skillvigil.agents.base import AgentSpec
 from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
 from skillvigil.agents.driver.event_stream import PARSE_ERRORS, EventStream, Json
-from skillvigil.agents.relay.provider_apis import RESPONSES, parse_usage
+from skillvigil.agents.relay.provider_apis import RESPONSES
 from skillvigil.common.errors import InputError, UsageError
+from skillvigil.llm.token_counts import parse_usage
 from skillvigil.settings import OpenAiUrl, Url, Variable
 
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call", "web_search")

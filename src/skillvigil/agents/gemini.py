@@ -9,8 +9,9 @@ from functools import cached_property
 
 from skillvigil.agents.driver.cli_agent import CliAgent, CliConfig, NpmPackage
 from skillvigil.agents.driver.event_stream import PARSE_ERRORS, EventStream, Json
-from skillvigil.agents.relay.provider_apis import GEMINI, parse_usage
+from skillvigil.agents.relay.provider_apis import GEMINI
 from skillvigil.common.domain import ToolUse
+from skillvigil.llm.token_counts import parse_usage
 
 _EXIT_STATUS = re.compile(r"^(?:Exit Code: (\d+)|Signal: \w+)$", re.MULTILINE)
 

@@ -37,8 +37,9 @@ class OpencodeEvents(EventStream):
                 if event["part"].get("reason") in ("length", "content-filter"):
                     self.failure = "the model's reply was cut short by its output limit or a content filter"
                 tokens = event["part"].get("tokens") or {}
-                read = tokens.get("input", 0) + sum(tokens.get("cache", {}).values())
-                self.usage += Usage(read, tokens.get("output", 0) + tokens.get("reasoning", 0))
+                cache = [tokens.get("cache", {}).get(kind, 0) for kind in ("read", "write")]
+                written = tokens.get("output", 0) + tokens.get("reasoning", 0)
+                self.usage += Usage(tokens.get("input", 0) + sum(cache), written, *cache)
             case "error":
                 self.failure = str(event["error"].get("data", {}).get("message") or event["error"])
             case _:

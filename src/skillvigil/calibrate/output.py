@@ -6,6 +6,7 @@ from typing import Any
 
 from skillvigil.calibrate.scores import Calibration, ConfusionMatrix, GradedRow
 from skillvigil.common.columns import columns
+from skillvigil.common.money import describe_usage
 from skillvigil.common.text import escape_for_log, one_line, pluralize
 from skillvigil.records.confidence_intervals import Estimate
 
@@ -54,7 +55,7 @@ def as_text(result: Calibration) -> str:
     if groups := _groups(result):
         rows = (f"  {right:>3} of {total:<3} {label}: {group}" for group, label, right, total in groups)
         lines += ["Right, by group", *rows, ""]
-    size = f"{pluralize(len(result.rows), 'row')}, {pluralize(result.usage.total, 'token')}"
+    size = f"{pluralize(len(result.rows), 'row')}, {describe_usage(result.usage)}"
     lines.append(f"Judge {result.judge}: {size}.")
     if result.rows:
         lines += [_table(result), "`fail` is the positive class, and intervals are 95%."]

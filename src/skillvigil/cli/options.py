@@ -114,7 +114,7 @@ agents = option(
     help="The agent that uses the skills. Repeatable. Default: builtin.",
 )
 
-models = group(
+endpoints = group(
     option("--model", metavar="NAME", help="The agent's model, or `local`. Default: gpt-5.5."),
     option(
         "--judge-model",
@@ -130,6 +130,10 @@ models = group(
         help="An OpenAI-compatible endpoint.",
     ),
     option("--judge-base-url", metavar="URL", help="The judge's endpoint. Default: --base-url."),
+)
+
+models = group(
+    endpoints,
     option(
         "--api",
         type=click.Choice(["auto", "chat", "responses"]),
@@ -158,6 +162,9 @@ budget = group(
     option("--max-trials", type=click.IntRange(0), metavar="N", help="Start no trial after this many."),
     option(
         "--max-tokens", type=click.IntRange(0), metavar="N", help="Start no trial after this many tokens."
+    ),
+    option(
+        "--max-cost", type=click.FloatRange(0), metavar="USD", help="Start no trial after this many dollars."
     ),
 )
 

@@ -12,6 +12,7 @@ from skillvigil.common.domain import MAX_SHARDS
 @options.path
 @options.selection
 @options.agents
+@options.endpoints
 @options.state
 @options.http
 @click.option("--json", "as_json", is_flag=True, help="Print the skills and their cases as JSON.")

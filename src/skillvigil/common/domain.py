@@ -255,15 +255,31 @@ _MAX_TOKENS = 10**13
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0  # the part of the input that the provider read from its cache
+    cache_write_tokens: int = 0  # the part that it wrote there
+    cost_usd: float | None = None  # None if any part of it is unknown
+    known_cost_usd: float = 0
+    unpriced_requests: int = 0  # those that had no price, or no token counts
 
     def __post_init__(self) -> None:
         """Clamps the counts: a provider may report any number, and the statistics need a finite one."""
-        for name in ("input_tokens", "output_tokens"):
+        for name in ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"):
             if not (type(reported := getattr(self, name)) is int and 0 <= reported <= _MAX_TOKENS):
                 object.__setattr__(self, name, int(min(reported, _MAX_TOKENS)) if reported > 0 else 0)
+        if self.cost_usd is None and not (self.total or self.unpriced_requests):  # no model was asked
+            object.__setattr__(self, "cost_usd", 0.0)
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens)
+        known = round(self.known_cost_usd + other.known_cost_usd, 12)
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            None if self.cost_usd is None or other.cost_usd is None else known,
+            known,
+            self.unpriced_requests + other.unpriced_requests,
+        )
 
     @property
     def total(self) -> int:

@@ -169,7 +169,7 @@ class Runner:
         trials = self._trials_so_far(job)
         if failed := await self._run_trials(job, trials, until_a_wait=self._settings.recheck_after > 0):
             needed = max(1, trials.rule.confirm, trials.rule.repeat - len(trials.outcomes))
-            with self._context.budget.reserve(needed, needed * failed.usage.total):
+            with self._context.budget.reserve(needed, failed.usage):
                 await self._wait_to_recheck(pool, job, unless=self._out_of_trials[job.agent])
             await self._run_trials(job, trials, until_a_wait=False)
         self._report_finished(job)
@@ -181,10 +181,9 @@ class Runner:
 
     def _needs_more_trials(self, job: Job) -> bool:
         """With a limit on the budget, more trials could leave a confirmed failure unconfirmed."""
-        has_budget = (self._settings.max_trials, self._settings.max_tokens) != (None, None)
         has_failed = job.key in self._finished and self._finished[job.key].status == "fail"
         trials = self._trials_so_far(job)
-        return has_failed and not has_budget and trials.rule.wants_another(trials.outcomes)
+        return has_failed and not self._settings.has_budget and trials.rule.wants_another(trials.outcomes)
 
     async def _wait_to_recheck(self, pool: WorkerPool, job: Job, unless: asyncio.Event) -> None:
         delay = self._settings.recheck_after

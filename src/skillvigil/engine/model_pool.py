@@ -11,6 +11,7 @@ from skillvigil.agents.headers import Headers, fill_headers, header_secrets, jud
 from skillvigil.agents.relay.upstream import Upstream
 from skillvigil.grading.judge import Judge
 from skillvigil.llm import OPENAI_URL, Client, Endpoint, Model, ProviderError
+from skillvigil.llm.prices import PricedModel, Prices
 from skillvigil.llm.throttle import Throttle
 from skillvigil.masking import Masker
 from skillvigil.settings import Settings, is_local
@@ -21,6 +22,7 @@ class ModelPool:
         self._settings = settings
         self.environ = environ
         self._stack = stack
+        self._prices = Prices(settings.prices, warn=settings.max_cost is not None)
         self._clients: dict[Endpoint, Client] = {}
         self._upstreams: dict[Endpoint, Upstream] = {}
         self._throttles: dict[object, Throttle] = {}
@@ -29,7 +31,7 @@ class ModelPool:
 
     async def connect(self, name: str, base_url: str | None, key_env: str, headers: Headers) -> Model:
         if is_local(name):
-            return await self._embedded(name)
+            return PricedModel(await self._embedded(name), name, "", self._prices)
         endpoint = self._endpoint(base_url or OPENAI_URL, key_env, headers)
         if not endpoint.key and not base_url:
             message = f"{key_env} is not set; set it, or use `--model local`"
@@ -37,12 +39,12 @@ class ModelPool:
         if endpoint not in self._clients:
             self._clients[endpoint] = Client(endpoint, self._throttle(endpoint))
             self._stack.push_async_callback(self._clients[endpoint].close)
-        return self._clients[endpoint].model(name)
+        return PricedModel(self._clients[endpoint].model(name), name, endpoint.base_url, self._prices)
 
     def upstream(self, base_url: str, key_env: str, headers: Headers) -> Upstream:
         endpoint = self._endpoint(base_url, key_env, headers)
         if endpoint not in self._upstreams:
-            self._upstreams[endpoint] = Upstream(endpoint, self._throttle(endpoint))
+            self._upstreams[endpoint] = Upstream(endpoint, self._throttle(endpoint), self._prices)
             self._stack.push_async_callback(self._upstreams[endpoint].close)
         return self._upstreams[endpoint]
 

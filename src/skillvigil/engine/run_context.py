@@ -27,7 +27,7 @@ class RunContext:
         self.uses_local_model = any(is_local(spec.model) for spec in self.specs.values())
         # Parallel trials on a local model would only queue for the CPU and time out.
         self.parallel = 1 if self.uses_local_model else settings.parallel
-        self.budget = Budget(settings.max_trials, settings.max_tokens)
+        self.budget = Budget(settings.max_trials, settings.max_tokens, settings.max_cost)
         self.breaker = CircuitBreaker()
         self.network = NetworkChecker(settings, environ)
         self.agents: dict[str, Agent] = {}

@@ -24,7 +24,7 @@ def list_jobs(plan: Plan) -> list[Job]:
     settings, state = plan.project.settings, plan.state
     agents = dict.fromkeys(settings.agent)
     jobs = [Job(t, case, agent) for t in plan.targets for case in t.runnable for agent in agents]
-    if state and (settings.max_trials, settings.max_tokens) != (None, None):
+    if state and settings.has_budget:
         jobs.sort(key=lambda job: state.history_of(job.key).last_tested)
     return jobs
 

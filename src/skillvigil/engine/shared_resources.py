@@ -13,6 +13,7 @@ from skillvigil.engine.run_context import RunContext
 from skillvigil.engine.visible_files import describe_repository, make_snapshot
 from skillvigil.engine.workers import Progress
 from skillvigil.masking import Masker
+from skillvigil.planning.model_prices import shard_share
 from skillvigil.planning.plan import Plan
 from skillvigil.planning.record_plan import record_plan
 from skillvigil.planning.secrets import build_masker
@@ -65,6 +66,7 @@ def open_session(
     settings = plan.project.settings
     mask = build_masker(plan, environ)
     run_context = RunContext(settings, environ, mask)
+    run_context.budget.cost_share = shard_share(plan)
     try:
         sandbox = choose_sandbox(settings.sandbox)
     except EnvironmentFault as error:

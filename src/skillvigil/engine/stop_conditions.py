@@ -15,29 +15,43 @@ MAX_FAILURES_IN_A_ROW = 10
 class Budget:
     max_trials: int | None
     max_tokens: int | None
+    max_cost: float | None
+    cost_share: float = 1  # of `max_cost`, for this shard
     trials: int = 0
     usage: Usage = field(default_factory=Usage)
     _reserved_trials: int = 0
     _reserved_tokens: int = 0
+    _reserved_cost: float = 0
 
     def skip_if_spent(self, *, may_use_reserve: bool = False) -> Outcome | None:
-        trials, tokens = (0, 0) if may_use_reserve else (self._reserved_trials, self._reserved_tokens)
+        reserved = self._reserved_trials, self._reserved_tokens, self._reserved_cost
+        trials, tokens, cost = (0, 0, 0) if may_use_reserve else reserved
         if self.max_trials is not None and self.trials + trials >= self.max_trials:
             return skipped("budget", f"over budget: --max-trials {self.max_trials}")
         if self.max_tokens is not None and self.usage.total + tokens >= self.max_tokens:
             return skipped("budget", f"over budget: --max-tokens {self.max_tokens}")
+        if self.max_cost is None:
+            return None
+        if self.usage.cost_usd is None:
+            return skipped("budget", "--max-cost cannot be kept: a request had no price or no token counts")
+        if self.usage.cost_usd + cost >= self.max_cost * self.cost_share:
+            share = "this shard's share of " if self.cost_share < 1 else ""
+            return skipped("budget", f"over budget: {share}--max-cost {self.max_cost:g}")
         return None
 
     @contextmanager
-    def reserve(self, trials: int, tokens: int) -> Iterator[None]:
+    def reserve(self, trials: int, each: Usage) -> Iterator[None]:
         """Keeps new cases from spending what a waiting case needs to confirm its failure."""
-        self._reserved_trials += trials
-        self._reserved_tokens += tokens
+        self._add_to_reserve(trials, each)
         try:
             yield
         finally:
-            self._reserved_trials -= trials
-            self._reserved_tokens -= tokens
+            self._add_to_reserve(-trials, each)
+
+    def _add_to_reserve(self, trials: int, each: Usage) -> None:
+        self._reserved_trials += trials
+        self._reserved_tokens += trials * each.total
+        self._reserved_cost += trials * each.known_cost_usd
 
 
 @dataclass(slots=True)

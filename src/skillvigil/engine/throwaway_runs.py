@@ -12,6 +12,7 @@ from skillvigil.common.errors import UsageError
 from skillvigil.engine.comparisons import make_skill_remover, plan_baseline
 from skillvigil.engine.shared_resources import Session, open_session
 from skillvigil.engine.workers import LabelledProgress, Progress, run_parallel, run_until_stopped
+from skillvigil.planning.model_prices import require_prices
 from skillvigil.planning.plan import Plan, Target
 from skillvigil.planning.record_plan import new_run_id
 from skillvigil.records.audit_and_draft import ExperimentSummary
@@ -74,6 +75,7 @@ def run_experiment(
     if plan.cases_dir:
         reason = "loose cases (--cases, or `cases` in the settings) belong to no skill"
         raise UsageError(f"{reason}; leave them out")
+    require_prices(plan, environ)
     with open_session(plan, new_run_id(), "skillvigil run", environ) as session:
 
         async def run_and_close() -> None:

@@ -30,7 +30,7 @@ CALLS_PER_DRAFT = 8
 def settings_for_new_skills(settings: Settings, root: Path) -> Settings:
     """Drops the settings for the repository's own skills, and every budget except `--max-calls`."""
     env = settings.defaults.env.model_copy(update={"required": (), "optional": ()})
-    unset = ("skills", "exclude", "setup", "cases", "max_trials", "max_tokens", "probe")
+    unset = ("skills", "exclude", "setup", "cases", "max_trials", "max_tokens", "max_cost", "probe")
     defaults = {key: Settings.model_fields[key].default for key in unset}
     agents = {
         name: entry.model_copy(update={"command": entry.command and make_paths_absolute(entry.command, root)})

@@ -7,6 +7,7 @@ from skillvigil.agents import resolve_agents
 from skillvigil.common.errors import UsageError, write_error
 from skillvigil.common.text import escape_for_log
 from skillvigil.init import file_templates
+from skillvigil.init.monthly_cost import describe_month
 from skillvigil.init.workflow_secrets import workflow_secrets
 from skillvigil.parsing import display_path
 from skillvigil.records.atomic_write import write_new
@@ -24,10 +25,6 @@ Next:
 _KEYS = """Give the repository your model's key:  {commands}
      Or, for a small model that needs none, set `model: local` in skillvigil.yml."""
 _NO_KEYS = "Your settings need no key."
-_HOURLY_COST = """
-
-Hourly probes start about 2,160 jobs a month, each billed as a minute or more in a private repository.
-That is more than the 2,000 minutes of GitHub's free plan."""
 _SUBMODULES = """
 
 This repository has submodules. If your skills need them, add `submodules: true` under `with:`."""
@@ -71,12 +68,14 @@ def init_repository(
         for name, copy in schemas.items():
             _create(copy, schema_text(name), echo)
     if any(created):
-        offer = (_HOURLY_COST if hourly_probes else _OFFER) if created[0] else ""
+        offer = _OFFER if created[0] and not hourly_probes else ""
         offer += _SUBMODULES if created[0] and (checkout.root / ".gitmodules").exists() else ""
         commands = "; ".join(f"gh secret set {name}" for names in secrets.values() for name in names)
         keys = _KEYS.format(commands=commands) if commands else _NO_KEYS
         caution = _UNPUBLISHED if created[0] and action[0] == file_templates.REPOSITORY else ""
         names = {"workflow": escape_for_log(workflow.name), "repository": file_templates.REPOSITORY}
+        if created[0]:
+            echo(f"\n{describe_month(path, hourly_probes)}")
         echo((_NEXT + offer + caution).format(keys=keys, **names))
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from skillvigil.common.domain import Usage
+from skillvigil.llm.token_counts import parse_usage
 from skillvigil.llm.types import OUTPUT_ITEMS, ChatMessage, FailedReply, Reply, Request, ToolCall
 
 PATH = "/chat/completions"
@@ -29,13 +29,12 @@ def parse_reply(data: Any) -> Reply:
         raise FailedReply(choice.get("error") or (choice.get("message") or {}).get("content"))
     message = choice["message"]
     content = message.get("content") or message.get("refusal") or ""
-    usage = data.get("usage") or {}
     text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
     calls = tuple(_parse_call(call, number) for number, call in enumerate(message.get("tool_calls") or ()))
     return Reply(
         text=text,
         calls=calls,
-        usage=Usage(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)),
+        usage=parse_usage(data.get("usage") or {}),
         cut_short=choice.get("finish_reason") in ("length", "content_filter"),
         message=_as_input(message, text, calls),
     )

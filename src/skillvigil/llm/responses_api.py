@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from skillvigil.common.domain import Usage
+from skillvigil.llm.token_counts import parse_usage
 from skillvigil.llm.types import OUTPUT_ITEMS, ChatMessage, FailedReply, Reply, Request, ToolCall
 
 PATH = "/responses"
@@ -30,7 +30,6 @@ def parse_reply(data: Any) -> Reply:
         raise FailedReply(data.get("error"))
     output = data["output"]
     parts = [part for item in output if item["type"] == "message" for part in item["content"]]
-    usage = data.get("usage") or {}
     reply = Reply(
         text="\n".join(part.get("text") or part.get("refusal") or "" for part in parts),
         calls=tuple(
@@ -38,7 +37,7 @@ def parse_reply(data: Any) -> Reply:
             for item in output
             if item["type"] == "function_call"
         ),
-        usage=Usage(int(usage.get("input_tokens") or 0), int(usage.get("output_tokens") or 0)),
+        usage=parse_usage(data.get("usage") or {}),
         cut_short=data.get("status") == "incomplete",
     )
     return replace(reply, message={**reply.as_message(), OUTPUT_ITEMS: _as_input(output)})

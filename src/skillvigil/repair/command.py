@@ -45,7 +45,7 @@ def repair_planned(
         found = ", ".join(target.skill.path for target in plan.targets[:5]) or "no skill with cases"
         raise UsageError(f"repair takes one skill, and {plan.selection.skills[0]} matches {found}")
     # Only --max-calls limits a repair, and only a trial can show that a patch works.
-    plan = plan.with_settings(max_trials=None, max_tokens=None, probe="off")
+    plan = plan.with_settings(max_trials=None, max_tokens=None, max_cost=None, probe="off")
     folder = plan.targets[0].skill.folder
     if folder == out.resolve():
         raise UsageError("Invalid value for --out: it is the skill's folder; give a folder of its own")

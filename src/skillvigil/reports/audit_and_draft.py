@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
+from skillvigil.common.money import describe_usage
 from skillvigil.common.text import escape_for_log, one_line, pluralize
 from skillvigil.parsing import display_path
 from skillvigil.records.audit_and_draft import (
@@ -130,7 +131,7 @@ def drafts_text(drafts: Drafts) -> str:
 
 def _footer(total: str, ending: ExperimentSummary) -> Iterator[str]:
     yield from filter(None, [ending.sandbox_warning, "Interrupted." if ending.interrupted else ""])
-    yield f"{total}. {pluralize(ending.trials, 'trial')}, {pluralize(ending.usage.total, 'token')}."
+    yield f"{total}. {pluralize(ending.trials, 'trial')}, {describe_usage(ending.usage)}."
 
 
 def _join_lines(lines: Iterable[str]) -> str:

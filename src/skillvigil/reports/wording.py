@@ -6,6 +6,7 @@ from itertools import takewhile
 from operator import eq
 
 from skillvigil.common.domain import STATUSES_WORST_FIRST, Diff, Status
+from skillvigil.common.money import describe_usage
 from skillvigil.common.text import collapse_spaces, one_line, pluralize
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord
 
@@ -38,7 +39,7 @@ def describe_run(record: RunRecord) -> str:
         judged and f"judge {run.judge_model}",
         f"sandbox {run.sandbox}",
         run.http != "live" and f"http {run.http}",
-        f"{record.usage.total:,} tokens",
+        describe_usage(record.usage),
         f"{run.duration_sec:.0f} s",
         run.commit and f"commit {run.commit[:12]}",
         run.shard and f"shard {run.shard[0]}/{run.shard[1]}",

@@ -10,7 +10,12 @@ from skillvigil.schemas.lenient_schema import UntitledSchemaGenerator
 DESCRIPTIONS = {
     "format": "The version of this file's format.",
     "run": "What was run, when, and on which commit.",
-    "usage": "The tokens that the models used.",
+    "usage": "The tokens that the models used, and their cost.",
+    "cached_tokens": "The part of `input_tokens` that the provider read from its cache.",
+    "cache_write_tokens": "The part of `input_tokens` that the provider wrote to its cache.",
+    "cost_usd": "In US dollars. Null if any part of it is unknown.",
+    "known_cost_usd": "The part of the cost that is known.",
+    "unpriced_requests": "How many requests had no known price, or no token counts.",
     "skills": "Every skill that was planned, whatever happened to it.",
     "cases": "One entry for each case and agent.",
     "status": "`error`: it could not be tested. `skip`: it was left out. `flaky`: it failed, then passed.",

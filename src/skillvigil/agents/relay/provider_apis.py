@@ -5,10 +5,12 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from skillvigil.common.domain import Usage
 from skillvigil.llm.strict_schema import object_schema
+from skillvigil.llm.token_counts import parse_usage
 
 # With a tool, a health check learns whether the model needs the Responses API for tools.
 _CHAT_TOOL = {
@@ -20,6 +22,8 @@ _CHAT_TOOL = {
     },
 }
 _MAX_EVENT_BYTES = 16 * 1024**2
+_ERROR_EVENT = re.compile(rb'(data: ?)?\{\s*"(error"\s*:\s*[{"]|type"\s*:\s*"(error|response\.failed)")')
+_counts = attrgetter("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
 
 # The relay forwards only these paths, so a trial cannot reach files, fine-tuning or the account.
 GENERATE_PATHS = re.compile(
@@ -71,15 +75,15 @@ GEMINI = ProviderApi(
     adds_version=True,
 )
 
-_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-_INPUT_NAMES = (*_INPUT, "prompt_tokens", "promptTokenCount")
-_OUTPUT_NAMES = ("output_tokens", "completion_tokens", "candidatesTokenCount", "thoughtsTokenCount")
 
-
-def parse_usage(counts: Any) -> Usage:
-    """Parses token counts under any provider's field names. Cached input counts as input."""
-    known = {name: n for name, n in counts.items() if isinstance(n, int) and n > 0}
-    return Usage(*(sum(known.get(name, 0) for name in names) for names in (_INPUT_NAMES, _OUTPUT_NAMES)))
+def requested_model(target: str, body: bytes) -> str | None:
+    """A CLI resolves aliases, and asks other models for its subagents and small tasks."""
+    if in_path := re.search(r"/models/([^/:]+):", target):
+        return in_path[1]
+    with suppress(ValueError, AttributeError, RecursionError):
+        if isinstance(model := json.loads(body).get("model"), str):
+            return model[:200]
+    return None
 
 
 class TokenCounter:
@@ -87,6 +91,7 @@ class TokenCounter:
         self._streamed = streamed
         self._buffer = bytearray()
         self._usage = Usage()
+        self.saw_error = False  # such a reply may have no counts
 
     def feed(self, data: bytes) -> None:
         self._buffer += data
@@ -102,13 +107,12 @@ class TokenCounter:
         return self._usage
 
     def _read(self, line: bytearray) -> None:
+        self.saw_error |= bool(_ERROR_EVENT.match(line))
         if b'"usage' not in line:
             return
-        with suppress(ValueError, AttributeError, RecursionError):
+        with suppress(ValueError, AttributeError, OverflowError, RecursionError):
             event = json.loads(line.removeprefix(b"data:"))
             holder = event.get("response") or event.get("message") or event
             seen = parse_usage(holder.get("usage") or holder.get("usageMetadata"))
             # A stream reports running totals.
-            input_tokens = max(seen.input_tokens, self._usage.input_tokens)
-            output_tokens = max(seen.output_tokens, self._usage.output_tokens)
-            self._usage = Usage(input_tokens, output_tokens)
+            self._usage = Usage(*map(max, _counts(seen), _counts(self._usage)))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import h11
 
-from skillvigil.agents.relay.provider_apis import COUNT_PATHS, GENERATE_PATHS, TokenCounter
+from skillvigil.agents.relay.provider_apis import COUNT_PATHS, GENERATE_PATHS, TokenCounter, requested_model
 from skillvigil.agents.relay.upstream import RequestRejected, Upstream
 from skillvigil.common.domain import Usage
 from skillvigil.common.errors import EnvironmentFault
@@ -127,11 +127,14 @@ class Relay:
             return await client.refuse(error.status or 502, str(error))
         if is_generation:
             self.last_failure = None
-        return await self._stream_reply(response, client, is_generation)
+        model = (requested_model(target, body) or self._model) if is_generation else None
+        return await self._stream_reply(response, client, model)
 
-    async def _stream_reply(self, response: "Response", client: "_Connection", metered: bool) -> None:
+    async def _stream_reply(self, response: "Response", client: "_Connection", model: str | None) -> None:
+        """`model` is None for a request that costs nothing."""
         import httpx2
 
+        is_whole = False
         meter = TokenCounter(streamed="event-stream" in response.headers.get("content-type", ""))
         headers = [
             (name, self._upstream.mask(value))
@@ -143,13 +146,16 @@ class Relay:
             async for data in self._upstream.masked_body(response):
                 meter.feed(data)
                 await client.send(h11.Data(data))
+            is_whole = True
             await client.send(h11.EndOfMessage())
         except httpx2.HTTPError as error:  # the CLI sees a truncated reply, and may retry
             self.last_failure = self._upstream.unreachable(error)
         except ProviderError as error:
             self._abort(error)
         finally:
-            self.usage += meter.total() if metered else Usage()
+            usage = meter.total()
+            if model and (usage.total or (is_whole and not meter.saw_error)):
+                self.usage += self._upstream.with_cost(usage, model)
             await response.aclose()
 
 

@@ -13,6 +13,7 @@ from skillvigil.common.domain import Usage
 from skillvigil.common.text import one_line
 from skillvigil.llm import Endpoint, ProviderError
 from skillvigil.llm.http_errors import classify_error
+from skillvigil.llm.prices import Prices
 from skillvigil.llm.throttle import Throttle
 from skillvigil.masking import MIN_SECRET_LENGTH
 
@@ -31,11 +32,12 @@ class RequestRejected(ProviderError):
 
 
 class Upstream:
-    def __init__(self, endpoint: Endpoint, throttle: Throttle) -> None:
+    def __init__(self, endpoint: Endpoint, throttle: Throttle, prices: Prices) -> None:
         import httpx2
 
         self._endpoint = endpoint
         self._throttle = throttle
+        self._prices = prices
         self.mask = endpoint.masker()
         # A placeholder such as `test` is no secret, and masking it would change the model's commands.
         self._reply_mask = endpoint.masker(MIN_SECRET_LENGTH)
@@ -46,6 +48,9 @@ class Upstream:
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    def with_cost(self, usage: Usage, model: str) -> Usage:
+        return self._prices.with_cost(usage, model, self._endpoint.base_url)
 
     async def ask(self, api: ProviderApi, model: str, key_header: str, prompt: str, role: str) -> Usage:
         """Sends a request of skillvigil's own, and returns only the reply's token counts."""

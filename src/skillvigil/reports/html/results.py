@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from skillvigil.common.domain import STATUSES_WORST_FIRST, CheckResult, Diff, Status, Verdict
+from skillvigil.common.domain import STATUSES_WORST_FIRST, CheckResult, Diff, Status, Usage, Verdict
+from skillvigil.common.money import describe_cost, dollars
 from skillvigil.common.text import one_line
 from skillvigil.records.formats import CaseRecord, RunRecord, SkillRecord, TrialSummary
 from skillvigil.reports import evidence_text, skill_history, statistics_text, wording
@@ -44,6 +45,8 @@ def summary(record: RunRecord) -> Json:
         "trials": sum(len(all_trials(case)) for _, case in wording.entries(record)),
         "inputTokens": record.usage.input_tokens,
         "outputTokens": record.usage.output_tokens,
+        "cachedTokens": record.usage.cached_tokens,
+        "cost": describe_cost(record.usage),
         "groups": {status: _groups(record, numbers, status) for status in ("error", "skip")},
     }
 
@@ -87,10 +90,17 @@ def skill_rows(record: RunRecord) -> Iterator[Json]:
             advisory=any(case.advisory for case in skill.cases),
             ms=milliseconds(sum(case.duration_sec for case in skill.cases)),
             tokens=sum(trial.usage.total for trial in trials),
+            cost=_known_cost(sum((trial.usage for trial in trials), Usage())),
             agentTokens=sum(trial.agent_tokens for trial in trials),
             gain=gain and {"text": gains[skill.path], "with": gain.with_skill, "without": gain.without_skill},
             triggering=clip(triggers.get(skill.path, "")),
         )
+
+
+def _known_cost(usage: Usage) -> str:
+    """Empty if nothing is known, which the run's total says once."""
+    at_least = "≥ " if usage.cost_usd is None else ""
+    return f"{at_least}{dollars(usage.known_cost_usd)}" if usage.known_cost_usd else ""
 
 
 def worst_first(record: RunRecord) -> list[tuple[int, CaseRecord]]:
@@ -209,5 +219,6 @@ def _trial_json(name: str, trial: TrialSummary, deciding: bool, merged: bool) ->
         telling=deciding,
         ms=milliseconds(trial.duration_sec),
         tokens=trial.usage.total,
+        cost=_known_cost(trial.usage),
         agentTokens=trial.agent_tokens,
     )

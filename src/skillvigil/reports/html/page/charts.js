@@ -18,10 +18,10 @@ function bars(rows, maximum = Math.max(...rows.map((row) => sum(Object.values(ro
 /** `items` are skills or trials. */
 function tokenChart(items, label) {
   const rows = items.map((item, index) => {
-    const { tokens = 0, agentTokens = 0 } = item;
+    const { tokens = 0, agentTokens = 0, cost } = item;
     const parts = { "by-agent": agentTokens, "by-judge": tokens - agentTokens };
     const split = screenReaderText(` tokens, ${number(agentTokens)} of them the agent's`);
-    return { label: label(item, index), parts, figure: [number(tokens), split] };
+    return { label: label(item, index), parts, figure: [number(tokens), split, cost && ` · ${cost}`] };
   });
   const key = (kind, words) => rows.some((row) => row.parts[kind] > 0) && el("span", el(`span.swatch.${kind}`), words);
   return [bars(rows), el("p.legend.quiet", key("by-agent", "agent"), key("by-judge", "judge and checks"))];

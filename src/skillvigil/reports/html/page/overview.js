@@ -79,8 +79,8 @@ function tokenCost() {
   const shown = costly.slice(0, 10);
   return section("h2", "Token cost", costly.length && el("div.card",
     el("p",
-      el("strong", count(run.inputTokens + run.outputTokens, "token")),
-      el("span.quiet", " · ", joinParts(`${number(run.inputTokens)} in`, `${number(run.outputTokens)} out`, costly.length > shown.length && `the ${shown.length} costliest of ${number(costly.length)} skills`)),
+      el("strong", joinParts(count(run.inputTokens + run.outputTokens, "token"), run.cost)),
+      el("span.quiet", " · ", joinParts(`${number(run.inputTokens)} in`, run.cachedTokens && `${number(run.cachedTokens)} of them cached`, `${number(run.outputTokens)} out`, costly.length > shown.length && `the ${shown.length} costliest of ${number(costly.length)} skills`)),
     ),
     tokenChart(shown, skillName),
   ));

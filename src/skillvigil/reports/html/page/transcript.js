@@ -43,6 +43,6 @@ function transcriptView(item, trial) {
     ending && el("p.note", el("strong", "It ended early: "), ending),
     !trial.transcript && el("p.note", "This transcript was left out. It is at ", log, `. ${run.rule}`),
     unreadable && el("p.note", "This transcript is missing: ", log, ` ${unreadable}.`),
-    steps.length && el("p.quiet", joinParts(duration(trial.ms), count(trial.tokens ?? 0, "token")), " · the whole log is ", log),
+    steps.length && el("p.quiet", joinParts(duration(trial.ms), count(trial.tokens ?? 0, "token"), trial.cost), " · the whole log is ", log),
   ];
 }
