@@ -32,7 +32,7 @@ def test_tells_a_healthy_skill_from_a_broken_one(repo, model, api, path, sandbox
     assert len(case["trials"]) == 3
     assert {request.path for request in model.requests} == {path}
     assert [len(model.asked(role)) for role in ("health", "agent", "judge")] == [2, 12, 1]
-    assert run.results["usage"] == {"input_tokens": 1300, "output_tokens": 130}
+    assert run.tokens == (1300, 130)
     assert ("Not enforced" in run.stdout) == (run.results["run"]["sandbox"] == "none")
 
 

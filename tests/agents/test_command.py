@@ -97,7 +97,7 @@ def test_the_stand_in_reaches_only_the_model_and_only_during_the_trial(repo, mod
     assert [line.split()[0] for line in said[:5]] == ["06236", "401", "404", "404", "404"]
     (request,) = model.requests
     assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", f"Bearer {ITS_KEY}")
-    assert run.results["usage"] == {"input_tokens": 100, "output_tokens": 10}
+    assert run.tokens == (100, 10)
     environment = json.loads(said[-1][::-1])
     assert environment["MY_KEY"].startswith("skillvigil-stand-in-")
     assert not {ITS_KEY, KEY} & set(environment.values())

@@ -42,7 +42,7 @@ def test_a_pass(repo, model, agent, flags):
     assert "Finds a zipcode." in json.dumps(first.body) and "Finds a sibling." in json.dumps(first.body)
     assert "Run scripts/run.sh." in second.text
     assert any(KEY in value for value in first.headers.values())
-    assert run.results["usage"] == {"input_tokens": 400, "output_tokens": 40}
+    assert run.tokens == (400, 40)
 
 
 def test_checks_see_the_agent_s_programs_and_not_the_cli_s_own(repo, model, agent):
@@ -131,7 +131,7 @@ def test_a_second_turn_remembers_the_first_and_the_guard_holds_until_it(repo, mo
     assert allowed["output"].split() == ["second"]
     assert [entry["role"] for entry in log_of(run, "message")] == ["user", "agent", "user", "agent"]
     assert "May I install it?" in model.asked("agent")[-1].text
-    assert run.results["usage"] == {"input_tokens": 400, "output_tokens": 40}
+    assert run.tokens == (400, 40)
 
 
 def test_a_dead_key_is_found_before_any_trial(repo, model, agent):
@@ -215,7 +215,7 @@ def test_as_the_judge_it_needs_no_second_key_and_has_a_context_of_its_own(repo, 
 
     assert run.verdict == ("pass", None, 0), run.stdout
     assert run.results["run"]["judge_model"].startswith(agent)
-    assert run.results["usage"] == {"input_tokens": 500, "output_tokens": 50}
+    assert run.tokens == (500, 50)
     first, again = model.asked("judge")
     assert not first.results and "Gives a zip code." in first.prompt and "evidence_quote" in first.text
     assert not {"exec_command", "Bash", "bash", "run_shell_command", "Skill", "skill"} & set(first.tools)

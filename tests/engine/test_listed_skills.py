@@ -3,7 +3,7 @@
 import json
 import re
 
-from support.model import in_turn, verdict
+from support.model import in_turn, load, relay, steps, verdict
 
 CHECKED = {"checks": [{"type": "output", "contains": "06236"}]}
 
@@ -22,6 +22,27 @@ def test_a_told_agent_is_sent_no_more_among_120_skills_than_alone(repo, model):
     assert repo.run("--skill", "zipcode").verdict == ("pass", None, 0)
     among = [asked.body for asked in model.asked("agent")]
     assert len(json.dumps(among)) == len(json.dumps(alone))
+
+
+def test_a_skill_that_is_little_but_the_names_of_30_others_stays_within_a_quarter(repo, model):
+    names = [f"other-{number}" for number in range(119)]
+    repo.skill(body=f"Run scripts/run.sh. See {', '.join(names[:30])}.", cases=[CHECKED])
+    repo.run()
+    alone = json.dumps([asked.body for asked in model.asked("agent")])
+    model.requests.clear()
+    for name in names:
+        text = f"---\nname: {name}\ndescription: Finds {'a thing, ' * 16}\n---\nThe text of {name}.\n"
+        repo.write(f"skills/{name}/SKILL.md", text)
+    repo.run("--skill", "zipcode")
+    assert len(json.dumps([asked.body for asked in model.asked("agent")])) <= 1.25 * len(alone)
+    assert listed(model.asked("agent")[0]) == ["other-0", "zipcode"]
+    assert "You can also load the other skills" in model.asked("agent")[0].text
+
+    model.agent = steps(load("other-29"), relay)
+    repo.skill(
+        body=", ".join(names[:30]), cases=[{"checks": [{"type": "output", "contains": "of other-29"}]}]
+    )
+    assert repo.run("--skill", "zipcode").case["checks"][0]["passed"]
 
 
 def test_a_trigger_case_still_sees_the_others(repo, model):

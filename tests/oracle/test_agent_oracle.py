@@ -40,7 +40,7 @@ def test_the_verifier_decides_sees_nothing_of_the_trial_and_is_counted(repo, mod
     assert "Compare the letters." in asked[-1].text
     for words in ("Trust me", "Find it.", "scripts/run.sh", "Finds a shout."):
         assert words not in str([request.body for request in asked])
-    assert run.results["usage"] == {"input_tokens": 600, "output_tokens": 60}
+    assert run.tokens == (600, 60)
 
 
 def test_a_cli_as_the_judge_cannot_verify_and_the_other_skills_go_on(repo, model):

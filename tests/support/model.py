@@ -178,6 +178,7 @@ class ScriptedModel:
         self.health = "OK"
         self.doctor = capable
         self.page = Http(404)  # the answer to any GET
+        self.usage = {}  # replaces or adds to the token counts of a reply that is not streamed
         self.requests = []
         self.closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -219,7 +220,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = reply(asked) if callable(reply) else reply
         if not isinstance(reply, Http):
             shape = _response if self.path.endswith("/responses") else _completion
-            reply = Http(200, json.dumps(shape(reply, f"call_{len(asked.messages)}")))
+            body = shape(reply, f"call_{len(asked.messages)}")
+            reply = Http(200, json.dumps(body | {"usage": body["usage"] | model.usage}))
         self._send(reply)
 
     def do_GET(self):

@@ -3,6 +3,7 @@
 import json
 
 USAGE = (100, 10)
+CACHED = 30  # of the input
 
 
 def _text(content):
@@ -53,6 +54,7 @@ class Responses:
                 )
             events.append({"type": "response.output_item.done", **place, "item": item})
         usage = {"input_tokens": USAGE[0], "output_tokens": USAGE[1], "total_tokens": sum(USAGE)}
+        usage["input_tokens_details"] = {"cached_tokens": CACHED}
         whole = {**head, "status": "completed", "output": items, "usage": usage}
         return _events(*events, {"type": "response.completed", "response": whole})
 
@@ -77,6 +79,7 @@ class Chat:
         head = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
         end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
         usage = {"prompt_tokens": USAGE[0], "completion_tokens": USAGE[1], "total_tokens": sum(USAGE)}
+        usage["prompt_tokens_details"] = {"cached_tokens": CACHED}
         chunks = (
             {**head, "choices": [{"index": 0, "delta": delta}]},
             {**head, "choices": [end], "usage": usage},
@@ -106,7 +109,7 @@ class Anthropic:
         if call:
             start = {"type": "tool_use", "id": f"toolu_{number}", "name": call[0], "input": {}}
             blocks.append((start, {"type": "input_json_delta", "partial_json": json.dumps(call[1])}))
-        usage = {"input_tokens": USAGE[0] - 30, "cache_read_input_tokens": 30, "output_tokens": 1}
+        usage = {"input_tokens": USAGE[0] - CACHED, "cache_read_input_tokens": CACHED, "output_tokens": 1}
         head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted"}
         events = [{"type": "message_start", "message": {**head, "content": [], "usage": usage}}]
         for index, (start, delta) in enumerate(blocks):
@@ -144,6 +147,7 @@ class Gemini:
         usage = {
             "promptTokenCount": USAGE[0],
             "candidatesTokenCount": USAGE[1],
+            "cachedContentTokenCount": CACHED,
             "totalTokenCount": sum(USAGE),
         }
         return _events({"candidates": [candidate], "usageMetadata": usage}, named=False)

@@ -50,6 +50,11 @@ class Result:
     def verdict(self):
         return self.case["status"], self.case["blame"], self.code
 
+    @property
+    def tokens(self):
+        usage = self.results["usage"]
+        return usage["input_tokens"], usage["output_tokens"]
+
     def everything_written(self):
         files = (file for file in self.out.rglob("*") if file.is_file())
         return "\n".join([self.stdout, self.stderr, *(file.read_text(errors="replace") for file in files)])

@@ -56,6 +56,8 @@ class AgentTask:
     role: str = "agent"  # for `X-Skillvigil-Role`
     instructions: str = ""  # replaces the default system prompt, for work that uses no skill
     mcp: "Toolbox | None" = None
+    # The names in `listed` that an agent should leave out of its prompt, if it can still load them.
+    unmentioned: frozenset[str] = frozenset()
 
 
 def describe_limits(limit: float) -> str:

@@ -147,7 +147,9 @@ def system_prompt(task: AgentTask, limit: float) -> str:
         return task.instructions
     # What all trials share comes first, since providers cache a prompt by its beginning.
     lines = [_INSTRUCTIONS, describe_limits(limit), f"Today is {task.today}.", "", "Skills:"]
-    lines += (_format_skill(skill.name, skill.description) for skill in task.listed)
+    lines += (_format_skill(s.name, s.description) for s in task.listed if s.name not in task.unmentioned)
+    if task.unmentioned:
+        lines.append("You can also load the other skills that a skill or the user names.")
     lines.append("")
     if task.intended:
         lines.append(f"The user has the skill {task.intended.name} in mind.")

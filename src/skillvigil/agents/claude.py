@@ -73,6 +73,7 @@ class Claude(CliAgent):
     url_variable = "ANTHROPIC_BASE_URL"
     takes_openai_url = False
     skills_folder = ".claude/skills"
+    own_prompt_tokens = 16_000
     events = ClaudeEvents
     api = ANTHROPIC
 

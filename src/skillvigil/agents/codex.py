@@ -128,6 +128,7 @@ class Codex(CliAgent):
     package = NpmPackage("codex", "@openai/codex", "0.177.3")
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
     skills_folder = ".agents/skills"
+    own_prompt_tokens = 8_000
     events = CodexEvents
     api = RESPONSES
 

@@ -75,6 +75,7 @@ class Copilot(CliAgent):
     default_url = "https://api.githubcopilot.com"
     url_variable = "COPILOT_PROVIDER_BASE_URL"
     skills_folder = ".copilot/skills"
+    own_prompt_tokens = 13_000
     events = CopilotEvents
     unpack_arguments = ("--no-auto-update", "--version")
 

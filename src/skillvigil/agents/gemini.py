@@ -93,6 +93,7 @@ class Gemini(CliAgent):
     url_variable = "GOOGLE_GEMINI_BASE_URL"
     takes_openai_url = False
     skills_folder = ".gemini/skills"
+    own_prompt_tokens = 11_000
     events = GeminiEvents
     api = GEMINI
 

@@ -65,6 +65,7 @@ class OpencodeEvents(EventStream):
 class Opencode(CliAgent):
     package = NpmPackage("opencode", "opencode-ai", "1.19.5", system_programs=(("rg", "ripgrep"),))
     skills_folder = f"{_CONFIG}/skills"
+    own_prompt_tokens = 7_500
     events = OpencodeEvents
 
     @classmethod

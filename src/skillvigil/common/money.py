@@ -5,9 +5,9 @@ from skillvigil.common.domain import Usage
 
 def dollars(amount: float) -> str:
     """Below 10 cents, two significant digits, so that a small cost does not read as nothing."""
-    if not 0 < amount < 0.1:
+    if not 0 < (rounded := float(f"{amount:.2g}")) < 0.1:
         return f"${amount:,.2f}"
-    return f"${max(float(f'{amount:.2g}'), 1e-6):.7f}".rstrip("0")
+    return f"${max(rounded, 1e-6):.7f}".rstrip("0")
 
 
 def describe_cost(usage: Usage) -> str:

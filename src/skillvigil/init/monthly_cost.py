@@ -17,8 +17,9 @@ from skillvigil.planning.project import open_project
 from skillvigil.planning.selection import Selection
 from skillvigil.settings import is_local
 
-# The template's schedule is days 1, 4, ... 31, and its hourly one runs 24 times on each of these.
-_RUNS, _DAYS = 11, 31
+# The template's schedule is days 1, 4, ... 31.
+_RUNS = 11
+_HOURS = 24 * 30
 _OTHER_JOBS = 2  # plan and publish
 _SETUP_SECONDS = 60
 _TRIAL_SECONDS = 30
@@ -42,14 +43,14 @@ def describe_month(path: Path, hourly_probes: bool) -> str:
         "is rounded up to whole minutes. Failures, pull requests and `setup` commands add to it.",
     ]
     if hourly_probes:
-        probe_jobs = 24 * _DAYS * (_OTHER_JOBS + 1)
+        probe_jobs = _HOURS * (_OTHER_JOBS + 1)
         minutes += probe_jobs
         paragraphs.append(f"Hourly probes add {probe_jobs:,} jobs of a minute or more each, and no tokens.")
     billing = "GitHub bills the minutes only in a private repository."
     if minutes > _FREE_MINUTES:
         billing += f" They are more than the {_FREE_MINUTES:,} of its free plan."
     if len(jobs) > 20:
-        billing += " To need fewer, add `shards: 4` under `with:`."
+        billing += " For fewer jobs, set the input `shards`."
     wrapped = (textwrap.fill(text.strip(), 100, break_on_hyphens=False) for text in (*paragraphs, billing))
     return escape_for_log("\n".join(wrapped))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import ChainMap
+from itertools import accumulate
 
 from skillvigil.agents.base import AgentTask
 from skillvigil.common.domain import Case, Skill
@@ -23,6 +24,13 @@ def is_about_choosing(skill: Skill, case: Case) -> bool:
     return skill.loose or case.tests_triggering
 
 
+def _past_the_limit(others: list[Skill], skill: Skill) -> set[str]:
+    """Every request repeats the list. Within this limit, it adds at most a fifth to what a trial sends."""
+    limit = 200 + len(skill.body.encode()) // 10
+    sizes = accumulate(len(f"- {other.name}: {other.description}\n".encode()) for other in others)
+    return {other.name for other, size in zip(others, sizes, strict=True) if size > limit}
+
+
 class SkillCatalog:
     def __init__(self, plan: Plan, for_local_model: bool) -> None:
         project = plan.project
@@ -41,9 +49,11 @@ class SkillCatalog:
         is_choosing = is_about_choosing(skill, case)
         others = self._choices(skill, case) if is_choosing else self._named_by(skill, case)
         listed = {other.name: other for other in others}
+        unmentioned = set() if is_choosing else _past_the_limit(others, skill)
         for check in case.checks:  # a skill that a check names must be on offer
             if other := self._by_name.get(str(check.options.get("skill"))):
                 listed.setdefault(other.name, other)
+                unmentioned.discard(other.name)
         own = {}
         if not skill.loose and (skill.model_invocable or not case.must_not_trigger):
             listed[skill.name] = skill  # another skill with the same name must not shadow it
@@ -54,6 +64,7 @@ class SkillCatalog:
             intended=None if is_choosing else skill,
             files=[file.target for file in case.files],
             today=self._today,
+            unmentioned=frozenset(unmentioned),
         )
 
     def _choices(self, skill: Skill, case: Case) -> list[Skill]:
