@@ -83,9 +83,8 @@ def main():
             firsts.append(requests[0])
     model.close()
     worst = max(ratios, key=ratios.get)
-    print(
-        f"{flags.agent}, {len(ratios)} of {len(files)} skills: median {statistics.median(ratios.values()):.2f}"
-    )
+    median = statistics.median(ratios.values())
+    print(f"{flags.agent}, {len(ratios)} of {len(files)} skills: median {median:.2f}")
     print(f"worst {ratios[worst]:.2f} ({worst}); over {TARGET}: {sum(r > TARGET for r in ratios.values())}")
     print(f"the smallest first request, alone: {min(firsts):,} bytes")
     return ratios[worst] > TARGET

@@ -132,7 +132,8 @@ def test_an_agent_is_chosen_only_for_new_settings(repo):
 
 
 def test_says_what_hourly_probes_cost(repo):
-    assert "2,160 jobs a month" in repo.cli("init", "--hourly-probes").stdout
+    repo.skill()
+    assert "Hourly probes add 2,160 jobs" in repo.cli("init", "--hourly-probes").stdout
 
 
 def test_a_place_that_cannot_be_written(repo):

@@ -189,7 +189,7 @@ def run_skills(
     confirm: Count | None = None,
     max_trials: Count | None = None,
     max_tokens: Count | None = None,
-    max_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None,
+    max_cost: float | None = None,
     repeat: Annotated[int, Field(ge=1, le=1000)] | None = None,
     baseline: bool | None = None,
     against: str | None = None,

@@ -410,8 +410,8 @@ def load_settings(file: Path | None, chosen: Mapping[str, Any]) -> Settings:
             chosen = {**chosen, "recheck_after": TypeAdapter(Seconds).validate_python(delay)}
         except ValidationError:
             raise UsageError(f"{_RECHECK_VARIABLE}: should be a number of seconds") from None
-    if not math.isfinite(chosen.get("max_cost", 0)):
-        raise UsageError("--max-cost: should be a number of dollars")
+    if not 0 <= chosen.get("max_cost", 0) < math.inf:
+        raise UsageError("--max-cost: should be a number of dollars, 0 or more")
     if "timeout" in chosen:  # the flag also overrides per-skill timeouts
         if math.isnan(chosen["timeout"]):
             raise UsageError("--timeout: should be a number of seconds")

@@ -224,6 +224,13 @@ def test_a_job_that_checked_nothing_out_publishes_nothing(step):
     assert (ended.code, ended.outputs["artifact-prefix"], ended.outputs["run-dir"]) == (0, "", "")
 
 
+def test_the_plan_job_gives_the_cost_and_refuses_a_limit_that_cannot_be_kept(step, repo):
+    repo.skill(cases=FINDS)
+    assert step(command="plan", args="--max-cost 5").code == 2
+    repo.settings(prices={"gpt-5.5": {"same_as": "openai/gpt-5.5"}})
+    assert " tokens and $0.0" in step(command="plan", args="--max-cost 5").summary.replace("\\", "")
+
+
 def test_plans_that_differ_keep_their_artifacts_apart(step, repo):
     repo.skill()
     prefixes = [

@@ -9,7 +9,10 @@ import uuid
 import pytest
 from support.clis import log_of, use_cli
 from support.model import Call, Http, bash, in_turn, load, relay, steps, verdict
+from support.provider_apis import CACHED
 from support.repo import KEY, processes_with
+
+from skillvigil.agents import AGENT_TYPES, PACKAGES
 
 AGENTS = os.environ.get("TEST_AGENTS", "codex claude").split()
 FINDS = [{"id": "finds", "checks": [{"type": "output", "contains": "06236"}, {"type": "skill_used"}]}]
@@ -26,6 +29,8 @@ def test_a_pass(repo, model, agent, flags):
     repo.skill(script='cat "$(dirname "$0")/../../shared/zip.txt"', body="Run scripts/run.sh. See `sibling`.")
     repo.skill("sibling", at="skills/other")
     repo.write("skills/shared/zip.txt", "06236\n")
+    price = {"input": 10, "output": 100, "cached": 1}
+    repo.settings(prices=dict.fromkeys({kind.default_model for kind in AGENT_TYPES.values()}, price))
 
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         env = {"HTTPS_PROXY": f"http://127.0.0.1:{proxy.getsockname()[1]}"}
@@ -43,6 +48,9 @@ def test_a_pass(repo, model, agent, flags):
     assert "Run scripts/run.sh." in second.text
     assert any(KEY in value for value in first.headers.values())
     assert run.tokens == (400, 40)
+    cached = 3 * CACHED if agent in PACKAGES else 0  # only streamed replies have any
+    assert run.results["usage"]["cached_tokens"] == cached
+    assert run.results["usage"]["cost_usd"] == pytest.approx((8000 - 9 * cached) / 1e6)
 
 
 def test_checks_see_the_agent_s_programs_and_not_the_cli_s_own(repo, model, agent):

@@ -1,8 +1,10 @@
 """Formats the plan and the lint and review findings for the job summary and the pull request comment."""
 
+import os
 from collections.abc import Sequence
 
 from skillvigil.common.text import escape_for_log, pluralize
+from skillvigil.planning.estimate import estimate
 from skillvigil.planning.plan import Plan
 from skillvigil.records.findings import Inspection
 from skillvigil.reports.escaping import block, inline
@@ -32,6 +34,8 @@ def render(plan: Plan, inspections: Sequence[Inspection], not_run: str | None) -
     lines = [f"## skillvigil plan: {pluralize(len(plan.targets), 'skill')}{changed}\n"]
     if not_run:
         lines.append(f"{inline(not_run)}\n")
+    elif (expected := estimate(plan, os.environ)).tokens:
+        lines.append(inline(f"If every case passes, the run takes {expected}.") + "\n")
     lines += map(_render_inspection, inspections)
     if plan.targets:
         lines.append("| skill | plan |\n|---|---|")

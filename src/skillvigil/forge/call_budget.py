@@ -21,6 +21,14 @@ class PhaseUsage:
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0
+    cached_tokens: int = 0
+    cost_usd: float | None = None  # None if any part of it is unknown
+
+    @property
+    def usage(self) -> Usage:
+        counts = self.input_tokens, self.output_tokens, self.cached_tokens
+        unpriced = self.cost_usd is None and self.calls > 0
+        return Usage(*counts, 0, self.cost_usd, self.cost_usd or 0, int(unpriced))
 
 
 class CallBudget:
@@ -35,7 +43,7 @@ class CallBudget:
 
     @contextmanager
     def phase(self, name: str, reserved: int = 0) -> Iterator[None]:
-        self._current = self.phases.setdefault(name, PhaseUsage())
+        self._current = self.phases.setdefault(name, PhaseUsage(cost_usd=0))
         self._phase_limit, self.refused, self._since = self.max_calls - reserved, False, time.monotonic()
         token = before_request.set(self.count_call)
         try:
@@ -62,8 +70,9 @@ class CallBudget:
         self._save()
 
     def add(self, usage: Usage) -> None:
-        self._current.input_tokens += usage.input_tokens
-        self._current.output_tokens += usage.output_tokens
+        spent, total = self._current, self._current.usage + usage
+        spent.input_tokens, spent.output_tokens = total.input_tokens, total.output_tokens
+        spent.cached_tokens, spent.cost_usd = total.cached_tokens, total.cost_usd
         self._save()
 
     def _save(self) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from skillvigil.common.columns import columns
+from skillvigil.common.domain import Usage
+from skillvigil.common.money import describe_usage
 from skillvigil.common.text import one_line, pluralize
 from skillvigil.forge.goldens import GoldenSplit
 from skillvigil.forge.result import ForgeResult
@@ -35,6 +37,7 @@ def summary(result: ForgeResult) -> str:
     rows.append(("all", f"{calls:,} of {result.max_calls:,}", "", "", ""))
     cases = [(one_line(case.id, 60), case.agent, case.before, case.after or "-") for case in result.cases]
     parts = [columns([("case", "agent", "before", "after"), *cases]) if cases else "", columns(rows)]
+    parts.append(f"In all, {describe_usage(sum((spent.usage for spent in result.spent.values()), Usage()))}.")
     parts.append(result.explanation and f"The author says: {one_line(result.explanation, 2000)}")
     parts += [*result.notes, f"{result.skill}: {result.stop}: {one_line(result.reason, 600)}"]
     return "\n\n".join(filter(None, parts))
