@@ -34,8 +34,8 @@ def test_the_first_screen_says_what_is_broken_and_how_to_see_it_again(visit, rep
     }
     assert list(rows) == ["forecast", "shout", "zipcode", "lost", "moody", "address", "phone"]
     assert rows == {name: list(skill["agents"].values()) for name, skill in mixed.skills.items()}
-    total = sum(mixed.results["usage"].values())
-    expect(page.locator("section", has_text="Token cost")).to_contain_text(f"{total:,} tokens")
+    total = sum(mixed.tokens)
+    expect(page.locator("section", has_text="Token cost")).to_contain_text(f"{total:,} tokens · cost unknown")
     assert "Left out" not in page.inner_text("main")
     assert not re.findall("wrong-output|blame|output-1|content_loss|bwrap", page.inner_text("body"))
     assert str(mixed.out.parent) not in report.read_text()
