@@ -41,6 +41,7 @@ def conversations(model, role):
 
 def test_the_sound_tester_wins_and_drives_the_skill(repo, model):
     set_up(repo, model, NUMBERS, bad=False)
+    repo.settings(prices={"gpt-5.5": {"input": 1000, "output": 2000}})
     model.executor = executors(ACCEPTS_ALL, REJECTS_ALL, remembers_what_it_saw, SOUND)
     model.author = by_conversation(draft(adder(start=1)), draft(adder()))
 
@@ -70,6 +71,7 @@ def test_the_sound_tester_wins_and_drives_the_skill(repo, model):
     }
     assert len(model.requests) == 44 and "44 of 500" in result.stdout
     assert sum(spent["output_tokens"] for spent in record["spent"].values()) == 10 * (44 - 4)
+    assert f"In all, 4,400 tokens, ${40 * 0.12:.2f}." in result.stdout
     roles = Counter(asked.role for asked in model.requests if not asked.results)
     assert roles == Counter(criteria=1, planner=4, critic=1, executor=4, author=2, health=4, agent=11)
 
