@@ -6,7 +6,8 @@ from pathlib import Path
 from skillvigil.sandbox.interface import Mount
 
 # With no search domains, each of which would get an answer. The supervisor redirects the address.
-_RESOLVER = b"nameserver 127.0.0.1\nsearch .\n"
+# The runner always answers, but on a loaded machine it may need longer than the usual 5 s.
+_RESOLVER = b"nameserver 127.0.0.1\nsearch .\noptions timeout:30\n"
 _AUTHORITY = "authority.pem"
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 _BUNDLE_VARIABLES = (
