@@ -137,3 +137,27 @@ def test_script_output_that_is_not_observed(repo, model, script, then, condition
     repo.skill(script=script, cases=[{"checks": [{"type": "script_output", **condition}]}])
     model.agent = steps(bash(f'"$SKILL_DIR/scripts/run.sh"; {then}'), "It found 3 secrets.")
     assert repo.run("--confirm", 0).verdict[:2] == verdict
+
+
+@pytest.mark.parametrize(
+    ("ending", "checks", "expected"),
+    [
+        (
+            "exit 1",
+            [{"type": "script_output", "contains": "1 leak"}, {"type": "output", "contains": "dirty"}],
+            "pass",
+        ),
+        (
+            "python3 -c 1/0",
+            [{"type": "script_output", "contains": "1 leak"}, {"type": "output", "contains": "dirty"}],
+            "fail",
+        ),
+        ("exit 1", [{"type": "output", "contains": "1 leak"}], "pass"),
+    ],
+)
+def test_a_scanner_that_exits_1_after_running_the_users_script(repo, model, ending, checks, expected):
+    repo.skill(script=f"sh theirs.sh; echo 1 leak; {ending}", cases=[{"checks": checks}])
+    model.agent = steps(
+        bash("echo true > theirs.sh"), bash('"$SKILL_DIR/scripts/run.sh"'), "1 leak, so dirty."
+    )
+    assert repo.run("--confirm", 0).verdict[0] == expected

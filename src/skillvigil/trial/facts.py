@@ -100,6 +100,11 @@ def gather_facts(
     answers = {check.from_scripts for check in checks} - {None}
     # If no check matches text or a file, a failure whose output looks like a report is taken as intended.
     looks_intended = bool(output.strip() or evidence.written_by_scripts) and not (evidence.crashes or symptom)
+    # A scanner exits 1 when it finds something, and the case may say what it must then print.
+    is_as_expected = not evidence.crashes and any(
+        check.type == "script_output" and check.passed and check.from_scripts for check in checks
+    )
+    in_doubt = in_doubt and not is_as_expected
     return Facts(
         fault=transcript.fault or _provider_error_in_reply(skill, case, transcript),
         server_fault=find_server_fault(transcript),

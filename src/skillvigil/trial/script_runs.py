@@ -54,7 +54,8 @@ def observed_runs(
         index: printable_output(commands[index].output) for index in indexes.values() if index is not None
     }
     failures = [indexes[id(e)] for e in executions if e.exit_code and not (e.imported or e.within)]
-    last_foreign = {indexes[id(e)]: e.at for e in executions if id(e) in edits or id(e) not in names}
+    foreign = (e for e in executions if id(e) in edits or not _is_part_of_a_script(e, names))
+    last_foreign = {indexes[id(e)]: e.at for e in foreign}
     last_kill = max((n for n, tool in enumerate(commands) if _runs_kill(tool)), default=-1)
     runs: dict[int, TimedRun] = {}
     ran: set[str] = set()
@@ -164,6 +165,13 @@ def _identify_scripts(
         if edit:
             edits[id(execution)] = edit
     return names, edits
+
+
+def _is_part_of_a_script(execution: ScriptExecution | None, names: Mapping[int, str]) -> bool:
+    """What a skill's script starts, such as the user's tests, is no fallback of the agent's."""
+    while execution and id(execution) not in names:
+        execution = execution.within
+    return execution is not None
 
 
 def _command_index(execution: ScriptExecution, commands: Sequence[ToolUse]) -> int | None:
