@@ -255,6 +255,16 @@ def test_a_shipped_file_may_change_though_a_case_takes_it_and_a_fixture_may_not(
     assert "A case takes assets/form.txt as input" in text
 
 
+def test_an_input_named_like_a_private_file_reaches_its_case_and_the_real_one_stays_hidden(repo, model):
+    repo.skill(script="cat shop/.evn", cases=[{**finds("Seoul", "06236"), "files": ["shop/.env"]}])
+    repo.write("skills/zipcode/evals/shop/.env", "ZIP=06236")
+    repo.write("skills/zipcode/.env", "OURS=1")
+    model.author = edits("ls -A; sed -i s/evn/env/ scripts/run.sh")
+    result, record = repair(repo, *QUICK)
+    assert (result.code, record["cycles"]) == (0, 1)
+    assert model.asked("author")[-1].results[-1].split() == ["SKILL.md", "scripts"]
+
+
 def test_a_lone_skill_beside_its_test_skill(repo, model):
     repo.write("adder-test/SKILL.md", skill_text("adder-test"))
     repo.write("adder-test/scripts/verify", SOUND, executable=True)

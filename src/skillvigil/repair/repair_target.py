@@ -162,13 +162,16 @@ class RepairTarget:
 
     def _copy_repository(self) -> None:
         source, root = self._source, self._source.root
+        inputs = {file.source for case in self.planned.cases for file in case.files}
 
         def leave_out(entry: os.DirEntry[str]) -> bool:
             path = Path(entry)
             if source.is_excluded(entry):
                 return True
             holds_cases = path.name.lower() == "evals" or path in self._plan.project.criteria_paths
-            is_private = (path in source.hidden or is_hidden_from_trials(path)) and not holds_cases
+            # A case's input may have a private file's name, as the .env that a scanner has to find.
+            is_hidden = is_hidden_from_trials(path) and inputs.isdisjoint((path, *path.parents))
+            is_private = (path in source.hidden or is_hidden) and not holds_cases
             return is_private or path == self._copy.parents[1] or is_venv_or_run_folder(entry)
 
         try:
