@@ -265,6 +265,15 @@ def test_an_input_named_like_a_private_file_reaches_its_case_and_the_real_one_st
     assert model.asked("author")[-1].results[-1].split() == ["SKILL.md", "scripts"]
 
 
+def test_a_patch_that_works_only_in_a_trial_is_rejected(repo, model):
+    repo.skill(script="cat codes", cases=[finds("Seoul", "06236")], body="Run scripts/run.sh.")
+    repo.write("skills/zipcode/codes", "06236")
+    model.author = edits("sed -i 's,codes,$SKILL_DIR/codes,' scripts/run.sh")
+    result, record = repair(repo, *QUICK, "--max-cycles", 1)
+    assert result.code == 1
+    assert "relies on the variable SKILL_DIR" in record["history"][0]["rejected"]
+
+
 def test_a_lone_skill_beside_its_test_skill(repo, model):
     repo.write("adder-test/SKILL.md", skill_text("adder-test"))
     repo.write("adder-test/scripts/verify", SOUND, executable=True)

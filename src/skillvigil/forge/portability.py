@@ -18,6 +18,14 @@ def unportable_parts(files: Files) -> tuple[str, ...]:
     )
 
 
+def newly_unportable(before: Files, after: Files) -> str | None:
+    """What a patch makes a skill rely on. A skill may be written for Claude Code, which has its variable."""
+    was, now = (
+        {w for path, file in f.items() for w in _find(path, file.text or "")} for f in (before, after)
+    )
+    return min(now - was - {"the variable CLAUDE_SKILL_DIR"}, default=None)
+
+
 def _find(path: str, text: str) -> Iterator[str]:
     for name in _VARIABLES:
         if _looks_up(name, text) or _expands(name, text, is_script=not path.lower().endswith(".md")):

@@ -6,6 +6,7 @@ from pathlib import Path
 from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line
 from skillvigil.forge.folder_contents import Files, changes_between
+from skillvigil.forge.portability import newly_unportable
 from skillvigil.forge.run_cases import is_untested
 from skillvigil.planning.plan import Target
 from skillvigil.records.formats import CaseRecord
@@ -50,6 +51,8 @@ def check_patch(
         return f"it changes {lines:,} lines, past the limit of {max_lines:,}"
     if found := find_hard_coded_answer(before, after, answers):
         return f'it hard-codes "{one_line(found[0], 80)}", the expected answer of {found[1]}'
+    if relied_on := newly_unportable(before, after):
+        return f"it relies on {relied_on}, which only a trial provides"
     judged_by_text = not target.facts.unreadable and any(c.judged and not c.expect for c in target.cases)
     if judged_by_text and _judge_criteria(before, name) != _judge_criteria(after, name):
         return 'it changes what the judge goes by: "Done when", or else the description'
