@@ -38,8 +38,10 @@ def written(repo):
 
 
 def test_it_keeps_what_passes_and_notices_a_break_and_a_run_reads_it(repo, model):
-    repo.skill(body="Run scripts/run.sh. It knows Gangnam.")
+    repo.skill(body="Run scripts/run.sh. It knows Gangnam. See codes.md.")
     repo.write("skills/zipcode/assets/street.txt", "Teheran-ro")
+    repo.write("skills/zipcode/codes.md", "Five digits.")
+    repo.write("skills/zipcode/notes.md", "Not linked.")
     model.drafter = drafts(
         {**GOOD, "files": ["assets/street.txt"]},
         {"id": "easy", "prompt": "Greet me.", "expect": ["Greets."]},
@@ -60,6 +62,7 @@ def test_it_keeps_what_passes_and_notices_a_break_and_a_run_reads_it(repo, model
     ]
     (asked,) = model.asked("drafter")
     assert "It knows Gangnam." in asked.prompt
+    assert json.loads(asked.prompt)["pages"] == {"codes.md": "Five digits."}
     assert not any("{{" in request.prompt for request in model.asked("agent"))
     assert repo.run().verdict == ("pass", None, 0)
 

@@ -19,6 +19,7 @@ from skillvigil.llm.strict_schema import object_schema
 MAX_DRAFTED_CASES = 20
 _MAX_FILES = 200
 _MAX_CHARS = 100_000
+_MAX_PAGE_CHARS = 80_000  # of all linked pages
 _MAX_COMMANDS = 12
 _MAX_OUTPUT = 6_000
 
@@ -28,10 +29,13 @@ _DRAFTER, _REVIEWER = (
     )
     for role in ("drafter.md", "reviewer.md")
 )
-# Nothing reads the doubts. Writing them first makes the model review the code before it writes cases.
+# Nothing reads `doubts` or `defence`. The model writes them first, so that it has weighed them.
 _DRAFT_SCHEMA = object_schema(doubts={"type": "array", "items": {"type": "string"}}, cases=CASES_SCHEMA)
 _REVIEW_SCHEMA = object_schema(
-    reason={"type": "string"}, at_fault={"type": "string", "enum": ["skill", "case"]}, cases=CASES_SCHEMA
+    defence={"type": "string"},
+    reason={"type": "string"},
+    at_fault={"type": "string", "enum": ["skill", "case"]},
+    cases=CASES_SCHEMA,
 )
 
 
@@ -42,9 +46,17 @@ class Review:
     mended: Any = None  # an unvalidated draft
 
 
-def describe_skill(judge: Judge, skill: Skill, scripts: Sequence[Mapping[str, str]]) -> dict[str, Any]:
-    text = cut_middle(judge.mask(skill.body), _MAX_CHARS)
-    return {"name": skill.name, "description": skill.description, "text": text, "scripts": scripts}
+def describe_skill(
+    judge: Judge, skill: Skill, pages: Mapping[str, str], scripts: Sequence[Mapping[str, str]]
+) -> dict[str, Any]:
+    share = _MAX_PAGE_CHARS // max(1, len(pages))
+    return {
+        "name": skill.name,
+        "description": skill.description,
+        "text": cut_middle(judge.mask(skill.body), _MAX_CHARS),
+        "pages": {path: cut_middle(judge.mask(text), share) for path, text in pages.items()},
+        "scripts": scripts,
+    }
 
 
 async def propose_cases(

@@ -29,6 +29,7 @@ from skillvigil.records.run_folder import RunFolder
 from skillvigil.sandbox.network.mitm_install import can_provide_mitmdump
 from skillvigil.sandbox.setup_commands import run_setup
 from skillvigil.skills.cases import read_cases_file
+from skillvigil.skills.pages import with_linked_pages
 from skillvigil.skills.snapshot import snapshot_skill
 
 _FEWEST_CASES, _MOST_CASES = 4, 10  # unless the user asks for a number
@@ -63,6 +64,16 @@ def _list_public_files(plan: Plan, skill: Skill) -> list[str]:
         for name, file in files.items()
         if not file.is_symlink() and private.isdisjoint((file.resolve(), *file.resolve().parents))
     ]
+
+
+def _read_pages(skill: Skill, files: Sequence[str]) -> dict[str, str]:
+    """The pages that the skill's text links to, which may promise more or less than it does."""
+    pages = with_linked_pages(skill, {skill.file: skill.body}, files).items()
+    return {
+        file.relative_to(skill.folder).as_posix(): text
+        for file, text in pages
+        if text.strip() not in skill.body
+    }
 
 
 @dataclass(slots=True)
@@ -112,9 +123,9 @@ class SkillDrafter:
             if scripts:
                 await run_setup(snapshot)
         described = await describe_scripts(skill, scripts, snapshot, self.target.settings.env.set)
-        session = self.runner.session
+        pages, session = _read_pages(skill, self.offered), self.runner.session
         may_mock = not session.sandbox.warning and can_provide_mitmdump(session.environ)
-        self.description = describe_skill(judge, skill, described) | {
+        self.description = describe_skill(judge, skill, pages, described) | {
             "may_mock": may_mock,
             "reaches_hosts": self.target.settings.live_network.reaches_hosts,
         }
