@@ -57,3 +57,14 @@ def test_a_workspace_that_cannot_be_made_harms_only_a_trial_that_needs_it(repo, 
     for case in need_it:
         assert (case["status"], case["blame"]) == ("error", "environment")
         assert "the workspace could not be made" in case["reason"]
+
+
+def test_trials_whose_commands_come_before_their_turn_each_get_one_sandbox(repo, model, bwrap, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    repo.skill(cases=[SAYS_IT | {"prompt": ("Say it.", "Run it.", "Run it.")[n % 3]} for n in range(12)])
+    leave_a_process = bash("sleep 600 & echo $! >pid")
+    both = steps(leave_a_process, bash('kill -0 "$(cat pid)" && "$SKILL_DIR/scripts/run.sh"'), relay)
+    model.agent = lambda asked: "06236" if asked.prompt == "Say it." else both(asked)
+    run = repo.run("--parallel", "6", "--confirm", "0", env={"TMPDIR": str(temporary)})
+    assert [case["status"] for case in run.cases] == ["pass"] * 12
+    assert not processes_with(str(temporary)) and not any(temporary.iterdir())

@@ -99,9 +99,9 @@ class RepoSnapshot:
         return self._copying is not None and self._copying.done()
 
     @cached_property
-    def sandbox_starts(self) -> asyncio.Semaphore:
-        """A start keeps a core busy. More at once would all end late, and so keep their trials in step."""
-        return asyncio.Semaphore(os.cpu_count() or 1)
+    def early_starts(self) -> asyncio.Semaphore:
+        """Starting a sandbox keeps a core busy. One core is left for the work that trials are waiting for."""
+        return asyncio.Semaphore(max(1, (os.cpu_count() or 1) - 1))
 
     @cached_property
     def repo_dir(self) -> Path:

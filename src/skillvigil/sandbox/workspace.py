@@ -39,7 +39,7 @@ class Workspace(WorkspacePaths):
         super().__init__(snapshot, workspace_spec)
         self._created = False
         self._creation_fault: EnvironmentFault | None = None
-        self._early_start: asyncio.Task[None] | None = None
+        self._starting = asyncio.Lock()
         self._is_needed = False
         self._removal: asyncio.Task[None] | None = None
         self._disk: DiskLimit | None = None
@@ -83,9 +83,8 @@ class Workspace(WorkspacePaths):
 
     async def start(self) -> None:
         self._is_needed = True
-        if self._early_start:
-            await self._early_start
-        await self._start()
+        async with self._starting:
+            await self._start()
 
     @asynccontextmanager
     async def starting_early(self) -> AsyncIterator[None]:
@@ -96,23 +95,35 @@ class Workspace(WorkspacePaths):
         if self.started or not self.snapshot.is_copied:
             yield
             return
-
-        async def try_to_start() -> None:
-            with suppress(EnvironmentFault):  # the first command, if any, meets the fault again
-                await self._start()
-
         self._is_needed = False
-        self._early_start = asyncio.create_task(try_to_start())
+        early = asyncio.create_task(self._start_in_turn())
         try:
             yield
         finally:
-            if signals.stop_requested():
-                self._early_start.cancel()
-            await self._early_start
+            await self._end_early_start(early)
             if not self._is_needed:
                 await self.stop()
                 if self.script_log:
                     self.script_log.started_at = None
+
+    async def _end_early_start(self, early: asyncio.Task[None]) -> None:
+        try:
+            if not signals.stop_requested():
+                async with self._starting:  # lets a step end, since checks may read the folders
+                    pass
+        finally:
+            if early.cancel():
+                await asyncio.wait([early])
+        if not early.cancelled():
+            early.result()
+
+    async def _start_in_turn(self) -> None:
+        """A command that comes before the turn does not wait for it."""
+        with suppress(EnvironmentFault):  # the first command, if any, meets the fault again
+            async with self._starting:
+                await self.create()
+            async with self.snapshot.early_starts, self._starting:
+                await self._start()
 
     async def _start(self) -> None:
         await self.create()
@@ -123,10 +134,9 @@ class Workspace(WorkspacePaths):
                 mounts = [*list_mounts(self), *([] if is_open else await self._open_gateway())]
                 offline = self.spec.offline or not is_open
                 wrapper = self.snapshot.sandbox.command_prefix(view, tmp, mounts, offline)
-                async with self.snapshot.sandbox_starts:
-                    self._processes = await SupervisorClient.start(
-                        wrapper, self.supervisor, self.monitor, self.script_log, self.gateway
-                    )
+                self._processes = await SupervisorClient.start(
+                    wrapper, self.supervisor, self.monitor, self.script_log, self.gateway
+                )
             except OSError as error:
                 raise EnvironmentFault(f"the sandbox did not start: {error}") from None
 
