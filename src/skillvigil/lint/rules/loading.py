@@ -56,7 +56,9 @@ def front_matter_fence(subject: LintInput) -> Iterator[LintHit]:
 
 def unquoted_value(subject: LintInput) -> Iterator[LintHit]:
     if (invalid := subject.front.invalid) and _is_fixed_by_quotes(subject):
-        reason = f"{invalid.cause}; put the value in quotes, or a strict agent skips the skill"
+        reason = (
+            f"{invalid.cause.partition('; ')[0]}; put the value in quotes, or a strict agent skips the skill"
+        )
         yield LintHit(reason, invalid.line)
 
 
