@@ -204,7 +204,7 @@ def test_repair_applies_all_or_nothing(repo, model, disk):
     root = move_onto(disk, repo)
     before = disk.files(root)
     model.author = steps(
-        bash("echo 'cat $SKILL_DIR/code' >>scripts/run.sh; echo More. >>SKILL.md"), "Edited."
+        bash("echo 'cat ${0%/*}/../code' >>scripts/run.sh; echo More. >>SKILL.md"), "Edited."
     )
     disk.fill(leaving=1)
     arguments = ("repair", root / "skills/zipcode", "--confirm", 0, "--out", "out", "--apply")
@@ -212,10 +212,10 @@ def test_repair_applies_all_or_nothing(repo, model, disk):
     refused = repo.cli(*arguments)
 
     assert (refused.code, NO_ROOM in refused.stderr, disk.files(root)) == (3, True, before)
-    assert "+cat $SKILL_DIR/code" in (repo.root / "out/repair.patch").read_text()
+    assert "+cat ${0%/*}/../code" in (repo.root / "out/repair.patch").read_text()
     disk.free()
     assert repo.cli(*arguments).code == 0
-    assert b"cat $SKILL_DIR/code" in disk.files(root)["skills/zipcode/scripts/run.sh"]
+    assert b"cat ${0%/*}/../code" in disk.files(root)["skills/zipcode/scripts/run.sh"]
 
 
 @pytest.mark.parametrize("place", ["out", "temp"])
