@@ -29,7 +29,7 @@ TABLE = {
     "empty": ("", ["error unreadable SKILL.md:1"]),
     "latin-1": (b"---\nname: caf\xe9\n---\n", ["error unreadable SKILL.md:2"]),
     "huge": (says("x" * 2**21), ["error untestable SKILL.md:1"]),
-    "bad-side-file": ({"skill.json": "{\n,"}, ["error untestable skill.json:2"]),
+    "bad-side-file": ({"skill.json": "{\n,"}, ["warning untestable skill.json:2"]),
     "no-front-matter": ("# Title\n\nText.", ["error front-matter SKILL.md:1"]),
     "unclosed": ("---\nname: NAME\ndescription: D.\n\nText.", ["error front-matter SKILL.md:1"]),
     "late": ("\n---\nname: NAME\ndescription: D.\n---\nText.", ["error front-matter-fence SKILL.md:1"]),
@@ -101,6 +101,10 @@ TABLE = {
     "script-of-a-project": (
         says("Work in the repository root.\n```sh\npython scripts/train.py\n```"),
         ["warning missing-mention SKILL.md:7"],
+    ),
+    "script-of-an-enclosing-repository": (
+        {"SKILL.md": says("Run scripts/export.py."), "scripts/setup.sh": 'cd "$REPO_ROOT"'},
+        ["warning missing-mention SKILL.md:5"],
     ),
     "script-of-a-clone": (
         says("```sh\ngit clone $URL\n```\nRun scripts/build.sh, and `bash {baseDir}/gone.sh`."),
@@ -216,7 +220,49 @@ TABLE = {
         ["warning not-executable SKILL.md:6"],
     ),
     "case-yaml": (cases("cases:\n  - prompt: [a\n"), ["error bad-case evals/cases.yml:3"]),
-    "case-json": ({"evals/evals.json": "[\n{]"}, ["error bad-case evals/evals.json:2"]),
+    "case-json": ({"evals/evals.json": "[\n{]"}, ["warning unread-cases evals/evals.json:2"]),
+    "authors-own-evals": (
+        {"evals/evals.json": '{"evals": [{"prompt": "a", "assertions": [{"check": "has_url"}]}]}'},
+        ["warning unread-cases evals/evals.json:1"],
+    ),
+    "authors-own-list": ({"evals/evals.json": '{"suites": {}}'}, ["warning unread-cases evals/evals.json:1"]),
+    "sets-its-variable": (
+        {
+            "SKILL.md": says("```sh\nSKILL_DIR=$(find_it)\nsh $SKILL_DIR/a.sh\nsh $SKILL_DIR/b.sh\n```"),
+            "scripts/a.sh": "",
+        },
+        ["warning missing-mention SKILL.md:8"],
+    ),
+    "built-by-a-step": (
+        says(
+            "```sh\ncd scripts\ncc -o tag tag.c\nsh make.sh > notes.md\n```\n"
+            "Run scripts/tag, and see [the notes](references/notes.md).\n> scripts/b.sh\n\nRun scripts/b.sh."
+        ),
+        ["error missing-script SKILL.md:13"],
+    ),
+    "source-in-the-text": (
+        says(
+            "```sh\n# Usage: cut.sh FILE\nhead $1\n```\nRun scripts/cut.sh.\n"
+            "```sh\n# join.sh joins them\nsh scripts/join.sh\n```"
+        ),
+        ["error missing-script SKILL.md:12"],
+    ),
+    "links-of-a-repository": (
+        says("[a](../a.md)\n[b](./../../wiki/b.md)\n[c](docs/c.md)\n[d](README.md)"),
+        [f"warning missing-mention SKILL.md:{line}" for line in (5, 6, 7, 8)],
+    ),
+    "link-into-its-own-folder": (
+        {"SKILL.md": says("[a](docs/a.md)"), "docs/b.md": ""},
+        ["error missing-file SKILL.md:5"],
+    ),
+    "further-reading": (
+        says("## See also\n[a](a.md)\n## Steps\n[b](b.md)"),
+        ["warning missing-mention SKILL.md:6", "error missing-file SKILL.md:8"],
+    ),
+    "page-with-bad-front-matter": (
+        {"chef/SKILL.md": front("name: chef", 'description: "Cooks')},
+        ["warning front-matter chef/SKILL.md:4"],
+    ),
     "case-file": (cases("- prompt: a\n  files: [gone.csv]"), ["error bad-case evals/cases.yml:2"]),
     "checks": (
         cases(

@@ -37,6 +37,7 @@ esac
 NEWEST_SYNTAX = "script-syntax" if sys.version_info < (3, 14) else "python-version"
 MAIN = "\nif __name__ == '__main__':\n    pass\n"
 INPUT = "import argparse\np = argparse.ArgumentParser()\np.add_argument('input')\nargs = p.parse_args()\n"
+BAD_HELP = INPUT.replace("'input'", "'input', help='5% more'")
 
 
 def block(*commands):
@@ -51,8 +52,8 @@ def serve(*arguments, script=SERVE, **files):
     } | files
 
 
-def only(name, script, text="Do it.", **files):
-    return {"SKILL.md": text, f"scripts/{name}": script} | files
+def only(name, script, text="", **files):
+    return {"SKILL.md": text or f"It has {name}.", f"scripts/{name}": script} | files
 
 
 def rejected(line, advice, file="SKILL.md", severity="error"):
@@ -296,7 +297,7 @@ TABLE = {
         only(
             "a.py",
             f"import notinstalled\nPATTERN = re.compile('a'){MAIN}",
-            "Needs `pip install notinstalled`.",
+            "a.py needs `pip install notinstalled`.",
         ),
         [("error script-crash scripts/a.py:2", "NameError: name 're' is not defined")],
     ),
@@ -312,8 +313,32 @@ TABLE = {
         ],
     ),
     "percent-in-help": (
-        only("a.py", INPUT.replace("'input'", "'input', help='5% more'")),
+        only("a.py", BAD_HELP),
         [("error script-crash scripts/a.py:4", "crashes with ")],
+    ),
+    "help-that-is-not-needed": (
+        serve("in", script=BAD_HELP),
+        [("warning script-crash scripts/a.py:4", "only `--help` showed it")],
+    ),
+    "help-that-is-given": (
+        serve("in", "--help", script=BAD_HELP),
+        [("error script-crash scripts/a.py:4", "crashes with ")],
+    ),
+    "no-script-is-named": (
+        only("a.py", "(", "Do it."),
+        [("warning script-syntax scripts/a.py:1", "not seem")],
+    ),
+    "only-in-a-tree": (
+        only("stall.sh", "fi\n", "Use install.sh.\n```\n│   └── stall.sh\n```"),
+        [("warning script-syntax scripts/stall.sh:1", "not seem")],
+    ),
+    "only-a-word-in-a-used-script": (
+        serve("stop", **{"scripts/start.py": "("}),
+        [("warning script-syntax scripts/start.py:1", "not seem")],
+    ),
+    "wraps-its-namesake": (
+        serve("", script="import sys\ndel sys.path[0]\nimport a\n"),
+        [],
     ),
     "import-path": (
         serve("", script="from scripts.b import x\n", **{"scripts/b.py": "x = 1\n"}),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
@@ -14,7 +14,7 @@ from skillvigil.skills.plugin_parts import is_built
 
 Anchor = Literal["", "skill", "plugin"]
 
-_OWN_FOLDERS = ("scripts", "references", "assets")
+OWN_FOLDERS = ("scripts", "references", "assets")
 
 _LINK = re.compile(
     r"(?:(?<![\w\]\\])|(?<=[^\x00-\x7f]))\[(?:[^\[\]]|\[[^\[\]]*+\]){0,300}+\]"
@@ -55,6 +55,8 @@ _HYPOTHETICAL = re.compile(
     r"|(?:project|repo|repository|user)'s|your (?:project|repo|repository))",
     re.IGNORECASE,
 )
+_OUTPUT = re.compile(r"""(?:\s(?:-o|--out\w*+)[ =]|[^\s=-] ++>>?+) *+["']?([\w./${}-]{1,200}+)""")
+_FILE_NAME = re.compile(r"(?<![\w.-])[\w-]++\.\w++")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +75,7 @@ class Mention:
 def find_mentions(file: Path, text: str, folder_name: str) -> Iterator[Mention]:
     """Each search is made only if the text has a sign of what it looks for, since most texts do not."""
     has_link = any(sign.search(text) for sign in _LOCAL_LINKS)
-    has_path = any(f"{folder}/" in text for folder in (*_OWN_FOLDERS, ".."))
+    has_path = any(f"{folder}/" in text for folder in (*OWN_FOLDERS, ".."))
     has_script = any(sign in text for sign in ("scripts/", f"{folder_name}/", *_ANCHORS))
     lines = list(classify_lines(text, nested=True)) if has_link or has_path or has_script else []
     if has_link or has_path:
@@ -100,6 +102,19 @@ def find_anchored_scripts(file: Path, text: str) -> Iterator[Mention]:
         yield from (s for s in scripts if s.anchor and not lines[s.line - 1].text.startswith("|"))
 
 
+def find_made_files(text: str) -> Iterator[str]:
+    """The names of the files that a code block writes, or whose source it is."""
+    lines = classify_lines(text, nested=True)
+    for in_code, block in groupby(lines, lambda line: line.language is not None and not line.fence):
+        if in_code:
+            code = [line.text.strip() for line in block]
+            statements = "\n".join(line for line in code if not line.startswith(("#", "//")))
+            yield from (path.rpartition("/")[2] for path in _OUTPUT.findall(statements))
+            # A source names itself in its opening comment, and does not go on to run itself.
+            title = " ".join(line for line in code[:2] if line.startswith(("#", "//")))
+            yield from set(_FILE_NAME.findall(title)) - set(_FILE_NAME.findall(statements))
+
+
 def _linked_paths(text: str) -> Iterator[tuple[str, bool]]:
     """Also tells whether it is shown as a picture."""
     for link in _LINK.finditer(text) if "]" in text else ():
@@ -107,7 +122,7 @@ def _linked_paths(text: str) -> Iterator[tuple[str, bool]]:
         if ":" in path or path.startswith(("/", "~")) or _PLACEHOLDER.search(path) or _HOST.match(path):
             continue
         # `[text](url)` names no file.
-        if re.search(r"\.[A-Za-z]\w*$", path) or path.removeprefix("./").startswith(_OWN_FOLDERS):
+        if re.search(r"\.[A-Za-z]\w*$", path) or path.removeprefix("./").startswith(OWN_FOLDERS):
             yield path, text.endswith("!", 0, link.start())
 
 

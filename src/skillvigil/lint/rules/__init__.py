@@ -10,6 +10,7 @@ from skillvigil.lint.rules.rule_input import LintHit, LintInput
 from skillvigil.records.findings import Finding, Rule
 
 _MAX_HITS_PER_RULE = 100  # in one skill
+_FRONT_MATTER_RULES = ("front-matter", "front-matter-fence", "no-description")
 
 OUTSIDE_FILE = Rule("outside-file", "warning", "A needed file lies outside the skill and its plugin")
 
@@ -24,7 +25,7 @@ _MODULES = {
     Rule(
         "missing-script", "error", "A script of the skill's, which is to be run, does not exist"
     ): "references",
-    Rule("bad-case", "error", "A case cannot be read, or a check cannot run"): "cases",
+    Rule("bad-case", "error", "A case in cases.yml cannot be read, or its check cannot run"): "cases",
     Rule(
         "broken-plugin", "error", "The plugin's MCP servers or hooks are unreadable, or lack a file"
     ): "plugin_files",
@@ -60,10 +61,14 @@ RULES: dict[Rule, Callable[[LintInput], Iterable[LintHit]]] = {
 
 def lint_skill(subject: LintInput) -> Iterator[Finding]:
     for rule, find in RULES.items():
-        hits = find(subject)
-        yield from limit_findings(
-            Finding(h.file or subject.skill.file, h.line or 1, rule, h.reason) for h in hits
-        )
+        yield from limit_findings(_finding(subject, rule, hit) for hit in find(subject))
+
+
+def _finding(subject: LintInput, rule: Rule, hit: LintHit) -> Finding:
+    finding = Finding(hit.file or subject.skill.file, hit.line or 1, rule, hit.reason)
+    # An agent reads a SKILL.md inside another skill as one of that skill's pages.
+    is_of_a_page = rule.id in _FRONT_MATTER_RULES and subject.is_inside_a_skill
+    return finding.as_warning() if hit.is_warning or is_of_a_page else finding
 
 
 def limit_findings(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -28,7 +28,7 @@ _DATES = [
 
 
 def bad_case(subject: LintInput) -> Iterator[LintHit]:
-    return (_parse_location(case.problem) for case in subject.cases if case.problem and not case.is_imported)
+    return (hit for hit, is_ours in _case_problems(subject) if is_ours)
 
 
 def ignored_key(subject: LintInput) -> Iterator[LintHit]:
@@ -37,8 +37,7 @@ def ignored_key(subject: LintInput) -> Iterator[LintHit]:
 
 def unread_cases(subject: LintInput) -> Iterator[LintHit]:
     yield from (_parse_location(text) for text in subject.case_warnings if NOT_READ in text)
-    # Another tool's case may be sound, though we cannot run it.
-    yield from (_parse_location(c.problem) for c in subject.cases if c.problem and c.is_imported)
+    yield from (hit for hit, is_ours in _case_problems(subject) if not is_ours)
 
 
 def past_date(subject: LintInput) -> Iterator[LintHit]:
@@ -59,6 +58,17 @@ def past_date(subject: LintInput) -> Iterator[LintHit]:
                 if (line := _find_line(file, written, after=start))
             )
             yield next(hits, LintHit(reason))
+
+
+def _case_problems(subject: LintInput) -> Iterator[tuple[LintHit, bool]]:
+    """Also tells whether the format is ours. A case in any other may be sound, though we cannot run it."""
+    for case in subject.cases:
+        if case.problem:
+            hit = _parse_location(case.problem)
+            if hit.file and hit.file not in subject.override_files:
+                yield hit, not case.is_imported and hit.file.name.lower() in ("cases.yml", "cases.yaml")
+            else:
+                yield hit, not case.is_imported
 
 
 def _find_dates(text: str) -> Iterator[tuple[str, date]]:

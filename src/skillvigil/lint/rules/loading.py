@@ -26,13 +26,14 @@ def unreadable(subject: LintInput) -> Iterator[LintHit]:
 def untestable(subject: LintInput) -> Iterator[LintHit]:
     if (problem := subject.problem) and not any(unreadable(subject)):
         file = Path(problem.file).absolute()
-        yield LintHit(problem.cause, problem.line, None if file.is_dir() else file)
+        # Agents load a skill whatever is in a file such as skill.json.
+        is_metadata = not isinstance(problem, LimitError) and file.suffix.lower() != ".md"
+        yield LintHit(problem.cause, problem.line, None if file.is_dir() else file, is_warning=is_metadata)
 
 
 def front_matter(subject: LintInput) -> Iterator[LintHit]:
     front = subject.front
-    # An agent reads a SKILL.md inside another skill as one of that skill's pages.
-    if not subject.text or (front.raw is None and _is_inside_a_skill(subject)):
+    if not subject.text or (front.raw is None and subject.is_inside_a_skill):
         return
     if front.raw is None and subject.text.lstrip().startswith("---"):
         yield LintHit("the front matter is never closed; put `---` on a line of its own before and after it")
@@ -92,9 +93,3 @@ def _is_fixed_by_quotes(subject: LintInput) -> bool:
     except InputError:
         return False
     return True
-
-
-def _is_inside_a_skill(subject: LintInput) -> bool:
-    above = (folder for folder in subject.skill.folder.parents if folder.is_relative_to(subject.root))
-    # A repository that is one skill may hold others as well.
-    return any(folder != subject.root and (folder / "SKILL.md").exists() for folder in above)

@@ -7,10 +7,13 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from posixpath import normpath
 
 from skillvigil.common.text import did_you_mean, one_line
-from skillvigil.lint.mentions import READ_VERB, Mention
+from skillvigil.lint.mentions import OWN_FOLDERS, READ_VERB, Mention, find_made_files
 from skillvigil.lint.rules.rule_input import LintHit, LintInput
+from skillvigil.skills.loader import text_or_empty
+from skillvigil.skills.markdown import classify_lines
 
 _MAX_NAMES = 500
 # The user's project has files of these names too.
@@ -29,10 +32,14 @@ _GENERIC_NAME = re.compile(
 )
 _TOLD_TO_OPEN = re.compile(rf"(?:{READ_VERB}|\b(?:[Rr]un|python3?|bash|node) )(?:the )?[`*]*\Z")
 _PROJECT_FOLDER = re.compile(r"(?<![\w./-])(?:\./)?(src|tests?|examples|docs|tools|packages|configs)/\w")
+_SETS_ANCHOR = re.compile(r"(?:SKILL_DIR|PLUGIN_ROOT)=")
+_FURTHER_READING = re.compile(
+    r"(?i)see also|further reading|(?:learn|read) more|\brelated\b|licen[cs]e|contributing|credits"
+)
 
 
 def missing_file(subject: LintInput) -> Iterator[LintHit]:
-    yield from (_hit(subject, mention) for mention in _missing(subject, "needed"))
+    yield from (_hit(subject, link) for link, is_needed in _missing_links(subject) if is_needed)
     yield from (hit for hit, is_needed in _wrong_letter_case(subject) if is_needed)
 
 
@@ -41,6 +48,7 @@ def missing_mention(subject: LintInput) -> Iterator[LintHit]:
     for mention in _missing(subject, "named"):
         if mention.path not in reported and not _other_letter_case(subject, mention.path):
             yield _hit(subject, mention)
+    yield from (_hit(subject, link) for link, is_needed in _missing_links(subject) if not is_needed)
     yield from (_hit(subject, script) for script, is_own in _missing_scripts(subject) if not is_own)
     yield from (hit for hit, is_needed in _wrong_letter_case(subject) if not is_needed)
 
@@ -57,9 +65,41 @@ def not_executable(subject: LintInput) -> Iterator[LintHit]:
 
 
 def _missing(subject: LintInput, kind: str) -> list[Mention]:
-    """The first mention of each path in each file."""
+    """The first mention of each path in each file, unless the text makes that file."""
     missing = (mention for mention, found in reversed(subject.mentions) if mention.kind == kind and not found)
-    return sorted({(m.file, m.path): m for m in missing}.values(), key=lambda m: m.line)[:_MAX_NAMES]
+    first = sorted({(m.file, m.path): m for m in missing}.values(), key=lambda m: m.line)[:_MAX_NAMES]
+    return [m for m in first if m.path.rpartition("/")[2] not in _made_files(subject)]
+
+
+@lru_cache(maxsize=1)
+def _made_files(subject: LintInput) -> set[str]:
+    return {name for text in subject.pages.values() for name in find_made_files(text)}
+
+
+def _missing_links(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
+    """Also tells whether the file is the skill's own, and more than further reading."""
+    if not (links := _missing(subject, "needed")):
+        return
+    optional = {file: set(_further_reading(text)) for file, text in subject.instructions.items()}
+    own_folders = {"", *OWN_FOLDERS, *(path.partition("/")[0] for path in subject.files)}
+    for link in links:
+        path = normpath(link.path)
+        # `../a.md` or `docs/a.md` may be in the repository that the skill was taken from.
+        is_own = (
+            path.rpartition("/")[0].partition("/")[0] in own_folders and path.lower() not in _COMMON_NAMES
+        )
+        is_own = is_own or bool(_other_letter_case(subject, path))
+        yield link, is_own and link.line not in optional[link.file]
+
+
+def _further_reading(text: str) -> Iterator[int]:
+    """The numbers of the lines under a heading such as "See also"."""
+    is_optional = False
+    for line in classify_lines(text, nested=True):
+        if line.language is None and line.text.startswith("#"):
+            is_optional = line.text.startswith("##") and bool(_FURTHER_READING.search(line.text))
+        if is_optional:
+            yield line.number
 
 
 def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
@@ -69,25 +109,30 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
     siblings, is_about_other_project = _named_siblings(subject), _is_about_other_project(subject)
     own_names = {path.rpartition("/")[2].lower() for path in subject.files}
     has_scripts = any(path.startswith("scripts/") for path in subject.files)
+    sets_anchor = any(map(_SETS_ANCHOR.search, subject.pages.values()))
     for script in scripts:
+        # The text decides where the variable points, which may be any folder.
+        is_uncertain = sets_anchor and bool(script.anchor)
         # The skill may copy it into the user's project, to be run there.
         is_template = any(path.endswith(f"/{script.path.removeprefix('./')}") for path in subject.files)
         is_a_siblings = any(os.path.exists(sibling / script.path) for sibling in siblings)  # noqa: PTH110 - never raises
-        if (script.anchor or not is_template) and not is_a_siblings:
+        if ((script.anchor and not is_uncertain) or not is_template) and not is_a_siblings:
             has_moved = script.path.rpartition("/")[2].lower() in own_names
             is_example = script.is_in_sample_script or bool(_GENERIC_NAME.search(script.path))
             # A skill that ships no scripts means the user's by `./scripts/`.
             is_users = is_about_other_project or (script.path.startswith("./") and not has_scripts)
             is_own = not is_example and (bool(script.anchor) or not is_users)
-            is_outside = script.path.startswith("../")  # as in another skill, which the user installs
-            is_needed = subject.is_followed(script.file) and not is_outside
+            is_outside = normpath(script.path).startswith("../")  # as in a skill that the user installs
+            is_needed = subject.is_followed(script.file) and not (is_outside or is_uncertain)
             yield script, is_needed and (is_own or has_moved or script.anchor == "skill")
 
 
 def _is_about_other_project(subject: LintInput) -> bool:
     text, folder = subject.skill.body, subject.skill.folder
     foreign = (name for name in set(_PROJECT_FOLDER.findall(text)) if not (folder / name).exists())
-    return bool(_OTHER_PROJECT.search(text.lower())) or any(foreign)
+    shell_scripts = islice((path for path in subject.files if path.endswith(".sh")), _MAX_NAMES)
+    needs_repository = ("REPO_ROOT" in text_or_empty(folder / path) for path in shell_scripts)
+    return bool(_OTHER_PROJECT.search(text.lower())) or any(foreign) or any(needs_repository)
 
 
 def _named_siblings(subject: LintInput) -> list[Path]:

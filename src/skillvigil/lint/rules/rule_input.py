@@ -24,6 +24,7 @@ class LintHit:
     reason: str
     line: int | None = None
     file: Path | None = None  # SKILL.md, unless given
+    is_warning: bool = False  # although its rule is an error
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,12 @@ class LintInput:
             return True
         is_beside = page.parent == self.skill.folder and not top.startswith("readme")
         return is_beside and any(m.kind == "needed" and found == page for m, found in self.mentions)
+
+    @cached_property
+    def is_inside_a_skill(self) -> bool:
+        above = (folder for folder in self.skill.folder.parents if folder.is_relative_to(self.root))
+        # A repository that is one skill may hold others as well.
+        return any(folder != self.root and (folder / "SKILL.md").exists() for folder in above)
 
     @cached_property
     def plugin(self) -> Path | None:

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from skillvigil.common.errors import EnvironmentFault
 from skillvigil.common.log import log
@@ -14,15 +15,17 @@ from skillvigil.lint.scripts.dependencies import Declarations
 from skillvigil.lint.scripts.endings import Ending
 from skillvigil.lint.scripts.python_syntax import check_python, comes_from_old_python, stated_minor
 from skillvigil.lint.scripts.run_starts import SkillStarter
-from skillvigil.lint.scripts.sources import find_unused, read_scripts
+from skillvigil.lint.scripts.sources import Script, find_unused, read_scripts
 from skillvigil.lint.scripts.starts import Start, plan_starts
 from skillvigil.records.findings import Finding
 from skillvigil.sandbox.repo_snapshot import RepoSnapshot
 from skillvigil.sandbox.setup_commands import set_up_skill
-from skillvigil.skills.commands import find_commands
+from skillvigil.skills.commands import DocumentedCommand, find_commands
 from skillvigil.skills.scripts import find_scripts
 from skillvigil.skills.snapshot import snapshot_skill
 from skillvigil.trial.missing_requirements import LOCAL_NAMES
+
+_FAILURES = (rules.SYNTAX, rules.CRASH)
 
 
 @dataclass(slots=True)
@@ -71,27 +74,58 @@ async def check_scripts(
         endings = [Ending(stopped="no sandbox")] * len(starts)
 
     classifier = Classifier(subject, "\n".join(script.text for script in scripts), own_modules)
+    failures: list[tuple[Start, Finding]] = []
     for start, ending in zip(starts, endings, strict=True):
         log.debug("%s: %s %s: %s", skill.name, start.script.path, start.args, ending)
         if ending.crash and comes_from_old_python(ending.crash, needed_minor):
             results.not_tried[DOES_NOT_LOAD] += 1
             continue
         found = list(classifier.findings(start, ending))
-        results.findings += (f for f in found if f.rule != rules.SYNTAX or f.file not in known_syntax)
+        failures += ((start, f) for f in found if f.rule in _FAILURES)
+        results.findings += (f for f in found if f.rule not in _FAILURES)
         results.findings += declarations.undeclared_at_start(start.script, ending)
         _count(results, start, ending, found)
     imported = _module_names(path for ending in endings for path in ending.imported)
     for script in (script for script in python if script.path in started or script.file.stem in imported):
         results.findings += declarations.undeclared_imports(script, own_modules | imported)
-    if any(finding.rule in (rules.SYNTAX, rules.CRASH) for finding in results.findings):
-        unused = find_unused(scripts, declared.body, {command.script for command in commands})
+    if failures or any(finding.rule in _FAILURES for finding in results.findings):
+        unused = _unused_scripts(subject, scripts, commands)
+        unused -= {f.file for start, f in failures if start.script.file not in unused}
         results.findings = [_in_unused(f) if f.file in unused else f for f in results.findings]
+        results.findings += (
+            _in_unused(finding) if start.script.file in unused else finding
+            for start, finding in _with_help_as_warning(failures, starts, commands)
+            if finding.rule != rules.SYNTAX or finding.file not in known_syntax
+        )
     results.findings.sort(key=lambda finding: finding.rule.severity)  # of two alike, the error is reported
     return results
 
 
+def _unused_scripts(
+    subject: LintInput, scripts: Sequence[Script], commands: Sequence[DocumentedCommand]
+) -> set[Path]:
+    followed = {page: text for page, text in subject.pages.items() if subject.is_followed(page)}
+    run = {command.script for command in commands if command.file in followed}
+    return find_unused(scripts, "\n".join([subject.text, *followed.values()]), run)
+
+
+def _with_help_as_warning(
+    failures: Sequence[tuple[Start, Finding]], starts: Sequence[Start], commands: Sequence[DocumentedCommand]
+) -> Iterator[tuple[Start, Finding]]:
+    """An agent that is given a script's commands has no need of a `--help` that the text does not give."""
+    needs_no_help = {start.script.path for start in starts if start.command}
+    needs_no_help -= {command.script for command in commands if {"--help", "-h"} & set(command.args)}
+    crashed = {start.script.path for start, _ in failures if start.command}
+    crashed |= {start.script.path for start, f in failures if f.rule == rules.SYNTAX}
+    for start, finding in failures:
+        if start.script.path in needs_no_help and start.script.path not in crashed:
+            yield start, replace(finding, reason=f"{finding.reason}; only `--help` showed it").as_warning()
+        else:
+            yield start, finding
+
+
 def _in_unused(finding: Finding) -> Finding:
-    if finding.rule not in (rules.SYNTAX, rules.CRASH):
+    if finding.rule not in _FAILURES:
         return finding
     return replace(finding, reason=f"{finding.reason}; the skill does not seem to use it").as_warning()
 

@@ -93,7 +93,8 @@ def _is_own_import(start: Start, crash: Crash, own_modules: Collection[str]) -> 
     # A script that no command names may be meant to be run with `python -m`.
     name = re.match(r"No module named '(\w+)", crash.message)
     is_own = name[1] in own_modules if name else crash.message.startswith("attempted relative")
-    return is_own and start.is_documented
+    is_its_namesake = name and name[1] == start.script.file.stem  # the package that the script wraps
+    return is_own and not is_its_namesake and start.is_documented
 
 
 def _in_shell(start: Start, ending: Ending) -> Failure | None:

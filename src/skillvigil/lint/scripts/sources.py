@@ -14,6 +14,8 @@ _SUFFIXES = {".py": "python", ".sh": "shell", ".bash": "shell", ".js": "node", "
 _INTERPRETERS = {"python": "python", "uv": "python", "bash": "shell", "sh": "shell", "node": "node"}
 _SHEBANG = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?(python2|[a-z]+)")
 _WORD = re.compile(r"\w+", re.ASCII)
+_TREE_LINE = re.compile(r"(?m)^[ \t\xa0│|]{0,80}(?:[├└]|[|`+]-- ).*")
+_IMPORT = re.compile(r"\b(?:import|from|require)\b.*")
 _MAIN = {
     "python": re.compile(r"""(?m)^if \(?__name__ *== *["']__main__|^\S.*(?:sys\.argv|\.parse_args\()"""),
     "node": re.compile(r"\A#!|process\.argv|require\.main"),
@@ -74,18 +76,27 @@ def read_scripts(skill: Skill, paths: Sequence[str]) -> tuple[list[Script], list
 
 
 def find_unused(scripts: Sequence[Script], text: str, run: Collection[str]) -> set[Path]:
-    """The scripts that `text` leads no agent to, not even through another script. `run` are those it runs.
-
-    If it names none, it may leave the agent to look through them all.
-    """
-    pending = [script for script in scripts if script.path in run or script.file.name in text]
-    unused = {script.file for script in scripts} - {script.file for script in pending} if pending else set()
+    """The scripts that `text` leads no agent to, not even through another script. `run` are those it runs."""
+    text = _TREE_LINE.sub("", text)
+    pending = [script for script in scripts if script.path in run or _is_named(script, text)]
+    unused = {script.file for script in scripts} - {script.file for script in pending}
     while pending and unused:
-        words = set(_WORD.findall(pending.pop().text))
-        named = [s for s in scripts if s.file in unused and words.issuperset(_WORD.findall(_import_name(s)))]
+        source = pending.pop().text
+        imported = set(_WORD.findall(" ".join(_IMPORT.findall(source))))
+        named = [
+            s
+            for s in scripts
+            if s.file in unused
+            and (_is_named(s, source) or imported.issuperset(_WORD.findall(_import_name(s))))
+        ]
         unused -= {script.file for script in named}
         pending += named
     return unused
+
+
+def _is_named(script: Script, text: str) -> bool:
+    name = script.file.name
+    return name in text and bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?!\w)", text, re.ASCII))
 
 
 def _import_name(script: Script) -> str:
