@@ -314,7 +314,9 @@ def test_lint_audit_and_draft_know_a_plugin_s_cases(repo, model):
     case(repo, "evals/flights/bad", {"type": "regex", "pattern": "("})
     case(repo, "evals/of-no-one", ANY_ANSWER)
     model.agent = steps(load("zipcode"), bash(SCRIPT), relay)
-    assert "evals/flights/bad/graders/g1.md:2: error: is not a regular expression" in repo.cli("lint").stdout
+    assert (
+        "evals/flights/bad/graders/g1.md:2: warning: is not a regular expression" in repo.cli("lint").stdout
+    )
     audited = repo.cli("audit", "--json", "--confirm", "0").json["skills"]
     assert {skill["name"]: len(skill["mutants"]) > 0 for skill in audited} == {
         "flights": False,

@@ -1,4 +1,4 @@
-"""The six public collections. Each error listed here was checked against its skill."""
+"""The six public collections. Each dead link listed here was checked against its skill."""
 
 import tarfile
 
@@ -13,13 +13,13 @@ SKILLS = {
     "superpowers": 14,
     "wshobson-agents": 181,
 }
-TRUE_ERRORS = {
+DEAD_LINKS = {  # to other skills, so they are warnings
     "wshobson-agents": [
-        ("on-call-handoff-patterns", 69, "missing-file"),
-        ("on-call-handoff-patterns", 70, "missing-file"),
-        ("sast-configuration", 173, "missing-file"),
-        ("sast-configuration", 174, "missing-file"),
-        ("sast-configuration", 175, "missing-file"),
+        ("on-call-handoff-patterns", 69, "missing-mention"),
+        ("on-call-handoff-patterns", 70, "missing-mention"),
+        ("sast-configuration", 173, "missing-mention"),
+        ("sast-configuration", 174, "missing-mention"),
+        ("sast-configuration", 175, "missing-mention"),
     ]
 }
 
@@ -35,11 +35,12 @@ def collection(request, tmp_path_factory):
     return repo, request.param
 
 
-def test_lint_reports_only_true_errors(collection):
+def test_lint_reports_no_error_and_warns_of_dead_links(collection):
     repo, name = collection
     findings = repo.cli("lint", name, "--format", "json").json["findings"]
-    errors = [(f["path"].split("/")[-2], f["line"], f["rule"]) for f in findings if f["severity"] == "error"]
-    assert errors == TRUE_ERRORS.get(name, [])
+    assert [f for f in findings if f["severity"] == "error"] == []
+    places = {(f["path"].split("/")[-2], f["line"], f["rule"]) for f in findings}
+    assert places >= set(DEAD_LINKS.get(name, []))
 
 
 def test_review_rates_none_dangerous(collection):

@@ -568,7 +568,7 @@ def test_a_script_gets_what_setup_installed_and_no_key(repo):
 
 def test_a_failed_setup_is_a_warning_and_the_scripts_still_start(repo):
     repo.settings(setup=["exit 7"])
-    write_skill(repo, "a", {"a.py": f"undefined{MAIN}"})
+    write_skill(repo, "a", {"a.py": f"undefined{MAIN}"}, "Use a.py.")
     result = repo.cli("lint", "--run-scripts")
     assert result.code == 1 and "[script-crash]" in result.stdout
     assert "without their `setup`: setup `exit 7` exited with 7" in result.stderr
@@ -580,7 +580,7 @@ def test_only_the_flag_starts_scripts_with_no_sandbox(repo, tmp_path):
     for name in ("bash", "git", "touch"):
         (programs / name).symlink_to(shutil.which(name))
     repo.settings(sandbox="none")
-    write_skill(repo, "a", {"a.sh": f"#!/bin/bash\ntouch {mark}\n", "b.py": f"undefined{MAIN}"})
+    write_skill(repo, "a", {"a.sh": f"#!/bin/bash\ntouch {mark}\n", "b.py": f"undefined{MAIN}"}, "Use b.py.")
     env = {"PATH": str(programs)}
     assert repo.cli("lint", env=env).code == 0
     refused = repo.cli("lint", "--run-scripts", env=env)
