@@ -23,6 +23,7 @@ from skillvigil.records.formats import CaseRecord
 from skillvigil.records.repairs import CaseComparison
 from skillvigil.repair.hard_coded_answers import expected_answers
 from skillvigil.repair.patch_acceptance import (
+    MAX_FILES,
     broken_cases,
     check_patch,
     check_results,
@@ -150,7 +151,7 @@ class Repair:
         return next(other for other in again if other.agent == case.agent)
 
     async def _write_fix(self) -> ModelEdit:
-        values = {"name": self._target.planned.skill.name, "lines": self._max_lines}
+        values = {"name": self._target.planned.skill.name, "lines": self._max_lines, "most_files": MAX_FILES}
         editable = {path: file for path, file in self.files.items() if not self._target.is_frozen(path)}
         files, rejected = prompts.quote_files(editable), prompts.rejected(self._rejected)
         failures = prompts.failures(still_broken(self._before, self._current), with_requests=True)
