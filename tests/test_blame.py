@@ -67,6 +67,11 @@ def test_a_requirement_that_the_runner_lacks(repo, model):
             "free-text": (Scenario(says("NEEDS REVIEW"), [RUN], body="It prints NEEDS REVIEW."), BROKEN),
             "a-field": (Scenario(says("title is required"), [RUN], body="A `title` is required."), BROKEN),
             "a-path": (Scenario(says("bad path: payload is missing"), [RUN], body="Needs payload."), BROKEN),
+            "from": (Scenario(says("It is missing from a"), [RUN], body="Install it from a zip."), BROKEN),
+            "installed-data": (
+                Scenario(says("missing row"), [RUN], body="Lists installed apps by row."),
+                BROKEN,
+            ),
             "and-optionally": (
                 Scenario(needs("absentlib"), [RUN], body="Requires absentlib, and optionally jq."),
                 LACKING,

@@ -35,6 +35,10 @@ _LISTED_REQUIREMENTS = re.compile(
 )
 _SOFTWARE_NOUN = re.compile(r"(?i)\W* (?:library|package|module|cli|tool|command|binary|client|program)")
 _ABOUT_SOFTWARE = re.compile(r"\bPATH\b|(?i:\binstall|\b(?:in|on) (?:the |your )?(?:system )?path\W*$)")
+_INSTALLED = re.compile(r"(?i)\binstall\b((?:(?![.;:] ).){0,200})")  # up to the end of its sentence
+_FUNCTION_WORD = re.compile(
+    r"(?i)an?|and|any|are|as|at|be|by|for|from|in|is|it|its|of|on|or|that|the|them|this|to|via|with|your"
+)
 _CLAUSES = re.compile(r"(?<=[.;]) (?=[A-Z`])|,? (?=(?:and )?optionally\b)")
 _OPTIONAL = re.compile(
     r"(?i)\b(?:optional|if (?:it is )?(?:available|installed|present)|falls? ?back)|선택|可选"
@@ -104,10 +108,12 @@ def is_installable(name: str, line: str, script: str, skill: SkillSnapshot) -> b
     mention = mention_pattern(name)
     if _interprets(name, script):  # it is running the script, so it is not missing
         return False
+    if _FUNCTION_WORD.fullmatch(name):  # as in "missing from the cache"
+        return False
     if len(aliases_of(name)) > 1 or _ABOUT_SOFTWARE.search(line):
         return True
     lines = [*skill.body.split("\n"), *skill.requirements.split("\n")]
-    if any(mention.search(text.partition("install")[2]) for text in lines):
+    if any(mention.search(words) for text in lines for words in _INSTALLED.findall(text)):
         return True
     listed = (item for section in _LISTED_REQUIREMENTS.findall(skill.body) for item in section.split("\n"))
     return any(mention.match(item.lstrip("-*|` ")) for item in (*listed, *skill.requirements.split("\n")))
