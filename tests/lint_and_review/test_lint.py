@@ -220,7 +220,7 @@ TABLE = {
         ["warning not-executable SKILL.md:6"],
     ),
     "case-yaml": (cases("cases:\n  - prompt: [a\n"), ["error bad-case evals/cases.yml:3"]),
-    "case-json": ({"evals/evals.json": "[\n{]"}, ["warning unread-cases evals/evals.json:2"]),
+    "case-json": ({"evals/evals.json": "[\n{]"}, ["error bad-case evals/evals.json:2"]),
     "authors-own-evals": (
         {"evals/evals.json": '{"evals": [{"prompt": "a", "assertions": [{"check": "has_url"}]}]}'},
         ["warning unread-cases evals/evals.json:1"],

@@ -10,7 +10,7 @@ from pathlib import Path
 from skillvigil.common.errors import InputError
 from skillvigil.common.text import one_line
 from skillvigil.lint.rules.rule_input import LintHit, LintInput
-from skillvigil.parsing import read_text
+from skillvigil.parsing import read_json, read_text
 from skillvigil.skills.cases.case_source import NOT_READ
 
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
@@ -61,14 +61,22 @@ def past_date(subject: LintInput) -> Iterator[LintHit]:
 
 
 def _case_problems(subject: LintInput) -> Iterator[tuple[LintHit, bool]]:
-    """Also tells whether the format is ours. A case in any other may be sound, though we cannot run it."""
+    """Also tells whether each is certain. A case in another format may be sound, though we cannot run it."""
     for case in subject.cases:
         if case.problem:
             hit = _parse_location(case.problem)
-            if hit.file and hit.file not in subject.override_files:
-                yield hit, not case.is_imported and hit.file.name.lower() in ("cases.yml", "cases.yaml")
-            else:
-                yield hit, not case.is_imported
+            yield hit, not (case.is_imported or _may_suit_another_tool(hit.file, subject))
+
+
+def _may_suit_another_tool(file: Path | None, subject: LintInput) -> bool:
+    if not file or file in subject.override_files or file.name.lower() in ("cases.yml", "cases.yaml"):
+        return False
+    try:
+        if file.suffix.lower() == ".json":
+            read_json(file)
+    except InputError:  # no tool can read it
+        return False
+    return True
 
 
 def _find_dates(text: str) -> Iterator[tuple[str, date]]:
