@@ -50,7 +50,7 @@ def test_it_keeps_what_passes_and_notices_a_break_and_a_run_reads_it(repo, model
     result = repo.cli("draft", "--out", ".")
     assert (result.code, written(repo)) == (0, ["skills/zipcode/evals/cases.yml"])
     assert "dropped  easy: passes without the skill too" in result.stdout
-    assert "dropped  gangnam-code-2: the case is wrong: It is 06236." in result.stdout
+    assert "dropped  gangnam-code-2: no clear fault of the skill: It is 06236." in result.stdout
     assert yaml.safe_load((repo.root / written(repo)[0]).read_text())["cases"] == [
         {
             "id": "gangnam-code",

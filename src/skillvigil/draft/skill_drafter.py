@@ -199,7 +199,7 @@ class SkillDrafter:
             self._add(review.mended, failed.id)
             return True
         else:
-            self._drop(failed.id, f"the case is wrong: {review.reason}" if review else failure)
+            self._drop(failed.id, f"no clear fault of the skill: {review.reason}" if review else failure)
         return False
 
     def _round_trip(self, ids: Sequence[str]) -> list[Case]:
