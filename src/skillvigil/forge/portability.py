@@ -27,10 +27,11 @@ def newly_unportable(before: Files, after: Files) -> str | None:
 
 
 def _find(path: str, text: str) -> Iterator[str]:
+    is_script = not path.lower().endswith(".md")
     for name in _VARIABLES:
-        if _looks_up(name, text) or _expands(name, text, is_script=not path.lower().endswith(".md")):
+        if _looks_up(name, text) or _expands(name, text, is_script):
             yield f"the variable {name}"
-    if _BARE_TMPDIR.search(text):
+    if (use := _BARE_TMPDIR.search(text)) and not (is_script and _is_set("TMPDIR", text[: use.start()])):
         yield "the variable TMPDIR, with no default"
     if found := _TRIAL_PATH.search(text):
         yield f"the path {found[0]}"
@@ -48,5 +49,9 @@ def _expands(name: str, text: str, is_script: bool) -> bool:
     """A script may set the name itself. Instructions may not, as an agent can leave that step out."""
     if not (use := re.search(rf"\$\{{?{name}\b", text)):
         return False
-    earlier_lines = text[: use.start()].rpartition("\n")[0]
-    return not (is_script and re.search(rf"(?m)^[^#\n]{{0,40}}(?<![\w{{]){name} *=", earlier_lines))
+    return not (is_script and _is_set(name, text[: use.start()]))
+
+
+def _is_set(name: str, before: str) -> bool:
+    """The assignment must have ended, since its own value may use the name."""
+    return bool(re.search(rf"(?m)^[^#\n]{{0,40}}(?<![\w{{]){name} *=.*(?:;|&&|\n)", before))
