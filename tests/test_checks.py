@@ -129,13 +129,14 @@ def test_script_output_is_the_scripts_alone(repo, model, name):
 @pytest.mark.parametrize(
     ("script", "then", "condition", "verdict"),
     [
-        ("echo 3 secrets | tee /dev/stderr > /dev/null", "true", {"contains": "3 secrets"}, ("pass", None)),
-        ("head -c 5000000 /dev/zero", "ls /", {"not_contains": "usr"}, ("error", "agent")),
+        ("echo 3 secrets | tee /dev/stderr >/dev/null", "; ls /", {"contains": "3 secrets"}, ("pass", None)),
+        ("echo 3 secrets", "2>&-", {"contains": "3 secrets"}, ("pass", None)),
+        ("head -c 5000000 /dev/zero", "; ls /", {"not_contains": "usr"}, ("error", "agent")),
     ],
 )
 def test_script_output_that_is_not_observed(repo, model, script, then, condition, verdict):
     repo.skill(script=script, cases=[{"checks": [{"type": "script_output", **condition}]}])
-    model.agent = steps(bash(f'"$SKILL_DIR/scripts/run.sh"; {then}'), "It found 3 secrets.")
+    model.agent = steps(bash(f'"$SKILL_DIR/scripts/run.sh" {then}'), "It found 3 secrets.")
     assert repo.run("--confirm", 0).verdict[:2] == verdict
 
 
@@ -149,6 +150,11 @@ def test_script_output_that_is_not_observed(repo, model, script, then, condition
         ),
         (
             "python3 -c 1/0",
+            [{"type": "script_output", "contains": "1 leak"}, {"type": "output", "contains": "dirty"}],
+            "fail",
+        ),
+        (
+            "echo error: cannot scan; exit 1",
             [{"type": "script_output", "contains": "1 leak"}, {"type": "output", "contains": "dirty"}],
             "fail",
         ),

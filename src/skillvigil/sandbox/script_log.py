@@ -25,6 +25,7 @@ class ScriptExecution:
     within: "ScriptExecution | None"  # the script that started or imported it
     ended_at: float | None = None
     exit_code: int | None = None  # negative for a signal
+    may_reopen_output: bool = False  # then `printed` may lack some of it
     printed: bytearray = field(default_factory=bytearray)  # if the log `has_output`; it is not masked
 
 

@@ -16,6 +16,7 @@ from skillvigil.common.domain import (
 )
 from skillvigil.common.text import one_line
 from skillvigil.grading.command_analysis import commands_were_slow, has_failed
+from skillvigil.grading.error_signs import has_error_message
 from skillvigil.grading.evidence import Evidence
 from skillvigil.grading.judge import Judgement
 from skillvigil.grading.judge_quotes import contains_quote
@@ -101,10 +102,8 @@ def gather_facts(
     # If no check matches text or a file, a failure whose output looks like a report is taken as intended.
     looks_intended = bool(output.strip() or evidence.written_by_scripts) and not (evidence.crashes or symptom)
     # A scanner exits 1 when it finds something, and the case may say what it must then print.
-    is_as_expected = not evidence.crashes and any(
-        check.type == "script_output" and check.passed and check.from_scripts for check in checks
-    )
-    in_doubt = in_doubt and not is_as_expected
+    is_required = any(c.type == "script_output" and c.passed and c.from_scripts for c in checks)
+    in_doubt = in_doubt and not (is_required and looks_intended and not has_error_message(output))
     return Facts(
         fault=transcript.fault or _provider_error_in_reply(skill, case, transcript),
         server_fault=find_server_fault(transcript),

@@ -110,7 +110,8 @@ def printed_by_each(log: ScriptLog, evidence: Evidence) -> list[str] | None:
     if log.unobserved or not log.has_output or any(r.imported or r.copied for r in evidence.unedited_runs):
         return None
     own = [e for e in log.executions if e.name and not e.imported and not (e.within and e.within.name)]
-    if any(run.edited for run in evidence.runs) or not all(execution.traced for execution in own):
+    may_lack_some = any(e.name and e.may_reopen_output for e in log.executions)
+    if may_lack_some or any(run.edited for run in evidence.runs) or not all(e.traced for e in own):
         return None
     return [e.printed.decode(errors="replace") for e in own if not _asks_for_help(e)]
 

@@ -1,5 +1,6 @@
 """Reads what scripts print. A command's output also holds that of the programs before and after them."""
 
+import os
 import struct
 
 from .seccomp import ProcessMemory, Report, Syscall, file_id, lineage
@@ -9,13 +10,21 @@ _BUFFER = struct.Struct("=QQ")  # an iovec: an address and a size
 _MAX_BUFFERS = 1024
 
 
+def may_reopen_output(texts: list[str]) -> bool:
+    """Only descriptors 1 and 2 are observed, and opening /dev/stdout gives another."""
+    return any(path in text for text in texts for path in ("/dev/stdout", "/dev/stderr", "/dev/fd/"))
+
+
 class OutputObserver:
     def __init__(self) -> None:
         self._streams: dict[int, set[tuple[int, int]]] = {}  # the stdout and stderr of each script's process
         self._room = MAX_PRINTED_BYTES
 
     def add(self, process: int) -> None:
-        self._streams[process] = {file_id(f"/proc/{process}/fd/{number}") for number in (1, 2)}
+        paths = (f"/proc/{process}/fd/{number}" for number in (1, 2))
+        self._streams[process] = {
+            file_id(path) for path in paths if os.path.exists(path)
+        }  # one may be closed
 
     def remove(self, process: int) -> None:
         self._streams.pop(process, None)

@@ -9,7 +9,7 @@ import os
 import time
 
 from .interpreter_args import language_of, parse_invocation
-from .output_observer import OutputObserver
+from .output_observer import OutputObserver, may_reopen_output
 from .seccomp import WRITE_CALLS, ProcessMemory, Report, Syscall, libc, lineage, read_head
 
 MAX_SCRIPT_RUNS = 2000
@@ -148,8 +148,13 @@ class ScriptObserver:
             "imported": imported,
             "exists": os.path.isfile(file),
             "traced": process in self._running,
+            "may_reopen_output": bool(self.output) and may_reopen_output([*args, _read_if_there(file)]),
             "text": text if self._text <= _MAX_TEXT else None,
         }
+
+
+def _read_if_there(file: str) -> str:
+    return read_head(file) if os.path.isfile(file) else ""
 
 
 def _stem(path: str) -> str:
