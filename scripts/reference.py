@@ -84,7 +84,9 @@ def commands() -> Iterator[str]:
         yield f"### `{context.info_name}`\n\n`{usage}`: {context.command.help}"
         if own := [row for row in flags(context) if row not in shared]:
             yield table(("flag", "meaning"), own)
-        if names := [code(row[0].strip("`").split()[0]) for row in flags(context) if row in shared]:
+        if names := [
+            code(row[0].strip("`").split(", ")[-1].split()[0]) for row in flags(context) if row in shared
+        ]:
             yield f"[Shared flags](#shared-flags): {', '.join(names)}."
 
 
