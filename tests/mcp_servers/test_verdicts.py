@@ -58,7 +58,7 @@ def test_mocks_need_no_extra_but_a_server_does(repo, model):
 
     mocked, real = json.loads((out / "results.json").read_text())["skills"][0]["cases"]
     assert (mocked["status"], real["status"], real["blame"]) == ("pass", "error", "environment")
-    assert "pip install '.[mcp]'" in real["reason"]
+    assert "pipx install --force '.[documents,mcp]'" in real["reason"]
     assert "the `mcp` extra is missing" in repo.start("doctor", env=without).communicate()[0]
     offered = model.asked("agent")[0].body["tools"][-1]
     assert (offered["parameters"]["properties"], offered["strict"]) == ({"title": {"type": "string"}}, False)

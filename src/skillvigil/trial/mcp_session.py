@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from skillvigil.agents.mcp.client import Connection
 
 START_TIMEOUT = 60
-_NO_EXTRA = "needs the `mcp` extra: run `pip install '.[mcp]'` in a clone of skillvigil"
+_NO_EXTRA = "needs the `mcp` extra: in a clone of skillvigil, run `pipx install --force '.[documents,mcp]'`"
 
 
 class McpSession:

@@ -38,7 +38,7 @@ async def provide_mitmdump(environ: Mapping[str, str], note: Callable[[str], Non
     try:
         from uv import find_uv_bin
     except ImportError:
-        remedy = "install skillvigil with the extra `http`, as in `pip install '.[http]'`"
+        remedy = "install skillvigil with the extra `http`, as in `pipx install --force '.[documents,http]'`"
         raise EnvironmentFault(f"mocks and recordings need mitmproxy; {remedy}") from None
     folder = _cache_folder(environ)
     note(f"Installing {REQUIREMENT} into {folder}")
