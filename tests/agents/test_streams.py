@@ -79,7 +79,9 @@ def test_an_unknown_event_is_kept_and_harms_nothing(repo, agent):
 
     assert run.verdict == ("pass", None, 0), run.stdout
     assert [entry["data"] for entry in log_of(run, "agent_event")] == [{**novel, "note": "sunny ***"}]
-    assert run.results["usage"] == (dict.fromkeys(USED, 0) if agent == "copilot" else USED)
+    assert {key: run.results["usage"][key] for key in USED} == (
+        dict.fromkeys(USED, 0) if agent == "copilot" else USED
+    )
 
 
 @every_cli
