@@ -53,6 +53,12 @@ def test_a_pass(repo, model, agent, flags):
     assert run.results["usage"]["cost_usd"] == pytest.approx((8000 - 9 * cached) / 1e6)
 
 
+def test_script_output_is_observed_under_the_cli(repo, model, agent):
+    repo.skill(cases=[{"checks": [{"type": "script_output", "contains": "06236", "not_contains": "usr"}]}])
+    model.agent = steps(bash('ls /; "$SKILL_DIR/scripts/run.sh" | wc -l'), "Done.")
+    assert repo.run("--agent", agent).verdict == ("pass", None, 0)
+
+
 def test_checks_see_the_agent_s_programs_and_not_the_cli_s_own(repo, model, agent):
     checks = [
         {"type": "command", "matches": r"run\.sh"},
