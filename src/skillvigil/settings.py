@@ -374,6 +374,11 @@ class Settings(StrictModel):
     network_check: Url | None = Field(None, description="A URL that is tried to see if the runner is online.")
 
     @property
+    def planned_trials(self) -> int:
+        """For one case and one agent, before any failure is confirmed."""
+        return self.repeat * (2 if self.baseline else 1)
+
+    @property
     def has_budget(self) -> bool:
         return (self.max_trials, self.max_tokens, self.max_cost) != (None, None, None)
 

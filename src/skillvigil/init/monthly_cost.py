@@ -67,7 +67,7 @@ def _workflow_plan(path: Path) -> tuple[Plan, dict[str, str]]:
 def _job_minutes(plan: Plan) -> list[int]:
     """The workflow has a job for each skill."""
     settings, total = plan.project.settings, min(MAX_SHARDS, len(plan.targets))
-    each = len(set(settings.agent)) * settings.repeat * (2 if settings.baseline else 1)
+    each = len(set(settings.agent)) * settings.planned_trials
     trials = [0] * total
     for target, shard in zip(plan.targets, balance_shards(plan.targets, total, None), strict=True):
         trials[shard - 1] += each * len(target.runnable)

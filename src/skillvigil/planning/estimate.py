@@ -56,9 +56,7 @@ def estimate(plan: Plan, environ: Mapping[str, str], runs: int = 1) -> Estimate:
             cost += model.price.of_request(request)
         else:
             unpriced[str(model)] = None
-    return Estimate(tokens, cost, (*unpriced,)).times(
-        runs * settings.repeat * (2 if settings.baseline else 1)
-    )
+    return Estimate(tokens, cost, (*unpriced,)).times(runs * settings.planned_trials)
 
 
 def _requests(plan: Plan, models: UsedModels) -> Iterator[tuple[UsedModel, Usage]]:

@@ -53,7 +53,7 @@ def why_max_cost_is_refused(plan: Plan, environ: Mapping[str, str]) -> str | Non
     if settings.max_cost is None or settings.probe == "only":
         return None
     models = UsedModels.of(settings, environ)
-    unpriced = list(dict.fromkeys(model for model in (*models.agents, models.judge) if not model.price))
+    unpriced = [model for model in (*models.agents, models.judge) if not model.price]
     if not unpriced:
         return None
     return (
