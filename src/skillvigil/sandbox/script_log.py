@@ -26,7 +26,7 @@ class ScriptExecution:
     ended_at: float | None = None
     exit_code: int | None = None  # negative for a signal
     may_reopen_output: bool = False  # then `printed` may lack some of it
-    printed: bytearray = field(default_factory=bytearray)  # if the log `has_output`; it is not masked
+    printed: bytearray = field(default_factory=bytearray)  # if the log `observes_output`; it is not masked
 
 
 class ScriptLog:
@@ -38,7 +38,7 @@ class ScriptLog:
         self.unobserved: str | None = None  # the reason, if some runs could not be observed
         self.started_at: float | None = None  # files changed after this were changed by the trial
         self.hosts: HostLog | None = None  # set to observe the hosts that the trial contacts too
-        self.has_output = False  # set to observe what the scripts print too; unset if they print too much
+        self.observes_output = False  # what the scripts print; turned off if they print too much
         self._scripts = {str(path): name for path, name in scripts.items()}
         self._folders = [str(folder) for folder in folders]
         self._commands_so_far = commands_so_far
@@ -50,7 +50,7 @@ class ScriptLog:
         if self.unobserved or not self._scripts:
             return None
         where = {"scripts": self._scripts, "folders": self._folders}
-        return {**where, "since": self.started_at, "output": self.has_output}
+        return {**where, "since": self.started_at, "output": self.observes_output}
 
     def add(self, report: dict[str, Any]) -> None:
         match report.pop("script"):
@@ -71,7 +71,7 @@ class ScriptLog:
                     for execution in self._running.get(process, ()):
                         execution.printed += report["bytes"].encode("latin-1")
             case "printed too much":
-                self.has_output = False
+                self.observes_output = False
             case "limit":
                 self.unobserved = f"the trial ran scripts more than {MAX_SCRIPT_RUNS:,} times"
             case _:

@@ -59,7 +59,7 @@ async def run_trial(spec: TrialSpec, workspace: Workspace, services: CheckServic
     async with workspace:
         recorder = Recorder(services.mask, spec.limit_sec)
         script_log = start_observing(skill_snapshot, workspace, recorder)
-        script_log.has_output = any(check.type == "script_output" for check in case.checks)
+        script_log.observes_output = any(check.type == "script_output" for check in case.checks)
         fault = await run_agent(spec.agent, spec.task, case, workspace, recorder)
         transcript, unmasked = recorder.transcript(fault), recorder.unmasked(fault)
         evidence, files = await collect_evidence(

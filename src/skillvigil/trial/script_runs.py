@@ -107,7 +107,11 @@ def observed_runs(
 
 def printed_by_each(log: ScriptLog, evidence: Evidence) -> list[str] | None:
     """What each run of the skill's own scripts printed, or None if that was not observed for all."""
-    if log.unobserved or not log.has_output or any(r.imported or r.copied for r in evidence.unedited_runs):
+    if (
+        log.unobserved
+        or not log.observes_output
+        or any(r.imported or r.copied for r in evidence.unedited_runs)
+    ):
         return None
     own = [e for e in log.executions if e.name and not e.imported and not (e.within and e.within.name)]
     may_lack_some = any(e.name and e.may_reopen_output for e in log.executions)

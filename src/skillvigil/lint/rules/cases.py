@@ -28,7 +28,7 @@ _DATES = [
 
 
 def bad_case(subject: LintInput) -> Iterator[LintHit]:
-    return (hit for hit, is_ours in _case_problems(subject) if is_ours)
+    return (hit for hit, is_certain in _case_problems(subject) if is_certain)
 
 
 def ignored_key(subject: LintInput) -> Iterator[LintHit]:
@@ -37,7 +37,7 @@ def ignored_key(subject: LintInput) -> Iterator[LintHit]:
 
 def unread_cases(subject: LintInput) -> Iterator[LintHit]:
     yield from (_parse_location(text) for text in subject.case_warnings if NOT_READ in text)
-    yield from (hit for hit, is_ours in _case_problems(subject) if not is_ours)
+    yield from (hit for hit, is_certain in _case_problems(subject) if not is_certain)
 
 
 def past_date(subject: LintInput) -> Iterator[LintHit]:
