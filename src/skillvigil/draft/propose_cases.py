@@ -23,12 +23,9 @@ _MAX_PAGE_CHARS = 80_000  # of all linked pages
 _MAX_COMMANDS = 12
 _MAX_OUTPUT = 6_000
 
-_DRAFTER, _REVIEWER = (
-    "\n".join(
-        files(__package__).joinpath(part).read_text(encoding="utf-8") for part in (role, "case_keys.md")
-    )
-    for role in ("drafter.md", "reviewer.md")
-)
+_CASE_KEYS = files(__package__).joinpath("case_keys.md").read_text(encoding="utf-8")
+_DRAFTER = files(__package__).joinpath("drafter.md").read_text(encoding="utf-8") + f"\n{_CASE_KEYS}"
+_REVIEWER = files(__package__).joinpath("reviewer.md").read_text(encoding="utf-8") + f"\n{_CASE_KEYS}"
 # Nothing reads `doubts` or `defence`. The model writes them first, so that it has weighed them.
 _DRAFT_SCHEMA = object_schema(doubts={"type": "array", "items": {"type": "string"}}, cases=CASES_SCHEMA)
 _REVIEW_SCHEMA = object_schema(

@@ -20,10 +20,12 @@ def unportable_parts(files: Files) -> tuple[str, ...]:
 
 def newly_unportable(before: Files, after: Files) -> str | None:
     """What a patch makes a skill rely on. A skill may be written for Claude Code, which has its variable."""
-    was, now = (
-        {w for path, file in f.items() for w in _find(path, file.text or "")} for f in (before, after)
-    )
-    return min(now - was - {"the variable CLAUDE_SKILL_DIR"}, default=None)
+    added = _relied_on(after) - _relied_on(before)
+    return min(added - {"the variable CLAUDE_SKILL_DIR"}, default=None)
+
+
+def _relied_on(files: Files) -> set[str]:
+    return {what for path, file in files.items() for what in _find(path, file.text or "")}
 
 
 def _find(path: str, text: str) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The `script_output` check, which sees a wrong result even if the agent corrects it in its answer."""
 
+from collections.abc import Sequence
+
 from skillvigil.common.text import cut_middle
 from skillvigil.grading.checks.base import Answer, CannotRun, Trial
 from skillvigil.grading.checks.output import OutputCheck
@@ -13,24 +15,31 @@ class ScriptOutput(OutputCheck):
     """What the skill's own scripts printed satisfies every condition."""
 
     async def run(self, trial: Trial) -> Answer:
-        transcript, evidence, mask = trial.raw_transcript, trial.evidence, trial.services.mask
-        if not evidence.unedited_runs:
+        if not trial.evidence.unedited_runs:
             raise CannotRun("the agent ran none of the skill's scripts as they are", "agent")
-        if trial.printed is not None:
-            printed = observed_output(transcript, evidence, trial.printed)
-            passed, detail = await self.check_text("the scripts' output", printed, mask)
-            if not passed and output_is_mixed(transcript, evidence):  # the command's output is no clear proof
-                detail += f". They printed: {cut_middle(mask(printed).strip(), _MAX_QUOTED) or 'nothing'}"
+        if trial.printed is None:
+            return await self._check_commands_output(trial)
+        return await self._check_observed_output(trial, trial.printed)
+
+    async def _check_observed_output(self, trial: Trial, printed: Sequence[str]) -> Answer:
+        transcript, evidence, mask = trial.raw_transcript, trial.evidence, trial.services.mask
+        text = observed_output(transcript, evidence, printed)
+        passed, detail = await self.check_text("the scripts' output", text, mask)
+        if not passed and output_is_mixed(transcript, evidence):  # the command's output is no clear proof
+            detail += f". They printed: {cut_middle(mask(text).strip(), _MAX_QUOTED) or 'nothing'}"
+        return passed, detail
+
+    async def _check_commands_output(self, trial: Trial) -> Answer:
+        transcript, evidence, mask = trial.raw_transcript, trial.evidence, trial.services.mask
+        text = script_output(transcript, evidence, cut_after_failure=False)
+        passed, detail = await self.check_text("the scripts' output", text, mask)
+        if passed or not output_is_mixed(transcript, evidence):
             return passed, detail
-        printed = script_output(transcript, evidence, cut_after_failure=False)
-        answer = await self.check_text("the scripts' output", printed, mask)
-        if answer[0] or not output_is_mixed(transcript, evidence):
-            return answer
         required = self.model_copy(update={"not_contains": (), "not_matches": ()})
-        answer = await required.check_text("the scripts' output", printed, mask)
-        if answer[0]:
+        passed, detail = await required.check_text("the scripts' output", text, mask)
+        if passed:
             raise CannotRun(_MIXED, "agent")
-        return answer
+        return passed, detail
 
     def from_scripts(self, trial: Trial) -> bool | None:
         is_certain = trial.printed is not None or not output_is_mixed(trial.transcript, trial.evidence)

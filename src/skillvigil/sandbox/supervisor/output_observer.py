@@ -21,10 +21,8 @@ class OutputObserver:
         self._room = MAX_PRINTED_BYTES
 
     def add(self, process: int) -> None:
-        paths = (f"/proc/{process}/fd/{number}" for number in (1, 2))
-        self._streams[process] = {
-            file_id(path) for path in paths if os.path.exists(path)
-        }  # one may be closed
+        paths = (f"/proc/{process}/fd/{number}" for number in (1, 2))  # either may be closed
+        self._streams[process] = {file_id(path) for path in paths if os.path.exists(path)}
 
     def remove(self, process: int) -> None:
         self._streams.pop(process, None)
@@ -41,9 +39,8 @@ class OutputObserver:
             address, count = call.args[1:3]
             buffers = [(address, count)]
             if call.name == "writev":
-                buffers = list(
-                    _BUFFER.iter_unpack(memory.read(address, min(count, _MAX_BUFFERS) * _BUFFER.size))
-                )
+                table = memory.read(address, min(count, _MAX_BUFFERS) * _BUFFER.size)
+                buffers = list(_BUFFER.iter_unpack(table))
             self._room -= sum(size for _, size in buffers)
             if self._room < 0:
                 return {"script": "printed too much"}
