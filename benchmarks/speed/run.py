@@ -52,8 +52,8 @@ def has_all_evidence(trial: Path) -> bool:
     return found == (["run.sh"], [], [], ["postcode.txt"])
 
 
-def bare_loop(method: str, repo: Path) -> Cost:
-    with scripted_model(0, repo.with_suffix(".again")) as url:
+def bare_loop(method: str, repo: Path, delay: float = 0) -> Cost:
+    with scripted_model(delay, repo.with_suffix(".again")) as url:
         script = Path(__file__).with_name("bare_loop.py")
         return measure(sys.executable, script, method, url, repo.with_suffix(".jsonl"), PARALLEL)
 
@@ -65,7 +65,10 @@ def one_round(tester: Tester, repo: Path, cases: int) -> dict[str, Cost]:
         "delayed": run_cases(tester, repo, DELAY, 2 * cases),
         "at once": run_cases(tester, repo, 0, 2 * cases),
     }
-    return costs | {way: bare_loop(way, repo) for way in LOOPS if tester is OURS}
+    if tester is OURS:
+        costs |= {way: bare_loop(way, repo) for way in LOOPS}
+        costs["delayed loop"] = bare_loop("post", repo, DELAY)  # the least that a user of the SDK can take
+    return costs
 
 
 def summed_up(name: str, rounds: list[dict[str, Cost]], floor: float) -> dict[str, Cost]:
@@ -111,13 +114,14 @@ def main() -> int:
             run_cases(OURS, commanding, DELAY, 3 * cases, with_evidence=True) for _ in range(options.rounds)
         )
     ours, *peers = (summed_up(name, rounds, floor) for name, rounds in taken.items())
-    delayed, at_once = ours["delayed"].seconds, ours["at once"].seconds
+    delayed, at_once, least = (ours[what].seconds for what in ("delayed", "at once", "delayed loop"))
     fastest = min((peer["delayed"].seconds for peer in peers), default=None)
     with_command = f"with a sandboxed command and all evidence ({commanded.seconds:.2f} s)"
     peak = max(peak_of(ours), commanded.peak_mib)
     met = [
         row(f"at {DELAY * 1000:.0f} ms, times the floor of {floor:.1f} s", delayed / floor, 1.10),
         not fastest or row(f"  times the fastest peer's {fastest:.2f} s", delayed / fastest, 1),
+        row(f"  a bare loop of `post` ({least:.2f} s), times the floor", least / floor),
         row(f"{with_command}, times {floor * 1.5:.1f} s", commanded.seconds / (floor * 1.5), 1.15),
         *(
             row(f"at once, times a bare loop of `{way}` ({loop:.2f} s)", at_once / loop, 1.3)
