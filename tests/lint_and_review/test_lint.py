@@ -155,6 +155,22 @@ TABLE = {
         {"SKILL.md": says("Work in your project.\nRun scripts/a.sh."), "bin/a.sh": ""},
         ["error missing-script SKILL.md:6"],
     ),
+    "script-copied-into-place": (
+        {"SKILL.md": says("```sh\ncp assets/*.py scripts/\npython scripts/a.py\n```"), "assets/a.py": ""},
+        ["warning missing-mention SKILL.md:7"],
+    ),
+    "scripts-copied-from-elsewhere": (
+        says('Once: `cp -r ~/kit/bin "$SKILL_DIR/scripts"`.\nRun `sh $SKILL_DIR/scripts/a.sh`.'),
+        ["warning missing-mention SKILL.md:6"],
+    ),
+    "scripts-copied-away": (
+        says("```sh\ncp -r scripts/ ~/kit/scripts/\nsh scripts/a.sh\n```"),
+        ["error missing-script SKILL.md:7"],
+    ),
+    "script-named-xxx": (
+        says("Run scripts/xxx.py.\nRun scripts/get_xxx.py.\nRun scripts/maxxx.py."),
+        ["error missing-script SKILL.md:7"],
+    ),
     "script-of-a-template": ({"SKILL.md": says("Run scripts/a.sh."), "assets/app/scripts/a.sh": ""}, []),
     "script-in-a-linked-page": (
         {

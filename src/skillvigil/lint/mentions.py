@@ -45,7 +45,7 @@ _RUN = re.compile(
 _HEREDOC = re.compile(r"""(?<!<)<<-? ?["']?([A-Za-z_]\w*)""")
 _CHANGES_FOLDER = re.compile(r"\bcd (?![\"']?(?:\{baseDir|\$\{?(?:CLAUDE_)?SKILL_DIR))")
 _PLACEHOLDER = re.compile(
-    r"[{}<>$*\[\]|…\\]|\.\.\.|path/to|YYYY|NNN|XXX"
+    r"[{}<>$*\[\]|…\\]|\.\.\.|path/to|YYYY|NNN|XXX|(?<![A-Za-z])xxx"
     r"|(?i:(?:^|/)(?:(?:your|my|some)[-_][\w-]*|foo|bar|example|file_?name|file|(?:script_)?name|x)\.\w+$)"
 )
 _HOST = re.compile(r"www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|kr)(?:/|$)|[^/]*@")

@@ -33,6 +33,10 @@ _GENERIC_NAME = re.compile(
 _TOLD_TO_OPEN = re.compile(rf"(?:{READ_VERB}|\b(?:[Rr]un|python3?|bash|node) )(?:the )?[`*]*\Z")
 _PROJECT_FOLDER = re.compile(r"(?<![\w./-])(?:\./)?(src|tests?|examples|docs|tools|packages|configs)/\w")
 _SETS_ANCHOR = re.compile(r"(?:SKILL_DIR|PLUGIN_ROOT)=")
+_COPIES_INTO_SCRIPTS = re.compile(
+    r"""\b(?:cp|mv|ln|rsync) .{1,300}? "?(?:\./|\S{0,20}(?:SKILL_DIR|baseDir)\}?/)?scripts/?"?"""
+    r" *(?:[`#;&\n]|\Z)"
+)
 _FURTHER_READING = re.compile(
     r"(?i)see also|further reading|(?:learn|read) more|\brelated\b|licen[cs]e|contributing|credits"
 )
@@ -110,9 +114,10 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
     own_names = {path.rpartition("/")[2].lower() for path in subject.files}
     has_scripts = any(path.startswith("scripts/") for path in subject.files)
     sets_anchor = any(map(_SETS_ANCHOR.search, subject.pages.values()))
+    copies_scripts = any(map(_COPIES_INTO_SCRIPTS.search, subject.pages.values()))
     for script in scripts:
-        # The text decides where the variable points, which may be any folder.
-        is_uncertain = sets_anchor and bool(script.anchor)
+        # The text decides where the variable points, which may be any folder, or what `scripts/` will hold.
+        is_uncertain = (sets_anchor and bool(script.anchor)) or (copies_scripts and "scripts/" in script.path)
         # The skill may copy it into the user's project, to be run there.
         is_template = any(path.endswith(f"/{script.path.removeprefix('./')}") for path in subject.files)
         is_a_siblings = any(os.path.exists(sibling / script.path) for sibling in siblings)  # noqa: PTH110 - never raises
