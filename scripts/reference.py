@@ -70,6 +70,11 @@ def flags(context: click.Context) -> Iterator[Row]:
             yield code(record[0]), " ".join(filter(None, [option.help, *remarks]))
 
 
+def long_name(cell: str) -> str:
+    """`--verbose` for `-v, --verbose`, and `--skill` for `--skill NAME`."""
+    return cell.strip("`").split(", ")[-1].split()[0]
+
+
 def commands() -> Iterator[str]:
     root = click.Context(cli, info_name="skillvigil")
     contexts = [click.Context(cli.get_command(root, name) or cli, root, name) for name in COMMANDS]
@@ -84,9 +89,7 @@ def commands() -> Iterator[str]:
         yield f"### `{context.info_name}`\n\n`{usage}`: {context.command.help}"
         if own := [row for row in flags(context) if row not in shared]:
             yield table(("flag", "meaning"), own)
-        if names := [
-            code(row[0].strip("`").split(", ")[-1].split()[0]) for row in flags(context) if row in shared
-        ]:
+        if names := [code(long_name(row[0])) for row in flags(context) if row in shared]:
             yield f"[Shared flags](#shared-flags): {', '.join(names)}."
 
 

@@ -36,7 +36,7 @@ def script_output(transcript: Transcript, evidence: Evidence, cut_after_failure:
 def observed_output(transcript: Transcript, evidence: Evidence, printed: Sequence[str]) -> str:
     """As `script_output`, for a trial in which what each script printed was observed."""
     texts = [_SOURCE_LINES.sub(r"\1\2\3", text) for text in printed]
-    # The observer misses output that goes through splice(2), so prefer the commands' where it is unmixed.
+    # The observer misses output that goes through splice(2), so prefer the commands' output if unmixed.
     of_commands = script_output(transcript, evidence, cut_after_failure=False)
     if not output_is_mixed(transcript, evidence) and all(text.strip() in of_commands for text in texts):
         return of_commands

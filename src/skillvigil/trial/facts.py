@@ -102,8 +102,8 @@ def gather_facts(
     # If no check matches text or a file, a failure whose output looks like a report is taken as intended.
     looks_intended = bool(output.strip() or evidence.written_by_scripts) and not (evidence.crashes or symptom)
     # A scanner exits 1 when it finds something, and the case may say what it must then print.
-    is_required = any(c.type == "script_output" and c.passed and c.from_scripts for c in checks)
-    in_doubt = in_doubt and not (is_required and looks_intended and not has_error_message(output))
+    prints_expected = any(c.type == "script_output" and c.passed and c.from_scripts for c in checks)
+    in_doubt = in_doubt and not (prints_expected and looks_intended and not has_error_message(output))
     return Facts(
         fault=transcript.fault or _provider_error_in_reply(skill, case, transcript),
         server_fault=find_server_fault(transcript),

@@ -116,8 +116,9 @@ def _missing_scripts(subject: LintInput) -> Iterator[tuple[Mention, bool]]:
     sets_anchor = any(map(_SETS_ANCHOR.search, subject.pages.values()))
     copies_scripts = any(map(_COPIES_INTO_SCRIPTS.search, subject.pages.values()))
     for script in scripts:
-        # The text decides where the variable points, which may be any folder, or what `scripts/` will hold.
-        is_uncertain = (sets_anchor and bool(script.anchor)) or (copies_scripts and "scripts/" in script.path)
+        may_be_copied_in = copies_scripts and "scripts/" in script.path
+        # A text that sets the variable may point it at any folder.
+        is_uncertain = may_be_copied_in or (sets_anchor and bool(script.anchor))
         # The skill may copy it into the user's project, to be run there.
         is_template = any(path.endswith(f"/{script.path.removeprefix('./')}") for path in subject.files)
         is_a_siblings = any(os.path.exists(sibling / script.path) for sibling in siblings)  # noqa: PTH110 - never raises
